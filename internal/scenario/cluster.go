@@ -1,0 +1,99 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+)
+
+// The runtimes.
+const (
+	Containerd = "containerd"
+	CRIO       = "cri-o"
+)
+
+// Cluster is the shape of a scenario's cluster.
+type Cluster struct {
+	Nodes        []Node          `yaml:"nodes" doc:"One control plane, then any workers. They are named control-plane, worker, worker2 and so on."`
+	Runtime      string          `yaml:"runtime" enum:"containerd,cri-o" doc:"For nodes that name none."`
+	Kubelet      Document        `yaml:"kubelet" doc:"Fields of KubeletConfiguration, for every node."`
+	FeatureGates map[string]bool `yaml:"featureGates" doc:"For every component."`
+	Services     *bool           `yaml:"services" doc:"Run kube-proxy and CoreDNS. Default: if a manifest has a Service or a role binding."`
+	Position
+}
+
+// Node is one node.
+type Node struct {
+	Role       string            `yaml:"role" required:"true" enum:"control-plane,worker"`
+	Runtime    string            `yaml:"runtime" enum:"containerd,cri-o"`
+	Kubernetes string            `yaml:"kubernetes" doc:"The release of this worker's kubelet, if not the cluster's."`
+	Labels     map[string]string `yaml:"labels"`
+	Position
+}
+
+// NodeName is the name of the node at that index.
+func NodeName(index int) string {
+	switch index {
+	case 0:
+		return protocol.ControlPlane
+	case 1:
+		return "worker"
+	}
+	return fmt.Sprint("worker", index)
+}
+
+// NodeNames lists the nodes, of which there is at least one.
+func (c Cluster) NodeNames() []string {
+	names := make([]string, max(1, len(c.Nodes)))
+	for i := range names {
+		names[i] = NodeName(i)
+	}
+	return names
+}
+
+// Sidecar is a container beside the cluster. It is one of nfs, host and image.
+type Sidecar struct {
+	Name      string            `yaml:"name" required:"true"`
+	NFS       *NFS              `yaml:"nfs" doc:"An nfs-ganesha server."`
+	Host      string            `yaml:"host" enum:"el7,modern" doc:"A machine with logger and journald."`
+	Image     string            `yaml:"image" doc:"An image of the host's engine."`
+	Command   []string          `yaml:"command" doc:"Replaces the image's entrypoint and command."`
+	Env       map[string]string `yaml:"env"`
+	Port      int               `yaml:"port" doc:"The steps start once this TCP port is open."`
+	APIAccess bool              `yaml:"apiAccess" doc:"Gives it a cluster-admin token where a pod would have its own."`
+	Position
+}
+
+// NFS is an NFS server.
+type NFS struct {
+	Exports []Export `yaml:"exports" required:"true"`
+}
+
+// Export is one exported folder.
+type Export struct {
+	Path    string            `yaml:"path" required:"true" doc:"A folder under /exports."`
+	Clients []string          `yaml:"clients" doc:"Addresses or ranges that may mount it. Default: all."`
+	Files   map[string]string `yaml:"files" doc:"Names and contents."`
+	Position
+}
+
+// NeedsServices says whether kube-proxy and CoreDNS must run.
+func (s *Scenario) NeedsServices() bool {
+	if s.Cluster.Services != nil {
+		return *s.Cluster.Services
+	}
+	return slices.ContainsFunc(s.Manifests(), func(m Manifest) bool {
+		return slices.Contains([]string{"Service", "RoleBinding", "ClusterRoleBinding"}, m.Kind)
+	})
+}
+
+// RuntimeOf is the runtime of the node at index; override stands in for the cluster's default.
+func (c Cluster) RuntimeOf(index int, override string) string {
+	var own string
+	if index < len(c.Nodes) {
+		own = c.Nodes[index].Runtime
+	}
+	return cmp.Or(own, override, c.Runtime, Containerd)
+}

@@ -1,0 +1,178 @@
+package scenario
+
+import (
+	"encoding"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// field is a key of the format.
+type field struct {
+	reflect.StructField
+	key string
+}
+
+func (f field) enum() []string {
+	return strings.FieldsFunc(f.Tag.Get("enum"), func(r rune) bool { return r == ',' })
+}
+
+var fieldCache sync.Map
+
+func fieldsOf(t reflect.Type) []field {
+	if known, ok := fieldCache.Load(t); ok {
+		return known.([]field)
+	}
+	var fields []field
+	for _, f := range reflect.VisibleFields(t) {
+		if key := f.Tag.Get("yaml"); key != "" && key != "-" {
+			fields = append(fields, field{f, key})
+		}
+	}
+	fieldCache.Store(t, fields)
+	return fields
+}
+
+// actionsOf lists those of a struct's mutually exclusive keys that are set.
+func actionsOf(value any) []string {
+	var set []string
+	v := reflect.ValueOf(value)
+	for _, f := range fieldsOf(v.Type()) {
+		if f.Tag.Get("action") != "" && !v.FieldByIndex(f.Index).IsZero() {
+			set = append(set, f.key)
+		}
+	}
+	return set
+}
+
+// decode fills target from node. Unlike the YAML library's own it says where each mistake is and
+// how to mend it, and it takes a string as written, so that an unquoted 1.30 is not 1.3.
+func (p problems) decode(node *yaml.Node, target reflect.Value, key string) {
+	if node.Tag == "!!null" && target.Kind() != reflect.Struct {
+		return
+	}
+	if document, ok := target.Addr().Interface().(*Document); ok {
+		if p.expect(node, yaml.MappingNode, key) {
+			document.node = node
+		}
+		return
+	}
+	switch target.Kind() {
+	case reflect.Pointer:
+		target.Set(reflect.New(target.Type().Elem()))
+		p.decode(node, target.Elem(), key)
+	case reflect.Struct:
+		if p.expect(node, yaml.MappingNode, key) {
+			p.decodeStruct(node, target, key)
+		}
+	case reflect.Slice:
+		if p.expect(node, yaml.SequenceNode, key) && len(node.Content) > 0 {
+			target.Set(reflect.MakeSlice(target.Type(), len(node.Content), len(node.Content)))
+			for i, item := range node.Content {
+				p.decode(item, target.Index(i), "an item of "+key)
+			}
+		}
+	case reflect.Map:
+		if p.expect(node, yaml.MappingNode, key) {
+			target.Set(reflect.MakeMap(target.Type()))
+			for pair := range slices.Chunk(node.Content, 2) {
+				value := reflect.New(target.Type().Elem()).Elem()
+				p.decode(pair[1], value, pair[0].Value)
+				target.SetMapIndex(reflect.ValueOf(pair[0].Value), value)
+			}
+		}
+	default:
+		if p.expect(node, yaml.ScalarNode, key) {
+			p.decodeScalar(node, target, key)
+		}
+	}
+}
+
+func (p problems) expect(node *yaml.Node, kind yaml.Kind, key string) bool {
+	if node.Kind != kind {
+		p.addf(node.Line, "%s must be %s", key, map[yaml.Kind]string{
+			yaml.MappingNode:  "a mapping, like {key: value}",
+			yaml.SequenceNode: "a list, like [a, b] or lines that start with a dash",
+			yaml.ScalarNode:   "a single value; quote it if it has braces, brackets or a colon",
+		}[kind])
+	}
+	return node.Kind == kind
+}
+
+func (p problems) decodeScalar(node *yaml.Node, target reflect.Value, key string) {
+	if text, ok := target.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		if err := text.UnmarshalText([]byte(node.Value)); err != nil {
+			p.addf(node.Line, "%s: %v", key, err)
+		}
+		return
+	}
+	if target.Kind() == reflect.String {
+		target.SetString(node.Value)
+		return
+	}
+	unquoted := yaml.Node{Kind: yaml.ScalarNode, Value: node.Value}
+	fraction := target.CanInt() && unquoted.ShortTag() == "!!float"
+	if fraction || unquoted.Decode(target.Addr().Interface()) != nil {
+		want := map[reflect.Kind]string{reflect.Bool: "true or false", reflect.Float64: "a number"}[target.Kind()]
+		if want == "" {
+			want = "a whole number"
+		}
+		p.addf(node.Line, "%s must be %s, not %q", key, want, node.Value)
+	}
+}
+
+func (p problems) decodeStruct(node *yaml.Node, target reflect.Value, name string) {
+	fields, before := fieldsOf(target.Type()), len(*p.list)
+	position := Position{Line: node.Line, keys: map[string]int{}}
+	var keys, actions []string
+	for _, f := range fields {
+		if keys = append(keys, f.key); f.Tag.Get("action") != "" {
+			actions = append(actions, f.key)
+		}
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], pair[1]
+		at := slices.Index(keys, key.Value)
+		if at < 0 {
+			p.addf(key.Line, "%s has no key %q%s", name, key.Value, Suggest(key.Value, keys))
+			continue
+		}
+		position.keys[key.Value] = key.Line
+		if value.Tag == "!!null" {
+			// An empty `phase:` would match every pod.
+			if kind := fields[at].Type.Kind(); kind != reflect.Slice && kind != reflect.Map {
+				p.addf(key.Line, "%s has no value; give it one, or remove the key", key.Value)
+			}
+			continue
+		}
+		p.decode(value, target.FieldByIndex(fields[at].Index), key.Value)
+		p.checkEnum(value, fields[at])
+	}
+	if holder := target.FieldByName("Position"); holder.IsValid() {
+		holder.Set(reflect.ValueOf(position))
+	}
+	if len(*p.list) > before {
+		return // a misspelt key would be reported twice
+	}
+	for _, f := range fields {
+		if f.Tag.Get("required") != "" && target.FieldByIndex(f.Index).IsZero() {
+			p.addf(position.of(f.key), "%s needs %q", name, f.key)
+		}
+	}
+	if set := actionsOf(target.Interface()); len(actions) > 0 && len(set) == 0 {
+		p.addf(node.Line, "%s needs one of %s", name, strings.Join(actions, ", "))
+	} else if len(set) > 1 {
+		p.addf(position.of(set[1]), "%s has both %s and %s; give each an item of its own", name, set[0], set[1])
+	}
+}
+
+func (p problems) checkEnum(node *yaml.Node, f field) {
+	for _, value := range append([]*yaml.Node{node}, node.Content...) {
+		if known := f.enum(); len(known) > 0 && value.Kind == yaml.ScalarNode && !slices.Contains(known, value.Value) {
+			p.addf(value.Line, "%s cannot be %q%s", f.key, value.Value, Suggest(value.Value, known))
+		}
+	}
+}

@@ -1,0 +1,57 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Error is a mistake in a scenario or one of its manifests.
+type Error struct {
+	File    string
+	Line    int
+	Message string
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.File + ": " + e.Message
+	}
+	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
+}
+
+// problems gathers the mistakes of one file, each once although every case is checked.
+type problems struct {
+	file string
+	list *[]error
+}
+
+func (p problems) addf(line int, format string, args ...any) {
+	err := &Error{File: p.file, Line: line, Message: fmt.Sprintf(format, args...)}
+	if len(*p.list) < 20 && !slices.ContainsFunc(*p.list, func(known error) bool { return known.Error() == err.Error() }) {
+		*p.list = append(*p.list, err)
+	}
+}
+
+func (p problems) any() bool { return len(*p.list) > 0 }
+
+// Suggest ends a message about an unknown word with the nearest known one, or else with all of them.
+func Suggest(word string, known []string) string {
+	best, bestDistance := "", max(2, len(word)/3)+1
+	for _, candidate := range known {
+		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < bestDistance {
+			best, bestDistance = candidate, distance
+		}
+	}
+	switch {
+	case best != "":
+		return fmt.Sprintf("; did you mean %q?", best)
+	case len(known) == 0:
+		return "; there are none"
+	case len(known) > 24:
+		return ""
+	}
+	return "; the choices are " + strings.Join(known, ", ")
+}

@@ -1,0 +1,213 @@
+package scenario
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// FileName is the name of the file that makes a folder a scenario.
+const FileName = "scenario.yaml"
+
+const maxCases = 100
+
+// Manifest is one object of an applied file.
+type Manifest struct {
+	Kind, Name, Namespace string
+	Body                  Document
+	// File and Line say where it was written.
+	File string
+	Line int
+}
+
+// LoadPath loads a scenario folder, or a scenario file. It reads nothing outside the folder, links included.
+func LoadPath(name string) (*Scenario, error) {
+	dir, file := name, FileName
+	if info, err := os.Stat(name); err == nil && !info.IsDir() {
+		dir, file = filepath.Dir(name), filepath.Base(name)
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, &Error{File: name, Message: "there is no such folder to read"}
+	}
+	defer root.Close()
+	return Load(root.FS(), dir, file)
+}
+
+// Load loads and checks a scenario, for every one of its cases. dir names files in messages.
+func Load(files fs.FS, dir, file string) (*Scenario, error) {
+	l := loader{files: files, dir: dir, hash: sha256.New(), parsed: map[string][]*yaml.Node{}}
+	l.problems = problems{file: filepath.Join(dir, file), list: new([]error)}
+	variants := l.load(file)
+	if l.any() {
+		return nil, errors.Join(*l.list...)
+	}
+	for _, variant := range variants {
+		variant.variants, variant.Source, variant.Hash = variants, l.file, fmt.Sprintf("%x", l.hash.Sum(nil))
+	}
+	return variants[0], nil
+}
+
+type loader struct {
+	problems
+	files  fs.FS
+	dir    string
+	hash   hash.Hash
+	parsed map[string][]*yaml.Node
+}
+
+func (l *loader) in(file string) problems {
+	return problems{file: filepath.Join(l.dir, file), list: l.list}
+}
+
+func (l *loader) documents(file string) ([]*yaml.Node, error) {
+	if documents, ok := l.parsed[file]; ok {
+		return documents, nil
+	}
+	text, err := readText(l.files, file)
+	if pathErr := (*fs.PathError)(nil); errors.Is(err, fs.ErrNotExist) {
+		names, _ := fs.Glob(l.files, path.Join(path.Dir(file), "*"))
+		return nil, errors.New("there is no such file" + Suggest(file, names))
+	} else if errors.As(err, &pathErr) {
+		return nil, fmt.Errorf("%w; a scenario reads only files inside its folder", pathErr.Err)
+	} else if err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(l.hash, "%d:%s", len(text), text)
+	l.parsed[file] = parseDocuments(text, l.in(file))
+	return l.parsed[file], nil
+}
+
+func (l *loader) load(file string) []*Scenario {
+	documents, err := l.documents(file)
+	switch {
+	case err != nil:
+		l.addf(0, "%v", err)
+	case l.any():
+	case len(documents) == 0:
+		l.addf(1, "the file is empty; start it with `apiVersion: %s`", APIVersion)
+	case len(documents) > 1:
+		l.addf(documents[1].Line, "a second document starts here; put manifests in a file of their own, and `apply` that")
+	case len(child(documents[0], "cases").Content) > maxCases:
+		l.addf(child(documents[0], "cases").Line, "there are more than the limit of %d cases; split the scenario", maxCases)
+	}
+	if l.any() {
+		return nil
+	}
+	root := documents[0]
+	cases := child(root, "cases").Content
+	var variants []*Scenario
+	for i := range max(1, len(cases)) {
+		vars := l.vars(root)
+		if len(cases) > 0 {
+			maps.Copy(vars, l.vars(cases[i]))
+		}
+		if variant := l.variant(vars.expandNode(root), vars, i); variant != nil {
+			variants = append(variants, variant)
+		}
+	}
+	return variants
+}
+
+func (l *loader) vars(holder *yaml.Node) Vars {
+	var vars map[string]string
+	l.decode(child(holder, "vars"), reflect.ValueOf(&vars).Elem(), "vars")
+	if vars == nil {
+		return Vars{}
+	}
+	return vars
+}
+
+func (l *loader) variant(root *yaml.Node, vars Vars, index int) *Scenario {
+	s := &Scenario{}
+	if l.decode(root, reflect.ValueOf(s).Elem(), "the scenario"); l.any() {
+		return nil
+	}
+	for i := range s.Cases {
+		if s.Cases[i].IsControl() {
+			s.Cases[i].Expect = cmp.Or(s.Cases[i].Expect, "healthy")
+		}
+	}
+	if len(s.Cases) > 0 {
+		s.Case = s.Cases[index]
+	}
+	v := validator{problems: l.problems, Scenario: s, written: slices.Clone(s.Steps), root: root, vars: vars}
+	s.Steps = slices.DeleteFunc(s.Steps, func(step Step) bool { return !s.takes(step, vars) })
+	for i, step := range s.Steps {
+		if step.Apply != "" {
+			s.Steps[i].Manifests = l.manifests(step, vars)
+		}
+	}
+	v.validate()
+	return s
+}
+
+// takes says whether this case takes a step. A control that has no variables to leave the
+// trigger out with skips the step that is marked as the trigger.
+func (s *Scenario) takes(step Step, vars Vars) bool {
+	for name, want := range step.When {
+		if vars[name] != want {
+			return false
+		}
+	}
+	return !step.Trigger || !s.Case.IsControl() || len(s.Case.Vars) > 0
+}
+
+func (l *loader) manifests(step Step, vars Vars) []Manifest {
+	file := path.Clean(step.Apply)
+	documents, err := l.documents(file)
+	if err == nil && len(documents) == 0 && !l.any() {
+		err = errors.New("it holds no manifest")
+	}
+	if err != nil {
+		l.addf(step.of("apply"), "cannot apply %s: %v", step.Apply, err)
+	}
+	var manifests []Manifest
+	for _, document := range documents {
+		objects := []*yaml.Node{document}
+		if child(document, "kind").Value == "List" {
+			objects = child(document, "items").Content
+		}
+		for _, object := range objects {
+			object = vars.expandNode(object)
+			metadata := child(object, "metadata")
+			m := Manifest{
+				Kind: child(object, "kind").Value, Name: child(metadata, "name").Value, Namespace: child(metadata, "namespace").Value,
+				Body: Document{object}, File: l.in(file).file, Line: object.Line,
+			}
+			if m.Kind == "" || child(object, "apiVersion").Value == "" || m.Name+child(metadata, "generateName").Value == "" {
+				l.in(file).addf(m.Line, "a manifest needs apiVersion, kind and metadata.name")
+			} else if _, err := m.Body.JSON(); err != nil {
+				l.in(file).addf(m.Line, "this manifest cannot be read as Kubernetes would: %v", err)
+			}
+			manifests = append(manifests, m)
+		}
+	}
+	return manifests
+}
+
+// Catalogue loads every scenario folder in files, by name.
+func Catalogue(files fs.FS, dir string) ([]*Scenario, error) {
+	entries, err := fs.ReadDir(files, dir)
+	var all []*Scenario
+	for _, entry := range entries {
+		folder := path.Join(dir, entry.Name())
+		if entry.IsDir() {
+			sub, _ := fs.Sub(files, folder) // fails only for a malformed path
+			s, loadErr := Load(sub, folder, FileName)
+			all, err = append(all, s), errors.Join(err, loadErr)
+		}
+	}
+	return all, err
+}

@@ -1,0 +1,128 @@
+// Package scenario reads and checks scenario files. docs/reference.md describes the format.
+//
+// The struct tags are the format: `yaml` names a key, `doc` describes it in the JSON Schema,
+// `enum` lists its values and `required` marks it so.
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// APIVersion is the version of the format.
+const APIVersion = "relapse/v1"
+
+// Scenario is a scenario file with the variables of one case filled in.
+type Scenario struct {
+	APIVersion string            `yaml:"apiVersion" required:"true" enum:"relapse/v1"`
+	Kind       string            `yaml:"kind" required:"true" enum:"Scenario"`
+	Name       string            `yaml:"name" required:"true" doc:"Lower-case letters, digits and dashes."`
+	Summary    string            `yaml:"summary" doc:"The bug in one line."`
+	References []string          `yaml:"references" doc:"Where the bug was reported and fixed."`
+	Reported   string            `yaml:"reported" doc:"The affected releases, as the report gives them."`
+	Fidelity   string            `yaml:"fidelity" enum:"exact,induced,reenacted" doc:"How close the scenario is to the report."`
+	Tags       []string          `yaml:"tags" doc:"Words to select scenarios by."`
+	Requires   Requires          `yaml:"requires" doc:"Outside these limits the verdict is skipped."`
+	Isolation  string            `yaml:"isolation" enum:"cluster,namespace" doc:"With namespace, runs share a cluster."`
+	Timeout    Duration          `yaml:"timeout" doc:"Counted from the end of the last step. Default: the longest for, plus 60s."`
+	Attempts   int               `yaml:"attempts" doc:"For a race: one hit is bug, and fixed needs this many clean attempts."`
+	Breaks     []string          `yaml:"breaks" enum:"kubelet,runtime,apiserver,controller-manager,scheduler,etcd,node" doc:"What the bug itself breaks, and so is no error."`
+	Cluster    Cluster           `yaml:"cluster"`
+	Sidecars   []Sidecar         `yaml:"sidecars" doc:"Containers on the cluster's network."`
+	Images     []string          `yaml:"images" doc:"Images to load from the host's engine."`
+	Vars       map[string]string `yaml:"vars" doc:"Defaults for ((name)); a case may override them."`
+	Steps      []Step            `yaml:"steps" required:"true"`
+	Given      []Observation     `yaml:"given" doc:"Premises of any verdict."`
+	Bug        []Observation     `yaml:"bug" required:"true" doc:"The bug's signature: every line must hold."`
+	Fixed      []Observation     `yaml:"fixed" required:"true" doc:"The fix's signature: every line must hold."`
+	Cases      []Case            `yaml:"cases" doc:"What is known."`
+
+	// Case is the case that this value is for. It is empty if the file has none.
+	Case Case `yaml:"-"`
+	// Hash covers the file and its manifests.
+	Hash string `yaml:"-"`
+	// Source is the file's path, for messages.
+	Source string `yaml:"-"`
+	Position
+
+	variants []*Scenario
+}
+
+// Position is where something was written.
+type Position struct {
+	Line int `yaml:"-"`
+	// keys has the line of each key.
+	keys map[string]int
+}
+
+func (p Position) of(key string) int { return cmp.Or(p.keys[key], p.Line) }
+
+// Requires limits where a scenario can run.
+type Requires struct {
+	Kubernetes string `yaml:"kubernetes" doc:"A range, such as \">=1.20\" or \">=1.20, <1.30\"."`
+	Position
+}
+
+// Case is one known outcome.
+type Case struct {
+	Name       string            `yaml:"name"`
+	Kubernetes string            `yaml:"kubernetes" doc:"A version, or a minor for its newest patch. Default: the newest release."`
+	Vars       map[string]string `yaml:"vars"`
+	Expect     string            `yaml:"expect" enum:"bug,fixed,healthy"`
+	Control    []Observation     `yaml:"control" doc:"Makes this a control case, which is healthy when these hold and bug does not."`
+	Position
+}
+
+// Label names the case for a person.
+func (c Case) Label() string { return cmp.Or(c.Name, c.Kubernetes) }
+
+// IsControl says whether the case leaves the trigger out.
+func (c Case) IsControl() bool { return len(c.Control) > 0 }
+
+// Variants returns the scenario once for each case, or once if it has none.
+func (s *Scenario) Variants() []*Scenario { return s.variants }
+
+// Variant returns the scenario for the named case.
+func (s *Scenario) Variant(name string) (*Scenario, error) {
+	var names []string
+	for _, variant := range s.variants {
+		if variant.Case.Label() == name {
+			return variant, nil
+		}
+		names = append(names, variant.Case.Label())
+	}
+	return nil, fmt.Errorf("%s has no case %q%s", s.Name, name, Suggest(name, names))
+}
+
+// Trigger is the index of the step after whose start a signature must show something new.
+func (s *Scenario) Trigger() int {
+	if marked := slices.IndexFunc(s.Steps, func(step Step) bool { return step.Trigger }); marked >= 0 {
+		return marked
+	}
+	return len(s.Steps) - 1
+}
+
+// Deadline is how long after the last step a signature may take.
+func (s *Scenario) Deadline() time.Duration {
+	if s.Timeout > 0 {
+		return time.Duration(s.Timeout)
+	}
+	return s.longestFor() + time.Minute
+}
+
+func (s *Scenario) longestFor() time.Duration {
+	return LongestFor(slices.Concat(s.Given, s.Bug, s.Fixed, s.Case.Control))
+}
+
+// Observations returns every observation of the signatures and waits, those inside anyOf included.
+func (s *Scenario) Observations() []Observation {
+	all := slices.Concat(s.Given, s.Bug, s.Fixed, s.Case.Control)
+	for _, step := range s.Steps {
+		if step.Wait != nil {
+			all = append(all, *step.Wait)
+		}
+	}
+	return flatten(all)
+}

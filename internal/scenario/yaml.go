@@ -1,0 +1,159 @@
+package scenario
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The limits on one file. Values are counted with aliases expanded.
+const (
+	maxFileBytes = 1 << 20
+	maxDepth     = 100
+	maxValues    = 200_000
+)
+
+// readText reads a file as UTF-8 with LF line ends, however an editor saved it.
+func readText(files fs.FS, name string) ([]byte, error) {
+	if info, err := fs.Stat(files, name); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a plain file")
+	}
+	file, err := files.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(content) > maxFileBytes {
+		return nil, errors.New("it is larger than the limit of 1 MiB; split it")
+	}
+	content, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content)
+	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content))), err
+}
+
+var syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+
+// parseDocuments returns the documents that are not empty, with aliases and merge keys resolved.
+func parseDocuments(text []byte, p problems) []*yaml.Node {
+	lines := bytes.Split(text, []byte("\n"))
+	if bad := slices.IndexFunc(lines, func(line []byte) bool { return !utf8.Valid(line) || bytes.Contains(line, []byte{0}) }); bad >= 0 {
+		p.addf(bad+1, "this is not UTF-8; save the file as UTF-8")
+		return nil
+	}
+	var documents []*yaml.Node
+	r := resolver{problems: p}
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents
+		} else if err != nil {
+			reportSyntax(err, lines, p)
+			return nil
+		}
+		if root := r.resolve(document.Content[0], 0); r.exhausted {
+			return nil
+		} else if root.Tag != "!!null" {
+			documents = append(documents, root)
+		}
+	}
+}
+
+func reportSyntax(err error, lines [][]byte, p problems) {
+	match := syntaxError.FindStringSubmatch(err.Error())
+	if match == nil {
+		match = []string{"", "", err.Error()}
+	}
+	line, _ := strconv.Atoi(match[1])
+	line = max(line, 1)
+	// The parser names the start of the block that it was in, which can be well before the tab.
+	for i := line - 1; i < len(lines); i++ {
+		if bytes.HasPrefix(bytes.TrimLeft(lines[i], " "), []byte("\t")) {
+			p.addf(i+1, "this line is indented with a tab; YAML takes only spaces")
+			return
+		}
+	}
+	p.addf(line, "%s; check the indentation from here on, and quote a value that has any of : # { } [ ] , *", match[2])
+}
+
+type resolver struct {
+	problems
+	values    int
+	exhausted bool
+}
+
+func (r *resolver) resolve(node *yaml.Node, depth int) *yaml.Node {
+	if r.values++; !r.exhausted && (r.values > maxValues || depth > maxDepth) {
+		r.exhausted = true
+		r.addf(node.Line, "the file is over the limit of %d values or %d levels, with aliases expanded; simplify it", maxValues, maxDepth)
+	}
+	if r.exhausted {
+		return &yaml.Node{}
+	}
+	if node.Kind == yaml.AliasNode {
+		return r.resolve(node.Alias, depth+1)
+	}
+	resolved := &yaml.Node{Kind: node.Kind, Style: node.Style, Tag: node.Tag, Value: node.Value, Line: node.Line}
+	for _, child := range node.Content {
+		resolved.Content = append(resolved.Content, r.resolve(child, depth+1))
+	}
+	if node.Kind == yaml.MappingNode {
+		r.mergeKeys(resolved)
+	}
+	return resolved
+}
+
+// mergeKeys applies `<<`, and reports a repeated key, of which YAML would silently keep one.
+func (r *resolver) mergeKeys(mapping *yaml.Node) {
+	var own, merged []*yaml.Node
+	seen := map[string]int{}
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		switch key, value := pair[0], pair[1]; {
+		case key.Tag == "!!merge" && value.Kind == yaml.MappingNode:
+			merged = append(merged, value)
+		case key.Tag == "!!merge":
+			merged = append(merged, value.Content...)
+		case seen[key.Value] != 0:
+			r.addf(key.Line, "key %q is repeated from line %d; keep one of them", key.Value, seen[key.Value])
+		default:
+			seen[key.Value], own = key.Line, append(own, pair...)
+		}
+	}
+	for _, source := range merged {
+		if source.Kind != yaml.MappingNode {
+			r.addf(source.Line, "<< merges only mappings")
+			continue
+		}
+		for pair := range slices.Chunk(source.Content, 2) {
+			if seen[pair[0].Value] == 0 {
+				seen[pair[0].Value], own = pair[0].Line, append(own, pair...)
+			}
+		}
+	}
+	mapping.Content = own
+}
+
+// child returns the value of a key, or an empty node.
+func child(node *yaml.Node, key string) *yaml.Node {
+	for pair := range slices.Chunk(node.Content, 2) {
+		if node.Kind == yaml.MappingNode && pair[0].Value == key {
+			return pair[1]
+		}
+	}
+	return &yaml.Node{Tag: "!!null"}
+}

@@ -1,0 +1,132 @@
+package timeline
+
+import (
+	"bufio"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Writer appends to a timeline. It is safe for concurrent use.
+type Writer struct {
+	start time.Time
+
+	mu      sync.Mutex
+	file    *os.File
+	err     error
+	changed chan struct{}
+}
+
+// Create starts a timeline.
+func Create(path string, start Start) (*Writer, error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("creating the timeline: %w", err)
+	}
+	w := &Writer{start: time.Now(), file: file, changed: make(chan struct{})}
+	start.Version, start.Time = Version, w.start.UTC()
+	w.Add(Entry{Start: &start})
+	return w, nil
+}
+
+// Add stamps and appends an entry. Err reports a failure.
+func (w *Writer) Add(entry Entry) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	entry.At = time.Since(w.start)
+	if err := json.NewEncoder(w.file).Encode(entry); err != nil && w.err == nil {
+		w.err = fmt.Errorf("writing the timeline: %w", err)
+	}
+	close(w.changed)
+	w.changed = make(chan struct{})
+}
+
+// Now returns the timeline's clock, before which every entry can be read, and a channel that the
+// next entry closes.
+func (w *Writer) Now() (time.Duration, <-chan struct{}) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return time.Since(w.start), w.changed
+}
+
+// Err says whether an entry was lost.
+func (w *Writer) Err() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.err
+}
+
+// Path is the file's path.
+func (w *Writer) Path() string { return w.file.Name() }
+
+// Close closes the file.
+func (w *Writer) Close() error { return errors.Join(w.Err(), w.file.Close()) }
+
+// Reader reads a timeline, which may still be growing.
+type Reader struct {
+	file    *os.File
+	lines   *bufio.Reader
+	partial []byte
+	line    int
+}
+
+// Open opens a timeline; one whose name ends in .gz is compressed.
+func Open(path string) (*Reader, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	var content io.Reader = file
+	if strings.HasSuffix(path, ".gz") {
+		if content, err = gzip.NewReader(file); err != nil {
+			return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
+		}
+	}
+	return &Reader{file: file, lines: bufio.NewReaderSize(content, 64<<10)}, nil
+}
+
+// Drain passes on each whole entry that it has not passed on yet.
+func (r *Reader) Drain(visit func(*Entry)) error {
+	for {
+		chunk, err := r.lines.ReadBytes('\n')
+		if r.partial = append(r.partial, chunk...); errors.Is(err, io.EOF) {
+			return nil
+		}
+		r.line++
+		var entry Entry
+		if err == nil {
+			err = json.Unmarshal(r.partial, &entry)
+		}
+		r.partial = r.partial[:0]
+		switch {
+		case err != nil:
+		case r.line == 1 && entry.Start == nil:
+			err = errors.New("this is not a relapse timeline")
+		case r.line == 1 && entry.Start.Version != Version:
+			err = fmt.Errorf("this timeline has format version %d and this relapse reads %d; upgrade relapse", entry.Start.Version, Version)
+		}
+		if err != nil {
+			return fmt.Errorf("%s:%d: %w", r.file.Name(), r.line, err)
+		}
+		visit(&entry)
+	}
+}
+
+// Close closes the file.
+func (r *Reader) Close() error { return r.file.Close() }
+
+// Scan reads a whole timeline.
+func Scan(path string, visit func(*Entry)) error {
+	reader, err := Open(path)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	return reader.Drain(visit)
+}
