@@ -1,0 +1,105 @@
+//go:build linux
+
+// Command relapse-agent is everything of ours that runs inside nodes, side containers and pods.
+// relapse builds it from embedded source; users never call it.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/relapse-project/relapse/fixtures/configdaemon"
+	"github.com/relapse-project/relapse/fixtures/csidriver"
+	"github.com/relapse-project/relapse/fixtures/kubeapi"
+	"github.com/relapse-project/relapse/internal/agent/follow"
+	"github.com/relapse-project/relapse/internal/agent/nfs"
+	"github.com/relapse-project/relapse/internal/agent/node"
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/agent/seal"
+)
+
+func main() {
+	ctx := context.Background()
+	switch name := filepath.Base(os.Args[0]); name {
+	case "mount.nfs", "mount.nfs4":
+		exit(name, nfs.FailureCode, nfs.Helper(ctx, os.Args))
+	case "runc":
+		exit(name, 1, node.Runc(os.Args[1:]))
+	default:
+		exit("relapse-agent", 1, dispatch(ctx, os.Args[1:]))
+	}
+}
+
+func exit(name string, code int, err error) {
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+		os.Exit(code)
+	}
+}
+
+func dispatch(ctx context.Context, argv []string) error {
+	if len(argv) == 0 {
+		return errors.New("no command given")
+	}
+	switch command, args := argv[0], argv[1:]; {
+	case command == "build-images":
+		return node.BuildImages(ctx, len(args) == 0)
+	case (command == "boot" || command == "boot-ready") && len(args) > 0:
+		return node.Boot(ctx, command == "boot-ready", args)
+	case command == "before-kubelet":
+		return node.BeforeKubelet(ctx)
+	case command == "wake":
+		return node.Wake(ctx)
+	case command == "registry":
+		return node.ServeRegistry()
+	case command == "mirror":
+		return node.MirrorRegistries(ctx)
+	case command == "save":
+		return node.Save(os.Stdout)
+	case command == "status":
+		return json.NewEncoder(os.Stdout).Encode(node.Status(ctx))
+	case command == "follow":
+		return follow.Run(ctx, os.Stdin, os.Stdout)
+	case command == "seal" && len(args) > 0:
+		return seal.Exec(args)
+	case command == "dial" && len(args) == 1:
+		return dial(ctx, args[0])
+	case command == "nfs-serve":
+		return nfs.Serve(ctx, args, os.Stdout)
+	case command == "nfs-server" && len(args) == 1:
+		var exports []protocol.Export
+		if err := json.Unmarshal([]byte(args[0]), &exports); err != nil {
+			return err
+		}
+		return nfs.RunServer(ctx, exports, os.Stdout)
+	case command == "csi-driver" && len(args) == 1, command == "config-daemon" && len(args) == 2:
+		return runFixture(ctx, command, args)
+	}
+	return fmt.Errorf("unknown command or wrong arguments: %q", argv)
+}
+
+func runFixture(ctx context.Context, command string, args []string) error {
+	api, err := kubeapi.New("https://" + protocol.ControlPlane + ":6443")
+	if err != nil {
+		return err
+	}
+	if command == "csi-driver" {
+		return csidriver.Run(ctx, api, args[0])
+	}
+	return configdaemon.Sync(ctx, api, args[0], configdaemon.Behaviour(args[1]))
+}
+
+// dial sends the packet by which a network fault is seen to bite.
+func dial(ctx context.Context, address string) error {
+	conn, err := (&net.Dialer{Timeout: 300 * time.Millisecond}).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}

@@ -1,0 +1,89 @@
+//go:build linux
+
+package follow
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+)
+
+// podLogs tails NAMESPACE_POD_UID/CONTAINER/RESTART.log under root. It looks on a timer, since
+// inotify instances are scarce on kind hosts; files stay open, so one that is removed is read out.
+type podLogs struct {
+	root       string
+	namespaces []string
+	since      time.Time
+	files      []*logFile
+}
+
+type logFile struct {
+	file   *os.File
+	info   os.FileInfo
+	reader *bufio.Reader
+	line   protocol.Line
+	// unfinished is a record that the runtime is still writing; parts are the P records of a long line.
+	unfinished string
+	parts      strings.Builder
+}
+
+func (p *podLogs) read(send func(protocol.Line)) {
+	for _, namespace := range p.namespaces {
+		paths, _ := filepath.Glob(filepath.Join(p.root, namespace+"_*", "*", "*.log"))
+		for _, path := range paths {
+			p.open(path)
+		}
+	}
+	for _, file := range p.files {
+		file.read(p.since, send)
+	}
+}
+
+func (p *podLogs) open(path string) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return
+	}
+	for _, known := range p.files {
+		if os.SameFile(known.info, info) {
+			return
+		}
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return
+	}
+	container := filepath.Dir(path)
+	pod := strings.Split(filepath.Base(filepath.Dir(container)), "_")
+	p.files = append(p.files, &logFile{file: file, info: info, reader: bufio.NewReader(file), line: protocol.Line{
+		Kind: protocol.LogLine, Namespace: pod[0], Pod: pod[1], Container: filepath.Base(container),
+		File: fmt.Sprint(path, "@", info.Sys().(*syscall.Stat_t).Ino),
+	}})
+}
+
+func (f *logFile) read(since time.Time, send func(protocol.Line)) {
+	for {
+		text, err := f.reader.ReadString('\n')
+		f.line.Offset += int64(len(text))
+		if f.unfinished += text; err != nil {
+			return
+		}
+		// A record is: TIME STREAM F|P TEXT.
+		fields := append(strings.SplitN(strings.TrimSuffix(f.unfinished, "\n"), " ", 4), "", "", "")
+		f.unfinished = ""
+		if f.parts.WriteString(fields[3]); fields[2] == "P" {
+			continue
+		}
+		f.line.Message = f.parts.String()
+		f.parts.Reset()
+		if at, err := time.Parse(time.RFC3339Nano, fields[0]); err == nil && !at.Before(since) {
+			send(f.line)
+		}
+	}
+}

@@ -1,0 +1,106 @@
+//go:build linux
+
+// Package node is the part of the agent that sets up, saves, restores and inspects a cluster node.
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+)
+
+// Boot is a node's entrypoint. It prepares the container and becomes next: systemd, or the
+// entrypoint of a ready kind image, which sets up its own mounts, cgroups and runtime.
+func Boot(ctx context.Context, ready bool, next []string) error {
+	spec, managed, err := awaitSpec(ctx)
+	if err != nil {
+		return err
+	}
+	steps := []func() error{
+		func() error { return setUpNetwork(ctx, spec, managed, ready) },
+		func() error { return MirrorRegistries(ctx) },
+	}
+	if !ready {
+		steps = append(steps, setUpMounts, setUpIdentity, createCgroups, configureRuntimes,
+			func() error { return restore(spec) },
+			func() error { return prepareWake(spec, managed) })
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return unix.Exec(next[0], next, os.Environ())
+}
+
+var workerName = regexp.MustCompile(`-worker(\d*)$`)
+
+// awaitSpec waits for relapse to say who this node is. Under plain kind nobody will, so the
+// node takes a pod range from kind's naming and stays unsealed.
+func awaitSpec(ctx context.Context) (spec protocol.NodeSpec, managed bool, err error) {
+	hostname, err := os.Hostname()
+	if err != nil {
+		return spec, false, err
+	}
+	if !strings.HasPrefix(hostname, protocol.ManagedPrefix) && !exists(protocol.SpecPath) {
+		index := 0
+		if match := workerName.FindStringSubmatch(hostname); match != nil {
+			number, _ := strconv.Atoi(match[1])
+			index = max(number, 1)
+		}
+		return protocol.NodeSpec{Name: hostname, Nodes: append(make([]protocol.Peer, index), protocol.Peer{Name: hostname})}, false, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	err = poll(ctx, 5*time.Millisecond, func() bool {
+		return json.Unmarshal([]byte(readText(protocol.SpecPath)), &spec) == nil
+	})
+	if err != nil {
+		return spec, true, fmt.Errorf("waiting for %s: %w", protocol.SpecPath, err)
+	}
+	return spec, true, nil
+}
+
+func setUpMounts() error {
+	// systemd takes a read-only /sys as the sign to keep its hands off the host's devices.
+	err := unix.Mount("", "/sys", "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY, "")
+	if err != nil && !inUserNamespace() {
+		return fmt.Errorf("making /sys read-only: %w", err)
+	}
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SHARED, ""); err != nil {
+		return fmt.Errorf("sharing mounts: %w", err)
+	}
+	return nil
+}
+
+// setUpIdentity gives a new node its own machine id, which a reboot keeps.
+func setUpIdentity() error {
+	if readText("/etc/machine-id") != "" {
+		return nil
+	}
+	id := make([]byte, 16)
+	_, _ = rand.Read(id)
+	return errors.Join(os.RemoveAll("/etc/machine-id"), writeFile("/etc/machine-id", fmt.Sprintf("%x\n", id)))
+}
+
+func inUserNamespace() bool {
+	return !strings.HasSuffix(readText("/proc/self/uid_map"), " 4294967295")
+}
+
+// minor is the minor version of the cluster's release.
+func minor() int {
+	var major, minor int
+	_, _ = fmt.Sscanf(readText("/kind/version"), "v%d.%d", &major, &minor)
+	return minor
+}

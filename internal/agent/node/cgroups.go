@@ -1,0 +1,85 @@
+//go:build linux
+
+package node
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const cgroupRoot = "/sys/fs/cgroup"
+
+// kind roots the kubelet at /kubelet, which the systemd driver spells kubelet.slice.
+var kubeletCgroups = []string{"kubelet", "kubelet.slice"}
+
+func cgroupV2() bool { return exists(cgroupRoot + "/cgroup.controllers") }
+
+// createCgroups makes the kubelet's root in each v1 hierarchy, before systemd starts.
+func createCgroups() error {
+	if cgroupV2() {
+		return nil
+	}
+	return eachV1Cgroup(func(dir string) error {
+		// systemd removes empty cgroups that it does not know, but cannot remove a mount point.
+		// Kubelets before 1.19 take such a mount for the hierarchy's root, so they go without.
+		if minor() < 19 {
+			return nil
+		}
+		return unix.Mount(dir, dir, "", unix.MS_BIND, "")
+	})
+}
+
+// ensureCgroups runs before each start of the kubelet, when systemd has had its say.
+func ensureCgroups() error {
+	if !cgroupV2() {
+		return eachV1Cgroup(func(string) error { return nil })
+	}
+	// A v2 cgroup that holds processes cannot hand controllers down, and `docker exec` joins the root.
+	for pid := range strings.FieldsSeq(readText(cgroupRoot + "/cgroup.procs")) {
+		_ = os.WriteFile(cgroupRoot+"/init.scope/cgroup.procs", []byte(pid), 0) // it may have ended
+	}
+	for _, name := range append([]string{""}, kubeletCgroups...) {
+		dir := filepath.Join(cgroupRoot, name)
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+		for controller := range strings.FieldsSeq(readText(dir + "/cgroup.controllers")) {
+			if err := os.WriteFile(dir+"/cgroup.subtree_control", []byte("+"+controller), 0); err != nil {
+				return fmt.Errorf("enabling the %s controller: %w", controller, err)
+			}
+		}
+	}
+	return nil
+}
+
+func eachV1Cgroup(then func(dir string) error) error {
+	hierarchies, err := os.ReadDir(cgroupRoot)
+	if err != nil {
+		return err
+	}
+	for _, hierarchy := range hierarchies {
+		if !hierarchy.IsDir() {
+			continue // cpu and cpuacct are links where they share a hierarchy
+		}
+		for _, name := range kubeletCgroups {
+			parent := filepath.Join(cgroupRoot, hierarchy.Name())
+			dir := filepath.Join(parent, name)
+			err := os.MkdirAll(dir, 0o755)
+			// A new cpuset has no CPUs or memory nodes, and so takes no process.
+			for _, file := range []string{"/cpuset.cpus", "/cpuset.mems"} {
+				if value := readText(parent + file); value != "" {
+					err = errors.Join(err, os.WriteFile(dir+file, []byte(value), 0))
+				}
+			}
+			if err = errors.Join(err, then(dir)); err != nil {
+				return fmt.Errorf("creating cgroup %s: %w", dir, err)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+//go:build linux
+
+package node
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/agent/nfs"
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+)
+
+type component struct{ name, program, health string }
+
+var controlPlane = []component{
+	{"etcd", "etcd", "http://127.0.0.1:2381/health"},
+	{"apiserver", "kube-apiserver", "https://127.0.0.1:6443/readyz"},
+	{"controller-manager", "kube-controller-manager", "https://127.0.0.1:10257/healthz"},
+	{"scheduler", "kube-scheduler", "https://127.0.0.1:10259/healthz"},
+}
+
+// Status checks every component that this node should run.
+func Status(ctx context.Context) protocol.Status {
+	components := []component{{"kubelet", "kubelet", "http://127.0.0.1:10248/healthz"}, {"runtime", "containerd", ""}}
+	if exists("/usr/local/bin/crio") {
+		components[1].program = "crio"
+	}
+	if exists("/etc/kubernetes/pki/ca.key") {
+		components = append(components, controlPlane...)
+	}
+	status := protocol.Status{
+		MachineID:  readText("/etc/machine-id"),
+		NFSHelper:  exists(nfs.UsedMarker),
+		Components: make([]protocol.Component, len(components)),
+	}
+	var checks sync.WaitGroup
+	for i, c := range components {
+		checks.Go(func() {
+			status.Components[i] = protocol.Component{Name: c.name, PID: findProcess(c.program)}
+			if err := c.check(ctx, status.Components[i].PID); err != nil {
+				status.Components[i].Problem = err.Error()
+			}
+		})
+	}
+	checks.Wait()
+	return status
+}
+
+func (c component) check(ctx context.Context, pid int) error {
+	switch {
+	case pid == 0:
+		return errors.New("is not running")
+	case strings.Contains(readText(fmt.Sprintf("/proc/%d/status", pid)), "\nState:\tT"):
+		return errors.New("is suspended")
+	case c.health == "":
+		return nil
+	}
+	if err := probe(ctx, c.health); err != nil {
+		return fmt.Errorf("is not healthy: %w", err)
+	}
+	return nil
+}
+
+// Health endpoints have self-signed certificates, and a probe sends nothing secret.
+var probeClient = &http.Client{
+	Timeout:   10 * time.Second,
+	Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
+}
+
+func probe(ctx context.Context, url string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	response, err := probeClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answers %s", url, response.Status)
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+// Package protocol holds what relapse and its in-container agent say to each other.
+package protocol
+
+import (
+	"fmt"
+	"net/netip"
+	"time"
+)
+
+// Paths inside a node or side container.
+const (
+	AgentPath = "/relapse/agent"
+	// SpecPath is delivered last: a managed node boots once it is there.
+	SpecPath  = "/relapse/node.json"
+	StatePath = "/relapse/state.tar"
+	StoreDir  = "/relapse/store"
+	// ControlPlaneBin is mounted into the static pods, whose images hold no binary.
+	ControlPlaneBin = "/opt/kubernetes/bin"
+	AdminKubeconfig = "/etc/kubernetes/admin.conf"
+)
+
+// ControlPlane is the node name, and host name, of the one control-plane node.
+const ControlPlane = "control-plane"
+
+// ManagedPrefix starts the name of every container that relapse starts.
+const ManagedPrefix = "relapse-run-"
+
+// PodSubnet holds the pod ranges of all nodes.
+const PodSubnet = "10.244.0.0/16"
+
+// NodeSpec tells a booting node who it is.
+type NodeSpec struct {
+	Name string `json:"name"`
+	// Nodes lists the whole cluster, control plane first.
+	Nodes []Peer `json:"nodes"`
+}
+
+// Peer is one node of a cluster.
+type Peer struct {
+	Name    string     `json:"name"`
+	Address netip.Addr `json:"address"`
+}
+
+// PodRange is the pod range of the node at index in NodeSpec.Nodes.
+func PodRange(index int) string { return fmt.Sprintf("10.244.%d.0/24", index) }
+
+// Status is a node's view of its own components.
+type Status struct {
+	MachineID  string      `json:"machineID"`
+	Components []Component `json:"components"`
+	// NFSHelper is set once a mount has gone through the userspace helper.
+	NFSHelper bool `json:"nfsHelper"`
+}
+
+// Component is one process that a cluster needs.
+type Component struct {
+	Name string `json:"name"`
+	PID  int    `json:"pid"`
+	// Problem is empty while the component answers its health check.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Follow opens a stream of Lines. After it, each line on the agent's input asks for a sync.
+type Follow struct {
+	Journal    bool     `json:"journal"`
+	Namespaces []string `json:"namespaces"`
+	// Since and Cursor resume an earlier stream; without them it starts now.
+	Since  time.Time `json:"since,omitzero"`
+	Cursor string    `json:"cursor,omitempty"`
+}
+
+// LineKind says what a Line carries.
+type LineKind string
+
+// The kinds of Line.
+const (
+	// Hello opens a stream, with the Time and Cursor at which it starts.
+	Hello LineKind = "hello"
+	// Synced says that all written before the request has been sent.
+	Synced      LineKind = "synced"
+	JournalLine LineKind = "journal"
+	LogLine     LineKind = "log"
+)
+
+// Line is one item of a followed stream.
+type Line struct {
+	Kind    LineKind  `json:"kind"`
+	Message string    `json:"message,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+
+	Unit   string `json:"unit,omitempty"`
+	Cursor string `json:"cursor,omitempty"`
+
+	Namespace string `json:"namespace,omitempty"`
+	Pod       string `json:"pod,omitempty"`
+	Container string `json:"container,omitempty"`
+	// File and Offset let the reader drop what a resumed stream sends again.
+	File   string `json:"file,omitempty"`
+	Offset int64  `json:"offset,omitempty"`
+}
+
+// Export is a folder that the NFS side container serves.
+type Export struct {
+	Path    string            `json:"path"`
+	Clients []string          `json:"clients,omitempty"`
+	Files   map[string]string `json:"files,omitempty"`
+}

@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/client"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/cache"
+)
+
+const ownerLabel = "relapse.cache"
+
+// Site is one cluster's network, the containers on it and its folder. The network is made first
+// and removed last, and its label and a file lock say whose it is, so that what a killed command
+// left can be told from what a running one is using.
+type Site struct {
+	Engine *Engine
+	// Name is that of the network, and starts that of each container.
+	Name   string
+	unlock func()
+}
+
+// NewSite creates a network that this process owns.
+func (e *Engine) NewSite(ctx context.Context) (*Site, error) {
+	site, ok := e.ClaimSite(protocol.ManagedPrefix + cache.NewID())
+	if !ok {
+		return nil, fmt.Errorf("cannot take a lock in %s", e.Cache.Dir)
+	}
+	err := os.MkdirAll(site.Dir(), 0o700)
+	if err == nil {
+		// An interrupted request could still create the network, after we had looked for it.
+		_, err = e.API.NetworkCreate(context.WithoutCancel(ctx), site.Name, client.NetworkCreateOptions{
+			Driver: "bridge", EnableIPv6: new(false), Labels: map[string]string{ownerLabel: e.Cache.ID},
+			Options: map[string]string{"com.docker.network.bridge.enable_ip_masquerade": "false"},
+		})
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("creating the cluster's network: %w", err), site.Remove(ctx))
+	}
+	return site, nil
+}
+
+// ClaimSite takes a site that no running command owns.
+func (e *Engine) ClaimSite(name string) (*Site, bool) {
+	unlock, ok := e.Cache.TryLock(name)
+	return &Site{Engine: e, Name: name, unlock: unlock}, ok
+}
+
+// Sites lists the names of this cache's sites.
+func (e *Engine) Sites(ctx context.Context) ([]string, error) {
+	networks, err := e.API.NetworkList(ctx, client.NetworkListOptions{Filters: client.Filters{}.Add("label", ownerLabel+"="+e.Cache.ID)})
+	if err != nil {
+		return nil, fmt.Errorf("listing networks: %w", err)
+	}
+	var names []string
+	for _, network := range networks.Items {
+		names = append(names, network.Name)
+	}
+	return names, nil
+}
+
+// Sweep removes the sites that no running command owns; those left on purpose only if kept is set.
+func (e *Engine) Sweep(ctx context.Context, kept bool) (removed, busy []string, err error) {
+	e.Cache.SweepTemp()
+	names, err := e.Sites(ctx)
+	for _, name := range names {
+		site, ok := e.ClaimSite(name)
+		switch {
+		case !ok:
+			busy = append(busy, name)
+		case site.Kept() && !kept:
+			site.unlock()
+		default:
+			err = errors.Join(err, site.Remove(ctx))
+			removed = append(removed, name)
+		}
+	}
+	return removed, busy, err
+}
+
+// Dir is the site's private folder.
+func (s *Site) Dir() string { return s.Engine.Cache.Path("clusters", s.Name) }
+
+// Container returns the site's container with that short name.
+func (s *Site) Container(name string) Container {
+	return Container{Engine: s.Engine, Name: s.Name + "-" + name}
+}
+
+func (s *Site) keptPath() string { return s.Dir() + "/kept" }
+
+// Kept says whether the site was left on purpose.
+func (s *Site) Kept() bool {
+	_, err := os.Stat(s.keptPath())
+	return err == nil
+}
+
+// Keep leaves the site up after this command, until `relapse clean`.
+func (s *Site) Keep() error {
+	defer s.unlock()
+	return os.WriteFile(s.keptPath(), nil, 0o600)
+}
+
+// Resume takes a kept site back into use, so that it is swept if this command dies.
+func (s *Site) Resume() error { return os.Remove(s.keptPath()) }
+
+// Release gives up a claim and changes nothing.
+func (s *Site) Release() { s.unlock() }
+
+// Remove removes the containers, their volumes, the network and the folder, even if ctx has ended.
+func (s *Site) Remove(ctx context.Context) error {
+	defer s.unlock()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	// An interrupted kind may have had one more container on its way.
+	var err error
+	for range 3 {
+		if err = s.removeContainers(ctx); err == nil {
+			_, err = s.Engine.API.NetworkRemove(ctx, s.Name, client.NetworkRemoveOptions{})
+		}
+		if err == nil || errdefs.IsNotFound(err) {
+			s.Engine.Cache.ForgetLock(s.Name)
+			return errors.Join(s.removeContainers(ctx), os.RemoveAll(s.Dir()))
+		}
+	}
+	return fmt.Errorf("removing %s: %w; `relapse clean` tries again", s.Name, err)
+}
+
+// removeContainers takes nodes before side containers: a node that has lost its NFS server hangs.
+func (s *Site) removeContainers(ctx context.Context) error {
+	list, err := s.Engine.API.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("name", "^/"+s.Name+"-")})
+	if err != nil {
+		return err
+	}
+	for _, sidecars := range []bool{false, true} {
+		var group errgroup.Group
+		for _, item := range list.Items {
+			if strings.HasPrefix(item.Names[0], "/"+s.Container(SidecarPrefix).Name) != sidecars {
+				continue
+			}
+			group.Go(func() error {
+				_, err := s.Engine.API.ContainerRemove(ctx, item.ID, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+				if errdefs.IsNotFound(err) {
+					return nil
+				}
+				return err
+			})
+		}
+		err = errors.Join(err, group.Wait())
+	}
+	return err
+}
+
+// SidecarPrefix starts the short name of a side container.
+const SidecarPrefix = "sidecar-"

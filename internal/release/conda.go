@@ -1,0 +1,72 @@
+package release
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/command"
+)
+
+// conda is conda-forge's builds, through micromamba.
+type conda struct {
+	arch      string
+	cache *cache.Cache
+}
+
+func (c *conda) ID() string { return "conda-forge/" + c.arch }
+
+// Micromamba runs micromamba on conda-forge alone, with root as its own so that the user's is left be.
+func Micromamba(ctx context.Context, root, arch string, args ...string) (string, error) {
+	platform := map[string]string{"amd64": "linux-64", "arm64": "linux-aarch64"}[arch]
+	env := []string{"MAMBA_ROOT_PREFIX=" + root, "CONDA_PKGS_DIRS=" + filepath.Join(root, "pkgs"), "MAMBA_REGISTER_ENVS=false"}
+	return command.Output(command.New(ctx, env, "micromamba",
+		append(args, "--override-channels", "--channel=conda-forge", "--platform="+platform)...))
+}
+
+func (c *conda) list(ctx context.Context) ([]Version, error) {
+	root, remove, err := c.cache.TempDir()
+	defer remove()
+	if err != nil {
+		return nil, err
+	}
+	output, err := Micromamba(ctx, root, c.arch, "search", "--json", "kubernetes-server")
+	if err != nil {
+		return nil, err
+	}
+	var answer struct {
+		Result struct {
+			Packages []struct{ Version string } `json:"pkgs"`
+		}
+	}
+	if err := json.Unmarshal([]byte(output), &answer); err != nil {
+		return nil, fmt.Errorf("reading micromamba's answer: %w", err)
+	}
+	var versions []Version
+	for _, found := range answer.Result.Packages {
+		if v, err := ParseVersion(found.Version); err == nil {
+			versions = append(versions, v)
+		}
+	}
+	return versions, nil
+}
+
+func (c *conda) Fetch(ctx context.Context, v Version, names []string, scratch string) (map[string]string, error) {
+	// Each package is installed by itself: they pin one another, and a few patches lack their client.
+	packages := []string{fmt.Sprintf("kubernetes-node==%s", v)}
+	if !slices.Equal(names, []string{"kubelet"}) {
+		packages = append(packages, fmt.Sprintf("kubernetes-server==%s", v), fmt.Sprintf("kubernetes-client=1.%d", v.Minor))
+	}
+	paths := map[string]string{}
+	for i, spec := range packages {
+		prefix := filepath.Join(scratch, fmt.Sprint("prefix", i))
+		if _, err := Micromamba(ctx, filepath.Join(scratch, "root"), c.arch, "create", "--yes", "--no-deps", "--prefix="+prefix, spec); err != nil {
+			return nil, fmt.Errorf("installing %s: %w", spec, err)
+		}
+		findBinaries(filepath.Join(prefix, "bin"), names, paths)
+	}
+	return paths, missing(paths, names, "conda-forge's packages")
+}
