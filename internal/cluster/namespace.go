@@ -1,0 +1,95 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/kube"
+)
+
+// NewNamespace creates a namespace for one run, and waits for what its first pod will need, so
+// that no event about the wait is taken for evidence.
+func (c *Cluster) NewNamespace(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	name := "run-" + cache.NewID()
+	err := c.API.ApplyYAML(ctx, "{apiVersion: v1, kind: Namespace, metadata: {name: "+name+"}}")
+	if err == nil {
+		err = kube.Poll(ctx, 10*time.Millisecond, func() error { return c.checkNamespace(ctx, name) })
+	}
+	if err != nil {
+		return "", fmt.Errorf("creating a namespace: %w", err)
+	}
+	return name, nil
+}
+
+func (c *Cluster) checkNamespace(ctx context.Context, name string) error {
+	var account corev1.ServiceAccount
+	if err := c.API.Get(ctx, "/api/v1/namespaces/"+name+"/serviceaccounts/default", &account); err != nil {
+		return fmt.Errorf("waiting for its service account: %w", err)
+	}
+	if c.Shape.Version.Minor < 24 && len(account.Secrets) == 0 {
+		return errors.New("its service account has no token")
+	}
+	if c.Shape.Version.Minor < 21 {
+		return nil
+	}
+	_, err := c.API.In(kube.ConfigMaps, name).Get(ctx, "kube-root-ca.crt", metav1.GetOptions{})
+	return err
+}
+
+// DropNamespace starts the removal of a run's namespace from a cluster that others will use.
+// Its pods get a second, not their grace period, to make room.
+func (c *Cluster) DropNamespace(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	return errors.Join(
+		c.API.In(kube.Namespaces, "").Delete(ctx, name, metav1.DeleteOptions{}),
+		c.API.In(kube.Pods, name).DeleteCollection(ctx, metav1.DeleteOptions{GracePeriodSeconds: new(int64(1))}, metav1.ListOptions{}),
+	)
+}
+
+// AwaitQuiet waits until the pods of earlier runs are gone, and so write no more to the journal.
+func (c *Cluster) AwaitQuiet(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	return kube.Poll(ctx, 100*time.Millisecond, func() error {
+		pods, err := c.API.In(kube.Pods, "").List(ctx, metav1.ListOptions{FieldSelector: "metadata.namespace!=kube-system"})
+		if err == nil && len(pods.Items) > 0 {
+			err = fmt.Errorf("pod %s of an earlier run is still there", pods.Items[0].GetName())
+		}
+		return err
+	})
+}
+
+// AdminToken returns a token that may do anything, and the certificate authority to go with it.
+func (c *Cluster) AdminToken(ctx context.Context, namespace string) (token, ca []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	// A token Secret is the one way that works on every release.
+	err = c.API.ApplyYAML(ctx, fmt.Sprintf(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: %[1]s, namespace: kube-system}}
+---
+{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token,
+ metadata: {name: %[1]s, namespace: kube-system, annotations: {kubernetes.io/service-account.name: %[1]s}}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: %[1]s},
+ roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: %[1]s, namespace: kube-system}]}`, namespace))
+	if err != nil {
+		return nil, nil, err
+	}
+	var secret corev1.Secret
+	err = kube.Poll(ctx, 20*time.Millisecond, func() error {
+		err := c.API.Get(ctx, "/api/v1/namespaces/kube-system/secrets/"+namespace, &secret)
+		if err == nil && len(secret.Data["token"]) == 0 {
+			err = errors.New("the token has not been issued")
+		}
+		return err
+	})
+	return secret.Data["token"], secret.Data["ca.crt"], err
+}

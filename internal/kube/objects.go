@@ -1,0 +1,102 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/client-go/util/exec"
+)
+
+// IgnoreNotFound drops the error of an object that is not there.
+func IgnoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// Rejected says whether err is the API server's answer to a request, and not a failure to get one.
+func Rejected(err error) bool {
+	var status apierrors.APIStatus
+	if errors.Is(err, ErrNoKind) {
+		return true
+	}
+	return errors.As(err, &status) && !apierrors.IsTimeout(err) && !apierrors.IsServerTimeout(err) &&
+		!apierrors.IsServiceUnavailable(err) && !apierrors.IsTooManyRequests(err)
+}
+
+// Poll calls check until it succeeds. If ctx ends first it returns check's last complaint.
+func Poll(ctx context.Context, interval time.Duration, check func() error) error {
+	var last error
+	for {
+		err := check()
+		if err == nil {
+			return nil
+		}
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		select {
+		case <-ctx.Done():
+			return last
+		case <-time.After(interval):
+		}
+	}
+}
+
+// Apply creates an object or, if it is there, makes it so. Like kubectl, it has unknown fields
+// refused by releases that can, since a dropped field would change what is tested.
+func (c *Client) Apply(ctx context.Context, r Resource, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	const manager = "relapse"
+	api := c.In(r, object.GetNamespace())
+	created, err := api.Create(ctx, object, metav1.CreateOptions{FieldManager: manager, FieldValidation: metav1.FieldValidationStrict})
+	if apierrors.IsAlreadyExists(err) {
+		return api.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: manager, Force: true})
+	}
+	return created, err
+}
+
+// ApplyYAML applies relapse's own manifests.
+func (c *Client) ApplyYAML(ctx context.Context, manifests string) error {
+	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(manifests)); ; {
+		var object unstructured.Unstructured
+		if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		r, err := c.ResourceOf(ctx, &object)
+		if err == nil {
+			_, err = c.Apply(ctx, r, &object)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// Exec runs a command in a pod and returns its exit code.
+func (c *Client) Exec(ctx context.Context, namespace, pod, container string, command []string, stdout, stderr io.Writer) (int, error) {
+	target := c.rest.Post().AbsPath("/api/v1/namespaces", namespace, "pods", pod, "exec").URL()
+	target.RawQuery = url.Values{"container": {container}, "command": command, "stdout": {"true"}, "stderr": {"true"}}.Encode()
+	// SPDY is the one protocol that every release speaks.
+	executor, err := remotecommand.NewSPDYExecutor(c.Config, http.MethodPost, target)
+	if err != nil {
+		return 0, err
+	}
+	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: stdout, Stderr: stderr})
+	if exit := (exec.CodeExitError{}); errors.As(err, &exit) {
+		return exit.Code, nil
+	}
+	return 0, err
+}
