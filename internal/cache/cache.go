@@ -44,7 +44,7 @@ func OpenAt(ctx context.Context, dir string) (*Cache, error) {
 		return nil, err
 	}
 	c := &Cache{Dir: dir}
-	path := c.Path("relapse-cache-id")
+	path := c.Path(idFile)
 	// `clean --all` empties the folder, so it must not be one that the user has other things in.
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 && !exists(path) && !exists(c.Path(locksDir)) {
 		return nil, fmt.Errorf("%s is not empty and is no relapse cache; set RELAPSE_CACHE to a new folder", dir)
@@ -63,7 +63,7 @@ func OpenAt(ctx context.Context, dir string) (*Cache, error) {
 	return c, err
 }
 
-const locksDir = "relapse-locks"
+const locksDir, idFile = "relapse-locks", "relapse-cache-id"
 
 // Path joins elements under the cache folder.
 func (c *Cache) Path(elements ...string) string {
@@ -156,6 +156,17 @@ func WriteFile(path string, content []byte) error {
 		return err
 	}
 	return os.Rename(partial, path)
+}
+
+// Empty removes everything but the locks and the id, which another command may be holding.
+func (c *Cache) Empty() error {
+	entries, err := os.ReadDir(c.Dir)
+	for _, entry := range entries {
+		if name := entry.Name(); name != locksDir && name != idFile {
+			err = errors.Join(err, os.RemoveAll(c.Path(name)))
+		}
+	}
+	return err
 }
 
 // Key hashes everything that went into something.

@@ -128,3 +128,19 @@ func (l *Lease) Close() {
 	}
 	l.release = nil
 }
+
+// InUse says whether a running command holds an entry, or is building something.
+func (c *Cache) InUse() bool {
+	scratch, _ := os.ReadDir(c.Path("tmp"))
+	return len(scratch) > 0 || slices.ContainsFunc(c.Entries(), func(entry Entry) bool {
+		unlock, free := c.TryLock("use-" + entry.Name)
+		unlock()
+		return !free
+	})
+}
+
+// HasClusters says whether any cluster has a folder here.
+func (c *Cache) HasClusters() bool {
+	clusters, _ := os.ReadDir(c.Path("clusters"))
+	return len(clusters) > 0
+}

@@ -47,6 +47,7 @@ type Cluster struct {
 
 	mu     sync.Mutex
 	loaded map[string]bool
+	health lastHealth
 }
 
 // Node is one node.

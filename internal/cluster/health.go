@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +33,11 @@ func (p Part) String() string {
 		return fmt.Sprintf("node %s %s", p.Node, p.Problem)
 	}
 	return fmt.Sprintf("the %s on %s %s", p.Name, p.Node, p.Problem)
+}
+
+// Down says whether the problem is more than a slow answer: the process is gone or suspended, or the node is.
+func (p Part) Down() bool {
+	return p.Name == PartNode || p.Problem == protocol.NotRunning || p.Problem == protocol.Suspended
 }
 
 // Health is every part of a cluster, at one moment.
@@ -65,6 +71,26 @@ func (n *Node) Status(ctx context.Context) (protocol.Status, error) {
 		err = json.Unmarshal([]byte(output), &status)
 	}
 	return status, err
+}
+
+type lastHealth struct {
+	mu    sync.Mutex
+	begun time.Time
+	Health
+}
+
+// CheckSince returns a check that began after since, which the runs on a shared cluster may have in common.
+func (c *Cluster) CheckSince(ctx context.Context, since time.Time) Health {
+	c.health.mu.Lock()
+	defer c.health.mu.Unlock()
+	if c.health.begun.After(since) {
+		return c.health.Health
+	}
+	begun, health := time.Now(), c.Check(ctx)
+	if ctx.Err() == nil {
+		c.health.begun, c.health.Health = begun, health
+	}
+	return health
 }
 
 // Check looks at every node from inside and, if the API server is well, from the API.
@@ -151,5 +177,5 @@ func (c *Cluster) awaitReady(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return kube.Poll(ctx, 100*time.Millisecond, func() error { return c.Check(ctx).Err() })
+	return kube.Poll(ctx, 100*time.Millisecond, func() error { return c.CheckSince(ctx, time.Now()).Err() })
 }

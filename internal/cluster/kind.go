@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"syscall"
 	"time"
 
@@ -37,7 +38,7 @@ func init() {
 	if err := kindCreate(dir); err != nil {
 		if failed := kindexec.RunErrorForError(err); failed != nil {
 			_ = os.WriteFile(filepath.Join(dir, kindLog), failed.Output, 0o600) // the error below matters more
-			fmt.Fprintln(os.Stderr, command.Tail(string(failed.Output), 5))
+			fmt.Fprintln(os.Stderr, command.Tail(stackTrace.ReplaceAllString(string(failed.Output), ""), 3))
 		}
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
@@ -46,6 +47,9 @@ func init() {
 }
 
 const kindLog = "kubeadm.log"
+
+// stackTrace matches the frames that kubeadm prints after its error.
+var stackTrace = regexp.MustCompile(`(?m)^\S+\n\t\S+:\d+\n`)
 
 func kindCreate(dir string) error {
 	var config v1alpha4.Cluster

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/engine"
@@ -18,10 +19,14 @@ func (c *Cluster) SaveLogs(ctx context.Context, dir string, since time.Time, all
 	defer cancel()
 	journal := []string{"journalctl", "--no-pager", "--merge", "--all", "--output=short-precise", fmt.Sprint("--since=@", max(0, since.Unix()-1))}
 	_ = c.eachNode(func(i int, node *Node) error {
+		var saving sync.WaitGroup
+		defer saving.Wait()
 		save := func(name string, command ...string) {
-			SaveLog(filepath.Join(dir, node.NodeName, name+".log"), func(out io.Writer) error {
-				_, err := node.Exec(ctx, engine.Streams{Stdout: out, Stderr: out}, command...)
-				return err
+			saving.Go(func() {
+				SaveLog(filepath.Join(dir, node.NodeName, name+".log"), func(out io.Writer) error {
+					_, err := node.Exec(ctx, engine.Streams{Stdout: out, Stderr: out}, command...)
+					return err
+				})
 			})
 		}
 		for _, unit := range []string{"kubelet", node.RuntimeUnit()} {

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/kube"
@@ -15,18 +16,22 @@ import (
 
 // NewNamespace creates a namespace for one run, and waits for what its first pod will need, so
 // that no event about the wait is taken for evidence.
-func (c *Cluster) NewNamespace(ctx context.Context) (string, error) {
+// It also returns when that was, by the cluster's clock.
+func (c *Cluster) NewNamespace(ctx context.Context) (name string, created time.Time, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	name := "run-" + cache.NewID()
-	err := c.API.ApplyYAML(ctx, "{apiVersion: v1, kind: Namespace, metadata: {name: "+name+"}}")
+	name = "run-" + cache.NewID()
+	namespace := &unstructured.Unstructured{}
+	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kube.Namespaces.Kind))
+	namespace.SetName(name)
+	namespace, err = c.API.Apply(ctx, kube.Namespaces, namespace)
 	if err == nil {
 		err = kube.Poll(ctx, 10*time.Millisecond, func() error { return c.checkNamespace(ctx, name) })
 	}
 	if err != nil {
-		return "", fmt.Errorf("creating a namespace: %w", err)
+		return "", created, fmt.Errorf("creating a namespace: %w", err)
 	}
-	return name, nil
+	return name, namespace.GetCreationTimestamp().Time, nil
 }
 
 func (c *Cluster) checkNamespace(ctx context.Context, name string) error {

@@ -55,7 +55,9 @@ type snapshotStore struct {
 
 const snapshotIndex = "snapshot.json"
 
-func stateFile(dir string, node int) string { return filepath.Join(dir, fmt.Sprintf("node%d.tar", node)) }
+func stateFile(dir string, node int) string {
+	return filepath.Join(dir, fmt.Sprintf("node%d.tar", node))
+}
 
 func (s snapshotStore) load(nodes int, now time.Time) (*snapshot, error) {
 	dir := s.cache.Path(s.entry)

@@ -138,5 +138,5 @@ func (c *Cluster) reattach(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.Check(ctx).Err()
+	return c.CheckSince(ctx, time.Now()).Err()
 }

@@ -117,12 +117,19 @@ func (c Container) Address(ctx context.Context) (netip.Addr, error) {
 }
 
 // Logs copies what the container has printed.
-func (c Container) Logs(ctx context.Context, out io.Writer) error {
+func (c Container) Logs(ctx context.Context, out io.Writer) error { return c.logs(ctx, out, false) }
+
+// FollowLogs is Logs until the container stops.
+func (c Container) FollowLogs(ctx context.Context, out io.Writer) error {
+	return c.logs(ctx, out, true)
+}
+
+func (c Container) logs(ctx context.Context, out io.Writer, follow bool) error {
 	info, err := c.Inspect(ctx)
 	if err != nil {
 		return err
 	}
-	logs, err := c.Engine.API.ContainerLogs(ctx, c.Name, client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true})
+	logs, err := c.Engine.API.ContainerLogs(ctx, c.Name, client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Follow: follow})
 	if err != nil {
 		return err
 	}

@@ -36,14 +36,14 @@ var ErrNone = errors.New("no Docker engine is running")
 func Find(ctx context.Context, c *cache.Cache) (*Engine, error) {
 	if host := os.Getenv("DOCKER_HOST"); host != "" {
 		e, err := connect(ctx, c, host)
-		if err != nil && host == privateHost(c) {
+		if err != nil && host == PrivateHost(c) {
 			return nil, ErrNone
 		} else if err != nil {
 			return nil, fmt.Errorf("reaching DOCKER_HOST=%s: %w; start that engine, or unset DOCKER_HOST", host, err)
 		}
 		return e, nil
 	}
-	for _, host := range []string{contextHost(ctx), privateHost(c)} {
+	for _, host := range []string{contextHost(ctx), PrivateHost(c)} {
 		e, err := connect(ctx, c, host)
 		if err == nil {
 			return e, nil
@@ -84,7 +84,7 @@ func connect(ctx context.Context, c *cache.Cache, host string) (*Engine, error) 
 	if err != nil {
 		return nil, errors.Join(err, api.Close())
 	}
-	return &Engine{API: api, Cache: c, Host: host, Private: host == privateHost(c), info: result.Info}, nil
+	return &Engine{API: api, Cache: c, Host: host, Private: host == PrivateHost(c), info: result.Info}, nil
 }
 
 // MayPull says whether images may come from a registry.

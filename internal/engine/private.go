@@ -29,8 +29,10 @@ var privatePackages = debian.Packages{
 }
 
 // A socket's path is limited to about a hundred bytes, so these do not live in the cache.
-func runDir(c *cache.Cache) string      { return "/run/relapse-" + c.ID }
-func privateHost(c *cache.Cache) string { return "unix://" + runDir(c) + "/docker.sock" }
+func runDir(c *cache.Cache) string { return "/run/relapse-" + c.ID }
+
+// PrivateHost is where the private engine listens, once it runs.
+func PrivateHost(c *cache.Cache) string { return "unix://" + runDir(c) + "/docker.sock" }
 
 func defaultBridge(c *cache.Cache) *netlink.Bridge {
 	return &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: "rl-" + c.ID, TxQLen: -1}}
@@ -41,8 +43,11 @@ func privatePath(c *cache.Cache) string {
 	return strings.Join([]string{root + "/usr/sbin", root + "/usr/bin", os.Getenv("PATH"), "/usr/sbin", "/sbin"}, ":")
 }
 
+// MayStartPrivate says whether this host and user can have a private engine.
+func MayStartPrivate() bool { return os.Geteuid() == 0 && debian.Codename() != "" }
+
 func startPrivate(ctx context.Context, c *cache.Cache) (*Engine, error) {
-	if os.Geteuid() != 0 || debian.Codename() == "" {
+	if !MayStartPrivate() {
 		return nil, fmt.Errorf("%w; start Docker or set DOCKER_HOST (relapse starts one of its own only as root on Debian)", ErrNone)
 	}
 	unlock, err := c.Lock(ctx, "engine")
@@ -50,7 +55,7 @@ func startPrivate(ctx context.Context, c *cache.Cache) (*Engine, error) {
 		return nil, err
 	}
 	defer unlock()
-	if e, err := connect(ctx, c, privateHost(c)); err == nil {
+	if e, err := connect(ctx, c, PrivateHost(c)); err == nil {
 		return e, nil
 	}
 	defer progress.Busyf(ctx, "starting a private Docker in %s, since no engine is running; `relapse clean --all` removes it", c.Dir)()
@@ -73,7 +78,7 @@ func startPrivate(ctx context.Context, c *cache.Cache) (*Engine, error) {
 	go func() { _ = daemon.Wait(); stop() }()
 	var e *Engine
 	if wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
-		e, err = connect(ctx, c, privateHost(c))
+		e, err = connect(ctx, c, PrivateHost(c))
 		return err == nil, nil
 	}) != nil {
 		text, _ := os.ReadFile(logPath)
@@ -103,7 +108,7 @@ func privateDaemon(ctx context.Context, c *cache.Cache) (*exec.Cmd, error) {
 	// The host's firewall and forwarding stay as they are: nothing here is routed anywhere.
 	daemon := command.New(context.WithoutCancel(ctx), env, root+"/usr/sbin/dockerd",
 		"--config-file", config, "--data-root", c.Path("engine", "data"), "--exec-root", runDir(c),
-		"--pidfile", runDir(c)+"/dockerd.pid", "--host", privateHost(c), "--group", "0",
+		"--pidfile", runDir(c)+"/dockerd.pid", "--host", PrivateHost(c), "--group", "0",
 		"--bridge", defaultBridge(c).Name, "--iptables=false", "--ip-forward=false", "--ip-masq=false",
 		"--containerd-namespace", "relapse-"+c.ID, "--shutdown-timeout", "1")
 	daemon.Dir, daemon.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
@@ -132,4 +137,10 @@ func StopPrivate(ctx context.Context, c *cache.Cache) error {
 	_ = syscall.Unmount(runDir(c)+"/netns/default", 0)
 	_ = syscall.Unmount(c.Path("engine", "data"), 0)
 	return os.RemoveAll(runDir(c))
+}
+
+// HasPrivate says whether this cache has ever started a private engine.
+func HasPrivate(c *cache.Cache) bool {
+	_, err := os.Stat(c.Path("engine", "data"))
+	return err == nil
 }

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -32,6 +33,9 @@ type Builder struct {
 	Engine *engine.Engine
 	Lease  *cache.Lease
 }
+
+// buildSlots keeps builds from starving the clusters that run beside them.
+var buildSlots = make(chan struct{}, runtime.NumCPU())
 
 type recipe struct {
 	// name is the folder under images/.
@@ -112,6 +116,12 @@ func (b Builder) buildMissing(ctx context.Context, r *recipe) (Image, error) {
 }
 
 func (b Builder) build(ctx context.Context, r *recipe, args map[string]string) error {
+	select {
+	case buildSlots <- struct{}{}:
+		defer func() { <-buildSlots }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	defer progress.Busyf(ctx, "%s", r.doing)()
 	scratch, remove, err := b.Engine.Cache.TempDir()
 	defer remove()

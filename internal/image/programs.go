@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,11 +18,13 @@ import (
 
 // program is a Go program that is built for the engine's Linux from embedded, pinned source.
 type program struct {
-	name, pkg, tags, ldflags string
+	name, pkg, tags string
 	// key hashes the source.
 	key string
 	// unpack writes the module into a folder.
 	unpack func(dir string) error
+	// ready, if set, writes a copy that was compiled earlier, or returns fs.ErrNotExist.
+	ready func(arch, path string) error
 	// collect may copy more into the result, while the module is there.
 	collect func(ctx context.Context, module, result string) error
 }
@@ -32,7 +35,7 @@ var agentKey = sync.OnceValue(func() string { return hashFiles(append([]string{"
 
 // Agent returns the path of the agent, the one binary of ours that runs inside containers.
 func (b Builder) Agent(ctx context.Context) (string, error) {
-	return b.compile(ctx, program{name: "agent", pkg: "./cmd/relapse-agent", key: agentKey(), unpack: func(dir string) error {
+	return b.compile(ctx, program{name: "agent", pkg: "./cmd/relapse-agent", key: agentKey(), ready: unpackAgent, unpack: func(dir string) error {
 		return os.CopyFS(dir, relapse.Files)
 	}})
 }
@@ -53,28 +56,22 @@ func thirdParty(name, pkg string) program {
 
 func (b Builder) compile(ctx context.Context, p program) (string, error) {
 	c := b.Engine.Cache
-	entry := fmt.Sprintf("programs/%s-%s", p.name, cache.Key(p.key, p.tags, p.ldflags, b.Engine.Arch()))
+	entry := fmt.Sprintf("programs/%s-%s", p.name, cache.Key(p.key, p.tags, "", b.Engine.Arch()))
 	if err := b.Lease.Hold(ctx, entry); err != nil {
 		return "", err
 	}
 	dir, err := c.Folder(ctx, entry, func(result string) error {
-		if _, err := exec.LookPath("go"); err != nil {
-			return errors.New("the go command is not on PATH; install Go")
+		binary, err := filepath.Join(result, p.name), fs.ErrNotExist
+		if p.ready != nil {
+			err = p.ready(b.Engine.Arch(), binary)
 		}
-		defer progress.Busyf(ctx, "compiling %s", p.name)()
-		module, remove, err := c.TempDir()
-		defer remove()
-		if err = errors.Join(err, p.unpack(module)); err != nil {
-			return err
+		if errors.Is(err, fs.ErrNotExist) {
+			err = b.goBuild(ctx, p, binary)
 		}
-		binary := filepath.Join(result, p.name)
-		if _, err := b.goCommand(ctx, module, "build", "-buildvcs=false", "-tags="+p.tags, "-ldflags=-s -w "+p.ldflags, "-o", binary, p.pkg); err != nil {
+		if err != nil {
 			return err
 		}
 		info, err := os.Stat(binary)
-		if err == nil && p.collect != nil {
-			err = p.collect(ctx, module, result)
-		}
 		if err != nil {
 			return err
 		}
@@ -84,6 +81,23 @@ func (b Builder) compile(ctx context.Context, p program) (string, error) {
 		return "", fmt.Errorf("compiling %s: %w", p.name, err)
 	}
 	return filepath.Join(dir, p.name), nil
+}
+
+func (b Builder) goBuild(ctx context.Context, p program, binary string) error {
+	if _, err := exec.LookPath("go"); err != nil {
+		return errors.New("the go command is not on PATH; install Go")
+	}
+	defer progress.Busyf(ctx, "compiling %s", p.name)()
+	module, remove, err := b.Engine.Cache.TempDir()
+	defer remove()
+	if err = errors.Join(err, p.unpack(module)); err != nil {
+		return err
+	}
+	_, err = b.goCommand(ctx, module, "build", "-buildvcs=false", "-tags="+p.tags, "-ldflags=-s -w", "-o", binary, p.pkg)
+	if err == nil && p.collect != nil {
+		err = p.collect(ctx, module, filepath.Dir(binary))
+	}
+	return err
 }
 
 func (b Builder) goCommand(ctx context.Context, module string, args ...string) (string, error) {

@@ -63,7 +63,7 @@ func (m *states) observe(e *timeline.Entry) {
 	if m.Ever && m.condition != nil {
 		m.previous[name] = object.State
 	}
-	var view objectView
+	var view PodView
 	_ = json.Unmarshal(object.State, &view) // a kind with another sort of status leaves those fields empty
 	if !m.selector.Matches(labels.Set(view.Metadata.Labels)) {
 		return
@@ -115,8 +115,8 @@ func (m *states) memory() memory {
 
 func (m *states) err() error { return m.problem }
 
-// objectView is what a selector and a pod line read.
-type objectView struct {
+// PodView is what a selector and a pod line read.
+type PodView struct {
 	Metadata struct{ Labels map[string]string }
 	Status   struct {
 		Phase, Reason                            string
@@ -127,11 +127,13 @@ type objectView struct {
 	}
 }
 
-func (v objectView) ready() bool {
+// Ready is the pod's Ready condition.
+func (v PodView) Ready() bool {
 	return slices.Contains(v.Status.Conditions, struct{ Type, Status string }{"Ready", "True"})
 }
 
-func (v objectView) waiting() []string {
+// Waiting lists the reasons for which its containers wait.
+func (v PodView) Waiting() []string {
 	var reasons []string
 	for _, container := range slices.Concat(v.Status.InitContainerStatuses, v.Status.ContainerStatuses) {
 		if reason := container.State.Waiting.Reason; reason != "" {
@@ -141,17 +143,17 @@ func (v objectView) waiting() []string {
 	return reasons
 }
 
-func (v objectView) matches(want *scenario.PodMatch) bool {
-	return is(want.Phase, v.Status.Phase) && (want.Ready == nil || *want.Ready == v.ready()) &&
-		(want.Waiting == "" || slices.Contains(v.waiting(), want.Waiting))
+func (v PodView) matches(want *scenario.PodMatch) bool {
+	return is(want.Phase, v.Status.Phase) && (want.Ready == nil || *want.Ready == v.Ready()) &&
+		(want.Waiting == "" || slices.Contains(v.Waiting(), want.Waiting))
 }
 
-func (v objectView) String() string {
-	details := v.waiting()
+func (v PodView) String() string {
+	details := v.Waiting()
 	if v.Status.Reason != "" {
 		details = append(details, v.Status.Reason)
 	}
-	if v.ready() {
+	if v.Ready() {
 		details = append(details, "ready")
 	} else if v.Status.Phase == "Running" {
 		details = append(details, "not ready")

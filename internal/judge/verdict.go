@@ -55,3 +55,26 @@ func Combine(attempts []Outcome, wanted int) (outcome Outcome, more bool) {
 	outcome.Evidence = append(outcome.Evidence, fmt.Sprintf("all %d attempts were clean", wanted))
 	return outcome, false
 }
+
+// Span is neighbouring releases with one verdict.
+type Span struct {
+	First, Last string
+	Verdict     Verdict
+}
+
+// Releases names the span's releases.
+func (s Span) Releases() string {
+	if s.First == s.Last {
+		return s.First
+	}
+	return s.First + " to " + s.Last
+}
+
+// Extend adds the next release to spans.
+func Extend(spans []Span, release string, verdict Verdict) []Span {
+	if last := len(spans) - 1; last >= 0 && spans[last].Verdict == verdict {
+		spans[last].Last = release
+		return spans
+	}
+	return append(spans, Span{release, release, verdict})
+}

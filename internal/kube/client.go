@@ -34,11 +34,11 @@ func core(resource, kind string, namespaced bool) Resource {
 
 // The resources that every release has.
 var (
-	Pods            = core("pods", "Pod", true)
-	Events          = core("events", "Event", true)
-	Nodes           = core("nodes", "Node", false)
-	Namespaces      = core("namespaces", "Namespace", false)
-	ConfigMaps      = core("configmaps", "ConfigMap", true)
+	Pods       = core("pods", "Pod", true)
+	Events     = core("events", "Event", true)
+	Nodes      = core("nodes", "Node", false)
+	Namespaces = core("namespaces", "Namespace", false)
+	ConfigMaps = core("configmaps", "ConfigMap", true)
 )
 
 // ErrNoKind says that the API server does not serve a kind.

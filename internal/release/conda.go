@@ -13,7 +13,7 @@ import (
 
 // conda is conda-forge's builds, through micromamba.
 type conda struct {
-	arch      string
+	arch  string
 	cache *cache.Cache
 }
 

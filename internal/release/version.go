@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/Masterminds/semver/v3"
 )
@@ -80,4 +81,33 @@ func CheckSkew(controlPlane, kubelet Version) error {
 		return fmt.Errorf("kubelet %s is more than %d minors behind control plane %s, which Kubernetes does not support", kubelet, behind, controlPlane)
 	}
 	return nil
+}
+
+// CompareText orders versions as they print. Text that is no version comes first.
+func CompareText(a, b string) int {
+	first, _ := ParseVersion(a)
+	second, _ := ParseVersion(b)
+	return first.Compare(second)
+}
+
+// Between names the upstream releases that lie strictly between two, as far as their numbers tell.
+func Between(before, after Version) string {
+	var gaps []string
+	patches := func(minor, first, last int) {
+		if first == last {
+			gaps = append(gaps, fmt.Sprintf("1.%d.%d", minor, first))
+		} else if first < last {
+			gaps = append(gaps, fmt.Sprintf("1.%d.%d to 1.%[1]d.%[3]d", minor, first, last))
+		}
+	}
+	if before.Minor == after.Minor {
+		patches(before.Minor, before.Patch+1, after.Patch-1)
+		return strings.Join(gaps, ", ")
+	}
+	gaps = append(gaps, fmt.Sprintf("any 1.%d after %s", before.Minor, before))
+	for minor := before.Minor + 1; minor < after.Minor; minor++ {
+		gaps = append(gaps, fmt.Sprintf("1.%d", minor))
+	}
+	patches(after.Minor, 0, after.Patch-1)
+	return strings.Join(gaps, ", ")
 }

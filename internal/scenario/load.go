@@ -197,6 +197,15 @@ func (l *loader) manifests(step Step, vars Vars) []Manifest {
 	return manifests
 }
 
+// LoadFolder loads the scenario in one folder of files.
+func LoadFolder(files fs.FS, folder string) (*Scenario, error) {
+	sub, err := fs.Sub(files, folder)
+	if err != nil {
+		return nil, err
+	}
+	return Load(sub, folder, FileName)
+}
+
 // Catalogue loads every scenario folder in files, by name.
 func Catalogue(files fs.FS, dir string) ([]*Scenario, error) {
 	entries, err := fs.ReadDir(files, dir)
@@ -204,8 +213,7 @@ func Catalogue(files fs.FS, dir string) ([]*Scenario, error) {
 	for _, entry := range entries {
 		folder := path.Join(dir, entry.Name())
 		if entry.IsDir() {
-			sub, _ := fs.Sub(files, folder) // fails only for a malformed path
-			s, loadErr := Load(sub, folder, FileName)
+			s, loadErr := LoadFolder(files, folder)
 			all, err = append(all, s), errors.Join(err, loadErr)
 		}
 	}

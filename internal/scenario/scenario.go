@@ -37,6 +37,7 @@ type Scenario struct {
 	Given      []Observation     `yaml:"given" doc:"Premises of any verdict."`
 	Bug        []Observation     `yaml:"bug" required:"true" doc:"The bug's signature: every line must hold."`
 	Fixed      []Observation     `yaml:"fixed" required:"true" doc:"The fix's signature: every line must hold."`
+	Phrases    []Phrase          `yaml:"phrases" doc:"What the bug looks like in pasted output, for relapse identify."`
 	Cases      []Case            `yaml:"cases" doc:"What is known."`
 
 	// Case is the case that this value is for. It is empty if the file has none.
@@ -62,6 +63,14 @@ func (p Position) of(key string) int { return cmp.Or(p.keys[key], p.Line) }
 // Requires limits where a scenario can run.
 type Requires struct {
 	Kubernetes string `yaml:"kubernetes" doc:"A range, such as \">=1.20\" or \">=1.20, <1.30\"."`
+	Position
+}
+
+// Phrase is wording by which the bug is known in a log or a report, on any release.
+type Phrase struct {
+	Message string `yaml:"message" required:"true" pattern:"true" doc:"An unanchored RE2 expression. Case and line wrapping do not matter."`
+	Generic bool   `yaml:"generic" doc:"Other bugs print this too."`
+	Hint    string `yaml:"hint" doc:"For a generic phrase: what would tell this bug from the others."`
 	Position
 }
 
@@ -95,6 +104,9 @@ func (s *Scenario) Variant(name string) (*Scenario, error) {
 	}
 	return nil, fmt.Errorf("%s has no case %q%s", s.Name, name, Suggest(name, names))
 }
+
+// Shares says whether the scenario can run beside others on one cluster.
+func (s *Scenario) Shares() bool { return s.Isolation == "namespace" }
 
 // Trigger is the index of the step after whose start a signature must show something new.
 func (s *Scenario) Trigger() int {

@@ -46,13 +46,18 @@ func (v validator) validate() {
 	for _, image := range v.Images {
 		v.checkImage(v.of("images"), image)
 	}
+	for _, phrase := range v.Phrases {
+		if v.checkPattern(phrase.Line, phrase.Message); phrase.Generic && phrase.Hint == "" {
+			v.addf(phrase.Line, "a generic phrase needs a hint that says what would tell this bug from others")
+		}
+	}
 	v.checkCases()
 	v.checkNodes()
 	v.checkSidecars()
 	v.checkSteps()
 	v.checkSignatures()
 	v.checkVariables()
-	if harms := v.reach(true); v.Isolation == "namespace" && len(harms) > 0 {
+	if harms := v.reach(true); v.Shares() && len(harms) > 0 {
 		v.addf(harms[0].line, "%s cannot share a cluster; remove `isolation: namespace` from line %d", harms[0].what, v.of("isolation"))
 	}
 }
@@ -92,7 +97,9 @@ func (v validator) checkCases() {
 	case c.Name == "" && len(c.Vars) > 0:
 		v.addf(c.Line, "a case with vars needs a name")
 	}
-	same := func(other Case) bool { return other.Name == c.Name && other.Kubernetes == c.Kubernetes && other.IsControl() == c.IsControl() }
+	same := func(other Case) bool {
+		return other.Name == c.Name && other.Kubernetes == c.Kubernetes && other.IsControl() == c.IsControl()
+	}
 	if first := slices.IndexFunc(v.Cases, same); slices.ContainsFunc(v.Cases[first+1:], same) {
 		v.addf(c.Line, "two cases have the name %q and the same release; give each a name of its own", c.Name)
 	}

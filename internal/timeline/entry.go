@@ -22,6 +22,7 @@ type Entry struct {
 	Object  *Object `json:"object,omitempty"`
 	Journal *Line   `json:"journal,omitempty"`
 	Log     *Line   `json:"log,omitempty"`
+	Listen  *Listen `json:"listen,omitempty"`
 	Gap     *Gap    `json:"gap,omitempty"`
 	Judging *Mark   `json:"judging,omitempty"`
 	End     *End    `json:"end,omitempty"`
@@ -52,6 +53,8 @@ type Step struct {
 type Fault struct {
 	Text   string `json:"text"`
 	Undone bool   `json:"undone,omitempty"`
+	// Momentary marks one that ends by itself, such as a restart.
+	Momentary bool `json:"momentary,omitempty"`
 }
 
 // Event is a Kubernetes event, or more occurrences of an earlier one.
@@ -105,6 +108,15 @@ func (s Source) String() string {
 		return "the journal of side container " + s.Journal
 	}
 	return "the log of side container " + s.Log
+}
+
+// Listen says that the recorder has begun to listen to a source, and so what a recording can answer.
+type Listen struct {
+	Source Source `json:"source"`
+	// Namespaces limits a kind, or a node's pod logs. For a kind, none means all.
+	Namespaces []string `json:"namespaces,omitempty"`
+	// Journal is set for a node whose journal is recorded.
+	Journal bool `json:"journal,omitempty"`
 }
 
 // Gap says that the recorder has lost a source, or has it again and has caught up.

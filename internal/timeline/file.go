@@ -39,6 +39,21 @@ func Create(path string, start Start) (*Writer, error) {
 func (w *Writer) Add(entry Entry) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.add(entry)
+}
+
+// AddUnless appends an entry only if no other has come since Now returned changed.
+func (w *Writer) AddUnless(changed <-chan struct{}, entry Entry) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	unchanged := changed == w.changed
+	if unchanged {
+		w.add(entry)
+	}
+	return unchanged
+}
+
+func (w *Writer) add(entry Entry) {
 	entry.At = time.Since(w.start)
 	if err := json.NewEncoder(w.file).Encode(entry); err != nil && w.err == nil {
 		w.err = fmt.Errorf("writing the timeline: %w", err)
@@ -120,6 +135,22 @@ func (r *Reader) Drain(visit func(*Entry)) error {
 
 // Close closes the file.
 func (r *Reader) Close() error { return r.file.Close() }
+
+// Rewrite copies a timeline, with each entry as edit leaves it, and without those that it declines.
+func Rewrite(from, to string, edit func(*Entry) (keep bool)) error {
+	file, err := os.OpenFile(to, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(file)
+	encoder := json.NewEncoder(out)
+	err = Scan(from, func(e *Entry) {
+		if edit(e) {
+			_ = encoder.Encode(e) // Flush reports it
+		}
+	})
+	return errors.Join(err, out.Flush(), file.Close())
+}
 
 // Scan reads a whole timeline.
 func Scan(path string, visit func(*Entry)) error {

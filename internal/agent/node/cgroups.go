@@ -63,8 +63,9 @@ func eachV1Cgroup(then func(dir string) error) error {
 		return err
 	}
 	for _, hierarchy := range hierarchies {
-		if !hierarchy.IsDir() {
-			continue // cpu and cpuacct are links where they share a hierarchy
+		// cpu and cpuacct are links where they share a hierarchy; where they do not, systemd leaves an empty cpu,cpuacct.
+		if !hierarchy.IsDir() || !exists(filepath.Join(cgroupRoot, hierarchy.Name(), "cgroup.procs")) {
+			continue
 		}
 		for _, name := range kubeletCgroups {
 			parent := filepath.Join(cgroupRoot, hierarchy.Name())

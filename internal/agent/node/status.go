@@ -55,9 +55,9 @@ func Status(ctx context.Context) protocol.Status {
 func (c component) check(ctx context.Context, pid int) error {
 	switch {
 	case pid == 0:
-		return errors.New("is not running")
+		return errors.New(protocol.NotRunning)
 	case strings.Contains(readText(fmt.Sprintf("/proc/%d/status", pid)), "\nState:\tT"):
-		return errors.New("is suspended")
+		return errors.New(protocol.Suspended)
 	case c.health == "":
 		return nil
 	}

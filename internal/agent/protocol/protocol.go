@@ -60,6 +60,12 @@ type Component struct {
 	Problem string `json:"problem,omitempty"`
 }
 
+// The problems that a slow host cannot explain.
+const (
+	NotRunning = "is not running"
+	Suspended  = "is suspended"
+)
+
 // Follow opens a stream of Lines. After it, each line on the agent's input asks for a sync.
 type Follow struct {
 	Journal    bool     `json:"journal"`

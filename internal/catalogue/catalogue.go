@@ -1,0 +1,98 @@
+// Package catalogue finds scenarios by name, folder or tag, and knows what each was measured to do.
+package catalogue
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/relapse-project/relapse"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// All returns the built-in scenarios, by name.
+var All = sync.OnceValues(func() ([]*scenario.Scenario, error) { return scenario.Catalogue(relapse.Files, "scenarios") })
+
+// Names lists the built-in scenarios.
+func Names() []string {
+	entries, _ := relapse.Files.ReadDir("scenarios") // embedded
+	var names []string
+	for _, entry := range entries {
+		if entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// Find returns what one word names: a scenario's folder or file, a folder of scenario folders, or a built-in scenario.
+func Find(word string) ([]*scenario.Scenario, error) {
+	_, ownErr := os.Stat(filepath.Join(word, scenario.FileName))
+	if at := slices.Index(Names(), word); ownErr != nil && at >= 0 {
+		s, err := scenario.LoadFolder(relapse.Files, "scenarios/"+word)
+		return []*scenario.Scenario{s}, err
+	}
+	entries, err := os.ReadDir(word)
+	if errors.Is(err, os.ErrNotExist) && !strings.ContainsRune(word, filepath.Separator) {
+		hint := scenario.Suggest(word, Names())
+		if !strings.HasSuffix(hint, "?") {
+			hint = "; `relapse list` shows the catalogue"
+		}
+		return nil, fmt.Errorf("there is no scenario or folder %q%s", word, hint)
+	}
+	var paths []string
+	for _, entry := range entries {
+		if _, err := os.Stat(filepath.Join(word, entry.Name(), scenario.FileName)); err == nil && ownErr != nil {
+			paths = append(paths, filepath.Join(word, entry.Name()))
+		}
+	}
+	if len(paths) == 0 {
+		paths = []string{word}
+	}
+	var found []*scenario.Scenario
+	var problems error
+	for _, path := range paths {
+		s, err := scenario.LoadPath(path)
+		found, problems = append(found, s), errors.Join(problems, err)
+	}
+	return found, problems
+}
+
+// Select returns the named scenarios, or the whole catalogue, that have all the tags. A fidelity counts as a tag.
+func Select(words, tags []string) ([]*scenario.Scenario, error) {
+	var selected []*scenario.Scenario
+	var problems error
+	if len(words) == 0 {
+		selected, problems = All()
+	}
+	for _, word := range words {
+		found, err := Find(word)
+		selected, problems = append(selected, found...), errors.Join(problems, err)
+	}
+	if problems != nil {
+		return nil, problems
+	}
+	var known []string
+	for _, s := range selected {
+		known = append(known, tagsOf(s)...)
+	}
+	slices.Sort(known)
+	for _, tag := range tags {
+		if !slices.Contains(known, tag) {
+			return nil, fmt.Errorf("no scenario has the tag %q%s", tag, scenario.Suggest(tag, slices.Compact(known)))
+		}
+		selected = slices.DeleteFunc(slices.Clone(selected), func(s *scenario.Scenario) bool { return !slices.Contains(tagsOf(s), tag) })
+	}
+	if len(selected) == 0 {
+		return nil, fmt.Errorf("no scenario has all of the tags %s; leave one out", strings.Join(tags, ", "))
+	}
+	return selected, nil
+}
+
+func tagsOf(s *scenario.Scenario) []string {
+	return append(strings.Fields(s.Fidelity), s.Tags...)
+}

@@ -1,0 +1,128 @@
+// Package cli is the command line. Progress goes to standard error and results to standard output.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/report"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// exit ends a command with a code. Any other error is bad input.
+type exit struct {
+	code int
+	err  error
+}
+
+func (e *exit) Error() string { return fmt.Sprint("exit status ", e.code) }
+
+// broken marks an error as the host's or the engine's, not the user's.
+func broken(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &exit{report.ExitUndecided, err}
+}
+
+// Main runs a command and returns its exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A reader that has gone, such as head, must not end the process before it has cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	interrupted := context.AfterFunc(ctx, func() { fmt.Fprintln(os.Stderr, "interrupted; cleaning up") })
+	defer interrupted()
+	root := newRoot()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	code := 0
+	if status := (*exit)(nil); errors.As(err, &status) {
+		code, err = status.code, status.err
+	} else if err != nil {
+		code = report.ExitBadInput
+	}
+	if ctx.Err() != nil {
+		return report.ExitInterrupted
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, report.Printable(err.Error()))
+	}
+	return code
+}
+
+func newRoot() *cobra.Command {
+	var quiet bool
+	root := &cobra.Command{
+		Use: "relapse", Short: "Reproduce Kubernetes bugs on real kind clusters, and bisect releases",
+		SilenceUsage: true, SilenceErrors: true, Version: version(),
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if !quiet {
+				cmd.SetContext(progress.WithSink(cmd.Context(), newProgressPrinter()))
+			}
+			_, err := cache.Limit()
+			return err
+		},
+	}
+	root.PersistentFlags().BoolVarP(&quiet, "quiet", "q", false, "show no progress")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(runCommand(), bisectCommand(), listCommand(), validateCommand(), identifyCommand(), newCommand(), judgeCommand(),
+		reportCommand(), matrixCommand(), imageCommand(), doctorCommand(), cleanCommand(), schemaCommand(), versionCommand())
+	return root
+}
+
+func newProgressPrinter() progress.Sink {
+	var mu sync.Mutex
+	start := time.Now()
+	return func(label, text string) {
+		mu.Lock()
+		defer mu.Unlock()
+		if label != "" {
+			text = "[" + label + "] " + text
+		}
+		fmt.Fprintf(os.Stderr, "%6.1fs %s\n", time.Since(start).Seconds(), report.Printable(text))
+	}
+}
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value *string
+	words []string
+}
+
+func (c choice) String() string { return *c.value }
+func (c choice) Type() string   { return strings.Join(c.words, "|") }
+
+func (c choice) Set(word string) error {
+	if !slices.Contains(c.words, word) {
+		return errors.New("it is not one of the choices" + scenario.Suggest(word, c.words))
+	}
+	*c.value = word
+	return nil
+}
+
+func choiceFlag(cmd *cobra.Command, value *string, name, short, usage string, words ...string) {
+	cmd.Flags().VarP(choice{value, words}, name, short, usage)
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // the flag is there
+}
+
+// formatFlag adds -o, whose default is the first format.
+func formatFlag(cmd *cobra.Command, formats ...string) *string {
+	format := formats[0]
+	choiceFlag(cmd, &format, "output", "o", "the format of the answer", formats...)
+	return &format
+}

@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/doctor"
+	"github.com/relapse-project/relapse/internal/report"
+)
+
+func doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "doctor", Short: "Check this host, and say how to mend what it lacks", Args: cobra.NoArgs}
+	format := formatFlag(cmd, "text", "json")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		c, err := cache.Open(cmd.Context())
+		if err != nil {
+			return broken(err)
+		}
+		found, out := doctor.Examine(cmd.Context(), c), cmd.OutOrStdout()
+		if *format == "json" {
+			err = report.WriteJSON(out, found)
+		} else {
+			for _, check := range found.Checks {
+				if fmt.Fprintf(out, "%-5s %-15s %s\n", check.Status, check.Name, check.Detail); check.Mend != "" {
+					fmt.Fprintf(out, "%21s %s\n", "mend:", check.Mend)
+				}
+			}
+		}
+		if slices.ContainsFunc(found.Checks, func(c doctor.Check) bool { return c.Status == doctor.Fail }) {
+			return &exit{report.ExitUndecided, err}
+		}
+		return broken(err)
+	}
+	return cmd
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/relapse-project/relapse/internal/catalogue"
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/report"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+type listedScenario struct {
+	Name       string                   `json:"name"`
+	Fidelity   string                   `json:"fidelity"`
+	Cases      []listedCase             `json:"cases"`
+	Summary    string                   `json:"summary,omitempty"`
+	Tags       []string                 `json:"tags,omitempty"`
+	References []string                 `json:"references,omitempty"`
+	Affected   string                   `json:"affected,omitempty"`
+	Measured   map[string]judge.Verdict `json:"measured,omitempty"`
+}
+
+type listedCase struct {
+	Name       string `json:"name,omitempty"`
+	Kubernetes string `json:"kubernetes"`
+	Expect     string `json:"expect"`
+}
+
+func listCommand() *cobra.Command {
+	var tags []string
+	cmd := &cobra.Command{Use: "list [NAME or DIR]...", Short: "Show the catalogue, and the releases that have each bug", ValidArgsFunction: completeScenario}
+	format := formatFlag(cmd, "text", "json")
+	cmd.Flags().StringSliceVar(&tags, "tag", nil, "only scenarios with all of these `tags`; a fidelity counts as one")
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		scenarios, err := catalogue.Select(names, tags)
+		if err != nil {
+			return err
+		}
+		var listed []listedScenario
+		for _, s := range scenarios {
+			item := listedScenario{
+				Name: s.Name, Fidelity: s.Fidelity, Summary: s.Summary, Tags: s.Tags, References: s.References, Cases: []listedCase{},
+				Affected: catalogue.Affected(s), Measured: catalogue.MeasurementOf(s).Verdicts,
+			}
+			for _, c := range s.Cases {
+				item.Cases = append(item.Cases, listedCase{c.Name, strings.TrimPrefix(c.Kubernetes, "v"), c.Expect})
+			}
+			listed = append(listed, item)
+		}
+		if *format == "json" {
+			return report.WriteJSON(cmd.OutOrStdout(), map[string][]listedScenario{"scenarios": listed})
+		}
+		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "NAME\tFIDELITY\tAFFECTED\tTAGS\tSUMMARY")
+		for _, s := range listed {
+			fmt.Fprintln(table, report.Printable(strings.Join([]string{s.Name, cmp.Or(s.Fidelity, "-"), cmp.Or(s.Affected, "-"), strings.Join(s.Tags, ","), s.Summary}, "\t")))
+		}
+		return table.Flush()
+	}
+	return cmd
+}
+
+func validateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "validate DIR...", Short: "Check scenarios, with no cluster", Args: cobra.MinimumNArgs(1), ValidArgsFunction: completeScenario,
+		RunE: func(cmd *cobra.Command, words []string) (problems error) {
+			for _, word := range words {
+				found, err := catalogue.Find(word)
+				problems = errors.Join(problems, err)
+				for _, s := range found {
+					if s != nil {
+						fmt.Fprintf(cmd.OutOrStdout(), "%s: ok (steps: %d, cases: %d)\n", s.Source, len(s.Steps), len(s.Cases))
+					}
+				}
+			}
+			return problems
+		},
+	}
+}
+
+func schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "schema", Short: "Print the JSON Schema of scenario.yaml, for an editor", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			schema, err := scenario.Schema()
+			if err == nil {
+				_, err = cmd.OutOrStdout().Write(schema)
+			}
+			return broken(err)
+		},
+	}
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/relapse-project/relapse/internal/report"
+)
+
+func reportCommand() *cobra.Command {
+	var dir string
+	cmd := &cobra.Command{
+		Use: "report RESULTS...", Short: "Merge saved results or shards, and render them", Args: cobra.MinimumNArgs(1),
+		Long:    "Merge the results.json files under the given folders. The exit code is that of the whole run, and 3 if a shard is missing.",
+		Example: `  relapse report shards/ -o markdown >>"$GITHUB_STEP_SUMMARY"`,
+	}
+	format := formatFlag(cmd, report.Formats...)
+	cmd.Flags().StringVar(&dir, "results", "", "also write every format into this `folder`")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		merged, err := report.Load(paths...)
+		if err != nil {
+			return err
+		}
+		if dir != "" {
+			err = merged.Save(dir)
+		}
+		if err = errors.Join(err, merged.Write(cmd.OutOrStdout(), *format)); err != nil {
+			return broken(err)
+		}
+		return &exit{code: merged.ExitCode()}
+	}
+	return cmd
+}

@@ -1,0 +1,149 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/run"
+)
+
+var verdictOrder = []judge.Verdict{judge.Bug, judge.Fixed, judge.Healthy, judge.Inconclusive, judge.Error, judge.Skipped}
+
+type tally struct {
+	verdicts                map[judge.Verdict]int
+	contradicted, undecided int
+}
+
+func (r *Report) tally() tally {
+	t := tally{verdicts: map[judge.Verdict]int{}}
+	// Among repeats of a flaky bug, a miss beside a hit contradicts nothing.
+	hit := map[string]bool{}
+	for _, result := range r.Results {
+		key := result.Name() + result.Target()
+		hit[key] = hit[key] || result.Verdict == judge.Bug
+	}
+	for _, result := range r.Results {
+		t.verdicts[result.Verdict]++
+		if result.Contradicts() && (result.Expected != judge.Bug || !hit[result.Name()+result.Target()]) {
+			t.contradicted++
+		}
+		if result.Undecided() {
+			t.undecided++
+		}
+	}
+	return t
+}
+
+func (t tally) String() string {
+	var parts []string
+	for _, verdict := range verdictOrder {
+		if n := t.verdicts[verdict]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, verdict))
+		}
+	}
+	text := cmp.Or(strings.Join(parts, ", "), "no runs")
+	if t.contradicted > 0 {
+		text += fmt.Sprintf("; %d NOT AS EXPECTED", t.contradicted)
+	}
+	return text
+}
+
+// grid is the results by scenario and release.
+type grid struct {
+	Targets []string
+	Rows    []row
+}
+
+type row struct {
+	Name  string
+	Cells []cell
+}
+
+// cell is the runs of one case on one release.
+type cell struct {
+	Target string
+	Runs   []run.Result
+}
+
+func (r *Report) grid() grid {
+	var g grid
+	byRelease := slices.Clone(r.Results)
+	slices.SortStableFunc(byRelease, func(a, b run.Result) int {
+		return cmp.Or(release.CompareText(a.Kubernetes, b.Kubernetes), release.CompareText(a.Kubelet, b.Kubelet), cmp.Compare(a.Runtime, b.Runtime))
+	})
+	for _, result := range byRelease {
+		if !slices.Contains(g.Targets, result.Target()) {
+			g.Targets = append(g.Targets, result.Target())
+		}
+	}
+	for _, result := range r.Results {
+		at := slices.IndexFunc(g.Rows, func(r row) bool { return r.Name == result.Name() })
+		if at < 0 {
+			at, g.Rows = len(g.Rows), append(g.Rows, row{Name: result.Name(), Cells: make([]cell, len(g.Targets))})
+		}
+		c := &g.Rows[at].Cells[slices.Index(g.Targets, result.Target())]
+		c.Target, c.Runs = result.Target(), append(c.Runs, result)
+	}
+	slices.SortStableFunc(g.Rows, func(a, b row) int { return cmp.Compare(a.Name, b.Name) })
+	return g
+}
+
+// Lead is the run that speaks for the cell: a hit, or else any answer.
+func (c cell) Lead() run.Result {
+	if len(c.Runs) == 0 {
+		return run.Result{}
+	}
+	return slices.MinFunc(c.Runs, func(a, b run.Result) int {
+		return slices.Index(verdictOrder, a.Verdict) - slices.Index(verdictOrder, b.Verdict)
+	})
+}
+
+func (c cell) hits() (hits, answers int) {
+	for _, result := range c.Runs {
+		if result.Verdict == judge.Bug {
+			hits++
+		}
+		if result.Verdict.Decided() {
+			answers++
+		}
+	}
+	return hits, answers
+}
+
+func (c cell) String() string {
+	lead := c.Lead()
+	text := string(lead.Verdict)
+	if hits, answers := c.hits(); answers > 1 && hits > 0 {
+		text += fmt.Sprintf(" %d/%d", hits, answers)
+	}
+	if lead.Contradicts() {
+		text += fmt.Sprintf(" (expected %s)", lead.Expected)
+	}
+	return text
+}
+
+func (r row) tried() []cell {
+	return slices.DeleteFunc(slices.Clone(r.Cells), func(c cell) bool { return len(c.Runs) == 0 })
+}
+
+func (r row) spans() (spans []judge.Span) {
+	for _, c := range r.tried() {
+		spans = judge.Extend(spans, c.Target, c.Lead().Verdict)
+	}
+	return spans
+}
+
+// changes counts the turns between bug and fixed.
+func changes(spans []judge.Span) int {
+	var answers []judge.Verdict
+	for _, span := range spans {
+		if span.Verdict.Decided() {
+			answers = append(answers, span.Verdict)
+		}
+	}
+	return max(0, len(slices.Compact(answers))-1)
+}

@@ -1,0 +1,78 @@
+package report
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/run"
+)
+
+type junitSuite struct {
+	XMLName  xml.Name    `xml:"testsuite"`
+	Name     string      `xml:"name,attr"`
+	Tests    int         `xml:"tests,attr"`
+	Failures int         `xml:"failures,attr"`
+	Errors   int         `xml:"errors,attr"`
+	Skipped  int         `xml:"skipped,attr"`
+	Cases    []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Class   string        `xml:"classname,attr"`
+	Name    string        `xml:"name,attr"`
+	Seconds float64       `xml:"time,attr"`
+	Failure *junitProblem `xml:"failure"`
+	Error   *junitProblem `xml:"error"`
+	Skipped *junitProblem `xml:"skipped"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitProblem struct {
+	Message string `xml:"message,attr"`
+}
+
+// details is a result's evidence and notes as plain text.
+func details(r run.Result) string {
+	lines := slices.Clone(r.Evidence)
+	for _, note := range r.Notes {
+		lines = append(lines, "note: "+note)
+	}
+	return Printable(strings.Join(lines, "\n"))
+}
+
+func (r *Report) writeJUnit(out io.Writer) error {
+	suite := junitSuite{Name: "relapse"}
+	contradicted := r.tally().contradicted > 0
+	for _, result := range r.Results {
+		c := junitCase{Class: result.Scenario, Name: result.Label(), Seconds: result.Seconds, Output: headline(result) + "\n" + details(result)}
+		switch {
+		case result.Contradicts() && contradicted:
+			c.Failure = &junitProblem{fmt.Sprintf("expected %s, got %s", result.Expected, result.Verdict)}
+			suite.Failures++
+		case result.Undecided():
+			c.Error = &junitProblem{Printable(fmt.Sprintf("%s: %s", result.Verdict, result.Reason))}
+			suite.Errors++
+		case result.Verdict == judge.Skipped:
+			c.Skipped = &junitProblem{result.Reason}
+			suite.Skipped++
+		}
+		suite.Cases = append(suite.Cases, c)
+	}
+	for _, shard := range r.Missing {
+		suite.Cases = append(suite.Cases, junitCase{Class: "shards", Name: "shard " + shard, Error: &junitProblem{"its results are missing"}})
+		suite.Errors++
+	}
+	suite.Tests = len(suite.Cases)
+	content, err := xml.MarshalIndent(struct {
+		XMLName xml.Name `xml:"testsuites"`
+		Suite   junitSuite
+	}{Suite: suite}, "", "  ")
+	if err == nil {
+		_, err = fmt.Fprintf(out, "%s%s\n", xml.Header, content)
+	}
+	return err
+}

@@ -1,0 +1,116 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/relapse-project/relapse/internal/run"
+)
+
+// Load reads JSON reports, and those anywhere under folders, and merges them.
+func Load(paths ...string) (*Report, error) {
+	var files []string
+	for _, root := range paths {
+		before := len(files)
+		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() && (path == root || entry.Name() == File) {
+				files = append(files, filepath.Clean(path))
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		} else if len(files) == before {
+			return nil, fmt.Errorf("%s holds no %s; name a folder that `relapse run` wrote", root, File)
+		}
+	}
+	slices.Sort(files)
+	var reports []*Report
+	for _, path := range slices.Compact(files) {
+		report, err := read(path)
+		if err != nil {
+			return nil, err
+		}
+		reports = append(reports, report)
+	}
+	return Merge(reports)
+}
+
+func read(path string) (*Report, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var file struct {
+		Report
+		// A bisect's standard output has these instead.
+		Runs []run.Result `json:"runs"`
+	}
+	if err := json.Unmarshal(content, &file); err != nil || (file.Results == nil && file.Runs == nil) {
+		return nil, fmt.Errorf("%s is not a relapse report; name the %s of a run, or its `-o json` output", path, File)
+	}
+	if file.Version > Version {
+		return nil, fmt.Errorf("%s has format version %d and this relapse reads %d; upgrade relapse", path, file.Version, Version)
+	}
+	if file.Runs != nil {
+		file.Results, file.Bisect = file.Runs, &Bisect{}
+		if err := json.Unmarshal(content, file.Bisect); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	relocate := func(result *run.Result) {
+		// The folder may have come from another machine, as an artifact.
+		if result != nil && result.Dir != "" {
+			beside := filepath.Join(filepath.Dir(path), filepath.Base(result.Dir))
+			if _, err := os.Stat(beside); err == nil && !result.Saved {
+				result.Dir = beside
+			}
+		}
+	}
+	for i := range file.Results {
+		relocate(&file.Results[i])
+	}
+	if file.Bisect != nil {
+		relocate(file.Bisect.Before)
+		relocate(file.Bisect.After)
+	}
+	return &file.Report, nil
+}
+
+// Merge joins reports, with shards in their order, and notes the shards that are missing.
+func Merge(reports []*Report) (*Report, error) {
+	merged := &Report{Version: Version, Results: []run.Result{}}
+	if len(reports) == 1 {
+		merged.Bisect = reports[0].Bisect
+	}
+	shardOf := func(r *Report) Shard { return *cmp.Or(r.Shard, &Shard{}) }
+	slices.SortStableFunc(reports, func(a, b *Report) int { return shardOf(a).Index - shardOf(b).Index })
+	seen := map[Shard]bool{}
+	var plans []Shard
+	for _, report := range reports {
+		merged.Results, merged.Missing = append(merged.Results, report.Results...), append(merged.Missing, report.Missing...)
+		if report.Shard == nil {
+			continue
+		}
+		shard := *report.Shard
+		if seen[shard] {
+			return nil, fmt.Errorf("shard %d/%d is there twice; leave one out", shard.Index, shard.Count)
+		}
+		if seen[shard], shard.Index = true, 0; !slices.Contains(plans, shard) {
+			plans = append(plans, shard)
+		}
+	}
+	for _, shard := range plans {
+		for shard.Index = 1; shard.Index <= shard.Count; shard.Index++ {
+			if !seen[shard] {
+				merged.Missing = append(merged.Missing, fmt.Sprintf("%d/%d", shard.Index, shard.Count))
+			}
+		}
+	}
+	return merged, nil
+}

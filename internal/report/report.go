@@ -1,0 +1,139 @@
+// Package report renders results: for a terminal, a script, a CI system, a bug tracker and a browser.
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/relapse-project/relapse/internal/bisect"
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/run"
+)
+
+// Version is the version of the JSON format.
+const Version = 1
+
+// File is the name of the JSON report in a results folder.
+const File = "results.json"
+
+// Report is what one command found, or several shards together.
+type Report struct {
+	Version int          `json:"version"`
+	Results []run.Result `json:"results"`
+	Shard   *Shard       `json:"shard,omitempty"`
+	// Missing lists the shards that a merge did not find, such as 2/3.
+	Missing []string `json:"missingShards,omitempty"`
+	Bisect  *Bisect  `json:"bisect,omitempty"`
+}
+
+// Shard says which part of a larger run a report is.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+	// Plan is the same for all shards of one run.
+	Plan string `json:"plan"`
+}
+
+// Bisect is a bisect's answer. Before and After are nil if it found none, and Problem says why.
+type Bisect struct {
+	Scenario string      `json:"scenario"`
+	Before   *run.Result `json:"before"`
+	After    *run.Result `json:"after"`
+	// Untried lists the releases between the two that gave no answer.
+	Untried []run.Result `json:"untried,omitempty"`
+	// Compare links to the upstream changes between the two.
+	Compare string       `json:"compare,omitempty"`
+	Rate    *bisect.Rate `json:"rate,omitempty"`
+	Notes   []string     `json:"notes,omitempty"`
+	Problem string       `json:"problem,omitempty"`
+}
+
+// The exit codes.
+const (
+	ExitContradicted = 1
+	ExitBadInput     = 2
+	ExitUndecided    = 3
+	ExitInterrupted  = 130
+)
+
+// ExitCode is the design's exit code for these results.
+func (r *Report) ExitCode() int {
+	if r.Bisect != nil && r.Bisect.Problem == "" {
+		return 0
+	}
+	count := r.tally()
+	// One shard may have nothing to run; the merged report has the last word.
+	nothingRan := count.verdicts[judge.Skipped] == len(r.Results) && r.Shard == nil
+	switch {
+	case count.contradicted > 0:
+		return ExitContradicted
+	case count.undecided > 0 || nothingRan || len(r.Missing) > 0 || r.Bisect != nil:
+		return ExitUndecided
+	}
+	return 0
+}
+
+// Formats are the names that Write takes.
+var Formats = []string{"text", "json", "junit", "markdown", "html"}
+
+// Write renders the report.
+func (r *Report) Write(out io.Writer, format string) error {
+	switch format {
+	case "json":
+		return r.writeJSON(out)
+	case "junit":
+		return r.writeJUnit(out)
+	case "markdown":
+		return r.writeMarkdown(out)
+	case "html":
+		return r.writeHTML(out)
+	}
+	for _, result := range r.Results {
+		if r.Bisect == nil {
+			WriteResult(out, result)
+		}
+	}
+	r.WriteSummary(out)
+	return nil
+}
+
+// WriteJSON writes any of the commands' answers.
+func WriteJSON(out io.Writer, value any) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func (r *Report) writeJSON(out io.Writer) error {
+	if r.Bisect == nil {
+		return WriteJSON(out, r)
+	}
+	return WriteJSON(out, struct {
+		Version int `json:"version"`
+		*Bisect
+		Runs []run.Result `json:"runs"`
+	}{r.Version, r.Bisect, r.Results})
+}
+
+// Save writes the report into dir, in every format but text.
+func (r *Report) Save(dir string) error {
+	err := os.MkdirAll(dir, 0o755)
+	for name, write := range map[string]func(io.Writer) error{
+		File: func(out io.Writer) error { return WriteJSON(out, r) }, "junit.xml": r.writeJUnit, "summary.md": r.writeMarkdown, "report.html": r.writeHTML,
+	} {
+		file, createErr := os.Create(filepath.Join(dir, name))
+		if createErr == nil {
+			createErr = errors.Join(write(file), file.Close())
+		}
+		err = errors.Join(err, createErr)
+	}
+	if err != nil {
+		return fmt.Errorf("writing the reports: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,188 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/run"
+)
+
+// Printable replaces what a terminal would obey or a document cannot hold. Cluster text is untrusted.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return '\uFFFD'
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+func indented(out io.Writer, first, rest, text string) {
+	fmt.Fprintln(out, first+strings.ReplaceAll(Printable(strings.TrimSpace(text)), "\n", "\n"+rest))
+}
+
+func headline(r run.Result) string {
+	var details []string
+	switch {
+	case r.Contradicts():
+		details = append(details, "EXPECTED "+string(r.Expected))
+	case r.Expected == r.Verdict:
+		details = append(details, "as expected")
+	}
+	if r.Fidelity != "" {
+		details = append(details, r.Fidelity)
+	}
+	if r.Saved {
+		details = append(details, "a saved verdict")
+	} else if r.Seconds > 0 {
+		details = append(details, fmt.Sprintf("%.1fs", r.Seconds))
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s: %s (%s)", r.Label(), r.Verdict, strings.Join(details, ", ")), " ()")
+}
+
+// WriteResult prints a verdict with its evidence.
+func WriteResult(out io.Writer, r run.Result) {
+	indented(out, "", "", headline(r))
+	for _, quote := range r.Evidence {
+		indented(out, "  > ", "    ", quote)
+	}
+	if len(r.Notes) > 0 {
+		indented(out, "  note: ", "  note: ", strings.Join(r.Notes, "\n"))
+	}
+	if r.Dir != "" {
+		fmt.Fprintln(out, "  timeline and logs:", r.Dir)
+	}
+	if k := r.Kept; k != nil {
+		fmt.Fprintf(out, "  the cluster is still up, until `relapse clean`:\n    kubectl --kubeconfig '%s' -n %s get pods\n    docker -H %s exec -it %s bash\n",
+			k.Kubeconfig, k.Namespace, k.DockerHost, k.Node)
+	}
+	fmt.Fprintln(out)
+}
+
+var stripMarks = map[judge.Verdict]string{judge.Bug: "B", judge.Fixed: ".", judge.Healthy: "h", judge.Inconclusive: "?", judge.Error: "!", judge.Skipped: "-"}
+
+// WriteSummary prints what the results say together.
+func (r *Report) WriteSummary(out io.Writer) {
+	if r.Bisect != nil {
+		r.writeBisect(out)
+		return
+	}
+	g := r.grid()
+	for _, row := range g.Rows {
+		cells := row.tried()
+		for _, c := range cells {
+			if hits, answers := c.hits(); len(c.Runs) > 1 && answers > 0 {
+				fmt.Fprintf(out, "%s %s: hit rate %d of %d (%d%%)\n", row.Name, c.Target, hits, answers, 100*hits/answers)
+			}
+		}
+		if len(cells) > 2 {
+			writeStrip(out, row)
+		}
+	}
+	if len(r.Results) > 1 {
+		fmt.Fprintln(out, r.tally())
+	}
+	if len(r.Missing) > 0 {
+		fmt.Fprintln(out, "MISSING shards:", strings.Join(r.Missing, ", "))
+	}
+}
+
+func writeStrip(out io.Writer, row row) {
+	var strip strings.Builder
+	for _, c := range row.tried() {
+		strip.WriteString(stripMarks[c.Lead().Verdict])
+	}
+	fmt.Fprintf(out, "%s  %s\n", row.Name, strip.String())
+	for _, span := range row.spans() {
+		fmt.Fprintf(out, "  %s %-12s %s\n", stripMarks[span.Verdict], span.Verdict, span.Releases())
+	}
+	if n := changes(row.spans()); n > 1 {
+		fmt.Fprintf(out, "  history is not monotonic: the verdict changes %d times, and a bisect finds only one of those\n", n)
+	}
+}
+
+// WriteKnownBugs says which bugs each release has. Only exact scenarios can tell.
+func (r *Report) WriteKnownBugs(out io.Writer) {
+	g := r.grid()
+	for i, target := range g.Targets {
+		var present, unknown []string
+		answered := 0
+		for _, row := range g.Rows {
+			switch lead := row.Cells[i].Lead(); {
+			case lead.Fidelity != "exact" || lead.Verdict == judge.Skipped:
+			case lead.Undecided():
+				unknown = append(unknown, lead.Scenario)
+			case lead.Verdict == judge.Bug:
+				present = append(present, fmt.Sprintf("  %s: %s", lead.Scenario, lead.Summary))
+				fallthrough
+			default:
+				answered++
+			}
+		}
+		if answered+len(unknown) == 0 {
+			continue
+		}
+		fmt.Fprintf(out, "\nKubernetes %s has %d of the %d known bugs that were checked\n", target, len(present), answered)
+		if len(unknown) > 0 {
+			present = append(present, "  no answer for: "+strings.Join(unknown, ", "))
+		}
+		if len(present) > 0 {
+			fmt.Fprintln(out, Printable(strings.Join(present, "\n")))
+		}
+	}
+}
+
+// Answer is the bisect's conclusion in one line.
+func (b *Bisect) Answer() string {
+	if b.Before == nil || b.After == nil {
+		return b.Scenario + ": no answer: " + b.Problem
+	}
+	what := "the bug arrives"
+	if b.After.Verdict == judge.Fixed {
+		what = "the fix arrives"
+	}
+	if len(b.Untried) > 0 {
+		what += " somewhere"
+	}
+	return fmt.Sprintf("%s: %s between %s → %s", b.Scenario, what, b.Before.Tested(), b.After.Tested())
+}
+
+// Details is what qualifies the answer.
+func (b *Bisect) Details() []string {
+	var lines []string
+	for _, untried := range b.Untried {
+		lines = append(lines, fmt.Sprintf("%s could not be tried (%s): %s", untried.Tested(), untried.Verdict, untried.Reason))
+	}
+	if rate := b.Rate; rate != nil {
+		lines = append(lines, fmt.Sprintf("the bug showed in %d of %d runs at the bad end, so fixed took %d clean runs: confidence %.1f%%",
+			rate.Hits, rate.Runs, rate.CleanRuns, 100*rate.Confidence))
+	}
+	return slices.Concat(lines, b.Notes)
+}
+
+func (r *Report) writeBisect(out io.Writer) {
+	b := r.Bisect
+	if b.Before != nil && b.After != nil {
+		WriteResult(out, *b.Before)
+		WriteResult(out, *b.After)
+	} else if len(r.Results) > 0 {
+		WriteResult(out, r.Results[len(r.Results)-1])
+	}
+	saved := 0
+	for _, result := range r.Results {
+		if result.Saved {
+			saved++
+		}
+	}
+	indented(out, "", "", fmt.Sprintf("%s (%d runs, %d from saved verdicts)", b.Answer(), len(r.Results), saved))
+	for _, line := range b.Details() {
+		indented(out, "  ", "    ", line)
+	}
+	if b.Compare != "" {
+		fmt.Fprintln(out, "  upstream changes:", b.Compare)
+	}
+}

@@ -1,0 +1,184 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/cluster"
+	"github.com/relapse-project/relapse/internal/fault"
+	"github.com/relapse-project/relapse/internal/sidecar"
+)
+
+const (
+	patrolEvery = 3 * time.Second
+	// recovery is how long the cluster may take to be well again after a fault or a command on a node.
+	recovery = 90 * time.Second
+	// patience is how long a health endpoint may fail on a loaded host, and calm how long it must then be well.
+	patience, calm = 20 * time.Second, 5 * time.Second
+)
+
+// guard is rule 4: it watches all that the scenario has not said will be down.
+type guard struct {
+	cluster  *cluster.Cluster
+	sidecars []*sidecar.Sidecar
+	faults   *fault.Injector
+
+	mu sync.Mutex
+	vitals
+	// commands counts the commands on nodes that have begun or ended, and so is odd during one.
+	commands int
+	nfs      bool
+}
+
+// vitals turns a series of health checks into an answer.
+type vitals struct {
+	pids map[string]int
+	// epoch changes with each thing that the scenario does to the cluster.
+	epoch                int
+	disturbed            bool
+	unwellAt, lastUnwell time.Time
+}
+
+// assess returns a problem that may pass, or one that is fatal.
+func (v *vitals) assess(parts []cluster.Part, epoch int, now time.Time) (passing, fatal error) {
+	if v.pids == nil || epoch != v.epoch {
+		*v = vitals{pids: map[string]int{}, epoch: epoch, disturbed: epoch != 0}
+	}
+	for _, part := range parts {
+		key := part.Node + "/" + part.Name
+		known := v.pids[key]
+		switch {
+		case known != 0 && part.PID != known && part.PID != 0:
+			return nil, fmt.Errorf("the %s on %s restarted", part.Name, part.Node)
+		case part.Problem != "" && !v.disturbed && part.Down():
+			return nil, errors.New(part.String())
+		case part.Problem == "":
+			v.pids[key] = part.PID
+		}
+	}
+	problem, limit := cluster.Health{Parts: parts}.Err(), patience
+	if v.disturbed {
+		limit = recovery
+	}
+	if problem == nil {
+		if v.unwellAt, v.disturbed = (time.Time{}), false; now.Sub(v.lastUnwell) < calm {
+			return errors.New("the cluster has only just recovered"), nil
+		}
+		return nil, nil
+	}
+	if v.lastUnwell = now; v.unwellAt.IsZero() {
+		v.unwellAt = now
+	}
+	if now.Sub(v.unwellAt) > limit {
+		return nil, problem
+	}
+	return problem, nil
+}
+
+func (g *guard) state() (down fault.Outages, epoch int, busy bool, err error) {
+	down, changes, err := g.faults.State()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return down, changes + g.commands, g.commands%2 == 1, err
+}
+
+func (g *guard) check(ctx context.Context, since time.Time) (passing, fatal error) {
+	down, epoch, busy, err := g.state()
+	if err != nil {
+		return nil, err
+	}
+	if epoch != 0 {
+		since = time.Now() // an earlier check may be from before the change
+	}
+	health := g.cluster.CheckSince(ctx, since)
+	for _, side := range g.sidecars {
+		if !down.CoverSidecar(side.Spec.Name) && fatal == nil {
+			fatal = side.Check(ctx)
+		}
+	}
+	if _, after, _, _ := g.state(); busy || after != epoch || ctx.Err() != nil {
+		return errors.New("the scenario is changing the cluster"), nil
+	} else if fatal != nil {
+		return nil, fatal
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.nfs = g.nfs || health.NFSHelper
+	parts := slices.DeleteFunc(slices.Clone(health.Parts), func(p cluster.Part) bool { return down.Cover(p.Node, p.Name) })
+	return g.assess(parts, epoch, time.Now())
+}
+
+func broke(problem error) error {
+	return fmt.Errorf("the cluster broke: %w; if the bug does that, declare it in `breaks`", problem)
+}
+
+// watch returns a context that ends, with the cause, if the cluster breaks.
+func (g *guard) watch(ctx context.Context) (watched context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var patrol sync.WaitGroup
+	// The first check, often the one that ended the cluster's start, says which processes should last.
+	if _, fatal := g.check(ctx, time.Now().Add(-patrolEvery)); fatal != nil {
+		cancel(broke(fatal))
+	}
+	patrol.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(patrolEvery):
+			}
+			if _, fatal := g.check(ctx, time.Now().Add(-patrolEvery/2)); fatal != nil {
+				cancel(broke(fatal))
+			}
+		}
+	})
+	return ctx, func() {
+		cancel(nil)
+		patrol.Wait()
+	}
+}
+
+// confirm returns once a new check finds the cluster well, or says how it broke.
+func (g *guard) confirm(ctx context.Context) error {
+	for {
+		switch passing, fatal := g.check(ctx, time.Now()); {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case fatal != nil:
+			return broke(fatal)
+		case passing == nil:
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(300 * time.Millisecond):
+		}
+	}
+}
+
+// allow lets a command on a node restart what it likes, and then takes stock again.
+func (g *guard) allow(ctx context.Context) (done func()) {
+	step := func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.commands++
+	}
+	step()
+	return func() {
+		step()
+		g.takeStock(ctx)
+	}
+}
+
+// takeStock notes the processes as a step has left them. A problem shows again at the next check.
+func (g *guard) takeStock(ctx context.Context) { _, _ = g.check(ctx, time.Now()) }
+
+func (g *guard) sawNFSHelper() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.nfs
+}

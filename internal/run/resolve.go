@@ -1,0 +1,61 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/relapse-project/relapse/internal/engine"
+	"github.com/relapse-project/relapse/internal/image"
+	"github.com/relapse-project/relapse/internal/release"
+)
+
+// Resolver turns a user's words into releases. Without an Engine it knows only published ones.
+type Resolver struct {
+	Engine   *engine.Engine
+	Releases *release.Catalogue
+}
+
+// Release resolves a version, a folder of binaries or a ready image. No text means the newest release.
+func (r Resolver) Release(ctx context.Context, text string) (release.Release, error) {
+	switch kind, err := release.Classify(text); {
+	case text == "":
+		all, err := r.Releases.List(ctx)
+		if err != nil {
+			return release.Release{}, err
+		}
+		return all[len(all)-1], nil
+	case err != nil:
+		return release.Release{}, err
+	case kind != release.Published && r.Engine == nil:
+		return release.Release{}, fmt.Errorf("%s is on this machine only; name a published release", text)
+	case kind == release.Folder:
+		return release.FromFolder(ctx, text, r.Engine.Arch())
+	case kind == release.Image:
+		return image.ReadyRelease(ctx, r.Engine, text)
+	}
+	v, _ := release.ParseVersion(text) // Classify has
+	return r.Releases.Resolve(ctx, v)
+}
+
+// ReleaseList resolves words, of which `all` stands for every release of the source in use. Each release is listed once.
+func (r Resolver) ReleaseList(ctx context.Context, words []string) ([]release.Release, error) {
+	var list []release.Release
+	for _, word := range words {
+		found, err := make([]release.Release, 1), error(nil)
+		if word == "all" {
+			found, err = r.Releases.List(ctx)
+		} else {
+			found[0], err = r.Release(ctx, word)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, rel := range found {
+			if !slices.ContainsFunc(list, rel.Same) {
+				list = append(list, rel)
+			}
+		}
+	}
+	return list, nil
+}
