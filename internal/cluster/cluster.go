@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/moby/moby/api/types/network"
 	"golang.org/x/sync/errgroup"
@@ -48,6 +49,8 @@ type Cluster struct {
 	mu     sync.Mutex
 	loaded map[string]bool
 	health lastHealth
+	// firstTaken is set once a run has had firstNamespace.
+	firstTaken atomic.Bool
 }
 
 // Node is one node.

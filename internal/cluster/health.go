@@ -158,6 +158,8 @@ func isReady(nodes []corev1.Node, name, machineID string) error {
 
 // awaitReady waits on the API first, because asking the nodes takes processor time from their start.
 func (c *Cluster) awaitReady(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
 	ids := make([]string, len(c.Nodes))
 	err := kube.Poll(ctx, 50*time.Millisecond, func() error {
 		nodes, err := c.listNodes(ctx)

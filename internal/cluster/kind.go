@@ -117,6 +117,9 @@ func (c *Cluster) create(ctx context.Context) error {
 	if err == nil && c.Shape.Version.Minor < 23 {
 		err = c.removeStockDNS(ctx)
 	}
+	if err == nil {
+		err = c.createNamespace(ctx, firstNamespace)
+	}
 	if err != nil {
 		return err
 	}

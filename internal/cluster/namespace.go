@@ -8,30 +8,37 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/kube"
 )
 
-// NewNamespace creates a namespace for one run, and waits for what its first pod will need, so
-// that no event about the wait is taken for evidence.
-// It also returns when that was, by the cluster's clock.
-func (c *Cluster) NewNamespace(ctx context.Context) (name string, created time.Time, err error) {
+// firstNamespace is made with the cluster, and so is in its snapshot: the first run need not wait for the controllers.
+const firstNamespace = "run-first"
+
+// NewNamespace returns a namespace for one run, and the time by the cluster's clock.
+func (c *Cluster) NewNamespace(ctx context.Context) (name string, now time.Time, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	name = "run-" + cache.NewID()
-	namespace := &unstructured.Unstructured{}
-	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kube.Namespaces.Kind))
-	namespace.SetName(name)
-	namespace, err = c.API.Apply(ctx, kube.Namespaces, namespace)
+	if name = firstNamespace; c.Origin == Reused || c.firstTaken.Swap(true) {
+		name = "run-" + cache.NewID()
+		err = c.createNamespace(ctx, name)
+	}
 	if err == nil {
-		err = kube.Poll(ctx, 10*time.Millisecond, func() error { return c.checkNamespace(ctx, name) })
+		now, err = c.API.Now(ctx)
 	}
 	if err != nil {
-		return "", created, fmt.Errorf("creating a namespace: %w", err)
+		return "", now, fmt.Errorf("creating a namespace: %w", err)
 	}
-	return name, namespace.GetCreationTimestamp().Time, nil
+	return name, now, nil
+}
+
+// createNamespace waits for what a first pod will need, so that no event about the wait is taken for evidence.
+func (c *Cluster) createNamespace(ctx context.Context, name string) error {
+	if err := c.API.ApplyYAML(ctx, "{apiVersion: v1, kind: Namespace, metadata: {name: "+name+"}}"); err != nil {
+		return err
+	}
+	return kube.Poll(ctx, 10*time.Millisecond, func() error { return c.checkNamespace(ctx, name) })
 }
 
 func (c *Cluster) checkNamespace(ctx context.Context, name string) error {
@@ -62,7 +69,7 @@ func (c *Cluster) DropNamespace(ctx context.Context, name string) error {
 
 // AwaitQuiet waits until the pods of earlier runs are gone, and so write no more to the journal.
 func (c *Cluster) AwaitQuiet(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	return kube.Poll(ctx, 100*time.Millisecond, func() error {
 		pods, err := c.API.In(kube.Pods, "").List(ctx, metav1.ListOptions{FieldSelector: "metadata.namespace!=kube-system"})

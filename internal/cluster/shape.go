@@ -35,7 +35,7 @@ type NodeShape struct {
 }
 
 // Tuning names what is set for speed and that a scenario could conceivably notice.
-const Tuning = "leader election is off, and etcd does not fsync"
+const Tuning = "leader election is off, and etcd does without fsync and TLS"
 
 // Key changes with anything that would change the cluster.
 func (s Shape) Key() string {
@@ -89,7 +89,8 @@ func (s Shape) kindConfig(managed bool) *v1alpha4.Cluster {
 	if managed && !s.Foreign {
 		patch("ClusterConfiguration", `controllerManager: {extraArgs: {leader-elect: "false"}}
 scheduler: {extraArgs: {leader-elect: "false"}}
-etcd: {local: {extraArgs: {unsafe-no-fsync: "true", heartbeat-interval: "10", election-timeout: "100"}}}`)
+apiServer: {extraArgs: {etcd-servers: "http://127.0.0.1:2379"}}
+etcd: {local: {extraArgs: {listen-client-urls: "http://127.0.0.1:2379", unsafe-no-fsync: "true", heartbeat-interval: "10", election-timeout: "100"}}}`)
 	}
 	for i, node := range s.Nodes {
 		config.Nodes = append(config.Nodes, node.kindNode(i, managed))

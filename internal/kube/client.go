@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -88,6 +89,20 @@ func (c *Client) Get(ctx context.Context, path string, into any) error {
 		return err
 	}
 	return json.Unmarshal(body, into)
+}
+
+// Now reads the API server's clock, to the second. An engine's virtual machine has its own.
+func (c *Client) Now(ctx context.Context) (time.Time, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.Config.Host+"/version", nil)
+	if err != nil {
+		return time.Time{}, err
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return time.Time{}, err
+	}
+	defer response.Body.Close()
+	return http.ParseTime(response.Header.Get("Date"))
 }
 
 // Resolve finds the resource that a scenario's reference means.

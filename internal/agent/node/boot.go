@@ -81,7 +81,7 @@ func setUpMounts() error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SHARED, ""); err != nil {
 		return fmt.Errorf("sharing mounts: %w", err)
 	}
-	return nil
+	return errors.Join(writeFile(etcdInPod, ""), unix.Mount(etcdBinary, etcdInPod, "", unix.MS_BIND, ""))
 }
 
 // setUpIdentity gives a new node its own machine id, which a reboot keeps.

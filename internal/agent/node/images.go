@@ -25,6 +25,9 @@ import (
 // A pause container must reap orphans and end on TERM, which a bare sleep does not.
 const pauseScript = `trap 'exit 0' TERM INT; while :; do sleep 86400 & wait; done`
 
+// kubeadm gives etcd's pod no extra volumes, so its binary is mounted into a folder that the pod has anyway.
+const etcdBinary, etcdInPod = "/usr/local/bin/etcd", "/etc/kubernetes/pki/etcd/etcd"
+
 // layerFile is a file, folder (trailing slash) or link in a layer.
 type layerFile struct {
 	content []byte
@@ -44,23 +47,24 @@ func BuildImages(ctx context.Context, withControlPlane bool) error {
 		shell, b.layer(b.copies(protocol.AgentPath)))
 	if withControlPlane {
 		libc := b.layer(b.libraries(ctx))
-		b.add([]string{"registry.k8s.io/etcd"}, v1.Config{}, shell, libc, b.layer(b.copies("/usr/local/bin/etcd")))
-		b.add([]string{"registry.k8s.io/kube-apiserver", "registry.k8s.io/kube-controller-manager", "registry.k8s.io/kube-scheduler"},
+		b.add([]string{"registry.k8s.io/etcd", "registry.k8s.io/kube-apiserver", "registry.k8s.io/kube-controller-manager", "registry.k8s.io/kube-scheduler"},
 			v1.Config{}, shell, libc, b.layer(launchers()))
 	}
 	return b.err
 }
 
-// launchers start the node's own binaries, so that a release is stored and read once.
+// launchers start the node's own binaries, so that a release is stored and read once. During a
+// managed node's first start, each waits for what it needs.
 func launchers() layerFiles {
-	files := layerFiles{}
-	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
-		script := "#!/bin/sh\n"
-		if name != "kube-apiserver" {
-			script += fmt.Sprintf("while [ -e %s ]; do usleep 40000; done\n", holdPath)
-		}
-		script += fmt.Sprintf("exec %s/%s \"$@\"\n", protocol.ControlPlaneBin, name)
-		files["usr/local/bin/"+name] = layerFile{content: []byte(script)}
+	const script = "#!/bin/sh\nif [ -e %s ]; then %s; fi\nexec %s/%s \"$@\"\n"
+	client := fmt.Sprintf(`set -- "$@" --tls-cert-file=%[1]s --tls-private-key-file=%[1]s; true <%s`, servingCertPath, holdPath)
+	files := layerFiles{"usr/local/bin/etcd": {link: etcdInPod}}
+	for name, wait := range map[string]string{
+		"kube-apiserver":          "until nc 127.0.0.1 2381 </dev/null 2>/dev/null; do usleep 50000; done",
+		"kube-controller-manager": client,
+		"kube-scheduler":          client,
+	} {
+		files["usr/local/bin/"+name] = layerFile{content: fmt.Appendf(nil, script, holdPath, wait, protocol.ControlPlaneBin, name)}
 	}
 	return files
 }
@@ -109,7 +113,7 @@ func (b *imageBuilder) busybox(ctx context.Context) layerFiles {
 
 // libraries is the C library: etcd and some Kubernetes builds are linked against it.
 func (b *imageBuilder) libraries(ctx context.Context) layerFiles {
-	listing, err := exec.CommandContext(ctx, "ldd", "/usr/local/bin/etcd").Output()
+	listing, err := exec.CommandContext(ctx, "ldd", etcdBinary).Output()
 	b.check(err)
 	var paths []string
 	for word := range strings.FieldsSeq(string(listing)) {

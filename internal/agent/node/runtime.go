@@ -16,12 +16,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const (
+	crioPath   = "/usr/local/bin/crio"
+	pauseImage = "registry.k8s.io/pause:3.10"
+)
+
 const containerdConfig = `version = 2
 # The CRI plugin needs none of these, and probing them slows the start.
 disabled_plugins = ["io.containerd.snapshotter.v1.aufs", "io.containerd.snapshotter.v1.btrfs", "io.containerd.snapshotter.v1.devmapper", "io.containerd.snapshotter.v1.zfs"]
 
 [plugins."io.containerd.grpc.v1.cri"]
-sandbox_image = "registry.k8s.io/pause:3.10"
+sandbox_image = "` + pauseImage + `"
 restrict_oom_score_adj = %t
 tolerate_missing_hugetlb_controller = true
 disable_apparmor = true
@@ -51,7 +56,7 @@ monitor_path = "/usr/bin/conmon"
 monitor_cgroup = "pod"
 
 [crio.image]
-pause_image = "registry.k8s.io/pause:3.10"
+pause_image = "` + pauseImage + `"
 pause_command = ""
 
 [crio.network]

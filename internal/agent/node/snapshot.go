@@ -43,7 +43,7 @@ func Save(out io.Writer) (err error) {
 			continue
 		}
 		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || strings.HasSuffix(path, ".tmp") {
+			if err != nil || path == etcdInPod || strings.HasSuffix(path, ".tmp") {
 				return err
 			}
 			return saveFile(archive, path, entry)

@@ -28,7 +28,7 @@ var controlPlane = []component{
 // Status checks every component that this node should run.
 func Status(ctx context.Context) protocol.Status {
 	components := []component{{"kubelet", "kubelet", "http://127.0.0.1:10248/healthz"}, {"runtime", "containerd", ""}}
-	if exists("/usr/local/bin/crio") {
+	if exists(crioPath) {
 		components[1].program = "crio"
 	}
 	if exists("/etc/kubernetes/pki/ca.key") {

@@ -4,9 +4,16 @@ package node
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"os"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 )
@@ -16,9 +23,11 @@ import (
 // standalone, the scheduler and controller manager wait at holdPath, and all three meet the API
 // server only when it is ready.
 const (
-	holdPath      = protocol.ControlPlaneBin + "/hold"
-	standaloneEnv = "/run/relapse/standalone.env"
-	awaitAPIPath  = "/run/relapse/await-api"
+	holdPath = protocol.ControlPlaneBin + "/hold"
+	// servingCertPath saves the two from making RSA keys for their loopback health ports.
+	servingCertPath = protocol.ControlPlaneBin + "/serving.pem"
+	standaloneEnv   = "/run/relapse/standalone.env"
+	awaitAPIPath    = "/run/relapse/await-api"
 
 	standaloneArgs = "KUBELET_KUBECONFIG_ARGS=--authorization-mode=AlwaysAllow --authentication-token-webhook=false --rotate-certificates=false\n"
 	// bootedPath outlives a reboot, which a scenario must see as it is.
@@ -32,7 +41,20 @@ func prepareWake(spec protocol.NodeSpec, managed bool) error {
 	if spec.Name != protocol.ControlPlane {
 		return errors.Join(writeFile(bootedPath, ""), writeFile(awaitAPIPath, ""))
 	}
-	return errors.Join(writeFile(bootedPath, ""), writeFile(holdPath, ""), writeFile(standaloneEnv, standaloneArgs))
+	return errors.Join(writeFile(bootedPath, ""), unix.Mkfifo(holdPath, 0o644), writeServingCert(), writeFile(standaloneEnv, standaloneArgs))
+}
+
+func writeServingCert() error {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return err
+	}
+	template := &x509.Certificate{DNSNames: []string{"localhost"}, NotAfter: time.Now().AddDate(1, 0, 0)}
+	certificate, certErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	private, keyErr := x509.MarshalECPrivateKey(key)
+	content := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
+		pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: private})...)
+	return errors.Join(certErr, keyErr, os.WriteFile(servingCertPath, content, 0o600))
 }
 
 // Wake ends the control plane's standalone phase once the API server is ready.
@@ -40,6 +62,12 @@ func Wake(ctx context.Context) error {
 	if err := awaitAPI(ctx); err != nil {
 		return err
 	}
+	// Those who wait on the pipe are let go once it has a writer.
+	hold, err := os.OpenFile(holdPath, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer hold.Close()
 	return errors.Join(os.Remove(standaloneEnv), os.Remove(holdPath), run(ctx, "", "systemctl", "restart", "kubelet"))
 }
 

@@ -1,0 +1,46 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: static-pod-overlap
+summary: An edited static pod starts again before its old self has ended
+references: [https://github.com/kubernetes/kubernetes/issues/97722]
+fidelity: exact
+tags: [kubelet, lifecycle, static-pod]
+steps:
+  - fault:
+      write:
+        path: /etc/kubernetes/manifests/web.yaml
+        content: |
+          apiVersion: v1
+          kind: Pod
+          metadata: {name: web, namespace: ((namespace))}
+          spec:
+            terminationGracePeriodSeconds: 15
+            containers:
+              - name: web
+                image: busybox
+                env: [{name: REVISION, value: old}]
+                # As process 1 the shell ignores TERM, so the old one beats until it is killed.
+                command:
+                  - sh
+                  - -c
+                  - |
+                    rm -f /host/beat; sleep 2
+                    if test -e /host/beat; then echo $REVISION overlaps; else echo $REVISION is alone; fi
+                    while sleep 0.3; do touch /host/beat; done
+                volumeMounts: [{name: host, mountPath: /host}]
+            volumes: [{name: host, hostPath: {path: /var/tmp}}]
+  - wait: {log: {pod: web-*, message: old is alone}}
+  - exec:
+      in: node
+      command: [sh, -ec, 'cd /etc/kubernetes; sed "s/value: old/value: new/" manifests/web.yaml >web.yaml; mv web.yaml manifests/']
+timeout: 2m
+bug:
+  - log: {pod: web-*, message: new overlaps}
+fixed:
+  - log: {pod: web-*, message: new is alone}
+cases:
+  - {kubernetes: 1.20.1, expect: bug}
+  - {kubernetes: 1.20.3, expect: fixed}
+  - {kubernetes: 1.21.2, expect: fixed}
+  - {kubernetes: 1.22.4, expect: bug}
+  - {kubernetes: 1.23.5, expect: fixed}
