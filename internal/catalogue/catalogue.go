@@ -15,7 +15,29 @@ import (
 )
 
 // All returns the built-in scenarios, by name.
-var All = sync.OnceValues(func() ([]*scenario.Scenario, error) { return scenario.Catalogue(relapse.Files, "scenarios") })
+func All() ([]*scenario.Scenario, error) {
+	names := Names()
+	all, problems := make([]*scenario.Scenario, len(names)), make([]error, len(names))
+	var loading sync.WaitGroup
+	for i, name := range names {
+		loading.Go(func() { all[i], problems[i] = builtIn(name) })
+	}
+	loading.Wait()
+	return all, errors.Join(problems...)
+}
+
+var loaded sync.Map
+
+func builtIn(name string) (*scenario.Scenario, error) {
+	if s, ok := loaded.Load(name); ok {
+		return s.(*scenario.Scenario), nil
+	}
+	s, err := scenario.LoadFolder(relapse.Files, "scenarios/"+name)
+	if err == nil {
+		loaded.Store(name, s)
+	}
+	return s, err
+}
 
 // Names lists the built-in scenarios.
 func Names() []string {
@@ -33,7 +55,7 @@ func Names() []string {
 func Find(word string) ([]*scenario.Scenario, error) {
 	_, ownErr := os.Stat(filepath.Join(word, scenario.FileName))
 	if at := slices.Index(Names(), word); ownErr != nil && at >= 0 {
-		s, err := scenario.LoadFolder(relapse.Files, "scenarios/"+word)
+		s, err := builtIn(word)
 		return []*scenario.Scenario{s}, err
 	}
 	entries, err := os.ReadDir(word)

@@ -41,7 +41,7 @@ var Measurements = sync.OnceValues(func() (measured Measured, err error) {
 // MeasurementOf returns a scenario's row, which is empty unless it is the built-in scenario of that name.
 func MeasurementOf(s *scenario.Scenario) Measurement {
 	measured, _ := Measurements() // a test reads it
-	if own, err := scenario.LoadFolder(relapse.Files, "scenarios/"+s.Name); err != nil || own.Hash != s.Hash {
+	if own, err := builtIn(s.Name); err != nil || own.Hash != s.Hash {
 		return Measurement{}
 	}
 	return measured.Scenarios[s.Name]

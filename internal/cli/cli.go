@@ -9,9 +9,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -70,7 +68,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage: true, SilenceErrors: true, Version: version(),
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			if !quiet {
-				cmd.SetContext(progress.WithSink(cmd.Context(), newProgressPrinter()))
+				cmd.SetContext(progress.WithSink(cmd.Context(), progress.Printer(os.Stderr)))
 			}
 			_, err := cache.Limit()
 			return err
@@ -83,19 +81,6 @@ func newRoot() *cobra.Command {
 	root.AddCommand(runCommand(), bisectCommand(), listCommand(), validateCommand(), identifyCommand(), newCommand(), judgeCommand(),
 		reportCommand(), matrixCommand(), imageCommand(), doctorCommand(), cleanCommand(), schemaCommand(), versionCommand())
 	return root
-}
-
-func newProgressPrinter() progress.Sink {
-	var mu sync.Mutex
-	start := time.Now()
-	return func(label, text string) {
-		mu.Lock()
-		defer mu.Unlock()
-		if label != "" {
-			text = "[" + label + "] " + text
-		}
-		fmt.Fprintf(os.Stderr, "%6.1fs %s\n", time.Since(start).Seconds(), report.Printable(text))
-	}
 }
 
 // choice is a flag that takes one of a few words.

@@ -86,24 +86,9 @@ func (s *selection) load(names []string) error {
 
 // jobs lists the work release by release, so that few images are in use at a time.
 func (s *selection) jobs(ctx context.Context, resolver run.Resolver) ([]run.Job, error) {
-	releases, err := resolver.ReleaseList(ctx, s.releases)
+	jobs, err := resolver.Jobs(ctx, s.variants, s.releases)
 	if err != nil {
 		return nil, resolveError(err)
-	}
-	var jobs []run.Job
-	for _, rel := range releases {
-		for _, variant := range s.variants {
-			jobs = append(jobs, run.Job{Scenario: variant, Release: rel, Expected: run.Expectation(variant, rel)})
-		}
-	}
-	if len(releases) == 0 {
-		for _, variant := range s.variants {
-			job, err := resolver.CaseJob(ctx, variant)
-			if err != nil {
-				return nil, resolveError(err)
-			}
-			jobs = append(jobs, job)
-		}
 	}
 	var all []run.Job
 	for _, job := range jobs {

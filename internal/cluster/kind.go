@@ -97,7 +97,7 @@ func (c *Cluster) runKind(ctx context.Context) error {
 
 // create has kind make the cluster.
 func (c *Cluster) create(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 8*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return c.runKind(groupCtx) })

@@ -26,15 +26,8 @@ type occurrences struct {
 var word = regexp.MustCompile(`[A-Za-z]{4,}`)
 
 func newOccurrences(run *runState, o scenario.Observation) (*occurrences, error) {
-	var text string
-	switch {
-	case o.Event != nil:
-		text = o.Event.Message
-	case o.Journal != nil:
-		text = o.Journal.Message
-	case o.Log != nil:
-		text = o.Log.Message
-	default:
+	text := o.Message()
+	if o.Step != nil {
 		text = o.Step.Output
 	}
 	pattern, err := scenario.CompilePattern(text)

@@ -4,6 +4,8 @@ package progress
 import (
 	"context"
 	"fmt"
+	"io"
+	"strings"
 	"sync"
 	"time"
 )
@@ -16,6 +18,20 @@ type (
 	labelKey  struct{}
 	phasesKey struct{}
 )
+
+// Printer returns a sink that writes each line with the seconds since it was made.
+func Printer(out io.Writer) Sink {
+	var mu sync.Mutex
+	start := time.Now()
+	return func(label, text string) {
+		mu.Lock()
+		defer mu.Unlock()
+		if label != "" {
+			text = "[" + label + "] " + text
+		}
+		fmt.Fprintf(out, "%6.1fs %s\n", time.Since(start).Seconds(), strings.ReplaceAll(text, "\x1b", ""))
+	}
+}
 
 // WithSink sends the progress of everything under ctx to sink.
 func WithSink(ctx context.Context, sink Sink) context.Context {

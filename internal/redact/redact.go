@@ -28,11 +28,24 @@ const shortest = 4
 var credentials = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)` +
 	`|LS0tLS1CRUdJTi[\w+/=]{40,}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+|\b[a-z0-9]{6}\.[a-z0-9]{16}\b|Bearer [\w.~+/=-]{12,}`)
 
+// mayHoldCredentials spares most lines the slow search.
+func mayHoldCredentials(text string) bool {
+	for rest, found := text, true; found; {
+		const tokenLength = 16
+		if _, rest, found = strings.Cut(rest, "."); len(rest) >= tokenLength && strings.Trim(rest[:tokenLength], "abcdefghijklmnopqrstuvwxyz0123456789") == "" {
+			return true
+		}
+	}
+	return slices.ContainsFunc([]string{"PRIVATE KEY", "LS0tLS1", "eyJ", "Bearer "}, func(sign string) bool { return strings.Contains(text, sign) })
+}
+
 // Redactor hides credentials, and the values of the Secrets that it has been shown.
 type Redactor struct {
 	values []string
 	// inKey is set between the lines that open and close a private key.
 	inKey bool
+	// masked is set once anything has been hidden.
+	masked bool
 }
 
 type secret struct {
@@ -65,10 +78,15 @@ func (r *Redactor) learn(value string) {
 
 // Text hides what it knows in text.
 func (r *Redactor) Text(text string) string {
+	hidden := text
 	for _, value := range r.values {
-		text = strings.ReplaceAll(text, value, Mask)
+		hidden = strings.ReplaceAll(hidden, value, Mask)
 	}
-	return credentials.ReplaceAllLiteralString(text, Mask)
+	if mayHoldCredentials(hidden) {
+		hidden = credentials.ReplaceAllLiteralString(hidden, Mask)
+	}
+	r.masked = r.masked || hidden != text
+	return hidden
 }
 
 // Texts is Text for each item, in place.
@@ -125,6 +143,7 @@ func (r *Redactor) Entry(e *timeline.Entry) {
 	case e.End != nil:
 		e.End.Broken, e.End.Unmet = r.Text(e.End.Broken), r.Text(e.End.Unmet)
 		r.Texts(e.End.Details)
+		e.End.Masked = r.masked
 	case e.Object != nil && e.Object.State != nil:
 		e.Object.State = r.state(e.Object)
 	}
@@ -140,7 +159,7 @@ func (r *Redactor) state(object *timeline.Object) json.RawMessage {
 		var data map[string]string
 		if json.Unmarshal(fields["data"], &data) == nil {
 			for key := range data {
-				data[key] = Mask
+				data[key], r.masked = Mask, true
 			}
 			fields["data"], _ = json.Marshal(data) // plain data
 		}

@@ -72,10 +72,7 @@ func (a *attempt) confirm(ctx context.Context, health bool) error {
 	return a.sync(ctx)
 }
 
-var (
-	failedPull   = regexp.MustCompile(`(?:Failed to pull image|Container image) "([^"]+)"(?::| is not present)`)
-	builtInImage = regexp.MustCompile(`^(docker\.io/)?((library/)?busybox|relapse/agent|relapse/coredns)(:|$)`)
-)
+var failedPull = regexp.MustCompile(`(?:Failed to pull image|Container image) "([^"]+)"(?::| is not present)`)
 
 // missingImage turns a failed pull into an error at once, unless the scenario is about pulls.
 func (a *attempt) missingImage(event *timeline.Event) error {
@@ -86,7 +83,7 @@ func (a *attempt) missingImage(event *timeline.Event) error {
 		return nil
 	}
 	name := match[1]
-	switch atHand := builtInImage.MatchString(name) || slices.Contains(a.Scenario.Images, name); {
+	switch atHand := scenario.BuiltInImage(name) || slices.Contains(a.Scenario.Images, name); {
 	case atHand && strings.Contains(event.Message, "is not present"):
 		return fmt.Errorf("image %s is pulled from the node's own store, which imagePullPolicy: Never forbids; use IfNotPresent", name)
 	case atHand:

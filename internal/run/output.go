@@ -44,6 +44,9 @@ var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
 
 func newOutput(r *Runner, result Result, s *scenario.Scenario) (*output, error) {
 	out := &output{redactor: &redact.Redactor{}, source: s.Source}
+	if _, err := os.Stat(s.Source); err == nil {
+		out.source, _ = filepath.Abs(s.Source) // so that `relapse judge` finds it from anywhere
+	}
 	for _, variant := range s.Variants() {
 		for _, m := range variant.Manifests() {
 			if body, err := m.Body.JSON(); err == nil && m.Kind == "Secret" {

@@ -8,6 +8,7 @@ import (
 	"github.com/relapse-project/relapse/internal/engine"
 	"github.com/relapse-project/relapse/internal/image"
 	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // Resolver turns a user's words into releases. Without an Engine it knows only published ones.
@@ -58,4 +59,26 @@ func (r Resolver) ReleaseList(ctx context.Context, words []string) ([]release.Re
 		}
 	}
 	return list, nil
+}
+
+// Jobs runs each case on each of the named releases or, if none is named, on its own.
+func (r Resolver) Jobs(ctx context.Context, cases []*scenario.Scenario, words []string) ([]Job, error) {
+	releases, err := r.ReleaseList(ctx, words)
+	if err != nil {
+		return nil, err
+	}
+	var jobs []Job
+	for _, s := range cases {
+		for _, rel := range releases {
+			jobs = append(jobs, Job{Scenario: s, Release: rel, Expected: Expectation(s, rel)})
+		}
+		if len(words) == 0 {
+			job, err := r.CaseJob(ctx, s)
+			if err != nil {
+				return nil, err
+			}
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs, nil
 }

@@ -74,8 +74,14 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	}, nil
 }
 
-// Starter starts clusters as this runner's jobs get theirs.
-func (r *Runner) Starter() cluster.Starter { return r.starter }
+// StartCluster starts the cluster that a job would get, for a caller who will remove it.
+func (r *Runner) StartCluster(ctx context.Context, job Job) (*cluster.Cluster, error) {
+	shape, err := r.Shape(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	return r.starter.Start(ctx, shape, filepath.Join(r.Dir, logsDir))
+}
 
 // Run runs one job.
 func (r *Runner) Run(ctx context.Context, job Job) Result { return r.RunAll(ctx, []Job{job}, nil)[0] }

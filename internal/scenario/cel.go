@@ -23,6 +23,21 @@ var stateEnv, historyEnv = celEnv("self"), celEnv("self", "oldSelf")
 
 // CompileCEL compiles a condition over self and, for a line with `ever`, oldSelf.
 func CompileCEL(expression string, ever bool) (cel.Program, error) {
+	key := fmt.Sprint(ever, expression)
+	if program, ok := compiled.Load(key); ok {
+		return program.(cel.Program), nil
+	}
+	program, err := compileCEL(expression, ever)
+	if err == nil {
+		compiled.Store(key, program)
+	}
+	return program, err
+}
+
+// compiled saves compiling an expression again for each case.
+var compiled sync.Map
+
+func compileCEL(expression string, ever bool) (cel.Program, error) {
 	open := stateEnv
 	if ever {
 		open = historyEnv

@@ -99,14 +99,14 @@ func (l *loader) load(file string) []*Scenario {
 		l.addf(1, "the file is empty; start it with `apiVersion: %s`", APIVersion)
 	case len(documents) > 1:
 		l.addf(documents[1].Line, "a second document starts here; put manifests in a file of their own, and `apply` that")
-	case len(child(documents[0], "cases").Content) > maxCases:
-		l.addf(child(documents[0], "cases").Line, "there are more than the limit of %d cases; split the scenario", maxCases)
+	case len(Child(documents[0], "cases").Content) > maxCases:
+		l.addf(Child(documents[0], "cases").Line, "there are more than the limit of %d cases; split the scenario", maxCases)
 	}
 	if l.any() {
 		return nil
 	}
 	root := documents[0]
-	cases := child(root, "cases").Content
+	cases := Child(root, "cases").Content
 	var variants []*Scenario
 	for i := range max(1, len(cases)) {
 		vars := l.vars(root)
@@ -122,7 +122,7 @@ func (l *loader) load(file string) []*Scenario {
 
 func (l *loader) vars(holder *yaml.Node) Vars {
 	var vars map[string]string
-	l.decode(child(holder, "vars"), reflect.ValueOf(&vars).Elem(), "vars")
+	l.decode(Child(holder, "vars"), reflect.ValueOf(&vars).Elem(), "vars")
 	if vars == nil {
 		return Vars{}
 	}
@@ -174,25 +174,17 @@ func (l *loader) manifests(step Step, vars Vars) []Manifest {
 		l.addf(step.of("apply"), "cannot apply %s: %v", step.Apply, err)
 	}
 	var manifests []Manifest
-	for _, document := range documents {
-		objects := []*yaml.Node{document}
-		if child(document, "kind").Value == "List" {
-			objects = child(document, "items").Content
+	for _, object := range objectsIn(documents, l.in(file)) {
+		object = vars.expandNode(object)
+		metadata := Child(object, "metadata")
+		m := Manifest{
+			Kind: Child(object, "kind").Value, Name: Child(metadata, "name").Value, Namespace: Child(metadata, "namespace").Value,
+			Body: Document{object}, File: l.in(file).file, Line: object.Line,
 		}
-		for _, object := range objects {
-			object = vars.expandNode(object)
-			metadata := child(object, "metadata")
-			m := Manifest{
-				Kind: child(object, "kind").Value, Name: child(metadata, "name").Value, Namespace: child(metadata, "namespace").Value,
-				Body: Document{object}, File: l.in(file).file, Line: object.Line,
-			}
-			if m.Kind == "" || child(object, "apiVersion").Value == "" || m.Name+child(metadata, "generateName").Value == "" {
-				l.in(file).addf(m.Line, "a manifest needs apiVersion, kind and metadata.name")
-			} else if _, err := m.Body.JSON(); err != nil {
-				l.in(file).addf(m.Line, "this manifest cannot be read as Kubernetes would: %v", err)
-			}
-			manifests = append(manifests, m)
+		if _, err := m.Body.JSON(); err != nil {
+			l.in(file).addf(m.Line, "this manifest cannot be read as Kubernetes would: %v", err)
 		}
+		manifests = append(manifests, m)
 	}
 	return manifests
 }
@@ -204,18 +196,4 @@ func LoadFolder(files fs.FS, folder string) (*Scenario, error) {
 		return nil, err
 	}
 	return Load(sub, folder, FileName)
-}
-
-// Catalogue loads every scenario folder in files, by name.
-func Catalogue(files fs.FS, dir string) ([]*Scenario, error) {
-	entries, err := fs.ReadDir(files, dir)
-	var all []*Scenario
-	for _, entry := range entries {
-		folder := path.Join(dir, entry.Name())
-		if entry.IsDir() {
-			s, loadErr := LoadFolder(files, folder)
-			all, err = append(all, s), errors.Join(err, loadErr)
-		}
-	}
-	return all, err
 }

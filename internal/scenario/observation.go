@@ -77,6 +77,19 @@ type StepMatch struct {
 	Output   string `yaml:"output" pattern:"true" doc:"An unanchored RE2 expression."`
 }
 
+// Message is the pattern of an event, journal or log line.
+func (o Observation) Message() string {
+	switch {
+	case o.Event != nil:
+		return o.Event.Message
+	case o.Journal != nil:
+		return o.Journal.Message
+	case o.Log != nil:
+		return o.Log.Message
+	}
+	return ""
+}
+
 // CompilePattern compiles a message: unanchored, and with a dot that crosses lines.
 func CompilePattern(pattern string) (*regexp.Regexp, error) { return regexp.Compile("(?s)" + pattern) }
 

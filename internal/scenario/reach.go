@@ -29,7 +29,7 @@ func (s *Scenario) reach(reading bool) []outreach {
 	}
 	object := func(line int, ref, namespace string) {
 		own := namespace == "" || namespace == "((namespace))"
-		add(ParseRef(ref).clusterWide(), line, "the cluster-wide object "+ref)
+		add(ParseRef(ref).ClusterWide(), line, "the cluster-wide object "+ref)
 		add(!own, line, "an object in the namespace "+namespace)
 	}
 	add(len(s.Breaks) > 0, s.of("breaks"), "a scenario with breaks")

@@ -62,6 +62,7 @@ func MatchName(pattern, name string) bool {
 	return pattern == "" || matched
 }
 
-func (r Ref) clusterWide() bool { return slices.ContainsFunc(clusterKinds, r.IsKind) }
+// ClusterWide says whether the kind is a built-in one that has no namespace.
+func (r Ref) ClusterWide() bool { return slices.ContainsFunc(clusterKinds, r.IsKind) }
 
-func (r Ref) builtIn() bool { return r.clusterWide() || slices.ContainsFunc(namespacedKinds, r.IsKind) }
+func (r Ref) builtIn() bool { return r.ClusterWide() || slices.ContainsFunc(namespacedKinds, r.IsKind) }

@@ -69,6 +69,7 @@ type Requires struct {
 // Phrase is wording by which the bug is known in a log or a report, on any release.
 type Phrase struct {
 	Message string `yaml:"message" required:"true" pattern:"true" doc:"An unanchored RE2 expression. Case and line wrapping do not matter."`
+	With    string `yaml:"with" pattern:"true" doc:"Another expression that must match somewhere in the same text."`
 	Generic bool   `yaml:"generic" doc:"Other bugs print this too."`
 	Hint    string `yaml:"hint" doc:"For a generic phrase: what would tell this bug from the others."`
 	Position
@@ -125,16 +126,24 @@ func (s *Scenario) Deadline() time.Duration {
 }
 
 func (s *Scenario) longestFor() time.Duration {
-	return LongestFor(slices.Concat(s.Given, s.Bug, s.Fixed, s.Case.Control))
+	return LongestFor(s.Signatures())
 }
+
+// Signatures returns every observation that a verdict can rest on, those inside anyOf included.
+func (s *Scenario) Signatures() []Observation {
+	return flatten(slices.Concat(s.Given, s.Bug, s.Fixed, s.Case.Control))
+}
+
+// HasPhrases says whether the file has a list of phrases, even an empty one.
+func (s *Scenario) HasPhrases() bool { return s.keys["phrases"] != 0 }
 
 // Observations returns every observation of the signatures and waits, those inside anyOf included.
 func (s *Scenario) Observations() []Observation {
-	all := slices.Concat(s.Given, s.Bug, s.Fixed, s.Case.Control)
+	var waits []Observation
 	for _, step := range s.Steps {
 		if step.Wait != nil {
-			all = append(all, *step.Wait)
+			waits = append(waits, *step.Wait)
 		}
 	}
-	return flatten(all)
+	return append(s.Signatures(), flatten(waits)...)
 }

@@ -47,6 +47,7 @@ func (v validator) validate() {
 		v.checkImage(v.of("images"), image)
 	}
 	for _, phrase := range v.Phrases {
+		v.checkPattern(phrase.Line, phrase.With)
 		if v.checkPattern(phrase.Line, phrase.Message); phrase.Generic && phrase.Hint == "" {
 			v.addf(phrase.Line, "a generic phrase needs a hint that says what would tell this bug from others")
 		}
@@ -62,8 +63,11 @@ func (v validator) validate() {
 	}
 }
 
+// ValidName says whether a scenario, case or side container can have that name.
+func ValidName(name string) bool { return label.MatchString(name) }
+
 func (v validator) checkName(line int, name string) {
-	if !label.MatchString(name) {
+	if !ValidName(name) {
 		v.addf(line, "%q is not a name; use up to 50 lower-case letters, digits and dashes", name)
 	}
 }
@@ -172,8 +176,8 @@ func (v validator) checkVariables() {
 	for _, node := range v.Cluster.NodeNames() {
 		known = append(known, "node."+node+".ip")
 	}
-	v.checkKnown(v.problems, child(v.root, "sidecars"), known)
-	v.checkKnown(v.problems, child(v.root, "cluster"), nil)
+	v.checkKnown(v.problems, Child(v.root, "sidecars"), known)
+	v.checkKnown(v.problems, Child(v.root, "cluster"), nil)
 	for _, sidecar := range v.sidecarNames() {
 		known = append(known, "sidecar."+sidecar+".ip")
 	}
@@ -181,7 +185,7 @@ func (v validator) checkVariables() {
 		if !v.takes(step, v.vars) {
 			continue
 		}
-		v.checkKnown(v.problems, child(v.root, "steps").Content[i], known)
+		v.checkKnown(v.problems, Child(v.root, "steps").Content[i], known)
 		for _, taken := range v.Steps {
 			for _, manifest := range taken.Manifests {
 				if taken.Line == step.Line {
@@ -196,11 +200,11 @@ func (v validator) checkVariables() {
 		}
 	}
 	for _, key := range []string{"given", "bug", "fixed"} {
-		v.checkKnown(v.problems, child(v.root, key), known)
+		v.checkKnown(v.problems, Child(v.root, key), known)
 	}
-	for _, written := range child(v.root, "cases").Content {
+	for _, written := range Child(v.root, "cases").Content {
 		if written.Line == v.Case.Line {
-			v.checkKnown(v.problems, child(written, "control"), known)
+			v.checkKnown(v.problems, Child(written, "control"), known)
 		}
 	}
 }

@@ -28,6 +28,11 @@ func eachVariable(text string, replace func(name, whole string) string) string {
 	})
 }
 
+// WithWildcards lets a pattern match whatever values its variables have.
+func WithWildcards(pattern string) string {
+	return eachVariable(pattern, func(string, string) string { return ".*" })
+}
+
 // Expand fills in the variables that it knows.
 func (v Vars) Expand(text string) string { return v.expand(text, strings.Clone) }
 

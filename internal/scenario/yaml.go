@@ -148,8 +148,8 @@ func (r *resolver) mergeKeys(mapping *yaml.Node) {
 	mapping.Content = own
 }
 
-// child returns the value of a key, or an empty node.
-func child(node *yaml.Node, key string) *yaml.Node {
+// Child returns the value of a key, or an empty node.
+func Child(node *yaml.Node, key string) *yaml.Node {
 	for pair := range slices.Chunk(node.Content, 2) {
 		if node.Kind == yaml.MappingNode && pair[0].Value == key {
 			return pair[1]

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/testcontainers/testcontainers-go"
+	tclog "github.com/testcontainers/testcontainers-go/log"
 
 	"github.com/relapse-project/relapse/internal/engine"
 )
@@ -32,9 +33,12 @@ func newProvider(site *engine.Site) (*testcontainers.DockerProvider, error) {
 			return nil, err
 		}
 	}
+	quiet := log.New(io.Discard, "", 0)
+	defer tclog.SetDefault(tclog.Default()) // it greets the engine on its global logger
+	tclog.SetDefault(quiet)
 	// With the site as its default network, it attaches the container to no other.
 	provider, err := testcontainers.NewDockerProvider(
-		testcontainers.WithDefaultBridgeNetwork(site.Name), testcontainers.WithLogger(log.New(io.Discard, "", 0)))
+		testcontainers.WithDefaultBridgeNetwork(site.Name), testcontainers.WithLogger(quiet))
 	if err != nil {
 		return nil, err
 	}

@@ -139,4 +139,6 @@ type End struct {
 	// Unmet names a wait that never held.
 	Unmet   string   `json:"unmet,omitempty"`
 	Details []string `json:"details,omitempty"`
+	// Masked is set in a saved timeline that secrets were taken out of.
+	Masked bool `json:"masked,omitempty"`
 }

@@ -31,8 +31,11 @@ steps:
   - apply: driver.yaml
   - wait: {log: {pod: disk-driver, message: "registered with the kubelet: true"}}
   - apply: volume.yaml
+  - wait: {object: {ref: pv/disk, cel: 'self.status.phase == "Available"'}}
+  - apply: claim.yaml
   - wait: {object: {ref: pvc/disk, cel: 'self.status.phase == "Bound"'}}
   - apply: pod.yaml
+timeout: 3m
 given:
   - event: {object: pod/web, reason: Scheduled}
 bug:
@@ -43,13 +46,17 @@ bug:
     ever: true
     absent: true
     for: 40s
-  - journal: {unit: kubelet, message: 'has not (yet )?been added to the list of VolumesInUse|not (yet )?attached according to node status'}
+  # Newer kubelets no longer log the first two, and give the report's timeout in the journal.
+  - journal:
+      unit: kubelet
+      message: 'has not (yet )?been added to the list of VolumesInUse|not (yet )?attached according to node status|unattached volumes=\[disk'
 fixed:
   - *annotated
   - object: {ref: volumeattachment, cel: self.status.attached}
   - pod: {name: web, phase: Running}
   - log: {pod: web, message: written to the disk}
 phrases:
+  - message: 'unattached volumes=\[[^]]+\], failed to process volumes'
   - message: has not (yet )?been added to the list of VolumesInUse
   - message: not (yet )?attached according to node status
   - message: 'timeout expired waiting for volumes to attach(/| or )mount for pod|Unable to attach or mount volumes'

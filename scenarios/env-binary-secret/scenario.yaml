@@ -17,7 +17,8 @@ phrases:
   - message: 'string field contains invalid UTF-8'
     generic: true
     hint: an env value comes from a Secret with binary data
-  - message: '(set to the key .* in secret|secretKeyRef|secretRef).*string field contains invalid UTF-8'
+  - message: string field contains invalid UTF-8
+    with: set to the key .* in secret|secretKeyRef|secretRef
 cases:
   - {kubernetes: 1.34.0, expect: bug}
   - {kubernetes: 1.33.4, expect: fixed}

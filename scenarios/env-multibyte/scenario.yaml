@@ -15,7 +15,9 @@ bug:
 fixed:
   - pod: {name: web, phase: Running}
 phrases:
-  - message: 'string field contains invalid UTF-8'
+  - message: string field contains invalid UTF-8
+    with: '\$[\x{80}-\x{10FFFF}]'
+  - message: 'grpc: error while marshaling: string field contains invalid UTF-8'
     generic: true
     hint: an env value in the pod's spec has a "$" before a non-ASCII character
 cases:

@@ -8,6 +8,8 @@ tags: [storage, scheduler, quick]
 steps:
   - patch: {object: node/((node)), merge: {metadata: {labels: {kubernetes.io/hostname: other-name}}}}
   - apply: volume.yaml
+  - wait: {object: {ref: pv/data, cel: 'self.status.phase == "Available"'}}
+  - apply: claim.yaml
   - wait: {object: {ref: pvc/data, cel: 'self.status.phase == "Bound"'}}
   - apply: pod.yaml
 bug:
@@ -18,6 +20,8 @@ bug:
 fixed:
   - event: {object: pod/web, reason: Scheduled}
 phrases:
+  - message: nodeinfo not found for node name
+    with: PersistentVolumeClaim
   - message: nodeinfo not found for node name
     generic: true
     hint: the pod has a local volume, and the name in the message is a node's kubernetes.io/hostname label

@@ -11,6 +11,10 @@ sidecars:
       exports: [{path: /exports/data}]
 steps:
   - fault: {pause: sidecar/nfs}
+  - apply: volume.yaml
+  - wait: {object: {ref: pv/data, cel: 'self.status.phase == "Available"'}}
+  - apply: claim.yaml
+  - wait: {object: {ref: pvc/data, cel: 'self.status.phase == "Bound"'}}
   - apply: pod.yaml
     trigger: true
   - wait: &timedOut

@@ -22,6 +22,8 @@ steps:
   - fault: {drop: {to: sidecar/nfs}}
     when: {server: unreachable}
   - apply: volume.yaml
+  - wait: {object: {ref: pv/nfs, cel: 'self.status.phase == "Available"'}}
+  - apply: claim.yaml
   - wait: {object: {ref: pvc/nfs, cel: 'self.status.phase == "Bound"'}}
   - apply: pod.yaml
 given:

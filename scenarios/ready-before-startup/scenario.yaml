@@ -16,6 +16,7 @@ bug:
 fixed:
   - pod: {name: web, phase: Running, ready: false}
     for: 10s
+phrases: [] # it has no telling message
 cases:
   - {kubernetes: 1.18.4, expect: bug}
   - {kubernetes: 1.18.8, expect: fixed}

@@ -20,6 +20,7 @@ bug:
     for: 15s
 fixed:
   - log: {pod: web, container: first, message: got TERM}
+phrases: [] # it has no telling message
 cases:
   - {kubernetes: 1.30.3, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}

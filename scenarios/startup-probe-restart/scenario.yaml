@@ -19,6 +19,7 @@ fixed:
   - object: {ref: pod/web, cel: 'self.status.containerStatuses[0].restartCount == 1 && !self.status.containerStatuses[0].started'}
     for: 10s
   - event: {object: pod/web, reason: Unhealthy, message: Startup probe failed}
+phrases: [] # it has no telling message
 cases:
   - {kubernetes: 1.21.0, expect: bug}
   - {kubernetes: 1.20.3, expect: fixed}

@@ -38,6 +38,7 @@ bug:
   - log: {pod: web-*, message: new overlaps}
 fixed:
   - log: {pod: web-*, message: new is alone}
+phrases: [] # it has no telling message
 cases:
   - {kubernetes: 1.20.1, expect: bug}
   - {kubernetes: 1.20.3, expect: fixed}

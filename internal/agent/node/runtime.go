@@ -111,7 +111,7 @@ func fitBundle(path string) error {
 	if p := spec.Process; p != nil && p.OOMScoreAdj != nil && *p.OOMScoreAdj < 0 && !mayLowerOOMScore() {
 		p.OOMScoreAdj = nil
 	}
-	hugetlb := exists(cgroupRoot+"/hugetlb") || strings.Contains(readText(cgroupRoot+"/cgroup.controllers"), "hugetlb")
+	hugetlb := exists(cgroupRoot+"/hugetlb/cgroup.procs") || strings.Contains(readText(cgroupRoot+"/cgroup.controllers"), "hugetlb")
 	if spec.Linux != nil && spec.Linux.Resources != nil && !hugetlb {
 		spec.Linux.Resources.HugepageLimits = nil
 	}

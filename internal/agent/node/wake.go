@@ -11,6 +11,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -59,7 +60,7 @@ func writeServingCert() error {
 
 // Wake ends the control plane's standalone phase once the API server is ready.
 func Wake(ctx context.Context) error {
-	if err := awaitAPI(ctx); err != nil {
+	if err := errors.Join(dropEtcdStorageRequest(ctx), awaitAPI(ctx)); err != nil {
 		return err
 	}
 	// Those who wait on the pipe are let go once it has a writer.
@@ -69,6 +70,20 @@ func Wake(ctx context.Context) error {
 	}
 	defer hold.Close()
 	return errors.Join(os.Remove(standaloneEnv), os.Remove(holdPath), run(ctx, "", "systemctl", "restart", "kubelet"))
+}
+
+// dropEtcdStorageRequest does what later patches of 1.20 and 1.21 do. Their kubeadm has etcd request
+// ephemeral storage, which a kubelet that has just started may not know of, so that it evicts etcd.
+func dropEtcdStorageRequest(ctx context.Context) error {
+	const manifest, staged = "/etc/kubernetes/manifests/etcd.yaml", "/etc/kubernetes/etcd.tmp"
+	if minor() != 20 && minor() != 21 {
+		return nil
+	}
+	if err := poll(ctx, 20*time.Millisecond, func() bool { return strings.Contains(readText(manifest), "\nstatus:") }); err != nil {
+		return err
+	}
+	content := strings.Replace(readText(manifest), "        ephemeral-storage: 100Mi\n", "", 1)
+	return errors.Join(writeFile(staged, content+"\n"), os.Rename(staged, manifest))
 }
 
 // BeforeKubelet runs before each start of the kubelet.

@@ -1,0 +1,48 @@
+# Static binaries, and one build cache for relapse and for the programs that it compiles.
+export CGO_ENABLED := 0
+
+PREFIX ?= $(HOME)/.local
+SCENARIO ?=
+
+.PHONY: help build test e2e e2e-harness bisect sweep bench soak lint dist install
+
+help: ## Show this list
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+
+build: ## Write bin/relapse
+	go build -o bin/relapse ./cmd/relapse
+
+test: ## Run the unit tests, which need no engine
+	go test ./...
+
+e2e: ## Run SCENARIO=NAME[,NAME] on real clusters, or the whole catalogue; K=VERSION picks a release
+	@echo 'compiling the suite, which takes a few minutes the first time'
+	go test -tags e2e -count=1 -timeout=0 -v -run '^TestScenarios$$' ./e2e -args -scenario='$(SCENARIO)' -kubernetes='$(K)'
+
+e2e-harness: ## Test relapse's own faults, networking and errors on real clusters
+	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -v -run '^TestHarness' ./e2e
+
+bisect: build ## Find the boundary of SCENARIO=NAME between GOOD=VERSION and BAD=VERSION
+	bin/relapse bisect '$(SCENARIO)' --good '$(GOOD)' --bad '$(BAD)'
+
+sweep: build ## Run the exact scenarios on every release, resuming, and write docs/catalogue.md
+	bin/relapse run --tag exact -k all --resume --results relapse-results/sweep || test $$? -eq 3
+	go run ./hack/catalogue relapse-results/sweep
+
+bench: build ## Time relapse against plain kind; ARGS=-h lists the options
+	go run ./hack/bench $(ARGS)
+
+soak: build ## Repeat the quick cases, break things under runs, and count wrong verdicts and leaks
+	go run ./hack/soak $(ARGS)
+
+lint: ## Run go vet, golangci-lint and actionlint
+	go vet -tags e2e ./...
+	golangci-lint run
+	actionlint
+
+dist: ## Write archives and checksums for Linux and macOS into dist/
+	go run ./hack/dist $(ARGS)
+
+install: build ## Copy relapse into PREFIX/bin (default: ~/.local)
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/relapse '$(DESTDIR)$(PREFIX)/bin/relapse'

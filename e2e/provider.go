@@ -1,0 +1,105 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/e2e-framework/klient"
+	"sigs.k8s.io/e2e-framework/support"
+
+	"github.com/relapse-project/relapse/internal/cluster"
+	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// NewProvider returns an e2e-framework cluster provider, for envfuncs.CreateCluster. Its cluster has
+// one node, is sealed, starts from a snapshot and leaves your kubeconfig alone. WithVersion takes what -k does.
+func NewProvider() support.E2EClusterProvider { return &provider{} }
+
+type provider struct {
+	version string
+	cluster *cluster.Cluster
+}
+
+func (p *provider) SetDefaults() support.E2EClusterProvider { return p }
+
+// WithName and WithPath have nothing to set: relapse names its clusters, and calls no kind binary.
+func (p *provider) WithName(string) support.E2EClusterProvider { return p }
+func (p *provider) WithPath(string) support.E2EClusterProvider { return p }
+
+func (p *provider) WithVersion(version string) support.E2EClusterProvider {
+	p.version = version
+	return p
+}
+
+func (p *provider) WithOpts(options ...support.ClusterOpts) support.E2EClusterProvider {
+	for _, option := range options {
+		option(p)
+	}
+	return p
+}
+
+func (p *provider) Create(ctx context.Context, _ ...string) (string, error) {
+	return p.create(ctx, &scenario.Scenario{})
+}
+
+// CreateWithConfig takes the cluster block of a scenario, not a kind configuration.
+func (p *provider) CreateWithConfig(ctx context.Context, path string) (string, error) {
+	s, err := scenario.LoadPath(path)
+	if err != nil {
+		return "", err
+	}
+	return p.create(ctx, &scenario.Scenario{Cluster: s.Cluster})
+}
+
+func (p *provider) create(ctx context.Context, s *scenario.Scenario) (string, error) {
+	runner, err := run.Open(ctx, run.Options{})
+	if err != nil {
+		return "", err
+	}
+	rel, err := runner.Release(ctx, p.version)
+	if err != nil {
+		return "", err
+	}
+	if p.cluster, err = runner.StartCluster(ctx, run.Job{Scenario: s, Release: rel}); err != nil {
+		return "", err
+	}
+	return p.GetKubeconfig(), nil
+}
+
+func (p *provider) GetKubeconfig() string { return p.cluster.Kubeconfig() }
+
+func (p *provider) GenerateKubeconfig(...string) (string, error) {
+	content, err := os.ReadFile(p.GetKubeconfig())
+	return string(content), err
+}
+
+func (p *provider) GetKubectlContext() string {
+	config, err := clientcmd.LoadFromFile(p.GetKubeconfig())
+	if err != nil {
+		return ""
+	}
+	return config.CurrentContext
+}
+
+func (p *provider) KubernetesRestConfig() *rest.Config { return rest.CopyConfig(p.cluster.API.Config) }
+
+func (p *provider) WaitForControlPlane(ctx context.Context, _ klient.Client) error {
+	return p.cluster.Check(ctx).Err()
+}
+
+func (p *provider) ExportLogs(ctx context.Context, dir string) error {
+	p.cluster.SaveLogs(ctx, dir, time.Time{}, true)
+	return nil
+}
+
+func (p *provider) Destroy(ctx context.Context) error {
+	if p.cluster == nil {
+		return errors.New("no cluster was created")
+	}
+	return p.cluster.Remove(ctx)
+}

@@ -1,0 +1,107 @@
+//go:build e2e
+
+package e2e_test
+
+import (
+	"context"
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/e2e-framework/pkg/envconf"
+	"sigs.k8s.io/e2e-framework/pkg/envfuncs"
+
+	"github.com/relapse-project/relapse/e2e"
+	"github.com/relapse-project/relapse/internal/catalogue"
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/run"
+)
+
+var (
+	scenarios  = flag.String("scenario", "", "the scenarios to run, by name or folder, with commas between them (default: the catalogue)")
+	kubernetes = flag.String("kubernetes", "", "releases to run them on, with commas between them (default: their cases')")
+)
+
+const release = "1.34.3"
+
+func TestMain(m *testing.M) {
+	// Folders are named, and results saved, from where make was called.
+	if err := os.Chdir(".."); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+func list(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
+}
+
+func TestScenarios(t *testing.T) {
+	e2e.Options{Kubernetes: list(*kubernetes)}.Run(t, list(*scenarios)...)
+}
+
+// These scenarios check relapse itself: each step that shows something fails the run if it does not.
+func TestHarness(t *testing.T) { e2e.Run(t, "e2e/testdata/harness") }
+
+func TestHarnessSaysWhatWentWrong(t *testing.T) {
+	runner, err := run.Open(t.Context(), run.Options{Dir: t.TempDir()})
+	assert.NilError(t, err)
+	want := map[string]struct {
+		verdict judge.Verdict
+		reason  string
+	}{
+		"missing-image":  {judge.Error, "image registry.invalid/app:1 cannot be had"},
+		"unlisted-image": {judge.Error, "image localhost/relapse-has-no-such-image:1"},
+		"dead-scheduler": {judge.Error, "the scheduler on control-plane"},
+		"blind-absence":  {judge.Inconclusive, "there is a gap in the Event watch"},
+	}
+	found, err := catalogue.Find("e2e/testdata/undecided")
+	assert.NilError(t, err)
+	assert.Equal(t, len(found), len(want))
+	jobs, err := runner.Jobs(t.Context(), found, []string{release})
+	assert.NilError(t, err)
+	for _, result := range runner.RunAll(t.Context(), jobs, nil) {
+		assert.Check(t, cmp.Equal(result.Verdict, want[result.Scenario].verdict), result.Scenario)
+		assert.Check(t, cmp.Contains(strings.Join(result.Evidence, "\n"), want[result.Scenario].reason))
+	}
+}
+
+// The refusal comes from the server: once the export is there, the case that expects it no longer gets it.
+func TestHarnessMendedExportChangesTheVerdict(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "mended")
+	assert.NilError(t, os.CopyFS(dir, os.DirFS("scenarios/nfs-bad-export")))
+	path := filepath.Join(dir, "scenario.yaml")
+	text, err := os.ReadFile(path)
+	assert.NilError(t, err)
+	mended := strings.NewReplacer("- path: /exports/data", "- path: /exports/missing", "for: 150s", "for: 10s", "\nsteps:", "\ntimeout: 20s\nsteps:")
+	assert.NilError(t, os.WriteFile(path, []byte(mended.Replace(string(text))), 0o600))
+	found, err := catalogue.Find(dir)
+	assert.NilError(t, err)
+	s, err := found[0].Variant("missing-export")
+	assert.NilError(t, err)
+	runner, err := run.Open(t.Context(), run.Options{Dir: t.TempDir()})
+	assert.NilError(t, err)
+	job, err := runner.CaseJob(t.Context(), s)
+	assert.NilError(t, err)
+	result := runner.Run(t.Context(), job)
+	assert.Equal(t, result.Verdict, judge.Inconclusive)
+	assert.Check(t, cmp.Contains(strings.Join(result.Evidence, "\n"), "pod/web is Running"))
+}
+
+func TestHarnessProvider(t *testing.T) {
+	config, provider := envconf.New(), e2e.NewProvider().WithVersion(release)
+	ctx, err := envfuncs.CreateCluster(provider, "own")(t.Context(), config)
+	assert.NilError(t, err)
+	var nodes corev1.NodeList
+	assert.Check(t, config.Client().Resources().List(ctx, &nodes))
+	_, err = envfuncs.DestroyCluster("own")(context.WithoutCancel(ctx), config)
+	assert.NilError(t, err)
+	assert.Equal(t, nodes.Items[0].Status.NodeInfo.KubeletVersion, "v"+release)
+	_, err = os.Stat(provider.GetKubeconfig())
+	assert.ErrorIs(t, err, os.ErrNotExist)
+}

@@ -1,0 +1,75 @@
+// Command soak looks for wrong verdicts and leaks. It repeats the quick cases, half of the time with
+// every core loaded, and then breaks things under runs and interrupts them.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/relapse-project/relapse/hack/internal/driver"
+	"github.com/relapse-project/relapse/internal/run"
+)
+
+// count is the outcome of some runs.
+type count struct{ runs, wrong, undecided, problems int }
+
+func (c *count) add(results []run.Result) {
+	for _, r := range results {
+		if c.runs++; r.Contradicts() {
+			c.wrong++
+		} else if r.Undecided() {
+			c.undecided++
+		}
+	}
+}
+
+func main() {
+	rounds := flag.Int("rounds", 10, "how often to run each case")
+	selection := flag.String("select", "--tag quick", "the arguments of `relapse run` that select the cases")
+	breaking := flag.Bool("break", true, "also break things under runs, and interrupt them")
+	engine := flag.Bool("kill-engine", true, "kill the engine too, if it is relapse's private one")
+	flag.Parse()
+	ctx := context.Background()
+	var unbroken, broken count
+	for i, load := range []int{0, runtime.NumCPU()} {
+		if share := (*rounds + 1 - i) / 2; share > 0 {
+			unbroken.add(repeat(ctx, strings.Fields(*selection), share, load))
+		}
+	}
+	if *breaking {
+		broken = breakThings(ctx, *engine)
+	}
+	fmt.Printf("unbroken: %d runs, %d wrong, %d undecided\nbroken or interrupted: %d runs, %d wrong, %d undecided, %d hangs or leaks\n",
+		unbroken.runs, unbroken.wrong, unbroken.undecided, broken.runs, broken.wrong, broken.undecided, broken.problems)
+	if unbroken.wrong+broken.wrong+broken.problems > 0 || 100*unbroken.undecided > unbroken.runs {
+		os.Exit(1)
+	}
+}
+
+func repeat(ctx context.Context, selection []string, rounds, load int) []run.Result {
+	log.Printf("running each case %d times, with %d cores loaded", rounds, load)
+	loadCtx, stop := context.WithCancel(ctx)
+	defer stop()
+	for range load {
+		go func() {
+			for loadCtx.Err() == nil {
+			}
+		}()
+	}
+	results, err := driver.Run(ctx, append(selection, fmt.Sprint("--repeat=", rounds))...)
+	if err != nil {
+		log.Print(err)
+		return []run.Result{{Verdict: "error"}}
+	}
+	for _, r := range results {
+		if r.Contradicts() || r.Undecided() {
+			log.Printf("%s is %s, and %s was expected: %s (%s)", r.Label(), r.Verdict, r.Expected, r.Reason, r.Dir)
+		}
+	}
+	return results
+}
