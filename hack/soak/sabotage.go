@@ -147,7 +147,9 @@ func (s sabotage) strike(ctx context.Context, relapse *os.Process, before []stri
 		return syscall.Kill(pid, syscall.SIGKILL)
 	}
 	fresh, err := added(ctx, before)
-	sites := slices.DeleteFunc(fresh, func(name string) bool { return !strings.HasPrefix(name, "relapse-run-") || strings.Count(name, "-") != 2 })
+	sites := slices.DeleteFunc(fresh, func(name string) bool {
+		return !strings.HasPrefix(name, "relapse-run-") || strings.Count(name, "-") != 2
+	})
 	if err != nil || len(sites) != 1 {
 		return errors.Join(fmt.Errorf("cannot tell which of %v is this run's cluster; soak with no other relapse running", sites), err)
 	}

@@ -10,9 +10,10 @@ import (
 const (
 	// tries is how often a run is made before an error, or a flaky bug's inconclusive, is let stand.
 	tries = 3
-	// enoughHits ends the measuring of a rate, once Repeat runs are made; measuring stops at patience times Repeat.
-	enoughHits, patience = 5, 5
-	maxCleanRuns         = 100
+	// A rate is measured in Repeat runs, and then on until enoughHits. patience times Repeat runs with none refute the bad end.
+	enoughHits, patience = 5, 3
+	// maxRuns limits the runs on one release, and so the confidence for a very rare bug.
+	maxRuns = 100
 )
 
 // Rate is how often a flaky bug shows, and what follows from that.
@@ -53,7 +54,7 @@ func (s *search) measure(ctx context.Context, release int) judge.Verdict {
 	}
 	var rate Rate
 	verdict := judge.Fixed
-	for ; verdict.Decided() && (rate.Runs < s.Repeat || (rate.Hits < enoughHits && rate.Runs < patience*s.Repeat)); rate.Runs++ {
+	for ; verdict.Decided() && !rate.measured(s.Repeat); rate.Runs++ {
 		if verdict = s.answer(ctx, release, rate.Runs); verdict == judge.Bug {
 			rate.Hits++
 		}
@@ -65,12 +66,19 @@ func (s *search) measure(ctx context.Context, release int) judge.Verdict {
 	return verdict
 }
 
+func (r Rate) measured(repeat int) bool {
+	if r.Hits == 0 {
+		return r.Runs >= patience*repeat
+	}
+	return r.Runs >= repeat && (r.Hits >= enoughHits || r.Runs >= maxRuns)
+}
+
 // planned spends half of the allowed doubt on the rate having been overestimated, and half on any
 // of the releases having the bug and running clean all the same.
 func (r Rate) planned(confidence float64, releases int) *Rate {
 	doubt := (1 - confidence) / 2
 	miss := 1 - lowestRate(r.Hits, r.Runs, doubt)
-	r.CleanRuns = int(min(maxCleanRuns, math.Ceil(math.Log(doubt/float64(releases))/math.Log(miss))))
+	r.CleanRuns = int(min(maxRuns, math.Ceil(math.Log(doubt/float64(releases))/math.Log(miss))))
 	r.Confidence = max(0, 1-doubt-float64(releases)*math.Pow(miss, float64(r.CleanRuns)))
 	return &r
 }

@@ -161,7 +161,7 @@ func (c *Cluster) awaitReady(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	ids := make([]string, len(c.Nodes))
-	err := kube.Poll(ctx, 50*time.Millisecond, func() error {
+	err := kube.Poll(ctx, 100*time.Millisecond, func() error {
 		nodes, err := c.listNodes(ctx)
 		if err != nil {
 			return fmt.Errorf("the API server %w", err)

@@ -1,7 +1,6 @@
 package draft
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -133,11 +132,10 @@ func (f *facts) observeState(at time.Duration, object *timeline.Object) {
 }
 
 func statesOf(object *timeline.Object) (lines []string) {
-	var view judge.PodView
 	if object.State == nil {
 		return nil
 	}
-	_ = json.Unmarshal(object.State, &view) // another kind fills in its phase and conditions, if it has any
+	view := judge.ViewPod(object.State)
 	name := maskName(object.Name)
 	if object.Kind == "Pod" {
 		state := fmt.Sprintf("pod: {name: %s, phase: %s", name, view.Status.Phase)

@@ -106,7 +106,12 @@ func filterRules(verb string, percent float64, far peer, serial int) shaping {
 		"reject": {"-p tcp --tcp-flags RST RST -j RETURN", "-p icmp --icmp-type destination-unreachable -j RETURN",
 			"-p tcp -j REJECT --reject-with tcp-reset", "-j REJECT"},
 	}[verb] {
-		s.apply = append(s.apply, fmt.Sprintf("iptables -w -A %s %s", chain, rule))
+		add := fmt.Sprintf("iptables -w -A %s %s", chain, rule)
+		// DROP tells a local sender at once; a queue that nobody reads loses the packet as a network would.
+		if silent, drops := strings.CutSuffix(add, "DROP"); drops {
+			add = silent + "NFQUEUE --queue-num 65000 2>/dev/null || " + add
+		}
+		s.apply = append(s.apply, add)
 	}
 	for _, addresses := range far.ranges() {
 		out, in := "-o eth0 -d "+addresses, "-i eth0 -s "+addresses

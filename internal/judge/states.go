@@ -63,8 +63,7 @@ func (m *states) observe(e *timeline.Entry) {
 	if m.Ever && m.condition != nil {
 		m.previous[name] = object.State
 	}
-	var view PodView
-	_ = json.Unmarshal(object.State, &view) // a kind with another sort of status leaves those fields empty
+	view := ViewPod(object.State)
 	if !m.selector.Matches(labels.Set(view.Metadata.Labels)) {
 		return
 	}
@@ -125,6 +124,12 @@ type PodView struct {
 			State struct{ Waiting struct{ Reason string } }
 		}
 	}
+}
+
+// ViewPod reads a state. Another kind fills in the fields that it has in common with a pod, and a deleted object none.
+func ViewPod(state json.RawMessage) (view PodView) {
+	_ = json.Unmarshal(state, &view)
+	return view
 }
 
 // Ready is the pod's Ready condition.

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -131,8 +130,7 @@ func (c *chart) observePod(at time.Duration, pod *timeline.Object) {
 			return
 		}
 	}
-	var view judge.PodView
-	_ = json.Unmarshal(pod.State, &view) // a deleted pod has no state
+	view := judge.ViewPod(pod.State)
 	title := name + " " + view.String()
 	if marks := c.lane(name).Marks; len(marks) > 0 && marks[len(marks)-1].Title == title {
 		return

@@ -211,8 +211,8 @@ func (a *attempt) notes() []string {
 	switch {
 	case a.guard != nil && a.guard.sawNFSHelper():
 		return []string{"the kernel has no NFS client, so mounts went through relapse's userspace helper, which relays the real server's answer"}
-	case slices.ContainsFunc(a.running, func(s *sidecar.Sidecar) bool { return s.Spec.NFS != nil }):
-		return []string{"any NFS mount went through nfs-utils and the kernel's client"}
+	case a.guard != nil && slices.ContainsFunc(a.running, func(s *sidecar.Sidecar) bool { return s.Spec.NFS != nil }):
+		return []string{"the userspace NFS helper was not used: nodes that mounted did so with nfs-utils and the kernel's client"}
 	}
 	return nil
 }

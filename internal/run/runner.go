@@ -65,12 +65,12 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 		progress.Sayf(ctx, "removed what an earlier command left: %s", strings.Join(removed, ", "))
 	}
 	cores := cmp.Or(e.Info().NCPU, runtime.NumCPU())
-	// A cluster that waits takes about a gigabyte and a fifth of a core; one that starts takes a core.
+	// A cluster that waits takes about a gigabyte and a fifth of a core; one that starts takes two cores.
 	options.Parallel = cmp.Or(options.Parallel, max(1, min(2*cores+1, int(e.Info().MemTotal>>31))))
 	options.Dir = cmp.Or(options.Dir, NewResultsDir())
 	return &Runner{
 		Options: options, Resolver: Resolver{Engine: e, Releases: release.NewCatalogue(c, e.Arch())}, slots: make(chan struct{}, options.Parallel),
-		starter: cluster.Starter{Engine: e, Cold: options.Cold, Boots: make(chan struct{}, cores)},
+		starter: cluster.Starter{Engine: e, Cold: options.Cold, Boots: make(chan struct{}, max(1, cores/2))},
 	}, nil
 }
 

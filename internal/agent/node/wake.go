@@ -97,7 +97,7 @@ func BeforeKubelet(ctx context.Context) error {
 }
 
 func awaitAPI(ctx context.Context) error {
-	return poll(ctx, 40*time.Millisecond, func() bool {
+	return poll(ctx, 80*time.Millisecond, func() bool {
 		return probe(ctx, "https://"+protocol.ControlPlane+":6443/readyz") == nil
 	})
 }

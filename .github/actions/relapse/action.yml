@@ -1,0 +1,48 @@
+name: relapse
+description: Run relapse on real kind clusters, and put its verdicts in the job's summary
+inputs:
+  command:
+    description: run or bisect
+    default: run
+  args:
+    description: The command's arguments as a JSON list, such as ["./my-bug", "-k", "1.34"]
+    default: "[]"
+  results:
+    description: The folder for timelines, logs and reports
+    default: relapse-results
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-go@v5
+      with:
+        go-version: "1.26"
+        cache: false
+    - id: source
+      shell: bash
+      run: |
+        echo "key=$(cat "$GITHUB_ACTION_PATH"/../../../{go.sum,images/*/module/go.sum.txt} | sha256sum | cut -c1-16)" >>"$GITHUB_OUTPUT"
+    # Images live in the runner's engine and snapshots hold keys, so only what was compiled is cached.
+    - uses: actions/cache@v4
+      with:
+        key: relapse-${{ runner.arch }}-${{ steps.source.outputs.key }}
+        path: |
+          ~/.cache/go-build
+          ~/go/pkg/mod
+    - shell: bash
+      env:
+        COMMAND: ${{ inputs.command }}
+        ARGS: ${{ inputs.args }}
+        RESULTS: ${{ inputs.results }}
+        RELAPSE_CACHE_LIMIT: 8Gi
+      run: |
+        make -C "$GITHUB_ACTION_PATH/../../.." install PREFIX="$RUNNER_TEMP/relapse"
+        sudo sysctl fs.inotify.max_user_instances=512 fs.inotify.max_user_watches=524288
+        jq -j '.[] + "\u0000"' <<<"$ARGS" >"$RUNNER_TEMP/relapse/args"
+        mapfile -d '' args <"$RUNNER_TEMP/relapse/args"
+        exec "$RUNNER_TEMP/relapse/bin/relapse" "$COMMAND" --results "$RESULTS" "${args[@]}"
+    - if: always()
+      shell: bash
+      env:
+        RESULTS: ${{ inputs.results }}
+      run: |
+        if [ -f "$RESULTS/summary.md" ]; then cat "$RESULTS/summary.md" >>"$GITHUB_STEP_SUMMARY"; fi

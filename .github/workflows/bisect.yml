@@ -1,0 +1,32 @@
+name: bisect
+on:
+  workflow_dispatch:
+    inputs:
+      scenario:
+        description: A scenario's name, or its folder in this repository
+        required: true
+      good:
+        description: A release without the bug
+        required: true
+      bad:
+        description: A release with the bug
+        required: true
+permissions:
+  contents: read
+jobs:
+  bisect:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/relapse
+        with:
+          command: bisect
+          args: '["--good", ${{ toJSON(inputs.good) }}, "--bad", ${{ toJSON(inputs.bad) }}, "--", ${{ toJSON(inputs.scenario) }}]'
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: bisect
+          path: relapse-results

@@ -1,0 +1,74 @@
+name: nightly
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+    inputs:
+      releases:
+        description: Releases, with commas between them; a minor stands for its newest patch
+        required: false
+permissions:
+  contents: read
+jobs:
+  plan:
+    runs-on: ubuntu-24.04
+    outputs:
+      matrix: ${{ steps.plan.outputs.matrix }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - id: plan
+        env:
+          RELEASES: ${{ inputs.releases }}
+        run: |
+          make build
+          bin/relapse matrix --tag exact --runtime containerd,cri-o -k "${RELEASES:-$(seq -s, -f 1.%g 17 34)}" >matrix.json
+          echo "matrix=$(jq -c . matrix.json)" >>"$GITHUB_OUTPUT"
+  run:
+    needs: plan
+    name: ${{ matrix.kubernetes }} (${{ matrix.shard }})
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/relapse
+        with:
+          args: ${{ toJSON(matrix.args) }}
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: shard-${{ strategy.job-index }}
+          path: relapse-results
+          retention-days: 14
+  report:
+    needs: run
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-*
+          path: shards
+      - run: |
+          make build
+          bin/relapse report shards --results merged -o markdown >>"$GITHUB_STEP_SUMMARY"
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: report
+          path: merged

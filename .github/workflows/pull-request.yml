@@ -1,0 +1,39 @@
+name: pull request
+on:
+  pull_request:
+  push:
+    branches: [main]
+permissions:
+  contents: read
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+jobs:
+  ci:
+    strategy:
+      fail-fast: false
+      matrix:
+        part: [checks, clusters]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      # relapse itself runs with pulls off, and can bootstrap its base image only on Debian.
+      - run: docker pull debian:bookworm-slim
+      - run: .ci/run "$PART"
+        env:
+          PART: ${{ matrix.part }}
+      - if: failure()
+        uses: actions/upload-artifact@v4
+        with:
+          name: results-${{ matrix.part }}
+          path: relapse-results
+          if-no-files-found: ignore

@@ -1,0 +1,45 @@
+version: "2"
+run:
+  build-tags: [e2e]
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilnil, noctx, revive, unconvert, unparam, usestdlibvars]
+  settings:
+    depguard:
+      # Imports point one way: cli, then run, bisect and report, then the rest.
+      rules:
+        cli-is-on-top:
+          files: ["**/internal/**", "!**/internal/cli/**"]
+          deny:
+            - pkg: github.com/relapse-project/relapse/internal/cli
+        run-bisect-and-report-come-next:
+          files: ["**/internal/**", "!**/internal/{cli,run,bisect,report}/**", "!**/hack/**"]
+          deny:
+            - pkg: github.com/relapse-project/relapse/internal/run
+            - pkg: github.com/relapse-project/relapse/internal/bisect
+            - pkg: github.com/relapse-project/relapse/internal/report
+        pure-packages-start-no-container:
+          files: ["**/internal/{scenario,timeline,judge,bisect,identify,draft,redact,catalogue}/**"]
+          deny:
+            - pkg: github.com/relapse-project/relapse/internal/engine
+            - pkg: github.com/relapse-project/relapse/internal/image
+            - pkg: github.com/relapse-project/relapse/internal/cluster
+            - pkg: github.com/relapse-project/relapse/internal/sidecar
+            - pkg: github.com/relapse-project/relapse/internal/fault
+            - pkg: github.com/relapse-project/relapse/internal/record
+            - pkg: github.com/relapse-project/relapse/internal/run
+            - pkg: github.com/moby
+            - pkg: github.com/testcontainers
+            - pkg: sigs.k8s.io/kind
+        the-agent-stays-small:
+          files: ["**/internal/agent/**", "**/fixtures/**", "**/cmd/relapse-agent/**"]
+          deny:
+            - pkg: k8s.io/client-go
+              desc: it would triple a binary that is copied into every container
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

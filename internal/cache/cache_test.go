@@ -1,0 +1,66 @@
+package cache
+
+import (
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+)
+
+func open(t *testing.T) *Cache {
+	t.Helper()
+	c, err := OpenAt(t.Context(), t.TempDir())
+	assert.NilError(t, err)
+	return c
+}
+
+func TestAFolderAppearsWholeAndOnce(t *testing.T) {
+	c := open(t)
+	_, err := c.Folder(t.Context(), "a/b", func(dir string) error {
+		assert.NilError(t, os.WriteFile(filepath.Join(dir, "half"), nil, 0o600))
+		return syscall.ENOSPC
+	})
+	assert.ErrorIs(t, err, syscall.ENOSPC)
+	assert.Check(t, !exists(c.Path("a/b")) && !c.InUse())
+
+	var fills atomic.Int32
+	var commands sync.WaitGroup
+	for range 4 {
+		commands.Go(func() {
+			_, err := (&Cache{Dir: c.Dir}).Folder(t.Context(), "a/b", func(string) error { fills.Add(1); return nil })
+			assert.Check(t, err)
+		})
+	}
+	commands.Wait()
+	assert.Equal(t, fills.Load(), int32(1))
+}
+
+func TestEvictionTakesTheLeastRecentlyUsedThatIsFree(t *testing.T) {
+	c := open(t)
+	for i, name := range []string{"used-again", "held", "old", "new"} {
+		assert.NilError(t, c.Record(Entry{Name: name, Image: true, Bytes: 10}))
+		assert.NilError(t, os.Chtimes(c.entryPath(name), time.Time{}, time.Unix(int64(1+i), 0)))
+	}
+	finished, running := c.NewLease(), c.NewLease()
+	assert.NilError(t, finished.Hold(t.Context(), "used-again"))
+	finished.Close()
+	assert.NilError(t, running.Hold(t.Context(), "held"))
+	defer running.Close()
+	var removed []string
+	c.Evict(30, func(name string) error { removed = append(removed, name); return nil })
+	assert.DeepEqual(t, removed, []string{"old"})
+	assert.Check(t, c.InUse())
+}
+
+func TestAFolderOfTheUsersIsNoCache(t *testing.T) {
+	dir := t.TempDir()
+	assert.NilError(t, os.WriteFile(filepath.Join(dir, "thesis"), nil, 0o600))
+	_, err := OpenAt(t.Context(), dir)
+	assert.Check(t, cmp.ErrorContains(err, "is no relapse cache"))
+}

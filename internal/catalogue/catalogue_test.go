@@ -1,0 +1,115 @@
+package catalogue_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+	"gotest.tools/v3/golden"
+
+	"github.com/relapse-project/relapse/internal/catalogue"
+	"github.com/relapse-project/relapse/internal/identify"
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+type recording struct {
+	path     string
+	scenario *scenario.Scenario
+	verdict  judge.Verdict
+}
+
+// recordings returns a scenario's real runs, which `go run ./hack/recordings` keeps as NAME.CASE.VERDICT.jsonl.gz.
+func recordings(t *testing.T, s *scenario.Scenario) (all []recording) {
+	t.Helper()
+	paths, _ := filepath.Glob("testdata/recordings/" + s.Name + ".*")
+	for _, path := range paths {
+		parts, variant := strings.Split(filepath.Base(path), "."), s
+		if parts[1] != "default" {
+			var err error
+			variant, err = s.Variant(parts[1])
+			assert.NilError(t, err)
+		}
+		all = append(all, recording{path, variant, judge.Verdict(parts[2])})
+	}
+	return all
+}
+
+func eachScenario(t *testing.T, test func(*testing.T, *scenario.Scenario)) {
+	t.Helper()
+	all, err := catalogue.All()
+	assert.NilError(t, err)
+	for _, s := range all {
+		t.Run(s.Name, func(t *testing.T) { test(t, s) })
+	}
+}
+
+func TestReplays(t *testing.T) {
+	eachScenario(t, func(t *testing.T, s *scenario.Scenario) {
+		var seen []judge.Verdict
+		for _, r := range recordings(t, s) {
+			j, err := judge.ForRecording(r.scenario, r.path)
+			assert.NilError(t, err)
+			assert.NilError(t, timeline.Scan(r.path, func(e *timeline.Entry) {
+				j.Observe(e)
+				assert.Assert(t, r.verdict == judge.Bug || !j.BugHolds(), "%s satisfies bug at %s", r.path, e.At)
+			}))
+			assert.Check(t, cmp.Equal(j.Outcome().Verdict, r.verdict), r.path)
+			seen = append(seen, r.verdict)
+		}
+		assert.Check(t, slices.Contains(seen, judge.Bug) && slices.Contains(seen, judge.Fixed), "it has recordings of %v", seen)
+	})
+}
+
+// What a user would paste is the events, the journal and log lines, and the objects.
+func TestRealOutputIsIdentified(t *testing.T) {
+	all, err := catalogue.All()
+	assert.NilError(t, err)
+	eachScenario(t, func(t *testing.T, s *scenario.Scenario) {
+		for _, r := range recordings(t, s) {
+			var output strings.Builder
+			assert.NilError(t, timeline.Scan(r.path, func(e *timeline.Entry) {
+				if e.Object != nil {
+					output.Write(e.Object.State)
+				} else if e.Event != nil || e.Journal != nil || e.Log != nil {
+					output.WriteString(judge.Describe(e) + "\n")
+				}
+			}))
+			matches, err := identify.Rank([]byte(output.String()), all)
+			assert.NilError(t, err)
+			at := slices.IndexFunc(matches, func(m identify.Match) bool { return m.Scenario.Name == s.Name })
+			switch {
+			case r.verdict == judge.Healthy:
+				assert.Check(t, len(matches) == 0, "%s matches", r.path)
+			case r.verdict == judge.Bug && len(s.Phrases) > 0:
+				assert.Check(t, at == 0 || (at > 0 && matches[0].Generic), "%s ranks %d of %d", r.path, at+1, len(matches))
+			}
+		}
+	})
+}
+
+func TestCasesAgreeWithTheSweep(t *testing.T) {
+	eachScenario(t, func(t *testing.T, s *scenario.Scenario) {
+		_, err := os.Stat(filepath.Join("../../scenarios", s.Name, "README.md"))
+		assert.Check(t, err)
+		measured := catalogue.MeasurementOf(s).Verdicts
+		for _, c := range s.Cases {
+			if s.Fidelity == "exact" && !c.IsControl() {
+				assert.Check(t, cmp.Equal(measured[c.Kubernetes], judge.Verdict(c.Expect)), c.Kubernetes)
+			}
+		}
+	})
+}
+
+func TestThePageIsCurrent(t *testing.T) {
+	all, err := catalogue.All()
+	assert.NilError(t, err)
+	measured, err := catalogue.Measurements()
+	assert.NilError(t, err)
+	golden.AssertBytes(t, catalogue.Page(all, measured), "../../../docs/catalogue.md")
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/spf13/pflag"
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"relapse": func() {
+		code := Main(os.Args[1:])
+		fmt.Fprintln(os.Stderr, "exit", code) // testscript itself tells only zero from the rest
+		os.Exit(code)
+	}})
+}
+
+func TestScripts(t *testing.T) {
+	saved, err := filepath.Abs("testdata/saved-v1")
+	assert.NilError(t, err)
+	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: func(env *testscript.Env) error {
+		// No script may reach an engine, a registry or micromamba.
+		env.Setenv("PATH", filepath.SplitList(env.Getenv("PATH"))[0])
+		env.Setenv("DOCKER_HOST", "unix://"+filepath.Join(env.WorkDir, "no-engine"))
+		env.Setenv("RELAPSE_CACHE", filepath.Join(env.WorkDir, "cache"))
+		env.Setenv("RELAPSE_NO_PULL", "1")
+		return os.CopyFS(filepath.Join(env.WorkDir, "saved"), os.DirFS(saved))
+	}})
+}
+
+func TestShardsAreEvenAndNeedFewImages(t *testing.T) {
+	var jobs []run.Job
+	for i := range 300 * 7 {
+		jobs = append(jobs, run.Job{Scenario: &scenario.Scenario{}, Release: release.Release{Version: release.Version{Minor: 17, Patch: i / 7}}})
+	}
+	matrix, runs := new(selection).matrix(nil, jobs, githubJobLimit), 0
+	assert.Check(t, cmp.Len(matrix, githubJobLimit))
+	for _, job := range matrix {
+		runs += job.Runs
+		assert.Check(t, job.Runs >= 8 && job.Runs <= 9 && len(strings.Fields(job.Kubernetes)) <= 3, job)
+	}
+	assert.Equal(t, runs, len(jobs))
+	assert.Equal(t, len(slices.Concat(shardOf(jobs[:1], 1, 2), shardOf(jobs[:1], 2, 2))), 1)
+}
+
+func TestBuildsTakeTheirPlaceAmongReleases(t *testing.T) {
+	at := func(minor int, origin string) release.Release {
+		return release.Release{Version: release.Version{Minor: minor}, Origin: origin}
+	}
+	got := between(at(30, ""), at(32, "./c"), []release.Release{at(33, ""), at(32, "./b"), at(32, "./a"), at(31, ""), at(30, ""), at(29, "")})
+	assert.Equal(t, fmt.Sprint(got), "[1.30.0 1.31.0 1.32.0 (./b) 1.32.0 (./a) 1.32.0 (./c)]")
+}
+
+func TestTheManualHasEveryFlag(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/commands.md")
+	assert.NilError(t, err)
+	for _, cmd := range newRoot().Commands() {
+		assert.Check(t, strings.Contains(string(manual), "relapse "+cmd.Name()), cmd.Name())
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			assert.Check(t, strings.Contains(string(manual), "--"+flag.Name), "%s --%s", cmd.Name(), flag.Name)
+		})
+	}
+}

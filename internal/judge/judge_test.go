@@ -1,0 +1,185 @@
+package judge
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+func load(t testing.TB, signatures string) *scenario.Scenario {
+	t.Helper()
+	text := "apiVersion: relapse/v1\nkind: Scenario\nname: t\nsteps: [{sleep: 1s, name: first}, {sleep: 1s, name: last}]\n" + signatures
+	s, err := scenario.Load(fstest.MapFS{"s.yaml": {Data: []byte(text)}}, "", "s.yaml")
+	assert.NilError(t, err)
+	return s
+}
+
+// script reads a timeline written as "SECOND WHAT [ARGUMENT]; ...".
+func script(text string) []timeline.Entry {
+	entries := []timeline.Entry{{Start: &timeline.Start{Namespace: "own"}}, {Step: &timeline.Step{Name: "first"}}}
+	for item := range strings.SplitSeq(text, ";") {
+		words := append(strings.Fields(item), "")
+		at, _ := time.ParseDuration(words[0] + "s")
+		e, argument := timeline.Entry{At: at}, words[2]
+		switch words[1] {
+		case "trigger":
+			e.Step = &timeline.Step{Index: 1, Name: "last"}
+		case "judge":
+			e.Judging = &timeline.Mark{}
+		case "pod":
+			e.Object = &timeline.Object{Kind: "Pod", Namespace: "own", Name: "web"}
+			if argument != "" {
+				e.Object.State = json.RawMessage(fmt.Sprintf(`{"status": {"phase": %q}}`, argument))
+			}
+		case "event", "foreign", "thrice":
+			e.Event = &timeline.Event{Kind: "Pod", Namespace: "own", Name: "web", Reason: argument, Message: "line one\nline two", Times: 1}
+			if words[1] == "foreign" {
+				e.Event.Namespace = "other"
+			} else if words[1] == "thrice" {
+				e.Event.Times = 3
+			}
+		case "lose", "regain":
+			e.Gap = &timeline.Gap{Source: timeline.Source{Kind: argument}, Closed: words[1] == "regain"}
+		case "end":
+			e.End = &timeline.End{Broken: argument}
+		}
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+func TestVerdicts(t *testing.T) {
+	const (
+		phases  = "bug: [{pod: {name: web, phase: Failed}}]\nfixed: [{pod: {name: web, phase: Succeeded}}]"
+		lasting = "bug: [{pod: {name: web, phase: Failed}}]\nfixed: [{pod: {name: web, phase: Succeeded}, for: 10s}]"
+		race    = "bug: [{event: {reason: A}, for: 10s}]\nfixed: [{pod: {name: web, phase: Running}}]"
+		silence = "bug: [{event: {reason: A}}, {event: {reason: B}, absent: true, for: 10s}]\nfixed: [{event: {reason: B}}]"
+		never   = "bug: [{pod: {name: web, phase: Failed}, ever: true}]\n" +
+			"fixed: [{event: {reason: A}}, {pod: {name: web, phase: Failed}, ever: true, absent: true, for: 5s}]"
+		counted = "bug: [{event: {reason: A, message: one.line}, count: 3, since: last}]\nfixed: [{event: {reason: B}}]"
+		start   = "1 trigger; 2 judge; "
+	)
+	for _, c := range []struct {
+		name, signatures, timeline string
+		want                       Verdict
+		says                       string
+	}{
+		{"a new state", phases, start + "3 pod Failed; 3 end", Bug, "pod/web is Failed"},
+		{"neither", phases, start + "3 pod Pending; 60 end", Inconclusive, "nearest: pod/web is Pending"},
+		{"one and then the other", phases, start + "3 pod Succeeded; 4 pod Failed; 4 end", Inconclusive, "both"},
+		{"a deleted pod has no state", lasting, start + "3 pod Succeeded; 4 pod; 60 end", Inconclusive, "was deleted"},
+		{"no end", phases, start + "3 pod Failed", Error, "stops before the end"},
+
+		{"rule 1: state from before the trigger", phases, "0 pod Succeeded;" + start + "60 end", Inconclusive, "before the trigger"},
+		{"rule 1: the same state again is not new", phases, "0 pod Succeeded;" + start + "3 pod Succeeded; 60 end", Inconclusive, "before the trigger"},
+		{"rule 1: stale state gives way", lasting, "0 pod Succeeded;" + start + "8 pod Failed; 8 end", Bug, ""},
+		{"rule 1: for counts from the last step's end", lasting, "0 pod Succeeded;" + start + "11 end", Inconclusive, "not yet for 10s"},
+		{"rule 1: a for that ran its time", lasting, "0 pod Succeeded;" + start + "12 end", Fixed, "for 10s"},
+		{"rule 1: a break starts for again", lasting, start + "3 pod Succeeded; 8 pod Running; 9 pod Succeeded; 14 end", Inconclusive, ""},
+
+		{"rule 2: fixed waits for a bug that lacks only time", race, start + "3 event A; 4 pod Running; 5 end", Inconclusive, "lacked only time"},
+		{"rule 2: and then both hold", race, start + "3 event A; 4 pod Running; 14 end", Inconclusive, "both"},
+		{"rule 2: nothing to wait for", race, start + "4 pod Running; 4 end", Fixed, ""},
+
+		{"rule 3: silence with a witness", silence, start + "3 event A; 12 end", Bug, "for 10s, no event"},
+		{"rule 3: silence without one", silence, start + "60 end", Inconclusive, ""},
+		{"rule 3: a gap is not silence", silence, start + "3 event A; 4 lose Event; 5 regain Event; 60 end", Inconclusive, "gap in the Event watch"},
+		{"rule 3: a gap in another source", silence, start + "3 event A; 4 lose Node; 12 end", Bug, ""},
+		{"rule 3: events outlast a gap that closed in the steps", silence, "0 lose Event; 1 regain Event;" + start + "3 event A; 12 end", Bug, ""},
+		{"rule 3: brief states do not", never, "0 lose Pod; 1 regain Pod;" + start + "3 event A; 60 end", Inconclusive, "gap"},
+		{"rule 3: a state is unknown in a gap", lasting, start + "3 pod Succeeded; 4 lose Pod; 60 end", Inconclusive, "lost sight"},
+		{"rule 3: an unmet premise", phases + "\ngiven: [{event: {reason: A}}]", start + "3 pod Failed; 60 end", Inconclusive, "premise"},
+
+		{"rule 4: a broken cluster outweighs a signature", phases, start + "3 pod Failed; 3 end etcd", Error, "etcd"},
+
+		{"a brief state", never, "1 trigger; 1 pod Failed; 1 pod Running; 2 judge; 2 end", Bug, "at some point"},
+		{"repeats count", counted, start + "3 thrice A; 3 end", Bug, "3 times"},
+		{"since leaves out earlier ones", counted, "0 thrice A;" + start + "3 event A; 60 end", Inconclusive, "only 1 of 3"},
+		{"another run's events", counted, start + "3 foreign B; 60 end", Inconclusive, ""},
+		{"a control", phases + "\ncases: [{control: [{event: {reason: A}}]}]", start + "3 event A; 3 end", Healthy, ""},
+		{"a control that has the bug", phases + "\ncases: [{control: [{event: {reason: A}}]}]", start + "3 pod Failed; 3 end", Bug, ""},
+		{"a missing field is false", "bug: [{object: {ref: pod, cel: self.a.b}}]\nfixed: [{anyOf: [{event: {reason: A}}, {object: {ref: po/web}}]}]",
+			start + "3 pod Running; 3 end", Fixed, "exists"},
+		{"a failing expression is no absence", "bug: [{event: {reason: A}}, {object: {ref: pod, cel: self.status.phase > 1}, absent: true, for: 1s}]\n" +
+			"fixed: [{event: {reason: B}}]", start + "2 pod Running; 3 event A; 60 end", Inconclusive, "the expression fails"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			j, err := New(load(t, c.signatures), nil)
+			assert.NilError(t, err)
+			for _, e := range script(c.timeline) {
+				j.Observe(&e)
+			}
+			got := j.Outcome()
+			assert.Check(t, cmp.Equal(got.Verdict, c.want), got)
+			assert.Check(t, cmp.Contains(got.Reason+strings.Join(got.Evidence, "\n"), c.says))
+		})
+	}
+}
+
+func TestRule5AMissedRaceIsNotAFix(t *testing.T) {
+	for _, c := range []struct {
+		attempts []Verdict
+		want     Verdict
+		more     bool
+	}{
+		{[]Verdict{Fixed}, Inconclusive, true},
+		{[]Verdict{Fixed, Bug}, Bug, false},
+		{[]Verdict{Fixed, Fixed, Fixed}, Fixed, false},
+		{[]Verdict{Fixed, Inconclusive, Fixed}, Inconclusive, false},
+		{[]Verdict{Inconclusive, Fixed, Bug}, Bug, false},
+		{[]Verdict{Fixed, Error}, Error, false},
+	} {
+		var outcomes []Outcome
+		for _, verdict := range c.attempts {
+			outcomes = append(outcomes, Outcome{Verdict: verdict})
+		}
+		got, more := Combine(outcomes, 3)
+		assert.Check(t, got.Verdict == c.want && more == c.more, "%v gave %s, %t", c.attempts, got.Verdict, more)
+	}
+}
+
+func TestCoverageNamesWhatWasNotRecorded(t *testing.T) {
+	var c Coverage
+	for _, e := range append(script("1 trigger; 2 judge; 5 end"), timeline.Entry{Listen: &timeline.Listen{Source: timeline.Source{Kind: "Pod"}, Namespaces: []string{"own"}}}) {
+		c.Observe(&e)
+	}
+	s := load(t, "bug:\n- pod: {name: a}\n- pod: {name: a, namespace: kube-system}\nfixed:\n- {object: {ref: job}, for: 9s}\n- journal: {message: x}")
+	lacks := c.Lacks(s)
+	assert.Assert(t, cmp.Len(lacks, 3))
+	for i, want := range []string{"line 7 asks about the kind pod in kube-system", "line 9 asks about the kind job", "line 10 asks about a journal"} {
+		assert.Check(t, cmp.Contains(lacks[i], want))
+	}
+	assert.Check(t, cmp.Contains(c.TooShort(s), "ends 3s after the last step"))
+}
+
+// BenchmarkReplay shows that time grows with the entries, and that what is held does not.
+func BenchmarkReplay(b *testing.B) {
+	s := load(b, "bug: [{journal: {message: 'unmounted volumes'}}, {event: {reason: B}, absent: true, for: 1s}]\n"+
+		"fixed: [{object: {ref: pod, cel: 'self.status.phase == \"Failed\"'}, ever: true}]")
+	for _, size := range []int{1_000, 10_000, 100_000} {
+		path := filepath.Join(b.TempDir(), "timeline")
+		w, err := timeline.Create(path, timeline.Start{Namespace: "own"})
+		assert.NilError(b, err)
+		kinds := append(script("1 pod Running; 1 event A")[2:], timeline.Entry{Journal: &timeline.Line{Message: strings.Repeat("kubelet says ", 20)}})
+		for i := range size {
+			w.Add(kinds[i%len(kinds)])
+		}
+		assert.NilError(b, w.Close())
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			for b.Loop() {
+				_, err := Replay(s, path)
+				assert.NilError(b, err)
+			}
+		})
+	}
+}

@@ -1,0 +1,107 @@
+package report
+
+import (
+	"encoding/xml"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+	"gotest.tools/v3/golden"
+
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+const hostile = "<script>alert(1)</script> ``` | ]]> \x1b[2J\x00"
+
+func result(version string, verdict, expected judge.Verdict) run.Result {
+	r := run.Result{Scenario: "demo", Summary: "A demo", Fidelity: "exact", Kubernetes: version, Runtime: "containerd", Expected: expected, Seconds: 1.5}
+	outcome := judge.Outcome{Verdict: verdict, Evidence: []string{"event pod/web Warning Failed (kubelet): " + hostile}}
+	if !verdict.Decided() {
+		outcome = judge.Outcome{Verdict: verdict, Reason: "a reason"}
+	}
+	r.SetOutcome(outcome)
+	return r
+}
+
+func sweep() *Report {
+	return &Report{Version: Version, Results: []run.Result{
+		result("1.30.3", judge.Bug, judge.Fixed), result("1.9.0", judge.Skipped, ""), result("1.20.1", judge.Bug, judge.Bug),
+		result("1.21.0", judge.Fixed, ""), result("1.22.4", judge.Fixed, ""), result("1.25.3", judge.Error, ""),
+	}}
+}
+
+func render(t *testing.T, r *Report, format string) string {
+	t.Helper()
+	var out strings.Builder
+	assert.NilError(t, r.Write(&out, format))
+	return out.String()
+}
+
+func TestFormats(t *testing.T) {
+	for _, format := range []string{"text", "json", "junit", "markdown"} {
+		text := render(t, sweep(), format)
+		golden.Assert(t, text, "sweep."+format)
+		assert.Check(t, !strings.ContainsAny(text, "\x1b\x00"), format)
+	}
+	var parsed struct {
+		Outputs []string `xml:"testsuite>testcase>system-out"`
+	}
+	assert.NilError(t, xml.Unmarshal([]byte(render(t, sweep(), "junit")), &parsed))
+	assert.Check(t, cmp.Contains(parsed.Outputs[0], Printable(hostile)))
+}
+
+func TestThePageDrawsClusterTextAsText(t *testing.T) {
+	r := sweep()
+	r.Results[2].Dir = t.TempDir()
+	w, err := timeline.Create(filepath.Join(r.Results[2].Dir, run.TimelineFile), timeline.Start{})
+	assert.NilError(t, err)
+	w.Add(timeline.Entry{Step: &timeline.Step{Text: `" onload="x`}})
+	w.Add(timeline.Entry{Event: &timeline.Event{Kind: "Pod", Name: "web", Type: "Warning", Reason: "Failed", Source: "kubelet", Message: hostile}})
+	assert.NilError(t, w.Close())
+	page := render(t, r, "html")
+	assert.Check(t, !strings.Contains(page, "<script") && !strings.Contains(page, `" onload`) && !strings.Contains(page, "ZgotmplZ"))
+	for _, want := range []string{"&lt;script&gt;", `class="point warning evidence"`, "Bug beside fix"} {
+		assert.Check(t, strings.Contains(page, want), want)
+	}
+}
+
+func TestExitCodes(t *testing.T) {
+	bug, skipped, broken := result("1.30.3", judge.Bug, judge.Bug), result("1.31.4", judge.Skipped, judge.Bug), result("1.32.2", judge.Error, "")
+	for name, c := range map[string]struct {
+		results []run.Result
+		want    int
+	}{
+		"as expected":              {[]run.Result{bug, skipped}, 0},
+		"contradicted":             {[]run.Result{broken, result("1.30.3", judge.Fixed, judge.Bug)}, ExitContradicted},
+		"undecided":                {[]run.Result{bug, broken}, ExitUndecided},
+		"nothing but skipped":      {[]run.Result{skipped}, ExitUndecided},
+		"a miss among repeats":     {[]run.Result{bug, result("1.30.3", judge.Fixed, judge.Bug)}, 0},
+		"a hit where none must be": {[]run.Result{result("1.30.3", judge.Fixed, judge.Fixed), result("1.30.3", judge.Bug, judge.Fixed)}, ExitContradicted},
+	} {
+		assert.Check(t, cmp.Equal((&Report{Results: c.results}).ExitCode(), c.want), name)
+	}
+}
+
+func TestShardsMergeAndAreMissed(t *testing.T) {
+	whole, dir := sweep(), t.TempDir()
+	save := func(index int, folder string) {
+		shard := Report{Version: Version, Results: whole.Results[2*index-2 : 2*index], Shard: &Shard{index, 3, "plan"}}
+		assert.NilError(t, shard.Save(filepath.Join(dir, folder)))
+	}
+	save(3, "a")
+	save(1, "b")
+	merged, err := Load(dir)
+	assert.NilError(t, err)
+	assert.DeepEqual(t, merged.Missing, []string{"2/3"})
+	save(2, "c")
+	merged, err = Load(dir)
+	assert.NilError(t, err)
+	assert.DeepEqual(t, merged, whole)
+	save(2, "d")
+	_, err = Load(dir)
+	assert.ErrorContains(t, err, "shard 2/3 is there twice")
+}

@@ -1,0 +1,171 @@
+package scenario
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"golang.org/x/text/encoding/unicode"
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+)
+
+const (
+	clean = `apiVersion: relapse/v1
+kind: Scenario
+name: demo
+steps:
+  - apply: pod.yaml
+bug:
+  - event: {object: pod/web, message: "é"}
+fixed:
+  - pod: {name: web, phase: Running}
+    for: 10s
+cases:
+  - {kubernetes: "1.30", expect: bug}
+`
+	pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\n"
+)
+
+func loadText(text, manifest string) (*Scenario, error) {
+	return Load(fstest.MapFS{FileName: {Data: []byte(text)}, "pod.yaml": {Data: []byte(manifest)}}, "dir", FileName)
+}
+
+func meaning(t *testing.T, s *Scenario) string {
+	t.Helper()
+	body, err := s.Manifests()[0].Body.JSON()
+	assert.NilError(t, err)
+	return strings.Join([]string{s.Name, s.Case.Kubernetes, s.Bug[0].String(), s.Fixed[0].String(), string(body)}, "\n")
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	want, err := loadText(clean, pod)
+	assert.NilError(t, err)
+	utf16 := func(order unicode.Endianness) func(string) string {
+		return func(text string) string {
+			encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
+			return encoded
+		}
+	}
+	for name, save := range map[string]func(string) string{
+		"CRLF":             strings.NewReplacer("\n", "\r\n").Replace,
+		"BOM":              func(text string) string { return "\ufeff" + text },
+		"UTF-16LE":         utf16(unicode.LittleEndian),
+		"UTF-16BE":         utf16(unicode.BigEndian),
+		"empty documents":  func(text string) string { return "---\n# nothing\n---\n" + text + "---\n" },
+		"an unquoted 1.30": strings.NewReplacer(`"1.30"`, "1.30").Replace,
+		"anchors":          strings.NewReplacer("pod/web,", "&o pod/web,", "{name: web, phase", "{<<: {name: &n web, phase: Failed}, phase").Replace,
+		"a List": func(text string) string {
+			return strings.Replace(text, pod, "kind: List\nitems: [{apiVersion: v1, kind: Pod, metadata: {name: web}}]", 1)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, err := loadText(save(clean), save(pod))
+			assert.NilError(t, err)
+			assert.Equal(t, meaning(t, got), meaning(t, want))
+		})
+	}
+}
+
+func TestMistakesNameFileLineAndMend(t *testing.T) {
+	bomb := "a0: &a0 [x, x, x, x, x, x, x, x]\n"
+	for i := '1'; i <= '9'; i++ {
+		bomb += "a" + string(i) + ": &a" + string(i) + " [" + strings.Repeat("*a"+string(i-1)+", ", 8) + "]\n"
+	}
+	const step, shared = "- apply: pod.yaml", "isolation: namespace\nsteps:\n  - "
+	for _, c := range [][3]string{
+		{"  - apply", "\t- apply", ":5: this line is indented with a tab"},
+		{"steps:", "stepz:", `:4: the scenario has no key "stepz"; did you mean "steps"?`},
+		{"name: demo", "name: demo\nname: again", `:4: key "name" is repeated from line 3`},
+		{"Running", "Runing", `:9: phase cannot be "Runing"; did you mean "Running"?`},
+		{"phase: Running", "phase: ", ":9: phase has no value"},
+		{"10s", "10", `:10: for: "10" is not a duration; write it like 30s`},
+		{`"é"`, `"(unclosed"`, ":7: error parsing regexp"},
+		{"pod.yaml", "pods.yaml", `:5: cannot apply pods.yaml: there is no such file; did you mean "pod.yaml"?`},
+		{"pod/web", "pdo/web", `:7: "pdo" is not a known kind`},
+		{`"1.30"`, "latest", `:12: "latest" is not a Kubernetes version`},
+		{"relapse/v1", "relapse/v2", `:1: apiVersion cannot be "relapse/v2"`},
+		{"for: 10s", "since: nope", `:9: no step before this is named "nope"`},
+		{"for: 10s", "absent: true", ":10: absent needs `for`"},
+		{"for: 10s", "for: 10s\n    absent: true", ":9: fixed has only absences"},
+		{"pod: {name: web, phase: Running}", "object: {ref: pod, cel: 'self.a =='}", ":9: cel is not a valid condition"},
+		{`"é"`, "((namespce))", `:7: ((namespce)) has no value here; did you mean "namespace"?`},
+		{step, "- fault: {stop: kublet}", `:5: stop cannot take "kublet"; did you mean "kubelet"?`},
+		{step, "- fault: {drop: {to: 10.0.0.1}}", `:5: drop cannot take "10.0.0.1"`},
+		{step, "- exec: {in: host, command: [ls]}", `:5: exec cannot take "host"`},
+		{step, "- fault: {fill: {path: /x, size: 9Gi}}", `:5: "9Gi" is not a size`},
+		{"steps:\n  " + step, shared + "fault: {stop: kubelet}", ":6: a fault cannot share a cluster"},
+		{"steps:\n  " + step, shared + "exec: {in: node, command: [ls]}", ":6: a command on a node cannot share"},
+		{"steps:\n  " + step, shared + "wait: {journal: {message: x}}", ":6: a journal line cannot share"},
+		{"steps:\n  " + step, shared + "delete: {object: pv/x}", ":6: the cluster-wide object pv/x cannot share"},
+		{"steps:", "breaks: [kubelet]\nisolation: namespace\nsteps:", ":4: a scenario with breaks cannot share"},
+		{"steps:", bomb + "steps:", "over the limit of 200000 values"},
+		{"steps:", "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "\nsteps:", ":4: the file is over the limit"},
+		{"steps:", strings.Repeat("#\n", 1<<20) + "steps:", "larger than the limit of 1 MiB"},
+	} {
+		_, err := loadText(strings.Replace(clean, c[0], c[1], 1), pod)
+		assert.Check(t, cmp.ErrorContains(err, c[2]))
+		assert.Check(t, cmp.ErrorContains(err, filepath.Join("dir", FileName)))
+	}
+}
+
+func TestNothingOutsideTheFolderIsRead(t *testing.T) {
+	outside := filepath.Join(t.TempDir(), "outside.yaml")
+	dir := filepath.Join(filepath.Dir(outside), "my café")
+	assert.NilError(t, os.Mkdir(dir, 0o700))
+	assert.NilError(t, os.WriteFile(outside, []byte(pod), 0o600))
+	assert.NilError(t, os.WriteFile(filepath.Join(dir, "pod.yaml"), []byte(pod), 0o600))
+	assert.NilError(t, os.Symlink(outside, filepath.Join(dir, "link.yaml")))
+	for _, name := range []string{"pod.yaml", "../outside.yaml", outside, "link.yaml"} {
+		assert.NilError(t, os.WriteFile(filepath.Join(dir, FileName), []byte(strings.Replace(clean, "pod.yaml", name, 1)), 0o600))
+		if _, err := LoadPath(dir); name == "pod.yaml" {
+			assert.Check(t, err)
+		} else {
+			assert.Check(t, cmp.ErrorContains(err, "only files inside its folder"), name)
+		}
+	}
+}
+
+func TestCasesChooseVariablesAndSteps(t *testing.T) {
+	text := strings.NewReplacer("steps:\n", "vars: {n: '1'}\nsteps:\n  - {sleep: 1s, when: {n: '2'}}\n  - {sleep: 2s, trigger: true}\n", "cases:\n",
+		"cases:\n  - {name: two, vars: {n: '2'}, expect: bug}\n  - {control: [{pod: {name: web}}]}\n").Replace(clean)
+	s, err := loadText(text, pod+"spec: {priority: ((n)), hostname: '((n))-$((n))'}\n")
+	assert.NilError(t, err)
+	for i, steps := range []int{3, 1, 2} {
+		assert.Check(t, cmp.Len(s.Variants()[i].Steps, steps))
+	}
+	var manifest struct{ Spec json.RawMessage }
+	body, _ := s.Manifests()[0].Body.JSON()
+	assert.NilError(t, json.Unmarshal(body, &manifest))
+	assert.Equal(t, string(manifest.Spec), `{"hostname":"2-$((n))","priority":2}`)
+}
+
+func TestRunVariablesMatchLiterally(t *testing.T) {
+	o := Observation{Event: &EventMatch{Object: "pod/((x))", Message: "at ((x))"}}
+	filled := Filled(o, Vars{"x": "a.b"})
+	assert.DeepEqual(t, *filled.Event, EventMatch{Object: "pod/a.b", Message: `at a\.b`})
+	assert.Equal(t, o.Event.Message, "at ((x))")
+	assert.Check(t, ParseRef("Pod/web").Matches("Pod", "web") && ParseRef("netpol").IsKind("NetworkPolicy") && !ParseRef("pod").IsKind("PodTemplate"))
+}
+
+func FuzzLoad(f *testing.F) {
+	f.Add(clean, pod)
+	for _, name := range []string{"nfs-bad-export", "crio-runtime-drift", "logger-journald"} {
+		text, err := os.ReadFile(filepath.Join("../../scenarios", name, FileName))
+		assert.NilError(f, err)
+		f.Add(strings.NewReplacer("volume.yaml", "pod.yaml", "claim.yaml", "pod.yaml", "sync.yaml", "pod.yaml", "node-groups", "pod").Replace(string(text)), pod)
+	}
+	f.Fuzz(func(t *testing.T, text, manifest string) {
+		s, err := loadText(text, manifest)
+		if err != nil {
+			assert.Assert(t, strings.HasPrefix(err.Error(), "dir/"), err)
+			return
+		}
+		for _, step := range s.Steps {
+			assert.Assert(t, Filled(step, Vars{"node": "x"}).String() != "")
+		}
+	})
+}
