@@ -43,7 +43,7 @@ func update(resultDirs []string) error {
 }
 
 func enter(measured catalogue.Measured, r run.Result) {
-	plain := r.Runtime == scenario.Containerd && r.Kubelet == "" && r.Origin == "" && r.Expected != judge.Healthy
+	plain := r.Runtime == scenario.Containerd && r.ControlPlane == "" && r.Origin == "" && r.Expected != judge.Healthy
 	if r.Fidelity != "exact" || !plain || r.Reason == run.Interrupted {
 		return
 	}

@@ -84,7 +84,7 @@ func rejudge(dir, word string) (run.Result, error) {
 		s = s.Variants()[max(0, at)]
 	}
 	outcome, err := replay(s, filepath.Join(dir, run.TimelineFile), &result)
-	if version, err := release.ParseVersion(result.Kubernetes); err == nil && result.Kubelet == "" {
+	if version, err := release.ParseVersion(result.Kubernetes); err == nil && result.ControlPlane == "" {
 		result.Expected = run.Expectation(s, release.Release{Version: version, Origin: result.Origin})
 	}
 	result.SetOutcome(outcome)

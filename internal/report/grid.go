@@ -73,7 +73,7 @@ func (r *Report) grid() grid {
 	var g grid
 	byRelease := slices.Clone(r.Results)
 	slices.SortStableFunc(byRelease, func(a, b run.Result) int {
-		return cmp.Or(release.CompareText(a.Kubernetes, b.Kubernetes), release.CompareText(a.Kubelet, b.Kubelet), cmp.Compare(a.Runtime, b.Runtime))
+		return cmp.Or(release.CompareText(a.Kubernetes, b.Kubernetes), release.CompareText(a.ControlPlane, b.ControlPlane), cmp.Compare(a.Runtime, b.Runtime))
 	})
 	for _, result := range byRelease {
 		if !slices.Contains(g.Targets, result.Target()) {

@@ -52,7 +52,7 @@ func (r *Report) writeHTML(out io.Writer) error {
 // pairs picks, for each scenario, the bug run and the fixed run whose releases are nearest.
 func pairs(runs []runView) (found [][2]runView) {
 	sorted := slices.DeleteFunc(slices.Clone(runs), func(r runView) bool { return r.Verdict != judge.Bug && r.Verdict != judge.Fixed })
-	slices.SortStableFunc(sorted, func(a, b runView) int { return release.CompareText(a.Tested(), b.Tested()) })
+	slices.SortStableFunc(sorted, func(a, b runView) int { return release.CompareText(a.Kubernetes, b.Kubernetes) })
 	last, paired := map[string]runView{}, map[string]bool{}
 	for _, view := range sorted {
 		if before, seen := last[view.Scenario]; seen && before.Verdict != view.Verdict && !paired[view.Scenario] {

@@ -2,7 +2,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -38,7 +37,8 @@ func (j Job) blank() Result {
 		Runtime: s.Cluster.RuntimeOf(min(1, len(s.Cluster.NodeNames())-1), j.Runtime),
 	}
 	if j.Kubelet != nil {
-		r.Kubelet, r.Origin = j.Kubelet.Version.String(), j.Kubelet.Origin
+		r.ControlPlane, r.Origin = r.Kubernetes, j.Kubelet.Origin
+		r.Kubernetes = j.Kubelet.Version.String()
 	}
 	return r
 }
@@ -84,10 +84,10 @@ type Result struct {
 	Fidelity string `json:"fidelity,omitempty"`
 	// Notes names the stand-ins and the tuning.
 	Notes []string `json:"notes,omitempty"`
-	// Kubelet is the workers' release, if it was set apart. Origin is the folder or image that was tested.
-	Kubelet string `json:"kubelet,omitempty"`
-	Origin  string `json:"origin,omitempty"`
-	Repeat  int    `json:"repeat,omitempty"`
+	// ControlPlane is set if only the workers' kubelets ran Kubernetes. Origin is the folder or image that was tested.
+	ControlPlane string `json:"controlPlane,omitempty"`
+	Origin       string `json:"origin,omitempty"`
+	Repeat       int    `json:"repeat,omitempty"`
 	// Attempts counts the attempts made, for a scenario that allows several.
 	Attempts int `json:"attempts,omitempty"`
 	// Cluster is cold, snapshot or reused; Shared says that other runs were on it.
@@ -115,8 +115,8 @@ func (r Result) Name() string { return strings.TrimSuffix(r.Scenario+"/"+r.Case,
 // Target says what it ran on.
 func (r Result) Target() string {
 	target := r.Kubernetes
-	if r.Kubelet != "" {
-		target += " kubelet " + r.Kubelet
+	if r.ControlPlane != "" {
+		target = "kubelet " + r.Kubernetes + " under " + r.ControlPlane
 	}
 	if r.Origin != "" {
 		target += " (" + r.Origin + ")"
@@ -127,8 +127,8 @@ func (r Result) Target() string {
 	return target
 }
 
-// Tested is the release in question: the kubelet's, if that was set apart.
-func (r Result) Tested() string { return cmp.Or(r.Kubelet, r.Kubernetes) }
+// Tested is the release in question, with its folder or image if it has one.
+func (r Result) Tested() string { return strings.TrimSuffix(r.Kubernetes+" ("+r.Origin+")", " ()") }
 
 // Label names the run for a person.
 func (r Result) Label() string {
