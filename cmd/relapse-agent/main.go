@@ -63,8 +63,10 @@ func dispatch(ctx context.Context, argv []string) error {
 	case command == "save":
 		return node.Save(os.Stdout)
 	case command == "status":
+		node.LeaveRootCgroup()
 		return json.NewEncoder(os.Stdout).Encode(node.Status(ctx))
 	case command == "follow":
+		node.LeaveRootCgroup()
 		return follow.Run(ctx, os.Stdin, os.Stdout)
 	case command == "seal" && len(args) > 0:
 		return seal.Exec(args)

@@ -49,7 +49,7 @@ func bisectCommand() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		return &exit{results.ExitCode(), errors.Join(results.Save(f.options.Dir), results.Write(cmd.OutOrStdout(), *format))}
+		return finish(results, errors.Join(results.Save(f.options.Dir), results.Write(cmd.OutOrStdout(), *format)))
 	}
 	addRunnerFlags(cmd, &f.options)
 	flags := cmd.Flags()

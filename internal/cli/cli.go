@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,9 +36,18 @@ func broken(err error) error {
 	return &exit{report.ExitUndecided, err}
 }
 
+// finish ends a command with its results' exit code, unless they could not be written.
+func finish(results *report.Report, writeErr error) error {
+	return cmp.Or[error](broken(writeErr), &exit{code: results.ExitCode()})
+}
+
 // Main runs a command and returns its exit code.
 func Main(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	// A reader that has gone, such as head, must not end the process before it has cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -51,6 +61,9 @@ func Main(args []string) int {
 		code, err = status.code, status.err
 	} else if err != nil {
 		code = report.ExitBadInput
+	}
+	if code == report.ExitBadInput && slices.Contains(args, "--git-bisect") {
+		code = gitSkip // git would take 2 for a bad commit
 	}
 	if ctx.Err() != nil {
 		return report.ExitInterrupted

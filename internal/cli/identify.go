@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,8 @@ func identifyCommand() *cobra.Command {
 	format := formatFlag(cmd, "text", "json")
 	cmd.Flags().StringSliceVar(&own, "scenarios", nil, "compare with the scenarios in these `folders`, instead of the catalogue")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// There is nothing to clean up, so Ctrl-C may end a wait for input as it would anywhere.
+		signal.Reset()
 		pasted, err := readPasted(args[0], cmd.InOrStdin())
 		if err != nil {
 			return err

@@ -39,7 +39,7 @@ func judgeCommand() *cobra.Command {
 			}
 			results.Results = append(results.Results, result)
 		}
-		return &exit{results.ExitCode(), results.Write(cmd.OutOrStdout(), *format)}
+		return finish(results, results.Write(cmd.OutOrStdout(), *format))
 	}
 	return cmd
 }
@@ -85,7 +85,9 @@ func rejudge(dir, word string) (run.Result, error) {
 	}
 	outcome, err := replay(s, filepath.Join(dir, run.TimelineFile), &result)
 	if version, err := release.ParseVersion(result.Kubernetes); err == nil && result.ControlPlane == "" {
-		result.Expected = run.Expectation(s, release.Release{Version: version, Origin: result.Origin})
+		result.Expected = run.Expectation(s, release.Release{Version: version, Origin: result.Origin}, func(string) bool {
+			return saved.Result.Expected != "" // it did when it ran
+		})
 	}
 	result.SetOutcome(outcome)
 	result.Dir, result.Kept, result.Seconds, result.Phases = dir, nil, 0, nil
@@ -104,8 +106,9 @@ func replay(s *scenario.Scenario, path string, result *run.Result) (judge.Outcom
 	if short := coverage.TooShort(s); outcome.Verdict == judge.Inconclusive && short != "" {
 		outcome.Evidence = append(outcome.Evidence, short)
 	}
-	if outcome.Verdict == judge.Fixed && s.Attempts > max(1, result.Attempts) {
-		outcome = judge.Outcome{Verdict: judge.Inconclusive, Reason: fmt.Sprintf("fixed needs %d clean attempts, and the run made %d", s.Attempts, max(1, result.Attempts))}
+	clean := outcome.Verdict == judge.Fixed || outcome.Verdict == judge.Healthy
+	if clean && s.Attempts > 1 && (result.Attempts < s.Attempts || result.Verdict != outcome.Verdict) {
+		outcome = judge.Outcome{Verdict: judge.Inconclusive, Reason: fmt.Sprintf("%s takes %d clean attempts, which the run did not have", outcome.Verdict, s.Attempts)}
 	} else if result.Attempts > 1 {
 		result.Notes = append(result.Notes, "only the last attempt was saved, and so judged again")
 	}

@@ -164,5 +164,5 @@ func (d *drafting) check(ctx context.Context, runner *run.Runner, jobs []run.Job
 	} else {
 		fmt.Fprintf(d.out, "%s does not tell the two releases apart yet; edit it, and try it with: relapse judge %s\n", s.Source, runner.Dir)
 	}
-	return &exit{results.ExitCode(), results.Save(runner.Dir)}
+	return finish(&results, results.Save(runner.Dir))
 }

@@ -25,10 +25,7 @@ func reportCommand() *cobra.Command {
 		if dir != "" {
 			err = merged.Save(dir)
 		}
-		if err = errors.Join(err, merged.Write(cmd.OutOrStdout(), *format)); err != nil {
-			return broken(err)
-		}
-		return &exit{code: merged.ExitCode()}
+		return finish(merged, errors.Join(err, merged.Write(cmd.OutOrStdout(), *format)))
 	}
 	return cmd
 }

@@ -136,21 +136,23 @@ func (f *runFlags) unrun(err error) []run.Result {
 	return results
 }
 
+// What `git bisect run` takes an exit code for.
+const gitGood, gitBad, gitSkip = 0, 1, 125
+
 // gitBisectExit never gives git a code that it would take for an answer, unless there is one.
 func gitBisectExit(results *report.Report, err error) error {
-	const good, bad, skip = 0, 1, 125
 	if status := (*exit)(nil); errors.As(err, &status) {
 		err = status.err
 	}
 	if err != nil {
-		return &exit{skip, fmt.Errorf("skipping this commit: %w", err)}
+		return &exit{gitSkip, fmt.Errorf("skipping this commit: %w", err)}
 	}
-	code := good
+	code := gitGood
 	for _, result := range results.Results {
 		if result.Verdict == judge.Bug {
-			return &exit{code: bad}
+			return &exit{code: gitBad}
 		} else if result.Verdict != judge.Fixed {
-			code = skip
+			code = gitSkip
 		}
 	}
 	return &exit{code: code}

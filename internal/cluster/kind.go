@@ -78,7 +78,8 @@ func (c *Cluster) runKind(ctx context.Context) error {
 		return err
 	}
 	cmd := command.New(ctx, append(env, kindChildEnv+"="+c.Site.Dir(), "KIND_EXPERIMENTAL_DOCKER_NETWORK="+c.Site.Name,
-		"HTTP_PROXY=", "HTTPS_PROXY=", "NO_PROXY=", "http_proxy=", "https_proxy=", "no_proxy="), self)
+		// With these empty, kind would take a proxy from the docker command's configuration.
+		"DOCKER_CONFIG="+c.Site.Dir(), "HTTP_PROXY=", "HTTPS_PROXY=", "NO_PROXY=", "http_proxy=", "https_proxy=", "no_proxy="), self)
 	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &output
 	input, err := cmd.StdinPipe()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -56,15 +58,20 @@ func (c *Cluster) checkNamespace(ctx context.Context, name string) error {
 	return err
 }
 
-// DropNamespace starts the removal of a run's namespace from a cluster that others will use.
-// Its pods get a second, not their grace period, to make room.
-func (c *Cluster) DropNamespace(ctx context.Context, name string) error {
+// Vacate makes room for other runs: it deletes a namespace's objects of the given kinds, and then
+// its pods, which get a second and not their grace period. Deleting the namespace itself costs the
+// API server more than a run does, so that is only for a cluster that will stay up.
+func (c *Cluster) Vacate(ctx context.Context, namespace string, kinds []kube.Resource, whole bool) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	return errors.Join(
-		c.API.In(kube.Namespaces, "").Delete(ctx, name, metav1.DeleteOptions{}),
-		c.API.In(kube.Pods, name).DeleteCollection(ctx, metav1.DeleteOptions{GracePeriodSeconds: new(int64(1))}, metav1.ListOptions{}),
-	)
+	if whole {
+		err = c.API.In(kube.Namespaces, "").Delete(ctx, namespace, metav1.DeleteOptions{})
+	}
+	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(1)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	for _, kind := range slices.Concat(kinds, []kube.Resource{kube.Pods}) {
+		err = errors.Join(err, c.API.In(kind, namespace).DeleteCollection(ctx, options, metav1.ListOptions{}))
+	}
+	return err
 }
 
 // AwaitQuiet waits until the pods of earlier runs are gone, and so write no more to the journal.
@@ -72,11 +79,16 @@ func (c *Cluster) AwaitQuiet(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	return kube.Poll(ctx, 100*time.Millisecond, func() error {
-		pods, err := c.API.In(kube.Pods, "").List(ctx, metav1.ListOptions{FieldSelector: "metadata.namespace!=kube-system"})
-		if err == nil && len(pods.Items) > 0 {
-			err = fmt.Errorf("pod %s of an earlier run is still there", pods.Items[0].GetName())
+		pods, err := c.API.In(kube.Pods, "").List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
 		}
-		return err
+		for _, pod := range pods.Items {
+			if strings.HasPrefix(pod.GetNamespace(), "run-") {
+				return fmt.Errorf("pod %s of an earlier run is still there", pod.GetName())
+			}
+		}
+		return nil
 	})
 }
 

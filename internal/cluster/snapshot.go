@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -133,6 +134,9 @@ func (c *Cluster) restore(ctx context.Context, saved *snapshot) error {
 	return c.awaitReady(ctx)
 }
 
+// onDeviceMapper matches the storage on which a kubelet may have to find its disk under /dev/mapper.
+var onDeviceMapper = regexp.MustCompile(`btrfs|zfs|xfs|devicemapper`)
+
 // runNode starts a node's container as kind does.
 func (c *Cluster) runNode(ctx context.Context, index int) error {
 	node := c.Nodes[index]
@@ -141,6 +145,9 @@ func (c *Cluster) runNode(ctx context.Context, index int) error {
 		Privileged: true, SecurityOpt: []string{"seccomp=unconfined", "apparmor=unconfined"}, Init: new(false), UsernsMode: "host",
 		CgroupnsMode: container.CgroupnsModePrivate, NetworkMode: container.NetworkMode(c.Site.Name),
 		Tmpfs: map[string]string{"/tmp": "", "/run": ""}, Binds: []string{"/lib/modules:/lib/modules:ro"},
+	}
+	if info := c.Site.Engine.Info(); onDeviceMapper.MatchString(fmt.Sprint(info.Driver, info.DriverStatus)) {
+		host.Binds = append(host.Binds, "/dev/mapper:/dev/mapper")
 	}
 	if index == 0 {
 		// The engine would pick another port after a reboot.

@@ -44,6 +44,7 @@ type Injector struct {
 	mu      sync.Mutex
 	serial  int
 	active  []*effect
+	touched Outages
 	changes int
 	timers  []*time.Timer
 	failure error
@@ -116,6 +117,9 @@ func (in *Injector) update(change func()) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	change()
+	for _, e := range in.active {
+		in.touched = append(in.touched, e.down...)
+	}
 	in.changes++
 }
 
@@ -164,6 +168,13 @@ func (in *Injector) State() (down Outages, changes int, failure error) {
 		down = append(down, e.down...)
 	}
 	return down, in.changes, in.failure
+}
+
+// Touched returns all that any fault so far has had down.
+func (in *Injector) Touched() Outages {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return slices.Clone(in.touched)
 }
 
 func (in *Injector) declared() (down Outages) {

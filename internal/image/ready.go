@@ -85,8 +85,10 @@ func (b Builder) ready(ctx context.Context, rel release.Release) (*recipe, error
 	r.name, r.args, r.parents = "ready", map[string]string{"READY": info.ID}, map[string]*recipe{"BASE": b.base()}
 	r.inputs = append(r.inputs, hashFiles("images/node"))
 	r.stage = func(ctx context.Context, dir, scratch string) error {
-		for _, unit := range []string{"relapse-registry.socket", "relapse-registry.service"} {
-			path := "files/etc/systemd/system/" + unit
+		for _, path := range []string{
+			"files/etc/systemd/system/relapse-registry.socket", "files/etc/systemd/system/relapse-registry.service",
+			"files/etc/systemd/journald.conf.d/relapse.conf", "files/kind/manifests/default-storage.yaml",
+		} {
 			content, err := relapse.Files.ReadFile("images/node/" + path)
 			if err = errors.Join(err, cache.WriteFile(filepath.Join(dir, path), content)); err != nil {
 				return err

@@ -47,14 +47,16 @@ func (c *Coverage) Lacks(s *scenario.Scenario) []string {
 		return nil // the run's own end says why
 	}
 	var lacks []string
-	var names []string
-	for _, step := range s.Steps {
-		names = append(names, step.Name)
-	}
-	if len(names) != len(c.steps) {
-		lacks = append(lacks, fmt.Sprintf("the scenario takes %d steps, and the recording has %d", len(names), len(c.steps)))
+	if len(s.Steps) != len(c.steps) {
+		lacks = append(lacks, fmt.Sprintf("the scenario takes %d steps, and the recording has %d", len(s.Steps), len(c.steps)))
 	}
 	for _, o := range s.Signatures() {
+		if _, skipped := s.Skipped[o.Since]; skipped {
+			o.Since = ""
+		}
+		if _, skipped := s.Skipped[o.StepName()]; skipped {
+			continue
+		}
 		if what := c.lack(scenario.Filled(o, c.vars)); what != "" {
 			lacks = append(lacks, fmt.Sprintf("line %d asks about %s, which the recording does not hold", o.Line, what))
 		}

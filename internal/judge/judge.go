@@ -28,6 +28,7 @@ type Judge struct {
 // New returns a judge that has seen nothing. vars are the run's variables.
 func New(s *scenario.Scenario, vars scenario.Vars) (*Judge, error) {
 	j := &Judge{run: newRunState(), trigger: s.Trigger()}
+	j.run.skipped = s.Skipped
 	var problems error
 	compile := func(name string, verdict Verdict, observations []scenario.Observation) *signature {
 		compiled, err := newSignature(j.run, name, observations, vars)
@@ -75,7 +76,7 @@ func (j *Judge) safe(now time.Duration) Verdict {
 	switch {
 	case bug == holding && other == holding:
 		return Inconclusive
-	case bug == holding && other == failing: // rule 2: not while the other is only short of time
+	case bug == holding && other == failing: // rule 2: not while the other is short only of time, or unknown
 		return Bug
 	case other == holding && bug == failing:
 		return j.other.verdict
@@ -110,7 +111,7 @@ func (j *Judge) Outcome() Outcome {
 	}
 	reason := fmt.Sprintf("neither bug nor %s held within %s", j.other.name, (j.now - j.run.from).Round(time.Second))
 	if j.bug.fresh(j.now) == holding || j.other.fresh(j.now) == holding {
-		reason = "one signature held, but time ran out while the other lacked only time"
+		reason = "one signature held, but time ran out while the other was not ruled out"
 	}
 	return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: slices.Concat(bug, other)}
 }

@@ -87,7 +87,7 @@ func TestVerdicts(t *testing.T) {
 		{"rule 1: a for that ran its time", lasting, "0 pod Succeeded;" + start + "12 end", Fixed, "for 10s"},
 		{"rule 1: a break starts for again", lasting, start + "3 pod Succeeded; 8 pod Running; 9 pod Succeeded; 14 end", Inconclusive, ""},
 
-		{"rule 2: fixed waits for a bug that lacks only time", race, start + "3 event A; 4 pod Running; 5 end", Inconclusive, "lacked only time"},
+		{"rule 2: fixed waits for a bug that lacks only time", race, start + "3 event A; 4 pod Running; 5 end", Inconclusive, "not ruled out"},
 		{"rule 2: and then both hold", race, start + "3 event A; 4 pod Running; 14 end", Inconclusive, "both"},
 		{"rule 2: nothing to wait for", race, start + "4 pod Running; 4 end", Fixed, ""},
 
@@ -110,6 +110,15 @@ func TestVerdicts(t *testing.T) {
 		{"a control that has the bug", phases + "\ncases: [{control: [{event: {reason: A}}]}]", start + "3 pod Failed; 3 end", Bug, ""},
 		{"a missing field is false", "bug: [{object: {ref: pod, cel: self.a.b}}]\nfixed: [{anyOf: [{event: {reason: A}}, {object: {ref: po/web}}]}]",
 			start + "3 pod Running; 3 end", Fixed, "exists"},
+		{"a failing expression refutes nothing", "bug: [{object: {ref: pod, cel: self.status.phase > 1}}]\nfixed: [{event: {reason: B}}]",
+			start + "2 pod Running; 3 event B; 60 end", Inconclusive, "the expression fails"},
+		{"nor does what cannot be seen", "bug: [{pod: {name: web, phase: Failed}}]\nfixed: [{event: {reason: B}}]",
+			start + "2 lose Pod; 3 event B; 60 end", Inconclusive, "lost sight"},
+		{"but a sighting after a gap does", silence, start + "3 event A; 4 lose Event; 5 regain Event; 6 event B; 6 end", Fixed, ""},
+		{"a state from before since still counts", "bug: [{event: {reason: A}}, {pod: {name: web}, ever: true, since: last, absent: true, for: 1s}]\n" +
+			"fixed: [{event: {reason: B}}]", "0 pod Running;" + start + "3 event A; 60 end", Inconclusive, "seen: at some point"},
+		{"but is not new", "bug: [{pod: {name: web}, ever: true, since: last}]\nfixed: [{event: {reason: B}}]",
+			"0 pod Running;" + start + "60 end", Inconclusive, "before the trigger"},
 		{"a failing expression is no absence", "bug: [{event: {reason: A}}, {object: {ref: pod, cel: self.status.phase > 1}, absent: true, for: 1s}]\n" +
 			"fixed: [{event: {reason: B}}]", start + "2 pod Running; 3 event A; 60 end", Inconclusive, "the expression fails"},
 	} {
@@ -124,6 +133,18 @@ func TestVerdicts(t *testing.T) {
 			assert.Check(t, cmp.Contains(got.Reason+strings.Join(got.Evidence, "\n"), c.says))
 		})
 	}
+}
+
+func TestSinceCountsInACaseThatSkipsItsStep(t *testing.T) {
+	s := load(t, "bug: [{event: {reason: A}, since: last}]\nfixed: [{event: {reason: B}}]")
+	s.Skipped = map[string]int{"last": 1}
+	j, err := New(s, nil)
+	assert.NilError(t, err)
+	j.run.triggered = true
+	for _, e := range script("2 judge; 3 event A; 3 end") {
+		j.Observe(&e)
+	}
+	assert.Equal(t, j.Outcome().Verdict, Bug)
 }
 
 func TestRule5AMissedRaceIsNotAFix(t *testing.T) {

@@ -48,8 +48,8 @@ type line struct {
 	// since is when it last came true, or was last known again.
 	since time.Duration
 	gaps  map[timeline.Source]bool
-	// spoiled says why an absence can no longer hold.
-	spoiled string
+	// seen quotes what ended an absence. doubt says what may have been missed for good.
+	seen, doubt string
 }
 
 func newLine(run *runState, o scenario.Observation) (*line, error) {
@@ -87,22 +87,23 @@ func (l *line) observe(e *timeline.Entry) {
 	}
 	holds := l.matcher.holds()
 	if holds && !l.held {
-		l.since, l.fresh = e.At, l.run.triggered
+		// What comes true as a step begins was so before it.
+		l.since, l.fresh = e.At, l.run.triggered && (e.Step == nil || e.Step.Ended)
 	}
-	if l.held = holds; l.Absent && l.spoiled == "" {
-		l.spoiled = l.spoiler()
+	if l.held = holds; l.Absent && l.run.judging && l.held && l.seen == "" {
+		l.seen = l.matcher.quote()
+	}
+	if l.doubt == "" {
+		l.doubt = l.lastingDoubt()
 	}
 }
 
-// spoiler is rule 3: silence counts only where the recorder was listening.
-func (l *line) spoiler() string {
-	if l.run.judging && l.held {
-		return "seen: " + l.matcher.quote()
-	}
-	if err := l.matcher.err(); err != nil {
+// lastingDoubt is rule 3: silence counts only where the recorder was listening.
+func (l *line) lastingDoubt() string {
+	if err := l.matcher.err(); err != nil && l.Absent {
 		return err.Error()
 	}
-	if l.run.judging || l.matcher.memory() == lossy && l.run.counts(l.Since) {
+	if l.Absent && l.run.judging || l.matcher.memory() == lossy && l.run.counts(l.Since) {
 		for source := range l.gaps {
 			return fmt.Sprintf("there is a gap in %s", source)
 		}
@@ -110,7 +111,20 @@ func (l *line) spoiler() string {
 	return ""
 }
 
-func (l *line) blind() bool { return len(l.gaps) > 0 && l.matcher.memory() == present }
+// unsure says why it is not known whether the line holds, or nothing.
+func (l *line) unsure() string {
+	switch {
+	case l.Absent:
+		return l.doubt
+	case len(l.gaps) > 0 && (!l.held || l.matcher.memory() == present):
+		return "the recorder has lost sight of it"
+	case l.held:
+		return ""
+	case l.matcher.err() != nil:
+		return l.matcher.err().Error()
+	}
+	return l.doubt
+}
 
 func (l *line) status(now time.Duration) status {
 	if l.matcher == nil {
@@ -118,7 +132,11 @@ func (l *line) status(now time.Duration) status {
 	}
 	start := l.run.from
 	switch {
-	case l.Absent && l.spoiled != "", !l.Absent && (!l.held || l.blind()):
+	case l.seen != "":
+		return status{state: failing}
+	case l.unsure() != "":
+		return status{state: unknown, fresh: true}
+	case !l.Absent && !l.held:
 		return status{state: failing}
 	case l.For == 0:
 		return status{state: holding, fresh: l.fresh}
@@ -167,12 +185,10 @@ func (l *line) shortfall(now time.Duration) string {
 		return strings.Join(slices.Compact(all), "\n")
 	case l.status(now).state == waiting:
 		return "it is true so far, but not yet for " + l.For.String()
-	case l.Absent:
-		return l.spoiled
-	case l.blind():
-		return "the recorder has lost sight of it"
-	case l.matcher.err() != nil:
-		return l.matcher.err().Error()
+	case l.seen != "":
+		return "seen: " + l.seen
+	case l.unsure() != "":
+		return l.unsure()
 	}
 	return "nearest: " + l.matcher.nearest()
 }

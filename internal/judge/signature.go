@@ -13,6 +13,8 @@ import (
 type runState struct {
 	namespace string
 	begun     map[string]bool
+	// skipped has, for each step that the case leaves out, the index of the one that takes its place.
+	skipped   map[string]int
 	triggered bool
 	judging   bool
 	// from is when judging began.
@@ -27,6 +29,11 @@ func (r *runState) observe(e *timeline.Entry, trigger, judging bool) {
 	}
 	if e.Step != nil {
 		r.begun[e.Step.Name] = true
+	}
+	for name, index := range r.skipped {
+		if judging || (e.Step != nil && e.Step.Index >= index) {
+			r.begun[name] = true
+		}
 	}
 	r.triggered = r.triggered || trigger
 	if judging {
@@ -49,6 +56,8 @@ type state int
 
 const (
 	failing state = iota
+	// unknown might hold: the recorder missed something, or an expression failed. It refutes nothing.
+	unknown
 	// waiting lacks only time.
 	waiting
 	holding

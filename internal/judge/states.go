@@ -26,12 +26,14 @@ type states struct {
 	// matching has a quote for each object that counts; previous has the last state of each.
 	matching map[string]string
 	previous map[string]json.RawMessage
-	latest   string
-	problem  error
+	// early has the objects that match until the step named by since begins, and so count from then.
+	early   map[string]string
+	latest  string
+	problem error
 }
 
 func newStates(run *runState, o scenario.Observation) (*states, error) {
-	m := &states{Observation: o, run: run, matching: map[string]string{}, previous: map[string]json.RawMessage{}}
+	m := &states{Observation: o, run: run, matching: map[string]string{}, previous: map[string]json.RawMessage{}, early: map[string]string{}}
 	var selector string
 	if o.Pod != nil {
 		m.ref, m.namespace, selector = scenario.Ref{Kind: "pod", Name: o.Pod.Name}, o.Pod.Namespace, o.Pod.Selector
@@ -46,13 +48,17 @@ func newStates(run *runState, o scenario.Observation) (*states, error) {
 }
 
 func (m *states) observe(e *timeline.Entry) {
+	if len(m.early) > 0 && m.run.counts(m.Since) {
+		maps.Copy(m.matching, m.early)
+		clear(m.early)
+	}
 	object := e.Object
 	if object == nil || !m.ref.Matches(object.Kind, object.Name) || !m.run.inScope(m.namespace, object.Namespace) {
 		return
 	}
 	name := strings.ToLower(object.Kind) + "/" + object.Name
 	old := m.previous[name]
-	if !m.Ever {
+	if delete(m.early, name); !m.Ever {
 		delete(m.matching, name)
 	}
 	if object.State == nil {
@@ -79,6 +85,8 @@ func (m *states) observe(e *timeline.Entry) {
 	m.latest = name + " " + description
 	if _, known := m.matching[name]; matched && !known && m.run.counts(m.Since) {
 		m.matching[name] = m.latest
+	} else if matched && !known && (m.condition == nil || !strings.Contains(m.condition.text, "oldSelf")) {
+		m.early[name] = m.latest
 	}
 }
 

@@ -12,9 +12,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/client-go/util/csaupgrade"
 	"k8s.io/client-go/util/exec"
+	"k8s.io/client-go/util/retry"
 )
 
 // IgnoreNotFound drops the error of an object that is not there.
@@ -60,10 +64,26 @@ func (c *Client) Apply(ctx context.Context, r Resource, object *unstructured.Uns
 	const manager = "relapse"
 	api := c.In(r, object.GetNamespace())
 	created, err := api.Create(ctx, object, metav1.CreateOptions{FieldManager: manager, FieldValidation: metav1.FieldValidationStrict})
-	if apierrors.IsAlreadyExists(err) {
-		return api.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: manager, Force: true})
+	if !apierrors.IsAlreadyExists(err) {
+		return created, err
 	}
-	return created, err
+	// Old releases cannot create every object by applying it. So what was created is handed over to the
+	// apply, which then removes the fields that the manifest no longer has.
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		present, err := api.Get(ctx, object.GetName(), metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		patch, err := csaupgrade.UpgradeManagedFieldsPatch(present, sets.New(manager), manager)
+		if patch != nil {
+			_, err = api.Patch(ctx, object.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{})
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return api.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: manager, Force: true})
 }
 
 // ApplyYAML applies relapse's own manifests.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -41,6 +42,8 @@ type feed struct {
 
 	mu   sync.Mutex
 	lost bool
+	// listening is false from when listen fails until it is ready again.
+	listening atomic.Bool
 }
 
 func (f *feed) setLost(reason error) {
@@ -147,6 +150,7 @@ func (r *Recorder) add(ctx context.Context, listen timeline.Listen, s source) er
 	r.out.Add(timeline.Entry{Listen: &listen})
 	first := make(chan error, 1)
 	report := func(err error) {
+		f.listening.Store(err == nil)
 		f.setLost(err)
 		select {
 		case first <- err:
@@ -210,7 +214,12 @@ func (r *Recorder) Sync(ctx context.Context, excused func(timeline.Source) bool)
 			}
 			syncCtx, cancel := context.WithTimeout(ctx, limit)
 			defer cancel()
-			err := kube.Poll(syncCtx, retryPause/4, func() error { return f.sync(syncCtx) })
+			err := kube.Poll(syncCtx, retryPause/4, func() error {
+				if err := f.sync(syncCtx); err != nil || f.listening.Load() {
+					return err
+				}
+				return errors.New("it is not listening")
+			})
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
@@ -221,6 +230,17 @@ func (r *Recorder) Sync(ctx context.Context, excused func(timeline.Source) bool)
 		})
 	}
 	return errors.Join(group.Wait(), r.out.Err())
+}
+
+// HasGap says whether any source is lost now. One that only failed a Sync is regained only by another.
+func (r *Recorder) HasGap() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.feeds, func(f *feed) bool {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		return f.lost
+	})
 }
 
 // Stop ends the recording.

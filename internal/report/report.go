@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/relapse-project/relapse/internal/bisect"
 	"github.com/relapse-project/relapse/internal/judge"
@@ -63,6 +64,9 @@ const (
 // ExitCode is the design's exit code for these results.
 func (r *Report) ExitCode() int {
 	if r.Bisect != nil && r.Bisect.Problem == "" {
+		if slices.ContainsFunc(r.Bisect.Untried, run.Result.Undecided) {
+			return ExitUndecided // the range is wider than it need be
+		}
 		return 0
 	}
 	count := r.tally()

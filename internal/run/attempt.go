@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/relapse-project/relapse/internal/cluster"
 	"github.com/relapse-project/relapse/internal/fault"
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/record"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -28,12 +28,13 @@ type attempt struct {
 	*plan
 	cluster *cluster.Cluster
 	dir     string
-	// keep leaves the run's objects for a person; stays says that other runs may come after it.
-	keep, stays bool
+	// keep says that the cluster is left for a person.
+	keep bool
 
 	vars     scenario.Vars
 	begun    time.Time
 	running  []*sidecar.Sidecar
+	applied  []kube.Resource
 	out      *timeline.Writer
 	recorder *record.Recorder
 	faults   *fault.Injector
@@ -60,11 +61,15 @@ func (a *attempt) run(ctx context.Context) judge.Outcome {
 	}
 	defer progress.Phase(ctx, "logs")()
 	a.saveLogs(ctx, !outcome.Verdict.Decided())
-	if namespace := a.vars["namespace"]; a.stays && !a.keep && !a.unwell && namespace != "" && a.Scenario.Harm() == "" {
-		// A cluster that cannot do this fails the next run's health check.
-		_ = a.cluster.DropNamespace(ctx, namespace)
-	}
 	return outcome
+}
+
+// vacate makes room for the next run, on a cluster that can have one.
+func (a *attempt) vacate(ctx context.Context, whole bool) {
+	if !a.unwell && a.Scenario.Harm() == "" && ctx.Err() == nil {
+		// Old releases cannot delete every kind so. What is left does no harm, or fails the next run's checks.
+		_ = a.cluster.Vacate(ctx, a.vars["namespace"], a.applied, whole)
+	}
 }
 
 func (a *attempt) record(ctx context.Context) (judge.Outcome, error) {
@@ -73,7 +78,6 @@ func (a *attempt) record(ctx context.Context) (judge.Outcome, error) {
 		return judge.Outcome{}, err
 	}
 	path := filepath.Join(a.dir, TimelineFile)
-	_ = os.Remove(path) // an earlier attempt's
 	var err error
 	if a.out, err = timeline.Create(path, timeline.Start{
 		Scenario: a.Scenario.Name, Case: a.Scenario.Case.Name, Kubernetes: a.vars["kubernetes"], Namespace: a.vars["namespace"],
@@ -208,11 +212,14 @@ func (a *attempt) saveLogs(ctx context.Context, all bool) {
 }
 
 func (a *attempt) notes() []string {
-	switch {
-	case a.guard != nil && a.guard.sawNFSHelper():
-		return []string{"the kernel has no NFS client, so mounts went through relapse's userspace helper, which relays the real server's answer"}
-	case a.guard != nil && slices.ContainsFunc(a.running, func(s *sidecar.Sidecar) bool { return s.Spec.NFS != nil }):
-		return []string{"the userspace NFS helper was not used: nodes that mounted did so with nfs-utils and the kernel's client"}
+	if a.guard == nil {
+		return nil
 	}
-	return nil
+	notes := a.guard.notes
+	if a.guard.nfsHelper {
+		notes = append(notes, "the kernel has no NFS client, so mounts went through relapse's userspace helper, which relays the real server's answer")
+	} else if slices.ContainsFunc(a.running, func(s *sidecar.Sidecar) bool { return s.Spec.NFS != nil }) {
+		notes = append(notes, "the userspace NFS helper was not used: any node that mounted did so with nfs-utils and the kernel's client")
+	}
+	return notes
 }

@@ -29,6 +29,7 @@ func (a *attempt) await(ctx context.Context, o observer, limit time.Duration, en
 	defer reader.Close()
 	start, _ := a.out.Now()
 	var missing error
+	var synced time.Time
 	for confirmed := false; ; {
 		now, changed := a.out.Now()
 		err := reader.Drain(func(e *timeline.Entry) {
@@ -51,6 +52,11 @@ func (a *attempt) await(ctx context.Context, o observer, limit time.Duration, en
 				return false, err
 			}
 			confirmed = true
+		case a.recorder.HasGap() && time.Since(synced) > time.Second:
+			if err := a.sync(ctx); err != nil {
+				return false, err
+			}
+			confirmed, synced = false, time.Now()
 		default:
 			confirmed = false
 			select {

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/release"
 )
 
 // Interrupted is the reason of a run that was cut short.
@@ -28,8 +30,8 @@ func (r *Runner) execute(ctx context.Context, job Job, b *berth) (result Result,
 	lease := r.Engine.Cache.NewLease()
 	defer lease.Close()
 	p, err := r.prepare(ctx, job, lease)
-	if why := skip(""); errors.As(err, &why) {
-		result.SetOutcome(judge.Outcome{Verdict: judge.Skipped, Reason: string(why)})
+	if errors.As(err, new(skip)) || errors.Is(err, release.ErrUnknown) {
+		result.SetOutcome(judge.Outcome{Verdict: judge.Skipped, Reason: err.Error()})
 		return result, false
 	} else if err != nil {
 		result.SetOutcome(judge.Outcome{Verdict: judge.Error, Reason: err.Error()})
@@ -60,19 +62,22 @@ func (r *Runner) attempts(ctx context.Context, p *plan, b *berth, dir string, re
 			result.Attempts++
 			progress.Sayf(ctx, "attempt %d of %d", result.Attempts, p.Scenario.Attempts)
 		}
+		_ = os.Remove(filepath.Join(dir, TimelineFile)) // an earlier attempt's
 		c, err := b.get(ctx, p, filepath.Join(dir, logsDir))
 		if err != nil {
 			result.SetOutcome(judge.Outcome{Verdict: judge.Error, Reason: err.Error()})
 			return errors.Is(err, errSpoiled)
 		}
-		a := &attempt{plan: p, cluster: c, dir: dir, keep: r.Keep, stays: b.shared || r.Reuse || p.Scenario.Attempts > 1}
+		a := &attempt{plan: p, cluster: c, dir: dir, keep: r.Keep}
 		outcomes = append(outcomes, a.run(ctx))
 		if unwell = a.unwell; unwell || p.Scenario.Harm() != "" {
 			b.spoil()
 		}
 		var outcome judge.Outcome
 		outcome, more = judge.Combine(outcomes, p.Scenario.Attempts)
-		result.SetOutcome(outcome)
+		if result.SetOutcome(outcome); more || r.Reuse || (b.shared && !r.Keep) {
+			a.vacate(ctx, r.Reuse)
+		}
 		result.Cluster, result.Notes = string(c.Origin), append(p.notes[:len(p.notes):len(p.notes)], a.notes()...)
 		if r.Keep {
 			node, _ := c.Node("")

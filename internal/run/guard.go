@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -31,12 +32,19 @@ type guard struct {
 	vitals
 	// commands counts the commands on nodes that have begun or ended, and so is odd during one.
 	commands int
-	nfs      bool
+	// faultChanges is what the injector said at the last check.
+	faultChanges int
+
+	// These are read once the watch has stopped.
+	nfsHelper bool
+	notes     []string
 }
+
+type process struct{ node, name string }
 
 // vitals turns a series of health checks into an answer.
 type vitals struct {
-	pids map[string]int
+	pids map[process]int
 	// epoch changes with each thing that the scenario does to the cluster.
 	epoch                int
 	disturbed            bool
@@ -45,11 +53,14 @@ type vitals struct {
 
 // assess returns a problem that may pass, or one that is fatal.
 func (v *vitals) assess(parts []cluster.Part, epoch int, now time.Time) (passing, fatal error) {
-	if v.pids == nil || epoch != v.epoch {
-		*v = vitals{pids: map[string]int{}, epoch: epoch, disturbed: epoch != 0}
+	if v.pids == nil {
+		v.pids = map[process]int{}
+	}
+	if epoch != v.epoch {
+		*v = vitals{pids: v.pids, epoch: epoch, disturbed: true}
 	}
 	for _, part := range parts {
-		key := part.Node + "/" + part.Name
+		key := process{part.Node, part.Name}
 		known := v.pids[key]
 		switch {
 		case known != 0 && part.PID != known && part.PID != 0:
@@ -107,7 +118,13 @@ func (g *guard) check(ctx context.Context, since time.Time) (passing, fatal erro
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.nfs = g.nfs || health.NFSHelper
+	g.nfsHelper = g.nfsHelper || health.NFSHelper
+	if changes := epoch - g.commands; changes != g.faultChanges {
+		// Only what a fault has touched may be a new process.
+		touched := g.faults.Touched()
+		maps.DeleteFunc(g.pids, func(p process, _ int) bool { return touched.Cover(p.node, p.name) })
+		g.faultChanges = changes
+	}
 	parts := slices.DeleteFunc(slices.Clone(health.Parts), func(p cluster.Part) bool { return down.Cover(p.Node, p.Name) })
 	return g.assess(parts, epoch, time.Now())
 }
@@ -160,25 +177,29 @@ func (g *guard) confirm(ctx context.Context) error {
 	}
 }
 
-// allow lets a command on a node restart what it likes, and then takes stock again.
+// allow lets a command on a node restart what it likes. It may not have meant to, so the result says what did.
 func (g *guard) allow(ctx context.Context) (done func()) {
-	step := func() {
+	step := func() (before map[process]int) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.commands++
+		before, g.pids = g.pids, nil
+		return before
 	}
-	step()
+	before := step()
 	return func() {
 		step()
 		g.takeStock(ctx)
+		touched := g.faults.Touched()
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		for p, pid := range before {
+			if now := g.pids[p]; now != pid && !touched.Cover(p.node, p.name) {
+				g.notes = append(g.notes, fmt.Sprintf("the %s on %s restarted or was unwell during a command on a node", p.name, p.node))
+			}
+		}
 	}
 }
 
 // takeStock notes the processes as a step has left them. A problem shows again at the next check.
 func (g *guard) takeStock(ctx context.Context) { _, _ = g.check(ctx, time.Now()) }
-
-func (g *guard) sawNFSHelper() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.nfs
-}

@@ -19,7 +19,7 @@ func TestRule4ABrokenClusterIsAnError(t *testing.T) {
 		"a sound cluster":           "0 0 7 well ok; 3 0 7 well ok",
 		"a process that is gone":    "0 0 7 well ok; 3 0 0 gone fatal",
 		"one that came back":        "0 0 7 well ok; 3 0 8 well fatal",
-		"one restarted by a step":   "0 0 7 well ok; 3 2 8 well ok; 6 2 9 well fatal",
+		"one that no fault touched": "0 0 7 well ok; 3 2 8 well fatal",
 		"a slow answer must pass":   "0 0 7 well ok; 3 0 7 slow wait; 6 0 7 well wait; 9 0 7 well ok",
 		"and must not last":         "0 0 7 well ok; 3 0 7 slow wait; 30 0 7 slow fatal",
 		"recovery from a step":      "0 2 0 gone wait; 60 2 8 slow wait; 70 2 8 well ok; 73 2 0 gone fatal",

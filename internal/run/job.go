@@ -44,13 +44,15 @@ func (j Job) blank() Result {
 }
 
 // Expectation is what a case with the same variables says of a release, if one does.
-func Expectation(s *scenario.Scenario, rel release.Release) judge.Verdict {
+// means says whether a case that names a minor alone, or no release, means that one.
+func Expectation(s *scenario.Scenario, rel release.Release, means func(open string) bool) judge.Verdict {
 	if s.Case.IsControl() {
 		return judge.Healthy
 	}
 	for _, c := range s.Cases {
 		v, err := release.ParseVersion(c.Kubernetes)
-		if err == nil && v == rel.Version && rel.Origin == "" && !c.IsControl() && maps.Equal(c.Vars, s.Case.Vars) {
+		open := err != nil || (v.Patch < 0 && v.Minor == rel.Version.Minor)
+		if rel.Origin == "" && !c.IsControl() && maps.Equal(c.Vars, s.Case.Vars) && (v == rel.Version || open && means(c.Kubernetes)) {
 			return judge.Verdict(c.Expect)
 		}
 	}

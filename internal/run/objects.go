@@ -40,7 +40,7 @@ func (a *attempt) applyOne(ctx context.Context, m scenario.Manifest) (string, er
 	if err != nil {
 		return "", err
 	}
-	resource, err := a.resourceOf(ctx, &object)
+	resource, err := a.cluster.API.ResourceOf(ctx, &object)
 	if err != nil {
 		return "", err
 	}
@@ -49,30 +49,32 @@ func (a *attempt) applyOne(ctx context.Context, m scenario.Manifest) (string, er
 	} else if !scenario.KeepsNamespace(object.GetNamespace()) {
 		object.SetNamespace(a.vars["namespace"])
 	}
-	if _, err := a.recorder.Discover(ctx); err != nil {
-		return "", err
+	if resource != kube.Pods && !slices.Contains(a.applied, resource) {
+		a.applied = append(a.applied, resource)
 	}
 	applied, err := a.cluster.API.Apply(ctx, resource, &object)
+	if err == nil && resource.Kind == "CustomResourceDefinition" {
+		err = a.awaitDefinition(ctx, applied)
+	}
 	if err != nil {
 		return "", err
 	}
 	return applied.GetName(), nil
 }
 
-// resourceOf gives a definition that the scenario has just applied a moment to be served.
-func (a *attempt) resourceOf(ctx context.Context, object *unstructured.Unstructured) (kube.Resource, error) {
-	resource, err := a.cluster.API.ResourceOf(ctx, object)
-	defines := slices.ContainsFunc(a.Scenario.Manifests(), func(m scenario.Manifest) bool { return m.Kind == "CustomResourceDefinition" })
-	if !defines || !errors.Is(err, kube.ErrNoKind) {
-		return resource, err
-	}
+// awaitDefinition waits until a new kind is served, and watched if the scenario reads it, so that none of its objects is missed.
+func (a *attempt) awaitDefinition(ctx context.Context, definition *unstructured.Unstructured) error {
+	kind, _, _ := unstructured.NestedString(definition.Object, "spec", "names", "kind")
+	ref := scenario.ParseRef(kind)
+	ref.Group, _, _ = unstructured.NestedString(definition.Object, "spec", "group")
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	err = kube.Poll(ctx, 100*time.Millisecond, func() (err error) {
-		resource, err = a.cluster.API.ResourceOf(ctx, object)
-		return err
-	})
-	return resource, err
+	// A definition that is never served may be the bug; whatever needs the kind says so.
+	if kube.Poll(ctx, 100*time.Millisecond, func() error { _, err := a.cluster.API.Resolve(ctx, ref); return err }) != nil {
+		return nil
+	}
+	_, err := a.recorder.Discover(ctx)
+	return err
 }
 
 func (a *attempt) locate(ctx context.Context, object, namespace string) (dynamic.ResourceInterface, string, error) {

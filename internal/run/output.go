@@ -76,7 +76,12 @@ func newOutput(r *Runner, result Result, s *scenario.Scenario) (*output, error) 
 
 func (o *output) save(result *Result) error {
 	defer o.discard()
-	// The timeline goes first, since it shows the redactor the Secrets that only the cluster knew.
+	// A value may be in the timeline before the Secret that holds it. Rewrite reports a failure to read.
+	_ = timeline.Scan(filepath.Join(o.scratch, TimelineFile), func(e *timeline.Entry) {
+		if e.Object != nil && e.Object.Kind == "Secret" {
+			o.redactor.Learn(e.Object.State)
+		}
+	})
 	err := timeline.Rewrite(filepath.Join(o.scratch, TimelineFile), filepath.Join(o.dir, TimelineFile), func(e *timeline.Entry) bool {
 		o.redactor.Entry(e)
 		return true

@@ -35,9 +35,11 @@ func TestWhySkipped(t *testing.T) {
 
 func TestACaseSpeaksOnlyForItsOwnReleaseAndVariables(t *testing.T) {
 	s := &scenario.Scenario{Cases: []scenario.Case{
-		{Kubernetes: "1.30.0", Vars: map[string]string{"a": "b"}, Expect: "bug"}, {Kubernetes: "v1.30.0", Expect: "fixed"},
+		{Kubernetes: "1.30.0", Vars: map[string]string{"a": "b"}, Expect: "bug"}, {Kubernetes: "v1.30.0", Expect: "fixed"}, {Kubernetes: "1.32", Expect: "bug"},
 	}}
-	assert.Check(t, cmp.Equal(Expectation(s, minor(30)), judge.Fixed))
-	assert.Check(t, cmp.Equal(Expectation(s, minor(31)), judge.Verdict("")))
-	assert.Check(t, cmp.Equal(Expectation(s, release.Release{Version: minor(30).Version, Origin: "./build"}), judge.Verdict("")))
+	newest := func(string) bool { return true }
+	assert.Check(t, cmp.Equal(Expectation(s, minor(32), newest), judge.Bug))
+	assert.Check(t, cmp.Equal(Expectation(s, minor(30), newest), judge.Fixed))
+	assert.Check(t, cmp.Equal(Expectation(s, minor(31), newest), judge.Verdict("")))
+	assert.Check(t, cmp.Equal(Expectation(s, release.Release{Version: minor(30).Version, Origin: "./build"}, newest), judge.Verdict("")))
 }

@@ -29,9 +29,13 @@ func (r Resolver) Release(ctx context.Context, text string) (release.Release, er
 	case err != nil:
 		return release.Release{}, err
 	case kind != release.Published && r.Engine == nil:
-		return release.Release{}, fmt.Errorf("%s is on this machine only; name a published release", text)
+		return release.Release{}, fmt.Errorf("%w: %s is on this machine only; name a published one", release.ErrUnknown, text)
 	case kind == release.Folder:
-		return release.FromFolder(ctx, text, r.Engine.Arch())
+		rel, err := release.FromFolder(ctx, text, r.Engine.Arch())
+		if err != nil {
+			err = fmt.Errorf("%w: %w", release.ErrUnknown, err)
+		}
+		return rel, err
 	case kind == release.Image:
 		return image.ReadyRelease(ctx, r.Engine, text)
 	}
@@ -70,7 +74,10 @@ func (r Resolver) Jobs(ctx context.Context, cases []*scenario.Scenario, words []
 	var jobs []Job
 	for _, s := range cases {
 		for _, rel := range releases {
-			jobs = append(jobs, Job{Scenario: s, Release: rel, Expected: Expectation(s, rel)})
+			jobs = append(jobs, Job{Scenario: s, Release: rel, Expected: Expectation(s, rel, func(open string) bool {
+				newest, err := r.Release(ctx, open)
+				return err == nil && newest.Same(rel)
+			})})
 		}
 		if len(words) == 0 {
 			job, err := r.CaseJob(ctx, s)

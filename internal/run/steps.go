@@ -31,6 +31,9 @@ func (a *attempt) steps(ctx, life context.Context) error {
 	for i, written := range a.Scenario.Steps {
 		progress.Sayf(ctx, "step %d/%d: %s", i+1, len(a.Scenario.Steps), written)
 		step := scenario.Filled(written, a.vars)
+		if _, err := a.recorder.Discover(ctx); err != nil {
+			return err
+		}
 		// What the earlier steps did must not be taken for this one's doing.
 		if i > 0 && (i == a.Scenario.Trigger() || step.Name != "" || step.Wait != nil) {
 			if err := a.sync(ctx); err != nil {
@@ -59,7 +62,7 @@ func (a *attempt) steps(ctx, life context.Context) error {
 
 func (a *attempt) take(ctx, life context.Context, index int, step scenario.Step) (got answer, err error) {
 	if step.Wait != nil {
-		return got, a.wait(ctx, index, step)
+		return a.wait(ctx, index, step)
 	}
 	limited, cancel := context.WithTimeout(ctx, step.Limit())
 	defer cancel()
@@ -86,7 +89,7 @@ func (a *attempt) take(ctx, life context.Context, index int, step scenario.Step)
 	switch {
 	case err != nil && limited.Err() != nil:
 		return got, fmt.Errorf("not done within %s: %w", step.Limit(), err)
-	case kube.Rejected(err):
+	case kube.Rejected(err) && step.Exec == nil: // a command that never ran has no exit code
 		return answer{code: 1, output: err.Error(), value: err.Error()}, nil
 	case step.Exec == nil:
 		got.output = got.value
@@ -94,17 +97,19 @@ func (a *attempt) take(ctx, life context.Context, index int, step scenario.Step)
 	return got, err
 }
 
-func (a *attempt) wait(ctx context.Context, index int, step scenario.Step) error {
+func (a *attempt) wait(ctx context.Context, index int, step scenario.Step) (answer, error) {
 	waiter, err := judge.NewWaiter(*step.Wait, index)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	held, err := a.await(ctx, waiter, step.Limit(), nil)
-	if held || err != nil || step.AllowFailure {
-		return err
+	if held, err := a.await(ctx, waiter, step.Limit(), nil); held || err != nil {
+		return answer{}, err
 	}
 	now, _ := a.out.Now()
-	return &unmet{text: fmt.Sprintf("the wait on line %d did not hold within %s", step.Line, step.Limit()), details: waiter.Explain(now)}
+	if step.AllowFailure {
+		return answer{code: 1, output: strings.Join(waiter.Explain(now), "\n")}, nil
+	}
+	return answer{}, &unmet{text: fmt.Sprintf("the wait on line %d did not hold within %s", step.Line, step.Limit()), details: waiter.Explain(now)}
 }
 
 // maxOutput limits what is kept of a command's output.

@@ -143,7 +143,17 @@ func (l *loader) variant(root *yaml.Node, vars Vars, index int) *Scenario {
 		s.Case = s.Cases[index]
 	}
 	v := validator{problems: l.problems, Scenario: s, written: slices.Clone(s.Steps), root: root, vars: vars}
-	s.Steps = slices.DeleteFunc(s.Steps, func(step Step) bool { return !s.takes(step, vars) })
+	s.Steps, s.Skipped = nil, map[string]int{}
+	for _, step := range v.written {
+		if s.takes(step, vars) {
+			s.Steps = append(s.Steps, step)
+		} else if step.Name != "" {
+			s.Skipped[step.Name] = len(s.Steps)
+		}
+	}
+	for _, step := range s.Steps {
+		delete(s.Skipped, step.Name) // cases may each have their own step of one name
+	}
 	for i, step := range s.Steps {
 		if step.Apply != "" {
 			s.Steps[i].Manifests = l.manifests(step, vars)

@@ -42,6 +42,8 @@ type Scenario struct {
 
 	// Case is the case that this value is for. It is empty if the file has none.
 	Case Case `yaml:"-"`
+	// Skipped has the named steps that the case leaves out, each with the index of the next that it takes.
+	Skipped map[string]int `yaml:"-"`
 	// Hash covers the file and its manifests.
 	Hash string `yaml:"-"`
 	// Source is the file's path, for messages.

@@ -26,7 +26,7 @@ func (o Observation) witnesses() bool {
 // checkObservation checks a line that may refer to the given steps.
 func (v validator) checkObservation(o Observation, steps []Step) {
 	v.checkModifiers(o)
-	for _, name := range []string{o.Since, o.stepName()} {
+	for _, name := range []string{o.Since, o.StepName()} {
 		if name != "" && !slices.Contains(stepNames(steps), name) {
 			v.addf(o.Line, "no step before this is named %q%s", name, Suggest(name, stepNames(steps)))
 		}
@@ -73,7 +73,8 @@ func (v validator) checkObservation(o Observation, steps []Step) {
 	}
 }
 
-func (o Observation) stepName() string {
+// StepName is the step that a step line is about.
+func (o Observation) StepName() string {
 	if o.Step == nil {
 		return ""
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/network"
 	"github.com/testcontainers/testcontainers-go"
 	"github.com/testcontainers/testcontainers-go/wait"
 
@@ -131,7 +132,11 @@ func (p Plan) request(ctx context.Context, c *cluster.Cluster, s *Sidecar, vars 
 	case len(s.Spec.Command) > 0:
 		request.Cmd = s.Spec.Command
 	}
+	// Told of no port, testcontainers publishes the image's own on every interface. So it is told of one, for loopback.
+	discard := network.MustParsePort("9/tcp")
+	request.ExposedPorts = []string{discard.String()}
 	request.HostConfigModifier = func(host *container.HostConfig) {
+		host.PortBindings = network.PortMap{discard: {{HostIP: netip.MustParseAddr("127.0.0.1")}}}
 		host.CapAdd, host.Tmpfs = capabilities, tmpfs
 		host.NetworkMode = container.NetworkMode(c.Site.Name)
 		host.DNS = []netip.Addr{netip.MustParseAddr("127.0.0.1")} // the engine's resolver then has nowhere to forward to

@@ -15,6 +15,8 @@ fixed:
   - event: {object: pod/web, reason: Unhealthy, message: 'Liveness probe failed: command.* timed out'}
 phrases:
   - message: '(Liveness|Readiness|Startup) probe failed:($|Normal|Warning|event |\d+[smh])'
+    generic: true
+    hint: the probe is an exec that outlasts its timeoutSeconds, and not one that fails without printing anything
 cases:
   - {kubernetes: 1.22.4, expect: bug}
   - {kubernetes: 1.23.5, expect: fixed}

@@ -44,7 +44,7 @@ fixed:
 phrases:
   - message: 'mount\.nfs4?: (access denied by server|Connection timed out|mounting .* failed, reason given by server)'
   - message: 'kubernetes\.io[/~]nfs.*exit status 32|exit status 32.*(-t nfs|kubernetes\.io~nfs)'
-  - message: 'timeout expired waiting for volumes to attach(/| or )mount for pod|Unable to attach or mount volumes'
+  - message: 'timeout expired waiting for volumes to attach(/| or )mount for pod|Unable to attach or mount volumes|unmounted volumes=\[\w'
     generic: true
     hint: the volume is NFS, and mounting the same path by hand on the node fails or hangs
 cases:

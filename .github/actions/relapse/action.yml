@@ -36,7 +36,6 @@ runs:
         RELAPSE_CACHE_LIMIT: 8Gi
       run: |
         make -C "$GITHUB_ACTION_PATH/../../.." install PREFIX="$RUNNER_TEMP/relapse"
-        sudo sysctl fs.inotify.max_user_instances=512 fs.inotify.max_user_watches=524288
         jq -j '.[] + "\u0000"' <<<"$ARGS" >"$RUNNER_TEMP/relapse/args"
         mapfile -d '' args <"$RUNNER_TEMP/relapse/args"
         exec "$RUNNER_TEMP/relapse/bin/relapse" "$COMMAND" --results "$RESULTS" "${args[@]}"

@@ -57,6 +57,13 @@ func ensureCgroups() error {
 	return nil
 }
 
+// LeaveRootCgroup moves this process out of the way, if it was started in a node that was still booting.
+func LeaveRootCgroup() {
+	if cgroupV2() && readText("/proc/self/cgroup") == "0::/" && exists("/kind/version") {
+		_ = writeFile(cgroupRoot+"/init.scope/cgroup.procs", fmt.Sprint(os.Getpid())) // ensureCgroups tries again
+	}
+}
+
 func eachV1Cgroup(then func(dir string) error) error {
 	hierarchies, err := os.ReadDir(cgroupRoot)
 	if err != nil {

@@ -28,6 +28,19 @@ const pauseScript = `trap 'exit 0' TERM INT; while :; do sleep 86400 & wait; don
 // kubeadm gives etcd's pod no extra volumes, so its binary is mounted into a folder that the pod has anyway.
 const etcdBinary, etcdInPod = "/usr/local/bin/etcd", "/etc/kubernetes/pki/etcd/etcd"
 
+// From 1.36 on kubeadm passes etcd 3.6's flags, whichever etcd it is told of.
+const etcdLauncher = `#!/bin/sh
+for flag; do
+  shift
+  case $flag in
+  --feature-gates=*) ;;
+  --watch-progress-notify-interval=*) set -- "$@" "--experimental-${flag#--}" ;;
+  *) set -- "$@" "$flag" ;;
+  esac
+done
+exec ` + etcdInPod + ` "$@"
+`
+
 // layerFile is a file, folder (trailing slash) or link in a layer.
 type layerFile struct {
 	content []byte
@@ -58,7 +71,7 @@ func BuildImages(ctx context.Context, withControlPlane bool) error {
 func launchers() layerFiles {
 	const script = "#!/bin/sh\nif [ -e %s ]; then %s; fi\nexec %s/%s \"$@\"\n"
 	client := fmt.Sprintf(`set -- "$@" --tls-cert-file=%[1]s --tls-private-key-file=%[1]s; true <%s`, servingCertPath, holdPath)
-	files := layerFiles{"usr/local/bin/etcd": {link: etcdInPod}}
+	files := layerFiles{"usr/local/bin/etcd": {content: []byte(etcdLauncher)}}
 	for name, wait := range map[string]string{
 		"kube-apiserver":          "until nc 127.0.0.1 2381 </dev/null 2>/dev/null; do usleep 50000; done",
 		"kube-controller-manager": client,

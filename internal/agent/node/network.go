@@ -26,6 +26,7 @@ const cniConfig = `{"cniVersion": "0.3.1", "name": "relapse", "plugins": [
 // The filter rules make a stray connection fail at once. The mangle rules are the seal itself:
 // they see a packet's final destination, whatever kube-proxy or a scenario has accepted earlier.
 // Answers may leave, since the API server's published port is reached through the gateway.
+// The engine's resolver is closed by range, since kind's own entrypoint rewrites any `-d 127.0.0.11`.
 const sealRules = `*mangle
 :RELAPSE-SEAL - [0:0]
 -A POSTROUTING -o eth0 -j RELAPSE-SEAL
@@ -36,9 +37,7 @@ COMMIT
 -A OUTPUT -o eth0 -j RELAPSE-SEAL
 -A FORWARD -o eth0 -j RELAPSE-SEAL
 %[1]s-A RELAPSE-SEAL -j REJECT --reject-with icmp-net-unreachable
-COMMIT
-*raw
--A OUTPUT -d 127.0.0.11 -j DROP
+-A INPUT -m iprange --dst-range 127.0.0.11-127.0.0.11 -j DROP
 COMMIT
 `
 
@@ -72,7 +71,9 @@ func setUpNetwork(ctx context.Context, spec protocol.NodeSpec, managed, ready bo
 		err = errors.Join(unix.Sethostname([]byte(spec.Name)), writeFile("/etc/hostname", spec.Name+"\n"),
 			writeFile("/etc/hosts", hosts), writeFile("/etc/resolv.conf", "nameserver 127.0.0.1\n"))
 	}
-	return errors.Join(err, writeFile("/proc/sys/net/ipv4/ip_forward", "1"), run(ctx, rules, "iptables-restore", "--noflush"))
+	// The ptp plugin needs answers to ARP that a host's own setting may withhold.
+	return errors.Join(err, writeFile("/proc/sys/net/ipv4/ip_forward", "1"), writeFile("/proc/sys/net/ipv4/conf/all/arp_ignore", "0"),
+		run(ctx, rules, "iptables-restore", "--noflush"))
 }
 
 func allowed(link seal.Link) string {

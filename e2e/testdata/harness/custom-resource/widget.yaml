@@ -17,4 +17,5 @@ apiVersion: relapse.test/v1
 kind: Widget
 metadata:
   name: w
+  labels: {first: "yes"}
 size: 1
