@@ -58,6 +58,7 @@ func repeat(ctx context.Context, selection []string, rounds, load int) []run.Res
 	for range load {
 		go func() {
 			for loadCtx.Err() == nil {
+				runtime.Gosched()
 			}
 		}()
 	}

@@ -68,6 +68,8 @@ func TestReplays(t *testing.T) {
 
 // What a user would paste is the events, the journal and log lines, and the objects.
 func TestRealOutputIsIdentified(t *testing.T) {
+	// Their messages are in components' logs, which a run on a shared cluster does not record.
+	unrecorded := []string{"poststart-sleep", "scheduling-event-lost"}
 	all, err := catalogue.All()
 	assert.NilError(t, err)
 	eachScenario(t, func(t *testing.T, s *scenario.Scenario) {
@@ -86,7 +88,7 @@ func TestRealOutputIsIdentified(t *testing.T) {
 			switch {
 			case r.verdict == judge.Healthy:
 				assert.Check(t, len(matches) == 0, "%s matches", r.path)
-			case r.verdict == judge.Bug && len(s.Phrases) > 0:
+			case r.verdict == judge.Bug && len(s.Phrases) > 0 && !slices.Contains(unrecorded, s.Name):
 				assert.Check(t, at == 0 || (at > 0 && matches[0].Generic), "%s ranks %d of %d", r.path, at+1, len(matches))
 			}
 		}

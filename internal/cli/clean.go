@@ -60,7 +60,8 @@ func clean(ctx context.Context, out io.Writer, all bool) error {
 func removeCache(ctx context.Context, out io.Writer, c *cache.Cache, e *engine.Engine) error {
 	if e != nil && !e.Private {
 		// An image goes only once its children have, so this repeats while it gets anywhere.
-		for len(c.Evict(-1, func(reference string) error { return e.RemoveImage(ctx, reference) })) > 0 {
+		for removed := 1; removed > 0; {
+			removed = len(c.Evict(-1, func(reference string) error { return e.RemoveImage(ctx, reference) }))
 		}
 		if left := c.Entries(); len(left) > 0 {
 			return fmt.Errorf("%s is in use by a container or an image of yours; remove that first", left[0].Name)

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/engine"
@@ -20,8 +22,8 @@ type Starter struct {
 	Engine *engine.Engine
 	// Cold goes without snapshots.
 	Cold bool
-	// Boots limits how many clusters start at once; a start uses all the processor it can get.
-	Boots chan struct{}
+	// Cores limits how many clusters start at once, since a start starves the pods of those that run. It has at least two.
+	Cores *semaphore.Weighted
 }
 
 // Start returns a clean cluster. If it fails, the nodes' logs are in logDir.
@@ -77,12 +79,12 @@ func (s Starter) Start(ctx context.Context, shape Shape, logDir string) (*Cluste
 }
 
 func (s Starter) boot(ctx context.Context, shape Shape, origin Origin, logDir string, start func(*Cluster) error) (*Cluster, error) {
-	select {
-	case s.Boots <- struct{}{}:
-		defer func() { <-s.Boots }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	// kubeadm spends half of its time waiting, and a start from a snapshot none.
+	cores := map[Origin]int64{Cold: 1, Snapshot: 2}[origin]
+	if err := s.Cores.Acquire(ctx, cores); err != nil {
+		return nil, err
 	}
+	defer s.Cores.Release(cores)
 	site, err := s.Engine.NewSite(ctx)
 	if err != nil {
 		return nil, err

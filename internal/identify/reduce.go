@@ -37,7 +37,7 @@ type text struct {
 }
 
 func decode(pasted []byte) string {
-	var fallback encoding.Encoding = encoding.Nop
+	fallback := encoding.Nop
 	// Text that was cut from a UTF-16 file has lost its byte order mark.
 	if head := pasted[:min(len(pasted), 64)]; bytes.Count(head, []byte{0}) > len(head)/4 {
 		if fallback = textunicode.UTF16(textunicode.LittleEndian, textunicode.IgnoreBOM); head[0] == 0 {

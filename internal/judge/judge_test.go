@@ -43,9 +43,10 @@ func script(text string) []timeline.Entry {
 			}
 		case "event", "foreign", "thrice":
 			e.Event = &timeline.Event{Kind: "Pod", Namespace: "own", Name: "web", Reason: argument, Message: "line one\nline two", Times: 1}
-			if words[1] == "foreign" {
+			switch words[1] {
+			case "foreign":
 				e.Event.Namespace = "other"
-			} else if words[1] == "thrice" {
+			case "thrice":
 				e.Event.Times = 3
 			}
 		case "lose", "regain":
@@ -191,7 +192,8 @@ func BenchmarkReplay(b *testing.B) {
 		path := filepath.Join(b.TempDir(), "timeline")
 		w, err := timeline.Create(path, timeline.Start{Namespace: "own"})
 		assert.NilError(b, err)
-		kinds := append(script("1 pod Running; 1 event A")[2:], timeline.Entry{Journal: &timeline.Line{Message: strings.Repeat("kubelet says ", 20)}})
+		kinds := script("1 pod Running; 1 event A")[2:]
+		kinds = append(kinds, timeline.Entry{Journal: &timeline.Line{Message: strings.Repeat("kubelet says ", 20)}})
 		for i := range size {
 			w.Add(kinds[i%len(kinds)])
 		}

@@ -27,8 +27,8 @@ type page struct {
 
 type runView struct {
 	run.Result
-	Headline string
-	Chart    *chart
+	Remarks string
+	Chart   *chart
 }
 
 func anchor(r run.Result) string { return "run-" + cache.Key(r.Label(), r.Dir) }
@@ -36,7 +36,7 @@ func anchor(r run.Result) string { return "run-" + cache.Key(r.Label(), r.Dir) }
 func (r *Report) writeHTML(out io.Writer) error {
 	p := page{Report: r, Tally: r.tally(), Grid: r.grid()}
 	for _, result := range r.Results {
-		p.Runs = append(p.Runs, runView{Result: result, Headline: headline(result), Chart: drawChart(result)})
+		p.Runs = append(p.Runs, runView{Result: result, Remarks: remarks(result), Chart: drawChart(result)})
 	}
 	p.Pairs = pairs(p.Runs)
 	t, err := template.New("page").Funcs(template.FuncMap{"anchor": anchor, "printable": Printable}).Parse(pageTemplate)

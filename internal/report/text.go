@@ -26,6 +26,10 @@ func indented(out io.Writer, first, rest, text string) {
 }
 
 func headline(r run.Result) string {
+	return strings.TrimSpace(fmt.Sprintf("%s: %s %s", r.Label(), r.Verdict, remarks(r)))
+}
+
+func remarks(r run.Result) string {
 	var details []string
 	switch {
 	case r.Contradicts():
@@ -41,7 +45,7 @@ func headline(r run.Result) string {
 	} else if r.Seconds > 0 {
 		details = append(details, fmt.Sprintf("%.1fs", r.Seconds))
 	}
-	return strings.TrimSuffix(fmt.Sprintf("%s: %s (%s)", r.Label(), r.Verdict, strings.Join(details, ", ")), " ()")
+	return strings.TrimSuffix("("+strings.Join(details, ", ")+")", "()")
 }
 
 // WriteResult prints a verdict with its evidence.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/judge"
@@ -78,7 +79,7 @@ func (r *Runner) attempts(ctx context.Context, p *plan, b *berth, dir string, re
 		if result.SetOutcome(outcome); more || r.Reuse || (b.shared && !r.Keep) {
 			a.vacate(ctx, r.Reuse)
 		}
-		result.Cluster, result.Notes = string(c.Origin), append(p.notes[:len(p.notes):len(p.notes)], a.notes()...)
+		result.Cluster, result.Notes = string(c.Origin), slices.Concat(p.notes, a.notes())
 		if r.Keep {
 			node, _ := c.Node("")
 			result.Kept = &Kept{Kubeconfig: c.Kubeconfig(), Namespace: a.vars["namespace"], DockerHost: r.Engine.Host, Node: node.Name}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/sync/semaphore"
 	"k8s.io/klog/v2"
 
 	"github.com/relapse-project/relapse/internal/cache"
@@ -65,12 +66,12 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 		progress.Sayf(ctx, "removed what an earlier command left: %s", strings.Join(removed, ", "))
 	}
 	cores := cmp.Or(e.Info().NCPU, runtime.NumCPU())
-	// A cluster that waits takes about a gigabyte and a fifth of a core; one that starts takes two cores.
+	// A cluster that waits takes about a gigabyte and a fifth of a core.
 	options.Parallel = cmp.Or(options.Parallel, max(1, min(2*cores+1, int(e.Info().MemTotal>>31))))
 	options.Dir = cmp.Or(options.Dir, NewResultsDir())
 	return &Runner{
 		Options: options, Resolver: Resolver{Engine: e, Releases: release.NewCatalogue(c, e.Arch())}, slots: make(chan struct{}, options.Parallel),
-		starter: cluster.Starter{Engine: e, Cold: options.Cold, Boots: make(chan struct{}, max(1, cores/2))},
+		starter: cluster.Starter{Engine: e, Cold: options.Cold, Cores: semaphore.NewWeighted(int64(max(2, cores)))},
 	}, nil
 }
 

@@ -80,7 +80,7 @@ func TestMistakesNameFileLineAndMend(t *testing.T) {
 		{"  - apply", "\t- apply", ":5: this line is indented with a tab"},
 		{"steps:", "stepz:", `:4: the scenario has no key "stepz"; did you mean "steps"?`},
 		{"name: demo", "name: demo\nname: again", `:4: key "name" is repeated from line 3`},
-		{"Running", "Runing", `:9: phase cannot be "Runing"; did you mean "Running"?`},
+		{"Running", "Runninh", `:9: phase cannot be "Runninh"; did you mean "Running"?`},
 		{"phase: Running", "phase: ", ":9: phase has no value"},
 		{"10s", "10", `:10: for: "10" is not a duration; write it like 30s`},
 		{`"é"`, `"(unclosed"`, ":7: error parsing regexp"},

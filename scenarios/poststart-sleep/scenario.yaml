@@ -18,7 +18,7 @@ fixed:
     for: 1s
 phrases:
   - message: podLifecycleSleepActionZeroValueInUse
-  - message: 'Failed to update status for pod.*INTERNAL_ERROR'
+  - message: '/pods/[^/]+/status": stream error: stream ID \d+; INTERNAL_ERROR'
 cases:
   - {kubernetes: 1.32.2, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}
