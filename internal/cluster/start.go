@@ -79,8 +79,11 @@ func (s Starter) Start(ctx context.Context, shape Shape, logDir string) (*Cluste
 }
 
 func (s Starter) boot(ctx context.Context, shape Shape, origin Origin, logDir string, start func(*Cluster) error) (*Cluster, error) {
-	// kubeadm spends half of its time waiting, and a start from a snapshot none.
-	cores := map[Origin]int64{Cold: 1, Snapshot: 2}[origin]
+	// kubeadm spends half of its time waiting, and so does a kubelet before 1.23, which looks for Docker.
+	cores := int64(1)
+	if origin == Snapshot && shape.Version.Minor >= 23 {
+		cores = 2
+	}
 	if err := s.Cores.Acquire(ctx, cores); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"time"
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/release"
@@ -28,6 +29,15 @@ type Job struct {
 
 // Label names the job for a person.
 func (j Job) Label() string { return j.blank().Label() }
+
+// patience is the longest that the scenario says it may wait for one thing.
+func (j Job) patience() time.Duration {
+	longest := j.Scenario.Deadline()
+	for _, step := range j.Scenario.Steps {
+		longest = max(longest, time.Duration(step.Timeout))
+	}
+	return longest
+}
 
 func (j Job) blank() Result {
 	s := j.Scenario

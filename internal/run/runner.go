@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -95,7 +96,12 @@ func (r *Runner) RunAll(ctx context.Context, jobs []Job, each func(Result)) []Re
 	results := make([]Result, len(jobs))
 	var mu sync.Mutex
 	var running sync.WaitGroup
-	for _, batch := range r.batches(jobs) {
+	batches := r.batches(jobs)
+	// On each release, what may wait longest starts first, so that the rest runs while it does.
+	slices.SortStableFunc(batches, func(a, b []int) int {
+		return cmp.Or(jobs[a[0]].Release.Version.Compare(jobs[b[0]].Release.Version), len(b)-len(a), cmp.Compare(jobs[b[0]].patience(), jobs[a[0]].patience()))
+	})
+	for _, batch := range batches {
 		// After an interruption the slots free up at once, and each job left says that it did not run.
 		r.slots <- struct{}{}
 		running.Go(func() {

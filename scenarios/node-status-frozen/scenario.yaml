@@ -4,10 +4,14 @@ name: node-status-frozen
 summary: After a restart the kubelet stops its periodic reports of the Node's status
 references: [https://github.com/kubernetes/kubernetes/pull/130348]
 fidelity: exact
-tags: [kubelet, node, restart]
+tags: [kubelet, node, restart, race]
+attempts: 3
 steps:
   - fault: {kubelet: {config: {nodeStatusUpdateFrequency: 2s, nodeStatusReportFrequency: 3s}}}
-  - wait: {event: {object: node/((node)), reason: Starting, message: Starting kubelet}}
+  # One real change after the start ends the freeze, so the status must have settled before this restart.
+  - sleep: 6s
+  - {fault: {restart: kubelet}, name: restart}
+  - wait: {event: {object: node/((node)), reason: Starting, message: Starting kubelet}, since: restart}
   # What the restart itself changes is reported in any release.
   - sleep: 5s
   - {sleep: 1s, name: settled}

@@ -17,9 +17,15 @@ steps:
   - apply: witness.yaml
   - wait: {pod: {name: witness, phase: Running}}
 bug:
+  # Some kubelets turn it back to Succeeded a moment later, by when a controller has acted on Failed.
   - object: {ref: pod/job, cel: 'self.status.phase == "Failed" && self.status.reason == "NodeAffinity"'}
+    ever: true
 fixed:
   - pod: {name: job, phase: Succeeded}
+    for: 10s
+  - pod: {name: job, phase: Failed}
+    ever: true
+    absent: true
     for: 10s
 phrases:
   - message: 'Predicate NodeAffinity failed'
