@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log"
 	"os"
+	"slices"
 
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/judge"
@@ -32,7 +33,9 @@ func update(resultDirs []string) error {
 			return err
 		}
 		for _, result := range results.Results {
-			enter(measured, result)
+			if slices.Contains(catalogue.Names(), result.Scenario) {
+				enter(measured, result)
+			}
 		}
 	}
 	data, err := os.Create(catalogue.MeasuredFile)

@@ -2,6 +2,7 @@ package catalogue
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -48,14 +49,19 @@ func MeasurementOf(s *scenario.Scenario) Measurement {
 }
 
 // Releases lists the measured releases, oldest first.
-func (m Measurement) Releases() []string {
-	return slices.SortedFunc(maps.Keys(m.Verdicts), release.CompareText)
+func (m Measured) Releases() []string {
+	versions := map[string]judge.Verdict{}
+	for _, row := range m.Scenarios {
+		maps.Copy(versions, row.Verdicts)
+	}
+	return slices.SortedFunc(maps.Keys(versions), release.CompareText)
 }
 
-// Affected names the releases that had the bug, with neighbours joined into ranges.
+// Affected names the releases that had the bug. A range spans no release that other scenarios were run on and this was not.
 func (m Measurement) Affected() string {
 	var spans []judge.Span
-	for _, version := range m.Releases() {
+	all, _ := Measurements() // a test reads it
+	for _, version := range all.Releases() {
 		spans = judge.Extend(spans, version, m.Verdicts[version])
 	}
 	var ranges []string
@@ -63,6 +69,9 @@ func (m Measurement) Affected() string {
 		if span.Verdict == judge.Bug {
 			ranges = append(ranges, span.Releases())
 		}
+	}
+	if run, known := len(m.Verdicts), len(all.Releases()); run < known && len(ranges) > 0 {
+		return fmt.Sprintf("%s (%d of %d releases run)", strings.Join(ranges, ", "), run, known)
 	}
 	return strings.Join(ranges, ", ")
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/relapse-project/relapse/internal/judge"
-	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
@@ -32,14 +31,11 @@ on conda-forge's builds with containerd 1.6, amd64 and cgroup v1. A range covers
 func Page(scenarios []*scenario.Scenario, measured Measured) []byte {
 	page := bytes.NewBufferString(pageIntro)
 	exact := slices.DeleteFunc(slices.Clone(scenarios), func(s *scenario.Scenario) bool { return s.Fidelity != "exact" })
-	var releases []string
 	for _, s := range exact {
 		row := measured.Scenarios[s.Name]
-		releases = append(releases, row.Releases()...)
 		fmt.Fprintf(page, "| %s | %s | %s | %s | %s |\n", link(s), s.Summary, row.Affected(), strings.Join(s.Tags, ", "), references(s))
 	}
-	slices.SortFunc(releases, release.CompareText)
-	writeGrid(page, exact, slices.Compact(releases), measured)
+	writeGrid(page, exact, measured.Releases(), measured)
 	page.WriteString("\n## The founding reports\n\nTheir releases are older than kind can start, so each brings the same failure about on real components." +
 		" Its README says how.\n\n| scenario | bug | fidelity | reported | upstream |\n| --- | --- | --- | --- | --- |\n")
 	for _, s := range scenarios {
@@ -52,7 +48,7 @@ func Page(scenarios []*scenario.Scenario, measured Measured) []byte {
 
 func writeGrid(page *bytes.Buffer, scenarios []*scenario.Scenario, releases []string, measured Measured) {
 	marks := map[judge.Verdict]string{judge.Bug: "**B**", judge.Fixed: "·", judge.Skipped: "–", "": " "}
-	page.WriteString("\n## By release\n\n**B** is bug, · is fixed, – is skipped because the release lacks the feature, and ? is no answer.\n\n")
+	page.WriteString("\n## By release\n\n**B** is bug, · is fixed, – is skipped because the release lacks the feature, ? is no answer, and an empty cell has not been run.\n\n")
 	fmt.Fprintf(page, "| scenario | %s |\n|%s\n", strings.Join(releases, " | "), strings.Repeat(" --- |", len(releases)+1))
 	var unanswered string
 	for _, s := range scenarios {
