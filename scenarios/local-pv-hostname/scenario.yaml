@@ -25,7 +25,8 @@ phrases:
   - message: nodeinfo not found for node name
     generic: true
     hint: the pod has a local volume, and the name in the message is a node's kubernetes.io/hostname label
-  - message: "didn't satisfy plugin\\(s\\) \\[VolumeBinding\\]"
+  # No reason at all is given before the word on preemption.
+  - message: '0/\d+ nodes are available: preemption:'
 cases:
   - {kubernetes: 1.30.3, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}
