@@ -27,13 +27,23 @@ func Micromamba(ctx context.Context, root, arch string, args ...string) (string,
 		append(args, "--override-channels", "--channel=conda-forge", "--platform="+platform)...))
 }
 
+// list leaves out a release that lacks one of its packages, as a few do.
 func (c *conda) list(ctx context.Context) ([]Version, error) {
 	root, remove, err := c.cache.TempDir()
 	defer remove()
 	if err != nil {
 		return nil, err
 	}
-	output, err := Micromamba(ctx, root, c.arch, "search", "--json", "kubernetes-server")
+	servers, err := c.search(ctx, root, "kubernetes-server")
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := c.search(ctx, root, "kubernetes-node")
+	return slices.DeleteFunc(servers, func(v Version) bool { return !slices.Contains(nodes, v) }), err
+}
+
+func (c *conda) search(ctx context.Context, root, name string) ([]Version, error) {
+	output, err := Micromamba(ctx, root, c.arch, "search", "--json", name)
 	if err != nil {
 		return nil, err
 	}
