@@ -18,6 +18,7 @@ import (
 
 	"github.com/relapse-project/relapse/e2e"
 	"github.com/relapse-project/relapse/internal/catalogue"
+	"github.com/relapse-project/relapse/internal/image"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/run"
 )
@@ -46,9 +47,13 @@ func TestScenarios(t *testing.T) {
 }
 
 // These scenarios check relapse itself: each step that shows something fails the run if it does not.
-func TestHarness(t *testing.T) { e2e.Run(t, "e2e/testdata/harness") }
+func TestHarness(t *testing.T) {
+	t.Parallel()
+	e2e.Run(t, "e2e/testdata/harness")
+}
 
 func TestHarnessSaysWhatWentWrong(t *testing.T) {
+	t.Parallel()
 	runner, err := run.Open(t.Context(), run.Options{Dir: t.TempDir()})
 	assert.NilError(t, err)
 	want := map[string]struct {
@@ -73,6 +78,7 @@ func TestHarnessSaysWhatWentWrong(t *testing.T) {
 
 // The refusal comes from the server: once the export is there, the case that expects it no longer gets it.
 func TestHarnessMendedExportChangesTheVerdict(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "mended")
 	assert.NilError(t, os.CopyFS(dir, os.DirFS("scenarios/nfs-bad-export")))
 	path := filepath.Join(dir, "scenario.yaml")
@@ -93,7 +99,30 @@ func TestHarnessMendedExportChangesTheVerdict(t *testing.T) {
 	assert.Check(t, cmp.Contains(strings.Join(result.Evidence, "\n"), "pod/web is Running"))
 }
 
+// The NFS server's image stands for one of the user's, since it is in the engine without a pull.
+func TestHarnessImagesFromTheEngine(t *testing.T) {
+	t.Parallel()
+	runner, err := run.Open(t.Context(), run.Options{})
+	assert.NilError(t, err)
+	lease := runner.Engine.Cache.NewLease()
+	defer lease.Close()
+	built, err := image.Builder{Engine: runner.Engine, Lease: lease}.NFS(t.Context())
+	assert.NilError(t, err)
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"pod.yaml": `{apiVersion: v1, kind: Pod, metadata: {name: own}, spec: {containers: [{name: own, image: "IMAGE", command: [ganesha.nfsd, -v]}]}}`,
+		"scenario.yaml": `{apiVersion: relapse/v1, kind: Scenario, name: own-image, images: ["IMAGE"], timeout: 3m,
+  sidecars: [{name: own, image: "IMAGE", command: [sh, -c, 'echo $WORD; exec rpcbind -f'], env: {WORD: hello}, port: 111}],
+  steps: [{apply: pod.yaml}], bug: [{pod: {name: own, phase: Failed}}],
+  fixed: [{log: {pod: own, message: NFS-Ganesha}}, {log: {sidecar: own, message: hello}}], cases: [{kubernetes: ` + release + `, expect: fixed}]}`,
+	} {
+		assert.NilError(t, os.WriteFile(filepath.Join(dir, name), []byte(strings.ReplaceAll(text, "IMAGE", built.Reference)), 0o600))
+	}
+	assert.Check(t, cmp.Len(e2e.Run(t, dir), 1))
+}
+
 func TestHarnessProvider(t *testing.T) {
+	t.Parallel()
 	config, provider := envconf.New(), e2e.NewProvider().WithVersion(release)
 	ctx, err := envfuncs.CreateCluster(provider, "own")(t.Context(), config)
 	assert.NilError(t, err)
