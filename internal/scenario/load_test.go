@@ -78,6 +78,8 @@ func TestMistakesNameFileLineAndMend(t *testing.T) {
 	const step, shared = "- apply: pod.yaml", "isolation: namespace\nsteps:\n  - "
 	for _, c := range [][3]string{
 		{"  - apply", "\t- apply", ":5: this line is indented with a tab"},
+		{"apiVersion", "```yaml\napiVersion", ":1: this line is a Markdown fence"},
+		{"apiVersion: ", "apiVersion:\u00a0", ":1: this line has a no-break space"},
 		{"steps:", "stepz:", `:4: the scenario has no key "stepz"; did you mean "steps"?`},
 		{"name: demo", "name: demo\nname: again", `:4: key "name" is repeated from line 3`},
 		{"Running", "Runninh", `:9: phase cannot be "Runninh"; did you mean "Running"?`},

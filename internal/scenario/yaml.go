@@ -81,12 +81,20 @@ func reportSyntax(err error, lines [][]byte, p problems) {
 	}
 	line, _ := strconv.Atoi(match[1])
 	line = max(line, 1)
+	from := max(0, line-2)
 	// The parser names the start of the block that it was in, which can be well before the tab.
-	for i := line - 1; i < len(lines); i++ {
-		if bytes.HasPrefix(bytes.TrimLeft(lines[i], " "), []byte("\t")) {
+	for i := from; i < len(lines); i++ {
+		switch text := strings.TrimLeft(string(lines[i]), " "); {
+		case strings.HasPrefix(text, "\t"):
 			p.addf(i+1, "this line is indented with a tab; YAML takes only spaces")
-			return
+		case strings.HasPrefix(text, "```"):
+			p.addf(i+1, "this line is a Markdown fence; remove it")
+		case strings.HasPrefix(text, "\u00a0") || strings.Contains(text, ":\u00a0"):
+			p.addf(i+1, "this line has a no-break space, as text from a web page may; replace it with a plain one")
+		default:
+			continue
 		}
+		return
 	}
 	p.addf(line, "%s; check the indentation from here on, and quote a value that has any of : # { } [ ] , *", match[2])
 }
