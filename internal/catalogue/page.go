@@ -20,8 +20,9 @@ const pageIntro = `# The catalogue
 
 ## Upstream regressions
 
-These are ` + "`exact`" + `: the real defect, in a real release. "Affected" is measured by ` + "`make sweep`" + `, one run for each cell,
-on conda-forge's builds with containerd 1.6, amd64 and cgroup v1. A range covers only the releases in the grid below.
+These are ` + "`exact`" + `: the real defect, in a real release. "Affected" is measured, with one run for each cell,
+on conda-forge's builds with containerd 1.6, amd64 and cgroup v1. It covers only the cells of the grid below that have
+been run; ` + "`make sweep`" + ` fills in the rest.
 
 | scenario | bug | affected | tags | upstream |
 | --- | --- | --- | --- | --- |
