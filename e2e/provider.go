@@ -89,7 +89,7 @@ func (p *provider) GetKubectlContext() string {
 func (p *provider) KubernetesRestConfig() *rest.Config { return rest.CopyConfig(p.cluster.API.Config) }
 
 func (p *provider) WaitForControlPlane(ctx context.Context, _ klient.Client) error {
-	return p.cluster.Check(ctx).Err()
+	return p.cluster.CheckSince(ctx, time.Now()).Err()
 }
 
 func (p *provider) ExportLogs(ctx context.Context, dir string) error {

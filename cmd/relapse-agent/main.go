@@ -62,9 +62,13 @@ func dispatch(ctx context.Context, argv []string) error {
 		return node.MirrorRegistries(ctx)
 	case command == "save":
 		return node.Save(os.Stdout)
-	case command == "status":
+	case command == "status" && len(args) == 1:
+		patience, err := time.ParseDuration(args[0])
+		if err != nil {
+			return err
+		}
 		node.LeaveRootCgroup()
-		return json.NewEncoder(os.Stdout).Encode(node.Status(ctx))
+		return json.NewEncoder(os.Stdout).Encode(node.Status(ctx, patience))
 	case command == "follow":
 		node.LeaveRootCgroup()
 		return follow.Run(ctx, os.Stdin, os.Stdout)

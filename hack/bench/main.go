@@ -121,9 +121,8 @@ func benchRelease(ctx context.Context, release string, rounds int, scratch strin
 	works := []*work{
 		{name: "baseline: plain kind", clusters: 1, measure: func() (sample, error) { return baseline(ctx, image, scratch) }},
 		{name: "first run on a release", clusters: 1, measure: func() (s sample, err error) {
-			snapshots, _ := filepath.Glob(c.Path("snapshots", release+"-*"))
-			for _, snapshot := range snapshots {
-				_ = os.RemoveAll(snapshot) // the run's origin shows a failure
+			if err := driver.ForgetSnapshots(c, release); err != nil {
+				return nil, err
 			}
 			return relapse(ctx, release, scratch, "cold")
 		}},

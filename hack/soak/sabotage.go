@@ -23,7 +23,8 @@ import (
 
 const (
 	// victim has a bug signature that a dead cluster would satisfy, and no bug.
-	victim = "hack/soak/testdata/slow-start"
+	victim  = "hack/soak/testdata/slow-start"
+	release = "1.34.3"
 	// cleanUpLimit is how long an interrupted command may take.
 	cleanUpLimit = 15 * time.Second
 )
@@ -51,6 +52,7 @@ var sabotages = []sabotage{
 	{name: "kill the engine", cue: "watching", engine: true},
 	{name: "Ctrl-C in kind's create", cue: "creating", args: []string{victim, "--cold"}, signal: syscall.SIGINT},
 	{name: "SIGTERM in a snapshot's start", cue: "from its snapshot", signal: syscall.SIGTERM},
+	{name: "SIGTERM with NFS mounted", cue: "watching", signal: syscall.SIGTERM},
 	{name: "Ctrl-C with a hung mount", cue: "watching", args: hang, signal: syscall.SIGINT},
 	{name: "SIGKILL in kind's create", cue: "creating", args: []string{victim, "--cold"}, signal: syscall.SIGKILL},
 	{name: "SIGKILL with a hung mount", cue: "watching", args: hang, signal: syscall.SIGKILL},
@@ -58,24 +60,33 @@ var sabotages = []sabotage{
 }
 
 func breakThings(ctx context.Context, killEngine bool) (c count) {
-	image, err := driver.UseEngine(ctx, "1.34.3")
+	image, err := driver.UseEngine(ctx, release)
 	own, cacheErr := cache.Open(ctx)
 	// Undisturbed it must say fixed, or the rest shows nothing. This makes the snapshot too.
 	sound, runErr := driver.Run(ctx, victim)
 	if err = errors.Join(err, cacheErr, runErr); err != nil || sound[0].Verdict != sound[0].Expected {
 		log.Fatalf("the undisturbed run failed: %v %v", err, sound)
 	}
+	leave, err := bystander(ctx, image.Image)
+	if err != nil {
+		log.Fatal(err)
+	}
+	note := func(name, outcome string, err error) {
+		if err != nil {
+			c.problems++
+			outcome = "PROBLEM: " + err.Error() + "; " + outcome
+		}
+		log.Printf("%s: %s", name, outcome)
+	}
+	note("two commands at once", "done", inCompany(ctx, own, &c))
 	for _, s := range sabotages {
 		if s.engine && (!killEngine || image.DockerHost != engine.PrivateHost(own)) {
 			continue // the user's engine is not ours to kill
 		}
 		outcome, err := s.try(ctx, image.DockerHost, &c)
-		if err != nil {
-			c.problems++
-			outcome += " PROBLEM: " + err.Error()
-		}
-		log.Printf("%s: %s", s.name, outcome)
+		note(s.name, outcome, err)
 	}
+	note("a container and a network of the user's", "done", leave())
 	return c
 }
 
@@ -90,6 +101,14 @@ func inventory(ctx context.Context) (all []string, err error) {
 func added(ctx context.Context, before []string) ([]string, error) {
 	now, err := inventory(ctx)
 	return slices.DeleteFunc(now, func(name string) bool { return slices.Contains(before, name) }), err
+}
+
+func nothingAdded(ctx context.Context, before []string) error {
+	left, err := added(ctx, before)
+	if err == nil && len(left) > 0 {
+		err = fmt.Errorf("it left %v", left)
+	}
+	return err
 }
 
 func (s sabotage) try(ctx context.Context, host string, c *count) (string, error) {
@@ -119,7 +138,7 @@ func (s sabotage) try(ctx context.Context, host string, c *count) (string, error
 		err = errors.Join(err, errors.New("it did not end as it should"))
 	}
 	if s.signal == syscall.SIGKILL || s.engine {
-		_, nextErr := driver.UseEngine(ctx, "1.34.3") // the next command removes what was left
+		_, nextErr := driver.UseEngine(ctx, release) // the next command removes what was left
 		err = errors.Join(err, nextErr)
 	}
 	if results, loadErr := report.Load(dir); loadErr == nil {
@@ -128,10 +147,7 @@ func (s sabotage) try(ctx context.Context, host string, c *count) (string, error
 	} else if c.runs++; s.signal != syscall.SIGKILL {
 		err = errors.Join(err, loadErr)
 	}
-	if left, listErr := added(ctx, before); len(left) > 0 || listErr != nil {
-		err = errors.Join(err, listErr, fmt.Errorf("it left %v", left))
-	}
-	return outcome, err
+	return outcome, errors.Join(err, nothingAdded(ctx, before))
 }
 
 func (s sabotage) strike(ctx context.Context, relapse *os.Process, before []string, host string) error {

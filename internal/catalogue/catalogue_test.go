@@ -68,8 +68,8 @@ func TestReplays(t *testing.T) {
 
 // What a user would paste is the events, the journal and log lines, and the objects.
 func TestRealOutputIsIdentified(t *testing.T) {
-	// Their messages are in components' logs, which a run on a shared cluster does not record.
-	unrecorded := []string{"poststart-sleep", "scheduling-event-lost"}
+	// Its message is in the scheduler's log, which a run on a shared cluster does not record.
+	unrecorded := []string{"scheduling-event-lost"}
 	all, err := catalogue.All()
 	assert.NilError(t, err)
 	eachScenario(t, func(t *testing.T, s *scenario.Scenario) {

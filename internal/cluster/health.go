@@ -62,11 +62,14 @@ func (h Health) Err() error {
 }
 
 // Status asks a node about its components.
-func (n *Node) Status(ctx context.Context) (protocol.Status, error) {
+func (n *Node) Status(ctx context.Context) (protocol.Status, error) { return n.status(ctx, 0) }
+
+// status has the node itself wait up to patience for its components, which costs far less than asking again.
+func (n *Node) status(ctx context.Context, patience time.Duration) (protocol.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	var status protocol.Status
-	output, err := n.Run(ctx, protocol.AgentPath, "status")
+	output, err := n.Run(ctx, protocol.AgentPath, "status", patience.String())
 	if err == nil {
 		err = json.Unmarshal([]byte(output), &status)
 	}
@@ -81,23 +84,27 @@ type lastHealth struct {
 
 // CheckSince returns a check that began after since, which the runs on a shared cluster may have in common.
 func (c *Cluster) CheckSince(ctx context.Context, since time.Time) Health {
+	return c.checkSince(ctx, since, 0)
+}
+
+func (c *Cluster) checkSince(ctx context.Context, since time.Time, patience time.Duration) Health {
 	c.health.mu.Lock()
 	defer c.health.mu.Unlock()
 	if c.health.begun.After(since) {
 		return c.health.Health
 	}
-	begun, health := time.Now(), c.Check(ctx)
+	begun, health := time.Now(), c.check(ctx, patience)
 	if ctx.Err() == nil {
 		c.health.begun, c.health.Health = begun, health
 	}
 	return health
 }
 
-// Check looks at every node from inside and, if the API server is well, from the API.
-func (c *Cluster) Check(ctx context.Context) Health {
+// check looks at every node from inside and, if the API server is well, from the API.
+func (c *Cluster) check(ctx context.Context, patience time.Duration) Health {
 	statuses, failures := make([]protocol.Status, len(c.Nodes)), make([]error, len(c.Nodes))
 	_ = c.eachNode(func(i int, node *Node) error {
-		statuses[i], failures[i] = node.Status(ctx)
+		statuses[i], failures[i] = node.status(ctx, patience)
 		return nil
 	})
 	var health Health
@@ -179,5 +186,5 @@ func (c *Cluster) awaitReady(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return kube.Poll(ctx, 100*time.Millisecond, func() error { return c.CheckSince(ctx, time.Now()).Err() })
+	return kube.Poll(ctx, 100*time.Millisecond, func() error { return c.checkSince(ctx, time.Now(), 2*time.Second).Err() })
 }

@@ -35,7 +35,7 @@ type NodeShape struct {
 }
 
 // Tuning names what is set for speed and that a scenario could conceivably notice.
-const Tuning = "leader election is off, and etcd does without fsync and TLS"
+const Tuning = "leader election is off, the control plane runs with GOGC=400, and etcd does without fsync and TLS"
 
 // Key changes with anything that would change the cluster.
 func (s Shape) Key() string {

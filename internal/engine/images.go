@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/containerd/errdefs"
-	"github.com/moby/moby/api/types/build"
 	"github.com/moby/moby/api/types/image"
 	"github.com/moby/moby/api/types/jsonstream"
 	"github.com/moby/moby/client"
@@ -50,37 +48,13 @@ func (e *Engine) Obtain(ctx context.Context, reference string) (image.InspectRes
 	return info, err
 }
 
-// Build builds the Dockerfile in dir. It uses the classic builder, which every engine has and
-// which sees local images, and the host's network, so that apt works as it does on the host.
-func (e *Engine) Build(ctx context.Context, dir, reference string, args map[string]string) error {
-	options := client.ImageBuildOptions{
-		Tags: []string{reference}, NetworkMode: "host", Remove: true, ForceRemove: true, NoCache: true,
-		Version: build.BuilderV1, BuildArgs: map[string]*string{},
-	}
-	for name, value := range args {
-		options.BuildArgs[name] = &value
-	}
-	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy"} {
-		if value, set := os.LookupEnv(name); set {
-			options.BuildArgs[name] = &value
-		}
-	}
-	archive := Archive(dir)
-	defer archive.Close()
-	result, err := e.API.ImageBuild(ctx, archive, options)
-	if err != nil {
-		return err
-	}
-	return drain(result.Body)
-}
-
 // Import makes an image of a tar archive of a filesystem.
 func (e *Engine) Import(ctx context.Context, archive io.Reader, reference string) error {
 	result, err := e.API.ImageImport(ctx, client.ImageImportSource{Source: archive, SourceName: "-"}, reference, client.ImageImportOptions{})
 	if err != nil {
 		return err
 	}
-	return drain(result)
+	return drain(result, func(string) {})
 }
 
 // RemoveImage removes an image that no container uses.
@@ -92,8 +66,8 @@ func (e *Engine) RemoveImage(ctx context.Context, reference string) error {
 	return err
 }
 
-// drain reads a progress stream, in which the engine reports a failure.
-func drain(stream io.ReadCloser) error {
+// drain reads a progress stream, in which the engine reports a failure. each gets every piece of its text.
+func drain(stream io.ReadCloser, each func(text string)) error {
 	defer stream.Close()
 	var output strings.Builder
 	for decoder := json.NewDecoder(stream); ; {
@@ -106,6 +80,7 @@ func drain(stream io.ReadCloser) error {
 		if message.Error != nil {
 			return fmt.Errorf("%s\n%s", message.Error.Message, command.Tail(output.String(), 12))
 		}
+		each(message.Stream)
 		output.WriteString(message.Stream)
 	}
 }

@@ -70,6 +70,7 @@ func (e *Engine) Sites(ctx context.Context) ([]string, error) {
 // Sweep removes the sites that no running command owns; those left on purpose only if kept is set.
 func (e *Engine) Sweep(ctx context.Context, kept bool) (removed, busy []string, err error) {
 	e.Cache.SweepTemp()
+	e.sweepTrails(ctx)
 	names, err := e.Sites(ctx)
 	for _, name := range names {
 		site, ok := e.ClaimSite(name)

@@ -13,7 +13,8 @@ steps:
   - wait: {object: {ref: pvc/data, cel: 'self.status.phase == "Bound"'}}
   - apply: pod.yaml
 bug:
-  - event: {object: pod/web, reason: FailedScheduling}
+  # The label is looked up as a node's name: that fails, or leaves no node and so no reason.
+  - event: {object: pod/web, reason: FailedScheduling, message: 'nodeinfo not found for node name "other-name"|nodes are available: preemption:'}
   - event: {object: pod/web, reason: Scheduled}
     absent: true
     for: 15s

@@ -6,13 +6,13 @@ references: [https://github.com/kubernetes/kubernetes/issues/129907]
 fidelity: exact
 tags: [apiserver, lifecycle, quick]
 requires: {kubernetes: ">=1.30"}
-isolation: namespace
 steps:
   - apply: pod.yaml
   - wait: {event: {object: pod/web, reason: Started}}
 bug:
+  - log: {pod: kube-apiserver-*, namespace: kube-system, message: podLifecycleSleepActionZeroValueInUse}
   - object: {ref: pod/web, cel: 'self.status.phase == "Pending" && !has(self.status.containerStatuses)'}
-    for: 15s
+    for: 5s
 fixed:
   - pod: {name: web, phase: Running}
     for: 1s

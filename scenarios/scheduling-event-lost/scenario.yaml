@@ -11,6 +11,9 @@ steps:
     trigger: true
   - wait: &unschedulable
       object: {ref: pod/web, cel: 'self.status.conditions.exists(c, c.reason == "Unschedulable" && size(c.message) > 1024)'}
+  # Its event shows that the scheduler's events get through, and it is sent after the one in question.
+  - apply: witness.yaml
+  - wait: {event: {object: pod/witness, reason: FailedScheduling}}
 bug:
   - *unschedulable
   - event: {object: pod/web, reason: FailedScheduling}

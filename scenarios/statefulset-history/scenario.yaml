@@ -10,6 +10,7 @@ steps:
   - apply: statefulset.yaml
 bug:
   - log: &panic {pod: kube-controller-manager-*, namespace: kube-system, message: 'panic.*slice bounds out of range'}
+  - log: {pod: kube-controller-manager-*, namespace: kube-system, message: 'StatefulSetControl\)\.truncateHistory'}
 fixed:
   - object: {ref: statefulset/web, cel: self.status.readyReplicas == 1}
   - log: *panic

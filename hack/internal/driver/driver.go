@@ -6,11 +6,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
+	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/command"
 	"github.com/relapse-project/relapse/internal/run"
 )
@@ -40,7 +43,7 @@ func Run(ctx context.Context, args ...string) ([]run.Result, error) {
 }
 
 // Image is the answer of `relapse image`.
-type Image struct{ KindConfigPath, DockerHost string }
+type Image struct{ Image, KindConfigPath, DockerHost string }
 
 // UseEngine builds a release's image, and points this process's docker commands at the engine that has it.
 func UseEngine(ctx context.Context, release string) (Image, error) {
@@ -49,6 +52,15 @@ func UseEngine(ctx context.Context, release string) (Image, error) {
 		return image, err
 	}
 	return image, os.Setenv("DOCKER_HOST", image.DockerHost)
+}
+
+// ForgetSnapshots makes the next run on a release its first.
+func ForgetSnapshots(c *cache.Cache, release string) error {
+	snapshots, err := filepath.Glob(c.Path("snapshots", release+"-*"))
+	for _, snapshot := range snapshots {
+		err = errors.Join(err, os.RemoveAll(snapshot))
+	}
+	return err
 }
 
 // Docker returns the words that a docker command prints.

@@ -24,15 +24,25 @@ func createCgroups() error {
 	if cgroupV2() {
 		return nil
 	}
-	return eachV1Cgroup(func(dir string) error {
-		// systemd removes empty cgroups that it does not know, but cannot remove a mount point.
-		// Kubelets before 1.19 take such a mount for the hierarchy's root, so they go without.
-		if minor() < 19 {
-			return nil
-		}
-		return unix.Mount(dir, dir, "", unix.MS_BIND, "")
-	})
+	// Kubelets before 1.19 take a pinned cgroup for the hierarchy's root, so they go without.
+	if minor() < 19 {
+		return eachV1Cgroup(func(string) error { return nil })
+	}
+	err := eachV1Cgroup(pin)
+	if minor() < 24 || !exists(cgroupRoot+"/devices/cgroup.procs") {
+		return err
+	}
+	// systemd has no use for these, and would now and then remove one just as the kubelet makes a
+	// pod's cgroup in it. That pod would start ten seconds late.
+	for _, class := range []string{"burstable", "besteffort"} {
+		dir := cgroupRoot + "/devices/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-" + class + ".slice"
+		err = errors.Join(err, os.MkdirAll(dir, 0o755), pin(dir))
+	}
+	return err
 }
+
+// pin keeps a cgroup: systemd removes empty ones that it does not know, but cannot remove a mount point.
+func pin(dir string) error { return unix.Mount(dir, dir, "", unix.MS_BIND, "") }
 
 // ensureCgroups runs before each start of the kubelet, when systemd has had its say.
 func ensureCgroups() error {

@@ -69,11 +69,12 @@ func BuildImages(ctx context.Context, withControlPlane bool) error {
 // launchers start the node's own binaries, so that a release is stored and read once. During a
 // managed node's first start, each waits for what it needs.
 func launchers() layerFiles {
-	const script = "#!/bin/sh\nif [ -e %s ]; then %s; fi\nexec %s/%s \"$@\"\n"
+	// Collecting garbage less often takes a sixth off a start, for some tens of megabytes.
+	const script = "#!/bin/sh\nif [ -e %s ]; then %s; export GOGC=400; fi\nexec %s/%s \"$@\"\n"
 	client := fmt.Sprintf(`set -- "$@" --tls-cert-file=%[1]s --tls-private-key-file=%[1]s; true <%s`, servingCertPath, holdPath)
 	files := layerFiles{"usr/local/bin/etcd": {content: []byte(etcdLauncher)}}
 	for name, wait := range map[string]string{
-		"kube-apiserver":          "until nc 127.0.0.1 2381 </dev/null 2>/dev/null; do usleep 50000; done",
+		"kube-apiserver":          "until netstat -ltn | grep -q :2379; do usleep 30000; done",
 		"kube-controller-manager": client,
 		"kube-scheduler":          client,
 	} {

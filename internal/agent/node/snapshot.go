@@ -26,6 +26,9 @@ var statePaths = []string{
 	"/var/lib/kubelet/instance-config.yaml", "/var/lib/kubelet/kubeadm-flags.env", protocol.SpecPath,
 }
 
+// restoredPath marks a node that started from a snapshot.
+const restoredPath = "/run/relapse/restored"
+
 // sizeRecord keeps the length of a file whose trailing zeros were left out: etcd preallocates 64 MB.
 const sizeRecord = "RELAPSE.size"
 
@@ -110,7 +113,7 @@ func restore(spec protocol.NodeSpec) error {
 		header, err := archive.Next()
 		switch {
 		case errors.Is(err, io.EOF):
-			return errors.Join(readdress(saved, spec), os.Remove(protocol.StatePath))
+			return errors.Join(readdress(saved, spec), os.Remove(protocol.StatePath), writeFile(restoredPath, ""))
 		case err != nil:
 		case header.Name == protocol.SpecPath:
 			err = json.NewDecoder(archive).Decode(&saved)

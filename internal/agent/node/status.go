@@ -18,15 +18,20 @@ import (
 
 type component struct{ name, program, health string }
 
+// readyPath leaves out two start-up hooks. They idle for a second, and then create roles and priority
+// classes that a cluster has had since its first start.
+const readyPath = "/readyz?exclude=poststarthook/rbac/bootstrap-roles&exclude=poststarthook/scheduling/bootstrap-system-priority-classes"
+
 var controlPlane = []component{
 	{"etcd", "etcd", "http://127.0.0.1:2381/health"},
-	{"apiserver", "kube-apiserver", "https://127.0.0.1:6443/readyz"},
+	{"apiserver", "kube-apiserver", "https://127.0.0.1:6443" + readyPath},
 	{"controller-manager", "kube-controller-manager", "https://127.0.0.1:10257/healthz"},
 	{"scheduler", "kube-scheduler", "https://127.0.0.1:10259/healthz"},
 }
 
-// Status checks every component that this node should run.
-func Status(ctx context.Context) protocol.Status {
+// Status checks every component that this node should run. One that has a problem is given patience to get over it.
+func Status(ctx context.Context, patience time.Duration) protocol.Status {
+	deadline := time.Now().Add(patience)
 	components := []component{{"kubelet", "kubelet", "http://127.0.0.1:10248/healthz"}, {"runtime", "containerd", ""}}
 	if exists(crioPath) {
 		components[1].program = "crio"
@@ -42,10 +47,14 @@ func Status(ctx context.Context) protocol.Status {
 	var checks sync.WaitGroup
 	for i, c := range components {
 		checks.Go(func() {
-			status.Components[i] = protocol.Component{Name: c.name, PID: findProcess(c.program)}
-			if err := c.check(ctx, status.Components[i].PID); err != nil {
-				status.Components[i].Problem = err.Error()
-			}
+			_ = poll(ctx, 40*time.Millisecond, func() bool { // the last problem says more
+				status.Components[i] = protocol.Component{Name: c.name, PID: findProcess(c.program)}
+				err := c.check(ctx, status.Components[i].PID)
+				if err != nil {
+					status.Components[i].Problem = err.Error()
+				}
+				return err == nil || time.Now().After(deadline)
+			})
 		})
 	}
 	checks.Wait()

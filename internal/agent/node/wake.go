@@ -21,8 +21,8 @@ import (
 
 // A client that starts before the API server backs off for seconds, and kubelets round 1.21 stall
 // on their Node before they start the very pod that serves it. So the kubelet first runs
-// standalone, the scheduler and controller manager wait at holdPath, and all three meet the API
-// server only when it is ready.
+// standalone, the scheduler and controller manager wait at holdPath, and none of the three is
+// ever refused by the API server.
 const (
 	holdPath = protocol.ControlPlaneBin + "/hold"
 	// servingCertPath saves the two from making RSA keys for their loopback health ports.
@@ -30,7 +30,7 @@ const (
 	standaloneEnv   = "/run/relapse/standalone.env"
 	awaitAPIPath    = "/run/relapse/await-api"
 
-	standaloneArgs = "KUBELET_KUBECONFIG_ARGS=--authorization-mode=AlwaysAllow --authentication-token-webhook=false --rotate-certificates=false\n"
+	standaloneArgs = "KUBELET_KUBECONFIG_ARGS=--authorization-mode=AlwaysAllow --authentication-token-webhook=false --rotate-certificates=false\nGOGC=400\n"
 	// bootedPath outlives a reboot, which a scenario must see as it is.
 	bootedPath = "/relapse/booted"
 )
@@ -41,6 +41,11 @@ func prepareWake(spec protocol.NodeSpec, managed bool) error {
 	}
 	if spec.Name != protocol.ControlPlane {
 		return errors.Join(writeFile(bootedPath, ""), writeFile(awaitAPIPath, ""))
+	}
+	if exists(restoredPath) {
+		if err := moveClients(manifestsDir, parkedDir); err != nil {
+			return err
+		}
 	}
 	return errors.Join(writeFile(bootedPath, ""), unix.Mkfifo(holdPath, 0o644), writeServingCert(), writeFile(standaloneEnv, standaloneArgs))
 }
@@ -58,9 +63,19 @@ func writeServingCert() error {
 	return errors.Join(certErr, keyErr, os.WriteFile(servingCertPath, content, 0o600))
 }
 
-// Wake ends the control plane's standalone phase once the API server is ready.
+// Wake ends the control plane's standalone phase.
 func Wake(ctx context.Context) error {
-	if err := errors.Join(dropEtcdStorageRequest(ctx), awaitAPI(ctx)); err != nil {
+	if err := dropEtcdStorageRequest(ctx); err != nil {
+		return err
+	}
+	prepare := awaitAPI
+	if exists(restoredPath) {
+		prepare = resume
+	}
+	if err := prepare(ctx); err != nil {
+		return err
+	}
+	if err := errors.Join(os.Remove(standaloneEnv), restartKubelet(ctx), awaitAPI(ctx)); err != nil {
 		return err
 	}
 	// Those who wait on the pipe are let go once it has a writer.
@@ -68,14 +83,22 @@ func Wake(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer hold.Close()
-	return errors.Join(os.Remove(standaloneEnv), os.Remove(holdPath), run(ctx, "", "systemctl", "restart", "kubelet"))
+	return errors.Join(os.Remove(holdPath), hold.Close())
+}
+
+// restartKubelet brings parked pods back while no kubelet runs, so that none is left half started.
+func restartKubelet(ctx context.Context) error {
+	err := run(ctx, "", "systemctl", "stop", "kubelet")
+	if exists(restoredPath) {
+		err = errors.Join(err, moveClients(parkedDir, manifestsDir))
+	}
+	return errors.Join(err, run(ctx, "", "systemctl", "start", "kubelet"))
 }
 
 // dropEtcdStorageRequest does what later patches of 1.20 and 1.21 do. Their kubeadm has etcd request
 // ephemeral storage, which a kubelet that has just started may not know of, so that it evicts etcd.
 func dropEtcdStorageRequest(ctx context.Context) error {
-	const manifest, staged = "/etc/kubernetes/manifests/etcd.yaml", "/etc/kubernetes/etcd.tmp"
+	const manifest, staged = manifestsDir + "/etcd.yaml", "/etc/kubernetes/etcd.tmp"
 	if minor() != 20 && minor() != 21 {
 		return nil
 	}
@@ -97,7 +120,11 @@ func BeforeKubelet(ctx context.Context) error {
 }
 
 func awaitAPI(ctx context.Context) error {
-	return poll(ctx, 80*time.Millisecond, func() bool {
-		return probe(ctx, "https://"+protocol.ControlPlane+":6443/readyz") == nil
+	path := "/readyz"
+	if exists(restoredPath) {
+		path = readyPath
+	}
+	return poll(ctx, 50*time.Millisecond, func() bool {
+		return probe(ctx, "https://"+protocol.ControlPlane+":6443"+path) == nil
 	})
 }
