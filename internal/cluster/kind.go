@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 	kind "sigs.k8s.io/kind/pkg/cluster"
 	kindexec "sigs.k8s.io/kind/pkg/exec"
@@ -115,6 +116,9 @@ func (c *Cluster) create(ctx context.Context) error {
 	if err == nil {
 		err = c.connect(ctx, []byte(admin))
 	}
+	if err == nil && !c.Shape.Foreign {
+		err = c.assignPodRanges(ctx)
+	}
 	if err == nil && c.Shape.Version.Minor < 23 {
 		err = c.removeStockDNS(ctx)
 	}
@@ -125,6 +129,18 @@ func (c *Cluster) create(ctx context.Context) error {
 		return err
 	}
 	return c.awaitReady(ctx)
+}
+
+// assignPodRanges tells each Node the range that its network uses. The controller that would pick
+// one is off: in old releases it keeps every other controller waiting for ten seconds after a start.
+func (c *Cluster) assignPodRanges(ctx context.Context) error {
+	return c.eachNode(func(i int, node *Node) error {
+		patch := fmt.Appendf(nil, `{"spec": {"podCIDR": %[1]q, "podCIDRs": [%[1]q]}}`, protocol.PodRange(i))
+		if _, err := c.API.In(kube.Nodes, "").Patch(ctx, node.NodeName, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+			return fmt.Errorf("giving node %s its pod range: %w", node.NodeName, err)
+		}
+		return nil
+	})
 }
 
 func (c *Cluster) removeStockDNS(ctx context.Context) error {

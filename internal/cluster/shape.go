@@ -35,7 +35,8 @@ type NodeShape struct {
 }
 
 // Tuning names what is set for speed and that a scenario could conceivably notice.
-const Tuning = "leader election is off, the control plane runs with GOGC=400, and etcd does without fsync and TLS"
+const Tuning = "tuned for speed: no leader election or pod range allocator, GOGC=400 in the control plane, " +
+	"no fsync or TLS in etcd, and a default kubeAPIQPS of 50"
 
 // Key changes with anything that would change the cluster.
 func (s Shape) Key() string {
@@ -78,6 +79,10 @@ func (s Shape) kindConfig(managed bool) *v1alpha4.Cluster {
 	if s.Version.Minor >= 35 && !s.CgroupV2 {
 		patch("KubeletConfiguration", "failCgroupV1: false")
 	}
+	if managed && !s.Foreign {
+		// The defaults since 1.27. At the older 5 calls a second, a kubelet reports pods seconds late.
+		patch("KubeletConfiguration", "kubeAPIQPS: 50\nkubeAPIBurst: 100")
+	}
 	if fields := strings.TrimPrefix(string(s.Kubelet), "{"); len(fields) > 1 {
 		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, `{"kind":"KubeletConfiguration",`+fields)
 	}
@@ -87,7 +92,7 @@ func (s Shape) kindConfig(managed bool) *v1alpha4.Cluster {
 		patch("JoinConfiguration", fmt.Sprintf("discovery: {bootstrapToken: {apiServerEndpoint: %q}}", endpoint))
 	}
 	if managed && !s.Foreign {
-		patch("ClusterConfiguration", `controllerManager: {extraArgs: {leader-elect: "false"}}
+		patch("ClusterConfiguration", `controllerManager: {extraArgs: {leader-elect: "false", allocate-node-cidrs: "false"}}
 scheduler: {extraArgs: {leader-elect: "false"}}
 apiServer: {extraArgs: {etcd-servers: "http://127.0.0.1:2379"}}
 etcd: {local: {extraArgs: {listen-client-urls: "http://127.0.0.1:2379", unsafe-no-fsync: "true", heartbeat-interval: "10", election-timeout: "100"}}}`)

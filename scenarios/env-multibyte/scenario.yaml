@@ -22,4 +22,5 @@ phrases:
     hint: an env value in the pod's spec has a "$" before a non-ASCII character
 cases:
   - {kubernetes: 1.33.4, expect: fixed}
+  - {kubernetes: 1.34.0, expect: bug}
   - {kubernetes: 1.34.3, expect: bug}

@@ -3,6 +3,8 @@ kind: Pod
 metadata:
   name: web
 spec:
+  # A token volume can fail to mount at its first try, which is a FailedMount event too.
+  automountServiceAccountToken: false
   containers:
     - name: web
       image: busybox
