@@ -6,7 +6,7 @@ linters:
   enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilnil, noctx, revive, unconvert, unparam, usestdlibvars]
   settings:
     depguard:
-      # Imports point one way: cli, then run, bisect and report, then the rest.
+      # The rows of the table in docs/architecture.md.
       rules:
         cli-is-on-top:
           files: ["**/internal/**", "!**/internal/cli/**"]
@@ -18,6 +18,39 @@ linters:
             - pkg: github.com/relapse-project/relapse/internal/run
             - pkg: github.com/relapse-project/relapse/internal/bisect
             - pkg: github.com/relapse-project/relapse/internal/report
+        clusters-know-nothing-of-runs:
+          files: ["**/internal/{cluster,kube}/**"]
+          deny:
+            - pkg: github.com/relapse-project/relapse/internal/record
+            - pkg: github.com/relapse-project/relapse/internal/fault
+            - pkg: github.com/relapse-project/relapse/internal/sidecar
+        builders-know-nothing-of-clusters:
+          files: ["**/internal/{image,engine,debian,doctor}/**"]
+          deny:
+            - pkg: github.com/relapse-project/relapse/internal/record
+            - pkg: github.com/relapse-project/relapse/internal/fault
+            - pkg: github.com/relapse-project/relapse/internal/sidecar
+            - pkg: github.com/relapse-project/relapse/internal/cluster
+            - pkg: github.com/relapse-project/relapse/internal/kube
+        the-ground-floor-stands-alone:
+          files: ["**/internal/{release,cache,command,progress}/**"]
+          deny:
+            - pkg: github.com/relapse-project/relapse/internal/record
+            - pkg: github.com/relapse-project/relapse/internal/fault
+            - pkg: github.com/relapse-project/relapse/internal/sidecar
+            - pkg: github.com/relapse-project/relapse/internal/cluster
+            - pkg: github.com/relapse-project/relapse/internal/kube
+            - pkg: github.com/relapse-project/relapse/internal/image
+            - pkg: github.com/relapse-project/relapse/internal/engine
+            - pkg: github.com/relapse-project/relapse/internal/debian
+            - pkg: github.com/relapse-project/relapse/internal/doctor
+            - pkg: github.com/relapse-project/relapse/internal/scenario
+            - pkg: github.com/relapse-project/relapse/internal/timeline
+            - pkg: github.com/relapse-project/relapse/internal/judge
+            - pkg: github.com/relapse-project/relapse/internal/catalogue
+            - pkg: github.com/relapse-project/relapse/internal/identify
+            - pkg: github.com/relapse-project/relapse/internal/draft
+            - pkg: github.com/relapse-project/relapse/internal/redact
         pure-packages-start-no-container:
           files: ["**/internal/{scenario,timeline,judge,bisect,identify,draft,redact,catalogue}/**"]
           deny:
@@ -28,6 +61,9 @@ linters:
             - pkg: github.com/relapse-project/relapse/internal/fault
             - pkg: github.com/relapse-project/relapse/internal/record
             - pkg: github.com/relapse-project/relapse/internal/run
+            - pkg: github.com/relapse-project/relapse/internal/kube
+            - pkg: github.com/relapse-project/relapse/internal/debian
+            - pkg: github.com/relapse-project/relapse/internal/doctor
             - pkg: github.com/moby
             - pkg: github.com/testcontainers
             - pkg: sigs.k8s.io/kind

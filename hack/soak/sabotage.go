@@ -36,7 +36,8 @@ type sabotage struct {
 	// docker is a docker command, in which SITE stands for the name of the run's cluster.
 	docker string
 	signal syscall.Signal
-	engine bool
+	// engine is sent to the private engine, ahead of any signal to relapse.
+	engine syscall.Signal
 }
 
 var hang = []string{"nfs-bad-export", "--case=hang"}
@@ -45,11 +46,13 @@ var sabotages = []sabotage{
 	{name: "kill the node", cue: "watching", docker: "kill SITE-control-plane"},
 	{name: "pause the node", cue: "watching", docker: "pause SITE-control-plane"},
 	{name: "kill the side container", cue: "watching", docker: "kill SITE-sidecar-nfs"},
+	{name: "restart the side container", cue: "watching", docker: "restart --timeout=0 SITE-sidecar-nfs"},
 	{name: "kill the API server", cue: "watching", docker: "exec SITE-control-plane pkill -KILL kube-apiserver"},
 	{name: "suspend the API server", cue: "watching", docker: "exec SITE-control-plane pkill -STOP kube-apiserver"},
 	{name: "stop the kubelet", cue: "watching", docker: "exec SITE-control-plane systemctl stop kubelet"},
 	{name: "suspend the runtime", cue: "watching", docker: "exec SITE-control-plane pkill -STOP -x containerd"},
-	{name: "kill the engine", cue: "watching", engine: true},
+	{name: "kill the engine", cue: "watching", engine: syscall.SIGKILL},
+	{name: "Ctrl-C with a frozen engine", cue: "watching", engine: syscall.SIGSTOP, signal: syscall.SIGINT},
 	{name: "Ctrl-C in kind's create", cue: "creating", args: []string{victim, "--cold"}, signal: syscall.SIGINT},
 	{name: "SIGTERM in a snapshot's start", cue: "from its snapshot", signal: syscall.SIGTERM},
 	{name: "SIGTERM with NFS mounted", cue: "watching", signal: syscall.SIGTERM},
@@ -80,7 +83,7 @@ func breakThings(ctx context.Context, killEngine bool) (c count) {
 	}
 	note("two commands at once", "done", inCompany(ctx, own, &c))
 	for _, s := range sabotages {
-		if s.engine && (!killEngine || image.DockerHost != engine.PrivateHost(own)) {
+		if s.engine != 0 && (!killEngine || image.DockerHost != engine.PrivateHost(own)) {
 			continue // the user's engine is not ours to kill
 		}
 		outcome, err := s.try(ctx, image.DockerHost, &c)
@@ -137,7 +140,10 @@ func (s sabotage) try(ctx context.Context, host string, c *count) (string, error
 	if struck.IsZero() || ctx.Err() != nil || (s.signal != 0 && took > cleanUpLimit) || (s.signal != 0 && s.signal != syscall.SIGKILL && code != report.ExitInterrupted) {
 		err = errors.Join(err, errors.New("it did not end as it should"))
 	}
-	if s.signal == syscall.SIGKILL || s.engine {
+	if s.engine == syscall.SIGSTOP {
+		err = errors.Join(err, signalEngine(host, syscall.SIGCONT))
+	}
+	if s.signal == syscall.SIGKILL || s.engine != 0 {
 		_, nextErr := driver.UseEngine(ctx, release) // the next command removes what was left
 		err = errors.Join(err, nextErr)
 	}
@@ -151,16 +157,13 @@ func (s sabotage) try(ctx context.Context, host string, c *count) (string, error
 }
 
 func (s sabotage) strike(ctx context.Context, relapse *os.Process, before []string, host string) error {
-	if s.signal != 0 {
-		return relapse.Signal(s.signal)
-	}
-	if s.engine {
-		text, err := os.ReadFile(filepath.Join(filepath.Dir(strings.TrimPrefix(host, "unix://")), "dockerd.pid"))
-		pid, parseErr := strconv.Atoi(strings.TrimSpace(string(text)))
-		if err = errors.Join(err, parseErr); err != nil {
+	if s.engine != 0 {
+		if err := signalEngine(host, s.engine); err != nil || s.signal == 0 {
 			return err
 		}
-		return syscall.Kill(pid, syscall.SIGKILL)
+	}
+	if s.signal != 0 {
+		return relapse.Signal(s.signal)
 	}
 	fresh, err := added(ctx, before)
 	sites := slices.DeleteFunc(fresh, func(name string) bool {
@@ -171,4 +174,13 @@ func (s sabotage) strike(ctx context.Context, relapse *os.Process, before []stri
 	}
 	_, err = command.Output(command.New(ctx, nil, "docker", strings.Fields(strings.ReplaceAll(s.docker, "SITE", sites[0]))...))
 	return err
+}
+
+func signalEngine(host string, signal syscall.Signal) error {
+	text, err := os.ReadFile(filepath.Join(filepath.Dir(strings.TrimPrefix(host, "unix://")), "dockerd.pid"))
+	pid, parseErr := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err = errors.Join(err, parseErr); err != nil {
+		return err
+	}
+	return syscall.Kill(pid, signal)
 }

@@ -27,7 +27,8 @@ func TestAFolderAppearsWholeAndOnce(t *testing.T) {
 		return syscall.ENOSPC
 	})
 	assert.ErrorIs(t, err, syscall.ENOSPC)
-	assert.Check(t, !exists(c.Path("a/b")) && !c.InUse())
+	scratch, _ := os.ReadDir(c.Path("tmp"))
+	assert.Check(t, !exists(c.Path("a/b")) && len(scratch) == 0)
 
 	var fills atomic.Int32
 	var commands sync.WaitGroup
@@ -55,7 +56,6 @@ func TestEvictionTakesTheLeastRecentlyUsedThatIsFree(t *testing.T) {
 	var removed []string
 	c.Evict(30, func(name string) error { removed = append(removed, name); return nil })
 	assert.DeepEqual(t, removed, []string{"old"})
-	assert.Check(t, c.InUse())
 }
 
 func TestAFolderOfTheUsersIsNoCache(t *testing.T) {
@@ -63,4 +63,17 @@ func TestAFolderOfTheUsersIsNoCache(t *testing.T) {
 	assert.NilError(t, os.WriteFile(filepath.Join(dir, "thesis"), nil, 0o600))
 	_, err := OpenAt(t.Context(), dir)
 	assert.Check(t, cmp.ErrorContains(err, "is no relapse cache"))
+}
+
+func TestTheCacheIsNotEmptiedUnderACommand(t *testing.T) {
+	c, err := OpenAt(t.Context(), t.TempDir())
+	assert.NilError(t, err)
+	lease, err := c.Attend(t.Context())
+	assert.NilError(t, err)
+	_, alone := c.Monopolise()
+	assert.Check(t, !alone)
+	lease.Close()
+	unlock, alone := c.Monopolise()
+	defer unlock()
+	assert.Check(t, alone)
 }

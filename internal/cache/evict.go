@@ -82,7 +82,7 @@ func (c *Cache) Evict(limit int64, removeImage func(reference string) error) (ev
 		if entry.Image {
 			err = removeImage(entry.Name)
 		} else {
-			err = os.RemoveAll(c.Path(entry.Name))
+			err = c.discard(entry.Name)
 		}
 		if err == nil && os.Remove(c.entryPath(entry.Name)) == nil {
 			total -= entry.Bytes
@@ -129,14 +129,25 @@ func (l *Lease) Close() {
 	l.release = nil
 }
 
-// InUse says whether a running command holds an entry, or is building something.
-func (c *Cache) InUse() bool {
-	scratch, _ := os.ReadDir(c.Path("tmp"))
-	return len(scratch) > 0 || slices.ContainsFunc(c.Entries(), func(entry Entry) bool {
-		unlock, free := c.TryLock("use-" + entry.Name)
-		unlock()
-		return !free
-	})
+const wholeCache = "everything"
+
+// Attend keeps Monopolise from succeeding until the lease is closed, or the process ends.
+func (c *Cache) Attend(ctx context.Context) (*Lease, error) {
+	lease := c.NewLease()
+	return lease, lease.Hold(ctx, wholeCache)
+}
+
+// Monopolise succeeds if no command attends the cache, and then makes new ones wait.
+func (c *Cache) Monopolise() (unlock func(), ok bool) { return c.TryLock("use-" + wholeCache) }
+
+// discard removes a folder so that it is never seen half removed.
+func (c *Cache) discard(path string) error {
+	bin, remove, err := c.TempDir()
+	defer remove()
+	if err != nil || !exists(c.Path(path)) {
+		return err
+	}
+	return os.Rename(c.Path(path), bin+"/discarded")
 }
 
 // HasClusters says whether any cluster has a folder here.

@@ -102,11 +102,9 @@ func (f *bisectFlags) run(ctx context.Context, s *scenario.Scenario) (*report.Re
 	if err != nil {
 		return nil, broken(err)
 	}
-	ends, err := runner.ReleaseList(ctx, []string{f.good, f.bad})
+	ends, err := goodAndBad(ctx, runner, f.good, f.bad)
 	if err != nil {
-		return nil, resolveError(err)
-	} else if len(ends) != 2 {
-		return nil, errors.New("--good and --bad must be two different releases")
+		return nil, err
 	}
 	candidates, err := runner.ReleaseList(ctx, f.versions)
 	if err != nil {
@@ -145,4 +143,14 @@ func between(oldest, newest release.Release, candidates []release.Release) []rel
 	})
 	slices.SortStableFunc(inside, func(a, b release.Release) int { return a.Version.Compare(b.Version) })
 	return slices.Concat([]release.Release{oldest}, inside, []release.Release{newest})
+}
+
+func goodAndBad(ctx context.Context, runner *run.Runner, good, bad string) ([]release.Release, error) {
+	ends, err := runner.ReleaseList(ctx, []string{good, bad})
+	if err != nil {
+		return nil, resolveError(err)
+	} else if len(ends) != 2 {
+		return nil, errors.New("--good and --bad must be two different releases")
+	}
+	return ends, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -51,13 +52,18 @@ func clean(ctx context.Context, out io.Writer, all bool) error {
 	if !all {
 		return nil
 	}
-	if len(busy) > 0 || c.InUse() {
+	unlock, alone := c.Monopolise()
+	defer unlock()
+	if len(busy) > 0 || !alone {
 		return errors.New("another relapse command is using the cache; run `clean --all` when it has ended")
 	}
 	return removeCache(ctx, out, c, e)
 }
 
 func removeCache(ctx context.Context, out io.Writer, c *cache.Cache, e *engine.Engine) error {
+	if e == nil && !engine.HasPrivate(c) && slices.ContainsFunc(c.Entries(), func(entry cache.Entry) bool { return entry.Image }) {
+		return errors.New("the engine that has relapse's images is not running; start it, so that they can be removed too")
+	}
 	if e != nil && !e.Private {
 		// An image goes only once its children have, so this repeats while it gets anywhere.
 		for removed := 1; removed > 0; {

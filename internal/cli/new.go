@@ -76,7 +76,7 @@ func (d *drafting) start() (err error) {
 	case !scenario.ValidName(d.Name):
 		return fmt.Errorf("%q is not a name; use up to 50 lower-case letters, digits and dashes", d.Name)
 	case len(entries) > 0:
-		return fmt.Errorf("%s is there already; choose another name", d.dir)
+		return fmt.Errorf("%s is there already; remove it, or choose another name", d.dir)
 	case (d.good == "") != (d.bad == "") || (d.good != "" && len(d.files) == 0) || d.watch <= 0:
 		return errors.New("comparing releases takes all of -f, --good and --bad, and a --watch above 0")
 	case d.good != "":
@@ -121,18 +121,17 @@ func (d *drafting) compare(ctx context.Context) error {
 	if err != nil {
 		return broken(err)
 	}
-	ends, err := runner.ReleaseList(ctx, []string{d.good, d.bad})
+	ends, err := goodAndBad(ctx, runner, d.good, d.bad)
 	if err != nil {
-		return resolveError(err)
-	} else if len(ends) != 2 {
-		return errors.New("--good and --bad must be two different releases")
+		return err
 	}
 	jobs := []run.Job{{Scenario: probe, Release: ends[0]}, {Scenario: probe, Release: ends[1]}}
 	probes := runner.RunAll(ctx, jobs, nil)
 	for _, result := range probes {
 		if result.Verdict != judge.Inconclusive {
 			hint := strings.Replace(result.Reason, "load it with", "replace it with --image NAME=busybox, or load it with", 1)
-			return broken(fmt.Errorf("running the manifests on %s: %s\n%s holds a skeleton", result.Target(), hint, d.dir))
+			failed := report.Report{Version: report.Version, Results: probes}
+			return broken(errors.Join(fmt.Errorf("running the manifests on %s: %s\n%s holds a skeleton", result.Target(), hint, d.dir), failed.Save(runner.Dir)))
 		}
 	}
 	err = d.Compare(filepath.Join(probes[0].Dir, run.TimelineFile), filepath.Join(probes[1].Dir, run.TimelineFile), d.watch)

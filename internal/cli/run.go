@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,17 +87,17 @@ func (f *runFlags) run(ctx context.Context, out io.Writer, names []string) (*rep
 	} else if err != nil {
 		return nil, err
 	}
-	if saveErr := results.Save(f.options.Dir); saveErr != nil {
-		return nil, broken(saveErr)
+	// The answer is printed even if it cannot be saved.
+	writeErr := results.Save(f.options.Dir)
+	if writeErr == nil {
+		progress.Sayf(ctx, "reports: %s", filepath.Join(f.options.Dir, "report.html"))
 	}
-	progress.Sayf(ctx, "reports: %s", filepath.Join(f.options.Dir, "report.html"))
 	if *f.format != "text" {
-		return results, errors.Join(err, broken(results.Write(out, *f.format)))
-	}
-	if results.WriteSummary(out); len(f.releases) > 0 && len(f.variants) > 1 && err == nil {
+		writeErr = errors.Join(writeErr, results.Write(out, *f.format))
+	} else if results.WriteSummary(out); len(f.releases) > 0 && len(f.variants) > 1 && err == nil {
 		results.WriteKnownBugs(out)
 	}
-	return results, err
+	return results, cmp.Or(broken(writeErr), err)
 }
 
 func (f *runFlags) execute(ctx context.Context, out io.Writer, shard *report.Shard) ([]run.Result, error) {

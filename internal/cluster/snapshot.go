@@ -21,6 +21,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/engine"
 )
 
 // snapshotFormat is part of each snapshot's key, so a change here only makes new snapshots.
@@ -158,9 +159,10 @@ func (c *Cluster) runNode(ctx context.Context, index int) error {
 		config.Env, config.ExposedPorts = []string{"KUBECONFIG=" + protocol.AdminKubeconfig}, network.PortSet{apiPort: {}}
 		host.PortBindings = network.PortMap{apiPort: {{HostIP: netip.MustParseAddr("127.0.0.1"), HostPort: port}}}
 	}
-	// An interrupted request could still create the container, after clean-up had looked for it.
+	creating, done := engine.Creating(ctx)
+	defer done()
 	options := client.ContainerCreateOptions{Name: node.Name, Config: config, HostConfig: host}
-	if _, err := c.Site.Engine.API.ContainerCreate(context.WithoutCancel(ctx), options); err != nil {
+	if _, err := c.Site.Engine.API.ContainerCreate(creating, options); err != nil {
 		return err
 	}
 	return node.Start(ctx)

@@ -75,12 +75,19 @@ func startPrivate(ctx context.Context, c *cache.Cache) (*Engine, error) {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	go func() { _ = daemon.Wait(); stop() }()
+	exited := make(chan struct{})
+	go func() { _ = daemon.Wait(); stop(); close(exited) }()
 	var e *Engine
 	if wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
 		e, err = connect(ctx, c, PrivateHost(c))
 		return err == nil, nil
 	}) != nil {
+		// Left half started, it would be in the way of the next command's.
+		_ = daemon.Process.Signal(syscall.SIGTERM) // it may have exited
+		select {
+		case <-exited:
+		case <-time.After(removeGrace):
+		}
 		text, _ := os.ReadFile(logPath)
 		return nil, fmt.Errorf("the private engine did not start; %s ends:\n%s", logPath, command.Tail(string(text), 5))
 	}

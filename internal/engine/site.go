@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
@@ -36,8 +35,9 @@ func (e *Engine) NewSite(ctx context.Context) (*Site, error) {
 	}
 	err := os.MkdirAll(site.Dir(), 0o700)
 	if err == nil {
-		// An interrupted request could still create the network, after we had looked for it.
-		_, err = e.API.NetworkCreate(context.WithoutCancel(ctx), site.Name, client.NetworkCreateOptions{
+		creating, done := Creating(ctx)
+		defer done()
+		_, err = e.API.NetworkCreate(creating, site.Name, client.NetworkCreateOptions{
 			Driver: "bridge", EnableIPv6: new(false), Labels: map[string]string{ownerLabel: e.Cache.ID},
 			Options: map[string]string{"com.docker.network.bridge.enable_ip_masquerade": "false"},
 		})
@@ -118,7 +118,7 @@ func (s *Site) Release() { s.unlock() }
 // Remove removes the containers, their volumes, the network and the folder, even if ctx has ended.
 func (s *Site) Remove(ctx context.Context) error {
 	defer s.unlock()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	ctx, cancel := linger(ctx, removeGrace)
 	defer cancel()
 	// An interrupted kind may have had one more container on its way.
 	var err error

@@ -103,6 +103,10 @@ func (b Builder) buildMissing(ctx context.Context, r *recipe) (Image, error) {
 		}
 		args[arg], shared = built.Reference, max(shared, built.size)
 	}
+	// Entered first, so that no image is ever there without its entry.
+	if err := b.Engine.Cache.Record(cache.Entry{Name: reference, Image: true}); err != nil {
+		return Image{}, err
+	}
 	if err := b.build(ctx, r, args); err != nil {
 		return Image{}, fmt.Errorf("%s: %w", r.doing, err)
 	}

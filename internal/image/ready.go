@@ -34,15 +34,19 @@ func ReadyRelease(ctx context.Context, e *engine.Engine, reference string) (rele
 }
 
 func readFile(ctx context.Context, e *engine.Engine, reference, path string) (text string, err error) {
-	ctx = context.WithoutCancel(ctx) // quick, and it must not leave its container behind
-	created, err := e.API.ContainerCreate(ctx, client.ContainerCreateOptions{Config: &container.Config{Image: reference, Cmd: []string{"true"}}})
+	site, err := e.NewSite(ctx) // so that the container is swept up if this command is killed
 	if err != nil {
 		return "", err
 	}
-	defer func() {
-		_, removeErr := e.API.ContainerRemove(ctx, created.ID, client.ContainerRemoveOptions{RemoveVolumes: true})
-		err = errors.Join(err, removeErr)
-	}()
+	defer func() { err = errors.Join(err, site.Remove(ctx)) }()
+	creating, done := engine.Creating(ctx)
+	defer done()
+	created, err := e.API.ContainerCreate(creating, client.ContainerCreateOptions{
+		Name: site.Container("reader").Name, Config: &container.Config{Image: reference, Cmd: []string{"true"}},
+	})
+	if err != nil {
+		return "", err
+	}
 	copied, err := e.API.CopyFromContainer(ctx, created.ID, client.CopyFromContainerOptions{SourcePath: path})
 	if err != nil {
 		return "", err

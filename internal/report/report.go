@@ -130,14 +130,22 @@ func (r *Report) Save(dir string) error {
 	for name, write := range map[string]func(io.Writer) error{
 		File: func(out io.Writer) error { return WriteJSON(out, r) }, "junit.xml": r.writeJUnit, "summary.md": r.writeMarkdown, "report.html": r.writeHTML,
 	} {
-		file, createErr := os.Create(filepath.Join(dir, name))
-		if createErr == nil {
-			createErr = errors.Join(write(file), file.Close())
-		}
-		err = errors.Join(err, createErr)
+		err = errors.Join(err, replaceFile(filepath.Join(dir, name), write))
 	}
 	if err != nil {
 		return fmt.Errorf("writing the reports: %w", err)
 	}
 	return nil
+}
+
+// replaceFile leaves an earlier report as it was if the disk is full.
+func replaceFile(path string, write func(io.Writer) error) error {
+	file, err := os.Create(path + ".partial")
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(write(file), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	return os.Rename(file.Name(), path)
 }

@@ -86,7 +86,7 @@ func (a *attempt) record(ctx context.Context) (judge.Outcome, error) {
 	}
 	a.recorder = record.New(ctx, a.cluster.API, a.out, a.vars["namespace"], a.begun)
 	a.faults = &fault.Injector{Cluster: a.cluster, Sidecars: a.running, Out: a.out, Breaks: a.Scenario.Breaks}
-	a.guard = &guard{cluster: a.cluster, sidecars: a.running, faults: a.faults}
+	a.guard = &guard{cluster: a.cluster, sidecars: a.running, faults: a.faults, vitals: vitals{window: scenario.LongestFor(a.Scenario.Signatures())}}
 
 	if err := a.play(ctx); err != nil {
 		end := timeline.End{Broken: err.Error()}

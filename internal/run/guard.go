@@ -46,9 +46,12 @@ type process struct{ node, name string }
 type vitals struct {
 	pids map[process]int
 	// epoch changes with each thing that the scenario does to the cluster.
-	epoch                int
-	disturbed            bool
-	unwellAt, lastUnwell time.Time
+	epoch     int
+	disturbed bool
+	// window is the scenario's longest `for`. Time in which the cluster was unwell, and not by the
+	// scenario's doing, must not count towards one, so a whole window has to pass after it.
+	window           time.Duration
+	unwellAt, calmAt time.Time
 }
 
 // assess returns a problem that may pass, or one that is fatal.
@@ -57,7 +60,7 @@ func (v *vitals) assess(parts []cluster.Part, epoch int, now time.Time) (passing
 		v.pids = map[process]int{}
 	}
 	if epoch != v.epoch {
-		*v = vitals{pids: v.pids, epoch: epoch, disturbed: true}
+		v.epoch, v.disturbed, v.unwellAt, v.calmAt = epoch, true, time.Time{}, time.Time{}
 	}
 	for _, part := range parts {
 		key := process{part.Node, part.Name}
@@ -71,17 +74,17 @@ func (v *vitals) assess(parts []cluster.Part, epoch int, now time.Time) (passing
 			v.pids[key] = part.PID
 		}
 	}
-	problem, limit := cluster.Health{Parts: parts}.Err(), patience
+	problem, limit, quiet := cluster.Health{Parts: parts}.Err(), patience, max(calm, v.window)
 	if v.disturbed {
-		limit = recovery
+		limit, quiet = recovery, calm
 	}
 	if problem == nil {
-		if v.unwellAt, v.disturbed = (time.Time{}), false; now.Sub(v.lastUnwell) < calm {
+		if v.unwellAt, v.disturbed = (time.Time{}), false; now.Before(v.calmAt) {
 			return errors.New("the cluster has only just recovered"), nil
 		}
 		return nil, nil
 	}
-	if v.lastUnwell = now; v.unwellAt.IsZero() {
+	if v.calmAt = now.Add(quiet); v.unwellAt.IsZero() {
 		v.unwellAt = now
 	}
 	if now.Sub(v.unwellAt) > limit {
@@ -108,7 +111,7 @@ func (g *guard) check(ctx context.Context, since time.Time) (passing, fatal erro
 	health := g.cluster.CheckSince(ctx, since)
 	for _, side := range g.sidecars {
 		if !down.CoverSidecar(side.Spec.Name) && fatal == nil {
-			fatal = side.Check(ctx)
+			fatal = side.Check(ctx, g.faults.Touched().CoverSidecar(side.Spec.Name))
 		}
 	}
 	if _, after, _, _ := g.state(); busy || after != epoch || ctx.Err() != nil {
@@ -161,7 +164,7 @@ func (g *guard) watch(ctx context.Context) (watched context.Context, stop func()
 
 // confirm returns once a new check finds the cluster well, or says how it broke.
 func (g *guard) confirm(ctx context.Context) error {
-	for {
+	for deadline := time.Now().Add(2*recovery + g.window); ; {
 		switch passing, fatal := g.check(ctx, time.Now()); {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
@@ -169,6 +172,8 @@ func (g *guard) confirm(ctx context.Context) error {
 			return broke(fatal)
 		case passing == nil:
 			return nil
+		case time.Now().After(deadline):
+			return broke(fmt.Errorf("it does not stay well: %w", passing))
 		}
 		select {
 		case <-ctx.Done():

@@ -20,13 +20,13 @@ func TestRule4ABrokenClusterIsAnError(t *testing.T) {
 		"a process that is gone":    "0 0 7 well ok; 3 0 0 gone fatal",
 		"one that came back":        "0 0 7 well ok; 3 0 8 well fatal",
 		"one that no fault touched": "0 0 7 well ok; 3 2 8 well fatal",
-		"a slow answer must pass":   "0 0 7 well ok; 3 0 7 slow wait; 6 0 7 well wait; 9 0 7 well ok",
+		"a slow answer must pass":   "0 0 7 well ok; 3 0 7 slow wait; 6 0 7 well wait; 12 0 7 well wait; 13 0 7 well ok",
 		"and must not last":         "0 0 7 well ok; 3 0 7 slow wait; 30 0 7 slow fatal",
-		"recovery from a step":      "0 2 0 gone wait; 60 2 8 slow wait; 70 2 8 well ok; 73 2 0 gone fatal",
+		"recovery from a step":      "0 2 0 gone wait; 60 2 8 slow wait; 65 2 8 well ok; 73 2 0 gone fatal",
 		"a step that broke it":      "0 2 0 gone wait; 95 2 0 gone fatal",
 		"a first check that is bad": "0 0 0 gone fatal",
 	} {
-		var v vitals
+		v := vitals{window: 10 * time.Second}
 		for check := range strings.SplitSeq(checks, ";") {
 			var second, epoch, pid int
 			var state, want string

@@ -43,6 +43,8 @@ type Runner struct {
 
 	starter cluster.Starter
 	slots   chan struct{}
+	// attendance holds off `clean --all` for as long as the runner lives.
+	attendance *cache.Lease
 }
 
 // NewResultsDir names a fresh folder under $RELAPSE_RESULTS, or under ./relapse-results.
@@ -53,6 +55,10 @@ func NewResultsDir() string {
 // Open finds or starts an engine, and removes what killed commands left in it.
 func Open(ctx context.Context, options Options) (*Runner, error) {
 	c, err := cache.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	attendance, err := c.Attend(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +78,7 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	options.Dir = cmp.Or(options.Dir, NewResultsDir())
 	return &Runner{
 		Options: options, Resolver: Resolver{Engine: e, Releases: release.NewCatalogue(c, e.Arch())}, slots: make(chan struct{}, options.Parallel),
-		starter: cluster.Starter{Engine: e, Cold: options.Cold, Cores: semaphore.NewWeighted(int64(max(2, cores)))},
+		starter: cluster.Starter{Engine: e, Cold: options.Cold, Cores: semaphore.NewWeighted(int64(max(2, cores)))}, attendance: attendance,
 	}, nil
 }
 

@@ -50,6 +50,9 @@ func Load(files fs.FS, dir, file string) (*Scenario, error) {
 	l := loader{files: files, dir: dir, hash: sha256.New(), parsed: map[string][]*yaml.Node{}}
 	l.problems = problems{file: filepath.Join(dir, file), list: new([]error)}
 	variants := l.load(file)
+	if !l.any() {
+		checkPodNames(l.problems, variants)
+	}
 	if l.any() {
 		return nil, errors.Join(*l.list...)
 	}
@@ -145,7 +148,7 @@ func (l *loader) variant(root *yaml.Node, vars Vars, index int) *Scenario {
 	v := validator{problems: l.problems, Scenario: s, written: slices.Clone(s.Steps), root: root, vars: vars}
 	s.Steps, s.Skipped = nil, map[string]int{}
 	for _, step := range v.written {
-		if s.takes(step, vars) {
+		if step.spellOutTargets(); s.takes(step, vars) {
 			s.Steps = append(s.Steps, step)
 		} else if step.Name != "" {
 			s.Skipped[step.Name] = len(s.Steps)

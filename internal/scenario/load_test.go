@@ -94,6 +94,11 @@ func TestMistakesNameFileLineAndMend(t *testing.T) {
 		{"for: 10s", "absent: true", ":10: absent needs `for`"},
 		{"for: 10s", "for: 10s\n    absent: true", ":9: fixed has only absences"},
 		{"pod: {name: web, phase: Running}", "object: {ref: pod, cel: 'self.a =='}", ":9: cel is not a valid condition"},
+		{"pod: {name: web, phase: Running}", "object: {ref: pod, cel: 'self.status.conditions[0].tpye.size() > 0'}", `:9: a Pod has no field "tpye" there`},
+		{"name: web, phase", "name: wbe, phase", `:9: no manifest has a pod "wbe"; did you mean "web"?`},
+		{"pod: {name: web, phase: Running}", "log: {pod: web, container: app, message: x}", `:9: pod web has no container "app"`},
+		{"for: 10s", "for: *long", ":10: no &long comes before this"},
+		{"steps:", "a: " + strings.Repeat("[", 20000) + "\nsteps:", "over the limit of 100 levels"},
 		{`"é"`, "((namespce))", `:7: ((namespce)) has no value here; did you mean "namespace"?`},
 		{step, "- fault: {stop: kublet}", `:5: stop cannot take "kublet"; did you mean "kubelet"?`},
 		{step, "- fault: {drop: {to: 10.0.0.1}}", `:5: drop cannot take "10.0.0.1"`},
@@ -112,6 +117,22 @@ func TestMistakesNameFileLineAndMend(t *testing.T) {
 		assert.Check(t, cmp.ErrorContains(err, c[2]))
 		assert.Check(t, cmp.ErrorContains(err, filepath.Join("dir", FileName)))
 	}
+}
+
+func TestNamesThatCanBeThereAreTaken(t *testing.T) {
+	for _, c := range [][3]string{
+		{"name: web, phase", "name: web-0, phase", pod + "---\napiVersion: apps/v1\nkind: StatefulSet\nmetadata: {name: web}\n"},
+		{"name: web, phase", "name: etcd-control-plane, namespace: kube-system, phase", pod},
+		{"pod: {name: web, phase: Running}", `object: {ref: pod, cel: 'self.metadata.labels.app.startsWith(self.status["newField"])'}`, pod},
+	} {
+		_, err := loadText(strings.Replace(clean, c[0], c[1], 1), c[2])
+		assert.Check(t, err)
+	}
+	s, err := loadText(strings.Replace(clean, "bug:", "  - exec: {in: Pod/web, command: [ls]}\n  - fault: {pause: Nodes/control-plane}\nbug:", 1), pod)
+	assert.NilError(t, err)
+	assert.Equal(t, s.Steps[1].Exec.In+" "+s.Steps[2].Fault.Pause, "pod/web node/control-plane")
+	_, err = loadText(clean, strings.Replace(pod, "Pod", "Pdo", 1))
+	assert.ErrorContains(t, err, `pod.yaml:1: "Pdo" is not a known kind; did you mean "pod"?`)
 }
 
 func TestNothingOutsideTheFolderIsRead(t *testing.T) {

@@ -51,6 +51,26 @@ type Exec struct {
 	Command   []string `yaml:"command" required:"true"`
 }
 
+// spellOutTargets lets a target have its kind in any form that a reference may, such as Pod/web.
+func (s Step) spellOutTargets() {
+	var targets []*string
+	if s.Exec != nil {
+		targets = append(targets, &s.Exec.In)
+	}
+	if f := s.Fault; f != nil {
+		if targets = append(targets, &f.Stop, &f.Kill, &f.Pause, &f.Reboot); f.Traffic() != nil {
+			targets = append(targets, &f.Traffic().To)
+		}
+	}
+	for _, target := range targets {
+		for _, kind := range []string{"pod", "node", "sidecar"} {
+			if ref := ParseRef(*target); ref.IsKind(kind) && ref.Group == "" && ref.Name != "" {
+				*target = kind + "/" + ref.Name
+			}
+		}
+	}
+}
+
 // Limit is how long the step may take.
 func (s Step) Limit() time.Duration {
 	own := time.Duration(s.Sleep)

@@ -56,6 +56,7 @@ func (v validator) validate() {
 	v.checkNodes()
 	v.checkSidecars()
 	v.checkSteps()
+	v.checkKinds()
 	v.checkSignatures()
 	v.checkVariables()
 	if harms := v.reach(true); v.Shares() && len(harms) > 0 {

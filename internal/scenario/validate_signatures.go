@@ -54,6 +54,7 @@ func (v validator) checkObservation(o Observation, steps []Step) {
 		if _, err := CompileCEL(withPlaceholders(o.Object.CEL), o.Ever); err != nil {
 			v.addf(o.Line, "cel is not a valid condition over self (and oldSelf, with `ever`): %v", err)
 		}
+		v.checkFields(o.Line, ParseRef(o.Object.Ref), o.Object.CEL)
 	case o.Journal != nil:
 		v.checkPattern(o.Line, o.Journal.Message)
 		v.checkMember(o.Line, "node", o.Journal.Node)

@@ -47,13 +47,16 @@ func readText(files fs.FS, name string) ([]byte, error) {
 	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content))), err
 }
 
-var syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+var (
+	syntaxError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)'`)
+)
 
 // parseDocuments returns the documents that are not empty, with aliases and merge keys resolved.
 func parseDocuments(text []byte, p problems) []*yaml.Node {
 	lines := bytes.Split(text, []byte("\n"))
 	if bad := slices.IndexFunc(lines, func(line []byte) bool { return !utf8.Valid(line) || bytes.Contains(line, []byte{0}) }); bad >= 0 {
-		p.addf(bad+1, "this is not UTF-8; save the file as UTF-8")
+		p.addf(bad+1, "this is neither UTF-8 nor UTF-16 with a byte order mark; save the file as UTF-8")
 		return nil
 	}
 	var documents []*yaml.Node
@@ -81,6 +84,14 @@ func reportSyntax(err error, lines [][]byte, p problems) {
 	}
 	line, _ := strconv.Atoi(match[1])
 	line = max(line, 1)
+	if anchor := unknownAnchor.FindStringSubmatch(match[2]); anchor != nil {
+		at := slices.IndexFunc(lines, func(text []byte) bool { return bytes.Contains(text, []byte("*"+anchor[1])) })
+		p.addf(at+1, "no &%s comes before this; add that anchor, or quote a value that starts with *", anchor[1])
+		return
+	} else if strings.Contains(match[2], "exceeded max depth") {
+		p.addf(line, "the file is over the limit of %d levels; simplify it", maxDepth)
+		return
+	}
 	from := max(0, line-2)
 	// The parser names the start of the block that it was in, which can be well before the tab.
 	for i := from; i < len(lines); i++ {
@@ -96,7 +107,7 @@ func reportSyntax(err error, lines [][]byte, p problems) {
 		}
 		return
 	}
-	p.addf(line, "%s; check the indentation from here on, and quote a value that has any of : # { } [ ] , *", match[2])
+	p.addf(line, "%s; check the indentation from here on, and quote a value that has any of : # { } [ ] , * >", match[2])
 }
 
 type resolver struct {

@@ -53,8 +53,9 @@ func run(ctx context.Context, site *engine.Site, request testcontainers.Containe
 	if err != nil {
 		return err
 	}
-	// An interrupted request could still create the container, after clean-up had looked for it.
-	created, err := provider.CreateContainer(context.WithoutCancel(ctx), request)
+	creating, done := engine.Creating(ctx)
+	defer done()
+	created, err := provider.CreateContainer(creating, request)
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return err
 	}

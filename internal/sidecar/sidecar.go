@@ -44,6 +44,8 @@ type Sidecar struct {
 	engine.Container
 	Spec    scenario.Sidecar
 	Address netip.Addr
+	// startedAt is what the engine said at the first check.
+	startedAt string
 }
 
 // Prepare builds or finds the image, so that one that cannot be had fails before any cluster starts.
@@ -167,7 +169,7 @@ func (s *Sidecar) AwaitReady(ctx context.Context) error {
 	}
 	var stopped error
 	err := kube.Poll(ctx, 50*time.Millisecond, func() (err error) {
-		if stopped = s.Check(ctx); stopped != nil {
+		if stopped = s.Check(ctx, true); stopped != nil {
 			return nil
 		}
 		if s.Spec.Host != "" {
@@ -181,8 +183,10 @@ func (s *Sidecar) AwaitReady(ctx context.Context) error {
 	return errors.Join(stopped, err)
 }
 
-// Check fails unless the container is running.
-func (s *Sidecar) Check(ctx context.Context) error {
+// Check fails unless the container is running, and has been ever since it was first ready.
+func (s *Sidecar) Check(ctx context.Context, mayHaveRestarted bool) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
 	info, err := s.Inspect(ctx)
 	switch {
 	case err != nil:
@@ -191,6 +195,10 @@ func (s *Sidecar) Check(ctx context.Context) error {
 		return fmt.Errorf("side container %s is paused", s.Spec.Name)
 	case !info.State.Running:
 		return fmt.Errorf("side container %s has exited with status %d", s.Spec.Name, info.State.ExitCode)
+	case s.startedAt == "":
+		s.startedAt = info.State.StartedAt
+	case s.startedAt != info.State.StartedAt && !mayHaveRestarted:
+		return fmt.Errorf("side container %s restarted", s.Spec.Name)
 	}
 	return nil
 }

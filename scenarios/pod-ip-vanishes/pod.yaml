@@ -7,4 +7,4 @@ spec:
   containers:
     - name: job
       image: busybox
-      command: [sleep, "4"]
+      command: [sh, -c, 'until test -e /tmp/exit; do sleep 0.5; done; sleep 2']

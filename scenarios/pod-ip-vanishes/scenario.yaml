@@ -9,6 +9,8 @@ isolation: namespace
 attempts: 3
 steps:
   - apply: pod.yaml
+  - wait: {object: {ref: pod/job, cel: 'self.status.phase == "Running" && self.status.podIP != ""'}}
+  - exec: {in: pod/job, command: [touch, /tmp/exit]}
     trigger: true
   - wait: {pod: {name: job, phase: Succeeded}}
 bug:

@@ -9,10 +9,14 @@ requires: {kubernetes: ">=1.29"}
 isolation: namespace
 steps:
   - apply: pod.yaml
+  - wait: {log: {pod: web, container: first, message: waiting}}
   - wait: {log: {pod: web, container: init, message: waiting}}
   - delete: {object: pod/web, wait: false}
     trigger: true
   - wait: {log: {pod: web, container: init, message: got TERM}}
+  # The silence counts from when the kubelet and the runtime have shown that they are keeping up.
+  - apply: witness.yaml
+  - wait: {pod: {name: witness, phase: Succeeded}}
 bug:
   - object: {ref: pod/web, cel: has(self.metadata.deletionTimestamp)}
   - log: {pod: web, container: first, message: got TERM}

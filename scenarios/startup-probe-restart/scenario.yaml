@@ -11,6 +11,7 @@ steps:
   - apply: pod.yaml
   - wait: {object: {ref: pod/web, cel: 'self.status.containerStatuses[0].started'}}
   - exec: {in: pod/web, command: [touch, /state/exit]}
+    name: exit
   - wait: {object: {ref: pod/web, cel: 'self.status.containerStatuses.exists(c, c.restartCount == 1 && has(c.state.running))'}}
 bug:
   - object: {ref: pod/web, cel: 'self.status.containerStatuses[0].restartCount == 1 && self.status.containerStatuses[0].started'}
@@ -19,6 +20,7 @@ fixed:
   - object: {ref: pod/web, cel: 'self.status.containerStatuses[0].restartCount == 1 && !self.status.containerStatuses[0].started'}
     for: 10s
   - event: {object: pod/web, reason: Unhealthy, message: Startup probe failed}
+    since: exit
 phrases: [] # it has no telling message
 cases:
   - {kubernetes: 1.21.0, expect: bug}

@@ -1,0 +1,25 @@
+package engine
+
+import (
+	"context"
+	"time"
+)
+
+// After an interruption, a request that creates something and then the clean-up each get a share of 15 seconds.
+const createGrace, removeGrace = 3 * time.Second, 10 * time.Second
+
+// Creating returns the context for a request that creates something. Cut short, such a request could
+// still succeed after clean-up had looked. So it outlasts ctx, but not for ever: the engine may be frozen.
+func Creating(ctx context.Context) (context.Context, context.CancelFunc) {
+	return linger(ctx, createGrace)
+}
+
+// linger returns a context that ends grace after ctx does, and within two minutes in any case.
+func linger(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	lingering, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return lingering, func() {
+		stop()
+		cancel()
+	}
+}
