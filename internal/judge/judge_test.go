@@ -109,7 +109,7 @@ func TestVerdicts(t *testing.T) {
 		{"another run's events", counted, start + "3 foreign B; 60 end", Inconclusive, ""},
 		{"a control", phases + "\ncases: [{control: [{event: {reason: A}}]}]", start + "3 event A; 3 end", Healthy, ""},
 		{"a control that has the bug", phases + "\ncases: [{control: [{event: {reason: A}}]}]", start + "3 pod Failed; 3 end", Bug, ""},
-		{"a missing field is false", "bug: [{object: {ref: pod, cel: self.a.b}}]\nfixed: [{anyOf: [{event: {reason: A}}, {object: {ref: po/web}}]}]",
+		{"a missing field is false", "bug: [{object: {ref: pod, cel: self.spec.securityContext.runAsNonRoot}}]\nfixed: [{anyOf: [{event: {reason: A}}, {object: {ref: po/web}}]}]",
 			start + "3 pod Running; 3 end", Fixed, "exists"},
 		{"a failing expression refutes nothing", "bug: [{object: {ref: pod, cel: self.status.phase > 1}}]\nfixed: [{event: {reason: B}}]",
 			start + "2 pod Running; 3 event B; 60 end", Inconclusive, "the expression fails"},

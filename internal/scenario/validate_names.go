@@ -107,7 +107,7 @@ func checkPodNames(p problems, variants []*Scenario) {
 	pods, complete := writtenPods(variants)
 	check := func(line int, namespace, name string) {
 		_, written := pods[name]
-		if complete && !written && namespace == "" && name != "" && !strings.ContainsAny(name, "*?[(") {
+		if complete && len(pods) > 0 && !written && namespace == "" && name != "" && !strings.ContainsAny(name, "*?[(") {
 			p.addf(line, "no manifest has a pod %q%s", name, Suggest(name, slices.Sorted(maps.Keys(pods))))
 		}
 	}
