@@ -21,8 +21,8 @@ const pageIntro = `# The catalogue
 ## Upstream regressions
 
 These are ` + "`exact`" + `: the real defect, in a real release. "Affected" is measured, with one run for each cell,
-on conda-forge's builds with containerd 1.6, amd64 and cgroup v1. It covers only the cells of the grid below that have
-been run; ` + "`make sweep`" + ` fills in the rest.
+on conda-forge's builds with containerd 1.6, amd64 and cgroup v1. A range stands for the releases of the grid below
+that are inside it, and says nothing of the others. ` + "`make sweep`" + ` measures them all again.
 
 | scenario | bug | affected | tags | upstream |
 | --- | --- | --- | --- | --- |
@@ -49,7 +49,7 @@ func Page(scenarios []*scenario.Scenario, measured Measured) []byte {
 
 func writeGrid(page *bytes.Buffer, scenarios []*scenario.Scenario, releases []string, measured Measured) {
 	marks := map[judge.Verdict]string{judge.Bug: "**B**", judge.Fixed: "·", judge.Skipped: "–", "": " "}
-	page.WriteString("\n## By release\n\n**B** is bug, · is fixed, – is skipped because the release lacks the feature, ? is no answer, and an empty cell has not been run.\n\n")
+	page.WriteString("\n## By release\n\n**B** is bug, · is fixed, – is skipped because the release lacks what the scenario needs, ? is no answer, and an empty cell has not been run.\n\n")
 	fmt.Fprintf(page, "| scenario | %s |\n|%s\n", strings.Join(releases, " | "), strings.Repeat(" --- |", len(releases)+1))
 	var unanswered string
 	for _, s := range scenarios {

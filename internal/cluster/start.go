@@ -79,9 +79,9 @@ func (s Starter) Start(ctx context.Context, shape Shape, logDir string) (*Cluste
 }
 
 func (s Starter) boot(ctx context.Context, shape Shape, origin Origin, logDir string, start func(*Cluster) error) (*Cluster, error) {
-	// kubeadm spends half of its time waiting, and so does a kubelet before 1.23, which looks for Docker.
+	// kubeadm spends half of its time waiting, and so does a kubelet before 1.24, which looks for Docker.
 	cores := int64(1)
-	if origin == Snapshot && shape.Version.Minor >= 23 {
+	if origin == Snapshot && shape.Version.Minor >= 24 {
 		cores = 2
 	}
 	if err := s.Cores.Acquire(ctx, cores); err != nil {

@@ -6,6 +6,9 @@ references: [https://github.com/kubernetes/kubernetes/pull/95301]
 fidelity: exact
 tags: [storage, kubelet, quick]
 steps:
+  # A kubelet that is still starting would take the folder for a mounted volume. One that has run a pod is past that.
+  - apply: witness.yaml
+  - wait: {pod: {name: witness, phase: Succeeded}}
   # What a reboot leaves of a pod that was deleted meanwhile: a volume's folder, no longer mounted.
   - exec:
       in: node

@@ -5,6 +5,7 @@ summary: A pod that cannot be scheduled gets no event if the reason is over 1024
 references: [https://github.com/kubernetes/kubernetes/pull/98715]
 fidelity: exact
 tags: [scheduler, events, quick]
+requires: {kubernetes: ">=1.18"} # an older scheduler names only one lacking resource, so its message stays short
 isolation: namespace
 steps:
   - apply: pod.yaml
