@@ -136,10 +136,13 @@ func (c *Cluster) create(ctx context.Context) error {
 func (c *Cluster) assignPodRanges(ctx context.Context) error {
 	return c.eachNode(func(i int, node *Node) error {
 		patch := fmt.Appendf(nil, `{"spec": {"podCIDR": %[1]q, "podCIDRs": [%[1]q]}}`, protocol.PodRange(i))
-		if _, err := c.API.In(kube.Nodes, "").Patch(ctx, node.NodeName, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
-			return fmt.Errorf("giving node %s its pod range: %w", node.NodeName, err)
-		}
-		return nil
+		// kubeadm may end before the kubelet has registered.
+		return kube.Poll(ctx, 50*time.Millisecond, func() error {
+			if _, err := c.API.In(kube.Nodes, "").Patch(ctx, node.NodeName, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+				return fmt.Errorf("setting its pod range: %w", err)
+			}
+			return nil
+		})
 	})
 }
 
