@@ -3,8 +3,7 @@ kind: Pod
 metadata:
   name: web
 spec:
-  # Process 1 is then the sandbox's own, and all the pod's processes end with it, as in a reboot.
-  shareProcessNamespace: true
+  hostPID: true
   initContainers:
     - name: init
       image: busybox
@@ -14,7 +13,16 @@ spec:
   containers:
     - name: web
       image: busybox
-      command: [sh, -c, 'until test -e /state/reboot; do sleep 0.5; done; sleep 1; kill 1; sleep 3600']
+      # Ends this pod's own sandbox: the other processes that have its addresses.
+      command:
+        - sh
+        - -c
+        - |
+          until test -e /state/reboot; do sleep 0.5; done; sleep 1
+          cd /proc; read me rest <self/stat
+          for pid in [0-9]*; do test $pid != $me && cmp -s $pid/net/fib_trie $me/net/fib_trie && kill -KILL $pid; done
+          exec sleep 3600
+      resources: {requests: {cpu: 50m}}
       volumeMounts: *state
   volumes:
     - name: state

@@ -11,6 +11,9 @@ steps:
   - wait: {pod: {name: web, ready: true}}
   - exec: {in: pod/web, command: [touch, /state/reboot]}
   - wait: {log: {pod: web, container: init, message: initialising again}}
+given:
+  # If the kubelet has tried to restart it in the dying sandbox, it is waiting, and every release says Pending.
+  - object: {ref: pod/web, cel: 'has(self.status.containerStatuses[0].state.terminated)'}
 bug:
   - object: {ref: pod/web, cel: 'has(self.status.initContainerStatuses[0].state.running) && self.status.phase == "Running"'}
     for: 10s

@@ -6,7 +6,7 @@ references: [https://github.com/kubernetes/kubernetes/issues/125370]
 fidelity: exact
 tags: [kubelet, network, race, quick]
 isolation: namespace
-attempts: 3
+attempts: 10
 steps:
   - apply: pod.yaml
   - wait: {object: {ref: pod/job, cel: 'self.status.phase == "Running" && self.status.podIP != ""'}}
