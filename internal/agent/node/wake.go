@@ -33,6 +33,8 @@ const (
 	standaloneArgs = "KUBELET_KUBECONFIG_ARGS=--authorization-mode=AlwaysAllow --authentication-token-webhook=false --rotate-certificates=false\nGOGC=400\n"
 	// bootedPath outlives a reboot, which a scenario must see as it is.
 	bootedPath = "/relapse/booted"
+
+	quickStart = 6 * time.Second
 )
 
 func prepareWake(spec protocol.NodeSpec, managed bool) error {
@@ -65,6 +67,7 @@ func writeServingCert() error {
 
 // Wake ends the control plane's standalone phase.
 func Wake(ctx context.Context) error {
+	began := time.Now()
 	if err := dropEtcdStorageRequest(ctx); err != nil {
 		return err
 	}
@@ -77,6 +80,13 @@ func Wake(ctx context.Context) error {
 	}
 	if err := errors.Join(os.Remove(standaloneEnv), restartKubelet(ctx), awaitAPI(ctx)); err != nil {
 		return err
+	}
+	// The controller manager exits unless the API server's last hooks are done ten seconds after its
+	// own start. Only a start that has been quick so far can count on that.
+	if time.Since(began) > quickStart {
+		if err := awaitEndpoint(ctx, "/readyz"); err != nil {
+			return err
+		}
 	}
 	// Those who wait on the pipe are let go once it has a writer.
 	hold, err := os.OpenFile(holdPath, os.O_RDWR, 0)
@@ -120,10 +130,13 @@ func BeforeKubelet(ctx context.Context) error {
 }
 
 func awaitAPI(ctx context.Context) error {
-	path := "/readyz"
 	if exists(restoredPath) {
-		path = readyPath
+		return awaitEndpoint(ctx, readyPath)
 	}
+	return awaitEndpoint(ctx, "/readyz")
+}
+
+func awaitEndpoint(ctx context.Context, path string) error {
 	return poll(ctx, 50*time.Millisecond, func() bool {
 		return probe(ctx, "https://"+protocol.ControlPlane+":6443"+path) == nil
 	})
