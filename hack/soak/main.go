@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -28,6 +29,18 @@ func (c *count) add(results []run.Result) {
 	}
 }
 
+func (c *count) note(name, outcome string, err error) {
+	if err != nil {
+		c.problems++
+		outcome = "PROBLEM: " + err.Error() + "; " + outcome
+	}
+	log.Printf("%s: %s", name, outcome)
+}
+
+func (c *count) String() string {
+	return fmt.Sprintf("%d runs, %d wrong, %d undecided, %d hangs or leaks", c.runs, c.wrong, c.undecided, c.problems)
+}
+
 func main() {
 	rounds := flag.Int("rounds", 10, "how often to run each case")
 	selection := flag.String("select", "--tag quick", "the arguments of `relapse run` that select the cases")
@@ -35,23 +48,26 @@ func main() {
 	engine := flag.Bool("kill-engine", true, "kill the engine too, if it is relapse's private one")
 	flag.Parse()
 	ctx := context.Background()
+	image, err := driver.UseEngine(ctx, release)
+	if err != nil {
+		log.Fatal(err)
+	}
 	var unbroken, broken count
 	for i, load := range []int{0, runtime.NumCPU()} {
 		if share := (*rounds + 1 - i) / 2; share > 0 {
-			unbroken.add(repeat(ctx, strings.Fields(*selection), share, load))
+			repeat(ctx, strings.Fields(*selection), share, load, &unbroken)
 		}
 	}
 	if *breaking {
-		broken = breakThings(ctx, *engine)
+		broken = breakThings(ctx, image, *engine)
 	}
-	fmt.Printf("unbroken: %d runs, %d wrong, %d undecided\nbroken or interrupted: %d runs, %d wrong, %d undecided, %d hangs or leaks\n",
-		unbroken.runs, unbroken.wrong, unbroken.undecided, broken.runs, broken.wrong, broken.undecided, broken.problems)
-	if unbroken.wrong+broken.wrong+broken.problems > 0 || 100*unbroken.undecided > unbroken.runs {
+	fmt.Printf("unbroken: %s\nbroken or interrupted: %s\n", &unbroken, &broken)
+	if unbroken.wrong+unbroken.problems+broken.wrong+broken.problems > 0 || 100*unbroken.undecided > unbroken.runs {
 		os.Exit(1)
 	}
 }
 
-func repeat(ctx context.Context, selection []string, rounds, load int) []run.Result {
+func repeat(ctx context.Context, selection []string, rounds, load int, c *count) {
 	log.Printf("running each case %d times, with %d cores loaded", rounds, load)
 	loadCtx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -62,15 +78,13 @@ func repeat(ctx context.Context, selection []string, rounds, load int) []run.Res
 			}
 		}()
 	}
+	before, listErr := inventory(ctx)
 	results, err := driver.Run(ctx, append(selection, fmt.Sprint("--repeat=", rounds))...)
-	if err != nil {
-		log.Print(err)
-		return []run.Result{{Verdict: "error"}}
-	}
 	for _, r := range results {
 		if r.Contradicts() || r.Undecided() {
 			log.Printf("%s is %s, and %s was expected: %s (%s)", r.Label(), r.Verdict, r.Expected, r.Reason, r.Dir)
 		}
 	}
-	return results
+	c.add(results)
+	c.note("so far", c.String(), errors.Join(listErr, err, nothingAdded(ctx, before)))
 }

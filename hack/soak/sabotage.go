@@ -62,34 +62,26 @@ var sabotages = []sabotage{
 	{name: "SIGKILL with NFS mounted", cue: "watching", signal: syscall.SIGKILL},
 }
 
-func breakThings(ctx context.Context, killEngine bool) (c count) {
-	image, err := driver.UseEngine(ctx, release)
-	own, cacheErr := cache.Open(ctx)
+func breakThings(ctx context.Context, image driver.Image, killEngine bool) (c count) {
+	own, err := cache.Open(ctx)
 	// Undisturbed it must say fixed, or the rest shows nothing. This makes the snapshot too.
 	sound, runErr := driver.Run(ctx, victim)
-	if err = errors.Join(err, cacheErr, runErr); err != nil || sound[0].Verdict != sound[0].Expected {
+	if err = errors.Join(err, runErr); err != nil || sound[0].Verdict != sound[0].Expected {
 		log.Fatalf("the undisturbed run failed: %v %v", err, sound)
 	}
 	leave, err := bystander(ctx, image.Image)
 	if err != nil {
 		log.Fatal(err)
 	}
-	note := func(name, outcome string, err error) {
-		if err != nil {
-			c.problems++
-			outcome = "PROBLEM: " + err.Error() + "; " + outcome
-		}
-		log.Printf("%s: %s", name, outcome)
-	}
-	note("two commands at once", "done", inCompany(ctx, own, &c))
+	c.note("two commands at once", "done", inCompany(ctx, own, &c))
 	for _, s := range sabotages {
 		if s.engine != 0 && (!killEngine || image.DockerHost != engine.PrivateHost(own)) {
 			continue // the user's engine is not ours to kill
 		}
 		outcome, err := s.try(ctx, image.DockerHost, &c)
-		note(s.name, outcome, err)
+		c.note(s.name, outcome, err)
 	}
-	note("a container and a network of the user's", "done", leave())
+	c.note("a container and a network of the user's", "done", leave())
 	return c
 }
 
