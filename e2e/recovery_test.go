@@ -20,17 +20,14 @@ import (
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/engine"
-	"github.com/relapse-project/relapse/internal/image"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/progress"
-	"github.com/relapse-project/relapse/internal/run"
 )
 
 // It is not parallel, so that the one cluster that appears is its own.
 func TestHarnessRunsAgainAloneWhenASharedClusterBreaks(t *testing.T) {
-	runner, err := run.Open(t.Context(), run.Options{Dir: t.TempDir()})
-	assert.NilError(t, err)
+	runner := newRunner(t)
 	found, err := catalogue.Find("env-multibyte")
 	assert.NilError(t, err)
 	jobs, err := runner.Jobs(t.Context(), found, []string{release})
@@ -70,13 +67,10 @@ func newSite(t *testing.T, e *engine.Engine, before []string) *engine.Site {
 
 func TestHarnessABuildThatIsCutShortLeavesNothing(t *testing.T) {
 	t.Parallel()
-	runner, err := run.Open(t.Context(), run.Options{})
+	builder := newBuilder(t)
+	base, err := builder.ModernHost(t.Context())
 	assert.NilError(t, err)
-	lease := runner.Engine.Cache.NewLease()
-	defer lease.Close()
-	base, err := image.Builder{Engine: runner.Engine, Lease: lease}.ModernHost(t.Context())
-	assert.NilError(t, err)
-	e, dir, label := runner.Engine, t.TempDir(), "relapse.test="+cache.NewID()
+	e, dir, label := builder.Engine, t.TempDir(), "relapse.test="+cache.NewID()
 	recipe := "FROM " + base.Reference + "\nLABEL " + label + "\nRUN touch /step\nRUN sleep 600\n"
 	assert.NilError(t, os.WriteFile(filepath.Join(dir, "Dockerfile"), []byte(recipe), 0o600))
 	labelled := client.Filters{}.Add("label", label)

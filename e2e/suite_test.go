@@ -42,6 +42,21 @@ func list(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
 }
 
+func newRunner(t *testing.T) *run.Runner {
+	t.Helper()
+	runner, err := run.Open(t.Context(), run.Options{Dir: t.TempDir()})
+	assert.NilError(t, err)
+	return runner
+}
+
+func newBuilder(t *testing.T) image.Builder {
+	t.Helper()
+	e := newRunner(t).Engine
+	lease := e.Cache.NewLease()
+	t.Cleanup(lease.Close)
+	return image.Builder{Engine: e, Lease: lease}
+}
+
 func TestScenarios(t *testing.T) {
 	e2e.Options{Kubernetes: list(*kubernetes)}.Run(t, list(*scenarios)...)
 }
@@ -54,8 +69,7 @@ func TestHarness(t *testing.T) {
 
 func TestHarnessSaysWhatWentWrong(t *testing.T) {
 	t.Parallel()
-	runner, err := run.Open(t.Context(), run.Options{Dir: t.TempDir()})
-	assert.NilError(t, err)
+	runner := newRunner(t)
 	want := map[string]struct {
 		verdict judge.Verdict
 		reason  string
@@ -90,8 +104,7 @@ func TestHarnessMendedExportChangesTheVerdict(t *testing.T) {
 	assert.NilError(t, err)
 	s, err := found[0].Variant("missing-export")
 	assert.NilError(t, err)
-	runner, err := run.Open(t.Context(), run.Options{Dir: t.TempDir()})
-	assert.NilError(t, err)
+	runner := newRunner(t)
 	job, err := runner.CaseJob(t.Context(), s)
 	assert.NilError(t, err)
 	result := runner.Run(t.Context(), job)
@@ -102,11 +115,7 @@ func TestHarnessMendedExportChangesTheVerdict(t *testing.T) {
 // The NFS server's image stands for one of the user's, since it is in the engine without a pull.
 func TestHarnessImagesFromTheEngine(t *testing.T) {
 	t.Parallel()
-	runner, err := run.Open(t.Context(), run.Options{})
-	assert.NilError(t, err)
-	lease := runner.Engine.Cache.NewLease()
-	defer lease.Close()
-	built, err := image.Builder{Engine: runner.Engine, Lease: lease}.NFS(t.Context())
+	built, err := newBuilder(t).NFS(t.Context())
 	assert.NilError(t, err)
 	dir := t.TempDir()
 	for name, text := range map[string]string{

@@ -56,7 +56,7 @@ func thirdParty(name, pkg string) program {
 
 func (b Builder) compile(ctx context.Context, p program) (string, error) {
 	c := b.Engine.Cache
-	entry := fmt.Sprintf("programs/%s-%s", p.name, cache.Key(p.key, p.tags, "", b.Engine.Arch()))
+	entry := fmt.Sprintf("programs/%s-%s", p.name, cache.Key(p.key, p.tags, b.Engine.Arch()))
 	if err := b.Lease.Hold(ctx, entry); err != nil {
 		return "", err
 	}
