@@ -14,25 +14,31 @@ steps:
           kind: Pod
           metadata: {name: web, namespace: ((namespace))}
           spec:
-            terminationGracePeriodSeconds: 15
+            terminationGracePeriodSeconds: 300
             containers:
               - name: web
                 image: busybox
                 env: [{name: REVISION, value: old}]
-                # As process 1 the shell ignores TERM, so the old one beats until it is killed.
+                resources: {requests: {cpu: 100m}}
+                # As process 1 the shell ignores TERM, so the old one beats until it is told to end.
                 command:
                   - sh
                   - -c
                   - |
-                    rm -f /host/beat; sleep 2
+                    rm -f /host/beat; sleep 3
                     if test -e /host/beat; then echo $REVISION overlaps; else echo $REVISION is alone; fi
-                    while sleep 0.3; do touch /host/beat; done
+                    until test -e /host/end-$REVISION; do : >/host/beat; sleep 0.3; done
                 volumeMounts: [{name: host, mountPath: /host}]
             volumes: [{name: host, hostPath: {path: /var/tmp}}]
   - wait: {log: {pod: web-*, message: old is alone}}
   - exec:
       in: node
       command: [sh, -ec, 'cd /etc/kubernetes; sed "s/value: old/value: new/" manifests/web.yaml >web.yaml; mv web.yaml manifests/']
+    trigger: true
+  # However slow the host, a kubelet that does not wait has the time that a later pod needs, and ten seconds more.
+  - apply: witness.yaml
+  - wait: {pod: {name: witness, phase: Succeeded}}
+  - fault: {write: {path: /var/tmp/end-old, content: now}}
 timeout: 2m
 bug:
   - log: {pod: web-*, message: new overlaps}
