@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"regexp"
@@ -27,7 +28,7 @@ func (e *Engine) Build(ctx context.Context, dir, reference string, args map[stri
 		options.BuildArgs[name] = &value
 	}
 	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy"} {
-		if value, set := os.LookupEnv(name); set {
+		if value := cmp.Or(os.Getenv(name), os.Getenv(strings.ToUpper(name))); value != "" {
 			options.BuildArgs[name] = &value
 		}
 	}

@@ -101,9 +101,9 @@ func (e *Engine) CgroupV2() bool { return e.info.CgroupVersion == "2" }
 // Info is what the engine said of itself.
 func (e *Engine) Info() system.Info { return e.info }
 
-// ClientEnv makes a child's docker command, which kind needs, talk to this engine.
+// ClientEnv makes a child's docker command, which kind needs, talk to this engine and use its architecture.
 func (e *Engine) ClientEnv() ([]string, error) {
-	env := []string{"DOCKER_HOST=" + e.Host, "DOCKER_CONTEXT="}
+	env := []string{"DOCKER_HOST=" + e.Host, "DOCKER_CONTEXT=", "DOCKER_DEFAULT_PLATFORM="}
 	if _, err := exec.LookPath("docker"); err == nil {
 		return env, nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/debian"
+	"github.com/relapse-project/relapse/internal/engine"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/release"
 )
@@ -47,8 +48,11 @@ func (b Builder) Node(ctx context.Context, node Node) (Image, error) {
 func (b Builder) debian() *recipe {
 	const official = "debian:bookworm-slim"
 	return &recipe{name: "debian", doing: "getting Debian 12", produce: func(ctx context.Context, scratch, reference string) error {
-		_, err := b.Engine.Obtain(ctx, official)
+		info, err := b.Engine.Obtain(ctx, official)
 		if err == nil {
+			if err := checkArch(b.Engine, official, info.Architecture); err != nil {
+				return err
+			}
 			// A layer of our own, so that evicting this never removes the user's image.
 			if err := os.WriteFile(filepath.Join(scratch, "Dockerfile"), []byte("FROM "+official+"\nLABEL relapse.base=debian\n"), 0o600); err != nil {
 				return err
@@ -67,6 +71,14 @@ func (b Builder) debian() *recipe {
 		defer archive.Close()
 		return b.Engine.Import(ctx, archive, reference)
 	}}
+}
+
+// checkArch refuses an image that the programs which relapse lays over it could not run in.
+func checkArch(e *engine.Engine, reference, arch string) error {
+	if arch == e.Arch() {
+		return nil
+	}
+	return fmt.Errorf("your image %s is for %s, and the engine for %s; run `docker pull --platform linux/%[3]s %[1]s`", reference, arch, e.Arch())
 }
 
 func (b Builder) base() *recipe {

@@ -22,7 +22,11 @@ import (
 
 // ReadyRelease reads the release of a ready kind image.
 func ReadyRelease(ctx context.Context, e *engine.Engine, reference string) (release.Release, error) {
-	if _, err := e.Obtain(ctx, reference); err != nil {
+	info, err := e.Obtain(ctx, reference)
+	if err == nil {
+		err = checkArch(e, reference, info.Architecture)
+	}
+	if err != nil {
 		return release.Release{}, err
 	}
 	text, err := readFile(ctx, e, reference, "/kind/version")

@@ -161,6 +161,8 @@ func (r *Runner) prepareShape(ctx context.Context, builder image.Builder, p *pla
 		return err
 	} else if !p.shape.Foreign {
 		p.notes = append(p.notes, cluster.Tuning)
+	} else if slices.ContainsFunc(recipes, func(node image.Node) bool { return node.CRIO }) {
+		return skip("cri-o runs only on the node images that relapse builds; name a version instead")
 	}
 	for i, recipe := range recipes {
 		built, err := builder.Node(ctx, recipe)

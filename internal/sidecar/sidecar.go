@@ -31,7 +31,7 @@ import (
 // Plan is a side container whose image is at hand.
 type Plan struct {
 	Spec scenario.Sidecar
-	// StandIn names what replaces an image that could not be had.
+	// StandIn names what replaces an image that could not be had or run.
 	StandIn string
 
 	image, agent string
@@ -59,10 +59,7 @@ func Prepare(ctx context.Context, b image.Builder, spec scenario.Sidecar) (Plan,
 	case spec.Host == "modern":
 		built, err = b.ModernHost(ctx)
 	case spec.Host == "el7":
-		var standIn bool
-		if built, standIn, err = b.EL7Host(ctx); standIn {
-			plan.StandIn = "centos:7 is stood in for by Debian 12 with a real util-linux 2.35 logger that was built without --journald"
-		}
+		built, plan.StandIn, err = b.EL7Host(ctx)
 	default:
 		info, obtainErr := b.Engine.Obtain(ctx, spec.Image)
 		if err = obtainErr; err == nil {
@@ -81,7 +78,7 @@ func Prepare(ctx context.Context, b image.Builder, spec scenario.Sidecar) (Plan,
 // ImageID identifies the image.
 func (p Plan) ImageID() string { return p.image }
 
-// journald needs no systemd round it, which on EL7 could not start under cgroup v2.
+// journald needs no systemd round it, and so the container no privilege.
 const hostScript = `rm -f /etc/machine-id; tr -d - </proc/sys/kernel/random/uuid >/etc/machine-id
 mkdir -p /run/systemd/journal; ln -sf /run/systemd/journal/dev-log /dev/log; exec /usr/lib/systemd/systemd-journald`
 

@@ -32,7 +32,7 @@ func Boot(ctx context.Context, ready bool, next []string) error {
 		func() error { return MirrorRegistries(ctx) },
 	}
 	if !ready {
-		steps = append(steps, setUpMounts, setUpIdentity, createCgroups, configureRuntimes,
+		steps = append(steps, setUpMounts, hideCloud, setUpIdentity, createCgroups, configureRuntimes,
 			func() error { return restore(spec) },
 			func() error { return prepareWake(spec, managed) })
 	}
@@ -82,6 +82,15 @@ func setUpMounts() error {
 		return fmt.Errorf("sharing mounts: %w", err)
 	}
 	return errors.Join(writeFile(etcdInPod, ""), unix.Mount(etcdBinary, etcdInPod, "", unix.MS_BIND, ""))
+}
+
+// hideCloud keeps a kubelet on Compute Engine from waiting for the metadata server, which is beyond the seal.
+func hideCloud() error {
+	const product, cover = "/sys/class/dmi/id/product_name", "/relapse/product-name"
+	if !strings.Contains(readText(product), "Google") {
+		return nil
+	}
+	return errors.Join(writeFile(cover, "kind\n"), unix.Mount(cover, product, "", unix.MS_BIND, ""))
 }
 
 // setUpIdentity gives a new node its own machine id, which a reboot keeps.
