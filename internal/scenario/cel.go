@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/ext"
 )
 
@@ -23,36 +24,47 @@ var stateEnv, historyEnv = celEnv("self"), celEnv("self", "oldSelf")
 
 // CompileCEL compiles a condition over self and, for a line with `ever`, oldSelf.
 func CompileCEL(expression string, ever bool) (cel.Program, error) {
+	c, err := compileOnce(expression, ever)
+	return c.program, err
+}
+
+type condition struct {
+	program cel.Program
+	tree    ast.Expr
+}
+
+func compileOnce(expression string, ever bool) (condition, error) {
 	key := fmt.Sprint(ever, expression)
-	if program, ok := compiled.Load(key); ok {
-		return program.(cel.Program), nil
+	if c, ok := compiled.Load(key); ok {
+		return c.(condition), nil
 	}
-	program, err := compileCEL(expression, ever)
+	c, err := compileCEL(expression, ever)
 	if err == nil {
-		compiled.Store(key, program)
+		compiled.Store(key, c)
 	}
-	return program, err
+	return c, err
 }
 
 // compiled saves compiling an expression again for each case.
 var compiled sync.Map
 
-func compileCEL(expression string, ever bool) (cel.Program, error) {
+func compileCEL(expression string, ever bool) (c condition, err error) {
 	open := stateEnv
 	if ever {
 		open = historyEnv
 	}
 	env, err := open()
 	if err != nil {
-		return nil, err
+		return c, err
 	}
-	ast, issues := env.Compile(expression)
+	checked, issues := env.Compile(expression)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
-		return nil, fmt.Errorf("at column %d: %s", first.Location.Column()+1, first.Message)
+		return c, fmt.Errorf("at column %d: %s", first.Location.Column()+1, first.Message)
 	}
-	if result := ast.OutputType(); result != cel.BoolType && result != cel.DynType {
-		return nil, errors.New("it gives " + result.String() + ", not true or false")
+	if result := checked.OutputType(); result != cel.BoolType && result != cel.DynType {
+		return c, errors.New("it gives " + result.String() + ", not true or false")
 	}
-	return env.Program(ast, cel.CostLimit(1_000_000))
+	program, err := env.Program(checked, cel.CostLimit(1_000_000))
+	return condition{program, checked.NativeRep().Expr()}, err
 }

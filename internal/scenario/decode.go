@@ -141,6 +141,11 @@ func (p problems) decodeStruct(node *yaml.Node, target reflect.Value, name strin
 			continue
 		}
 		position.keys[key.Value] = key.Line
+		for inner := range slices.Chunk(value.Content, 2) {
+			if value.Kind == yaml.MappingNode {
+				position.keys[key.Value+"."+inner[0].Value] = inner[0].Line
+			}
+		}
 		if value.Tag == "!!null" {
 			// An empty `phase:` would match every pod.
 			if kind := fields[at].Type.Kind(); kind != reflect.Slice && kind != reflect.Map {

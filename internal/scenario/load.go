@@ -20,7 +20,13 @@ import (
 // FileName is the name of the file that makes a folder a scenario.
 const FileName = "scenario.yaml"
 
-const maxCases = 100
+// The limits on a whole scenario. Each case, and each step that applies a file, makes a copy with its variables expanded.
+const (
+	maxCases         = 100
+	maxExpandedBytes = 16 << 20
+	// valueBytes is what a value counts for, besides its text.
+	valueBytes = 32
+)
 
 // Manifest is one object of an applied file.
 type Manifest struct {
@@ -52,6 +58,7 @@ func Load(files fs.FS, dir, file string) (*Scenario, error) {
 	variants := l.load(file)
 	if !l.any() {
 		checkPodNames(l.problems, variants)
+		l.checkCasesDiffer(l.parsed[file][0], variants)
 	}
 	if l.any() {
 		return nil, errors.Join(*l.list...)
@@ -68,6 +75,8 @@ type loader struct {
 	dir    string
 	hash   hash.Hash
 	parsed map[string][]*yaml.Node
+	// expanded counts towards maxExpandedBytes.
+	expanded int
 }
 
 func (l *loader) in(file string) problems {
@@ -116,11 +125,25 @@ func (l *loader) load(file string) []*Scenario {
 		if len(cases) > 0 {
 			maps.Copy(vars, l.vars(cases[i]))
 		}
+		if !l.afford(l.problems, root, vars) {
+			break
+		}
 		if variant := l.variant(vars.expandNode(root), vars, i); variant != nil {
 			variants = append(variants, variant)
 		}
 	}
 	return variants
+}
+
+// afford says whether there is room to expand a node. It reports only the first that has none.
+func (l *loader) afford(p problems, node *yaml.Node, vars Vars) bool {
+	if l.expanded > maxExpandedBytes {
+		return false
+	}
+	if l.expanded += vars.expandedSize(node); l.expanded > maxExpandedBytes {
+		p.addf(node.Line, "with variables expanded for each case, the scenario is over the limit of %d MiB; simplify it", maxExpandedBytes>>20)
+	}
+	return l.expanded <= maxExpandedBytes
 }
 
 func (l *loader) vars(holder *yaml.Node) Vars {
@@ -138,6 +161,7 @@ func (l *loader) variant(root *yaml.Node, vars Vars, index int) *Scenario {
 		return nil
 	}
 	for i := range s.Cases {
+		s.Cases[i].Kubernetes = withoutV(s.Cases[i].Kubernetes)
 		if s.Cases[i].IsControl() {
 			s.Cases[i].Expect = cmp.Or(s.Cases[i].Expect, "healthy")
 		}
@@ -147,7 +171,8 @@ func (l *loader) variant(root *yaml.Node, vars Vars, index int) *Scenario {
 	}
 	v := validator{problems: l.problems, Scenario: s, written: slices.Clone(s.Steps), root: root, vars: vars}
 	s.Steps, s.Skipped = nil, map[string]int{}
-	for _, step := range v.written {
+	for i, step := range v.written {
+		step.index = i
 		if step.spellOutTargets(); s.takes(step, vars) {
 			s.Steps = append(s.Steps, step)
 		} else if step.Name != "" {
@@ -188,6 +213,9 @@ func (l *loader) manifests(step Step, vars Vars) []Manifest {
 	}
 	var manifests []Manifest
 	for _, object := range objectsIn(documents, l.in(file)) {
+		if !l.afford(l.in(file), object, vars) {
+			break
+		}
 		object = vars.expandNode(object)
 		metadata := Child(object, "metadata")
 		m := Manifest{

@@ -57,6 +57,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16BE":         utf16(unicode.BigEndian),
 		"empty documents":  func(text string) string { return "---\n# nothing\n---\n" + text + "---\n" },
 		"an unquoted 1.30": strings.NewReplacer(`"1.30"`, "1.30").Replace,
+		"a v":              strings.NewReplacer(`"1.30"`, "v1.30").Replace,
 		"anchors":          strings.NewReplacer("pod/web,", "&o pod/web,", "{name: web, phase", "{<<: {name: &n web, phase: Failed}, phase").Replace,
 		"a List": func(text string) string {
 			return strings.Replace(text, pod, "kind: List\nitems: [{apiVersion: v1, kind: Pod, metadata: {name: web}}]", 1)
@@ -76,6 +77,8 @@ func TestMistakesNameFileLineAndMend(t *testing.T) {
 		bomb += "a" + string(i) + ": &a" + string(i) + " [" + strings.Repeat("*a"+string(i-1)+", ", 8) + "]\n"
 	}
 	const step, shared = "- apply: pod.yaml", "isolation: namespace\nsteps:\n  - "
+	const running = "pod: {name: web, phase: Running}"
+	long := strings.Repeat("x", 100_000)
 	for _, c := range [][3]string{
 		{"  - apply", "\t- apply", ":5: this line is indented with a tab"},
 		{"apiVersion", "```yaml\napiVersion", ":1: this line is a Markdown fence"},
@@ -94,7 +97,25 @@ func TestMistakesNameFileLineAndMend(t *testing.T) {
 		{"for: 10s", "absent: true", ":10: absent needs `for`"},
 		{"for: 10s", "for: 10s\n    absent: true", ":9: fixed has only absences"},
 		{"pod: {name: web, phase: Running}", "object: {ref: pod, cel: 'self.a =='}", ":9: cel is not a valid condition"},
-		{"pod: {name: web, phase: Running}", "object: {ref: pod, cel: 'self.status.conditions[0].tpye.size() > 0'}", `:9: a Pod has no field "tpye" there`},
+		{"pod: {name: web, phase: Running}", "object: {ref: pod, cel: 'self.status.conditions[0].tpye.size() > 0'}", `:9: a PodCondition has no field "tpye"`},
+		{running, "object: {ref: pod, cel: 'self.status.conditions.exists(c, c.tpye == 1)'}", `:9: a PodCondition has no field "tpye"`},
+		{running, "object: {ref: job.batch, cel: 'self.?status.?actve.hasValue()'}", `:9: a JobStatus has no field "actve"`},
+		{running, "object: {ref: pod, cel: 'has(self.spec.containers.name)'}", `:9: a list has no field "name"`},
+		{running, "object:\n      ref: pod\n      cel: self.a ==", ":11: cel is not a valid condition"},
+		{running, "pod: {name: wbe, namespace: ((namespace))}", `:9: no manifest has a pod "wbe"`},
+		{running, "pod: {name: web, <<: running}", ":9: << merges only mappings"},
+		{running, "pod: {<<: {name: web}, <<: {phase: Running}}", `:9: key "<<" is repeated`},
+		{"pod/web", "pdo.v1/web", `:7: "pdo" is not a known kind`},
+		{"Running", "\x1b[0mRunning", ":9: this line has a control character"},
+		{step, step + "\n  - delete: {object: pod/wbe}", `:6: no manifest has a pod "wbe"`},
+		{step, step + "\n  - exec: {in: pod/web, container: app, command: [ls]}", `:6: pod web has no container "app"`},
+		{step, step + "\n  - {sleep: 1s, when: {a: pasued}}\nvars: {a: paused}", `:6: no case takes this step, since none has a: pasued; did you mean "paused"?`},
+		{"expect: bug}", "expect: bug, name: a, vars: {pth: b}}\nsummary: ((path))", `:12: nothing uses the variable "pth"; did you mean "path"?`},
+		{`"é"}`, "((a))}\nvars: {a: ((b)), b: c}", ":7: ((b)) comes from the value of another variable"},
+		{"expect: bug}", "expect: bug}\n  - {kubernetes: v1.30, expect: fixed}", ":12: two cases have the name"},
+		{"steps:", "sidecars: [{name: a, host: el7, port: 99999}]\nsteps:", ":4: port must be from 1 to 65535"},
+		{"steps:", "a: &a " + long + "\nb: [" + strings.Repeat("*a, ", 400) + "]\nsteps:", "over the limit of 200000 values, 4 MiB"},
+		{"steps:", "vars: {a: " + long + "}\nsummary: " + strings.Repeat("((a))", 3000) + "\nsteps:", "over the limit of 16 MiB"},
 		{"name: web, phase", "name: wbe, phase", `:9: no manifest has a pod "wbe"; did you mean "web"?`},
 		{"pod: {name: web, phase: Running}", "log: {pod: web, container: app, message: x}", `:9: pod web has no container "app"`},
 		{"for: 10s", "for: *long", ":10: no &long comes before this"},
@@ -124,6 +145,10 @@ func TestNamesThatCanBeThereAreTaken(t *testing.T) {
 		{"name: web, phase", "name: web-0, phase", pod + "---\napiVersion: apps/v1\nkind: StatefulSet\nmetadata: {name: web}\n"},
 		{"name: web, phase", "name: etcd-control-plane, namespace: kube-system, phase", pod},
 		{"pod: {name: web, phase: Running}", `object: {ref: pod, cel: 'self.metadata.labels.app.startsWith(self.status["newField"])'}`, pod},
+		{"pod: {name: web, phase: Running}", `object: {ref: pod, cel: 'self.status.message.contains("self.foo")'}`, pod},
+		{"", "", pod + `spec: {"newField": 1, overhead: {cpu: 1}, nodeName: "1"}`},
+		{"", "", `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "annotations": {"a\/b": "\ud83d\ude00 \\/"}}}`},
+		{"- apply: pod.yaml", "- {apply: pod.yaml, allowFailure: true}", pod + "spce: {}"},
 	} {
 		_, err := loadText(strings.Replace(clean, c[0], c[1], 1), c[2])
 		assert.Check(t, err)
@@ -131,8 +156,21 @@ func TestNamesThatCanBeThereAreTaken(t *testing.T) {
 	s, err := loadText(strings.Replace(clean, "bug:", "  - exec: {in: Pod/web, command: [ls]}\n  - fault: {pause: Nodes/control-plane}\nbug:", 1), pod)
 	assert.NilError(t, err)
 	assert.Equal(t, s.Steps[1].Exec.In+" "+s.Steps[2].Fault.Pause, "pod/web node/control-plane")
-	_, err = loadText(clean, strings.Replace(pod, "Pod", "Pdo", 1))
-	assert.ErrorContains(t, err, `pod.yaml:1: "Pdo" is not a known kind; did you mean "pod"?`)
+}
+
+func TestMistakesInManifests(t *testing.T) {
+	const spec = "spec:\n  containers:\n    - command: [sleep, '1']\n"
+	for _, c := range [][3]string{
+		{"Pod", "Pdo", `:2: "Pdo" is not a kind of v1; did you mean "Pod"?`},
+		{"Pod", "pod", `:2: "pod" is not a kind of v1; did you mean "Pod"?`},
+		{"Pod", "Deployment", ":1: a Deployment has apiVersion apps/v1"},
+		{"v1", "v11", `:1: "v11" is not an apiVersion`},
+		{"command", "comand", `:6: Pod.spec.containers has no key "comand" (quote one that only some releases have); did you mean "command"?`},
+		{"'1'", "1", `:6: Pod.spec.containers.command takes text; write "1"`},
+	} {
+		_, err := loadText(clean, strings.Replace(pod+spec, c[0], c[1], 1))
+		assert.Check(t, cmp.ErrorContains(err, filepath.Join("dir", "pod.yaml")+c[2]))
+	}
 }
 
 func TestNothingOutsideTheFolderIsRead(t *testing.T) {

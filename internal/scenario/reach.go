@@ -19,6 +19,8 @@ func (s *Scenario) Harm() string {
 // KeepsNamespace says whether a manifest's own namespace is honoured; others become the run's.
 func KeepsNamespace(namespace string) bool { return strings.HasPrefix(namespace, "kube-") }
 
+func ownNamespace(namespace string) bool { return namespace == "" || namespace == "((namespace))" }
+
 // reach lists what the scenario changes outside its namespace and, if reading is set, what it reads there.
 func (s *Scenario) reach(reading bool) []outreach {
 	var found []outreach
@@ -28,9 +30,8 @@ func (s *Scenario) reach(reading bool) []outreach {
 		}
 	}
 	object := func(line int, ref, namespace string) {
-		own := namespace == "" || namespace == "((namespace))"
 		add(ParseRef(ref).ClusterWide(), line, "the cluster-wide object "+ref)
-		add(!own, line, "an object in the namespace "+namespace)
+		add(!ownNamespace(namespace), line, "an object in the namespace "+namespace)
 	}
 	add(len(s.Breaks) > 0, s.of("breaks"), "a scenario with breaks")
 	add(len(s.Sidecars) > 0, s.of("sidecars"), "a side container")

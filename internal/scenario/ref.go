@@ -65,4 +65,7 @@ func MatchName(pattern, name string) bool {
 // ClusterWide says whether the kind is a built-in one that has no namespace.
 func (r Ref) ClusterWide() bool { return slices.ContainsFunc(clusterKinds, r.IsKind) }
 
+// custom says whether the group can be that of a custom resource, which has a dot.
+func (r Ref) custom() bool { return strings.Contains(r.Group, ".") }
+
 func (r Ref) builtIn() bool { return r.ClusterWide() || slices.ContainsFunc(namespacedKinds, r.IsKind) }

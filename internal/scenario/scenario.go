@@ -7,6 +7,7 @@ package scenario
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 )
@@ -56,7 +57,7 @@ type Scenario struct {
 // Position is where something was written.
 type Position struct {
 	Line int `yaml:"-"`
-	// keys has the line of each key.
+	// keys has the line of each key, and of those one level down, such as event.message.
 	keys map[string]int
 }
 
@@ -90,6 +91,13 @@ type Case struct {
 // Label names the case for a person.
 func (c Case) Label() string { return cmp.Or(c.Name, c.Kubernetes) }
 
+// Is says whether a word on the command line names the case.
+func (c Case) Is(word string) bool { return c.Label() == word || c.Label() == withoutV(word) }
+
+var leadingV = regexp.MustCompile(`^v(\d+\.)`)
+
+func withoutV(version string) string { return leadingV.ReplaceAllString(version, "$1") }
+
 // IsControl says whether the case leaves the trigger out.
 func (c Case) IsControl() bool { return len(c.Control) > 0 }
 
@@ -100,7 +108,7 @@ func (s *Scenario) Variants() []*Scenario { return s.variants }
 func (s *Scenario) Variant(name string) (*Scenario, error) {
 	var names []string
 	for _, variant := range s.variants {
-		if variant.Case.Label() == name {
+		if variant.Case.Is(name) {
 			return variant, nil
 		}
 		names = append(names, variant.Case.Label())

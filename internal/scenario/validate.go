@@ -56,10 +56,10 @@ func (v validator) validate() {
 	v.checkNodes()
 	v.checkSidecars()
 	v.checkSteps()
-	v.checkKinds()
+	v.checkManifests()
 	v.checkSignatures()
 	v.checkVariables()
-	if harms := v.reach(true); v.Shares() && len(harms) > 0 {
+	if harms := v.reach(true); v.Shares() && len(harms) > 0 && !v.any() {
 		v.addf(harms[0].line, "%s cannot share a cluster; remove `isolation: namespace` from line %d", harms[0].what, v.of("isolation"))
 	}
 }
@@ -138,6 +138,9 @@ func (v validator) checkSidecars() {
 		if slices.Contains(v.sidecarNames()[:i], sidecar.Name) {
 			v.addf(sidecar.Line, "two side containers are named %q; rename one", sidecar.Name)
 		}
+		if sidecar.Port < 0 || sidecar.Port > 65535 {
+			v.addf(sidecar.of("port"), "port must be from 1 to 65535")
+		}
 		kinds := slices.DeleteFunc([]bool{sidecar.NFS != nil, sidecar.Host != "", sidecar.Image != ""}, func(set bool) bool { return !set })
 		switch {
 		case len(kinds) != 1:
@@ -211,13 +214,13 @@ func (v validator) checkVariables() {
 }
 
 func (v validator) checkKnown(p problems, node *yaml.Node, known []string) {
-	eachVariable(node.Value, func(name, whole string) string {
-		if !slices.Contains(known, name) {
-			p.addf(node.Line, "%s has no value here%s", whole, Suggest(name, known))
+	eachValue(node, func(node *yaml.Node) {
+		for _, name := range variablesIn(node.Value) {
+			if _, nested := v.vars[name]; nested {
+				p.addf(node.Line, "((%s)) comes from the value of another variable, and is not filled in there; write its value out", name)
+			} else if !slices.Contains(known, name) {
+				p.addf(node.Line, "((%s)) has no value here%s", name, Suggest(name, known))
+			}
 		}
-		return whole
 	})
-	for _, item := range node.Content {
-		v.checkKnown(p, item, known)
-	}
 }

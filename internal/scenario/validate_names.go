@@ -2,81 +2,13 @@ package scenario
 
 import (
 	"maps"
-	"reflect"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	"go.yaml.in/yaml/v3"
 )
 
-// A mistyped name or field never matches, and so would satisfy an absence. These checks refuse what cannot be there.
-
-var coreTypes = sync.OnceValue(func() map[string]reflect.Type {
-	scheme := runtime.NewScheme()
-	_ = corev1.AddToScheme(scheme) // it has no conflict with an empty scheme
-	return scheme.KnownTypes(corev1.SchemeGroupVersion)
-})
-
-var (
-	selfPath  = regexp.MustCompile(`\b(?:self|oldSelf)((?:\.\w+\b|\[\d+\])+)(\()?`)
-	pathPiece = regexp.MustCompile(`[A-Za-z_]\w*`)
-)
-
-// checkFields follows each path of an expression through the type of a core kind.
-func (v validator) checkFields(line int, ref Ref, expression string) {
-	for kind, root := range coreTypes() {
-		if ref.Group != "" || !ref.IsKind(kind) {
-			continue
-		}
-		for _, match := range selfPath.FindAllStringSubmatch(expression, -1) {
-			names := pathPiece.FindAllString(match[1], -1)
-			if match[2] != "" && len(names) > 0 {
-				names = names[:len(names)-1] // a method
-			}
-			fields := jsonFields(root)
-			for _, name := range names {
-				if len(fields) > 0 && fields[name] == nil {
-					v.addf(line, "a %s has no field %q there (write [%[2]q] for one that only some releases have)%s",
-						kind, name, Suggest(name, slices.Sorted(maps.Keys(fields))))
-				}
-				fields = jsonFields(fields[name])
-			}
-		}
-	}
-}
-
-// jsonFields is empty for a type that takes any key, or none.
-func jsonFields(t reflect.Type) map[string]reflect.Type {
-	for t != nil && (t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice) {
-		t = t.Elem()
-	}
-	if t == nil || t.Kind() != reflect.Struct {
-		return nil
-	}
-	fields := map[string]reflect.Type{}
-	for field := range t.Fields() {
-		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
-		case name == "" && field.Anonymous:
-			maps.Copy(fields, jsonFields(field.Type))
-		case name != "" && name != "-":
-			fields[name] = field.Type
-		}
-	}
-	return fields
-}
-
-// checkKinds refuses a manifest of a kind that its built-in group does not have.
-func (v validator) checkKinds() {
-	for _, m := range v.Manifests() {
-		builtInGroup := slices.Contains([]string{"v1", "apps/v1", "batch/v1"}, Child(m.Body.node, "apiVersion").Value)
-		if builtInGroup && !ParseRef(m.Kind).builtIn() && coreTypes()[m.Kind] == nil && !variable.MatchString(m.Kind) {
-			problems{file: m.File, list: v.list}.addf(m.Line, "%q is not a known kind%s", m.Kind, Suggest(m.Kind, slices.Concat(clusterKinds, namespacedKinds)))
-		}
-	}
-}
+// A mistyped name never matches, and so would satisfy an absence. These checks refuse what cannot be there.
 
 // inertKinds make no pod, nor give anything the right to.
 var inertKinds = strings.Fields("ConfigMap Secret Service PersistentVolume PersistentVolumeClaim PodDisruptionBudget")
@@ -107,7 +39,7 @@ func checkPodNames(p problems, variants []*Scenario) {
 	pods, complete := writtenPods(variants)
 	check := func(line int, namespace, name string) {
 		_, written := pods[name]
-		if complete && len(pods) > 0 && !written && namespace == "" && name != "" && !strings.ContainsAny(name, "*?[(") {
+		if complete && len(pods) > 0 && !written && ownNamespace(namespace) && name != "" && !strings.ContainsAny(name, "*?[(") {
 			p.addf(line, "no manifest has a pod %q%s", name, Suggest(name, slices.Sorted(maps.Keys(pods))))
 		}
 	}
@@ -117,15 +49,24 @@ func checkPodNames(p problems, variants []*Scenario) {
 		}
 	}
 	for _, s := range variants {
+		for _, step := range s.Steps {
+			switch {
+			case step.Patch != nil:
+				checkRef(step.Line, step.Patch.Namespace, step.Patch.Object)
+			case step.Delete != nil:
+				checkRef(step.Line, step.Delete.Namespace, step.Delete.Object)
+			case step.Exec != nil && strings.HasPrefix(step.Exec.In, "pod/"):
+				checkRef(step.Line, "", step.Exec.In)
+				checkContainer(p, step.Line, pods[ParseRef(step.Exec.In).Name], step.Exec.Container)
+			}
+		}
 		for _, o := range s.Observations() {
 			switch {
 			case o.Pod != nil:
 				check(o.Line, o.Pod.Namespace, o.Pod.Name)
 			case o.Log != nil:
 				check(o.Line, o.Log.Namespace, o.Log.Pod)
-				if pod, ok := pods[o.Log.Pod]; ok && o.Log.Container != "" && !variable.MatchString(o.Log.Container) {
-					checkContainer(p, o.Line, pod, o.Log.Container)
-				}
+				checkContainer(p, o.Line, pods[o.Log.Pod], o.Log.Container)
 			case o.Event != nil:
 				checkRef(o.Line, o.Event.Namespace, o.Event.Object)
 			case o.Object != nil:
@@ -136,6 +77,9 @@ func checkPodNames(p problems, variants []*Scenario) {
 }
 
 func checkContainer(p problems, line int, pod Manifest, name string) {
+	if pod.Name == "" || name == "" || variable.MatchString(name) {
+		return
+	}
 	var names []string
 	for _, key := range []string{"initContainers", "containers"} {
 		for _, container := range Child(Child(pod.Body.node, "spec"), key).Content {
@@ -145,4 +89,47 @@ func checkContainer(p problems, line int, pod Manifest, name string) {
 	if !slices.Contains(names, name) {
 		p.addf(line, "pod %s has no container %q%s", pod.Name, name, Suggest(name, names))
 	}
+}
+
+// checkCasesDiffer refuses a case's variable that nothing reads, and a step that no case takes. Either is a mistyped name.
+func (l *loader) checkCasesDiffer(root *yaml.Node, variants []*Scenario) {
+	used, taken := map[string]bool{}, map[int]bool{}
+	for _, documents := range l.parsed {
+		eachValue(&yaml.Node{Content: documents}, func(node *yaml.Node) {
+			for _, name := range variablesIn(node.Value) {
+				used[name] = true
+			}
+		})
+	}
+	values := map[string][]string{}
+	for _, s := range variants {
+		for _, step := range s.Steps {
+			taken[step.index] = true
+		}
+		for name, value := range s.caseVars() {
+			values[name] = append(values[name], value)
+		}
+	}
+	for i, step := range Child(root, "steps").Content {
+		for pair := range slices.Chunk(Child(step, "when").Content, 2) {
+			name, want := pair[0].Value, pair[1].Value
+			if used[name] = true; !taken[i] && !slices.Contains(values[name], want) {
+				l.addf(pair[1].Line, "no case takes this step, since none has %s: %s%s", name, want, Suggest(want, slices.Compact(slices.Sorted(slices.Values(values[name])))))
+			}
+		}
+	}
+	for _, s := range variants {
+		for _, name := range slices.Sorted(maps.Keys(s.Case.Vars)) {
+			if _, declared := s.Vars[name]; !declared && !used[name] {
+				l.addf(s.Case.of("vars"), "nothing uses the variable %q%s", name, Suggest(name, slices.Sorted(maps.Keys(used))))
+			}
+		}
+	}
+}
+
+func (s *Scenario) caseVars() Vars {
+	vars := Vars{}
+	maps.Copy(vars, s.Vars)
+	maps.Copy(vars, s.Case.Vars)
+	return vars
 }

@@ -36,8 +36,8 @@ func (v validator) checkObservation(o Observation, steps []Step) {
 	}
 	switch {
 	case o.Event != nil:
-		if v.checkPattern(o.Line, o.Event.Message); o.Event.Object != "" {
-			v.checkRef(o.Line, o.Event.Object, false)
+		if v.checkPattern(o.of("event.message"), o.Event.Message); o.Event.Object != "" {
+			v.checkRef(o.of("event.object"), o.Event.Object, false)
 		}
 	case o.Pod != nil:
 		if (o.Pod.Name == "") == (o.Pod.Selector == "") {
@@ -46,17 +46,18 @@ func (v validator) checkObservation(o Observation, steps []Step) {
 		v.checkGlob(o.Line, o.Pod.Name)
 		v.checkSelector(o.Line, o.Pod.Selector)
 	case o.Object != nil:
-		v.checkRef(o.Line, o.Object.Ref, false)
+		v.checkRef(o.of("object.ref"), o.Object.Ref, false)
 		v.checkSelector(o.Line, o.Object.Selector)
 		if o.Object.CEL == "" {
 			break
 		}
-		if _, err := CompileCEL(withPlaceholders(o.Object.CEL), o.Ever); err != nil {
-			v.addf(o.Line, "cel is not a valid condition over self (and oldSelf, with `ever`): %v", err)
+		if condition, err := compileOnce(withPlaceholders(o.Object.CEL), o.Ever); err != nil {
+			v.addf(o.of("object.cel"), "cel is not a valid condition over self (and oldSelf, with `ever`): %v", err)
+		} else {
+			v.checkFields(o.of("object.cel"), ParseRef(o.Object.Ref), condition.tree)
 		}
-		v.checkFields(o.Line, ParseRef(o.Object.Ref), o.Object.CEL)
 	case o.Journal != nil:
-		v.checkPattern(o.Line, o.Journal.Message)
+		v.checkPattern(o.of("journal.message"), o.Journal.Message)
 		v.checkMember(o.Line, "node", o.Journal.Node)
 		v.checkMember(o.Line, "sidecar", o.Journal.Sidecar)
 		if slices.ContainsFunc(v.Sidecars, func(s Sidecar) bool { return s.Name == o.Journal.Sidecar && (s.Host == "" || o.Journal.Node != "") }) {
@@ -66,11 +67,11 @@ func (v validator) checkObservation(o Observation, steps []Step) {
 		if (o.Log.Pod == "") == (o.Log.Sidecar == "") {
 			v.addf(o.Line, "log needs either pod or sidecar")
 		}
-		v.checkPattern(o.Line, o.Log.Message)
+		v.checkPattern(o.of("log.message"), o.Log.Message)
 		v.checkGlob(o.Line, o.Log.Pod)
 		v.checkMember(o.Line, "sidecar", o.Log.Sidecar)
 	case o.Step != nil:
-		v.checkPattern(o.Line, o.Step.Output)
+		v.checkPattern(o.of("step.output"), o.Step.Output)
 	}
 }
 

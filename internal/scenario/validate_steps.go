@@ -69,7 +69,7 @@ func (v validator) checkRef(line int, text string, named bool) {
 		known = append(known, strings.ToLower(manifest.Kind))
 	}
 	switch {
-	case !slices.ContainsFunc(known, ref.IsKind) && ref.Group == "":
+	case !slices.ContainsFunc(known, ref.IsKind) && !ref.custom():
 		v.addf(line, "%q is not a known kind (write KIND/NAME, or KIND.GROUP/NAME for a custom one)%s", ref.Kind, Suggest(ref.Kind, known))
 	case named && (ref.Name == "" || strings.Contains(ref.Name, "*")):
 		v.addf(line, "%q must name one object, like %s/web", text, ref.Kind)

@@ -11,7 +11,7 @@ import (
 )
 
 // Vars holds the values of variables. They are written ((name)), which means nothing to YAML,
-// to Kubernetes' own $(NAME) or, unlike ${name} and $((name)), to a shell.
+// to Kubernetes' own $(NAME) or, unlike ${name} and $((name)), to sh.
 type Vars map[string]string
 
 var variable = regexp.MustCompile(`\$?\(\([A-Za-z][\w.-]*\)\)`)
@@ -26,6 +26,25 @@ func eachVariable(text string, replace func(name, whole string) string) string {
 		}
 		return replace(whole[2:len(whole)-2], whole)
 	})
+}
+
+func variablesIn(text string) (names []string) {
+	eachVariable(text, func(name, _ string) string {
+		names = append(names, name)
+		return ""
+	})
+	return names
+}
+
+// expandedSize is at least the bytes of expandNode's result, without making it.
+func (v Vars) expandedSize(root *yaml.Node) (size int) {
+	eachValue(root, func(node *yaml.Node) {
+		size += valueBytes + len(node.Value)
+		for _, name := range variablesIn(node.Value) {
+			size += len(v[name])
+		}
+	})
+	return size
 }
 
 // WithWildcards lets a pattern match whatever values its variables have.

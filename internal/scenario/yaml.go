@@ -2,7 +2,9 @@ package scenario
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"regexp"
@@ -17,11 +19,12 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// The limits on one file. Values are counted with aliases expanded.
+// The limits on one file. Values and their text are counted with aliases expanded.
 const (
 	maxFileBytes = 1 << 20
 	maxDepth     = 100
 	maxValues    = 200_000
+	maxTextBytes = 4 << 20
 )
 
 // readText reads a file as UTF-8 with LF line ends, however an editor saved it.
@@ -48,9 +51,20 @@ func readText(files fs.FS, name string) ([]byte, error) {
 }
 
 var (
-	syntaxError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)'`)
+	syntaxError      = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	unknownAnchor    = regexp.MustCompile(`unknown anchor '(.*)'`)
+	controlCharacter = regexp.MustCompile(`[\x01-\x08\x0b-\x1f\x7f]`)
+	jsonEscape       = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
 )
+
+// asYAMLEscape rewrites the two escapes of JSON that the YAML library lacks: a slash, and a surrogate pair.
+func asYAMLEscape(escape []byte) []byte {
+	var char string
+	if (escape[1] != '/' && len(escape) == 2) || json.Unmarshal([]byte(`"`+string(escape)+`"`), &char) != nil {
+		return escape
+	}
+	return fmt.Appendf(nil, `\U%08x`, []rune(char)[0])
+}
 
 // parseDocuments returns the documents that are not empty, with aliases and merge keys resolved.
 func parseDocuments(text []byte, p problems) []*yaml.Node {
@@ -58,6 +72,13 @@ func parseDocuments(text []byte, p problems) []*yaml.Node {
 	if bad := slices.IndexFunc(lines, func(line []byte) bool { return !utf8.Valid(line) || bytes.Contains(line, []byte{0}) }); bad >= 0 {
 		p.addf(bad+1, "this is neither UTF-8 nor UTF-16 with a byte order mark; save the file as UTF-8")
 		return nil
+	}
+	if bad := slices.IndexFunc(lines, controlCharacter.Match); bad >= 0 {
+		p.addf(bad+1, "this line has a control character, as text from a terminal may; remove it")
+		return nil
+	}
+	if json.Valid(text) {
+		text = jsonEscape.ReplaceAllFunc(text, asYAMLEscape)
 	}
 	var documents []*yaml.Node
 	r := resolver{problems: p}
@@ -96,7 +117,7 @@ func reportSyntax(err error, lines [][]byte, p problems) {
 	// The parser names the start of the block that it was in, which can be well before the tab.
 	for i := from; i < len(lines); i++ {
 		switch text := strings.TrimLeft(string(lines[i]), " "); {
-		case strings.HasPrefix(text, "\t"):
+		case strings.HasPrefix(text, "\t") && strings.Contains(match[2], "character"):
 			p.addf(i+1, "this line is indented with a tab; YAML takes only spaces")
 		case strings.HasPrefix(text, "```"):
 			p.addf(i+1, "this line is a Markdown fence; remove it")
@@ -112,14 +133,16 @@ func reportSyntax(err error, lines [][]byte, p problems) {
 
 type resolver struct {
 	problems
-	values    int
-	exhausted bool
+	values, text int
+	exhausted    bool
 }
 
 func (r *resolver) resolve(node *yaml.Node, depth int) *yaml.Node {
-	if r.values++; !r.exhausted && (r.values > maxValues || depth > maxDepth) {
+	r.values, r.text = r.values+1, r.text+len(node.Value)
+	if !r.exhausted && (r.values > maxValues || r.text > maxTextBytes || depth > maxDepth) {
 		r.exhausted = true
-		r.addf(node.Line, "the file is over the limit of %d values or %d levels, with aliases expanded; simplify it", maxValues, maxDepth)
+		r.addf(node.Line, "the file is over the limit of %d values, %d MiB or %d levels, with aliases expanded; simplify it",
+			maxValues, maxTextBytes>>20, maxDepth)
 	}
 	if r.exhausted {
 		return &yaml.Node{}
@@ -143,19 +166,19 @@ func (r *resolver) mergeKeys(mapping *yaml.Node) {
 	seen := map[string]int{}
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		switch key, value := pair[0], pair[1]; {
-		case key.Tag == "!!merge" && value.Kind == yaml.MappingNode:
-			merged = append(merged, value)
-		case key.Tag == "!!merge":
-			merged = append(merged, value.Content...)
 		case seen[key.Value] != 0:
 			r.addf(key.Line, "key %q is repeated from line %d; keep one of them", key.Value, seen[key.Value])
+		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+			seen[key.Value], merged = key.Line, value.Content
+		case key.Tag == "!!merge":
+			seen[key.Value], merged = key.Line, pair[1:]
 		default:
 			seen[key.Value], own = key.Line, append(own, pair...)
 		}
 	}
 	for _, source := range merged {
 		if source.Kind != yaml.MappingNode {
-			r.addf(source.Line, "<< merges only mappings")
+			r.addf(source.Line, "<< merges only mappings; an alias starts with *")
 			continue
 		}
 		for pair := range slices.Chunk(source.Content, 2) {
@@ -165,6 +188,13 @@ func (r *resolver) mergeKeys(mapping *yaml.Node) {
 		}
 	}
 	mapping.Content = own
+}
+
+func eachValue(node *yaml.Node, visit func(*yaml.Node)) {
+	visit(node)
+	for _, child := range node.Content {
+		eachValue(child, visit)
+	}
 }
 
 // Child returns the value of a key, or an empty node.

@@ -1,0 +1,121 @@
+package scenario
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// apiTypes has the kinds whose fields are checked, by apiVersion.
+var apiTypes = sync.OnceValue(func() map[string]map[string]reflect.Type {
+	scheme, builder := runtime.NewScheme(), runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme)
+	_ = builder.AddToScheme(scheme) // they have no conflict with an empty scheme
+	types := map[string]map[string]reflect.Type{}
+	for _, version := range []kschema.GroupVersion{corev1.SchemeGroupVersion, appsv1.SchemeGroupVersion, batchv1.SchemeGroupVersion} {
+		types[version.String()] = scheme.KnownTypes(version)
+	}
+	return types
+})
+
+// apiType finds the kind that a reference names, or returns nil.
+func apiType(ref Ref) (apiVersion string, t reflect.Type) {
+	for apiVersion, kinds := range apiTypes() {
+		for kind, t := range kinds {
+			if ref.IsKind(kind) && ref.builtIn() && !ref.custom() {
+				return apiVersion, t
+			}
+		}
+	}
+	return "", nil
+}
+
+func indirect(t reflect.Type) reflect.Type {
+	if t != nil && t.Kind() == reflect.Pointer {
+		return t.Elem()
+	}
+	return t
+}
+
+// itemType is nil for anything but a list.
+func itemType(t reflect.Type) reflect.Type {
+	if t == nil || t.Kind() != reflect.Slice {
+		return nil
+	}
+	return indirect(t.Elem())
+}
+
+// jsonFields is empty for a type that takes any key, or none.
+func jsonFields(t reflect.Type) map[string]reflect.Type {
+	if t == nil || t.Kind() != reflect.Struct {
+		return nil
+	}
+	fields := map[string]reflect.Type{}
+	for field := range t.Fields() {
+		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
+		case name == "" && field.Anonymous:
+			maps.Copy(fields, jsonFields(field.Type))
+		case name != "" && name != "-":
+			fields[name] = indirect(field.Type)
+		}
+	}
+	return fields
+}
+
+// checkManifests does here what API servers do only from 1.25 on. An older one drops a mistyped
+// key, and the run would test something else. A step that allows failure may be about such a manifest.
+func (v validator) checkManifests() {
+	for _, step := range v.Steps {
+		for _, m := range step.Manifests {
+			if !step.AllowFailure {
+				problems{file: m.File, list: v.list}.checkManifest(m)
+			}
+		}
+	}
+}
+
+func (p problems) checkManifest(m Manifest) {
+	version, line := Child(m.Body.node, "apiVersion"), Child(m.Body.node, "kind").Line
+	kinds := apiTypes()[version.Value]
+	switch home, t := apiType(ParseRef(m.Kind)); {
+	case variable.MatchString(version.Value + m.Kind), kinds == nil && strings.Contains(version.Value, "/"):
+	case kinds == nil:
+		p.addf(version.Line, "%q is not an apiVersion; write v1, or GROUP/VERSION", version.Value)
+	case kinds[m.Kind] != nil:
+		p.checkKeys(m.Body.node, kinds[m.Kind], m.Kind)
+	case t != nil && home != version.Value:
+		p.addf(version.Line, "a %s has apiVersion %s", t.Name(), home)
+	default:
+		p.addf(line, "%q is not a kind of %s%s", m.Kind, version.Value, Suggest(m.Kind, slices.Sorted(maps.Keys(kinds))))
+	}
+}
+
+func (p problems) checkKeys(node *yaml.Node, t reflect.Type, path string) {
+	switch {
+	case t == nil:
+	case node.Kind == yaml.SequenceNode:
+		for _, item := range node.Content {
+			p.checkKeys(item, itemType(t), path)
+		}
+	case node.Kind == yaml.MappingNode:
+		fields := jsonFields(t)
+		for pair := range slices.Chunk(node.Content, 2) {
+			key := pair[0]
+			if quoted := key.Style != 0; len(fields) > 0 && fields[key.Value] == nil && !quoted {
+				p.addf(key.Line, "%s has no key %q (quote one that only some releases have)%s",
+					path, key.Value, Suggest(key.Value, slices.Sorted(maps.Keys(fields))))
+			}
+			p.checkKeys(pair[1], fields[key.Value], path+"."+key.Value)
+		}
+	case t.Kind() == reflect.String && slices.Contains([]string{"!!int", "!!float", "!!bool"}, node.ShortTag()):
+		p.addf(node.Line, "%s takes text; write %q, with the quotes", path, node.Value)
+	}
+}
