@@ -3,6 +3,7 @@ module github.com/relapse-project/relapse
 go 1.26.0
 
 require (
+	al.essio.dev/pkg/shellescape v1.5.1
 	cel.dev/cel-go v0.33.4
 	github.com/Masterminds/semver/v3 v3.4.0
 	github.com/agnivade/levenshtein v1.2.2
@@ -42,7 +43,6 @@ require (
 )
 
 require (
-	al.essio.dev/pkg/shellescape v1.5.1 // indirect
 	cel.dev/expr v0.25.1 // indirect
 	dario.cat/mergo v1.0.2 // indirect
 	github.com/Azure/go-ansiterm v0.0.0-20261006220739-8c912ac31dd4 // indirect

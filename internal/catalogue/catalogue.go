@@ -100,14 +100,14 @@ func Select(words, tags []string) ([]*scenario.Scenario, error) {
 	}
 	var known []string
 	for _, s := range selected {
-		known = append(known, tagsOf(s)...)
+		known = append(known, TagsOf(s)...)
 	}
 	slices.Sort(known)
 	for _, tag := range tags {
 		if !slices.Contains(known, tag) {
 			return nil, fmt.Errorf("no scenario has the tag %q%s", tag, scenario.Suggest(tag, slices.Compact(known)))
 		}
-		selected = slices.DeleteFunc(slices.Clone(selected), func(s *scenario.Scenario) bool { return !slices.Contains(tagsOf(s), tag) })
+		selected = slices.DeleteFunc(slices.Clone(selected), func(s *scenario.Scenario) bool { return !slices.Contains(TagsOf(s), tag) })
 	}
 	if len(selected) == 0 {
 		return nil, fmt.Errorf("no scenario has all of the tags %s; leave one out", strings.Join(tags, ", "))
@@ -115,6 +115,7 @@ func Select(words, tags []string) ([]*scenario.Scenario, error) {
 	return selected, nil
 }
 
-func tagsOf(s *scenario.Scenario) []string {
+// TagsOf returns a scenario's tags, with its fidelity.
+func TagsOf(s *scenario.Scenario) []string {
 	return append(strings.Fields(s.Fidelity), s.Tags...)
 }

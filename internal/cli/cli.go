@@ -93,6 +93,13 @@ func newRoot() *cobra.Command {
 	})
 	root.AddCommand(runCommand(), bisectCommand(), listCommand(), validateCommand(), identifyCommand(), newCommand(), judgeCommand(),
 		reportCommand(), matrixCommand(), imageCommand(), doctorCommand(), cleanCommand(), schemaCommand(), versionCommand())
+	// Without a run of its own, it would answer an unknown shell with help, and exit 0.
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Args, completion.RunE = nil, func(*cobra.Command, []string) error {
+			return errors.New("completion takes one of bash, zsh, fish and powershell")
+		}
+	}
 	return root
 }
 
@@ -115,7 +122,11 @@ func (c choice) Set(word string) error {
 
 func choiceFlag(cmd *cobra.Command, value *string, name, short, usage string, words ...string) {
 	cmd.Flags().VarP(choice{value, words}, name, short, usage)
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // the flag is there
+	completeFlag(cmd, name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	_ = cmd.RegisterFlagCompletionFunc(name, complete) // the flag is there
 }
 
 // formatFlag adds -o, whose default is the first format.

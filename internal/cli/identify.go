@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"github.com/relapse-project/relapse/internal/catalogue"
@@ -52,7 +53,7 @@ func identifyCommand() *cobra.Command {
 		for _, m := range matches {
 			s, word := m.Scenario, m.Scenario.Name
 			if len(own) > 0 {
-				word = s.Source
+				word = shellescape.Quote(s.Source)
 			}
 			found = append(found, identified{s.Name, m.Evidence, s.Summary, catalogue.Affected(s), "relapse run " + word, m.Generic, m.Hints})
 		}

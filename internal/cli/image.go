@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
@@ -54,7 +55,8 @@ func imageCommand() *cobra.Command {
 		if *format == "json" {
 			return report.WriteJSON(cmd.OutOrStdout(), built)
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "%s\nstart it with: DOCKER_HOST=%s kind create cluster --config '%s'\n", built.Image, built.DockerHost, built.KindConfigPath)
+		fmt.Fprintf(cmd.OutOrStdout(), "%s\nstart it with: DOCKER_HOST=%s kind create cluster --config %s\n",
+			built.Image, built.DockerHost, shellescape.Quote(built.KindConfigPath))
 		return nil
 	}
 	return cmd

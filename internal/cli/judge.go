@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -27,6 +28,9 @@ func judgeCommand() *cobra.Command {
 	format := formatFlag(cmd, report.Formats...)
 	cmd.Flags().StringVar(&word, "scenario", "", "the scenario, as the second argument names it")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 1 && word != "" {
+			return errors.New("name the scenario once: as the second argument, or with --scenario")
+		}
 		dirs, err := savedRuns(args[0])
 		if err != nil {
 			return err
@@ -45,7 +49,7 @@ func judgeCommand() *cobra.Command {
 }
 
 func savedRuns(path string) (dirs []string, err error) {
-	if base := filepath.Base(path); base == run.TimelineFile || base == run.ResultFile {
+	if slices.Contains([]string{run.TimelineFile, run.ResultFile, report.File}, filepath.Base(path)) {
 		path = filepath.Dir(path)
 	}
 	candidates := []string{path}
@@ -57,7 +61,7 @@ func savedRuns(path string) (dirs []string, err error) {
 		_, err := os.Stat(filepath.Join(dir, run.TimelineFile))
 		return err != nil
 	})
-	if err == nil && len(dirs) == 0 {
+	if len(dirs) == 0 && !errors.Is(err, os.ErrPermission) {
 		err = fmt.Errorf("%s holds no %s; name the folder that `relapse run` printed", path, run.TimelineFile)
 	}
 	return dirs, err
@@ -112,6 +116,7 @@ func replay(s *scenario.Scenario, path string, result *run.Result) (judge.Outcom
 	} else if result.Attempts > 1 {
 		result.Notes = append(result.Notes, "only the last attempt was saved, and so judged again")
 	}
+	result.Notes = append(result.Notes, coverage.ChangedSteps(s)...)
 	if coverage.Masked {
 		result.Notes = append(result.Notes, "secrets were taken out of the recording, so a line that asks for one cannot match")
 	}

@@ -49,7 +49,7 @@ func listCommand() *cobra.Command {
 				Affected: catalogue.Affected(s), Measured: catalogue.MeasurementOf(s).Verdicts,
 			}
 			for _, c := range s.Cases {
-				item.Cases = append(item.Cases, listedCase{c.Name, strings.TrimPrefix(c.Kubernetes, "v"), c.Expect})
+				item.Cases = append(item.Cases, listedCase{c.Name, c.Kubernetes, c.Expect})
 			}
 			listed = append(listed, item)
 		}

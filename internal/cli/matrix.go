@@ -81,7 +81,7 @@ func matrixCommand() *cobra.Command {
 	}
 	s.addFlags(cmd)
 	formatFlag(cmd, "json")
-	cmd.Flags().IntVar(&limit, "max-jobs", githubJobLimit, "the most jobs to print; by default there is one for each release")
+	cmd.Flags().IntVar(&limit, "max-jobs", githubJobLimit, "the most jobs to print; by default, as many as there are releases")
 	return cmd
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"github.com/relapse-project/relapse/internal/draft"
@@ -94,10 +95,10 @@ func (d *drafting) start() (err error) {
 	}
 	skeleton, err := d.write(scenario.FileName, d.YAML())
 	if err != nil {
-		return err
+		return fmt.Errorf("%w\n%s holds the draft; mend it there, or remove it and try again", err, d.dir)
 	}
 	if d.Shares = skeleton.Harm() == ""; d.good == "" {
-		fmt.Fprintf(d.out, "wrote %s; fill in its signatures, then: relapse run %s -k VERSION --reuse\n", skeleton.Source, d.dir)
+		fmt.Fprintf(d.out, "wrote %s; fill in its signatures, then: relapse run %s -k VERSION --reuse\n", skeleton.Source, shellescape.Quote(d.dir))
 	}
 	_, err = d.write(scenario.FileName, d.YAML())
 	return err
@@ -161,7 +162,7 @@ func (d *drafting) check(ctx context.Context, runner *run.Runner, jobs []run.Job
 	if results.ExitCode() == 0 {
 		fmt.Fprintf(d.out, "%s tells the two releases apart\n", s.Source)
 	} else {
-		fmt.Fprintf(d.out, "%s does not tell the two releases apart yet; edit it, and try it with: relapse judge %s\n", s.Source, runner.Dir)
+		fmt.Fprintf(d.out, "%s does not tell the two releases apart yet; edit it, and try it with: relapse judge %s\n", s.Source, shellescape.Quote(runner.Dir))
 	}
 	return finish(&results, results.Save(runner.Dir))
 }

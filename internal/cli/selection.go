@@ -27,11 +27,39 @@ type selection struct {
 
 func (s *selection) addFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.StringSliceVarP(&s.releases, "kubernetes", "k", nil, "run on these `releases` instead of the cases': a version, a minor, a folder of binaries, or all")
+	f.StringSliceVarP(&s.releases, "kubernetes", "k", nil, "run on these `releases` instead of the cases': a version, a minor, all or, for run, a folder of binaries")
 	f.StringSliceVar(&s.runtimes, "runtime", nil, "the `runtimes` of nodes that name none: containerd, cri-o")
 	f.StringSliceVar(&s.tags, "tag", nil, "only scenarios with all of these `tags`; a fidelity counts as one")
 	f.StringVar(&s.caseName, "case", "", "only this case or, with -k, its variables")
 	cmd.ValidArgsFunction = completeScenario
+	completeFlag(cmd, "runtime", cobra.FixedCompletions(runtimes, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "tag", completeFrom(catalogue.TagsOf))
+	completeFlag(cmd, "case", completeFrom(caseLabels))
+}
+
+var runtimes = []string{scenario.Containerd, scenario.CRIO}
+
+func caseLabels(s *scenario.Scenario) (labels []string) {
+	for _, c := range s.Cases {
+		labels = append(labels, c.Label())
+	}
+	return labels
+}
+
+// wordsOf gathers the distinct words of several scenarios.
+func wordsOf(scenarios []*scenario.Scenario, of func(*scenario.Scenario) []string) (words []string) {
+	for _, s := range scenarios {
+		words = append(words, of(s)...)
+	}
+	slices.Sort(words)
+	return slices.Compact(words)
+}
+
+func completeFrom(of func(*scenario.Scenario) []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, names []string, _ string) ([]string, cobra.ShellCompDirective) {
+		scenarios, _ := catalogue.Select(names, nil) // a mistake leaves nothing to offer
+		return wordsOf(scenarios, of), cobra.ShellCompDirectiveNoFileComp
+	}
 }
 
 func completeScenario(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
@@ -54,8 +82,8 @@ func (s *selection) load(names []string) error {
 		return err
 	}
 	for _, runtime := range s.runtimes {
-		if known := []string{scenario.Containerd, scenario.CRIO}; !slices.Contains(known, runtime) {
-			return fmt.Errorf("--runtime cannot be %q%s", runtime, scenario.Suggest(runtime, known))
+		if !slices.Contains(runtimes, runtime) {
+			return fmt.Errorf("--runtime cannot be %q%s", runtime, scenario.Suggest(runtime, runtimes))
 		}
 	}
 	for _, image := range s.images {
@@ -64,14 +92,10 @@ func (s *selection) load(names []string) error {
 		}
 		s.releases = append(s.releases, image)
 	}
-	var unknownCase error
 	for _, found := range scenarios {
 		variants := found.Variants()
 		if s.caseName != "" {
-			if _, err := found.Variant(s.caseName); err != nil {
-				unknownCase = err
-			}
-			variants = slices.DeleteFunc(slices.Clone(variants), func(v *scenario.Scenario) bool { return v.Case.Label() != s.caseName })
+			variants = slices.DeleteFunc(slices.Clone(variants), func(v *scenario.Scenario) bool { return !v.Case.Is(s.caseName) })
 		}
 		if len(s.releases) > 0 {
 			variants = variants[:min(1, len(variants))]
@@ -79,7 +103,7 @@ func (s *selection) load(names []string) error {
 		s.variants = append(s.variants, variants...)
 	}
 	if len(s.variants) == 0 {
-		return unknownCase
+		return fmt.Errorf("there is no case %q%s", s.caseName, scenario.Suggest(s.caseName, wordsOf(scenarios, caseLabels)))
 	}
 	return nil
 }

@@ -18,8 +18,9 @@ type Coverage struct {
 
 	namespace string
 	listens   []timeline.Listen
-	steps     []string
-	vars      scenario.Vars
+	// steps has the name of each, and texts what it did.
+	steps, texts []string
+	vars         scenario.Vars
 	// from and to bound the time that was judged.
 	from, to time.Duration
 	judged   bool
@@ -33,7 +34,7 @@ func (c *Coverage) Observe(e *timeline.Entry) {
 	case e.Listen != nil:
 		c.listens = append(c.listens, *e.Listen)
 	case e.Step != nil && !e.Step.Ended:
-		c.steps = append(c.steps, e.Step.Name)
+		c.steps, c.texts = append(c.steps, e.Step.Name), append(c.texts, e.Step.Text)
 	case e.Judging != nil:
 		c.from, c.vars, c.judged = e.At, e.Judging.Vars, true
 	case e.End != nil:
@@ -62,6 +63,16 @@ func (c *Coverage) Lacks(s *scenario.Scenario) []string {
 		}
 	}
 	return lacks
+}
+
+// ChangedSteps names each step that reads otherwise than the one that was taken. It is no lack, since redaction changes a text too.
+func (c *Coverage) ChangedSteps(s *scenario.Scenario) (changes []string) {
+	for i, step := range s.Steps[:min(len(s.Steps), len(c.texts))] {
+		if now := scenario.Filled(step, c.vars).String(); c.judged && now != c.texts[i] {
+			changes = append(changes, fmt.Sprintf("step %d is now %q, but the verdict is of a run that did %q", i+1, now, c.texts[i]))
+		}
+	}
+	return changes
 }
 
 // TooShort says if the recording ends before one of a scenario's `for`s could.

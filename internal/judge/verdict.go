@@ -19,6 +19,9 @@ const (
 	Error        Verdict = "error"
 )
 
+// Known says whether v is one of the verdicts.
+func (v Verdict) Known() bool { return v.Decided() || v == Inconclusive || v == Skipped || v == Error }
+
 // Decided says whether the verdict is an answer about the release.
 func (v Verdict) Decided() bool { return v == Bug || v == Fixed || v == Healthy }
 

@@ -16,8 +16,11 @@ import (
 func Load(paths ...string) (*Report, error) {
 	var files []string
 	for _, root := range paths {
-		before := len(files)
-		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		before, start := len(files), root
+		if info, err := os.Stat(root); err == nil && info.IsDir() {
+			start += string(filepath.Separator) // so that a link to a folder is followed
+		}
+		err := filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() && (path == root || entry.Name() == File) {
 				files = append(files, filepath.Clean(path))
 			}
@@ -31,12 +34,19 @@ func Load(paths ...string) (*Report, error) {
 	}
 	slices.Sort(files)
 	var reports []*Report
-	for _, path := range slices.Compact(files) {
+	var seen []fs.FileInfo
+	for _, path := range files {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, err
+		} else if slices.ContainsFunc(seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+			continue
+		}
 		report, err := read(path)
 		if err != nil {
 			return nil, err
 		}
-		reports = append(reports, report)
+		reports, seen = append(reports, report), append(seen, info)
 	}
 	return Merge(reports)
 }
@@ -62,6 +72,10 @@ func read(path string) (*Report, error) {
 		if err := json.Unmarshal(content, file.Bisect); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
+	}
+	unknown := slices.ContainsFunc(file.Results, func(r run.Result) bool { return !r.Verdict.Known() })
+	if unknown || file.Bisect != nil && file.Bisect.Problem == "" && (file.Bisect.Before == nil || file.Bisect.After == nil) {
+		return nil, fmt.Errorf("%s is damaged: a result has no verdict; run it again", path)
 	}
 	relocate := func(result *run.Result) {
 		// The folder may have come from another machine, as an artifact.

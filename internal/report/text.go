@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/run"
 )
@@ -61,8 +63,8 @@ func WriteResult(out io.Writer, r run.Result) {
 		fmt.Fprintln(out, "  timeline and logs:", r.Dir)
 	}
 	if k := r.Kept; k != nil {
-		fmt.Fprintf(out, "  the cluster is still up, until `relapse clean`:\n    kubectl --kubeconfig '%s' -n %s get pods\n    docker -H %s exec -it %s bash\n",
-			k.Kubeconfig, k.Namespace, k.DockerHost, k.Node)
+		fmt.Fprintf(out, "  the cluster is still up, until `relapse clean`:\n    kubectl --kubeconfig %s -n %s get pods\n    docker -H %s exec -it %s bash\n",
+			shellescape.Quote(k.Kubeconfig), k.Namespace, k.DockerHost, k.Node)
 	}
 	fmt.Fprintln(out)
 }
