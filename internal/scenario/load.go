@@ -156,7 +156,7 @@ func (l *loader) vars(holder *yaml.Node) Vars {
 }
 
 func (l *loader) variant(root *yaml.Node, vars Vars, index int) *Scenario {
-	s := &Scenario{}
+	s := &Scenario{vars: vars}
 	if l.decode(root, reflect.ValueOf(s).Elem(), "the scenario"); l.any() {
 		return nil
 	}
@@ -169,11 +169,10 @@ func (l *loader) variant(root *yaml.Node, vars Vars, index int) *Scenario {
 	if len(s.Cases) > 0 {
 		s.Case = s.Cases[index]
 	}
-	v := validator{problems: l.problems, Scenario: s, written: slices.Clone(s.Steps), root: root, vars: vars}
+	v := validator{problems: l.problems, Scenario: s, written: slices.Clone(s.Steps), root: root}
 	s.Steps, s.Skipped = nil, map[string]int{}
-	for i, step := range v.written {
-		step.index = i
-		if step.spellOutTargets(); s.takes(step, vars) {
+	for _, step := range v.written {
+		if step.spellOutTargets(); s.takes(step) {
 			s.Steps = append(s.Steps, step)
 		} else if step.Name != "" {
 			s.Skipped[step.Name] = len(s.Steps)
@@ -193,9 +192,9 @@ func (l *loader) variant(root *yaml.Node, vars Vars, index int) *Scenario {
 
 // takes says whether this case takes a step. A control that has no variables to leave the
 // trigger out with skips the step that is marked as the trigger.
-func (s *Scenario) takes(step Step, vars Vars) bool {
+func (s *Scenario) takes(step Step) bool {
 	for name, want := range step.When {
-		if vars[name] != want {
+		if s.vars[name] != want {
 			return false
 		}
 	}

@@ -52,6 +52,8 @@ type Scenario struct {
 	Position
 
 	variants []*Scenario
+	// vars is Vars with the case's own laid over it.
+	vars Vars
 }
 
 // Position is where something was written.

@@ -27,9 +27,6 @@ type Step struct {
 	// Manifests is the content of Apply.
 	Manifests []Manifest `yaml:"-"`
 	Position
-
-	// index counts the steps as written, those of other cases too.
-	index int
 }
 
 // Patch is a JSON merge patch.

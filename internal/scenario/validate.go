@@ -22,7 +22,6 @@ type validator struct {
 	// written includes the steps that this case does not take.
 	written []Step
 	root    *yaml.Node
-	vars    Vars
 }
 
 var (
@@ -186,7 +185,7 @@ func (v validator) checkVariables() {
 		known = append(known, "sidecar."+sidecar+".ip")
 	}
 	for i, step := range v.written {
-		if !v.takes(step, v.vars) {
+		if !v.takes(step) {
 			continue
 		}
 		v.checkKnown(v.problems, Child(v.root, "steps").Content[i], known)

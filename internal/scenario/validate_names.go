@@ -93,7 +93,7 @@ func checkContainer(p problems, line int, pod Manifest, name string) {
 
 // checkCasesDiffer refuses a case's variable that nothing reads, and a step that no case takes. Either is a mistyped name.
 func (l *loader) checkCasesDiffer(root *yaml.Node, variants []*Scenario) {
-	used, taken := map[string]bool{}, map[int]bool{}
+	used := map[string]bool{}
 	for _, documents := range l.parsed {
 		eachValue(&yaml.Node{Content: documents}, func(node *yaml.Node) {
 			for _, name := range variablesIn(node.Value) {
@@ -103,18 +103,16 @@ func (l *loader) checkCasesDiffer(root *yaml.Node, variants []*Scenario) {
 	}
 	values := map[string][]string{}
 	for _, s := range variants {
-		for _, step := range s.Steps {
-			taken[step.index] = true
-		}
-		for name, value := range s.caseVars() {
+		for name, value := range s.vars {
 			values[name] = append(values[name], value)
 		}
 	}
-	for i, step := range Child(root, "steps").Content {
+	for _, step := range Child(root, "steps").Content {
 		for pair := range slices.Chunk(Child(step, "when").Content, 2) {
 			name, want := pair[0].Value, pair[1].Value
-			if used[name] = true; !taken[i] && !slices.Contains(values[name], want) {
-				l.addf(pair[1].Line, "no case takes this step, since none has %s: %s%s", name, want, Suggest(want, slices.Compact(slices.Sorted(slices.Values(values[name])))))
+			if used[name] = true; !slices.Contains(values[name], want) && !variable.MatchString(want) {
+				slices.Sort(values[name])
+				l.addf(pair[1].Line, "no case takes this step, since none has %s: %s%s", name, want, Suggest(want, slices.Compact(slices.Clone(values[name]))))
 			}
 		}
 	}
@@ -125,11 +123,4 @@ func (l *loader) checkCasesDiffer(root *yaml.Node, variants []*Scenario) {
 			}
 		}
 	}
-}
-
-func (s *Scenario) caseVars() Vars {
-	vars := Vars{}
-	maps.Copy(vars, s.Vars)
-	maps.Copy(vars, s.Case.Vars)
-	return vars
 }
