@@ -8,6 +8,7 @@ tags: [probes, kubelet, quick]
 isolation: namespace
 steps:
   - apply: pod.yaml
+timeout: 4m # on a loaded host, one probe can take half a minute
 bug:
   # Three in a row, where one failure would have been enough.
   - event: {object: pod/web, reason: Unhealthy, message: 'Liveness probe errored.*(DeadlineExceeded|timeout)'}

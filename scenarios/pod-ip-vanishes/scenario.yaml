@@ -16,8 +16,10 @@ steps:
 bug:
   - object: &lost {ref: pod/job, cel: 'has(oldSelf.status.podIP) && !has(self.status.podIP)'}
     ever: true
+  # A kubelet of any release loses the IP for good if the runtime fails to report on the sandbox as it ends.
+  - object: &finished {ref: pod/job, cel: 'self.status.phase == "Succeeded" && self.status.podIP != ""'}
 fixed:
-  - object: {ref: pod/job, cel: 'self.status.phase == "Succeeded" && self.status.podIP != ""'}
+  - object: *finished
   - object: *lost
     ever: true
     absent: true
