@@ -16,32 +16,32 @@ linters:
           files: ["**/internal/**", "!**/internal/{cli,run,bisect,report}/**", "!**/hack/**"]
           deny:
             - pkg: github.com/relapse-project/relapse/internal/run
-            - pkg: github.com/relapse-project/relapse/internal/bisect
+            - pkg: github.com/relapse-project/relapse/internal/search/bisect
             - pkg: github.com/relapse-project/relapse/internal/report
         clusters-know-nothing-of-runs:
           files: ["**/internal/{cluster,kube}/**"]
           deny:
-            - pkg: github.com/relapse-project/relapse/internal/record
-            - pkg: github.com/relapse-project/relapse/internal/fault
-            - pkg: github.com/relapse-project/relapse/internal/sidecar
+            - pkg: github.com/relapse-project/relapse/internal/trial/record
+            - pkg: github.com/relapse-project/relapse/internal/trial/fault
+            - pkg: github.com/relapse-project/relapse/internal/backend/kind/sidecar
         builders-know-nothing-of-clusters:
           files: ["**/internal/{image,engine,debian,doctor}/**"]
           deny:
-            - pkg: github.com/relapse-project/relapse/internal/record
-            - pkg: github.com/relapse-project/relapse/internal/fault
-            - pkg: github.com/relapse-project/relapse/internal/sidecar
-            - pkg: github.com/relapse-project/relapse/internal/cluster
+            - pkg: github.com/relapse-project/relapse/internal/trial/record
+            - pkg: github.com/relapse-project/relapse/internal/trial/fault
+            - pkg: github.com/relapse-project/relapse/internal/backend/kind/sidecar
+            - pkg: github.com/relapse-project/relapse/internal/backend/kind
             - pkg: github.com/relapse-project/relapse/internal/kube
         the-ground-floor-stands-alone:
           files: ["**/internal/{release,cache,command,progress}/**"]
           deny:
-            - pkg: github.com/relapse-project/relapse/internal/record
-            - pkg: github.com/relapse-project/relapse/internal/fault
-            - pkg: github.com/relapse-project/relapse/internal/sidecar
-            - pkg: github.com/relapse-project/relapse/internal/cluster
+            - pkg: github.com/relapse-project/relapse/internal/trial/record
+            - pkg: github.com/relapse-project/relapse/internal/trial/fault
+            - pkg: github.com/relapse-project/relapse/internal/backend/kind/sidecar
+            - pkg: github.com/relapse-project/relapse/internal/backend/kind
             - pkg: github.com/relapse-project/relapse/internal/kube
-            - pkg: github.com/relapse-project/relapse/internal/image
-            - pkg: github.com/relapse-project/relapse/internal/engine
+            - pkg: github.com/relapse-project/relapse/internal/backend/kind/image
+            - pkg: github.com/relapse-project/relapse/internal/backend/kind/engine
             - pkg: github.com/relapse-project/relapse/internal/debian
             - pkg: github.com/relapse-project/relapse/internal/doctor
             - pkg: github.com/relapse-project/relapse/internal/scenario
@@ -54,12 +54,12 @@ linters:
         pure-packages-start-no-container:
           files: ["**/internal/{scenario,timeline,judge,bisect,identify,draft,redact,catalogue}/**"]
           deny:
-            - pkg: github.com/relapse-project/relapse/internal/engine
-            - pkg: github.com/relapse-project/relapse/internal/image
-            - pkg: github.com/relapse-project/relapse/internal/cluster
-            - pkg: github.com/relapse-project/relapse/internal/sidecar
-            - pkg: github.com/relapse-project/relapse/internal/fault
-            - pkg: github.com/relapse-project/relapse/internal/record
+            - pkg: github.com/relapse-project/relapse/internal/backend/kind/engine
+            - pkg: github.com/relapse-project/relapse/internal/backend/kind/image
+            - pkg: github.com/relapse-project/relapse/internal/backend/kind
+            - pkg: github.com/relapse-project/relapse/internal/backend/kind/sidecar
+            - pkg: github.com/relapse-project/relapse/internal/trial/fault
+            - pkg: github.com/relapse-project/relapse/internal/trial/record
             - pkg: github.com/relapse-project/relapse/internal/run
             - pkg: github.com/relapse-project/relapse/internal/kube
             - pkg: github.com/relapse-project/relapse/internal/debian

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/e2e-framework/klient"
 	"sigs.k8s.io/e2e-framework/support"
 
-	"github.com/relapse-project/relapse/internal/cluster"
+	cluster "github.com/relapse-project/relapse/internal/backend/kind"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
 )

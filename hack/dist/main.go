@@ -16,8 +16,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/relapse-project/relapse/internal/backend/kind/image"
 	"github.com/relapse-project/relapse/internal/command"
-	"github.com/relapse-project/relapse/internal/image"
 )
 
 func main() {
@@ -58,7 +58,7 @@ func build(ctx context.Context, system, arch, archive string) error {
 	if err != nil {
 		return err
 	}
-	packed := filepath.Join("internal/image/prebuilt", image.PrebuiltAgentName(arch))
+	packed := filepath.Join("internal/backend/kind/image/prebuilt", image.PrebuiltAgentName(arch))
 	defer os.Remove(packed)
 	if err := gzipped(packed, func(out io.Writer) error { _, err := out.Write(agent); return err }); err != nil {
 		return err

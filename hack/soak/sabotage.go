@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/relapse-project/relapse/hack/internal/driver"
+	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/command"
-	"github.com/relapse-project/relapse/internal/engine"
 	"github.com/relapse-project/relapse/internal/report"
 )
 

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/relapse-project/relapse/internal/bisect"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/search/bisect"
 )
 
 // bisection gives the pure search real runs, and words its answer.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/cache"
-	"github.com/relapse-project/relapse/internal/engine"
 )
 
 func cleanCommand() *cobra.Command {

@@ -12,15 +12,15 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/relapse-project/relapse/internal/cluster"
-	"github.com/relapse-project/relapse/internal/fault"
+	cluster "github.com/relapse-project/relapse/internal/backend/kind"
+	"github.com/relapse-project/relapse/internal/backend/kind/sidecar"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/progress"
-	"github.com/relapse-project/relapse/internal/record"
 	"github.com/relapse-project/relapse/internal/scenario"
-	"github.com/relapse-project/relapse/internal/sidecar"
 	"github.com/relapse-project/relapse/internal/timeline"
+	"github.com/relapse-project/relapse/internal/trial/fault"
+	"github.com/relapse-project/relapse/internal/trial/record"
 )
 
 // attempt is one pass through a scenario's steps, on a cluster that is up.

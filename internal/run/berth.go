@@ -5,7 +5,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/relapse-project/relapse/internal/cluster"
+	cluster "github.com/relapse-project/relapse/internal/backend/kind"
 	"github.com/relapse-project/relapse/internal/progress"
 )
 

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/relapse-project/relapse/internal/cluster"
-	"github.com/relapse-project/relapse/internal/fault"
-	"github.com/relapse-project/relapse/internal/sidecar"
+	cluster "github.com/relapse-project/relapse/internal/backend/kind"
+	"github.com/relapse-project/relapse/internal/backend/kind/sidecar"
+	"github.com/relapse-project/relapse/internal/trial/fault"
 )
 
 const (

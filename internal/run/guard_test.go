@@ -9,7 +9,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
-	"github.com/relapse-project/relapse/internal/cluster"
+	cluster "github.com/relapse-project/relapse/internal/backend/kind"
 )
 
 func TestRule4ABrokenClusterIsAnError(t *testing.T) {

@@ -8,13 +8,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	cluster "github.com/relapse-project/relapse/internal/backend/kind"
+	"github.com/relapse-project/relapse/internal/backend/kind/image"
+	"github.com/relapse-project/relapse/internal/backend/kind/sidecar"
 	"github.com/relapse-project/relapse/internal/cache"
-	"github.com/relapse-project/relapse/internal/cluster"
-	"github.com/relapse-project/relapse/internal/image"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
-	"github.com/relapse-project/relapse/internal/sidecar"
 )
 
 // plan is a job with all its images at hand.

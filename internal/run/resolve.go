@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/relapse-project/relapse/internal/engine"
-	"github.com/relapse-project/relapse/internal/image"
+	"github.com/relapse-project/relapse/internal/backend/kind/engine"
+	"github.com/relapse-project/relapse/internal/backend/kind/image"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 )

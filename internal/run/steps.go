@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/relapse-project/relapse/internal/engine"
+	"github.com/relapse-project/relapse/internal/backend/kind/engine"
+	"github.com/relapse-project/relapse/internal/backend/kind/sidecar"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/scenario"
-	"github.com/relapse-project/relapse/internal/sidecar"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 

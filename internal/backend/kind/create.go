@@ -1,0 +1,160 @@
+package kind
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+	"sigs.k8s.io/kind/pkg/cluster"
+	kindexec "sigs.k8s.io/kind/pkg/exec"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/command"
+	"github.com/relapse-project/relapse/internal/kube"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// kind's Create cannot be cancelled, and takes its engine, network and proxy from the environment.
+// So it runs in a copy of this process, which has an environment of its own and can be ended.
+// The copy is caught here, before main, so that it works in a user's test binary too.
+const kindChildEnv = "RELAPSE_INTERNAL_KIND_CREATE"
+
+func init() {
+	dir := os.Getenv(kindChildEnv)
+	if dir == "" {
+		return
+	}
+	if err := kindCreate(dir); err != nil {
+		if failed := kindexec.RunErrorForError(err); failed != nil {
+			_ = os.WriteFile(filepath.Join(dir, kindLog), failed.Output, 0o600) // the error below matters more
+			fmt.Fprintln(os.Stderr, command.Tail(stackTrace.ReplaceAllString(string(failed.Output), ""), 3))
+		}
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+const kindLog = "kubeadm.log"
+
+// stackTrace matches the frames that kubeadm prints after its error.
+var stackTrace = regexp.MustCompile(`(?m)^\S+\n\t\S+:\d+\n`)
+
+func kindCreate(dir string) error {
+	var config v1alpha4.Cluster
+	if err := json.NewDecoder(os.Stdin).Decode(&config); err != nil {
+		return err
+	}
+	go func() {
+		// The input ends only if relapse was killed; the group is this process and its docker commands.
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		_ = syscall.Kill(0, syscall.SIGTERM)
+	}()
+	return cluster.NewProvider(cluster.ProviderWithDocker()).Create(filepath.Base(dir), cluster.CreateWithV1Alpha4Config(&config),
+		cluster.CreateWithRetain(true), cluster.CreateWithKubeconfigPath(filepath.Join(dir, "kind-kubeconfig")))
+}
+
+func (c *Cluster) runKind(ctx context.Context) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat("/proc/self/exe"); err == nil {
+		self = "/proc/self/exe" // still ours if the file has been replaced
+	}
+	env, err := c.Site.Engine.ClientEnv()
+	if err != nil {
+		return err
+	}
+	cmd := command.New(ctx, append(env, kindChildEnv+"="+c.Site.Dir(), "KIND_EXPERIMENTAL_DOCKER_NETWORK="+c.Site.Name,
+		// With these empty, kind would take a proxy from the docker command's configuration.
+		"DOCKER_CONFIG="+c.Site.Dir(), "HTTP_PROXY=", "HTTPS_PROXY=", "NO_PROXY=", "http_proxy=", "https_proxy=", "no_proxy="), self)
+	var output bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &output, &output
+	input, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	_ = json.NewEncoder(input).Encode(c.Shape.kindConfig(true)) // it fails only if the child has
+	if err := cmd.Wait(); err != nil {
+		return errors.Join(ctx.Err(), fmt.Errorf("kind: %w\n%s", err, command.Tail(output.String(), 8)))
+	}
+	return nil
+}
+
+// create has kind make the cluster.
+func (c *Cluster) create(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error { return c.runKind(groupCtx) })
+	group.Go(func() error {
+		if err := kube.Poll(groupCtx, 50*time.Millisecond, func() error { return c.findAddresses(groupCtx) }); err != nil {
+			return err
+		}
+		return c.introduce(groupCtx, nil)
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	admin, err := c.Nodes[0].Run(ctx, "cat", protocol.AdminKubeconfig)
+	if err == nil {
+		err = c.connect(ctx, []byte(admin))
+	}
+	if err == nil && !c.Shape.Foreign {
+		err = c.assignPodRanges(ctx)
+	}
+	if err == nil && c.Shape.Version.Minor < 23 {
+		err = c.removeStockDNS(ctx)
+	}
+	if err == nil {
+		err = c.createNamespace(ctx, firstNamespace)
+	}
+	if err != nil {
+		return err
+	}
+	return c.awaitReady(ctx)
+}
+
+// assignPodRanges tells each Node the range that its network uses. The controller that would pick
+// one is off: in old releases it keeps every other controller waiting for ten seconds after a start.
+func (c *Cluster) assignPodRanges(ctx context.Context) error {
+	return c.eachNode(func(i int, node *Node) error {
+		patch := fmt.Appendf(nil, `{"spec": {"podCIDR": %[1]q, "podCIDRs": [%[1]q]}}`, protocol.PodRange(i))
+		// kubeadm may end before the kubelet has registered.
+		return kube.Poll(ctx, 50*time.Millisecond, func() error {
+			if _, err := c.API.In(kube.Nodes, "").Patch(ctx, node.NodeName, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+				return fmt.Errorf("setting its pod range: %w", err)
+			}
+			return nil
+		})
+	})
+}
+
+func (c *Cluster) removeStockDNS(ctx context.Context) error {
+	for _, ref := range []scenario.Ref{{Kind: "deployment", Group: "apps", Name: "coredns"}, {Kind: "service", Name: "kube-dns"}} {
+		r, err := c.API.Resolve(ctx, ref)
+		if err == nil {
+			err = c.API.In(r, "kube-system").Delete(ctx, ref.Name, metav1.DeleteOptions{})
+		}
+		if kube.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("removing kubeadm's CoreDNS: %w", err)
+		}
+	}
+	return nil
+}

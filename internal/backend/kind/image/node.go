@@ -1,0 +1,135 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/backend/kind/engine"
+	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/debian"
+	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/release"
+)
+
+// Node says what a node image is made of.
+type Node struct {
+	Release release.Release
+	// Kubelet, if set, replaces the release's own.
+	Kubelet *release.Release
+	CRIO    bool
+}
+
+// Node returns the image for a node.
+func (b Builder) Node(ctx context.Context, node Node) (Image, error) {
+	r := b.node(node.Release)
+	if node.Release.Ready() {
+		var err error
+		if r, err = b.ready(ctx, node.Release); err != nil {
+			return Image{}, err
+		}
+	}
+	if node.CRIO {
+		r = b.crio(r)
+	}
+	if node.Kubelet != nil {
+		if node.Kubelet.Ready() {
+			return Image{}, fmt.Errorf("a kubelet cannot be taken from the ready image %s; name a version or a folder", node.Kubelet.Origin)
+		}
+		r = binaries(r, *node.Kubelet, []string{"kubelet"})
+	}
+	return b.ensure(ctx, r)
+}
+
+func (b Builder) debian() *recipe {
+	const official = "debian:bookworm-slim"
+	return &recipe{name: "debian", doing: "getting Debian 12", produce: func(ctx context.Context, scratch, reference string) error {
+		info, err := b.Engine.Obtain(ctx, official)
+		if err == nil {
+			if err := checkArch(b.Engine, official, info.Architecture); err != nil {
+				return err
+			}
+			// A layer of our own, so that evicting this never removes the user's image.
+			if err := os.WriteFile(filepath.Join(scratch, "Dockerfile"), []byte("FROM "+official+"\nLABEL relapse.base=debian\n"), 0o600); err != nil {
+				return err
+			}
+			return b.Engine.Build(ctx, scratch, reference, nil)
+		}
+		progress.Sayf(ctx, "%s cannot be pulled, so bootstrapping it with mmdebstrap", official)
+		path := filepath.Join(scratch, "debian.tar")
+		if bootstrapErr := debian.Bootstrap(ctx, b.Engine.Cache, path); bootstrapErr != nil {
+			return errors.Join(err, bootstrapErr)
+		}
+		archive, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer archive.Close()
+		return b.Engine.Import(ctx, archive, reference)
+	}}
+}
+
+// checkArch refuses an image that the programs which relapse lays over it could not run in.
+func checkArch(e *engine.Engine, reference, arch string) error {
+	if arch == e.Arch() {
+		return nil
+	}
+	return fmt.Errorf("your image %s is for %s, and the engine for %s; run `docker pull --platform linux/%[3]s %[1]s`", reference, arch, e.Arch())
+}
+
+func (b Builder) base() *recipe {
+	return &recipe{name: "base", doing: "building the base image (systemd, containerd, etcd)", parents: map[string]*recipe{"DEBIAN": b.debian()}}
+}
+
+// binaries lays the named programs of a release over parent.
+func binaries(parent *recipe, rel release.Release, names []string) *recipe {
+	whole := len(names) > 1
+	r := &recipe{
+		name: "release", doing: fmt.Sprintf("fetching Kubernetes %s", rel), label: rel.Version.String(),
+		parents: map[string]*recipe{"BASE": parent}, inputs: append([]string{rel.Source.ID()}, names...),
+	}
+	if !whole {
+		r.doing, r.label = fmt.Sprintf("fetching kubelet %s", rel), "kubelet-"+r.label
+	}
+	r.stage = func(ctx context.Context, dir, scratch string) error {
+		paths, err := rel.Source.Fetch(ctx, rel.Version, names, scratch)
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			folder := "/usr/bin"
+			if strings.HasPrefix(name, "kube-") {
+				folder = protocol.ControlPlaneBin
+			}
+			err = errors.Join(err, place(paths[name], dir, filepath.Join(folder, name)))
+		}
+		if whole {
+			err = errors.Join(err, cache.WriteFile(filepath.Join(dir, "files/kind/version"), []byte("v"+rel.Version.String())))
+		}
+		return err
+	}
+	return r
+}
+
+func (b Builder) node(rel release.Release) *recipe {
+	if rel.Ready() {
+		return nil
+	}
+	return &recipe{
+		name: "node", doing: fmt.Sprintf("building the node image for %s", rel), label: rel.Version.String(),
+		parents: map[string]*recipe{"RELEASE": binaries(b.base(), rel, release.Binaries)},
+		inputs:  []string{agentKey()}, stage: b.stageAgent,
+	}
+}
+
+func (b Builder) stageAgent(ctx context.Context, dir, _ string) error {
+	agent, err := b.Agent(ctx)
+	if err != nil {
+		return err
+	}
+	return place(agent, dir, protocol.AgentPath)
+}

@@ -1,0 +1,124 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/distribution/reference"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/agent/store"
+	"github.com/relapse-project/relapse/internal/backend/kind/engine"
+	"github.com/relapse-project/relapse/internal/cache"
+)
+
+// CoreDNSImage is the name under which pods find the image that CoreDNS returns.
+const CoreDNSImage = "docker.io/relapse/coredns"
+
+// Workload returns a folder that, unpacked at a node's root, lets pods pull an image of the engine's.
+func (b Builder) Workload(ctx context.Context, name string) (string, error) {
+	parsed, err := reference.ParseNormalizedNamed(name)
+	if err != nil {
+		return "", fmt.Errorf("image %s: %w", name, err)
+	}
+	tagged, ok := reference.TagNameOnly(parsed).(reference.NamedTagged)
+	if !ok {
+		return "", fmt.Errorf("image %s: name it by tag", name)
+	}
+	info, err := b.Engine.Obtain(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	return b.storeFolder(ctx, cache.Key(tagged.String(), info.ID), info.Size, func(s store.Store) error {
+		if err := b.export(ctx, info.ID, s, tagged); err != nil {
+			return fmt.Errorf("exporting image %s: %w", name, err)
+		}
+		return nil
+	})
+}
+
+func (b Builder) export(ctx context.Context, id string, s store.Store, name reference.NamedTagged) error {
+	scratch, remove, err := b.Engine.Cache.TempDir()
+	defer remove()
+	if err != nil {
+		return err
+	}
+	saved, err := b.Engine.API.ImageSave(ctx, []string{id})
+	if err != nil {
+		return err
+	}
+	defer saved.Close()
+	file, err := os.Create(filepath.Join(scratch, "image.tar"))
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, saved)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	loaded, err := tarball.ImageFromPath(file.Name(), nil)
+	if err != nil {
+		return err
+	}
+	config, err := loaded.ConfigFile()
+	if err != nil {
+		return err
+	}
+	layers, err := loaded.Layers()
+	if err != nil {
+		return err
+	}
+	stored := make([]v1.Descriptor, len(layers))
+	for i, layer := range layers {
+		content, err := layer.Uncompressed()
+		if err != nil {
+			return err
+		}
+		stored[i], err = s.AddLayer(content)
+		if err = errors.Join(err, content.Close()); err != nil {
+			return err
+		}
+	}
+	return s.AddImage(*config, stored, name.Tag(), name.Name())
+}
+
+// CoreDNS is Workload for the cluster's DNS server.
+func (b Builder) CoreDNS(ctx context.Context) (string, error) {
+	binary, err := b.compile(ctx, thirdParty("coredns", "."))
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(binary)
+	if err != nil {
+		return "", err
+	}
+	return b.storeFolder(ctx, cache.Key(binary), info.Size(), func(s store.Store) error {
+		archive := engine.Archive(filepath.Dir(binary))
+		defer archive.Close()
+		layer, err := s.AddLayer(archive)
+		if err != nil {
+			return err
+		}
+		config := v1.ConfigFile{OS: "linux", Architecture: b.Engine.Arch(), Config: v1.Config{Entrypoint: []string{"/coredns"}}}
+		return s.AddImage(config, []v1.Descriptor{layer}, store.AnyTag, CoreDNSImage)
+	})
+}
+
+func (b Builder) storeFolder(ctx context.Context, key string, size int64, fill func(store.Store) error) (string, error) {
+	entry := "workloads/" + key
+	if err := b.Lease.Hold(ctx, entry); err != nil {
+		return "", err
+	}
+	return b.Engine.Cache.Folder(ctx, entry, func(dir string) error {
+		if err := fill(store.Store(filepath.Join(dir, protocol.StoreDir))); err != nil {
+			return err
+		}
+		return b.Engine.Cache.Record(cache.Entry{Name: entry, Bytes: size})
+	})
+}

@@ -1,0 +1,98 @@
+package kind
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"text/template"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/backend/kind/image"
+	"github.com/relapse-project/relapse/internal/kube"
+	"github.com/relapse-project/relapse/internal/progress"
+)
+
+//go:embed dns.yaml
+var dnsManifests string
+
+// dnsServiceIP is where kubeadm tells kubelets that DNS is, given kind's service range.
+const dnsServiceIP = "10.96.0.10"
+
+// StartServices runs kube-proxy and CoreDNS, unless they run already, and waits until a name
+// resolves through its Service on every node. dnsImage is the folder from image.Builder.CoreDNS.
+func (c *Cluster) StartServices(ctx context.Context, dnsImage string) error {
+	if err := c.Load(ctx, dnsImage); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	const marker = "services"
+	if c.loaded[marker] {
+		return nil
+	}
+	defer progress.Busyf(ctx, "starting kube-proxy and CoreDNS")()
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	if err := errors.Join(c.startProxy(ctx), c.applyDNS(ctx)); err != nil {
+		return err
+	}
+	err := kube.Poll(ctx, 200*time.Millisecond, func() error {
+		if err := c.checkAPIEndpoint(ctx); err != nil {
+			return err
+		}
+		return c.eachNode(func(_ int, node *Node) error {
+			_, err := node.Run(ctx, "timeout", "1", "/relapse/busybox", "nslookup", "-type=a", "kubernetes.default.svc.cluster.local", dnsServiceIP)
+			return err
+		})
+	})
+	c.loaded[marker] = err == nil
+	return err
+}
+
+func (c *Cluster) startProxy(ctx context.Context) error {
+	if c.Shape.Foreign {
+		return nil // kubeadm has deployed the image's own
+	}
+	admin, err := c.Nodes[0].Run(ctx, "cat", protocol.AdminKubeconfig)
+	if err != nil {
+		return err
+	}
+	return c.eachNode(func(_ int, node *Node) error {
+		err := node.WriteFile(ctx, "/etc/kubernetes/kube-proxy.conf", admin)
+		if err == nil {
+			_, err = node.Run(ctx, "systemctl", "enable", "--now", "--no-reload", "kube-proxy")
+		}
+		return err
+	})
+}
+
+func (c *Cluster) applyDNS(ctx context.Context) error {
+	var manifests strings.Builder
+	err := template.Must(template.New("dns").Parse(dnsManifests)).Execute(&manifests, struct {
+		Image, ServiceIP string
+		ControlPlaneIP   netip.Addr
+		EndpointSlices   bool
+	}{image.CoreDNSImage, dnsServiceIP, c.Nodes[0].Address, c.Shape.Version.Minor >= 21})
+	if err != nil {
+		return err
+	}
+	return c.API.ApplyYAML(ctx, manifests.String())
+}
+
+// checkAPIEndpoint fails while the `kubernetes` Service still leads to the address in the snapshot.
+func (c *Cluster) checkAPIEndpoint(ctx context.Context) error {
+	var endpoints struct {
+		Subsets []struct{ Addresses []struct{ IP netip.Addr } }
+	}
+	if err := c.API.Get(ctx, "/api/v1/namespaces/default/endpoints/kubernetes", &endpoints); err != nil {
+		return err
+	}
+	if s := endpoints.Subsets; len(s) != 1 || len(s[0].Addresses) != 1 || s[0].Addresses[0].IP != c.Nodes[0].Address {
+		return fmt.Errorf("the kubernetes Service leads to %v, not to %s", s, c.Nodes[0].Address)
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package kind
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/backend/kind/image"
+	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// Shape is everything that a cluster is made of.
+type Shape struct {
+	Version release.Version
+	// Nodes starts with the control plane.
+	Nodes []NodeShape
+	// Kubelet holds fields of KubeletConfiguration, as a JSON object.
+	Kubelet      json.RawMessage
+	FeatureGates map[string]bool
+	// Foreign is set for a ready image that has its own control-plane images and entrypoint.
+	Foreign  bool
+	CgroupV2 bool
+}
+
+// NodeShape is one node of a Shape.
+type NodeShape struct {
+	Image   image.Image
+	Runtime string
+	Labels  map[string]string
+}
+
+// Tuning names what is set for speed and that a scenario could conceivably notice.
+const Tuning = "tuned for speed: no leader election or pod range allocator, GOGC=400 in the control plane, " +
+	"no fsync or TLS in etcd, and a default kubeAPIQPS of 50"
+
+// Key changes with anything that would change the cluster.
+func (s Shape) Key() string {
+	config, _ := json.Marshal(s.kindConfig(true)) // plain data
+	inputs := []string{snapshotFormat, string(config), fmt.Sprint(s.CgroupV2)}
+	for _, node := range s.Nodes {
+		inputs = append(inputs, node.Image.ID)
+	}
+	return cache.Key(inputs...)
+}
+
+// PlainKindConfig starts the shape with the kind command alone: not sealed, renamed or tuned.
+func (s Shape) PlainKindConfig() *v1alpha4.Cluster { return s.kindConfig(false) }
+
+func (s Shape) kindConfig(managed bool) *v1alpha4.Cluster {
+	config := &v1alpha4.Cluster{
+		TypeMeta:     v1alpha4.TypeMeta{Kind: "Cluster", APIVersion: "kind.x-k8s.io/v1alpha4"},
+		FeatureGates: s.FeatureGates,
+		// Each node writes its own CNI configuration as it boots.
+		Networking: v1alpha4.Networking{DisableDefaultCNI: true, PodSubnet: protocol.PodSubnet, APIServerAddress: "127.0.0.1"},
+	}
+	patch := func(kind, body string) {
+		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, "kind: "+kind+"\n"+body+"\n")
+	}
+	if s.Foreign {
+		config.ContainerdConfigPatches = []string{"[plugins.\"io.containerd.grpc.v1.cri\".registry]\nconfig_path = \"/etc/containerd/certs.d\"\n"}
+	} else {
+		config.Networking.KubeProxyMode = "none"
+		mount := fmt.Sprintf("{extraVolumes: [{name: binaries, hostPath: %[1]s, mountPath: %[1]s, readOnly: true}]}", protocol.ControlPlaneBin)
+		patch("ClusterConfiguration", fmt.Sprintf("imageRepository: registry.k8s.io\netcd: {local: {imageTag: 3.5.16-0}}\n"+
+			"apiServer: %[1]s\ncontrollerManager: %[1]s\nscheduler: %[1]s", mount))
+	}
+	if s.Version.Minor >= 23 { // before that kind's kubeadm format cannot skip a phase; create removes CoreDNS instead
+		skip := "[preflight, addon]"
+		if s.Foreign {
+			skip = "[preflight, addon/coredns]"
+		}
+		patch("InitConfiguration", "skipPhases: "+skip)
+	}
+	if s.Version.Minor >= 35 && !s.CgroupV2 {
+		patch("KubeletConfiguration", "failCgroupV1: false")
+	}
+	if managed && !s.Foreign {
+		// The defaults since 1.27. At the older 5 calls a second, a kubelet reports pods seconds late.
+		patch("KubeletConfiguration", "kubeAPIQPS: 50\nkubeAPIBurst: 100")
+	}
+	if fields := strings.TrimPrefix(string(s.Kubelet), "{"); len(fields) > 1 {
+		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, `{"kind":"KubeletConfiguration",`+fields)
+	}
+	if managed {
+		endpoint := protocol.ControlPlane + ":6443"
+		patch("ClusterConfiguration", "clusterName: relapse\ncontrolPlaneEndpoint: "+endpoint)
+		patch("JoinConfiguration", fmt.Sprintf("discovery: {bootstrapToken: {apiServerEndpoint: %q}}", endpoint))
+	}
+	if managed && !s.Foreign {
+		patch("ClusterConfiguration", `controllerManager: {extraArgs: {leader-elect: "false", allocate-node-cidrs: "false"}}
+scheduler: {extraArgs: {leader-elect: "false"}}
+apiServer: {extraArgs: {etcd-servers: "http://127.0.0.1:2379"}}
+etcd: {local: {extraArgs: {listen-client-urls: "http://127.0.0.1:2379", unsafe-no-fsync: "true", heartbeat-interval: "10", election-timeout: "100"}}}`)
+	}
+	for i, node := range s.Nodes {
+		config.Nodes = append(config.Nodes, node.kindNode(i, managed))
+	}
+	return config
+}
+
+func (n NodeShape) kindNode(index int, managed bool) v1alpha4.Node {
+	node := v1alpha4.Node{Role: v1alpha4.WorkerRole, Image: n.Image.Reference, Labels: n.Labels}
+	kind := "JoinConfiguration"
+	if index == 0 {
+		node.Role, kind = v1alpha4.ControlPlaneRole, "InitConfiguration"
+	}
+	register := func(field string) {
+		node.KubeadmConfigPatches = append(node.KubeadmConfigPatches, fmt.Sprintf("kind: %s\nnodeRegistration: {%s}\n", kind, field))
+	}
+	if managed {
+		register("name: " + scenario.NodeName(index))
+	}
+	if n.Runtime == scenario.CRIO {
+		register(`criSocket: "unix:///var/run/crio/crio.sock"`)
+	}
+	return node
+}

@@ -1,0 +1,209 @@
+// Package sidecar runs a scenario's side containers on its cluster's network, through testcontainers.
+package sidecar
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/network"
+	"github.com/testcontainers/testcontainers-go"
+	"github.com/testcontainers/testcontainers-go/wait"
+
+	"github.com/relapse-project/relapse/fixtures/kubeapi"
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	cluster "github.com/relapse-project/relapse/internal/backend/kind"
+	"github.com/relapse-project/relapse/internal/backend/kind/engine"
+	"github.com/relapse-project/relapse/internal/backend/kind/image"
+	"github.com/relapse-project/relapse/internal/command"
+	"github.com/relapse-project/relapse/internal/kube"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// Plan is a side container whose image is at hand.
+type Plan struct {
+	Spec scenario.Sidecar
+	// StandIn names what replaces an image that could not be had or run.
+	StandIn string
+
+	image, agent string
+	// entrypoint is the image's own, with its command.
+	entrypoint []string
+}
+
+// Sidecar is a running side container. It is removed with its cluster.
+type Sidecar struct {
+	engine.Container
+	Spec    scenario.Sidecar
+	Address netip.Addr
+	// startedAt is what the engine said at the first check.
+	startedAt string
+}
+
+// Prepare builds or finds the image, so that one that cannot be had fails before any cluster starts.
+func Prepare(ctx context.Context, b image.Builder, spec scenario.Sidecar) (Plan, error) {
+	plan := Plan{Spec: spec}
+	var built image.Image
+	var err error
+	switch {
+	case spec.NFS != nil:
+		built, err = b.NFS(ctx)
+	case spec.Host == "modern":
+		built, err = b.ModernHost(ctx)
+	case spec.Host == "el7":
+		built, plan.StandIn, err = b.EL7Host(ctx)
+	default:
+		info, obtainErr := b.Engine.Obtain(ctx, spec.Image)
+		if err = obtainErr; err == nil {
+			built.ID, plan.entrypoint = info.ID, slices.Concat(info.Config.Entrypoint, info.Config.Cmd)
+		}
+	}
+	if plan.image = built.ID; err == nil {
+		plan.agent, err = b.Agent(ctx)
+	}
+	if err != nil {
+		return plan, fmt.Errorf("side container %s: %w", spec.Name, err)
+	}
+	return plan, nil
+}
+
+// ImageID identifies the image.
+func (p Plan) ImageID() string { return p.image }
+
+// journald needs no systemd round it, and so the container no privilege.
+const hostScript = `rm -f /etc/machine-id; tr -d - </proc/sys/kernel/random/uuid >/etc/machine-id
+mkdir -p /run/systemd/journal; ln -sf /run/systemd/journal/dev-log /dev/log; exec /usr/lib/systemd/systemd-journald`
+
+// Start starts the container and waits until it serves.
+func (p Plan) Start(ctx context.Context, c *cluster.Cluster, vars scenario.Vars) (*Sidecar, error) {
+	s := &Sidecar{Container: c.Site.Container(engine.SidecarPrefix + p.Spec.Name), Spec: scenario.Filled(p.Spec, vars)}
+	request, err := p.request(ctx, c, s, vars)
+	if err == nil {
+		err = run(ctx, c.Site, request)
+	}
+	if err == nil {
+		s.Address, err = s.Container.Address(ctx)
+	}
+	if err == nil {
+		err = s.AwaitReady(ctx)
+	}
+	if err != nil {
+		var logs strings.Builder
+		_ = s.Logs(ctx, &logs) // it may never have been created
+		return nil, fmt.Errorf("starting side container %s: %w\n%s", p.Spec.Name, err, command.Tail(logs.String(), 10))
+	}
+	return s, nil
+}
+
+func (p Plan) request(ctx context.Context, c *cluster.Cluster, s *Sidecar, vars scenario.Vars) (testcontainers.ContainerRequest, error) {
+	request := testcontainers.ContainerRequest{
+		Name: s.Name, Image: p.image, Env: s.Spec.Env, Networks: []string{c.Site.Name},
+		Entrypoint: []string{protocol.AgentPath, "seal"}, Cmd: p.entrypoint,
+		Files: []testcontainers.ContainerFile{{HostFilePath: p.agent, ContainerFilePath: protocol.AgentPath, FileMode: 0o755}},
+		// Sealing changes routes, which takes root.
+		ConfigModifier: func(config *container.Config) { config.Hostname, config.User = s.Spec.Name, "0" },
+	}
+	capabilities, tmpfs := []string{"NET_ADMIN"}, map[string]string{}
+	switch {
+	case s.Spec.NFS != nil:
+		var exports []protocol.Export
+		for _, export := range s.Spec.NFS.Exports {
+			exports = append(exports, protocol.Export{Path: export.Path, Clients: export.Clients, Files: export.Files})
+		}
+		encoded, err := json.Marshal(exports)
+		if err != nil {
+			return request, err
+		}
+		request.Cmd = []string{protocol.AgentPath, "nfs-server", string(encoded)}
+		request.WaitingFor = wait.ForLog("NFS SERVER INITIALIZED").WithStartupTimeout(2 * time.Minute)
+		// ganesha opens files by handle, which the container's own overlay cannot do.
+		capabilities, tmpfs["/exports"] = append(capabilities, "DAC_READ_SEARCH", "SYS_ADMIN"), "size=256m"
+	case s.Spec.Host != "":
+		request.Cmd = []string{"sh", "-c", hostScript}
+	case len(s.Spec.Command) > 0:
+		request.Cmd = s.Spec.Command
+	}
+	// Told of no port, testcontainers publishes the image's own on every interface. So it is told of one, for loopback.
+	discard := network.MustParsePort("9/tcp")
+	request.ExposedPorts = []string{discard.String()}
+	request.HostConfigModifier = func(host *container.HostConfig) {
+		host.PortBindings = network.PortMap{discard: {{HostIP: netip.MustParseAddr("127.0.0.1")}}}
+		host.CapAdd, host.Tmpfs = capabilities, tmpfs
+		host.NetworkMode = container.NetworkMode(c.Site.Name)
+		host.DNS = []netip.Addr{netip.MustParseAddr("127.0.0.1")} // the engine's resolver then has nowhere to forward to
+		host.LogConfig = container.LogConfig{Type: "json-file"}   // whatever the engine's default, logs are evidence
+		for _, node := range c.Nodes {
+			host.ExtraHosts = append(host.ExtraHosts, fmt.Sprintf("%s:%s", node.NodeName, node.Address))
+		}
+	}
+	if !s.Spec.APIAccess {
+		return request, nil
+	}
+	token, ca, err := c.AdminToken(ctx, vars["namespace"])
+	for name, content := range map[string][]byte{"token": token, "ca.crt": ca} {
+		request.Files = append(request.Files, testcontainers.ContainerFile{
+			Reader: bytes.NewReader(content), ContainerFilePath: kubeapi.CredentialsDir + "/" + name, FileMode: 0o644,
+		})
+	}
+	return request, err
+}
+
+// AwaitReady waits until the container's service answers.
+func (s *Sidecar) AwaitReady(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	port := s.Spec.Port
+	if s.Spec.NFS != nil {
+		port = cmp.Or(port, 2049)
+	}
+	var stopped error
+	err := kube.Poll(ctx, 50*time.Millisecond, func() (err error) {
+		if stopped = s.Check(ctx, true); stopped != nil {
+			return nil
+		}
+		if s.Spec.Host != "" {
+			_, err = s.Run(ctx, "sh", "-c", "test -S /dev/log && journalctl -q -n 1 | grep -q .")
+		}
+		if port != 0 && err == nil {
+			_, err = s.Run(ctx, protocol.AgentPath, "dial", netip.AddrPortFrom(s.Address, uint16(port)).String())
+		}
+		return err
+	})
+	return errors.Join(stopped, err)
+}
+
+// Check fails unless the container is running, and has been ever since it was first ready.
+func (s *Sidecar) Check(ctx context.Context, mayHaveRestarted bool) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	info, err := s.Inspect(ctx)
+	switch {
+	case err != nil:
+		return fmt.Errorf("side container %s: %w", s.Spec.Name, err)
+	case info.State.Paused:
+		return fmt.Errorf("side container %s is paused", s.Spec.Name)
+	case !info.State.Running:
+		return fmt.Errorf("side container %s has exited with status %d", s.Spec.Name, info.State.ExitCode)
+	case s.startedAt == "":
+		s.startedAt = info.State.StartedAt
+	case s.startedAt != info.State.StartedAt && !mayHaveRestarted:
+		return fmt.Errorf("side container %s restarted", s.Spec.Name)
+	}
+	return nil
+}
+
+// Find returns the side container with that name, which validation has checked.
+func Find(all []*Sidecar, name string) (*Sidecar, error) {
+	if at := slices.IndexFunc(all, func(s *Sidecar) bool { return s.Spec.Name == name }); at >= 0 {
+		return all[at], nil
+	}
+	return nil, fmt.Errorf("there is no side container %q", name)
+}

@@ -1,0 +1,147 @@
+package kind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/backend/kind/engine"
+	"github.com/relapse-project/relapse/internal/backend/kind/image"
+	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/progress"
+)
+
+// Starter starts clusters.
+type Starter struct {
+	Engine *engine.Engine
+	// Cold goes without snapshots.
+	Cold bool
+	// Cores limits how many clusters start at once, since a start starves the pods of those that run. It has at least two.
+	Cores *semaphore.Weighted
+}
+
+// Start returns a clean cluster. If it fails, the nodes' logs are in logDir.
+func (s Starter) Start(ctx context.Context, shape Shape, logDir string) (*Cluster, error) {
+	create := func(c *Cluster) error {
+		defer progress.Busyf(ctx, "creating a %s cluster with kind", shape.Version)()
+		return c.create(ctx)
+	}
+	if s.Cold || shape.Foreign {
+		return s.boot(ctx, shape, Cold, logDir, create)
+	}
+	store := snapshotStore{cache: s.Engine.Cache, entry: "snapshots/" + shape.Version.String() + "-" + shape.Key()}
+	lease := s.Engine.Cache.NewLease()
+	defer lease.Close()
+	if err := lease.Hold(ctx, store.entry); err != nil {
+		return nil, err
+	}
+	var failed time.Time
+	for {
+		// Whoever finds no snapshot makes it, and the others wait for that.
+		unlock, err := s.Engine.Cache.Lock(ctx, store.entry)
+		if err != nil {
+			return nil, err
+		}
+		saved, err := store.load(len(shape.Nodes), time.Now())
+		if err != nil || !saved.Taken.After(failed) {
+			defer unlock()
+			if err != nil && !errors.Is(err, errNoSnapshot) {
+				progress.Sayf(ctx, "rebuilding the snapshot: %v", err)
+			}
+			return s.boot(ctx, shape, Cold, logDir, func(c *Cluster) error {
+				if err := create(c); err != nil {
+					return err
+				}
+				// The cluster is good for this run, whether or not it could be saved.
+				if err := errors.Join(store.save(ctx, c), image.Evict(ctx, s.Engine)); err != nil && ctx.Err() == nil {
+					progress.Sayf(ctx, "could not save a snapshot: %v", err)
+				}
+				return nil
+			})
+		}
+		unlock()
+		c, err := s.boot(ctx, shape, Snapshot, filepath.Join(logDir, "failed-snapshot"), func(c *Cluster) error {
+			defer progress.Busyf(ctx, "starting a %s cluster from its snapshot", shape.Version)()
+			return c.restore(ctx, saved)
+		})
+		if err == nil || ctx.Err() != nil {
+			return c, err
+		}
+		progress.Sayf(ctx, "rebuilding the snapshot, which did not start: %v", err)
+		failed = saved.Taken
+	}
+}
+
+func (s Starter) boot(ctx context.Context, shape Shape, origin Origin, logDir string, start func(*Cluster) error) (*Cluster, error) {
+	// kubeadm spends half of its time waiting, and so does a kubelet before 1.24, which looks for Docker.
+	cores := int64(1)
+	if origin == Snapshot && shape.Version.Minor >= 24 {
+		cores = 2
+	}
+	if err := s.Cores.Acquire(ctx, cores); err != nil {
+		return nil, err
+	}
+	defer s.Cores.Release(cores)
+	site, err := s.Engine.NewSite(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := newCluster(site, shape, origin)
+	if err := start(c); err != nil {
+		if ctx.Err() == nil {
+			c.saveBootLogs(ctx, logDir)
+		}
+		return nil, errors.Join(fmt.Errorf("starting the cluster: %w", err), c.Remove(ctx))
+	}
+	return c, nil
+}
+
+func (c *Cluster) reusePath() string { return filepath.Join(c.Site.Dir(), "reusable") }
+
+// Park leaves the cluster up for a later command to Reuse.
+func (c *Cluster) Park() error {
+	c.API.Close()
+	return errors.Join(cache.WriteFile(c.reusePath(), []byte(c.Shape.Key())), c.Site.Keep())
+}
+
+// Reuse takes a parked cluster of that shape, or returns nil. One that is not healthy is removed.
+func (s Starter) Reuse(ctx context.Context, shape Shape) *Cluster {
+	names, _ := s.Engine.Sites(ctx) // starting a new cluster reports a broken engine
+	for _, name := range names {
+		site, ok := s.Engine.ClaimSite(name)
+		if !ok {
+			continue
+		}
+		c := newCluster(site, shape, Reused)
+		if key, _ := os.ReadFile(c.reusePath()); string(key) != shape.Key() || !site.Kept() {
+			site.Release()
+			continue
+		}
+		err := errors.Join(site.Resume(), os.Remove(c.reusePath()), c.reattach(ctx))
+		if err == nil {
+			return c
+		}
+		progress.Sayf(ctx, "throwing away the cluster kept for --reuse: %v", errors.Join(err, c.Remove(ctx)))
+	}
+	return nil
+}
+
+func (c *Cluster) reattach(ctx context.Context) error {
+	if err := c.findAddresses(ctx); err != nil {
+		return err
+	}
+	admin, err := c.Nodes[0].Run(ctx, "cat", protocol.AdminKubeconfig)
+	if err == nil {
+		err = c.connect(ctx, []byte(admin))
+	}
+	if err != nil {
+		return err
+	}
+	return c.CheckSince(ctx, time.Now()).Err()
+}

@@ -1,0 +1,116 @@
+package record
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/backend/kind/engine"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// follower records the journal and pod logs that the agent streams from one container.
+type follower struct {
+	container engine.Container
+	// request is kept up to date, so that a new stream goes on where the last one ended.
+	request protocol.Follow
+	origin  timeline.Line
+	out     *timeline.Writer
+	offsets map[string]int64
+	// syncs carries a function to call once the stream has caught up.
+	syncs chan func()
+}
+
+func newFollower(c engine.Container, request protocol.Follow, origin timeline.Line, out *timeline.Writer) *follower {
+	return &follower{container: c, request: request, origin: origin, out: out, offsets: map[string]int64{}, syncs: make(chan func())}
+}
+
+func (f *follower) listen(ctx context.Context, ready func()) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	input, requests := io.Pipe()
+	answers, output := io.Pipe()
+	defer answers.Close()
+	defer input.Close()
+	go func() {
+		var stderr strings.Builder
+		code, err := f.container.Exec(ctx, engine.Streams{Stdin: input, Stdout: output, Stderr: &stderr}, protocol.AgentPath, "follow")
+		if err == nil {
+			err = &engine.ExitError{Code: code, Output: stderr.String()}
+		}
+		output.CloseWithError(err)
+	}()
+	// Answers come in the order asked. A resumed stream is ready only once it has caught up.
+	waiting, resumed := make(chan func(), 64), !f.request.Since.IsZero()
+	opening, _ := json.Marshal(f.request) // plain data
+	if resumed {
+		waiting <- ready
+		opening = append(opening, '\n')
+	}
+	go f.ask(ctx, requests, opening, waiting)
+	for decoder := json.NewDecoder(answers); ; {
+		var line protocol.Line
+		if err := decoder.Decode(&line); err != nil {
+			return err
+		}
+		switch line.Kind {
+		case protocol.Hello:
+			if f.request.Since, f.request.Cursor = line.Time, line.Cursor; !resumed {
+				ready()
+			}
+		case protocol.Synced:
+			(<-waiting)()
+		case protocol.JournalLine, protocol.LogLine:
+			f.record(line)
+		}
+	}
+}
+
+// ask writes the requests. A failed write means that the stream has ended, which listen reports.
+func (f *follower) ask(ctx context.Context, requests io.Writer, opening []byte, waiting chan<- func()) {
+	_, _ = fmt.Fprintf(requests, "%s\n", opening)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case done := <-f.syncs:
+			select {
+			case waiting <- done:
+				_, _ = fmt.Fprintln(requests)
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+func (f *follower) record(line protocol.Line) {
+	entry := f.origin
+	entry.Message = line.Message
+	if line.Kind == protocol.JournalLine {
+		entry.Unit, f.request.Cursor = line.Unit, line.Cursor
+		f.out.Add(timeline.Entry{Journal: &entry})
+	} else if line.Offset > f.offsets[line.File] {
+		entry.Namespace, entry.Pod, entry.Container, f.offsets[line.File] = line.Namespace, line.Pod, line.Container, line.Offset
+		f.out.Add(timeline.Entry{Log: &entry})
+	}
+}
+
+func (f *follower) sync(ctx context.Context) error {
+	// A request is lost with a stream that ends, so each waits only so long before the next.
+	ctx, cancel := context.WithTimeout(ctx, 25*retryPause)
+	defer cancel()
+	done := make(chan struct{})
+	select {
+	case f.syncs <- func() { close(done) }:
+	case <-ctx.Done():
+	}
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("%s does not answer", f.container.Name)
+	}
+}
