@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -11,18 +12,21 @@ import (
 	"sigs.k8s.io/e2e-framework/klient"
 	"sigs.k8s.io/e2e-framework/support"
 
-	cluster "github.com/relapse-project/relapse/internal/backend/kind"
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/local"
+	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// NewProvider returns an e2e-framework cluster provider, for envfuncs.CreateCluster. Its cluster has
-// one node, is sealed, starts from a snapshot and leaves your kubeconfig alone. WithVersion takes what -k does.
+// NewProvider returns an e2e-framework cluster provider, for envfuncs.CreateCluster. Its cluster is sealed,
+// starts from a snapshot and leaves your kubeconfig alone. WithVersion takes what -k does. It has one node and
+// no Services, unless CreateWithConfig is given a scenario that asks for more.
 func NewProvider() support.E2EClusterProvider { return &provider{} }
 
 type provider struct {
 	version string
-	cluster *cluster.Cluster
+	cluster backend.Cluster
 }
 
 func (p *provider) SetDefaults() support.E2EClusterProvider { return p }
@@ -43,35 +47,43 @@ func (p *provider) WithOpts(options ...support.ClusterOpts) support.E2EClusterPr
 	return p
 }
 
+// Create takes no arguments, since there is no kind command to pass them to.
 func (p *provider) Create(ctx context.Context, _ ...string) (string, error) {
 	return p.create(ctx, &scenario.Scenario{})
 }
 
-// CreateWithConfig takes the cluster block of a scenario, not a kind configuration.
+// CreateWithConfig takes a scenario, not a kind configuration, and starts the cluster that it would get.
 func (p *provider) CreateWithConfig(ctx context.Context, path string) (string, error) {
 	s, err := scenario.LoadPath(path)
 	if err != nil {
 		return "", err
 	}
-	return p.create(ctx, &scenario.Scenario{Cluster: s.Cluster})
+	s.Cluster.Services = new(s.NeedsServices())
+	return p.create(ctx, &scenario.Scenario{Cluster: s.Cluster, Images: s.Images})
 }
 
 func (p *provider) create(ctx context.Context, s *scenario.Scenario) (string, error) {
-	runner, err := run.Open(ctx, run.Options{})
+	runner, err := local.Open(ctx, run.Options{})
 	if err != nil {
 		return "", err
 	}
+	defer runner.Close()
 	rel, err := runner.Release(ctx, p.version)
 	if err != nil {
 		return "", err
 	}
-	if p.cluster, err = runner.StartCluster(ctx, run.Job{Scenario: s, Release: rel}); err != nil {
+	plan, err := runner.Prepare(ctx, run.Job{Scenario: s, Release: rel})
+	if err != nil {
+		return "", err
+	}
+	defer plan.Close()
+	if p.cluster, err = plan.Create(ctx, filepath.Join(runner.Dir, result.LogsDir)); err != nil {
 		return "", err
 	}
 	return p.GetKubeconfig(), nil
 }
 
-func (p *provider) GetKubeconfig() string { return p.cluster.Kubeconfig() }
+func (p *provider) GetKubeconfig() string { return p.cluster.Info().Kubeconfig }
 
 func (p *provider) GenerateKubeconfig(...string) (string, error) {
 	content, err := os.ReadFile(p.GetKubeconfig())
@@ -86,14 +98,16 @@ func (p *provider) GetKubectlContext() string {
 	return config.CurrentContext
 }
 
-func (p *provider) KubernetesRestConfig() *rest.Config { return rest.CopyConfig(p.cluster.API.Config) }
+func (p *provider) KubernetesRestConfig() *rest.Config {
+	return rest.CopyConfig(p.cluster.API().Config)
+}
 
 func (p *provider) WaitForControlPlane(ctx context.Context, _ klient.Client) error {
-	return p.cluster.CheckSince(ctx, time.Now()).Err()
+	return p.cluster.Health(ctx, time.Now()).Err()
 }
 
 func (p *provider) ExportLogs(ctx context.Context, dir string) error {
-	p.cluster.SaveLogs(ctx, dir, time.Time{}, true)
+	p.cluster.ExportLogs(ctx, dir, time.Time{}, true)
 	return nil
 }
 
@@ -101,5 +115,5 @@ func (p *provider) Destroy(ctx context.Context) error {
 	if p.cluster == nil {
 		return errors.New("no cluster was created")
 	}
-	return p.cluster.Remove(ctx)
+	return p.cluster.Delete(ctx)
 }

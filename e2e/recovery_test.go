@@ -34,14 +34,14 @@ func TestHarnessRunsAgainAloneWhenASharedClusterBreaks(t *testing.T) {
 	assert.NilError(t, err)
 	jobs = append(jobs, jobs[0])
 	jobs[1].Repeat = 1
-	before, err := runner.Engine.Sites(t.Context())
+	before, err := runner.Kind.Engine.Sites(t.Context())
 	assert.NilError(t, err)
 
 	var once sync.Once
 	ctx := progress.WithSink(t.Context(), func(_, text string) {
 		if strings.HasPrefix(text, "step 1/") {
 			once.Do(func() {
-				assert.Check(t, newSite(t, runner.Engine, before).Container("control-plane").Stop(t.Context(), 0))
+				assert.Check(t, newSite(t, runner.Kind.Engine, before).Container("control-plane").Stop(t.Context(), 0))
 			})
 		}
 	})
@@ -49,7 +49,7 @@ func TestHarnessRunsAgainAloneWhenASharedClusterBreaks(t *testing.T) {
 		assert.Check(t, cmp.Equal(result.Verdict, judge.Bug), result.Reason)
 		assert.Check(t, !result.Shared)
 	}
-	after, err := runner.Engine.Sites(t.Context())
+	after, err := runner.Kind.Engine.Sites(t.Context())
 	assert.NilError(t, err)
 	assert.Check(t, cmp.Len(after, len(before)))
 }

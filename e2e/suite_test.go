@@ -20,6 +20,7 @@ import (
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/run"
 )
 
@@ -42,16 +43,17 @@ func list(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
 }
 
-func newRunner(t *testing.T) *run.Runner {
+func newRunner(t *testing.T) *local.Runner {
 	t.Helper()
-	runner, err := run.Open(t.Context(), run.Options{Dir: t.TempDir()})
+	runner, err := local.Open(t.Context(), run.Options{Dir: t.TempDir()})
 	assert.NilError(t, err)
+	t.Cleanup(runner.Close)
 	return runner
 }
 
 func newBuilder(t *testing.T) image.Builder {
 	t.Helper()
-	e := newRunner(t).Engine
+	e := newRunner(t).Kind.Engine
 	lease := e.Cache.NewLease()
 	t.Cleanup(lease.Close)
 	return image.Builder{Engine: e, Lease: lease}
@@ -74,7 +76,7 @@ func TestHarnessSaysWhatWentWrong(t *testing.T) {
 		verdict judge.Verdict
 		reason  string
 	}{
-		"missing-image":  {judge.Error, "image registry.invalid/app:1 cannot be had"},
+		"missing-image":  {judge.Error, "image registry.invalid/app:1 is not in the cluster"},
 		"unlisted-image": {judge.Error, "image localhost/relapse-has-no-such-image:1"},
 		"dead-scheduler": {judge.Error, "the scheduler on control-plane"},
 		"blind-absence":  {judge.Inconclusive, "there is a gap in the Event watch"},
@@ -91,15 +93,15 @@ func TestHarnessSaysWhatWentWrong(t *testing.T) {
 }
 
 // The refusal comes from the server: once the export is there, the case that expects it no longer gets it.
-func TestHarnessMendedExportChangesTheVerdict(t *testing.T) {
+func TestHarnessFixedExportChangesTheVerdict(t *testing.T) {
 	t.Parallel()
-	dir := filepath.Join(t.TempDir(), "mended")
+	dir := filepath.Join(t.TempDir(), "fixed")
 	assert.NilError(t, os.CopyFS(dir, os.DirFS("scenarios/nfs-bad-export")))
 	path := filepath.Join(dir, "scenario.yaml")
 	text, err := os.ReadFile(path)
 	assert.NilError(t, err)
-	mended := strings.NewReplacer("- path: /exports/data", "- path: /exports/missing", "for: 150s", "for: 10s", "\nsteps:", "\ntimeout: 20s\nsteps:")
-	assert.NilError(t, os.WriteFile(path, []byte(mended.Replace(string(text))), 0o600))
+	fixed := strings.NewReplacer("- path: /exports/data", "- path: /exports/missing", "for: 150s", "for: 10s", "\nsteps:", "\ntimeout: 20s\nsteps:")
+	assert.NilError(t, os.WriteFile(path, []byte(fixed.Replace(string(text))), 0o600))
 	found, err := catalogue.Find(dir)
 	assert.NilError(t, err)
 	s, err := found[0].Variant("missing-export")

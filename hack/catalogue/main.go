@@ -11,7 +11,7 @@ import (
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/report"
-	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
@@ -32,9 +32,9 @@ func update(resultDirs []string) error {
 		if err != nil {
 			return err
 		}
-		for _, result := range results.Results {
-			if slices.Contains(catalogue.Names(), result.Scenario) {
-				enter(measured, result)
+		for _, run := range results.Results {
+			if slices.Contains(catalogue.Names(), run.Scenario) {
+				enter(measured, run)
 			}
 		}
 	}
@@ -45,9 +45,9 @@ func update(resultDirs []string) error {
 	return errors.Join(report.WriteJSON(data, measured), data.Close(), os.WriteFile("docs/catalogue.md", catalogue.Page(scenarios, measured), 0o644))
 }
 
-func enter(measured catalogue.Measured, r run.Result) {
+func enter(measured catalogue.Measured, r result.Result) {
 	plain := r.Runtime == scenario.Containerd && r.ControlPlane == "" && r.Origin == "" && r.Expected != judge.Healthy
-	if r.Fidelity != "exact" || !plain || r.Reason == run.Interrupted {
+	if r.Fidelity != "exact" || !plain || r.Reason == result.Interrupted {
 		return
 	}
 	row := measured.Scenarios[r.Scenario]

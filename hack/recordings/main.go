@@ -14,7 +14,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/report"
-	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -26,24 +26,24 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, result := range results.Results {
-		found, err := catalogue.Find(result.Scenario)
-		if err == nil && result.Verdict.Decided() && !result.Contradicts() {
-			err = keep(found[0], result)
+	for _, run := range results.Results {
+		found, err := catalogue.Find(run.Scenario)
+		if err == nil && run.Verdict.Decided() && !run.Contradicts() {
+			err = keep(found[0], run)
 		}
 		if err != nil {
-			log.Printf("%s: %v", result.Label(), err)
+			log.Printf("%s: %v", run.Label(), err)
 		}
 	}
 }
 
-func keep(s *scenario.Scenario, result run.Result) error {
-	plain := filepath.Join(folder, fmt.Sprintf("%s.%s.%s.jsonl", s.Name, cmp.Or(result.Case, "default"), result.Verdict))
+func keep(s *scenario.Scenario, run result.Result) error {
+	plain := filepath.Join(folder, fmt.Sprintf("%s.%s.%s.jsonl", s.Name, cmp.Or(run.Case, "default"), run.Verdict))
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return err
 	}
 	defer os.Remove(plain)
-	if err := timeline.Rewrite(filepath.Join(result.Dir, run.TimelineFile), plain, relevant(s)); err != nil {
+	if err := timeline.Rewrite(filepath.Join(run.Dir, result.TimelineFile), plain, relevant(s)); err != nil {
 		return err
 	}
 	content, err := os.ReadFile(plain)
@@ -67,8 +67,8 @@ func relevant(s *scenario.Scenario) func(*timeline.Entry) bool {
 	}
 	matched := func(message string) bool {
 		return slices.ContainsFunc(observations, func(o scenario.Observation) bool {
-			pattern, err := scenario.CompilePattern(scenario.WithWildcards(o.Message()))
-			return o.Message() != "" && err == nil && pattern.MatchString(message)
+			pattern, err := scenario.CompilePattern(scenario.WithWildcards(o.Need().Pattern))
+			return o.Need().Pattern != "" && err == nil && pattern.MatchString(message)
 		})
 	}
 	return func(e *timeline.Entry) bool {

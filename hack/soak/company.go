@@ -11,7 +11,7 @@ import (
 	"github.com/relapse-project/relapse/hack/internal/driver"
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/command"
-	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/result"
 )
 
 // bystander makes a network and a container that look like relapse's and are not. leave removes
@@ -36,7 +36,7 @@ func inCompany(ctx context.Context, own *cache.Cache, c *count) error {
 	if err = errors.Join(err, driver.ForgetSnapshots(own, release)); err != nil {
 		return err
 	}
-	var answers [2][]run.Result
+	var answers [2][]result.Result
 	var failures [3]error
 	var runs, sweeps sync.WaitGroup
 	for i := range answers {
@@ -63,7 +63,7 @@ func inCompany(ctx context.Context, own *cache.Cache, c *count) error {
 		return err
 	}
 	first, second := answers[0][0], answers[1][0]
-	if c.add([]run.Result{first, second}); first.Undecided() || second.Undecided() || first.Cluster == second.Cluster {
+	if c.add([]result.Result{first, second}); first.Undecided() || second.Undecided() || first.Cluster == second.Cluster {
 		return fmt.Errorf("one is %s on a %s cluster, and the other %s on a %s one", first.Verdict, first.Cluster, second.Verdict, second.Cluster)
 	}
 	return nothingAdded(ctx, before)

@@ -13,13 +13,13 @@ import (
 	"strings"
 
 	"github.com/relapse-project/relapse/hack/internal/driver"
-	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/result"
 )
 
 // count is the outcome of some runs.
 type count struct{ runs, wrong, undecided, problems int }
 
-func (c *count) add(results []run.Result) {
+func (c *count) add(results []result.Result) {
 	for _, r := range results {
 		if c.runs++; r.Contradicts() {
 			c.wrong++

@@ -4,8 +4,10 @@ package catalogue
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -53,8 +55,8 @@ func Names() []string {
 
 // Find returns what one word names: a scenario's folder or file, a folder of scenario folders, or a built-in scenario.
 func Find(word string) ([]*scenario.Scenario, error) {
-	_, ownErr := os.Stat(filepath.Join(word, scenario.FileName))
-	if at := slices.Index(Names(), word); ownErr != nil && at >= 0 {
+	isScenario := scenario.FileIn(word) != ""
+	if !isScenario && slices.Contains(Names(), word) {
 		s, err := builtIn(word)
 		return []*scenario.Scenario{s}, err
 	}
@@ -68,7 +70,7 @@ func Find(word string) ([]*scenario.Scenario, error) {
 	}
 	var paths []string
 	for _, entry := range entries {
-		if _, err := os.Stat(filepath.Join(word, entry.Name(), scenario.FileName)); err == nil && ownErr != nil {
+		if !isScenario && scenario.FileIn(filepath.Join(word, entry.Name())) != "" {
 			paths = append(paths, filepath.Join(word, entry.Name()))
 		}
 	}
@@ -82,6 +84,52 @@ func Find(word string) ([]*scenario.Scenario, error) {
 		found, problems = append(found, s), errors.Join(problems, err)
 	}
 	return found, problems
+}
+
+// FindOne returns the named case, or else the first, of the one scenario that word names.
+func FindOne(word, caseName string) (*scenario.Scenario, error) {
+	found, err := Find(word)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(found) > 1:
+		return nil, fmt.Errorf("%s holds %d scenarios; name one of them", word, len(found))
+	case caseName != "":
+		return found[0].Variant(caseName)
+	}
+	return found[0], nil
+}
+
+var scenarioHeader = regexp.MustCompile(`apiVersion["']?\s*:\s*["']?relapse/`)
+
+// LeftOut warns of each scenario file, in the folders of scenarios that words name, that Find does not take.
+func LeftOut(words []string) (warnings []string) {
+	for _, word := range words {
+		if scenario.FileIn(word) != "" {
+			continue
+		}
+		for _, depth := range []string{"*", "*/*", "*/*/*"} {
+			names, _ := fs.Glob(os.DirFS(word), depth) // the pattern is valid
+			for _, name := range names {
+				top, _, _ := strings.Cut(name, "/")
+				path := filepath.Join(word, name)
+				if scenario.FileIn(filepath.Join(word, top)) == "" && looksLikeScenario(path) {
+					warnings = append(warnings, fmt.Sprintf("%s is left out; name it, or make it %s", path, filepath.Join(word, "NAME", scenario.FileName)))
+				}
+			}
+		}
+	}
+	return warnings
+}
+
+func looksLikeScenario(path string) bool {
+	info, err := os.Stat(path)
+	lower := strings.ToLower(filepath.Base(path))
+	if err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 || !strings.Contains(lower, ".yaml") && !strings.Contains(lower, ".yml") {
+		return false
+	}
+	content, _ := os.ReadFile(path) // one that cannot be read is not known to be a scenario
+	return strings.HasPrefix(lower, "scenario.") || scenarioHeader.Match(content)
 }
 
 // Select returns the named scenarios, or the whole catalogue, that have all the tags. A fidelity counts as a tag.

@@ -49,17 +49,32 @@ func eachScenario(t *testing.T, test func(*testing.T, *scenario.Scenario)) {
 	}
 }
 
+// bugEverHolds looks at each moment: a sound release must not pass through the bug's signature on its way.
+func bugEverHolds(t *testing.T, r recording) (held bool) {
+	t.Helper()
+	var vars scenario.Vars
+	assert.NilError(t, timeline.Scan(r.path, func(e *timeline.Entry) {
+		if e.Judging != nil {
+			vars = e.Judging.Vars
+		}
+	}))
+	j, err := judge.New(r.scenario, vars)
+	assert.NilError(t, err)
+	assert.NilError(t, timeline.Scan(r.path, func(e *timeline.Entry) {
+		j.Observe(e)
+		held = held || j.BugHolds()
+	}))
+	return held
+}
+
 func TestReplays(t *testing.T) {
 	eachScenario(t, func(t *testing.T, s *scenario.Scenario) {
 		var seen []judge.Verdict
 		for _, r := range recordings(t, s) {
-			j, err := judge.ForRecording(r.scenario, r.path)
+			outcome, err := judge.Replay(r.scenario, judge.File(r.path))
 			assert.NilError(t, err)
-			assert.NilError(t, timeline.Scan(r.path, func(e *timeline.Entry) {
-				j.Observe(e)
-				assert.Assert(t, r.verdict == judge.Bug || !j.BugHolds(), "%s satisfies bug at %s", r.path, e.At)
-			}))
-			assert.Check(t, cmp.Equal(j.Outcome().Verdict, r.verdict), r.path)
+			assert.Check(t, cmp.Equal(outcome.Verdict, r.verdict), "%s: %v", r.path, outcome)
+			assert.Check(t, cmp.Equal(bugEverHolds(t, r), r.verdict == judge.Bug), r.path)
 			seen = append(seen, r.verdict)
 		}
 		assert.Check(t, slices.Contains(seen, judge.Bug) && slices.Contains(seen, judge.Fixed), "it has recordings of %v", seen)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/failure"
 )
 
 func cleanCommand() *cobra.Command {
@@ -20,7 +21,7 @@ func cleanCommand() *cobra.Command {
 		Use: "clean", Short: "Remove the clusters that relapse left", Args: cobra.NoArgs,
 		Long: "Remove clusters that were kept, or left by a killed command. Those of a running command, and saved runs, stay.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return broken(clean(cmd.Context(), cmd.OutOrStdout(), all))
+			return failure.AsInfrastructure(clean(cmd.Context(), cmd.OutOrStdout(), all))
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "also remove relapse's images, snapshots, saved verdicts and private engine")

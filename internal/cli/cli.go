@@ -9,18 +9,20 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// exit ends a command with a code. Any other error is bad input.
+// exit ends a command with a code, and with a message if err is set.
 type exit struct {
 	code int
 	err  error
@@ -28,17 +30,34 @@ type exit struct {
 
 func (e *exit) Error() string { return fmt.Sprint("exit status ", e.code) }
 
-// broken marks an error as the host's or the engine's, not the user's.
-func broken(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &exit{report.ExitUndecided, err}
-}
-
 // finish ends a command with its results' exit code, unless they could not be written.
 func finish(results *report.Report, writeErr error) error {
-	return cmp.Or[error](broken(writeErr), &exit{code: results.ExitCode()})
+	return cmp.Or[error](failure.AsInfrastructure(writeErr), &exit{code: results.ExitCode()})
+}
+
+// exitOf gives an error its code. One that is not marked as the host's or the engine's is bad input.
+func exitOf(err error) exit {
+	if status, ok := errors.AsType[*exit](err); ok {
+		return *status
+	}
+	switch {
+	case err == nil:
+		return exit{}
+	case failure.Is[*failure.Infrastructure](err):
+		return exit{report.ExitUndecided, err}
+	}
+	return exit{report.ExitBadInput, err}
+}
+
+// forGitBisect reads the flag by hand, since a mistake may have stopped the parsing before it.
+func forGitBisect(args []string) (set bool) {
+	for _, arg := range args {
+		if name, value, hasValue := strings.Cut(arg, "="); name == "--git-bisect" {
+			parsed, err := strconv.ParseBool(value)
+			set = !hasValue || err != nil || parsed
+		}
+	}
+	return set
 }
 
 // Main runs a command and returns its exit code.
@@ -55,23 +74,18 @@ func Main(args []string) int {
 	defer interrupted()
 	root := newRoot()
 	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
-	code := 0
-	if status := (*exit)(nil); errors.As(err, &status) {
-		code, err = status.code, status.err
-	} else if err != nil {
-		code = report.ExitBadInput
-	}
-	if code == report.ExitBadInput && slices.Contains(args, "--git-bisect") {
-		code = gitSkip // git would take 2 for a bad commit
-	}
+	status := exitOf(root.ExecuteContext(ctx))
 	if ctx.Err() != nil {
 		return report.ExitInterrupted
 	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, report.Printable(err.Error()))
+	if status.err == nil {
+		return status.code
 	}
-	return code
+	if forGitBisect(args) {
+		status = exit{report.ExitGitSkip, fmt.Errorf("skipping this commit: %w", status.err)}
+	}
+	fmt.Fprintln(os.Stderr, report.Printable(status.err.Error()))
+	return status.code
 }
 
 func newRoot() *cobra.Command {

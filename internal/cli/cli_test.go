@@ -54,14 +54,6 @@ func TestShardsAreEvenAndNeedFewImages(t *testing.T) {
 	assert.Equal(t, len(slices.Concat(shardOf(jobs[:1], 1, 2), shardOf(jobs[:1], 2, 2))), 1)
 }
 
-func TestBuildsTakeTheirPlaceAmongReleases(t *testing.T) {
-	at := func(minor int, origin string) release.Release {
-		return release.Release{Version: release.Version{Minor: minor}, Origin: origin}
-	}
-	got := between(at(30, ""), at(32, "./c"), []release.Release{at(33, ""), at(32, "./b"), at(32, "./a"), at(31, ""), at(30, ""), at(29, "")})
-	assert.Equal(t, fmt.Sprint(got), "[1.30.0 1.31.0 1.32.0 (./b) 1.32.0 (./a) 1.32.0 (./c)]")
-}
-
 func TestTheManualHasEveryFlag(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/commands.md")
 	assert.NilError(t, err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/doctor"
+	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/report"
 )
 
@@ -17,7 +18,7 @@ func doctorCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := cache.Open(cmd.Context())
 		if err != nil {
-			return broken(err)
+			return failure.AsInfrastructure(err)
 		}
 		found, out := doctor.Examine(cmd.Context(), c), cmd.OutOrStdout()
 		if *format == "json" {
@@ -32,7 +33,7 @@ func doctorCommand() *cobra.Command {
 		if slices.ContainsFunc(found.Checks, func(c doctor.Check) bool { return c.Status == doctor.Fail }) {
 			return &exit{report.ExitUndecided, err}
 		}
-		return broken(err)
+		return failure.AsInfrastructure(err)
 	}
 	return cmd
 }

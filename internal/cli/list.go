@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/relapse-project/relapse/internal/catalogue"
+	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -38,6 +39,7 @@ func listCommand() *cobra.Command {
 	format := formatFlag(cmd, "text", "json")
 	cmd.Flags().StringSliceVar(&tags, "tag", nil, "only scenarios with all of these `tags`; a fidelity counts as one")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		warnLeftOut(cmd.Context(), names)
 		scenarios, err := catalogue.Select(names, tags)
 		if err != nil {
 			return err
@@ -70,6 +72,7 @@ func validateCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "validate DIR...", Short: "Check scenarios, with no cluster", Args: cobra.MinimumNArgs(1), ValidArgsFunction: completeScenario,
 		RunE: func(cmd *cobra.Command, words []string) (problems error) {
+			warnLeftOut(cmd.Context(), words)
 			for _, word := range words {
 				found, err := catalogue.Find(word)
 				problems = errors.Join(problems, err)
@@ -92,7 +95,7 @@ func schemaCommand() *cobra.Command {
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(schema)
 			}
-			return broken(err)
+			return failure.AsInfrastructure(err)
 		},
 	}
 }

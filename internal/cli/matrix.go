@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/report"
@@ -62,12 +63,12 @@ func matrixCommand() *cobra.Command {
 			if limit < 1 || limit > githubJobLimit {
 				return errors.New("--max-jobs must be from 1 to 256, which is GitHub's limit")
 			}
-			if err := s.load(names); err != nil {
+			if err := s.load(cmd.Context(), names); err != nil {
 				return err
 			}
 			c, err := cache.Open(cmd.Context())
 			if err != nil {
-				return broken(err)
+				return failure.AsInfrastructure(err)
 			}
 			jobs, err := s.jobs(cmd.Context(), run.Resolver{Releases: release.NewCatalogue(c, "amd64")})
 			if err != nil {
@@ -99,12 +100,12 @@ func (s *selection) matrix(names []string, jobs []run.Job, limit int) []matrixJo
 			args = append(args, "--"+flag+"="+value)
 		}
 	}
-	if len(s.releases) > 0 {
+	if len(s.Releases) > 0 {
 		add("kubernetes", versionsOf(jobs)...)
 	}
-	add("runtime", s.runtimes...)
+	add("runtime", s.Runtimes...)
 	add("tag", s.tags...)
-	add("case", s.caseName)
+	add("case", s.Case)
 	matrix := make([]matrixJob, min(limit, len(versionsOf(jobs))))
 	for i := range matrix {
 		part, shard := shardOf(jobs, i+1, len(matrix)), fmt.Sprintf("%d/%d", i+1, len(matrix))

@@ -14,9 +14,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/relapse-project/relapse/internal/draft"
+	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/report"
+	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -81,7 +84,7 @@ func (d *drafting) start() (err error) {
 	case (d.good == "") != (d.bad == "") || (d.good != "" && len(d.files) == 0) || d.watch <= 0:
 		return errors.New("comparing releases takes all of -f, --good and --bad, and a --watch above 0")
 	case d.good != "":
-		err = checkReleaseWords(d.good, d.bad)
+		err = run.CheckReleases(d.good, d.bad)
 	}
 	if len(d.files) > 0 && err == nil {
 		manifests, err = draft.Clean(d.files, d.images)
@@ -95,9 +98,9 @@ func (d *drafting) start() (err error) {
 	}
 	skeleton, err := d.write(scenario.FileName, d.YAML())
 	if err != nil {
-		return fmt.Errorf("%w\n%s holds the draft; mend it there, or remove it and try again", err, d.dir)
+		return fmt.Errorf("%w\n%s holds the draft; fix it there, or remove it and try again", err, d.dir)
 	}
-	if d.Shares = skeleton.Harm() == ""; d.good == "" {
+	if d.Shares = skeleton.SideEffect() == ""; d.good == "" {
 		fmt.Fprintf(d.out, "wrote %s; fill in its signatures, then: relapse run %s -k VERSION --reuse\n", skeleton.Source, shellescape.Quote(d.dir))
 	}
 	_, err = d.write(scenario.FileName, d.YAML())
@@ -118,47 +121,48 @@ func (d *drafting) compare(ctx context.Context) error {
 	if err = errors.Join(err, os.Remove(filepath.Join(d.dir, probeFile))); err != nil {
 		return err
 	}
-	runner, err := run.Open(ctx, d.options)
-	if err != nil {
-		return broken(err)
-	}
-	ends, err := goodAndBad(ctx, runner, d.good, d.bad)
+	runner, err := local.Open(ctx, d.options)
 	if err != nil {
 		return err
 	}
+	defer runner.Close()
+	ends, err := runner.Ends(ctx, d.good, d.bad)
+	if err != nil {
+		return failure.AsInfrastructure(err)
+	}
 	jobs := []run.Job{{Scenario: probe, Release: ends[0]}, {Scenario: probe, Release: ends[1]}}
 	probes := runner.RunAll(ctx, jobs, nil)
-	for _, result := range probes {
-		if result.Verdict != judge.Inconclusive {
-			hint := strings.Replace(result.Reason, "load it with", "replace it with --image NAME=busybox, or load it with", 1)
+	for _, probed := range probes {
+		if !draft.Watched(probed) {
+			hint := strings.Replace(probed.Reason, "load it with", "replace it with --image NAME=busybox, or load it with", 1)
 			failed := report.Report{Version: report.Version, Results: probes}
-			return broken(errors.Join(fmt.Errorf("running the manifests on %s: %s\n%s holds a skeleton", result.Target(), hint, d.dir), failed.Save(runner.Dir)))
+			return failure.AsInfrastructure(errors.Join(fmt.Errorf("running the manifests on %s: %s\n%s holds a skeleton", probed.Target(), hint, d.dir), failed.Save(runner.Dir)))
 		}
 	}
-	err = d.Compare(filepath.Join(probes[0].Dir, run.TimelineFile), filepath.Join(probes[1].Dir, run.TimelineFile), d.watch)
+	err = d.Compare(filepath.Join(probes[0].Dir, result.TimelineFile), filepath.Join(probes[1].Dir, result.TimelineFile), d.watch)
 	if errors.Is(err, draft.ErrSame) {
 		err = fmt.Errorf("%w between %s and %s in events, pod states or conditions within %s; try a longer --watch, or add the steps that trigger the bug to the skeleton in %s",
 			err, ends[0], ends[1], d.watch, d.dir)
 	}
 	if err != nil {
-		return broken(err)
+		return failure.AsInfrastructure(err)
 	}
 	if ends[0].Origin+ends[1].Origin == "" {
 		d.Good, d.Bad = ends[0].String(), ends[1].String()
 	}
-	return d.check(ctx, runner, jobs)
+	return d.check(ctx, runner.Runner, jobs)
 }
 
 // check runs the draft on both releases.
 func (d *drafting) check(ctx context.Context, runner *run.Runner, jobs []run.Job) error {
 	s, err := d.write(scenario.FileName, d.YAML())
 	if err != nil {
-		return broken(err)
+		return failure.AsInfrastructure(err)
 	}
 	progress.Sayf(ctx, "wrote %s; checking that it tells the two apart", s.Source)
 	jobs[0].Scenario, jobs[0].Expected = s, judge.Fixed
 	jobs[1].Scenario, jobs[1].Expected = s, judge.Bug
-	results := report.Report{Version: report.Version, Results: runner.RunAll(ctx, jobs, func(r run.Result) { report.WriteResult(d.out, r) })}
+	results := report.Report{Version: report.Version, Results: runner.RunAll(ctx, jobs, func(r result.Result) { report.WriteResult(d.out, r) })}
 	if results.ExitCode() == 0 {
 		fmt.Fprintf(d.out, "%s tells the two releases apart\n", s.Source)
 	} else {

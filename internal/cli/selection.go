@@ -3,47 +3,36 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/relapse-project/relapse/internal/catalogue"
-	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // selection is the flags that say which jobs there are.
 type selection struct {
-	releases, images, runtimes, tags []string
-	caseName                         string
-	repeat                           int
+	run.Selection
+	images, tags []string
 
-	// variants has each case that is run.
-	variants []*scenario.Scenario
+	// cases has each case that is run.
+	cases []*scenario.Scenario
 }
 
 func (s *selection) addFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.StringSliceVarP(&s.releases, "kubernetes", "k", nil, "run on these `releases` instead of the cases': a version, a minor, all or, for run, a folder of binaries")
-	f.StringSliceVar(&s.runtimes, "runtime", nil, "the `runtimes` of nodes that name none: containerd, cri-o")
+	f.StringSliceVarP(&s.Releases, "kubernetes", "k", nil, "run on these `releases` instead of the cases': a version, a minor, all or, for run, a folder of binaries")
+	f.StringSliceVar(&s.Runtimes, "runtime", nil, "the `runtimes` of nodes that name none: containerd, cri-o")
 	f.StringSliceVar(&s.tags, "tag", nil, "only scenarios with all of these `tags`; a fidelity counts as one")
-	f.StringVar(&s.caseName, "case", "", "only this case or, with -k, its variables")
+	f.StringVar(&s.Case, "case", "", "only this case or, with -k, its variables")
 	cmd.ValidArgsFunction = completeScenario
-	completeFlag(cmd, "runtime", cobra.FixedCompletions(runtimes, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "runtime", cobra.FixedCompletions(run.Runtimes, cobra.ShellCompDirectiveNoFileComp))
 	completeFlag(cmd, "tag", completeFrom(catalogue.TagsOf))
-	completeFlag(cmd, "case", completeFrom(caseLabels))
-}
-
-var runtimes = []string{scenario.Containerd, scenario.CRIO}
-
-func caseLabels(s *scenario.Scenario) (labels []string) {
-	for _, c := range s.Cases {
-		labels = append(labels, c.Label())
-	}
-	return labels
+	completeFlag(cmd, "case", completeFrom((*scenario.Scenario).CaseLabels))
 }
 
 // wordsOf gathers the distinct words of several scenarios.
@@ -66,73 +55,27 @@ func completeScenario(*cobra.Command, []string, string) ([]string, cobra.ShellCo
 	return catalogue.Names(), cobra.ShellCompDirectiveDefault
 }
 
-func checkReleaseWords(words ...string) (err error) {
-	for _, word := range words {
-		if _, problem := release.Classify(word); word != "all" {
-			err = errors.Join(err, problem)
-		}
+// load checks all that needs no engine.
+func (s *selection) load(ctx context.Context, names []string) error {
+	for _, image := range s.images {
+		s.Releases = append(s.Releases, run.ImageRelease(image))
 	}
+	warnLeftOut(ctx, names)
+	scenarios, err := catalogue.Select(names, s.tags)
+	if err != nil {
+		return errors.Join(err, run.CheckReleases(s.Releases...))
+	}
+	s.cases, err = s.Cases(scenarios)
 	return err
 }
 
-// load checks all that needs no engine.
-func (s *selection) load(names []string) error {
-	scenarios, err := catalogue.Select(names, s.tags)
-	if err = errors.Join(err, checkReleaseWords(s.releases...)); err != nil {
-		return err
+func warnLeftOut(ctx context.Context, names []string) {
+	for _, warning := range catalogue.LeftOut(names) {
+		progress.Sayf(ctx, "warning: %s", warning)
 	}
-	for _, runtime := range s.runtimes {
-		if !slices.Contains(runtimes, runtime) {
-			return fmt.Errorf("--runtime cannot be %q%s", runtime, scenario.Suggest(runtime, runtimes))
-		}
-	}
-	for _, image := range s.images {
-		if !strings.ContainsAny(image, ":/") {
-			image += ":latest"
-		}
-		s.releases = append(s.releases, image)
-	}
-	for _, found := range scenarios {
-		variants := found.Variants()
-		if s.caseName != "" {
-			variants = slices.DeleteFunc(slices.Clone(variants), func(v *scenario.Scenario) bool { return !v.Case.Is(s.caseName) })
-		}
-		if len(s.releases) > 0 {
-			variants = variants[:min(1, len(variants))]
-		}
-		s.variants = append(s.variants, variants...)
-	}
-	if len(s.variants) == 0 {
-		return fmt.Errorf("there is no case %q%s", s.caseName, scenario.Suggest(s.caseName, wordsOf(scenarios, caseLabels)))
-	}
-	return nil
 }
 
-// jobs lists the work release by release, so that few images are in use at a time.
 func (s *selection) jobs(ctx context.Context, resolver run.Resolver) ([]run.Job, error) {
-	jobs, err := resolver.Jobs(ctx, s.variants, s.releases)
-	if err != nil {
-		return nil, resolveError(err)
-	}
-	var all []run.Job
-	for _, job := range jobs {
-		for i := range max(1, len(s.runtimes)) {
-			if len(s.runtimes) > 0 {
-				job.Runtime = s.runtimes[i]
-			}
-			for job.Repeat = range max(1, s.repeat) {
-				all = append(all, job)
-			}
-		}
-	}
-	slices.SortStableFunc(all, func(a, b run.Job) int { return a.Release.Version.Compare(b.Release.Version) })
-	return all, nil
-}
-
-// resolveError tells a release that does not exist from one that could not be looked up.
-func resolveError(err error) error {
-	if errors.Is(err, release.ErrUnknown) {
-		return err
-	}
-	return broken(err)
+	jobs, err := s.Jobs(ctx, resolver, s.cases)
+	return jobs, failure.AsInfrastructure(err)
 }

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"text/template"
 	"time"
+
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/result"
 )
 
 // ManifestsFile is the name of the draft's manifests.
@@ -116,3 +119,6 @@ func signature(own, others []difference, f *facts, watch time.Duration) (lines [
 	}
 	return []string{witness, fmt.Sprintf("%s\n    absent: true\n    for: %s", others[0].line, watch)}
 }
+
+// Watched says whether a run of the probe watched for its whole time. Its signatures never hold, so it then has no answer.
+func Watched(probe result.Result) bool { return probe.Verdict == judge.Inconclusive }

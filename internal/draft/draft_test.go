@@ -34,7 +34,7 @@ func TestADraftTellsRealRunsApart(t *testing.T) {
 		d := Draft{Name: "demo", Good: "1.33.4", Bad: "1.34.3", Shares: true}
 		assert.NilError(t, d.Compare(paths[judge.Fixed], paths[judge.Bug], time.Second))
 		for verdict, path := range paths {
-			outcome, err := judge.Replay(load(t, d.YAML()), path)
+			outcome, err := judge.Replay(load(t, d.YAML()), judge.File(path))
 			assert.NilError(t, err)
 			assert.Check(t, cmp.Equal(outcome.Verdict, verdict), "%s\n%v", d.YAML(), outcome)
 		}

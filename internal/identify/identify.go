@@ -70,7 +70,7 @@ func phrasesOf(s *scenario.Scenario) []scenario.Phrase {
 	}
 	var phrases []scenario.Phrase
 	for _, o := range s.Bug {
-		if message := o.Message(); message != "" && !o.Absent {
+		if message := o.Need().Pattern; message != "" && !o.Absent && o.Step == nil {
 			phrases = append(phrases, scenario.Phrase{Message: message, Position: o.Position})
 		}
 	}

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -8,9 +9,11 @@ import (
 	"strings"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
 )
 
 // condition is a CEL expression over an object.
@@ -20,13 +23,15 @@ type condition struct {
 	// fields are the paths that it reads, whose values make the evidence.
 	fields map[string]cel.Program
 	order  []string
+	// masked is set if secrets were taken out of the states.
+	masked bool
 }
 
 var fieldPath = regexp.MustCompile(`\b(?:self|oldSelf)(?:\.\w+\b|\[(?:"[^"]*"|'[^']*'|\d+)\])+\(?`)
 
-func newCondition(text string, ever bool) (*condition, error) {
+func newCondition(text string, ever, masked bool) (*condition, error) {
 	program, err := scenario.CompileCEL(text, ever)
-	c := &condition{text: strings.Join(strings.Fields(text), " "), program: program, fields: map[string]cel.Program{}}
+	c := &condition{text: strings.Join(strings.Fields(text), " "), program: program, masked: masked, fields: map[string]cel.Program{}}
 	for _, path := range fieldPath.FindAllString(text, -1) {
 		if strings.HasSuffix(path, "(") {
 			path = path[:max(0, strings.LastIndex(path, "."))] // a method, not a field
@@ -38,38 +43,82 @@ func newCondition(text string, ever bool) (*condition, error) {
 	return c, err
 }
 
-func (c *condition) evaluate(state, old json.RawMessage) (matched bool, description string, err error) {
-	input := map[string]any{}
+func (c *condition) evaluate(state, old json.RawMessage) finding {
+	input := map[string]any{} // CEL takes JSON of any shape
 	for name, raw := range map[string]json.RawMessage{"self": state, "oldSelf": old} {
 		var value any
-		if kjson.Unmarshal(raw, &value) == nil { // unlike encoding/json, it keeps whole numbers whole
-			input[name] = value
+		if kjson.Unmarshal(raw, &value) != nil { // unlike encoding/json, it keeps whole numbers whole
+			continue
 		}
+		if c.masked {
+			value = withMasksAsErrors(value)
+		}
+		input[name] = value
 	}
 	result, _, err := c.program.Eval(input)
 	switch {
 	case err != nil && notThereYet(err):
-		return false, fmt.Sprintf("does not satisfy %s (%v)", c.text, err), nil
+		if field := otherCase(err, state); field != "" {
+			return maybef("has a field %s, which nearly matches the expression (%v)", field, err)
+		}
+		return finding{no, fmt.Sprintf("does not satisfy %s (%v)", c.text, err)}
 	case err != nil:
-		return false, "", err
+		return maybef("is in a state on which the expression fails: %v", err)
 	}
 	matched, isBool := result.Value().(bool)
-	if !isBool {
-		return false, "", fmt.Errorf("it gives %v, not true or false", result.Value())
+	switch {
+	case !isBool:
+		return maybef("is in a state on which the expression fails: it gives %v, not true or false", result.Value())
+	case matched:
+		return finding{yes, "satisfies " + c.text + c.values(input)}
 	}
-	description = "does not satisfy " + c.text
-	if matched {
-		description = "satisfies " + c.text
-	}
+	return finding{no, "does not satisfy " + c.text + c.values(input)}
+}
+
+func (c *condition) values(input map[string]any) string {
+	var out strings.Builder
 	for _, path := range c.order {
 		if value, _, err := c.fields[path].Eval(input); err == nil {
 			switch plain := value.Value().(type) {
 			case string, int64, float64, bool:
-				description += fmt.Sprintf("\n%s = %#v", path, plain)
+				fmt.Fprintf(&out, "\n%s = %#v", path, plain)
 			}
 		}
 	}
-	return matched, description, nil
+	return out.String()
+}
+
+// withMasksAsErrors makes an expression fail if, and only if, it needs a value that a secret was taken out of.
+func withMasksAsErrors(value any) any {
+	switch typed := value.(type) {
+	case string:
+		if strings.Contains(typed, timeline.Mask) {
+			return types.NewErr("it reads a value that a secret was taken out of")
+		}
+	case []any:
+		for i, item := range typed {
+			typed[i] = withMasksAsErrors(item)
+		}
+	case map[string]any:
+		for key, item := range typed {
+			typed[key] = withMasksAsErrors(item)
+		}
+	}
+	return value
+}
+
+// otherCase returns the field that an expression missed, if the state has it only in another case.
+func otherCase(err error, state json.RawMessage) string {
+	_, key, found := strings.Cut(err.Error(), "no such key: ")
+	quoted := []byte(`"` + key + `":`)
+	if !found || bytes.Contains(state, quoted) {
+		return ""
+	}
+	at := bytes.Index(bytes.ToLower(state), bytes.ToLower(quoted))
+	if at < 0 || at+len(quoted) > len(state) {
+		return ""
+	}
+	return string(state[at : at+len(quoted)-1])
 }
 
 // notThereYet tells a missing field, which makes a condition false, from a mistake in it.

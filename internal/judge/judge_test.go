@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -26,7 +27,12 @@ func load(t testing.TB, signatures string) *scenario.Scenario {
 
 // script reads a timeline written as "SECOND WHAT [ARGUMENT]; ...".
 func script(text string) []timeline.Entry {
-	entries := []timeline.Entry{{Start: &timeline.Start{Namespace: "own"}}, {Step: &timeline.Step{Name: "first"}}}
+	entries := []timeline.Entry{
+		{Start: &timeline.Start{Namespace: "own"}},
+		{Listen: &timeline.Listen{Source: timeline.Source{Kind: "Event"}}},
+		{Listen: &timeline.Listen{Source: timeline.Source{Kind: "Pod"}, Namespaces: []string{"own"}}},
+		{Step: &timeline.Step{Name: "first"}},
+	}
 	for item := range strings.SplitSeq(text, ";") {
 		words := append(strings.Fields(item), "")
 		at, _ := time.ParseDuration(words[0] + "s")
@@ -57,6 +63,22 @@ func script(text string) []timeline.Entry {
 		entries = append(entries, e)
 	}
 	return entries
+}
+
+func replay(t testing.TB, s *scenario.Scenario, entries []timeline.Entry) Outcome {
+	t.Helper()
+	outcome, err := Replay(s, func(visit func(*timeline.Entry)) error {
+		for _, e := range entries {
+			visit(&e)
+		}
+		return nil
+	})
+	assert.NilError(t, err)
+	return outcome
+}
+
+func says(o Outcome) string {
+	return strings.Join(slices.Concat([]string{o.Reason}, o.Evidence, o.Notes), "\n")
 }
 
 func TestVerdicts(t *testing.T) {
@@ -124,28 +146,18 @@ func TestVerdicts(t *testing.T) {
 			"fixed: [{event: {reason: B}}]", start + "2 pod Running; 3 event A; 60 end", Inconclusive, "the expression fails"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			j, err := New(load(t, c.signatures), nil)
-			assert.NilError(t, err)
-			for _, e := range script(c.timeline) {
-				j.Observe(&e)
-			}
-			got := j.Outcome()
+			got := replay(t, load(t, c.signatures), script(c.timeline))
 			assert.Check(t, cmp.Equal(got.Verdict, c.want), got)
-			assert.Check(t, cmp.Contains(got.Reason+strings.Join(got.Evidence, "\n"), c.says))
+			assert.Check(t, cmp.Contains(says(got), c.says))
 		})
 	}
 }
 
 func TestSinceCountsInACaseThatSkipsItsStep(t *testing.T) {
 	s := load(t, "bug: [{event: {reason: A}, since: last}]\nfixed: [{event: {reason: B}}]")
-	s.Skipped = map[string]int{"last": 1}
-	j, err := New(s, nil)
-	assert.NilError(t, err)
-	j.run.triggered = true
-	for _, e := range script("2 judge; 3 event A; 3 end") {
-		j.Observe(&e)
-	}
-	assert.Equal(t, j.Outcome().Verdict, Bug)
+	s.Steps, s.Skipped = s.Steps[:1], map[string]int{"last": 1}
+	assert.Equal(t, replay(t, s, script("2 judge; 3 event A; 3 end")).Verdict, Bug)
+	assert.Equal(t, replay(t, s, script("1 event A; 2 judge; 3 end")).Verdict, Inconclusive)
 }
 
 func TestRule5AMissedRaceIsNotAFix(t *testing.T) {
@@ -165,23 +177,30 @@ func TestRule5AMissedRaceIsNotAFix(t *testing.T) {
 		for _, verdict := range c.attempts {
 			outcomes = append(outcomes, Outcome{Verdict: verdict})
 		}
-		got, more := Combine(outcomes, 3)
+		got, deciding, more := Combine(outcomes, 3)
+		assert.Check(t, more || c.attempts[deciding] == c.want, "%v rests on attempt %d", c.attempts, deciding)
 		assert.Check(t, got.Verdict == c.want && more == c.more, "%v gave %s, %t", c.attempts, got.Verdict, more)
 	}
 }
 
-func TestCoverageNamesWhatWasNotRecorded(t *testing.T) {
-	var c Coverage
-	for _, e := range append(script("1 trigger; 2 judge; 5 end"), timeline.Entry{Listen: &timeline.Listen{Source: timeline.Source{Kind: "Pod"}, Namespaces: []string{"own"}}}) {
-		c.Observe(&e)
+func TestWhatWasNotRecordedIsNamed(t *testing.T) {
+	recording := script("1 trigger; 2 judge; 3 pod Running; 5 end")
+	got := replay(t, load(t, `bug:
+- pod: {name: web}
+- pod: {name: a, namespace: kube-system}
+fixed:
+- object: {ref: job}
+- journal: {message: x}
+- object: {ref: event}
+- object: {ref: pod, cel: has(self.metadata.managedFields)}`), recording)
+	assert.Equal(t, got.Verdict, Inconclusive)
+	assert.Assert(t, cmp.Len(got.Evidence, 5))
+	for i, want := range []string{"7 asks about the kind pod in kube-system", "9 asks about the kind job", "10 asks about a journal",
+		"11 asks about the kind event", "12 asks about managedFields"} {
+		assert.Check(t, cmp.Contains(got.Evidence[i], want))
 	}
-	s := load(t, "bug:\n- pod: {name: a}\n- pod: {name: a, namespace: kube-system}\nfixed:\n- {object: {ref: job}, for: 9s}\n- journal: {message: x}")
-	lacks := c.Lacks(s)
-	assert.Assert(t, cmp.Len(lacks, 3))
-	for i, want := range []string{"line 7 asks about the kind pod in kube-system", "line 9 asks about the kind job", "line 10 asks about a journal"} {
-		assert.Check(t, cmp.Contains(lacks[i], want))
-	}
-	assert.Check(t, cmp.Contains(c.TooShort(s), "ends 3s after the last step"))
+	got = replay(t, load(t, "bug: [{pod: {name: web}, for: 9s}]\nfixed: [{event: {reason: B}}]"), recording)
+	assert.Check(t, cmp.Contains(says(got), "ends 3s after the last step"))
 }
 
 // BenchmarkReplay shows that time grows with the entries, and that what is held does not.
@@ -192,16 +211,22 @@ func BenchmarkReplay(b *testing.B) {
 		path := filepath.Join(b.TempDir(), "timeline")
 		w, err := timeline.Create(path, timeline.Start{Namespace: "own"})
 		assert.NilError(b, err)
-		kinds := script("1 pod Running; 1 event A")[2:]
+		w.Add(timeline.Entry{Listen: &timeline.Listen{Source: timeline.Source{Node: "n"}, Journal: true}})
+		for _, e := range script("1 trigger; 2 judge")[1:] {
+			w.Add(e)
+		}
+		kinds := script("1 pod Running; 1 event A")[4:]
 		kinds = append(kinds, timeline.Entry{Journal: &timeline.Line{Message: strings.Repeat("kubelet says ", 20)}})
 		for i := range size {
 			w.Add(kinds[i%len(kinds)])
 		}
+		w.Add(timeline.Entry{End: &timeline.End{}})
 		assert.NilError(b, w.Close())
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			for b.Loop() {
-				_, err := Replay(s, path)
+				got, err := Replay(s, File(path))
 				assert.NilError(b, err)
+				assert.Check(b, cmp.Contains(got.Reason, "neither"))
 			}
 		})
 	}

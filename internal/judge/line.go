@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,50 +11,26 @@ import (
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
-// matcher is an observation without its `for` and `absent`.
-type matcher interface {
-	observe(e *timeline.Entry)
-	holds() bool
-	// quote is what matched; nearest is what came closest.
-	quote() string
-	nearest() string
-	// reads says whether it learns from that source.
-	reads(source timeline.Source) bool
-	// memory says what a gap in its sources costs it.
-	memory() memory
-	// err says that it could not be evaluated, which is neither a match nor an absence.
-	err() error
-}
-
-type memory int
-
-const (
-	// backfilled: events and lines are still there to be read when a gap closes.
-	backfilled memory = iota
-	// present: the state is unknown during a gap, and known again after it.
-	present
-	// lossy: a state that came and went in a gap is never seen.
-	lossy
-)
-
 // line adds time to a matcher.
 type line struct {
 	scenario.Observation
 	run     *runState
 	matcher matcher
-	// options is set for an anyOf whose items keep their own time.
+	// options is set, in place of matcher, for an anyOf whose items keep their own time.
 	options []*line
 
-	held, fresh bool
-	// since is when it last came true, or was last known again.
+	known truth
+	doubt string
+	// since is when known last changed.
 	since time.Duration
-	gaps  map[timeline.Source]bool
-	// seen quotes what ended an absence. doubt says what may have been missed for good.
-	seen, doubt string
+	// fresh is set if what is recorded came to match after the trigger.
+	recorded, fresh bool
+	// seen quotes the first match since judging began, and doubted is the first doubt.
+	seen, doubted string
 }
 
 func newLine(run *runState, o scenario.Observation) (*line, error) {
-	l := &line{Observation: o, run: run, gaps: map[timeline.Source]bool{}}
+	l := &line{Observation: o, run: run}
 	if len(o.AnyOf) == 0 || o.For > 0 {
 		var err error
 		l.matcher, err = newMatcher(run, o)
@@ -77,94 +54,77 @@ func (l *line) observe(e *timeline.Entry) {
 		return
 	}
 	l.matcher.observe(e)
-	if e.Gap != nil && l.matcher.reads(e.Gap.Source) {
-		if l.gaps[e.Gap.Source] = true; e.Gap.Closed {
-			delete(l.gaps, e.Gap.Source)
-		}
-		if l.matcher.memory() == present {
-			l.since = e.At
-		}
+	if recorded := l.matcher.recorded(); recorded != l.recorded {
+		// What comes true as a step begins, or as judging does, was so before.
+		begins := e.Step != nil && !e.Step.Ended || e.Judging != nil
+		l.recorded, l.fresh = recorded, l.run.triggered && !begins
 	}
-	holds := l.matcher.holds()
-	if holds && !l.held {
-		// What comes true as a step begins was so before it.
-		l.since, l.fresh = e.At, l.run.triggered && (e.Step == nil || e.Step.Ended)
+	known, doubt := l.matcher.truth()
+	if known != l.known {
+		l.since = e.At
 	}
-	if l.held = holds; l.Absent && l.run.judging && l.held && l.seen == "" {
-		l.seen = l.matcher.quote()
-	}
-	if l.doubt == "" {
-		l.doubt = l.lastingDoubt()
-	}
-}
-
-// lastingDoubt is rule 3: silence counts only where the recorder was listening.
-func (l *line) lastingDoubt() string {
-	if err := l.matcher.err(); err != nil && l.Absent {
-		return err.Error()
-	}
-	if l.Absent && l.run.judging || l.matcher.memory() == lossy && l.run.counts(l.Since) {
-		for source := range l.gaps {
-			return fmt.Sprintf("there is a gap in %s", source)
-		}
-	}
-	return ""
-}
-
-// unsure says why it is not known whether the line holds, or nothing.
-func (l *line) unsure() string {
+	l.known, l.doubt = known, doubt
 	switch {
-	case l.Absent:
-		return l.doubt
-	case len(l.gaps) > 0 && (!l.held || l.matcher.memory() == present):
-		return "the recorder has lost sight of it"
-	case l.held:
-		return ""
-	case l.matcher.err() != nil:
-		return l.matcher.err().Error()
+	case !l.run.judging:
+	case known == yes && l.seen == "":
+		l.seen = l.matcher.quote()
+	case known == maybe && l.doubted == "":
+		l.doubted = doubt
 	}
-	return l.doubt
+}
+
+// standing is what counts now. In a signature, an absence is over with the first match, and in doubt
+// after the first doubt. A wait is for one that begins at any time.
+func (l *line) standing() (truth, string) {
+	switch {
+	case !l.Absent:
+		return l.known, l.doubt
+	case l.run.waiting:
+		return yes - l.known, l.doubt
+	case l.seen != "":
+		return no, ""
+	case l.doubted != "":
+		return maybe, l.doubted
+	}
+	return yes, ""
 }
 
 func (l *line) status(now time.Duration) status {
 	if l.matcher == nil {
-		return l.best(now).status(now)
+		var best status
+		for _, option := range l.options {
+			one := option.status(now)
+			best = status{state: max(best.state, one.state), fresh: max(best.fresh, one.fresh)}
+		}
+		return best
 	}
-	start := l.run.from
-	switch {
-	case l.seen != "":
-		return status{state: failing}
-	case l.unsure() != "":
-		return status{state: unknown, fresh: true}
-	case !l.Absent && !l.held:
-		return status{state: failing}
-	case l.For == 0:
-		return status{state: holding, fresh: l.fresh}
-	case !l.Absent:
-		start = max(start, l.since)
+	switch known, _ := l.standing(); {
+	case known == no:
+		return status{failing, failing}
+	case known == maybe:
+		return status{unknown, unknown}
+	case l.For == 0 && !l.fresh:
+		return status{holding, failing}
+	case l.For > 0 && l.run.elapsed(max(l.run.from, l.since), now) < time.Duration(l.For):
+		return status{waiting, waiting}
 	}
-	if now-start < time.Duration(l.For) {
-		return status{state: waiting, fresh: true}
-	}
-	return status{state: holding, fresh: true}
+	return status{holding, holding}
 }
 
-// best is the option that counts: a fresh one that holds, then any that holds, then one that waits.
-func (l *line) best(now time.Duration) *line {
-	rank := func(option *line) int {
-		s := option.status(now)
-		if s.fresh {
-			return 2*int(s.state) + 1
-		}
-		return 2 * int(s.state)
-	}
-	return slices.MaxFunc(l.options, func(a, b *line) int { return rank(a) - rank(b) })
+// inDoubt says whether the line may have held, for all that was recorded, at some time since judging began.
+func (l *line) inDoubt() bool {
+	// Events and lines are still there to be read when a gap closes. States are not.
+	passing := l.Need().Source == scenario.Objects || len(l.AnyOf) > 0
+	return l.known == maybe || passing && l.doubted != "" || slices.ContainsFunc(l.options, (*line).inDoubt)
 }
 
 func (l *line) evidence(now time.Duration) string {
 	switch {
 	case l.matcher == nil:
-		return l.best(now).evidence(now)
+		return slices.MaxFunc(l.options, func(a, b *line) int {
+			one, other := a.status(now), b.status(now)
+			return cmp.Or(int(one.state-other.state), int(one.fresh-other.fresh))
+		}).evidence(now)
 	case l.Absent:
 		subject := l.Observation
 		subject.Absent, subject.For = false, 0
@@ -176,72 +136,24 @@ func (l *line) evidence(now time.Duration) string {
 }
 
 func (l *line) shortfall(now time.Duration) string {
-	switch {
-	case l.matcher == nil:
+	if l.matcher == nil {
 		var all []string
 		for _, option := range l.options {
 			all = append(all, option.shortfall(now))
 		}
 		return strings.Join(slices.Compact(all), "\n")
-	case l.status(now).state == waiting:
+	}
+	switch known, doubt := l.standing(); {
+	case known == yes:
 		return "it is true so far, but not yet for " + l.For.String()
-	case l.seen != "":
+	case known == maybe:
+		return doubt
+	case l.Absent && l.run.waiting:
+		return "seen: " + l.matcher.quote()
+	case l.Absent:
 		return "seen: " + l.seen
-	case l.unsure() != "":
-		return l.unsure()
+	case l.run.waiting && l.inDoubt():
+		return l.doubted
 	}
 	return "nearest: " + l.matcher.nearest()
-}
-
-// anyMatcher is an anyOf that has a `for` of its own.
-type anyMatcher []matcher
-
-func (a anyMatcher) observe(e *timeline.Entry) {
-	for _, m := range a {
-		m.observe(e)
-	}
-}
-
-func (a anyMatcher) holds() bool { return slices.ContainsFunc(a, matcher.holds) }
-
-func (a anyMatcher) quote() string { return a[max(0, slices.IndexFunc(a, matcher.holds))].quote() }
-
-func (a anyMatcher) nearest() string { return a[0].nearest() }
-
-func (a anyMatcher) reads(source timeline.Source) bool {
-	return slices.ContainsFunc(a, func(m matcher) bool { return m.reads(source) })
-}
-
-func (a anyMatcher) memory() (worst memory) {
-	for _, m := range a {
-		worst = max(worst, m.memory())
-	}
-	return worst
-}
-
-func (a anyMatcher) err() error {
-	for _, m := range a {
-		if err := m.err(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func newMatcher(run *runState, o scenario.Observation) (matcher, error) {
-	switch {
-	case o.Pod != nil || o.Object != nil:
-		return newStates(run, o)
-	case len(o.AnyOf) == 0:
-		return newOccurrences(run, o)
-	}
-	var all anyMatcher
-	for _, item := range o.AnyOf {
-		m, err := newMatcher(run, item)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, m)
-	}
-	return all, nil
 }

@@ -4,83 +4,156 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
+// comparer compares each field of an entry but its text. It returns nil for an entry of another sort.
+type comparer func(run *runState, o scenario.Observation, e *timeline.Entry) []likeness
+
+func likeJournal(_ *runState, o scenario.Observation, e *timeline.Entry) []likeness {
+	if e.Journal == nil || e.Journal.Sidecar != o.Journal.Sidecar {
+		return nil
+	}
+	return []likeness{exactly(o.Journal.Node, e.Journal.Node), likeWord(strings.TrimSuffix(o.Journal.Unit, ".service"), e.Journal.Unit)}
+}
+
+func likeLog(run *runState, o scenario.Observation, e *timeline.Entry) []likeness {
+	switch {
+	case e.Log == nil || e.Log.Sidecar != o.Log.Sidecar || !run.inScope(o.Log.Namespace, e.Log.Namespace):
+		return nil
+	case e.Log.Sidecar != "":
+		return []likeness{same}
+	}
+	return []likeness{likeName(o.Log.Pod, e.Log.Pod), likeName(o.Log.Container, e.Log.Container)}
+}
+
+func likeStep(_ *runState, o scenario.Observation, e *timeline.Entry) []likeness {
+	if e.Step == nil || !e.Step.Ended || e.Step.Name != o.Step.Name {
+		return nil
+	}
+	return []likeness{sameIf(o.Step.ExitCode == nil || *o.Step.ExitCode == e.Step.ExitCode)}
+}
+
 // occurrences counts things that happen: events, journal and log lines, and the ends of steps.
 type occurrences struct {
 	scenario.Observation
-	run     *runState
-	pattern *regexp.Regexp
-	// words of the pattern rank the lines that it does not match.
+	sources
+	compare comparer
+	pattern scenario.Pattern
+	// relaxed is nil, and strict set, where nothing counts as a near match.
+	relaxed *regexp.Regexp
+	strict  bool
+	// words of the pattern rank the entries that it does not match.
 	words []string
 
-	count        int
-	first, close *timeline.Entry
-	closeness    int
+	// count is of sure matches, and unsure of those that may be; unsureWhy is about the first of them.
+	count, unsure  int
+	unsureWhy      string
+	first, closest *timeline.Entry
+	closeness      int
 }
 
 var word = regexp.MustCompile(`[A-Za-z]{4,}`)
 
-func newOccurrences(run *runState, o scenario.Observation) (*occurrences, error) {
-	text := o.Message()
-	if o.Step != nil {
-		text = o.Step.Output
-	}
-	pattern, err := scenario.CompilePattern(text)
-	return &occurrences{Observation: o, run: run, pattern: pattern, words: word.FindAllString(text, 8)}, err
+func occurrencesOf(compare comparer) func(*runState, scenario.Observation) (matcher, error) {
+	return func(run *runState, o scenario.Observation) (matcher, error) { return newOccurrences(run, o, compare) }
 }
 
-func is(want, got string) bool { return want == "" || want == got }
-
-// candidate returns the text of an entry of the right sort, and how each other field compares.
-func (m *occurrences) candidate(e *timeline.Entry) (text string, checks []bool) {
-	switch {
-	case m.Event != nil && e.Event != nil && m.run.inScope(m.Event.Namespace, e.Event.Namespace):
-		about := scenario.ParseRef(m.Event.Object).Matches(e.Event.Kind, e.Event.Name)
-		return e.Event.Message, []bool{about, is(m.Event.Type, e.Event.Type), is(m.Event.Reason, e.Event.Reason)}
-	case m.Journal != nil && e.Journal != nil && m.Journal.Sidecar == e.Journal.Sidecar:
-		return e.Journal.Message, []bool{is(m.Journal.Node, e.Journal.Node), is(strings.TrimSuffix(m.Journal.Unit, ".service"), e.Journal.Unit)}
-	case m.Log != nil && e.Log != nil && m.Log.Sidecar == e.Log.Sidecar && m.run.inScope(m.Log.Namespace, e.Log.Namespace):
-		return e.Log.Message, []bool{scenario.MatchName(m.Log.Pod, e.Log.Pod), is(m.Log.Container, e.Log.Container)}
-	case m.Step != nil && e.Step != nil && e.Step.Ended && m.Step.Name == e.Step.Name:
-		return e.Step.Output, []bool{m.Step.ExitCode == nil || *m.Step.ExitCode == e.Step.ExitCode}
+func newOccurrences(run *runState, o scenario.Observation, compare comparer) (*occurrences, error) {
+	m := &occurrences{Observation: o, sources: newSources(run, o.Need()), compare: compare, strict: run.spelledTwice(o)}
+	var err error
+	m.pattern, err = scenario.CompilePattern(m.need.Pattern)
+	m.words = word.FindAllString(m.need.Pattern, 8)
+	if !m.strict {
+		m.relaxed = relax(m.need.Pattern)
 	}
-	return "", nil
+	return m, err
+}
+
+// weigh says whether an entry is an occurrence of what the line asks for.
+func (m *occurrences) weigh(e *timeline.Entry, fields []likeness) finding {
+	like, text := slices.Min(fields), *e.Text()
+	if like == different || like == near && m.strict {
+		return finding{}
+	}
+	at := m.pattern.Find(text)
+	switch {
+	case m.maskMatters(text, at):
+		return maybef("a secret was taken out of what may have matched: %s", Describe(e))
+	case at != nil && like == same:
+		return finding{truth: yes}
+	case at != nil:
+		return maybef("this nearly matches: %s\ncheck the spelling and case of the line's names and reason", Describe(e))
+	case m.relaxed != nil && m.relaxed.MatchString(text):
+		return maybef("this nearly matches: %s\ncompare it with %+q: case, spaces, quotes, ^ and $, and \\ before ( [ ? or +; "+
+			"if the difference is meant, start the pattern with %s", Describe(e), m.need.Pattern, asWritten)
+	}
+	return finding{}
+}
+
+// maskMatters says whether the text could match otherwise with its secrets. at is where it matches now.
+func (m *occurrences) maskMatters(text string, at []int) bool {
+	if !m.run.masked || m.need.Pattern == "" || !strings.Contains(text, timeline.Mask) ||
+		slices.Contains(m.run.unaffected, timeline.Checksum(m.need.Pattern)) {
+		return false
+	}
+	reach := len(timeline.Mask) - 1
+	return at == nil || strings.Contains(text[max(0, at[0]-reach):min(len(text), at[1]+reach)], timeline.Mask)
 }
 
 func (m *occurrences) observe(e *timeline.Entry) {
-	text, checks := m.candidate(e)
-	if checks == nil || !m.run.counts(m.Since) {
+	m.sources.observe(e)
+	fields := m.compare(m.run, m.Observation, e)
+	if fields == nil || !m.run.counts(m.Since) {
 		return
 	}
-	passed := 0
-	for _, ok := range checks {
-		if ok {
-			passed++
-		}
+	times := 1
+	if e.Event != nil {
+		times = e.Event.Times
 	}
-	if passed == len(checks) && m.pattern.MatchString(text) {
-		if m.first, m.count = cmp.Or(m.first, e), m.count+1; e.Event != nil {
-			m.count += e.Event.Times - 1
-		}
-		return
+	switch found := m.weigh(e, fields); found.truth {
+	case yes:
+		m.first, m.count = cmp.Or(m.first, e), m.count+times
+	case maybe:
+		m.unsure, m.unsureWhy = m.unsure+times, cmp.Or(m.unsureWhy, found.text)
+	default:
+		m.rank(e, fields)
 	}
-	closeness := 10 * passed
+}
+
+func (m *occurrences) rank(e *timeline.Entry, fields []likeness) {
+	closeness := 0
+	for _, field := range fields {
+		closeness += 5 * int(field)
+	}
 	for _, w := range m.words {
-		if strings.Contains(text, w) {
+		if strings.Contains(*e.Text(), w) {
 			closeness++
 		}
 	}
 	if closeness >= m.closeness {
-		m.close, m.closeness = e, closeness
+		m.closest, m.closeness = e, closeness
 	}
 }
 
-func (m *occurrences) holds() bool { return m.count >= max(1, m.Count) }
+func (m *occurrences) recorded() bool { return m.count >= max(1, m.Count) }
+
+// truth is sure again once a gap has closed, since events and lines are still there to be read.
+func (m *occurrences) truth() (truth, string) {
+	switch doubt := m.doubt(); {
+	case m.recorded():
+		return yes, ""
+	case m.count+m.unsure >= max(1, m.Count):
+		return maybe, m.unsureWhy
+	case doubt != "":
+		return maybe, doubt
+	}
+	return no, ""
+}
 
 func (m *occurrences) quote() string {
 	if m.Count > 1 {
@@ -93,43 +166,8 @@ func (m *occurrences) nearest() string {
 	switch {
 	case m.count > 0:
 		return fmt.Sprintf("only %d of %d: %s", m.count, m.Count, Describe(m.first))
-	case m.close != nil:
-		return Describe(m.close)
+	case m.closest != nil:
+		return Describe(m.closest)
 	}
 	return "nothing of the sort was recorded"
-}
-
-func (m *occurrences) reads(source timeline.Source) bool {
-	switch {
-	case m.Event != nil:
-		return source.Kind == "Event"
-	case m.Journal != nil && m.Journal.Sidecar != "":
-		return source.Journal == m.Journal.Sidecar
-	case m.Journal != nil:
-		return source.Node != "" && is(m.Journal.Node, source.Node)
-	case m.Log != nil && m.Log.Sidecar != "":
-		return source.Log == m.Log.Sidecar
-	}
-	return m.Log != nil && source.Node != ""
-}
-
-func (*occurrences) memory() memory { return backfilled }
-func (*occurrences) err() error     { return nil }
-
-// Describe quotes an event, a line or the end of a step.
-func Describe(e *timeline.Entry) string {
-	switch {
-	case e == nil:
-		return ""
-	case e.Event != nil:
-		return fmt.Sprintf("event %s/%s %s %s (%s): %s", strings.ToLower(e.Event.Kind), e.Event.Name, e.Event.Type, e.Event.Reason,
-			e.Event.Source, strings.TrimSpace(e.Event.Message))
-	case e.Journal != nil:
-		return fmt.Sprintf("journal of %s on %s: %s", e.Journal.Unit, e.Journal.Node+e.Journal.Sidecar, e.Journal.Message)
-	case e.Log != nil && e.Log.Sidecar != "":
-		return fmt.Sprintf("log of sidecar/%s: %s", e.Log.Sidecar, e.Log.Message)
-	case e.Log != nil:
-		return fmt.Sprintf("log of pod/%s: %s", e.Log.Pod, e.Log.Message)
-	}
-	return fmt.Sprintf("step %s exited %d: %s", e.Step.Name, e.Step.ExitCode, strings.TrimSpace(e.Step.Output))
 }

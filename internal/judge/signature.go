@@ -1,56 +1,12 @@
 package judge
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
-
-// runState is what all lines need to know of the run so far.
-type runState struct {
-	namespace string
-	begun     map[string]bool
-	// skipped has, for each step that the case leaves out, the index of the one that takes its place.
-	skipped   map[string]int
-	triggered bool
-	judging   bool
-	// from is when judging began.
-	from time.Duration
-}
-
-func newRunState() *runState { return &runState{begun: map[string]bool{}} }
-
-func (r *runState) observe(e *timeline.Entry, trigger, judging bool) {
-	if e.Start != nil {
-		r.namespace = e.Start.Namespace
-	}
-	if e.Step != nil {
-		r.begun[e.Step.Name] = true
-	}
-	for name, index := range r.skipped {
-		if judging || (e.Step != nil && e.Step.Index >= index) {
-			r.begun[name] = true
-		}
-	}
-	r.triggered = r.triggered || trigger
-	if judging {
-		r.judging, r.from = true, e.At
-	}
-}
-
-// counts says whether a line with that `since` has started counting.
-func (r *runState) counts(since string) bool { return since == "" || r.begun[since] }
-
-// inScope says whether something in namespace is meant by a line that names want, or none.
-func (r *runState) inScope(want, namespace string) bool {
-	if want == "" {
-		return namespace == r.namespace || namespace == ""
-	}
-	return namespace == want
-}
 
 type state int
 
@@ -63,10 +19,11 @@ const (
 	holding
 )
 
+// status is how a line or a signature stands.
 type status struct {
 	state state
-	// fresh is rule 1: it has lasted for a `for`, or came true after the trigger.
-	fresh bool
+	// fresh is its state counting only what satisfies rule 1: what has a `for`, or came true after the trigger.
+	fresh state
 }
 
 // signature is lines that must all hold.
@@ -76,17 +33,20 @@ type signature struct {
 	lines   []*line
 }
 
-func newSignature(run *runState, name string, observations []scenario.Observation, vars scenario.Vars) (*signature, error) {
-	s := &signature{name: name}
-	var problems error
-	for _, o := range observations {
-		compiled, err := newLine(run, scenario.Filled(o, vars))
+func newSignature(run *runState, name string, verdict Verdict, observations []scenario.Observation) (*signature, error) {
+	s := &signature{name: name, verdict: verdict}
+	for _, written := range observations {
+		o, err := scenario.FillIn(written, run.vars)
+		var compiled *line
+		if err == nil {
+			compiled, err = newLine(run, o)
+		}
 		if err != nil {
-			problems = errors.Join(problems, fmt.Errorf("%s, line %d: %w", name, o.Line, err))
+			return nil, fmt.Errorf("%s, line %d: %w", name, written.Line, err)
 		}
 		s.lines = append(s.lines, compiled)
 	}
-	return s, problems
+	return s, nil
 }
 
 func (s *signature) observe(e *timeline.Entry) {
@@ -95,21 +55,15 @@ func (s *signature) observe(e *timeline.Entry) {
 	}
 }
 
+// status needs every line, and one that is fresh.
 func (s *signature) status(now time.Duration) status {
 	all := status{state: holding}
 	for _, l := range s.lines {
 		one := l.status(now)
-		all = status{state: min(all.state, one.state), fresh: all.fresh || one.fresh}
+		all = status{state: min(all.state, one.state), fresh: max(all.fresh, one.fresh)}
 	}
+	all.fresh = min(all.fresh, all.state)
 	return all
-}
-
-// fresh is the signature's state under rule 1.
-func (s *signature) fresh(now time.Duration) state {
-	if all := s.status(now); all.fresh {
-		return all.state
-	}
-	return failing
 }
 
 func (s *signature) evidence(now time.Duration) []string {
@@ -130,10 +84,12 @@ func (s *signature) explain(now time.Duration) []string {
 	}
 	switch {
 	case len(notes) > 0:
-	case s.status(now).fresh:
+	case s.status(now).fresh == holding:
 		for _, quote := range s.evidence(now) {
 			notes = append(notes, s.name+" holds: "+quote)
 		}
+	case s.status(now).fresh != failing:
+		notes = append(notes, s.name+": it holds only by what was so before the trigger, and an item of an anyOf may still show something new")
 	default:
 		notes = append(notes, s.name+": every line held before the trigger already, which shows nothing\n"+
 			"add a `for` or a `since`, or mark an earlier step `trigger: true`")

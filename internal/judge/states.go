@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -14,86 +15,216 @@ import (
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
+// stateTest says whether a state, which followed old, is as a line describes it. Its text always describes the state.
+type stateTest func(state, old json.RawMessage) finding
+
 // states tracks which pods or objects are, or ever were, as a line describes them.
 type states struct {
 	scenario.Observation
-	run       *runState
-	ref       scenario.Ref
-	namespace string
-	selector  labels.Selector
-	condition *condition
+	sources
+	selector labels.Selector
+	test     stateTest
+	// transition is set if the test is about a change, which is over once it has happened.
+	transition bool
 
-	// matching has a quote for each object that counts; previous has the last state of each.
-	matching map[string]string
-	previous map[string]json.RawMessage
-	// early has the objects that match until the step named by since begins, and so count from then.
-	early   map[string]string
-	latest  string
-	problem error
+	// present has each object that exists, by name.
+	present map[string]objectState
+	// counted has the objects that match or may: by name, or for `ever`, by name and UID.
+	counted  tally
+	counting bool
+	// missed says why a brief state may not have been recorded.
+	missed string
+	latest string
 }
 
-func newStates(run *runState, o scenario.Observation) (*states, error) {
-	m := &states{Observation: o, run: run, matching: map[string]string{}, previous: map[string]json.RawMessage{}, early: map[string]string{}}
-	var selector string
-	if o.Pod != nil {
-		m.ref, m.namespace, selector = scenario.Ref{Kind: "pod", Name: o.Pod.Name}, o.Pod.Namespace, o.Pod.Selector
-	} else {
-		m.ref, m.namespace, selector = scenario.ParseRef(o.Object.Ref), o.Object.Namespace, o.Object.Selector
+type objectState struct {
+	finding
+	uid   string
+	state json.RawMessage
+}
+
+// tally is findings that are yes or maybe.
+type tally struct {
+	findings map[string]finding
+	sure     int
+}
+
+func (t *tally) set(key string, found finding) {
+	if t.findings[key].truth == yes {
+		t.sure--
+	}
+	delete(t.findings, key)
+	if found.truth == yes {
+		t.sure++
+	}
+	if found.truth != no {
+		t.findings[key] = found
+	}
+}
+
+func (t *tally) texts(of truth) []string {
+	var texts []string
+	for _, key := range slices.Sorted(maps.Keys(t.findings)) {
+		if found := t.findings[key]; found.truth == of {
+			texts = append(texts, found.text)
+		}
+	}
+	return texts
+}
+
+func newPods(run *runState, o scenario.Observation) (matcher, error) {
+	strict := run.spelledTwice(o)
+	return newStates(run, o, func(state, _ json.RawMessage) finding {
+		view := ViewPod(state)
+		switch like := view.like(o.Pod); {
+		case like == same:
+			return finding{yes, view.String()}
+		case like == near && !strict:
+			return maybef("%s, which nearly matches; check the spelling and case of %q", view, o.Pod.Waiting)
+		case run.masked && strings.Contains(view.String(), timeline.Mask):
+			return maybef("%s, where a secret was taken out", view)
+		}
+		return finding{no, view.String()}
+	})
+}
+
+func newObjects(run *runState, o scenario.Observation) (matcher, error) {
+	if o.Object.CEL == "" {
+		return newStates(run, o, func(_, _ json.RawMessage) finding { return finding{yes, "exists"} })
+	}
+	c, err := newCondition(o.Object.CEL, o.Ever, run.masked)
+	if err != nil {
+		return nil, err
+	}
+	m, err := newStates(run, o, c.evaluate)
+	m.transition = strings.Contains(o.Object.CEL, "oldSelf")
+	return m, err
+}
+
+func newStates(run *runState, o scenario.Observation, test stateTest) (*states, error) {
+	m := &states{
+		Observation: o, sources: newSources(run, o.Need()), test: test,
+		present: map[string]objectState{}, counted: tally{findings: map[string]finding{}},
 	}
 	var err error
-	if m.selector, err = labels.Parse(selector); err == nil && o.Object != nil && o.Object.CEL != "" {
-		m.condition, err = newCondition(o.Object.CEL, o.Ever)
-	}
+	m.selector, err = labels.Parse(m.need.Selector)
 	return m, err
 }
 
 func (m *states) observe(e *timeline.Entry) {
-	if len(m.early) > 0 && m.run.counts(m.Since) {
-		maps.Copy(m.matching, m.early)
-		clear(m.early)
-	}
-	object := e.Object
-	if object == nil || !m.ref.Matches(object.Kind, object.Name) || !m.run.inScope(m.namespace, object.Namespace) {
-		return
-	}
-	name := strings.ToLower(object.Kind) + "/" + object.Name
-	old := m.previous[name]
-	if delete(m.early, name); !m.Ever {
-		delete(m.matching, name)
-	}
-	if object.State == nil {
-		delete(m.previous, name)
-		m.latest = name + " was deleted"
-		return
-	}
-	if m.Ever && m.condition != nil {
-		m.previous[name] = object.State
-	}
-	view := ViewPod(object.State)
-	if !m.selector.Matches(labels.Set(view.Metadata.Labels)) {
-		return
-	}
-	matched, description := true, "exists"
-	if m.Pod != nil {
-		matched, description = view.matches(m.Pod), view.String()
-	} else if m.condition != nil {
-		var err error
-		if matched, description, err = m.condition.evaluate(object.State, old); err != nil {
-			m.problem = fmt.Errorf("the expression fails on %s: %w", name, err)
+	m.sources.observe(e)
+	if !m.counting && m.run.counts(m.Since) {
+		m.counting = true
+		for name, object := range m.present {
+			if !m.transition {
+				m.count(name, object)
+			}
 		}
 	}
-	m.latest = name + " " + description
-	if _, known := m.matching[name]; matched && !known && m.run.counts(m.Since) {
-		m.matching[name] = m.latest
-	} else if matched && !known && (m.condition == nil || !strings.Contains(m.condition.text, "oldSelf")) {
-		m.early[name] = m.latest
+	switch {
+	case !m.Ever || !m.counting || m.missed != "":
+	case len(m.gaps) > 0:
+		m.missed = m.doubt()
+	case e.Listen != nil && e.Listen.Late && m.reads(e.Listen.Source):
+		m.missed = fmt.Sprintf("%s began late, since no `apply` step defined that kind; add `since` with a later step", e.Listen.Source)
+	}
+	if e.Object != nil && m.need.Ref.IsKind(e.Object.Kind) && m.run.inScope(m.need.Namespace, e.Object.Namespace) {
+		m.observeObject(*e.Object)
 	}
 }
 
-func (m *states) holds() bool { return len(m.matching) >= max(1, m.Count) }
+func (m *states) observeObject(object timeline.Object) {
+	like := likeName(m.need.Ref.Name, object.Name)
+	if like == different {
+		return
+	}
+	if object.APIVersion == "" {
+		view := ViewPod(object.State) // an early recording
+		object.APIVersion, object.UID = view.APIVersion, view.Metadata.UID
+	}
+	if !m.need.Ref.Means(object.APIVersion, object.Kind) {
+		return
+	}
+	name := strings.ToLower(object.Kind) + "/" + object.Name
+	if object.State == nil {
+		m.latest = name + " was deleted"
+		delete(m.present, name)
+		m.count(name, objectState{})
+		return
+	}
+	now := objectState{uid: object.UID}
+	if m.transition {
+		now.state = object.State
+	}
+	if selected := m.selects(object.State); selected != no {
+		now.finding = m.test(object.State, m.present[name].oldFor(object.UID))
+		now.text = name + " " + now.text
+		m.latest = now.text
+		if now.truth != no && like == near {
+			now.finding = maybef("%s, and its name nearly matches; check the case of %q", now.text, m.need.Ref.Name)
+		} else if now.truth != no && selected == maybe {
+			now.finding = maybef("%s, but a secret was taken out of its labels", now.text)
+		}
+	}
+	m.present[name] = now
+	m.count(name, now)
+}
+
+// oldFor is the previous state of the object with that UID. Another object of the same name has none.
+func (o objectState) oldFor(uid string) json.RawMessage {
+	if o.uid != uid {
+		return nil
+	}
+	return o.state
+}
+
+func (m *states) selects(state json.RawMessage) truth {
+	if m.selector.Empty() {
+		return yes
+	}
+	own := labels.Set(ViewPod(state).Metadata.Labels)
+	if m.run.masked && bytes.Contains(state, []byte(timeline.Mask)) {
+		requirements, _ := m.selector.Requirements()
+		for _, required := range requirements {
+			if strings.Contains(own[required.Key()], timeline.Mask) {
+				return maybe
+			}
+		}
+	}
+	if m.selector.Matches(own) {
+		return yes
+	}
+	return no
+}
+
+// count enters an object's latest state. With `ever`, the best that it has had stays.
+func (m *states) count(name string, object objectState) {
+	switch key := name + " " + object.uid; {
+	case !m.counting:
+	case !m.Ever:
+		m.counted.set(name, object.finding)
+	case object.truth > m.counted.findings[key].truth:
+		m.counted.set(key, object.finding)
+	}
+}
+
+func (m *states) recorded() bool { return m.counted.sure >= max(1, m.Count) }
+
+func (m *states) truth() (truth, string) {
+	doubt := cmp.Or(m.missed, m.doubt())
+	switch {
+	case m.recorded() && (m.Ever || doubt == ""):
+		return yes, ""
+	case doubt != "":
+		return maybe, doubt
+	case len(m.counted.findings) >= max(1, m.Count):
+		return maybe, m.counted.texts(maybe)[0]
+	}
+	return no, ""
+}
 
 func (m *states) quote() string {
-	quotes := slices.Sorted(maps.Values(m.matching))
+	quotes := m.counted.texts(yes)
 	text := strings.Join(quotes[:min(3, len(quotes))], "; ")
 	if len(quotes) > 3 {
 		text += fmt.Sprintf("; and %d more", len(quotes)-3)
@@ -105,71 +236,8 @@ func (m *states) quote() string {
 }
 
 func (m *states) nearest() string {
-	if len(m.matching) > 0 {
-		return fmt.Sprintf("only %d of %d: %s", len(m.matching), m.Count, m.quote())
+	if m.counted.sure > 0 {
+		return fmt.Sprintf("only %d of %d: %s", m.counted.sure, m.Count, m.quote())
 	}
-	return cmp.Or(m.latest, "no such "+m.ref.Kind+" was recorded")
-}
-
-func (m *states) reads(source timeline.Source) bool { return m.ref.IsKind(source.Kind) }
-
-func (m *states) memory() memory {
-	if m.Ever {
-		return lossy
-	}
-	return present
-}
-
-func (m *states) err() error { return m.problem }
-
-// PodView is what a selector and a pod line read.
-type PodView struct {
-	Metadata struct{ Labels map[string]string }
-	Status   struct {
-		Phase, Reason                            string
-		Conditions                               []struct{ Type, Status string }
-		InitContainerStatuses, ContainerStatuses []struct {
-			State struct{ Waiting struct{ Reason string } }
-		}
-	}
-}
-
-// ViewPod reads a state. Another kind fills in the fields that it has in common with a pod, and a deleted object none.
-func ViewPod(state json.RawMessage) (view PodView) {
-	_ = json.Unmarshal(state, &view)
-	return view
-}
-
-// Ready is the pod's Ready condition.
-func (v PodView) Ready() bool {
-	return slices.Contains(v.Status.Conditions, struct{ Type, Status string }{"Ready", "True"})
-}
-
-// Waiting lists the reasons for which its containers wait.
-func (v PodView) Waiting() []string {
-	var reasons []string
-	for _, container := range slices.Concat(v.Status.InitContainerStatuses, v.Status.ContainerStatuses) {
-		if reason := container.State.Waiting.Reason; reason != "" {
-			reasons = append(reasons, reason)
-		}
-	}
-	return reasons
-}
-
-func (v PodView) matches(want *scenario.PodMatch) bool {
-	return is(want.Phase, v.Status.Phase) && (want.Ready == nil || *want.Ready == v.Ready()) &&
-		(want.Waiting == "" || slices.Contains(v.Waiting(), want.Waiting))
-}
-
-func (v PodView) String() string {
-	details := v.Waiting()
-	if v.Status.Reason != "" {
-		details = append(details, v.Status.Reason)
-	}
-	if v.Ready() {
-		details = append(details, "ready")
-	} else if v.Status.Phase == "Running" {
-		details = append(details, "not ready")
-	}
-	return strings.TrimSuffix(fmt.Sprintf("is %s (%s)", v.Status.Phase, strings.Join(details, ", ")), " ()")
+	return cmp.Or(m.latest, "no such "+m.need.Ref.Kind+" was recorded")
 }

@@ -31,32 +31,50 @@ type Outcome struct {
 	// Reason says why a verdict is not decided.
 	Reason   string
 	Evidence []string
+	// Notes says what else a reader should know of how it came about.
+	Notes []string
 }
 
 // Combine is rule 5 over the attempts so far: one hit is the bug, and any other answer needs all
-// of them to be clean. more says that another attempt could still change the outcome.
-func Combine(attempts []Outcome, wanted int) (outcome Outcome, more bool) {
-	outcome = attempts[len(attempts)-1]
+// of them to be clean. deciding is the attempt that the outcome rests on, and more says that
+// another could still change it.
+func Combine(attempts []Outcome, wanted int) (outcome Outcome, deciding int, more bool) {
+	deciding = len(attempts) - 1
+	outcome = attempts[deciding]
 	if wanted <= 1 {
-		return outcome, false
+		return outcome, deciding, false
 	}
 	note := fmt.Sprintf("attempt %d of %d", len(attempts), wanted)
 	if outcome.Verdict == Bug || outcome.Verdict == Error || outcome.Verdict == Skipped {
 		outcome.Evidence = append(outcome.Evidence, "seen in "+note)
-		return outcome, false
+		return outcome, deciding, false
 	}
 	more = len(attempts) < wanted
 	for i, attempt := range attempts {
 		if !attempt.Verdict.Decided() {
 			attempt.Reason = fmt.Sprintf("attempt %d of %d: %s", i+1, wanted, attempt.Reason)
-			return attempt, more
+			return attempt, i, more
 		}
 	}
 	if more {
-		return Outcome{Verdict: Inconclusive, Reason: "stopped after " + note}, true
+		return Outcome{Verdict: Inconclusive, Reason: "stopped after " + note}, deciding, true
 	}
 	outcome.Evidence = append(outcome.Evidence, fmt.Sprintf("all %d attempts were clean", wanted))
-	return outcome, false
+	return outcome, deciding, false
+}
+
+// CombineSaved is rule 5 for a saved run, which has only one of its attempts. again is the outcome of
+// that one now. The run made so many attempts, and had that verdict.
+func CombineSaved(again Outcome, wanted, made int, verdict Verdict) Outcome {
+	clean := again.Verdict == Fixed || again.Verdict == Healthy
+	if clean && wanted > 1 && (made < wanted || verdict != again.Verdict) {
+		reason := fmt.Sprintf("%s takes %d clean attempts, which the run did not have", again.Verdict, wanted)
+		return Outcome{Verdict: Inconclusive, Reason: reason, Notes: again.Notes}
+	}
+	if made > 1 {
+		again.Notes = append(again.Notes, "only the attempt that decided was saved, and so judged again")
+	}
+	return again
 }
 
 // Span is neighbouring releases with one verdict.

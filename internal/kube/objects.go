@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ import (
 	"k8s.io/client-go/util/csaupgrade"
 	"k8s.io/client-go/util/exec"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/relapse-project/relapse/internal/failure"
 )
 
 // IgnoreNotFound drops the error of an object that is not there.
@@ -29,14 +32,25 @@ func IgnoreNotFound(err error) error {
 	return err
 }
 
-// Rejected says whether err is the API server's answer to a request, and not a failure to get one.
-func Rejected(err error) bool {
+// MarkRejection makes a *failure.Rejected of the API server's answer to a request. A failure to get an
+// answer, from the API server or from its etcd, stays as it is.
+func MarkRejection(err error) error {
 	var status apierrors.APIStatus
-	if errors.Is(err, ErrNoKind) {
-		return true
+	switch {
+	case err == nil, failure.Is[*failure.Infrastructure](err):
+		return err
+	case errors.Is(err, ErrNoKind):
+	case !errors.As(err, &status), unavailable(err):
+		return err
 	}
-	return errors.As(err, &status) && !apierrors.IsTimeout(err) && !apierrors.IsServerTimeout(err) &&
-		!apierrors.IsServiceUnavailable(err) && !apierrors.IsTooManyRequests(err)
+	return &failure.Rejected{Err: err}
+}
+
+var etcdUnavailable = regexp.MustCompile(`etcdserver: (request timed out|leader changed|no leader|too many requests)`)
+
+func unavailable(err error) bool {
+	return apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || apierrors.IsServiceUnavailable(err) ||
+		apierrors.IsTooManyRequests(err) || apierrors.IsUnauthorized(err) || etcdUnavailable.MatchString(err.Error())
 }
 
 // Poll calls check until it succeeds. If ctx ends first it returns check's last complaint.
@@ -115,7 +129,7 @@ func (c *Client) Exec(ctx context.Context, namespace, pod, container string, com
 		return 0, err
 	}
 	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: stdout, Stderr: stderr})
-	if exit := (exec.CodeExitError{}); errors.As(err, &exit) {
+	if exit, exited := errors.AsType[exec.CodeExitError](err); exited {
 		return exit.Code, nil
 	}
 	return 0, err

@@ -19,7 +19,7 @@ import (
 )
 
 // Mask stands where something was taken out.
-const Mask = "[redacted]"
+const Mask = timeline.Mask
 
 // A shorter value cannot be told from ordinary text, so it is hidden only in its Secret.
 const shortest = 4

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/relapse-project/relapse/internal/judge"
-	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -49,12 +49,12 @@ func (m *mark) At() string { return fmt.Sprintf("%.1fs", m.From.Seconds()) }
 const open = time.Duration(-1)
 
 // drawChart returns nil for a run with no timeline to read.
-func drawChart(r run.Result) *chart {
+func drawChart(r result.Result) *chart {
 	c := &chart{evidence: strings.Join(r.Evidence, "\n")}
 	for _, name := range []string{"steps", "faults", "events", "lines"} {
 		c.lane(name)
 	}
-	if r.Dir == "" || timeline.Scan(filepath.Join(r.Dir, run.TimelineFile), c.observe) != nil || c.Length == 0 {
+	if r.Dir == "" || timeline.Scan(filepath.Join(r.Dir, result.TimelineFile), c.observe) != nil || c.Length == 0 {
 		return nil
 	}
 	c.Lanes = slices.DeleteFunc(c.Lanes, func(l *lane) bool { return len(l.Marks) == 0 })

@@ -8,7 +8,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/release"
-	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/result"
 )
 
 var verdictOrder = []judge.Verdict{judge.Bug, judge.Fixed, judge.Healthy, judge.Inconclusive, judge.Error, judge.Skipped}
@@ -22,16 +22,16 @@ func (r *Report) tally() tally {
 	t := tally{verdicts: map[judge.Verdict]int{}}
 	// Among repeats of a flaky bug, a miss beside a hit contradicts nothing.
 	hit := map[string]bool{}
-	for _, result := range r.Results {
-		key := result.Name() + result.Target()
-		hit[key] = hit[key] || result.Verdict == judge.Bug
+	for _, run := range r.Results {
+		key := run.Name() + run.Target()
+		hit[key] = hit[key] || run.Verdict == judge.Bug
 	}
-	for _, result := range r.Results {
-		t.verdicts[result.Verdict]++
-		if result.Contradicts() && (result.Expected != judge.Bug || !hit[result.Name()+result.Target()]) {
+	for _, run := range r.Results {
+		t.verdicts[run.Verdict]++
+		if run.Contradicts() && (run.Expected != judge.Bug || !hit[run.Name()+run.Target()]) {
 			t.contradicted++
 		}
-		if result.Undecided() {
+		if run.Undecided() {
 			t.undecided++
 		}
 	}
@@ -66,48 +66,48 @@ type row struct {
 // cell is the runs of one case on one release.
 type cell struct {
 	Target string
-	Runs   []run.Result
+	Runs   []result.Result
 }
 
 func (r *Report) grid() grid {
 	var g grid
 	byRelease := slices.Clone(r.Results)
-	slices.SortStableFunc(byRelease, func(a, b run.Result) int {
+	slices.SortStableFunc(byRelease, func(a, b result.Result) int {
 		return cmp.Or(release.CompareText(a.Kubernetes, b.Kubernetes), release.CompareText(a.ControlPlane, b.ControlPlane), cmp.Compare(a.Runtime, b.Runtime))
 	})
-	for _, result := range byRelease {
-		if !slices.Contains(g.Targets, result.Target()) {
-			g.Targets = append(g.Targets, result.Target())
+	for _, run := range byRelease {
+		if !slices.Contains(g.Targets, run.Target()) {
+			g.Targets = append(g.Targets, run.Target())
 		}
 	}
-	for _, result := range r.Results {
-		at := slices.IndexFunc(g.Rows, func(r row) bool { return r.Name == result.Name() })
+	for _, run := range r.Results {
+		at := slices.IndexFunc(g.Rows, func(r row) bool { return r.Name == run.Name() })
 		if at < 0 {
-			at, g.Rows = len(g.Rows), append(g.Rows, row{Name: result.Name(), Cells: make([]cell, len(g.Targets))})
+			at, g.Rows = len(g.Rows), append(g.Rows, row{Name: run.Name(), Cells: make([]cell, len(g.Targets))})
 		}
-		c := &g.Rows[at].Cells[slices.Index(g.Targets, result.Target())]
-		c.Target, c.Runs = result.Target(), append(c.Runs, result)
+		c := &g.Rows[at].Cells[slices.Index(g.Targets, run.Target())]
+		c.Target, c.Runs = run.Target(), append(c.Runs, run)
 	}
 	slices.SortStableFunc(g.Rows, func(a, b row) int { return cmp.Compare(a.Name, b.Name) })
 	return g
 }
 
 // Lead is the run that speaks for the cell: a hit, or else any answer.
-func (c cell) Lead() run.Result {
+func (c cell) Lead() result.Result {
 	if len(c.Runs) == 0 {
-		return run.Result{}
+		return result.Result{}
 	}
-	return slices.MinFunc(c.Runs, func(a, b run.Result) int {
+	return slices.MinFunc(c.Runs, func(a, b result.Result) int {
 		return slices.Index(verdictOrder, a.Verdict) - slices.Index(verdictOrder, b.Verdict)
 	})
 }
 
 func (c cell) hits() (hits, answers int) {
-	for _, result := range c.Runs {
-		if result.Verdict == judge.Bug {
+	for _, run := range c.Runs {
+		if run.Verdict == judge.Bug {
 			hits++
 		}
-		if result.Verdict.Decided() {
+		if run.Verdict.Decided() {
 			answers++
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/release"
-	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/result"
 )
 
 //go:embed page.html
@@ -26,20 +26,22 @@ type page struct {
 }
 
 type runView struct {
-	run.Result
+	result.Result
 	Remarks string
 	Chart   *chart
 }
 
-func anchor(r run.Result) string { return "run-" + cache.Key(r.Label(), r.Dir) }
+func anchor(r result.Result) string { return "run-" + cache.Key(r.Label(), r.Dir) }
 
 func (r *Report) writeHTML(out io.Writer) error {
 	p := page{Report: r, Tally: r.tally(), Grid: r.grid()}
-	for _, result := range r.Results {
-		p.Runs = append(p.Runs, runView{Result: result, Remarks: remarks(result), Chart: drawChart(result)})
+	for _, run := range r.Results {
+		p.Runs = append(p.Runs, runView{Result: run, Remarks: remarks(run), Chart: drawChart(run)})
 	}
 	p.Pairs = pairs(p.Runs)
-	t, err := template.New("page").Funcs(template.FuncMap{"anchor": anchor, "printable": Printable}).Parse(pageTemplate)
+	t, err := template.New("page").Funcs(template.FuncMap{
+		"bisectAnswer": bisectAnswer, "bisectDetails": bisectDetails,
+		"anchor": anchor, "printable": Printable}).Parse(pageTemplate)
 	if err == nil {
 		err = t.Execute(out, p)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/relapse-project/relapse/internal/judge"
-	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/result"
 )
 
 type junitSuite struct {
@@ -36,7 +36,7 @@ type junitProblem struct {
 }
 
 // details is a result's evidence and notes as plain text.
-func details(r run.Result) string {
+func details(r result.Result) string {
 	lines := slices.Clone(r.Evidence)
 	for _, note := range r.Notes {
 		lines = append(lines, "note: "+note)
@@ -47,17 +47,17 @@ func details(r run.Result) string {
 func (r *Report) writeJUnit(out io.Writer) error {
 	suite := junitSuite{Name: "relapse"}
 	contradicted := r.tally().contradicted > 0
-	for _, result := range r.Results {
-		c := junitCase{Class: result.Scenario, Name: result.Label(), Seconds: result.Seconds, Output: headline(result) + "\n" + details(result)}
+	for _, run := range r.Results {
+		c := junitCase{Class: run.Scenario, Name: run.Label(), Seconds: run.Seconds, Output: headline(run) + "\n" + details(run)}
 		switch {
-		case result.Contradicts() && contradicted:
-			c.Failure = &junitProblem{fmt.Sprintf("expected %s, got %s", result.Expected, result.Verdict)}
+		case run.Contradicts() && contradicted:
+			c.Failure = &junitProblem{fmt.Sprintf("expected %s, got %s", run.Expected, run.Verdict)}
 			suite.Failures++
-		case result.Undecided():
-			c.Error = &junitProblem{Printable(fmt.Sprintf("%s: %s", result.Verdict, result.Reason))}
+		case run.Undecided():
+			c.Error = &junitProblem{Printable(fmt.Sprintf("%s: %s", run.Verdict, run.Reason))}
 			suite.Errors++
-		case result.Verdict == judge.Skipped:
-			c.Skipped = &junitProblem{result.Reason}
+		case run.Verdict == judge.Skipped:
+			c.Skipped = &junitProblem{run.Reason}
 			suite.Skipped++
 		}
 		suite.Cases = append(suite.Cases, c)

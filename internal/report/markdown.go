@@ -35,8 +35,8 @@ func (r *Report) writeMarkdown(out io.Writer) error {
 		fmt.Fprintf(&page, "**Missing shards: %s**\n\n", inline(strings.Join(r.Missing, ", ")))
 	}
 	if b := r.Bisect; b != nil {
-		fmt.Fprintf(&page, "**%s**\n\n", inline(b.Answer()))
-		for _, line := range b.Details() {
+		fmt.Fprintf(&page, "**%s**\n\n", inline(bisectAnswer(b)))
+		for _, line := range bisectDetails(b) {
 			fmt.Fprintf(&page, "- %s\n", inline(line))
 		}
 		if b.Compare != "" {
@@ -59,11 +59,11 @@ func (r *Report) writeMarkdown(out io.Writer) error {
 	}
 	// What needs a look comes first, in case the rest does not fit.
 	for _, urgent := range []bool{true, false} {
-		for _, result := range r.Results {
-			if (result.Contradicts() || result.Undecided()) != urgent || (result.Verdict == judge.Skipped && len(r.Results) > 50) {
+		for _, run := range r.Results {
+			if (run.Contradicts() || run.Undecided()) != urgent || (run.Verdict == judge.Skipped && len(r.Results) > 50) {
 				continue
 			}
-			if section := fmt.Sprintf("\n### %s\n\n%s", inline(headline(result)), fenced(details(result))); page.Len()+len(section) < markdownBudget {
+			if section := fmt.Sprintf("\n### %s\n\n%s", inline(headline(run)), fenced(details(run))); page.Len()+len(section) < markdownBudget {
 				page.WriteString(section)
 			}
 		}

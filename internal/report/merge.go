@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/result"
 )
 
 // Load reads JSON reports, and those anywhere under folders, and merges them.
@@ -59,7 +59,7 @@ func read(path string) (*Report, error) {
 	var file struct {
 		Report
 		// A bisect's standard output has these instead.
-		Runs []run.Result `json:"runs"`
+		Runs []result.Result `json:"runs"`
 	}
 	if err := json.Unmarshal(content, &file); err != nil || (file.Results == nil && file.Runs == nil) {
 		return nil, fmt.Errorf("%s is not a relapse report; name the %s of a run, or its `-o json` output", path, File)
@@ -68,21 +68,21 @@ func read(path string) (*Report, error) {
 		return nil, fmt.Errorf("%s has format version %d and this relapse reads %d; upgrade relapse", path, file.Version, Version)
 	}
 	if file.Runs != nil {
-		file.Results, file.Bisect = file.Runs, &Bisect{}
+		file.Results, file.Bisect = file.Runs, &result.Bisect{}
 		if err := json.Unmarshal(content, file.Bisect); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	unknown := slices.ContainsFunc(file.Results, func(r run.Result) bool { return !r.Verdict.Known() })
+	unknown := slices.ContainsFunc(file.Results, func(r result.Result) bool { return !r.Verdict.Known() })
 	if unknown || file.Bisect != nil && file.Bisect.Problem == "" && (file.Bisect.Before == nil || file.Bisect.After == nil) {
 		return nil, fmt.Errorf("%s is damaged: a result has no verdict; run it again", path)
 	}
-	relocate := func(result *run.Result) {
+	relocate := func(run *result.Result) {
 		// The folder may have come from another machine, as an artifact.
-		if result != nil && result.Dir != "" {
-			beside := filepath.Join(filepath.Dir(path), filepath.Base(result.Dir))
-			if _, err := os.Stat(beside); err == nil && !result.Saved {
-				result.Dir = beside
+		if run != nil && run.Dir != "" {
+			beside := filepath.Join(filepath.Dir(path), filepath.Base(run.Dir))
+			if _, err := os.Stat(beside); err == nil && !run.Saved {
+				run.Dir = beside
 			}
 		}
 	}
@@ -98,7 +98,7 @@ func read(path string) (*Report, error) {
 
 // Merge joins reports, with shards in their order, and notes the shards that are missing.
 func Merge(reports []*Report) (*Report, error) {
-	merged := &Report{Version: Version, Results: []run.Result{}}
+	merged := &Report{Version: Version, Results: []result.Result{}}
 	if len(reports) == 1 {
 		merged.Bisect = reports[0].Bisect
 	}

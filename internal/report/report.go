@@ -11,8 +11,7 @@ import (
 	"slices"
 
 	"github.com/relapse-project/relapse/internal/judge"
-	"github.com/relapse-project/relapse/internal/run"
-	"github.com/relapse-project/relapse/internal/search/bisect"
+	"github.com/relapse-project/relapse/internal/result"
 )
 
 // Version is the version of the JSON format.
@@ -23,12 +22,12 @@ const File = "results.json"
 
 // Report is what one command found, or several shards together.
 type Report struct {
-	Version int          `json:"version"`
-	Results []run.Result `json:"results"`
-	Shard   *Shard       `json:"shard,omitempty"`
+	Version int             `json:"version"`
+	Results []result.Result `json:"results"`
+	Shard   *Shard          `json:"shard,omitempty"`
 	// Missing lists the shards that a merge did not find, such as 2/3.
-	Missing []string `json:"missingShards,omitempty"`
-	Bisect  *Bisect  `json:"bisect,omitempty"`
+	Missing []string       `json:"missingShards,omitempty"`
+	Bisect  *result.Bisect `json:"bisect,omitempty"`
 }
 
 // Shard says which part of a larger run a report is.
@@ -37,20 +36,6 @@ type Shard struct {
 	Count int `json:"count"`
 	// Plan is the same for all shards of one run.
 	Plan string `json:"plan"`
-}
-
-// Bisect is a bisect's answer. Before and After are nil if it found none, and Problem says why.
-type Bisect struct {
-	Scenario string      `json:"scenario"`
-	Before   *run.Result `json:"before"`
-	After    *run.Result `json:"after"`
-	// Untried lists the releases between the two that gave no answer.
-	Untried []run.Result `json:"untried,omitempty"`
-	// Compare links to the upstream changes between the two.
-	Compare string       `json:"compare,omitempty"`
-	Rate    *bisect.Rate `json:"rate,omitempty"`
-	Notes   []string     `json:"notes,omitempty"`
-	Problem string       `json:"problem,omitempty"`
 }
 
 // The exit codes.
@@ -64,7 +49,7 @@ const (
 // ExitCode is the design's exit code for these results.
 func (r *Report) ExitCode() int {
 	if r.Bisect != nil && r.Bisect.Problem == "" {
-		if slices.ContainsFunc(r.Bisect.Untried, run.Result.Undecided) {
+		if slices.ContainsFunc(r.Bisect.Untried, result.Result.Undecided) {
 			return ExitUndecided // the range is wider than it need be
 		}
 		return 0
@@ -79,6 +64,25 @@ func (r *Report) ExitCode() int {
 		return ExitUndecided
 	}
 	return 0
+}
+
+// What `git bisect run` takes an exit code for.
+const (
+	gitGood = 0
+	gitBad  = 1
+	// ExitGitSkip is for anything but an answer. git would take most other codes for a bad commit.
+	ExitGitSkip = 125
+)
+
+// GitBisectCode is the exit code that tells `git bisect run` these results.
+func (r *Report) GitBisectCode() int {
+	switch count := r.tally().verdicts; {
+	case count[judge.Bug] > 0:
+		return gitBad
+	case count[judge.Fixed] > 0 && count[judge.Fixed] == len(r.Results):
+		return gitGood
+	}
+	return ExitGitSkip
 }
 
 // Formats are the names that Write takes.
@@ -96,9 +100,9 @@ func (r *Report) Write(out io.Writer, format string) error {
 	case "html":
 		return r.writeHTML(out)
 	}
-	for _, result := range r.Results {
+	for _, run := range r.Results {
 		if r.Bisect == nil {
-			WriteResult(out, result)
+			WriteResult(out, run)
 		}
 	}
 	r.WriteSummary(out)
@@ -119,8 +123,8 @@ func (r *Report) writeJSON(out io.Writer) error {
 	}
 	return WriteJSON(out, struct {
 		Version int `json:"version"`
-		*Bisect
-		Runs []run.Result `json:"runs"`
+		*result.Bisect
+		Runs []result.Result `json:"runs"`
 	}{r.Version, r.Bisect, r.Results})
 }
 

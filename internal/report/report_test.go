@@ -11,14 +11,14 @@ import (
 	"gotest.tools/v3/golden"
 
 	"github.com/relapse-project/relapse/internal/judge"
-	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
 const hostile = "<script>alert(1)</script> ``` | ]]> \x1b[2J\x00"
 
-func result(version string, verdict, expected judge.Verdict) run.Result {
-	r := run.Result{Scenario: "demo", Summary: "A demo", Fidelity: "exact", Kubernetes: version, Runtime: "containerd", Expected: expected, Seconds: 1.5}
+func ran(version string, verdict, expected judge.Verdict) result.Result {
+	r := result.Result{Scenario: "demo", Summary: "A demo", Fidelity: "exact", Kubernetes: version, Runtime: "containerd", Expected: expected, Seconds: 1.5}
 	outcome := judge.Outcome{Verdict: verdict, Evidence: []string{"event pod/web Warning Failed (kubelet): " + hostile}}
 	if !verdict.Decided() {
 		outcome = judge.Outcome{Verdict: verdict, Reason: "a reason"}
@@ -28,9 +28,9 @@ func result(version string, verdict, expected judge.Verdict) run.Result {
 }
 
 func sweep() *Report {
-	return &Report{Version: Version, Results: []run.Result{
-		result("1.30.3", judge.Bug, judge.Fixed), result("1.9.0", judge.Skipped, ""), result("1.20.1", judge.Bug, judge.Bug),
-		result("1.21.0", judge.Fixed, ""), result("1.22.4", judge.Fixed, ""), result("1.25.3", judge.Error, ""),
+	return &Report{Version: Version, Results: []result.Result{
+		ran("1.30.3", judge.Bug, judge.Fixed), ran("1.9.0", judge.Skipped, ""), ran("1.20.1", judge.Bug, judge.Bug),
+		ran("1.21.0", judge.Fixed, ""), ran("1.22.4", judge.Fixed, ""), ran("1.25.3", judge.Error, ""),
 	}}
 }
 
@@ -57,7 +57,7 @@ func TestFormats(t *testing.T) {
 func TestThePageDrawsClusterTextAsText(t *testing.T) {
 	r := sweep()
 	r.Results[2].Dir = t.TempDir()
-	w, err := timeline.Create(filepath.Join(r.Results[2].Dir, run.TimelineFile), timeline.Start{})
+	w, err := timeline.Create(filepath.Join(r.Results[2].Dir, result.TimelineFile), timeline.Start{})
 	assert.NilError(t, err)
 	w.Add(timeline.Entry{Step: &timeline.Step{Text: `" onload="x`}})
 	w.Add(timeline.Entry{Event: &timeline.Event{Kind: "Pod", Name: "web", Type: "Warning", Reason: "Failed", Source: "kubelet", Message: hostile}})
@@ -70,17 +70,17 @@ func TestThePageDrawsClusterTextAsText(t *testing.T) {
 }
 
 func TestExitCodes(t *testing.T) {
-	bug, skipped, broken := result("1.30.3", judge.Bug, judge.Bug), result("1.31.4", judge.Skipped, judge.Bug), result("1.32.2", judge.Error, "")
+	bug, skipped, broken := ran("1.30.3", judge.Bug, judge.Bug), ran("1.31.4", judge.Skipped, judge.Bug), ran("1.32.2", judge.Error, "")
 	for name, c := range map[string]struct {
-		results []run.Result
+		results []result.Result
 		want    int
 	}{
-		"as expected":              {[]run.Result{bug, skipped}, 0},
-		"contradicted":             {[]run.Result{broken, result("1.30.3", judge.Fixed, judge.Bug)}, ExitContradicted},
-		"undecided":                {[]run.Result{bug, broken}, ExitUndecided},
-		"nothing but skipped":      {[]run.Result{skipped}, ExitUndecided},
-		"a miss among repeats":     {[]run.Result{bug, result("1.30.3", judge.Fixed, judge.Bug)}, 0},
-		"a hit where none must be": {[]run.Result{result("1.30.3", judge.Fixed, judge.Fixed), result("1.30.3", judge.Bug, judge.Fixed)}, ExitContradicted},
+		"as expected":              {[]result.Result{bug, skipped}, 0},
+		"contradicted":             {[]result.Result{broken, ran("1.30.3", judge.Fixed, judge.Bug)}, ExitContradicted},
+		"undecided":                {[]result.Result{bug, broken}, ExitUndecided},
+		"nothing but skipped":      {[]result.Result{skipped}, ExitUndecided},
+		"a miss among repeats":     {[]result.Result{bug, ran("1.30.3", judge.Fixed, judge.Bug)}, 0},
+		"a hit where none must be": {[]result.Result{ran("1.30.3", judge.Fixed, judge.Fixed), ran("1.30.3", judge.Bug, judge.Fixed)}, ExitContradicted},
 	} {
 		assert.Check(t, cmp.Equal((&Report{Results: c.results}).ExitCode(), c.want), name)
 	}

@@ -10,7 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/relapse-project/relapse/internal/judge"
-	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/result"
 )
 
 // Printable replaces what a terminal would obey or a document cannot hold. Cluster text is untrusted.
@@ -27,11 +27,11 @@ func indented(out io.Writer, first, rest, text string) {
 	fmt.Fprintln(out, first+strings.ReplaceAll(Printable(strings.TrimSpace(text)), "\n", "\n"+rest))
 }
 
-func headline(r run.Result) string {
+func headline(r result.Result) string {
 	return strings.TrimSpace(fmt.Sprintf("%s: %s %s", r.Label(), r.Verdict, remarks(r)))
 }
 
-func remarks(r run.Result) string {
+func remarks(r result.Result) string {
 	var details []string
 	switch {
 	case r.Contradicts():
@@ -51,7 +51,7 @@ func remarks(r run.Result) string {
 }
 
 // WriteResult prints a verdict with its evidence.
-func WriteResult(out io.Writer, r run.Result) {
+func WriteResult(out io.Writer, r result.Result) {
 	indented(out, "", "", headline(r))
 	for _, quote := range r.Evidence {
 		indented(out, "  > ", "    ", quote)
@@ -142,8 +142,8 @@ func (r *Report) WriteKnownBugs(out io.Writer) {
 	}
 }
 
-// Answer is the bisect's conclusion in one line.
-func (b *Bisect) Answer() string {
+// bisectAnswer is the bisect's conclusion in one line.
+func bisectAnswer(b *result.Bisect) string {
 	if b.Before == nil || b.After == nil {
 		return b.Scenario + ": no answer: " + b.Problem
 	}
@@ -157,8 +157,8 @@ func (b *Bisect) Answer() string {
 	return fmt.Sprintf("%s: %s between %s → %s", b.Scenario, what, b.Before.Tested(), b.After.Tested())
 }
 
-// Details is what qualifies the answer.
-func (b *Bisect) Details() []string {
+// bisectDetails is what qualifies the answer.
+func bisectDetails(b *result.Bisect) []string {
 	var lines []string
 	for _, untried := range b.Untried {
 		lines = append(lines, fmt.Sprintf("%s could not be tried (%s): %s", untried.Tested(), untried.Verdict, untried.Reason))
@@ -179,13 +179,13 @@ func (r *Report) writeBisect(out io.Writer) {
 		WriteResult(out, r.Results[len(r.Results)-1])
 	}
 	saved := 0
-	for _, result := range r.Results {
-		if result.Saved {
+	for _, run := range r.Results {
+		if run.Saved {
 			saved++
 		}
 	}
-	indented(out, "", "", fmt.Sprintf("%s (%d runs, %d from saved verdicts)", b.Answer(), len(r.Results), saved))
-	for _, line := range b.Details() {
+	indented(out, "", "", fmt.Sprintf("%s (%d runs, %d from saved verdicts)", bisectAnswer(b), len(r.Results), saved))
+	for _, line := range bisectDetails(b) {
 		indented(out, "  ", "    ", line)
 	}
 	if b.Compare != "" {

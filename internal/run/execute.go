@@ -7,86 +7,142 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/pool"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/trial"
 )
 
-// Interrupted is the reason of a run that was cut short.
-const Interrupted = "interrupted"
+// execution is one job on one slot.
+type execution struct {
+	result.Result
+	// clusterFailed says that the cluster was at fault.
+	clusterFailed bool
 
-// execute takes a job to its result. unwell says that the cluster was at fault.
-func (r *Runner) execute(ctx context.Context, job Job, b *berth) (result Result, unwell bool) {
-	start := time.Now()
-	ctx, phases := progress.WithPhases(progress.WithLabel(ctx, job.Label()))
-	result = job.blank()
-	defer func() {
-		if ctx.Err() != nil && !result.Verdict.Decided() {
-			result.SetOutcome(judge.Outcome{Verdict: judge.Error, Reason: Interrupted})
-		}
-	}()
-	lease := r.Engine.Cache.NewLease()
-	defer lease.Close()
-	p, err := r.prepare(ctx, job, lease)
-	if errors.As(err, new(skip)) || errors.Is(err, release.ErrUnknown) {
-		result.SetOutcome(judge.Outcome{Verdict: judge.Skipped, Reason: err.Error()})
-		return result, false
-	} else if err != nil {
-		result.SetOutcome(judge.Outcome{Verdict: judge.Error, Reason: err.Error()})
-		return result, false
-	}
-	if saved, ok := r.savedVerdict(p); ok {
-		return saved, false
-	}
-	result.Notes, result.Shared = p.notes, b.shared
-	out, err := newOutput(r, result, job.Scenario)
-	if err != nil {
-		result.SetOutcome(judge.Outcome{Verdict: judge.Error, Reason: err.Error()})
-		return result, false
-	}
-	unwell = r.attempts(ctx, p, b, out.scratch, &result)
-	result.Seconds, result.Phases = math.Round(time.Since(start).Seconds()*100)/100, phases.Seconds()
-	if err := errors.Join(out.save(&result), r.saveVerdict(p, result)); err != nil {
-		progress.Sayf(ctx, "could not save the run: %v", err)
-	}
-	return result, unwell
+	runner   *Runner
+	job      Job
+	plan     backend.Plan
+	slot     *pool.Slot
+	mayReuse bool
 }
 
-// attempts makes as many as rule 5 asks for. The files of the one that counts end up in dir.
-func (r *Runner) attempts(ctx context.Context, p *plan, b *berth, dir string, result *Result) (unwell bool) {
+// attempt is what one trial left.
+type attempt struct {
+	outcome judge.Outcome
+	dir     string
+	origin  backend.Origin
+}
+
+func (r *Runner) execute(ctx context.Context, job Job, slot *pool.Slot, mayReuse bool) *execution {
+	job.Scenario = job.Scenario.Stretched(r.TimeScale)
+	e := &execution{Result: job.blank(), runner: r, job: job, slot: slot, mayReuse: mayReuse && job.Scenario.SideEffect() == ""}
+	switch err := e.run(progress.WithLabel(ctx, job.Label())); {
+	case failure.Is[*failure.Unsupported](err), errors.Is(err, release.ErrUnknown):
+		e.SetOutcome(judge.Outcome{Verdict: judge.Skipped, Reason: err.Error()})
+	case err != nil:
+		e.Fail(err.Error())
+	}
+	if ctx.Err() != nil && !e.Verdict.Decided() {
+		e.Fail(result.Interrupted)
+	}
+	return e
+}
+
+func (e *execution) run(ctx context.Context) (err error) {
+	start := time.Now()
+	ctx, phases := progress.WithPhases(ctx)
+	r, s := e.runner, e.job.Scenario
+	if e.plan, err = r.Prepare(ctx, e.job); err != nil {
+		return err
+	}
+	defer e.plan.Close()
+	if r.Saved && r.loadVerdict(e.job, e.plan, &e.Result) {
+		return nil
+	}
+	e.Notes, e.Shared = e.plan.Notes(), e.slot.Shared()
+	if usesBuiltInBusybox(s) {
+		e.Notes = append(e.Notes, "the busybox image is made of Debian's busybox-static")
+	}
+	dir, err := makeRunDir(r.Dir, e.Label())
+	if err != nil {
+		return err
+	}
+	scratch, discard, err := r.cache.TempDir()
+	defer discard()
+	if err != nil {
+		return err
+	}
+	deciding := e.attempts(ctx, scratch)
+	if effect := s.SideEffect(); r.Reuse && effect != "" {
+		e.Notes = append(e.Notes, fmt.Sprintf("--reuse does not apply, since the scenario has %s", effect))
+	}
+	e.Seconds, e.Phases = math.Round(time.Since(start).Seconds()*100)/100, phases.Seconds()
+	err = saveRun(deciding, dir, s, &e.Result)
+	if err == nil && e.Verdict.Decided() {
+		err = r.saveVerdict(e.job, e.plan, e.Result)
+	}
+	if err != nil {
+		progress.Sayf(ctx, "could not save the run: %v", err)
+	}
+	return nil
+}
+
+// attempts makes as many as rule 5 asks for, and returns the folder of the one that decided.
+func (e *execution) attempts(ctx context.Context, scratch string) string {
+	wanted := e.job.Scenario.Attempts
+	var made []attempt
 	var outcomes []judge.Outcome
-	for more := true; more; {
-		if p.Scenario.Attempts > 1 {
-			result.Attempts++
-			progress.Sayf(ctx, "attempt %d of %d", result.Attempts, p.Scenario.Attempts)
+	for {
+		if wanted > 1 {
+			e.Attempts++
+			progress.Sayf(ctx, "attempt %d of %d", e.Attempts, wanted)
 		}
-		_ = os.Remove(filepath.Join(dir, TimelineFile)) // an earlier attempt's
-		c, err := b.get(ctx, p, filepath.Join(dir, logsDir))
-		if err != nil {
-			result.SetOutcome(judge.Outcome{Verdict: judge.Error, Reason: err.Error()})
-			return errors.Is(err, errSpoiled)
+		last, cleanUp := e.attempt(ctx, filepath.Join(scratch, fmt.Sprint(len(made))))
+		made, outcomes = append(made, last), append(outcomes, last.outcome)
+		outcome, deciding, more := judge.Combine(outcomes, wanted)
+		if more || e.runner.Reuse || e.slot.Shared() && !e.runner.Keep {
+			cleanUp()
 		}
-		a := &attempt{plan: p, cluster: c, dir: dir, keep: r.Keep}
-		outcomes = append(outcomes, a.run(ctx))
-		if unwell = a.unwell; unwell || p.Scenario.Harm() != "" {
-			b.spoil()
+		if !more {
+			e.SetOutcome(outcome)
+			e.Cluster = string(made[deciding].origin)
+			return made[deciding].dir
 		}
-		var outcome judge.Outcome
-		outcome, more = judge.Combine(outcomes, p.Scenario.Attempts)
-		if result.SetOutcome(outcome); more || r.Reuse || (b.shared && !r.Keep) {
-			a.vacate(ctx, r.Reuse)
-		}
-		result.Cluster, result.Notes = string(c.Origin), slices.Concat(p.notes, a.notes())
-		if r.Keep {
-			node, _ := c.Node("")
-			result.Kept = &Kept{Kubeconfig: c.Kubeconfig(), Namespace: a.vars["namespace"], DockerHost: r.Engine.Host, Node: node.Name}
+		if deciding != len(made)-1 || last.outcome.Verdict.Decided() {
+			_ = os.RemoveAll(last.dir) // it can no longer be the one, and the scratch folder goes in the end anyway
 		}
 	}
-	if harm := p.Scenario.Harm(); r.Reuse && harm != "" {
-		result.Notes = append(result.Notes, fmt.Sprintf("--reuse does not apply, since the scenario has %s", harm))
+}
+
+// attempt runs one trial. cleanUp makes room on its cluster for the next.
+func (e *execution) attempt(ctx context.Context, dir string) (made attempt, cleanUp func()) {
+	var cluster backend.Cluster
+	err := os.Mkdir(dir, 0o700)
+	if err == nil {
+		cluster, err = e.slot.Get(ctx, e.plan, e.mayReuse, filepath.Join(dir, result.LogsDir))
 	}
-	return unwell
+	if err != nil {
+		e.clusterFailed = errors.Is(err, pool.ErrUnfit)
+		return attempt{outcome: judge.Outcome{Verdict: judge.Error, Reason: err.Error()}, dir: dir}, func() {}
+	}
+	s, info := e.job.Scenario, cluster.Info()
+	t := trial.Run(ctx, trial.Config{Scenario: s, Cluster: cluster, Kubernetes: e.job.Release.Version.String(), Dir: dir, Keep: e.runner.Keep})
+	e.clusterFailed = t.ClusterFailed
+	if e.runner.Keep {
+		node, _ := backend.FindNode(cluster, "") // there is always one
+		e.Kept = &result.Kept{Kubeconfig: info.Kubeconfig, Namespace: t.Namespace(), DockerHost: info.DockerHost, Node: node.Info().Container}
+	}
+	made = attempt{outcome: t.Outcome, dir: dir, origin: info.Origin}
+	if t.ClusterFailed || s.SideEffect() != "" {
+		e.slot.Retire()
+		return made, func() {}
+	}
+	// Old releases cannot delete every kind so. What is left does no harm, or fails the next trial's checks.
+	return made, func() { _ = t.CleanUp(ctx, e.runner.Reuse) }
 }

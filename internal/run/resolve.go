@@ -2,19 +2,25 @@ package run
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 
-	"github.com/relapse-project/relapse/internal/backend/kind/engine"
-	"github.com/relapse-project/relapse/internal/backend/kind/image"
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// Resolver turns a user's words into releases. Without an Engine it knows only published ones.
+// Resolver turns a user's words into releases. Without a Backend it knows only published ones.
 type Resolver struct {
-	Engine   *engine.Engine
-	Releases *release.Catalogue
+	Backend  backend.Backend
+	Releases Releases
+}
+
+// Releases is a source of published releases, such as a *release.Catalogue.
+type Releases interface {
+	List(ctx context.Context) ([]release.Release, error)
+	Resolve(ctx context.Context, v release.Version) (release.Release, error)
 }
 
 // Release resolves a version, a folder of binaries or a ready image. No text means the newest release.
@@ -27,20 +33,27 @@ func (r Resolver) Release(ctx context.Context, text string) (release.Release, er
 		}
 		return all[len(all)-1], nil
 	case err != nil:
-		return release.Release{}, err
-	case kind != release.Published && r.Engine == nil:
-		return release.Release{}, fmt.Errorf("%w: %s is on this machine only; name a published one", release.ErrUnknown, text)
-	case kind == release.Folder:
-		rel, err := release.FromFolder(ctx, text, r.Engine.Arch())
-		if err != nil {
-			err = fmt.Errorf("%w: %w", release.ErrUnknown, err)
-		}
-		return rel, err
-	case kind == release.Image:
-		return image.ReadyRelease(ctx, r.Engine, text)
+		return release.Release{}, &failure.Input{Err: err}
+	case kind != release.Published && r.Backend == nil:
+		return release.Release{}, failure.Inputf("%w: %s is on this machine only; name a published one", release.ErrUnknown, text)
+	case kind != release.Published:
+		return r.Backend.LocalRelease(ctx, text)
 	}
 	v, _ := release.ParseVersion(text) // Classify has
-	return r.Releases.Resolve(ctx, v)
+	rel, err := r.Releases.Resolve(ctx, v)
+	if errors.Is(err, release.ErrUnknown) {
+		return rel, &failure.Input{Err: err}
+	}
+	return rel, err
+}
+
+// Ends resolves the two releases that are to be compared.
+func (r Resolver) Ends(ctx context.Context, good, bad string) ([]release.Release, error) {
+	ends, err := r.ReleaseList(ctx, []string{good, bad})
+	if err == nil && len(ends) != 2 {
+		err = failure.Inputf("--good and --bad must be two different releases")
+	}
+	return ends, err
 }
 
 // ReleaseList resolves words, of which `all` stands for every release of the source in use. Each release is listed once.

@@ -5,28 +5,25 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
-	"golang.org/x/sync/semaphore"
 	"k8s.io/klog/v2"
 
-	cluster "github.com/relapse-project/relapse/internal/backend/kind"
-	"github.com/relapse-project/relapse/internal/backend/kind/engine"
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/pool"
 	"github.com/relapse-project/relapse/internal/progress"
-	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/result"
 )
 
 // Options says how jobs are run.
 type Options struct {
 	// Dir is where runs are saved. Default: NewResultsDir.
 	Dir string
-	// Parallel limits the clusters that are up at once. Default: from cores and memory.
+	// Parallel limits the clusters that are up at once. Default: the backend's capacity.
 	Parallel int
 	// Cold goes without snapshots, and Alone without sharing.
 	Cold, Alone bool
@@ -34,95 +31,107 @@ type Options struct {
 	Reuse, Keep bool
 	// Saved answers from the verdicts of earlier commands where it can.
 	Saved bool
+	// TimeScale, if above 1, stretches every scenario's times.
+	TimeScale float64
 }
 
-// Runner runs jobs on one engine.
+// Runner runs jobs on one backend.
 type Runner struct {
 	Options
 	Resolver
 
-	starter cluster.Starter
-	slots   chan struct{}
-	// attendance holds off `clean --all` for as long as the runner lives.
-	attendance *cache.Lease
+	cache *cache.Cache
+	pool  *pool.Pool
 }
 
 // NewResultsDir names a fresh folder under $RELAPSE_RESULTS, or under ./relapse-results.
 func NewResultsDir() string {
-	return filepath.Join(cmp.Or(os.Getenv("RELAPSE_RESULTS"), "relapse-results"), time.Now().Format("20060102-150405-")+cache.NewID()[:4])
+	name := time.Now().Format("20060102-150405-") + cache.NewID()[:4]
+	return filepath.Join(cmp.Or(os.Getenv("RELAPSE_RESULTS"), "relapse-results"), name)
 }
 
-// Open finds or starts an engine, and removes what killed commands left in it.
-func Open(ctx context.Context, options Options) (*Runner, error) {
-	c, err := cache.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	attendance, err := c.Attend(ctx)
-	if err != nil {
-		return nil, err
-	}
-	e, err := engine.Open(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	removed, _, err := e.Sweep(ctx, false)
-	if err != nil {
-		progress.Sayf(ctx, "%v", err)
-	} else if len(removed) > 0 {
-		progress.Sayf(ctx, "removed what an earlier command left: %s", strings.Join(removed, ", "))
-	}
-	cores := cmp.Or(e.Info().NCPU, runtime.NumCPU())
-	// A cluster that waits takes about a gigabyte and a fifth of a core.
-	options.Parallel = cmp.Or(options.Parallel, max(1, min(2*cores+1, int(e.Info().MemTotal>>31))))
+// NewRunner returns a runner that keeps its scratch files and verdicts in c.
+func NewRunner(b backend.Backend, releases Releases, c *cache.Cache, options Options) *Runner {
+	go buildDigest() // before a rebuild can replace the file, and while the first cluster starts
+	options.Parallel = cmp.Or(options.Parallel, b.Capacity())
 	options.Dir = cmp.Or(options.Dir, NewResultsDir())
 	return &Runner{
-		Options: options, Resolver: Resolver{Engine: e, Releases: release.NewCatalogue(c, e.Arch())}, slots: make(chan struct{}, options.Parallel),
-		starter: cluster.Starter{Engine: e, Cold: options.Cold, Cores: semaphore.NewWeighted(int64(max(2, cores)))}, attendance: attendance,
-	}, nil
+		Options: options, Resolver: Resolver{Backend: b, Releases: releases}, cache: c,
+		pool: pool.New(b, pool.Options{Limit: options.Parallel, Reuse: options.Reuse, Keep: options.Keep}),
+	}
 }
 
-// StartCluster starts the cluster that a job would get, for a caller who will remove it.
-func (r *Runner) StartCluster(ctx context.Context, job Job) (*cluster.Cluster, error) {
-	shape, err := r.Shape(ctx, job)
+// Prepare builds the images of a job. Close the plan.
+func (r *Runner) Prepare(ctx context.Context, job Job) (backend.Plan, error) {
+	defer progress.Phase(ctx, "images")()
+	spec, err := r.Spec(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	return r.starter.Start(ctx, shape, filepath.Join(r.Dir, logsDir))
+	return r.Backend.Prepare(ctx, spec)
 }
 
 // Run runs one job.
-func (r *Runner) Run(ctx context.Context, job Job) Result { return r.RunAll(ctx, []Job{job}, nil)[0] }
+func (r *Runner) Run(ctx context.Context, job Job) result.Result {
+	return r.RunAll(ctx, []Job{job}, nil)[0]
+}
 
 // RunAll runs jobs side by side, and returns their results in the same order once their clusters
 // are gone. each, if set, gets every result as it arrives, one at a time.
-func (r *Runner) RunAll(ctx context.Context, jobs []Job, each func(Result)) []Result {
-	// client-go logs each broken watch, which the timeline records as a gap.
-	ctx = klog.NewContext(ctx, logr.Discard())
-	results := make([]Result, len(jobs))
+func (r *Runner) RunAll(ctx context.Context, jobs []Job, each func(result.Result)) []result.Result {
+	results := make([]result.Result, len(jobs))
 	var mu sync.Mutex
-	var running sync.WaitGroup
-	batches := r.batches(jobs)
-	// On each release, what may wait longest starts first, so that the rest runs while it does.
-	slices.SortStableFunc(batches, func(a, b []int) int {
-		return cmp.Or(jobs[a[0]].Release.Version.Compare(jobs[b[0]].Release.Version), len(b)-len(a), cmp.Compare(jobs[b[0]].patience(), jobs[a[0]].patience()))
+	r.Schedule(ctx, jobs, func(index int, run func(context.Context) result.Result) {
+		results[index] = run(ctx)
+		if each != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			each(results[index])
+		}
 	})
-	for _, batch := range batches {
-		// After an interruption the slots free up at once, and each job left says that it did not run.
-		r.slots <- struct{}{}
+	return results
+}
+
+// sideBySide limits the runs on one shared cluster, whose node starts only so many pods at once.
+const sideBySide = 12
+
+// Schedule calls turn for each job once there is room for it, side by side. Nothing is built or started
+// for a job unless turn calls run. Schedule returns once the clusters are gone.
+func (r *Runner) Schedule(ctx context.Context, jobs []Job, turn func(index int, run func(context.Context) result.Result)) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	for _, batch := range r.batches(jobs) {
+		slot, places := r.pool.Reserve(ctx, len(batch)), make(chan struct{}, sideBySide)
 		running.Go(func() {
-			defer func() { <-r.slots }()
-			r.runBatch(ctx, jobs, batch, func(index int, result Result) {
-				mu.Lock()
-				defer mu.Unlock()
-				if results[index] = result; each != nil {
-					each(result)
-				}
-			})
+			for _, index := range batch {
+				places <- struct{}{}
+				leave := sync.OnceFunc(func() {
+					<-places
+					slot.Leave(ctx)
+				})
+				running.Go(func() {
+					defer leave()
+					turn(index, func(ctx context.Context) result.Result { return r.runWithRetry(ctx, jobs[index], slot, leave) })
+				})
+			}
 		})
 	}
-	running.Wait()
-	return results
+}
+
+// runWithRetry makes a run once more, on a cluster of its own, if others may have broken the one that it was on.
+func (r *Runner) runWithRetry(ctx context.Context, job Job, slot *pool.Slot, leave func()) result.Result {
+	// client-go logs each broken watch, which the timeline records as a gap.
+	ctx = klog.NewContext(ctx, logr.Discard())
+	first := r.execute(ctx, job, slot, r.Reuse)
+	usedByOthers := slot.Shared() || first.Cluster == string(backend.Reused)
+	if !first.clusterFailed || !usedByOthers || ctx.Err() != nil {
+		return first.Result
+	}
+	leave()
+	progress.Sayf(ctx, "running %s again on a cluster of its own, after this: %s", job.Label(), first.Reason)
+	own := r.pool.Reserve(ctx, 1)
+	defer own.Leave(ctx)
+	return r.execute(ctx, job, own, false).Result
 }
 
 // batches groups the jobs, by index, that share a cluster.
@@ -140,37 +149,10 @@ func (r *Runner) batches(jobs []Job) [][]int {
 			shared[key], batches = len(batches), append(batches, []int{i})
 		}
 	}
+	// On each release, what may wait longest starts first, so that the rest runs while it does.
+	slices.SortStableFunc(batches, func(a, b []int) int {
+		first, second := jobs[a[0]], jobs[b[0]]
+		return cmp.Or(first.Release.Version.Compare(second.Release.Version), len(b)-len(a), cmp.Compare(second.longestWait(), first.longestWait()))
+	})
 	return batches
-}
-
-// sideBySide limits the runs on one shared cluster, whose node starts only so many pods at once.
-const sideBySide = 12
-
-func (r *Runner) runBatch(ctx context.Context, jobs []Job, batch []int, deliver func(int, Result)) {
-	b := &berth{runner: r, shared: len(batch) > 1}
-	again := make([]bool, len(batch))
-	turns := make(chan struct{}, sideBySide)
-	var running sync.WaitGroup
-	for i, index := range batch {
-		turns <- struct{}{}
-		running.Go(func() {
-			defer func() { <-turns }()
-			result, unwell := r.execute(ctx, jobs[index], b)
-			// A cluster that others have used may have been broken by them.
-			if again[i] = unwell && ctx.Err() == nil && (b.shared || result.Cluster == string(cluster.Reused)); !again[i] {
-				deliver(index, result)
-			}
-		})
-	}
-	running.Wait()
-	b.close(ctx)
-	for i, index := range batch {
-		if again[i] {
-			progress.Sayf(ctx, "the cluster that %s was on failed its health check; running it again alone", jobs[index].Label())
-			alone := &berth{runner: r, fresh: true}
-			result, _ := r.execute(ctx, jobs[index], alone)
-			deliver(index, result)
-			alone.close(ctx)
-		}
-	}
 }

@@ -48,8 +48,19 @@ func actionsOf(value any) []string {
 	return set
 }
 
+// actionKeys lists a struct's mutually exclusive keys.
+func actionKeys[T any]() []string {
+	var keys []string
+	for _, f := range fieldsOf(reflect.TypeFor[T]()) {
+		if f.Tag.Get("action") != "" {
+			keys = append(keys, f.key)
+		}
+	}
+	return keys
+}
+
 // decode fills target from node. Unlike the YAML library's own it says where each mistake is and
-// how to mend it, and it takes a string as written, so that an unquoted 1.30 is not 1.3.
+// how to fix it, and it takes a string as written, so that an unquoted 1.30 is not 1.3.
 func (p problems) decode(node *yaml.Node, target reflect.Value, key string) {
 	if node.Tag == "!!null" && target.Kind() != reflect.Struct {
 		return
@@ -152,6 +163,9 @@ func (p problems) decodeStruct(node *yaml.Node, target reflect.Value, name strin
 				p.addf(key.Line, "%s has no value; give it one, or remove the key", key.Value)
 			}
 			continue
+		}
+		if fields[at].Tag.Get("pattern") != "" && value.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+			value.Value = strings.TrimRight(value.Value, "\n") // a block ends with a line break that nobody means
 		}
 		p.decode(value, target.FieldByIndex(fields[at].Index), key.Value)
 		p.checkEnum(value, fields[at])

@@ -1,8 +1,12 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
+	"regexp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // Components are the processes that a fault can stop and a scenario can break.
@@ -54,40 +58,106 @@ type Fill struct {
 	Size string `yaml:"size" doc:"The filesystem's size, at most 1Gi since it is memory. Default: 16Mi."`
 }
 
-// Action is the key that says what the fault does, and what it does it to.
-func (f Fault) Action() (verb, target string) {
-	verb = actionsOf(f)[0]
-	switch {
-	case f.Traffic() != nil:
-		return verb, f.Traffic().To
-	case f.Write != nil:
-		return verb, f.Write.Path
-	case f.Fill != nil:
-		return verb, f.Fill.Path
-	}
-	return verb, f.Stop + f.Restart + f.Kill + f.Pause + f.Reboot + f.Remove
+// faultKind is what the format knows about one kind of fault.
+type faultKind struct {
+	// target points at what the fault acts on.
+	target func(*Fault) *string
+	// forms lists the targets that it takes; one that ends in a slash takes a name. None means a path on the node.
+	forms []string
+	// momentary, if set, says for which targets it ends by itself.
+	momentary func(target string) bool
+	// mistake, if set, says what else is wrong with it.
+	mistake func(Fault) string
+	// describe replaces the verb and the target.
+	describe func(Fault) string
 }
 
-// Traffic returns the subject of a network fault, or nil.
-func (f Fault) Traffic() *Traffic {
-	for _, traffic := range []*Traffic{f.Drop, f.Reject, f.Lose, f.Limit} {
-		if traffic != nil {
-			return traffic
-		}
-	}
-	return nil
+var (
+	machines = []string{"node", "node/"}
+	peers    = []string{"sidecar/", "node/", "apiserver"}
+)
+
+func always(string) bool { return true }
+
+// faultKinds has a row for each key of Fault that is an action.
+var faultKinds = map[string]faultKind{
+	"stop":    {target: func(f *Fault) *string { return &f.Stop }, forms: slices.Concat(Components, []string{"sidecar/"})},
+	"restart": {target: func(f *Fault) *string { return &f.Restart }, forms: Components, momentary: always},
+	"kill": {
+		target: func(f *Fault) *string { return &f.Kill }, forms: slices.Concat(Components, machines),
+		momentary: func(target string) bool { return slices.Contains(Components, target) },
+	},
+	"pause":  {target: func(f *Fault) *string { return &f.Pause }, forms: slices.Concat(machines, []string{"sidecar/"})},
+	"reboot": {target: func(f *Fault) *string { return &f.Reboot }, forms: machines, momentary: always},
+	"kubelet": {
+		target: func(*Fault) *string { return new("kubelet") }, forms: []string{"kubelet"},
+		mistake: kubeletMistake, describe: func(Fault) string { return "reconfigure the kubelet" },
+	},
+	"write":  {target: func(f *Fault) *string { return &f.Write.Path }},
+	"remove": {target: func(f *Fault) *string { return &f.Remove }},
+	"fill":   {target: func(f *Fault) *string { return &f.Fill.Path }, mistake: fillMistake},
+	"drop":   trafficKind("drop traffic"),
+	"reject": trafficKind("reject traffic"),
+	"lose":   trafficKind("lose"),
+	"limit":  trafficKind("limit traffic"),
 }
+
+func trafficKind(verb string) faultKind {
+	describe := func(f Fault) string {
+		switch t := f.Traffic(); {
+		case t.Percent != 0:
+			return fmt.Sprintf("%s %g%% of traffic to %s", verb, t.Percent, t.To)
+		case t.Rate != "":
+			return fmt.Sprintf("%s to %s at %s", verb, t.To, t.Rate)
+		}
+		return verb + " to " + f.Traffic().To
+	}
+	target := func(f *Fault) *string { return &f.Traffic().To }
+	return faultKind{target: target, forms: peers, mistake: trafficMistake, describe: describe}
+}
+
+var bitRate = regexp.MustCompile(`^[1-9]\d*[kmg]bit$`)
+
+func trafficMistake(f Fault) string {
+	switch t := f.Traffic(); {
+	case (f.Lose != nil) != (t.Percent != 0), t.Percent < 0, t.Percent > 100:
+		return "lose, and no other fault, takes a percent above 0 and up to 100"
+	case (f.Limit != nil) != (t.Rate != ""), f.Limit != nil && !bitRate.MatchString(t.Rate):
+		return "limit, and no other fault, takes a rate such as 500kbit or 10mbit"
+	}
+	return ""
+}
+
+func kubeletMistake(f Fault) string {
+	if f.Kubelet.Config.node == nil && len(f.Kubelet.Flags) == 0 {
+		return "kubelet needs config or flags"
+	}
+	return ""
+}
+
+func fillMistake(f Fault) string {
+	if f.Fill.Bytes() == 0 {
+		return fmt.Sprintf("%q is not a size from 4Ki to 1Gi; write it like 16Mi", f.Fill.Size)
+	}
+	return ""
+}
+
+// FaultActions lists the kinds of fault.
+func FaultActions() []string { return actionKeys[Fault]() }
+
+func (f *Fault) target() *string { return faultKinds[actionsOf(*f)[0]].target(f) }
+
+// Action is the key that says what the fault does, and what it does it to.
+func (f Fault) Action() (verb, target string) { return actionsOf(f)[0], *f.target() }
+
+// Traffic returns the subject of a network fault, or nil.
+func (f Fault) Traffic() *Traffic { return cmp.Or(f.Drop, f.Reject, f.Lose, f.Limit) }
 
 func (f Fault) String() string {
 	verb, target := f.Action()
 	text := verb + " " + target
-	switch {
-	case f.Kubelet != nil:
-		text = "reconfigure the kubelet"
-	case f.Lose != nil:
-		text = fmt.Sprintf("lose %g%% of traffic to %s", f.Lose.Percent, target)
-	case f.Traffic() != nil:
-		text = strings.TrimSuffix(fmt.Sprintf("%s traffic to %s at %s", verb, target, f.Traffic().Rate), " at ")
+	if describe := faultKinds[verb].describe; describe != nil {
+		text = describe(f)
 	}
 	if f.Node != "" {
 		text += " on " + f.Node
@@ -96,4 +166,16 @@ func (f Fault) String() string {
 		text += " for " + f.For.String()
 	}
 	return text
+}
+
+// Bytes is the size of the filesystem, or 0 if that is not valid.
+func (f Fill) Bytes() int64 {
+	if f.Size == "" {
+		return 16 << 20
+	}
+	size, err := resource.ParseQuantity(f.Size)
+	if err != nil || size.Value() < 4<<10 || size.Value() > 1<<30 {
+		return 0
+	}
+	return size.Value()
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash"
 	"io/fs"
 	"maps"
 	"os"
@@ -13,12 +12,24 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
+	"syscall"
 
 	"go.yaml.in/yaml/v3"
 )
 
 // FileName is the name of the file that makes a folder a scenario.
 const FileName = "scenario.yaml"
+
+// FileIn returns the name of a folder's scenario file, which may end in .yml too, or nothing.
+func FileIn(dir string) string {
+	for _, name := range []string{FileName, "scenario.yml"} {
+		if _, err := os.Stat(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			return name
+		}
+	}
+	return ""
+}
 
 // The limits on a whole scenario. Each case, and each step that applies a file, makes a copy with its variables expanded.
 const (
@@ -30,16 +41,21 @@ const (
 
 // Manifest is one object of an applied file.
 type Manifest struct {
-	Kind, Name, Namespace string
-	Body                  Document
+	APIVersion, Kind, Name, Namespace string
+	Body                              Document
 	// File and Line say where it was written.
 	File string
 	Line int
 }
 
+// Ref refers to the manifest's object.
+func (m Manifest) Ref() Ref {
+	return Ref{Kind: strings.ToLower(m.Kind), Group: GroupOf(m.APIVersion), Name: m.Name}
+}
+
 // LoadPath loads a scenario folder, or a scenario file. It reads nothing outside the folder, links included.
 func LoadPath(name string) (*Scenario, error) {
-	dir, file := name, FileName
+	dir, file := name, cmp.Or(FileIn(name), FileName)
 	if info, err := os.Stat(name); err == nil && !info.IsDir() {
 		dir, file = filepath.Dir(name), filepath.Base(name)
 	}
@@ -53,28 +69,59 @@ func LoadPath(name string) (*Scenario, error) {
 
 // Load loads and checks a scenario, for every one of its cases. dir names files in messages.
 func Load(files fs.FS, dir, file string) (*Scenario, error) {
-	l := loader{files: files, dir: dir, hash: sha256.New(), parsed: map[string][]*yaml.Node{}}
-	l.problems = problems{file: filepath.Join(dir, file), list: new([]error)}
-	variants := l.load(file)
-	if !l.any() {
-		checkPodNames(l.problems, variants)
-		l.checkCasesDiffer(l.parsed[file][0], variants)
-	}
-	if l.any() {
-		return nil, errors.Join(*l.list...)
-	}
-	for _, variant := range variants {
-		variant.variants, variant.Source, variant.Hash = variants, l.file, fmt.Sprintf("%x", l.hash.Sum(nil))
+	variants, err := source{dir: dir, file: file, parsed: map[string][]*yaml.Node{}}.load(files)
+	if err != nil {
+		return nil, err
 	}
 	return variants[0], nil
 }
 
+// source is a scenario's files.
+type source struct {
+	dir, file string
+	parsed    map[string][]*yaml.Node
+}
+
+// load reads what it has not parsed yet from files, and returns the scenario once for each case.
+func (src source) load(files fs.FS) ([]*Scenario, error) {
+	l := loader{source: src, files: files, problems: problems{file: filepath.Join(src.dir, src.file), list: new([]error)}}
+	variants := l.load(src.file)
+	if !l.any() {
+		checkNames(l.problems, variants)
+		l.checkCasesDiffer(l.parsed[src.file][0], variants)
+	}
+	if l.any() {
+		return nil, errors.Join(*l.list...)
+	}
+	hash := src.hash()
+	for _, variant := range variants {
+		variant.variants, variant.Source, variant.Hash, variant.files = variants, l.problems.file, hash, src
+	}
+	return variants, nil
+}
+
+// hash covers every value of every file, and not their comments or layout.
+func (src source) hash() string {
+	hash := sha256.New()
+	add := func(name string, documents []*yaml.Node) {
+		fmt.Fprintf(hash, "%q", name)
+		eachValue(&yaml.Node{Content: documents}, func(node *yaml.Node) {
+			fmt.Fprintf(hash, "%d %d %s %d %q", node.Kind, node.Style&^yaml.FlowStyle, node.Tag, len(node.Content), node.Value)
+		})
+	}
+	add("", src.parsed[src.file])
+	for _, name := range slices.Sorted(maps.Keys(src.parsed)) {
+		if name != src.file {
+			add(name, src.parsed[name])
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
 type loader struct {
 	problems
-	files  fs.FS
-	dir    string
-	hash   hash.Hash
-	parsed map[string][]*yaml.Node
+	source
+	files fs.FS
 	// expanded counts towards maxExpandedBytes.
 	expanded int
 }
@@ -96,7 +143,6 @@ func (l *loader) documents(file string) ([]*yaml.Node, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	fmt.Fprintf(l.hash, "%d:%s", len(text), text)
 	l.parsed[file] = parseDocuments(text, l.in(file))
 	return l.parsed[file], nil
 }
@@ -218,7 +264,8 @@ func (l *loader) manifests(step Step, vars Vars) []Manifest {
 		object = vars.expandNode(object)
 		metadata := Child(object, "metadata")
 		m := Manifest{
-			Kind: Child(object, "kind").Value, Name: Child(metadata, "name").Value, Namespace: Child(metadata, "namespace").Value,
+			APIVersion: Child(object, "apiVersion").Value, Kind: Child(object, "kind").Value,
+			Name: Child(metadata, "name").Value, Namespace: Child(metadata, "namespace").Value,
 			Body: Document{object}, File: l.in(file).file, Line: object.Line,
 		}
 		if _, err := m.Body.JSON(); err != nil {

@@ -71,7 +71,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-func TestMistakesNameFileLineAndMend(t *testing.T) {
+func TestMistakesNameFileLineAndFix(t *testing.T) {
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x]\n"
 	for i := '1'; i <= '9'; i++ {
 		bomb += "a" + string(i) + ": &a" + string(i) + " [" + strings.Repeat("*a"+string(i-1)+", ", 8) + "]\n"
@@ -128,7 +128,7 @@ func TestMistakesNameFileLineAndMend(t *testing.T) {
 		{"steps:\n  " + step, shared + "fault: {stop: kubelet}", ":6: a fault cannot share a cluster"},
 		{"steps:\n  " + step, shared + "exec: {in: node, command: [ls]}", ":6: a command on a node cannot share"},
 		{"steps:\n  " + step, shared + "wait: {journal: {message: x}}", ":6: a journal line cannot share"},
-		{"steps:\n  " + step, shared + "delete: {object: pv/x}", ":6: the cluster-wide object pv/x cannot share"},
+		{"steps:\n  " + step, shared + "delete: {object: pv/x}", ":6: the cluster-wide object persistentvolume/x cannot share"},
 		{"steps:", "breaks: [kubelet]\nisolation: namespace\nsteps:", ":4: a scenario with breaks cannot share"},
 		{"steps:", bomb + "steps:", "over the limit of 200000 values"},
 		{"steps:", "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "\nsteps:", ":4: the file is over the limit"},
@@ -209,7 +209,7 @@ func TestRunVariablesMatchLiterally(t *testing.T) {
 	filled := Filled(o, Vars{"x": "a.b"})
 	assert.DeepEqual(t, *filled.Event, EventMatch{Object: "pod/a.b", Message: `at a\.b`})
 	assert.Equal(t, o.Event.Message, "at ((x))")
-	assert.Check(t, ParseRef("Pod/web").Matches("Pod", "web") && ParseRef("netpol").IsKind("NetworkPolicy") && !ParseRef("pod").IsKind("PodTemplate"))
+	assert.Check(t, ParseRef("Pod/web").Means("v1", "Pod") && ParseRef("netpol").IsKind("NetworkPolicy") && !ParseRef("pod").IsKind("PodTemplate"))
 }
 
 func FuzzLoad(f *testing.F) {

@@ -3,9 +3,8 @@ package scenario
 import (
 	"fmt"
 	"reflect"
-	"regexp"
+	"slices"
 	"strings"
-	"time"
 )
 
 // Observation is one line of a signature.
@@ -77,29 +76,88 @@ type StepMatch struct {
 	Output   string `yaml:"output" pattern:"true" doc:"An unanchored RE2 expression."`
 }
 
-// Message is the pattern of an event, journal or log line.
-func (o Observation) Message() string {
-	switch {
-	case o.Event != nil:
-		return o.Event.Message
-	case o.Journal != nil:
-		return o.Journal.Message
-	case o.Log != nil:
-		return o.Log.Message
-	}
-	return ""
+// observationKind is what the format knows about one kind of observation.
+type observationKind struct {
+	// need says, once, what must be recorded to answer it. The validator, the recorder and the judge all read that.
+	need func(Observation) Need
+	// check, if set, checks what is particular to the kind.
+	check func(validator, Observation)
 }
 
-// CompilePattern compiles a message: unanchored, and with a dot that crosses lines.
-func CompilePattern(pattern string) (*regexp.Regexp, error) { return regexp.Compile("(?s)" + pattern) }
+// observationKinds has a row for each key of Observation that is an action, apart from anyOf.
+var observationKinds = map[string]observationKind{
+	"event": {
+		need: func(o Observation) Need {
+			return Need{Source: Events, Subject: Subject{Ref: ParseRef(o.Event.Object), Namespace: o.Event.Namespace}, Pattern: o.Event.Message}
+		},
+		check: func(v validator, o Observation) {
+			if o.Event.Object != "" {
+				v.checkRef(o.of("event.object"), o.Event.Object, false)
+			}
+		},
+	},
+	"pod": {
+		need: func(o Observation) Need {
+			pod := Subject{Ref: Ref{Kind: "pod", Name: o.Pod.Name}, Namespace: o.Pod.Namespace, Selector: o.Pod.Selector}
+			return Need{Source: Objects, Subject: pod}
+		},
+		check: func(v validator, o Observation) {
+			if (o.Pod.Name == "") == (o.Pod.Selector == "") {
+				v.addf(o.Line, "pod needs either name or selector")
+			}
+		},
+	},
+	"object": {
+		need: func(o Observation) Need {
+			object := Subject{Ref: ParseRef(o.Object.Ref), Namespace: o.Object.Namespace, Selector: o.Object.Selector}
+			return Need{Source: Objects, Subject: object, ManagedFields: strings.Contains(o.Object.CEL, "managedFields")}
+		},
+		check: validator.checkObject,
+	},
+	"journal": {
+		need: func(o Observation) Need {
+			if o.Journal.Sidecar != "" {
+				return Need{Source: SidecarJournal, Machine: o.Journal.Sidecar, Pattern: o.Journal.Message}
+			}
+			return Need{Source: NodeJournal, Machine: o.Journal.Node, Pattern: o.Journal.Message}
+		},
+		check: validator.checkJournal,
+	},
+	"log": {
+		need: func(o Observation) Need {
+			if o.Log.Sidecar != "" {
+				return Need{Source: SidecarLog, Machine: o.Log.Sidecar, Pattern: o.Log.Message}
+			}
+			pod := Subject{Ref: Ref{Kind: "pod", Name: o.Log.Pod}, Namespace: o.Log.Namespace, Container: o.Log.Container}
+			return Need{Source: PodLogs, Subject: pod, Pattern: o.Log.Message}
+		},
+		check: validator.checkLog,
+	},
+	"step": {
+		need: func(o Observation) Need { return Need{Source: StepEnds, Step: o.Step.Name, Pattern: o.Step.Output} },
+	},
+}
 
-// LongestFor is the longest `for` among the observations.
-func LongestFor(observations []Observation) time.Duration {
-	var longest Duration
-	for _, o := range flatten(observations) {
-		longest = max(longest, o.For)
+// ObservationActions lists the kinds of observation, apart from anyOf.
+func ObservationActions() []string {
+	return slices.DeleteFunc(actionKeys[Observation](), func(key string) bool { return key == "anyOf" })
+}
+
+// Action is the key that says what is observed.
+func (o Observation) Action() string { return actionsOf(o)[0] }
+
+// Need says what must be recorded to answer the observation. An anyOf needs nothing of its own.
+func (o Observation) Need() Need {
+	if len(o.AnyOf) > 0 {
+		return Need{}
 	}
-	return time.Duration(longest)
+	return observationKinds[o.Action()].need(o)
+}
+
+// Bare is the observation without its modifiers.
+func (o Observation) Bare() Observation {
+	o.For, o.Absent, o.Ever, o.Count, o.Since = 0, false, false, 0, ""
+	return o
 }
 
 func flatten(observations []Observation) []Observation {
@@ -131,6 +189,6 @@ func describe(value reflect.Value) string {
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	default:
-		return strings.Join(strings.Fields(fmt.Sprint(value)), " ")
+		return oneLine(fmt.Sprint(value))
 	}
 }

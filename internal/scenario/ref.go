@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"path"
-	"slices"
 	"strings"
 )
 
@@ -21,16 +20,44 @@ var shortNames = map[string]string{
 	"sa": "serviceaccount", "sc": "storageclass", "sts": "statefulset", "svc": "service",
 }
 
-var clusterKinds = strings.Fields(`apiservice certificatesigningrequest clusterrole clusterrolebinding csidriver csinode
-	customresourcedefinition deviceclass flowschema ingressclass ipaddress mutatingwebhookconfiguration namespace node
-	persistentvolume podsecuritypolicy priorityclass prioritylevelconfiguration resourceslice runtimeclass servicecidr
-	storageclass validatingadmissionpolicy validatingadmissionpolicybinding validatingwebhookconfiguration
-	volumeattachment volumeattributesclass`)
+// builtInKind is a kind that Kubernetes itself serves.
+type builtInKind struct {
+	kind, group string
+	clusterWide bool
+}
 
-var namespacedKinds = strings.Fields(`configmap controllerrevision cronjob csistoragecapacity daemonset deployment endpoints
-	endpointslice event horizontalpodautoscaler ingress job lease limitrange networkpolicy persistentvolumeclaim pod
-	poddisruptionbudget podtemplate replicaset replicationcontroller resourceclaim resourceclaimtemplate resourcequota
-	role rolebinding secret service serviceaccount statefulset`)
+var builtInKinds = func() (all []builtInKind) {
+	for _, row := range []struct{ group, namespaced, clusterWide string }{
+		{"", `configmap endpoints event limitrange persistentvolumeclaim pod podtemplate replicationcontroller
+			resourcequota secret service serviceaccount`, "namespace node persistentvolume"},
+		{"admissionregistration.k8s.io", "", `mutatingwebhookconfiguration validatingadmissionpolicy
+			validatingadmissionpolicybinding validatingwebhookconfiguration`},
+		{"apiextensions.k8s.io", "", "customresourcedefinition"},
+		{"apiregistration.k8s.io", "", "apiservice"},
+		{"apps", "controllerrevision daemonset deployment replicaset statefulset", ""},
+		{"autoscaling", "horizontalpodautoscaler", ""},
+		{"batch", "cronjob job", ""},
+		{"certificates.k8s.io", "", "certificatesigningrequest"},
+		{"coordination.k8s.io", "lease", ""},
+		{"discovery.k8s.io", "endpointslice", ""},
+		{"flowcontrol.apiserver.k8s.io", "", "flowschema prioritylevelconfiguration"},
+		{"networking.k8s.io", "ingress networkpolicy", "ingressclass ipaddress servicecidr"},
+		{"node.k8s.io", "", "runtimeclass"},
+		{"policy", "poddisruptionbudget", "podsecuritypolicy"},
+		{"rbac.authorization.k8s.io", "role rolebinding", "clusterrole clusterrolebinding"},
+		{"resource.k8s.io", "resourceclaim resourceclaimtemplate", "deviceclass resourceslice"},
+		{"scheduling.k8s.io", "", "priorityclass"},
+		{"storage.k8s.io", "csistoragecapacity", "csidriver csinode storageclass volumeattachment volumeattributesclass"},
+	} {
+		for kind := range strings.FieldsSeq(row.namespaced) {
+			all = append(all, builtInKind{kind, row.group, false})
+		}
+		for kind := range strings.FieldsSeq(row.clusterWide) {
+			all = append(all, builtInKind{kind, row.group, true})
+		}
+	}
+	return all
+}()
 
 // ParseRef splits a reference.
 func ParseRef(text string) Ref {
@@ -42,6 +69,17 @@ func ParseRef(text string) Ref {
 	return Ref{Kind: kind, Group: group, Name: name}
 }
 
+// GroupOf returns the group of an apiVersion. That of v1 is empty.
+func GroupOf(apiVersion string) string {
+	if group, _, found := strings.Cut(apiVersion, "/"); found {
+		return group
+	}
+	return ""
+}
+
+// KindName is the kind as it was written, with its group.
+func (r Ref) KindName() string { return strings.TrimSuffix(r.Kind+"."+r.Group, ".") }
+
 // IsKind says whether the reference is to a kind, such as NetworkPolicy, in the singular or plural.
 func (r Ref) IsKind(kind string) bool {
 	if len(r.Kind) < len(kind) || kind == "" {
@@ -51,9 +89,40 @@ func (r Ref) IsKind(kind string) bool {
 	return r.Kind == kind || r.Kind == kind+"s" || r.Kind == kind+"es" || r.Kind == strings.TrimSuffix(kind, "y")+"ies"
 }
 
-// Matches says whether the reference covers that object. An empty one covers all.
-func (r Ref) Matches(kind, name string) bool {
-	return (r.Kind == "" || r.IsKind(kind)) && MatchName(r.Name, name)
+// builtIn finds the built-in kind that the reference means. As with kubectl, a name with no group
+// means that one, whatever custom kinds share the name.
+func (r Ref) builtIn() (builtInKind, bool) {
+	for _, known := range builtInKinds {
+		if r.IsKind(known.kind) && strings.HasPrefix(known.group, r.Group) {
+			return known, true
+		}
+	}
+	return builtInKind{}, false
+}
+
+// BuiltIn says whether the kind is one that Kubernetes itself serves.
+func (r Ref) BuiltIn() bool {
+	_, found := r.builtIn()
+	return found
+}
+
+// ClusterWide says whether the kind is a built-in one that has no namespace.
+func (r Ref) ClusterWide() bool {
+	known, _ := r.builtIn()
+	return known.clusterWide
+}
+
+// InGroup says whether the reference can mean a kind of that API group. A group may be shortened, as with kubectl.
+func (r Ref) InGroup(group string) bool {
+	if known, found := r.builtIn(); found {
+		return group == known.group
+	}
+	return strings.HasPrefix(group, r.Group)
+}
+
+// Means says whether the reference can mean that kind of that apiVersion. An empty apiVersion is not known.
+func (r Ref) Means(apiVersion, kind string) bool {
+	return r.IsKind(kind) && (apiVersion == "" || r.InGroup(GroupOf(apiVersion)))
 }
 
 // MatchName matches a name against a pattern with *. An empty pattern matches all.
@@ -62,10 +131,5 @@ func MatchName(pattern, name string) bool {
 	return pattern == "" || matched
 }
 
-// ClusterWide says whether the kind is a built-in one that has no namespace.
-func (r Ref) ClusterWide() bool { return slices.ContainsFunc(clusterKinds, r.IsKind) }
-
 // custom says whether the group can be that of a custom resource, which has a dot.
 func (r Ref) custom() bool { return strings.Contains(r.Group, ".") }
-
-func (r Ref) builtIn() bool { return r.ClusterWide() || slices.ContainsFunc(namespacedKinds, r.IsKind) }

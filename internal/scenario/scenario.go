@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"time"
 )
 
 // APIVersion is the version of the format.
@@ -54,6 +53,11 @@ type Scenario struct {
 	variants []*Scenario
 	// vars is Vars with the case's own laid over it.
 	vars Vars
+	// files is what was read, for Edit.
+	files source
+	// unstretched is the scenario as it was written, if timeScale is set.
+	unstretched *Scenario
+	timeScale   float64
 }
 
 // Position is where something was written.
@@ -106,6 +110,15 @@ func (c Case) IsControl() bool { return len(c.Control) > 0 }
 // Variants returns the scenario once for each case, or once if it has none.
 func (s *Scenario) Variants() []*Scenario { return s.variants }
 
+// CaseLabels names each case.
+func (s *Scenario) CaseLabels() []string {
+	var labels []string
+	for _, c := range s.Cases {
+		labels = append(labels, c.Label())
+	}
+	return labels
+}
+
 // Variant returns the scenario for the named case.
 func (s *Scenario) Variant(name string) (*Scenario, error) {
 	var names []string
@@ -118,27 +131,12 @@ func (s *Scenario) Variant(name string) (*Scenario, error) {
 	return nil, fmt.Errorf("%s has no case %q%s", s.Name, name, Suggest(name, names))
 }
 
-// Shares says whether the scenario can run beside others on one cluster.
-func (s *Scenario) Shares() bool { return s.Isolation == "namespace" }
-
 // Trigger is the index of the step after whose start a signature must show something new.
 func (s *Scenario) Trigger() int {
 	if marked := slices.IndexFunc(s.Steps, func(step Step) bool { return step.Trigger }); marked >= 0 {
 		return marked
 	}
 	return len(s.Steps) - 1
-}
-
-// Deadline is how long after the last step a signature may take.
-func (s *Scenario) Deadline() time.Duration {
-	if s.Timeout > 0 {
-		return time.Duration(s.Timeout)
-	}
-	return s.longestFor() + time.Minute
-}
-
-func (s *Scenario) longestFor() time.Duration {
-	return LongestFor(s.Signatures())
 }
 
 // Signatures returns every observation that a verdict can rest on, those inside anyOf included.

@@ -1,10 +1,8 @@
 package scenario
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
-	"time"
 )
 
 // Step is one action, and how to take it.
@@ -51,16 +49,103 @@ type Exec struct {
 	Command   []string `yaml:"command" required:"true"`
 }
 
+// stepKind is what the format knows about one kind of step.
+type stepKind struct {
+	describe func(Step) string
+	// check, if set, checks what the shape of the step cannot say. earlier ends with the step itself.
+	check func(v validator, step Step, earlier []Step)
+	// scope, if set, says what the step acts on.
+	scope func(Step) scope
+}
+
+// scope is what a step acts on. It decides whether a cluster can be shared, and which names can be checked.
+type scope struct {
+	// objects are the API objects that it names.
+	objects []Subject
+	// beyond describes what else it does outside the run's namespace.
+	beyond string
+	// opaque is set if it can make objects that no manifest shows.
+	opaque bool
+}
+
+// stepKinds has a row for each key of Step that is an action.
+var stepKinds = map[string]stepKind{
+	"apply": {
+		describe: func(s Step) string { return "apply " + s.Apply },
+		scope:    func(s Step) scope { return manifestsScope(s.Manifests) },
+	},
+	"patch": {
+		describe: func(s Step) string { return "patch " + s.Patch.Object },
+		check:    func(v validator, s Step, _ []Step) { v.checkRef(s.of("patch"), s.Patch.Object, true) },
+		scope:    func(s Step) scope { return objectScope(s.Patch.Object, s.Patch.Namespace) },
+	},
+	"delete": {
+		describe: func(s Step) string { return "delete " + s.Delete.Object },
+		check:    func(v validator, s Step, _ []Step) { v.checkRef(s.of("delete"), s.Delete.Object, true) },
+		scope:    func(s Step) scope { return objectScope(s.Delete.Object, s.Delete.Namespace) },
+	},
+	"wait": {
+		describe: func(s Step) string { return "wait for " + s.Wait.String() },
+		check:    func(v validator, s Step, earlier []Step) { v.checkObservation(*s.Wait, earlier) },
+	},
+	"sleep": {
+		describe: func(s Step) string { return "sleep " + s.Sleep.String() },
+	},
+	"exec": {
+		describe: func(s Step) string { return fmt.Sprintf("exec in %s: %.80s", s.Exec.In, oneLine(s.Exec.Command...)) },
+		check: func(v validator, s Step, _ []Step) {
+			v.checkTarget(s.of("exec"), "exec", s.Exec.In, "node", "node/", "pod/", "sidecar/")
+		},
+		scope: execScope,
+	},
+	"fault": {
+		describe: func(s Step) string { return "fault: " + s.Fault.String() },
+		check:    func(v validator, s Step, _ []Step) { v.checkFault(*s.Fault) },
+		scope:    func(s Step) scope { return scope{beyond: "a fault", opaque: s.Fault.Write != nil} },
+	},
+}
+
+func objectScope(ref, namespace string) scope {
+	return scope{objects: []Subject{{Ref: ParseRef(ref), Namespace: namespace}}}
+}
+
+func execScope(s Step) scope {
+	switch kind, name, _ := strings.Cut(s.Exec.In, "/"); kind {
+	case "pod":
+		return scope{objects: []Subject{{Ref: Ref{Kind: kind, Name: name}, Container: s.Exec.Container}}}
+	case "node":
+		return scope{beyond: "a command on a node", opaque: true}
+	}
+	return scope{opaque: true}
+}
+
+// StepActions lists the kinds of step.
+func StepActions() []string { return actionKeys[Step]() }
+
+// Action is the key that says what the step does.
+func (s Step) Action() string { return actionsOf(s)[0] }
+
+func (s Step) String() string { return stepKinds[s.Action()].describe(s) }
+
+func (s Step) scope() scope {
+	if of := stepKinds[s.Action()].scope; of != nil {
+		return of(s)
+	}
+	return scope{}
+}
+
+func oneLine(words ...string) string {
+	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
+}
+
 // spellOutTargets lets a target have its kind in any form that a reference may, such as Pod/web.
 func (s Step) spellOutTargets() {
 	var targets []*string
 	if s.Exec != nil {
 		targets = append(targets, &s.Exec.In)
 	}
-	if f := s.Fault; f != nil {
-		if targets = append(targets, &f.Stop, &f.Kill, &f.Pause, &f.Reboot); f.Traffic() != nil {
-			targets = append(targets, &f.Traffic().To)
-		}
+	if s.Fault != nil {
+		targets = append(targets, s.Fault.target())
 	}
 	for _, target := range targets {
 		for _, kind := range []string{"pod", "node", "sidecar"} {
@@ -71,33 +156,6 @@ func (s Step) spellOutTargets() {
 	}
 }
 
-// Limit is how long the step may take.
-func (s Step) Limit() time.Duration {
-	own := time.Duration(s.Sleep)
-	if s.Wait != nil {
-		own = LongestFor([]Observation{*s.Wait})
-	}
-	return cmp.Or(time.Duration(s.Timeout), own+2*time.Minute)
-}
-
-func (s Step) String() string {
-	switch {
-	case s.Apply != "":
-		return "apply " + s.Apply
-	case s.Patch != nil:
-		return "patch " + s.Patch.Object
-	case s.Delete != nil:
-		return "delete " + s.Delete.Object
-	case s.Wait != nil:
-		return "wait for " + s.Wait.String()
-	case s.Exec != nil:
-		return fmt.Sprintf("exec in %s: %.80s", s.Exec.In, strings.Join(strings.Fields(strings.Join(s.Exec.Command, " ")), " "))
-	case s.Fault != nil:
-		return "fault: " + s.Fault.String()
-	}
-	return "sleep " + s.Sleep.String()
-}
-
 // Manifests returns what all steps apply.
 func (s *Scenario) Manifests() []Manifest {
 	var all []Manifest
@@ -106,18 +164,3 @@ func (s *Scenario) Manifests() []Manifest {
 	}
 	return all
 }
-
-// Duration is a time such as 90s or 2m30s.
-type Duration time.Duration
-
-// UnmarshalText reads a positive duration.
-func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
-	if err != nil || parsed <= 0 {
-		return fmt.Errorf("%q is not a duration; write it like 30s or 2m30s", text)
-	}
-	*d = Duration(parsed)
-	return nil
-}
-
-func (d Duration) String() string { return time.Duration(d).String() }

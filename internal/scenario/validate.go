@@ -58,9 +58,7 @@ func (v validator) validate() {
 	v.checkManifests()
 	v.checkSignatures()
 	v.checkVariables()
-	if harms := v.reach(true); v.Shares() && len(harms) > 0 && !v.any() {
-		v.addf(harms[0].line, "%s cannot share a cluster; remove `isolation: namespace` from line %d", harms[0].what, v.of("isolation"))
-	}
+	v.checkIsolation()
 }
 
 // ValidName says whether a scenario, case or side container can have that name.

@@ -30,7 +30,7 @@ var apiTypes = sync.OnceValue(func() map[string]map[string]reflect.Type {
 func apiType(ref Ref) (apiVersion string, t reflect.Type) {
 	for apiVersion, kinds := range apiTypes() {
 		for kind, t := range kinds {
-			if ref.IsKind(kind) && ref.builtIn() && !ref.custom() {
+			if ref.IsKind(kind) && ref.BuiltIn() && !ref.custom() {
 				return apiVersion, t
 			}
 		}

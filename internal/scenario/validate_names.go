@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 )
 
 // A mistyped name never matches, and so would satisfy an absence. These checks refuse what cannot be there.
@@ -13,71 +15,120 @@ import (
 // inertKinds make no pod, nor give anything the right to.
 var inertKinds = strings.Fields("ConfigMap Secret Service PersistentVolume PersistentVolumeClaim PodDisruptionBudget")
 
-// writtenPods returns the pods of all cases by name. complete is false if something else could make one.
-func writtenPods(variants []*Scenario) (pods map[string]Manifest, complete bool) {
-	pods, complete = map[string]Manifest{}, true
-	for _, s := range variants {
-		for _, m := range s.Manifests() {
-			if m.Kind == "Pod" && m.Name != "" && !variable.MatchString(m.Name) {
-				pods[m.Name] = m
-			} else if !slices.Contains(inertKinds, m.Kind) {
-				complete = false
-			}
-		}
-		for _, step := range s.Steps {
-			if step.Fault != nil && step.Fault.Write != nil || step.Exec != nil && !strings.HasPrefix(step.Exec.In, "pod/") {
-				complete = false
-			}
-		}
-		complete = complete && !slices.ContainsFunc(s.Sidecars, func(side Sidecar) bool { return side.APIAccess })
+var (
+	podOwners  = strings.Fields("CronJob DaemonSet Deployment Job ReplicaSet ReplicationController StatefulSet")
+	staticPods = strings.Fields("etcd kube-apiserver kube-controller-manager kube-scheduler")
+)
+
+// staticPodOf returns the control plane's pod that a component's name means, or nothing.
+func staticPodOf(component string) string {
+	if at := slices.IndexFunc(staticPods, func(pod string) bool { return pod == component || pod == "kube-"+component }); at >= 0 {
+		return staticPods[at]
 	}
-	return pods, complete
+	return ""
 }
 
-// checkPodNames refuses a pod that no case can have.
-func checkPodNames(p problems, variants []*Scenario) {
-	pods, complete := writtenPods(variants)
-	check := func(line int, namespace, name string) {
-		_, written := pods[name]
-		if complete && len(pods) > 0 && !written && ownNamespace(namespace) && name != "" && !strings.ContainsAny(name, "*?[(") {
-			p.addf(line, "no manifest has a pod %q%s", name, Suggest(name, slices.Sorted(maps.Keys(pods))))
+// inventory is what the cases of a scenario make.
+type inventory struct {
+	manifests []Manifest
+	// pods has the pods that are written as manifests, by name.
+	pods map[string]Manifest
+	// opaque is set if a step or a side container could make objects that no manifest shows.
+	opaque bool
+	// controlled is set if a manifest could lead to more pods.
+	controlled bool
+}
+
+func inventoryOf(variants []*Scenario) inventory {
+	made := inventory{pods: map[string]Manifest{}}
+	for _, s := range variants {
+		made.manifests = append(made.manifests, s.Manifests()...)
+		made.opaque = made.opaque || slices.ContainsFunc(s.Steps, func(step Step) bool { return step.scope().opaque }) ||
+			slices.ContainsFunc(s.Sidecars, func(side Sidecar) bool { return side.APIAccess })
+	}
+	for _, m := range made.manifests {
+		if m.Kind == "Pod" && m.Name != "" && !variable.MatchString(m.Name) {
+			made.pods[m.Name] = m
+		} else if !slices.Contains(inertKinds, m.Kind) {
+			made.controlled = true
 		}
 	}
-	checkRef := func(line int, namespace, text string) {
-		if ref := ParseRef(text); ref.IsKind("Pod") {
-			check(line, namespace, ref.Name)
-		}
-	}
+	return made
+}
+
+// checkNames refuses an object that no case can have.
+func checkNames(p problems, variants []*Scenario) {
+	made := inventoryOf(variants)
 	for _, s := range variants {
 		for _, step := range s.Steps {
-			switch {
-			case step.Patch != nil:
-				checkRef(step.Line, step.Patch.Namespace, step.Patch.Object)
-			case step.Delete != nil:
-				checkRef(step.Line, step.Delete.Namespace, step.Delete.Object)
-			case step.Exec != nil && strings.HasPrefix(step.Exec.In, "pod/"):
-				checkRef(step.Line, "", step.Exec.In)
-				checkContainer(p, step.Line, pods[ParseRef(step.Exec.In).Name], step.Exec.Container)
+			for _, subject := range step.scope().objects {
+				made.check(p, step.Line, subject)
 			}
 		}
 		for _, o := range s.Observations() {
-			switch {
-			case o.Pod != nil:
-				check(o.Line, o.Pod.Namespace, o.Pod.Name)
-			case o.Log != nil:
-				check(o.Line, o.Log.Namespace, o.Log.Pod)
-				checkContainer(p, o.Line, pods[o.Log.Pod], o.Log.Container)
-			case o.Event != nil:
-				checkRef(o.Line, o.Event.Namespace, o.Event.Object)
-			case o.Object != nil:
-				checkRef(o.Line, o.Object.Namespace, o.Object.Ref)
-			}
+			made.check(p, o.Line, o.Need().Subject)
 		}
+	}
+}
+
+func (made inventory) check(p problems, line int, s Subject) {
+	if !ownNamespace(s.Namespace) {
+		made.checkNamespace(p, line, s)
+		return
+	}
+	if !s.Ref.IsKind("Pod") || !s.Ref.BuiltIn() {
+		return
+	}
+	name := s.Ref.Name
+	if pod, written := made.pods[name]; written {
+		checkContainer(p, line, pod, s.Container)
+		return
+	}
+	owner := slices.IndexFunc(made.manifests, func(m Manifest) bool { return m.Name == name && slices.Contains(podOwners, m.Kind) })
+	switch base, _, _ := strings.Cut(strings.TrimSuffix(name, "-"+protocol.ControlPlane), "*"); {
+	case made.opaque:
+	case owner >= 0:
+		p.addf(line, "%s is a %s, whose pods have longer names; write %[1]s-*", name, made.manifests[owner].Kind)
+	case slices.Contains(staticPods, strings.TrimSuffix(base, "-")) && !made.has(base):
+		p.addf(line, "the pod %s is in kube-system; add `namespace: kube-system`", name)
+	case !made.controlled && len(made.pods) > 0 && s.namesOne():
+		p.addf(line, "no manifest has a pod %q%s", name, Suggest(name, slices.Sorted(maps.Keys(made.pods))))
+	}
+}
+
+// has says whether a manifest could make a pod whose name starts so.
+func (made inventory) has(prefix string) bool {
+	return slices.ContainsFunc(made.manifests, func(m Manifest) bool {
+		return strings.HasPrefix(m.Name, prefix) || strings.HasPrefix(prefix, m.Name) || !m.Ref().BuiltIn()
+	})
+}
+
+// checkNamespace refuses a namespace that the manifests were moved out of, or that nothing makes.
+func (made inventory) checkNamespace(p problems, line int, s Subject) {
+	if s.Ref.ClusterWide() || variable.MatchString(s.Namespace) || made.opaque {
+		return
+	}
+	known := []string{"default", "kube-node-lease", "kube-public", "kube-system"}
+	mayMakeMore := false
+	for _, m := range made.manifests {
+		moved := m.Namespace == s.Namespace && !KeepsNamespace(m.Namespace) && !m.Ref().ClusterWide()
+		if moved && (MatchName(s.Ref.Name, m.Name) || strings.HasPrefix(s.Ref.Name, m.Name)) {
+			p.addf(line, "%s/%s is applied in the run's own namespace, not in %s; remove `namespace` from this line",
+				strings.ToLower(m.Kind), m.Name, s.Namespace)
+			return
+		}
+		if m.Kind == "Namespace" {
+			known = append(known, m.Name)
+		}
+		mayMakeMore = mayMakeMore || m.Kind == "ClusterRoleBinding" || m.Kind == "Namespace" && (m.Name == "" || variable.MatchString(m.Name))
+	}
+	if !mayMakeMore && !slices.Contains(known, s.Namespace) {
+		p.addf(line, "nothing in the scenario makes a namespace %q%s", s.Namespace, Suggest(s.Namespace, known))
 	}
 }
 
 func checkContainer(p problems, line int, pod Manifest, name string) {
-	if pod.Name == "" || name == "" || variable.MatchString(name) {
+	if name == "" || variable.MatchString(name) {
 		return
 	}
 	var names []string

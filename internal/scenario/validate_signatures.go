@@ -1,9 +1,10 @@
 package scenario
 
 import (
+	"cmp"
+	"reflect"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/labels"
+	"strings"
 )
 
 func (v validator) checkSignatures() {
@@ -25,8 +26,12 @@ func (o Observation) witnesses() bool {
 
 // checkObservation checks a line that may refer to the given steps.
 func (v validator) checkObservation(o Observation, steps []Step) {
+	before, need := len(*v.list), o.Need()
+	if v.checkNothingIsEmpty(o); len(*v.list) > before {
+		return
+	}
 	v.checkModifiers(o)
-	for _, name := range []string{o.Since, o.StepName()} {
+	for _, name := range []string{o.Since, need.Step} {
 		if name != "" && !slices.Contains(stepNames(steps), name) {
 			v.addf(o.Line, "no step before this is named %q%s", name, Suggest(name, stepNames(steps)))
 		}
@@ -34,57 +39,91 @@ func (v validator) checkObservation(o Observation, steps []Step) {
 	for _, option := range o.AnyOf {
 		v.checkObservation(option, steps)
 	}
-	switch {
-	case o.Event != nil:
-		if v.checkPattern(o.of("event.message"), o.Event.Message); o.Event.Object != "" {
-			v.checkRef(o.of("event.object"), o.Event.Object, false)
-		}
-	case o.Pod != nil:
-		if (o.Pod.Name == "") == (o.Pod.Selector == "") {
-			v.addf(o.Line, "pod needs either name or selector")
-		}
-		v.checkGlob(o.Line, o.Pod.Name)
-		v.checkSelector(o.Line, o.Pod.Selector)
-	case o.Object != nil:
-		v.checkRef(o.of("object.ref"), o.Object.Ref, false)
-		v.checkSelector(o.Line, o.Object.Selector)
-		if o.Object.CEL == "" {
-			break
-		}
-		if condition, err := compileOnce(withPlaceholders(o.Object.CEL), o.Ever); err != nil {
-			v.addf(o.of("object.cel"), "cel is not a valid condition over self (and oldSelf, with `ever`): %v", err)
-		} else {
-			v.checkFields(o.of("object.cel"), ParseRef(o.Object.Ref), condition.tree)
-		}
-	case o.Journal != nil:
-		v.checkPattern(o.of("journal.message"), o.Journal.Message)
-		v.checkMember(o.Line, "node", o.Journal.Node)
-		v.checkMember(o.Line, "sidecar", o.Journal.Sidecar)
-		if slices.ContainsFunc(v.Sidecars, func(s Sidecar) bool { return s.Name == o.Journal.Sidecar && (s.Host == "" || o.Journal.Node != "") }) {
-			v.addf(o.Line, "journal takes either a node or a `host` side container; use log for other side containers")
-		}
-	case o.Log != nil:
-		if (o.Log.Pod == "") == (o.Log.Sidecar == "") {
-			v.addf(o.Line, "log needs either pod or sidecar")
-		}
-		v.checkPattern(o.of("log.message"), o.Log.Message)
-		v.checkGlob(o.Line, o.Log.Pod)
-		v.checkMember(o.Line, "sidecar", o.Log.Sidecar)
-	case o.Step != nil:
-		v.checkPattern(o.of("step.output"), o.Step.Output)
+	v.checkPattern(o.patternLine(), need.Pattern)
+	if err := need.check(); err != nil {
+		v.addf(o.Line, "%v", err)
+	}
+	if check := observationKinds[o.Action()].check; check != nil {
+		check(v, o)
 	}
 }
 
-// StepName is the step that a step line is about.
-func (o Observation) StepName() string {
-	if o.Step == nil {
-		return ""
+func (o Observation) patternLine() int {
+	return cmp.Or(o.keys[o.Action()+".message"], o.of(o.Action()+".output"))
+}
+
+// checkNothingIsEmpty refuses a key that was written with an empty value. It would be read as if it were
+// not there, and so match anything.
+func (v validator) checkNothingIsEmpty(o Observation) {
+	if o.keys["count"] != 0 && o.Count == 0 {
+		v.addf(o.of("count"), "count must be at least 1; to say that there are none, write `absent: true` with a `for`")
 	}
-	return o.Step.Name
+	check := func(holder reflect.Value, prefix string) {
+		for _, f := range fieldsOf(holder.Type()) {
+			line, value := o.keys[prefix+f.key], holder.FieldByIndex(f.Index)
+			if line == 0 || value.Kind() != reflect.String || value.String() != "" {
+				continue
+			}
+			fix := "give it a value, or remove the key"
+			if f.Tag.Get("pattern") != "" {
+				fix = "write '^$' for no text at all, or remove the key"
+			}
+			v.addf(line, "%s is empty, which would match anything; %s", f.key, fix)
+		}
+	}
+	whole := reflect.ValueOf(o)
+	check(whole, "")
+	for _, f := range fieldsOf(whole.Type()) {
+		if match := whole.FieldByIndex(f.Index); match.Kind() == reflect.Pointer && !match.IsNil() {
+			check(match.Elem(), f.key+".")
+		}
+	}
+}
+
+func (v validator) checkObject(o Observation) {
+	v.checkRef(o.of("object.ref"), o.Object.Ref, false)
+	if o.Object.CEL == "" {
+		return
+	}
+	condition, err := compileOnce(withPlaceholders(o.Object.CEL), o.Ever)
+	if err != nil {
+		v.addf(o.of("object.cel"), "cel is not a valid condition over self (and oldSelf, with `ever`): %v", err)
+		return
+	}
+	v.checkFields(o.of("object.cel"), ParseRef(o.Object.Ref), condition.tree)
+}
+
+func (v validator) checkJournal(o Observation) {
+	j := o.Journal
+	v.checkMember(o.Line, "node", j.Node)
+	v.checkMember(o.Line, "sidecar", j.Sidecar)
+	if j.Sidecar != "" {
+		noHost := func(s Sidecar) bool { return s.Name == j.Sidecar && s.Host == "" }
+		if j.Node != "" || slices.ContainsFunc(v.Sidecars, noHost) {
+			v.addf(o.Line, "journal takes either a node or a `host` side container; use log for other side containers")
+		}
+		return
+	}
+	if pod := staticPodOf(strings.TrimSuffix(j.Unit, ".service")); pod != "" {
+		v.addf(o.of("journal.unit"), "%s runs as a pod and does not write to the journal; use `log: {pod: %s-*, namespace: kube-system, message: …}`",
+			j.Unit, pod)
+	} else if j.Unit == "runtime" {
+		v.addf(o.of("journal.unit"), "no unit is named runtime; write containerd or crio")
+	}
+}
+
+func (v validator) checkLog(o Observation) {
+	if (o.Log.Pod == "") == (o.Log.Sidecar == "") {
+		v.addf(o.Line, "log needs either pod or sidecar")
+	}
+	v.checkMember(o.Line, "sidecar", o.Log.Sidecar)
+	if needsLineBreak(withPlaceholders(o.Log.Message)) {
+		v.addf(o.patternLine(), "a log is matched one line at a time, and this message has a line break; give each line an observation of its own")
+	}
 }
 
 func (v validator) checkModifiers(o Observation) {
-	state := o.Pod != nil || o.Object != nil
+	state := o.Need().Source == Objects
 	switch {
 	case o.Absent && o.For == 0:
 		v.addf(o.of("absent"), "absent needs `for`, to say how long the silence must last")
@@ -94,6 +133,10 @@ func (v validator) checkModifiers(o Observation) {
 		v.addf(o.Line, "ever, count and since do not go beside anyOf; put them on its items")
 	case len(o.AnyOf) > 0 && o.For > 0 && LongestFor(o.AnyOf) > 0:
 		v.addf(o.Line, "`for` goes beside anyOf or on its items, not both")
+	case o.Step != nil && o.Count > 1:
+		v.addf(o.of("count"), "a step ends only once; remove count")
+	case state && o.Count > 1 && !o.Ever && o.Need().namesOne():
+		v.addf(o.of("count"), "only one object can have that name at a time; add `ever: true` to count those that had it in turn")
 	case state && o.Since != "" && !o.Ever:
 		v.addf(o.of("since"), "a pod or object line is about now, so since needs `ever: true`")
 	}
@@ -107,11 +150,5 @@ func withPlaceholders(text string) string {
 func (v validator) checkPattern(line int, pattern string) {
 	if _, err := CompilePattern(withPlaceholders(pattern)); err != nil {
 		v.addf(line, `%v; put \ before any of ( ) [ ] * + ? that is meant literally`, err)
-	}
-}
-
-func (v validator) checkSelector(line int, selector string) {
-	if _, err := labels.Parse(withPlaceholders(selector)); err != nil {
-		v.addf(line, "%q is not a label selector; write it like app=web", selector)
 	}
 }

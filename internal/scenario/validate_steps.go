@@ -6,14 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-var (
-	variableName = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
-	bitRate      = regexp.MustCompile(`^[1-9]\d*[kmg]bit$`)
-)
+var variableName = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
 
 func stepNames(steps []Step) []string {
 	var names []string
@@ -46,17 +41,13 @@ func (v validator) checkSteps() {
 		if step.SaveAs != "" && !variableName.MatchString(step.SaveAs) {
 			v.addf(step.of("saveAs"), "%q is not a variable name; use letters, digits and dashes", step.SaveAs)
 		}
-		switch {
-		case step.Patch != nil:
-			v.checkRef(step.of("patch"), step.Patch.Object, true)
-		case step.Delete != nil:
-			v.checkRef(step.of("delete"), step.Delete.Object, true)
-		case step.Wait != nil:
-			v.checkObservation(*step.Wait, v.Steps[:i+1])
-		case step.Exec != nil:
-			v.checkTarget(step.of("exec"), "exec", step.Exec.In, "node", "node/", "pod/", "sidecar/")
-		case step.Fault != nil:
-			v.checkFault(*step.Fault)
+		for _, subject := range step.scope().objects {
+			if err := subject.check(); err != nil {
+				v.addf(step.Line, "%v", err)
+			}
+		}
+		if check := stepKinds[step.Action()].check; check != nil {
+			check(v, step, v.Steps[:i+1])
 		}
 	}
 }
@@ -64,23 +55,26 @@ func (v validator) checkSteps() {
 // checkRef insists on a kind that exists, since nothing is ever recorded about one that does not.
 func (v validator) checkRef(line int, text string, named bool) {
 	ref := ParseRef(text)
-	known := slices.Concat(clusterKinds, namespacedKinds)
-	for _, manifest := range v.Manifests() {
-		known = append(known, strings.ToLower(manifest.Kind))
+	var known []string
+	for _, builtIn := range builtInKinds {
+		known = append(known, builtIn.kind)
+	}
+	var groups []string
+	for _, m := range v.Manifests() {
+		known = append(known, strings.ToLower(m.Kind))
+		if group := GroupOf(m.APIVersion); ref.Means(m.APIVersion, m.Kind) && !slices.Contains(groups, group) {
+			groups = append(groups, group)
+		}
 	}
 	switch {
 	case !slices.ContainsFunc(known, ref.IsKind) && !ref.custom():
 		v.addf(line, "%q is not a known kind (write KIND/NAME, or KIND.GROUP/NAME for a custom one)%s", ref.Kind, Suggest(ref.Kind, known))
 	case named && (ref.Name == "" || strings.Contains(ref.Name, "*")):
 		v.addf(line, "%q must name one object, like %s/web", text, ref.Kind)
-	default:
-		v.checkGlob(line, ref.Name)
-	}
-}
-
-func (v validator) checkGlob(line int, name string) {
-	if _, err := path.Match(name, ""); err != nil || strings.Contains(name, "/") {
-		v.addf(line, "%q is not a name; write one like web or web-*", name)
+	case strings.HasSuffix(text, "/"):
+		v.addf(line, "%q has an empty name; write %s for any, or add the name", text, ref.KindName())
+	case !ref.BuiltIn() && len(groups) > 1 && !slices.Contains(groups, ref.Group):
+		v.addf(line, "both %s and %s have a kind %s; write it with its group, like %[3]s.%[1]s", groups[0], groups[1], ref.Kind)
 	}
 }
 
@@ -105,46 +99,17 @@ func (v validator) checkMember(line int, kind, name string) {
 
 func (v validator) checkFault(f Fault) {
 	verb, target := f.Action()
+	kind, line := faultKinds[verb], f.of(verb)
 	v.checkMember(f.of("node"), "node", f.Node)
-	forms := map[string][]string{
-		"stop":    append(slices.Clone(Components), "sidecar/"),
-		"restart": Components,
-		"kill":    append(slices.Clone(Components), "node", "node/"),
-		"pause":   {"node", "node/", "sidecar/"},
-		"reboot":  {"node", "node/"},
-	}[verb]
-	traffic := f.Traffic()
-	if traffic != nil {
-		forms = []string{"sidecar/", "node/", "apiserver"}
-	}
-	if forms != nil {
-		v.checkTarget(f.of(verb), verb, target, forms...)
-	}
-	line := f.of(verb)
-	switch {
-	case f.For > 0 && (verb == "restart" || verb == "reboot" || slices.Contains(Components, f.Kill)):
-		v.addf(f.of("for"), "%s %s ends by itself and takes no `for`; use stop to keep a component down", verb, target)
-	case f.Kubelet != nil && f.Kubelet.Config.node == nil && len(f.Kubelet.Flags) == 0:
-		v.addf(line, "kubelet needs config or flags")
-	case (f.Write != nil || f.Remove != "" || f.Fill != nil) && !path.IsAbs(target) && !strings.HasPrefix(target, "(("):
+	if kind.forms != nil {
+		v.checkTarget(line, verb, target, kind.forms...)
+	} else if !path.IsAbs(target) && !strings.HasPrefix(target, "((") {
 		v.addf(line, "%q must be an absolute path on the node", target)
-	case traffic != nil && (f.Lose != nil) != (traffic.Percent != 0), f.Lose != nil && (traffic.Percent < 0 || traffic.Percent > 100):
-		v.addf(line, "lose, and no other fault, takes a percent above 0 and up to 100")
-	case traffic != nil && (f.Limit != nil) != (traffic.Rate != ""), f.Limit != nil && !bitRate.MatchString(traffic.Rate):
-		v.addf(line, "limit, and no other fault, takes a rate such as 500kbit or 10mbit")
-	case f.Fill != nil && f.Fill.Bytes() == 0:
-		v.addf(line, "%q is not a size from 4Ki to 1Gi; write it like 16Mi", f.Fill.Size)
 	}
-}
-
-// Bytes is the size of the filesystem, or 0 if that is not valid.
-func (f Fill) Bytes() int64 {
-	if f.Size == "" {
-		return 16 << 20
+	if f.For > 0 && kind.momentary != nil && kind.momentary(target) {
+		v.addf(f.of("for"), "%s %s ends by itself and takes no `for`; use stop to keep a component down", verb, target)
 	}
-	size, err := resource.ParseQuantity(f.Size)
-	if err != nil || size.Value() < 4<<10 || size.Value() > 1<<30 {
-		return 0
+	if kind.mistake != nil && kind.mistake(f) != "" {
+		v.addf(line, "%s", kind.mistake(f))
 	}
-	return size.Value()
 }

@@ -1,8 +1,7 @@
 package scenario
 
 import (
-	"maps"
-	"reflect"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -81,50 +80,63 @@ func (v Vars) expandNode(node *yaml.Node) *yaml.Node {
 // Filled returns a copy of part of a scenario with the run's variables filled in. Their values
 // come from the cluster, so in a pattern they match literally.
 func Filled[T Step | Observation | Sidecar](value T, vars Vars) T {
-	vars.fill(reflect.ValueOf(&value).Elem(), strings.Clone)
-	return value
+	return rewritten(value, rewriter{
+		text:     vars.Expand,
+		pattern:  func(text string) string { return vars.expand(text, regexp.QuoteMeta) },
+		document: vars.expandNode,
+	})
 }
 
-func (v Vars) fill(value reflect.Value, quote func(string) string) {
-	if document, ok := value.Addr().Interface().(*Document); ok {
-		if document.node != nil {
-			document.node = v.expandNode(document.node)
-		}
-		return
+// VariablesOf lists the variables that part of a scenario uses.
+func VariablesOf[T Step | Observation](value T) []string {
+	var names []string
+	note := func(text string) string {
+		names = append(names, variablesIn(text)...)
+		return text
 	}
-	switch value.Kind() {
-	case reflect.String:
-		value.SetString(v.expand(value.String(), quote))
-	case reflect.Pointer:
-		if !value.IsNil() {
-			copied := reflect.New(value.Type().Elem())
-			copied.Elem().Set(value.Elem())
-			value.Set(copied)
-			v.fill(copied.Elem(), quote)
-		}
-	case reflect.Slice:
-		value.Set(reflect.AppendSlice(reflect.Zero(value.Type()), value))
-		for _, item := range value.Seq2() {
-			v.fill(item, quote)
-		}
-	case reflect.Map:
-		if texts, ok := value.Addr().Interface().(*map[string]string); ok {
-			*texts = maps.Clone(*texts)
-			for key, text := range *texts {
-				(*texts)[key] = v.expand(text, quote)
-			}
-		}
-	case reflect.Struct:
-		for f, member := range value.Fields() {
-			if f.Tag.Get("pattern") != "" {
-				v.fill(member, regexp.QuoteMeta)
-			} else if f.IsExported() {
-				v.fill(member, quote)
-			}
-		}
-	default:
-	}
+	rewritten(value, rewriter{text: note, pattern: note, document: func(root *yaml.Node) *yaml.Node {
+		eachValue(root, func(node *yaml.Node) { note(node.Value) })
+		return root
+	}})
+	return names
 }
+
+// FillIn is Filled for what is about to be done or judged. It refuses a variable that has no value or an
+// empty one, which would match anything, and a value that cannot be the name it stands for, which would match nothing.
+func FillIn[T Step | Observation](value T, vars Vars) (T, error) {
+	for _, name := range VariablesOf(value) {
+		if text, known := vars[name]; !known {
+			return value, fmt.Errorf("((%s)) has no value", name)
+		} else if text == "" {
+			return value, fmt.Errorf("((%s)) is empty, since its step printed nothing; make the step print a value, "+
+				"or test for that with `step: {name: …, output: '^$'}`", name)
+		}
+	}
+	filled := Filled(value, vars)
+	var subjects []Subject
+	var observations []Observation
+	switch part := any(filled).(type) {
+	case Step:
+		subjects = part.scope().objects
+		if part.Wait != nil {
+			observations = append(observations, *part.Wait)
+		}
+	case Observation:
+		observations = append(observations, part)
+	}
+	for _, o := range flatten(observations) {
+		subjects = append(subjects, o.Need().Subject)
+	}
+	for _, subject := range subjects {
+		if err := subject.check(); err != nil {
+			return value, fmt.Errorf("with its variables filled in, %w", err)
+		}
+	}
+	return filled, nil
+}
+
+// HasVariable says whether text has a variable that is not filled in.
+func HasVariable(text string) bool { return len(variablesIn(text)) > 0 }
 
 // Document is YAML that is passed on to Kubernetes.
 type Document struct{ node *yaml.Node }

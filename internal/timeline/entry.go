@@ -3,12 +3,18 @@
 package timeline
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"time"
 )
 
-// Version is the version of the format. The first entry of a file carries it.
+// Version is the version of the format. The first entry of a file carries it. Fields may be added
+// within a version, if their absence says truly that something was not recorded.
 const Version = 1
+
+// Mask stands where a secret was taken out of a saved timeline.
+const Mask = "[redacted]"
 
 // Entry is one thing that happened. One of its pointers is set.
 type Entry struct {
@@ -24,6 +30,7 @@ type Entry struct {
 	Log     *Line   `json:"log,omitempty"`
 	Listen  *Listen `json:"listen,omitempty"`
 	Gap     *Gap    `json:"gap,omitempty"`
+	Slow    *Slow   `json:"slow,omitempty"`
 	Judging *Mark   `json:"judging,omitempty"`
 	End     *End    `json:"end,omitempty"`
 }
@@ -36,6 +43,8 @@ type Start struct {
 	Case       string    `json:"case,omitempty"`
 	Kubernetes string    `json:"kubernetes"`
 	Namespace  string    `json:"namespace"`
+	// TimeScale is the factor by which the scenario's times were stretched, if they were.
+	TimeScale float64 `json:"timeScale,omitempty"`
 }
 
 // Step is the start or the end of a step.
@@ -47,6 +56,8 @@ type Step struct {
 	Ended    bool   `json:"ended,omitempty"`
 	ExitCode int    `json:"exitCode,omitempty"`
 	Output   string `json:"output,omitempty"`
+	// Manifests is a Checksum of what it applies.
+	Manifests string `json:"manifests,omitempty"`
 }
 
 // Fault is a fault that has taken effect, or has been undone.
@@ -59,23 +70,32 @@ type Fault struct {
 
 // Event is a Kubernetes event, or more occurrences of an earlier one.
 type Event struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-	Type      string `json:"type"`
-	Reason    string `json:"reason"`
-	Message   string `json:"message"`
-	Source    string `json:"source,omitempty"`
+	// APIVersion, Kind, Namespace and Name are those of the object that it is about.
+	APIVersion string `json:"apiVersion,omitempty"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+	Type       string `json:"type"`
+	Reason     string `json:"reason"`
+	Message    string `json:"message"`
+	Source     string `json:"source,omitempty"`
 	// Times is how many occurrences are new with this entry.
 	Times int `json:"times"`
+	// ListedIn is the event's own namespace, where that is not its object's.
+	ListedIn string `json:"listedIn,omitempty"`
+	// Series is set once its source has begun an events.k8s.io series, whose further occurrences it holds back for minutes.
+	Series bool `json:"series,omitempty"`
 }
 
 // Object is a state of an API object. State is empty once it is deleted.
 type Object struct {
-	Kind      string          `json:"kind"`
-	Namespace string          `json:"namespace,omitempty"`
-	Name      string          `json:"name"`
-	State     json.RawMessage `json:"state,omitempty"`
+	// APIVersion and UID are empty in early recordings, which have them only in State.
+	APIVersion string          `json:"apiVersion,omitempty"`
+	UID        string          `json:"uid,omitempty"`
+	Kind       string          `json:"kind"`
+	Namespace  string          `json:"namespace,omitempty"`
+	Name       string          `json:"name"`
+	State      json.RawMessage `json:"state,omitempty"`
 }
 
 // Line is a line of a journal or of a container's log.
@@ -89,10 +109,17 @@ type Line struct {
 	Message   string `json:"message"`
 }
 
-// Source is something that the recorder listens to. One field is set.
+// Source is something that the recorder listens to: a watch, or one of Node, Journal and Log. No two are equal.
 type Source struct {
 	// Kind is a watched kind, Event included.
-	Kind    string `json:"kind,omitempty"`
+	Kind string `json:"kind,omitempty"`
+	// APIVersion is empty in early recordings, whose objects lack their managedFields.
+	APIVersion string `json:"apiVersion,omitempty"`
+	// Namespace limits a watch.
+	Namespace string `json:"namespace,omitempty"`
+	// EventObjects is set for a watch that records Events as objects, and not as occurrences.
+	EventObjects bool `json:"eventObjects,omitempty"`
+
 	Node    string `json:"node,omitempty"`
 	Journal string `json:"sidecarJournal,omitempty"`
 	Log     string `json:"sidecarLog,omitempty"`
@@ -113,10 +140,12 @@ func (s Source) String() string {
 // Listen says that the recorder has begun to listen to a source, and so what a recording can answer.
 type Listen struct {
 	Source Source `json:"source"`
-	// Namespaces limits a kind, or a node's pod logs. For a kind, none means all.
+	// Namespaces limits a kind, or a node's pod logs. For a kind, none means all; for logs, * does.
 	Namespaces []string `json:"namespaces,omitempty"`
 	// Journal is set for a node whose journal is recorded.
 	Journal bool `json:"journal,omitempty"`
+	// Late is set for a kind whose objects may have come and gone before the recorder knew of it.
+	Late bool `json:"late,omitempty"`
 }
 
 // Gap says that the recorder has lost a source, or has it again and has caught up.
@@ -124,6 +153,13 @@ type Gap struct {
 	Source Source `json:"source"`
 	Closed bool   `json:"closed,omitempty"`
 	Reason string `json:"reason,omitempty"`
+}
+
+// Slow says that the host was too slow, up to this entry, for its time to count in full towards a `for`.
+type Slow struct {
+	From time.Duration `json:"from"`
+	// Factor is how many seconds count as one.
+	Factor float64 `json:"factor"`
 }
 
 // Mark is the end of the last step, from which signatures are judged.
@@ -141,4 +177,24 @@ type End struct {
 	Details []string `json:"details,omitempty"`
 	// Masked is set in a saved timeline that secrets were taken out of.
 	Masked bool `json:"masked,omitempty"`
+	// Unaffected has a Checksum of each pattern that matches just the same texts with the secrets taken out.
+	Unaffected []string `json:"unaffected,omitempty"`
 }
+
+// Text is what a pattern is matched against, or nil for an entry that has no text.
+func (e *Entry) Text() *string {
+	switch {
+	case e.Event != nil:
+		return &e.Event.Message
+	case e.Journal != nil:
+		return &e.Journal.Message
+	case e.Log != nil:
+		return &e.Log.Message
+	case e.Step != nil:
+		return &e.Step.Output
+	}
+	return nil
+}
+
+// Checksum tells whether a text has changed. It is too short to confirm a guess at a secret in the text.
+func Checksum(text string) string { return fmt.Sprintf("%.2x", sha256.Sum256([]byte(text))) }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/command"
-	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/result"
 )
 
 // Command returns relapse with arguments. $RELAPSE names another binary than bin/relapse.
@@ -36,8 +36,8 @@ func JSON(ctx context.Context, into any, args ...string) error {
 }
 
 // Run is `relapse run`.
-func Run(ctx context.Context, args ...string) ([]run.Result, error) {
-	var answer struct{ Results []run.Result }
+func Run(ctx context.Context, args ...string) ([]result.Result, error) {
+	var answer struct{ Results []result.Result }
 	err := JSON(ctx, &answer, append([]string{"run"}, args...)...)
 	return answer.Results, err
 }

@@ -12,8 +12,6 @@ import (
 	"net/netip"
 	"net/url"
 	"path/filepath"
-	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/moby/moby/api/types/network"
@@ -21,33 +19,25 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
+	"github.com/relapse-project/relapse/internal/backend/kind/sidecar"
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// Origin says how a cluster came to be.
-type Origin string
-
-// The origins.
-const (
-	Cold     Origin = "cold"
-	Snapshot Origin = "snapshot"
-	Reused   Origin = "reused"
-)
-
 // Cluster is a running cluster.
 type Cluster struct {
-	Site   *engine.Site
-	Shape  Shape
-	Origin Origin
-	// Nodes starts with the control plane.
-	Nodes []*Node
-	API   *kube.Client
+	site   *engine.Site
+	shape  Shape
+	origin backend.Origin
+	// nodes starts with the control plane.
+	nodes []*Node
+	api   *kube.Client
+	// plan has the images of the side containers.
+	plan *Plan
 
-	mu     sync.Mutex
-	loaded map[string]bool
 	health lastHealth
 	// firstTaken is set once a run has had firstNamespace.
 	firstTaken atomic.Bool
@@ -62,50 +52,75 @@ type Node struct {
 	Runtime  string
 }
 
-// RuntimeUnit is the systemd unit of the node's runtime.
-func (n *Node) RuntimeUnit() string {
+// Info implements backend.Machine.
+func (n *Node) Info() backend.MachineInfo {
+	info := backend.MachineInfo{Name: n.NodeName, Container: n.Name, Address: n.Address, RuntimeUnit: "containerd"}
 	if n.Runtime == scenario.CRIO {
-		return "crio"
+		info.RuntimeUnit = "crio"
 	}
-	return "containerd"
+	return info
 }
 
 var apiPort = network.MustParsePort("6443/tcp")
 
-func newCluster(site *engine.Site, shape Shape, origin Origin) *Cluster {
-	c := &Cluster{Site: site, Shape: shape, Origin: origin, loaded: map[string]bool{}}
+func newCluster(site *engine.Site, shape Shape, origin backend.Origin) *Cluster {
+	c := &Cluster{site: site, shape: shape, origin: origin}
 	for i, node := range shape.Nodes {
 		name := scenario.NodeName(i) // kind names containers the same way
-		c.Nodes = append(c.Nodes, &Node{Container: site.Container(name), NodeName: name, Runtime: node.Runtime})
+		c.nodes = append(c.nodes, &Node{Container: site.Container(name), NodeName: name, Runtime: node.Runtime})
 	}
 	return c
 }
 
-// Kubeconfig is the path of the cluster's private kubeconfig.
-func (c *Cluster) Kubeconfig() string { return filepath.Join(c.Site.Dir(), "kubeconfig") }
+func (c *Cluster) kubeconfig() string { return filepath.Join(c.site.Dir(), "kubeconfig") }
 
-// Node finds a node by name. No name means where workloads run: the first worker, or the only node.
-func (c *Cluster) Node(name string) (*Node, error) {
-	if name == "" {
-		return c.Nodes[min(1, len(c.Nodes)-1)], nil
-	}
-	if at := slices.IndexFunc(c.Nodes, func(n *Node) bool { return n.NodeName == name }); at >= 0 {
-		return c.Nodes[at], nil
-	}
-	return nil, fmt.Errorf("there is no node %q", name)
+// Info implements backend.Cluster.
+func (c *Cluster) Info() backend.ClusterInfo {
+	return backend.ClusterInfo{Origin: c.origin, Kubeconfig: c.kubeconfig(), DockerHost: c.site.Engine.Host}
 }
 
-// Remove removes the cluster and its side containers, even if ctx has ended.
-func (c *Cluster) Remove(ctx context.Context) error {
-	if c.API != nil {
-		c.API.Close()
+// API implements backend.Cluster.
+func (c *Cluster) API() *kube.Client { return c.api }
+
+// Nodes implements backend.Cluster.
+func (c *Cluster) Nodes() []backend.Machine {
+	machines := make([]backend.Machine, len(c.nodes))
+	for i, node := range c.nodes {
+		machines[i] = node
 	}
-	return c.Site.Remove(ctx)
+	return machines
+}
+
+// StartSidecar implements backend.Cluster.
+func (c *Cluster) StartSidecar(ctx context.Context, spec scenario.Sidecar, namespace string) (backend.Sidecar, error) {
+	cluster := sidecar.Cluster{Site: c.site, Nodes: c.Nodes()}
+	if spec.APIAccess {
+		var err error
+		if cluster.Token, cluster.CA, err = c.adminToken(ctx, namespace); err != nil {
+			return nil, fmt.Errorf("getting a token for side container %s: %w", spec.Name, err)
+		}
+	}
+	started, err := c.plan.sidecars[spec.Name].Start(ctx, cluster, spec)
+	if err != nil {
+		return nil, err
+	}
+	return started, nil
+}
+
+// Keep implements backend.Cluster.
+func (c *Cluster) Keep() error { return c.site.Keep() }
+
+// Delete removes the cluster and its side containers, even if ctx has ended.
+func (c *Cluster) Delete(ctx context.Context) error {
+	if c.api != nil {
+		c.api.Close()
+	}
+	return c.site.Remove(ctx)
 }
 
 func (c *Cluster) eachNode(do func(i int, node *Node) error) error {
 	var group errgroup.Group
-	for i, node := range c.Nodes {
+	for i, node := range c.nodes {
 		group.Go(func() error {
 			if err := do(i, node); err != nil {
 				return fmt.Errorf("node %s: %w", node.NodeName, err)
@@ -126,7 +141,7 @@ func (c *Cluster) findAddresses(ctx context.Context) error {
 // introduce tells each node, which waits for it, who it is. states has a saved state for each, or is nil.
 func (c *Cluster) introduce(ctx context.Context, states [][]byte) error {
 	var peers []protocol.Peer
-	for _, node := range c.Nodes {
+	for _, node := range c.nodes {
 		peers = append(peers, protocol.Peer{Name: node.NodeName, Address: node.Address})
 	}
 	return c.eachNode(func(i int, node *Node) error {
@@ -150,7 +165,7 @@ func (c *Cluster) introduce(ctx context.Context, states [][]byte) error {
 
 // connect points the node's admin kubeconfig at the published port, saves it, and opens the API.
 func (c *Cluster) connect(ctx context.Context, admin []byte) error {
-	info, err := c.Nodes[0].Inspect(ctx)
+	info, err := c.nodes[0].Inspect(ctx)
 	if err != nil {
 		return err
 	}
@@ -163,7 +178,7 @@ func (c *Cluster) connect(ctx context.Context, admin []byte) error {
 		cluster.Server = "https://127.0.0.1:" + bindings[0].HostPort
 	}
 	content, err := clientcmd.Write(*config)
-	if err = errors.Join(err, cache.WriteFile(c.Kubeconfig(), content)); err != nil {
+	if err = errors.Join(err, cache.WriteFile(c.kubeconfig(), content)); err != nil {
 		return err
 	}
 	rest, err := clientcmd.RESTConfigFromKubeConfig(content)
@@ -171,18 +186,13 @@ func (c *Cluster) connect(ctx context.Context, admin []byte) error {
 		return err
 	}
 	rest.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil } //nolint:nilnil // no proxy
-	c.API, err = kube.New(rest)
+	c.api, err = kube.New(rest)
 	return err
 }
 
-// Load lets pods pull the images in a folder from image.Builder.
-func (c *Cluster) Load(ctx context.Context, folder string) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.loaded[folder] {
-		return nil
-	}
-	err := c.eachNode(func(_ int, node *Node) error {
+// loadImages lets pods pull the images in a folder from image.Builder.
+func (c *Cluster) loadImages(ctx context.Context, folder string) error {
+	return c.eachNode(func(_ int, node *Node) error {
 		archive := engine.Archive(folder)
 		defer archive.Close()
 		if err := node.Unpack(ctx, archive); err != nil {
@@ -191,6 +201,4 @@ func (c *Cluster) Load(ctx context.Context, folder string) error {
 		_, err := node.Run(ctx, protocol.AgentPath, "mirror")
 		return err
 	})
-	c.loaded[folder] = err == nil
-	return err
 }

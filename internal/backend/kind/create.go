@@ -74,13 +74,13 @@ func (c *Cluster) runKind(ctx context.Context) error {
 	if _, err := os.Stat("/proc/self/exe"); err == nil {
 		self = "/proc/self/exe" // still ours if the file has been replaced
 	}
-	env, err := c.Site.Engine.ClientEnv()
+	env, err := c.site.Engine.ClientEnv()
 	if err != nil {
 		return err
 	}
-	cmd := command.New(ctx, append(env, kindChildEnv+"="+c.Site.Dir(), "KIND_EXPERIMENTAL_DOCKER_NETWORK="+c.Site.Name,
+	cmd := command.New(ctx, append(env, kindChildEnv+"="+c.site.Dir(), "KIND_EXPERIMENTAL_DOCKER_NETWORK="+c.site.Name,
 		// With these empty, kind would take a proxy from the docker command's configuration.
-		"DOCKER_CONFIG="+c.Site.Dir(), "HTTP_PROXY=", "HTTPS_PROXY=", "NO_PROXY=", "http_proxy=", "https_proxy=", "no_proxy="), self)
+		"DOCKER_CONFIG="+c.site.Dir(), "HTTP_PROXY=", "HTTPS_PROXY=", "NO_PROXY=", "http_proxy=", "https_proxy=", "no_proxy="), self)
 	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &output
 	input, err := cmd.StdinPipe()
@@ -90,7 +90,7 @@ func (c *Cluster) runKind(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_ = json.NewEncoder(input).Encode(c.Shape.kindConfig(true)) // it fails only if the child has
+	_ = json.NewEncoder(input).Encode(c.shape.kindConfig(true)) // it fails only if the child has
 	if err := cmd.Wait(); err != nil {
 		return errors.Join(ctx.Err(), fmt.Errorf("kind: %w\n%s", err, command.Tail(output.String(), 8)))
 	}
@@ -112,14 +112,14 @@ func (c *Cluster) create(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	admin, err := c.Nodes[0].Run(ctx, "cat", protocol.AdminKubeconfig)
+	admin, err := c.nodes[0].Run(ctx, "cat", protocol.AdminKubeconfig)
 	if err == nil {
 		err = c.connect(ctx, []byte(admin))
 	}
-	if err == nil && !c.Shape.Foreign {
+	if err == nil && !c.shape.Foreign {
 		err = c.assignPodRanges(ctx)
 	}
-	if err == nil && c.Shape.Version.Minor < 23 {
+	if err == nil && c.shape.Version.Minor < 23 {
 		err = c.removeStockDNS(ctx)
 	}
 	if err == nil {
@@ -138,7 +138,7 @@ func (c *Cluster) assignPodRanges(ctx context.Context) error {
 		patch := fmt.Appendf(nil, `{"spec": {"podCIDR": %[1]q, "podCIDRs": [%[1]q]}}`, protocol.PodRange(i))
 		// kubeadm may end before the kubelet has registered.
 		return kube.Poll(ctx, 50*time.Millisecond, func() error {
-			if _, err := c.API.In(kube.Nodes, "").Patch(ctx, node.NodeName, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+			if _, err := c.api.In(kube.Nodes, "").Patch(ctx, node.NodeName, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 				return fmt.Errorf("setting its pod range: %w", err)
 			}
 			return nil
@@ -148,9 +148,9 @@ func (c *Cluster) assignPodRanges(ctx context.Context) error {
 
 func (c *Cluster) removeStockDNS(ctx context.Context) error {
 	for _, ref := range []scenario.Ref{{Kind: "deployment", Group: "apps", Name: "coredns"}, {Kind: "service", Name: "kube-dns"}} {
-		r, err := c.API.Resolve(ctx, ref)
+		r, err := c.api.Resolve(ctx, ref)
 		if err == nil {
-			err = c.API.In(r, "kube-system").Delete(ctx, ref.Name, metav1.DeleteOptions{})
+			err = c.api.In(r, "kube-system").Delete(ctx, ref.Name, metav1.DeleteOptions{})
 		}
 		if kube.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("removing kubeadm's CoreDNS: %w", err)

@@ -22,17 +22,11 @@ var dnsManifests string
 // dnsServiceIP is where kubeadm tells kubelets that DNS is, given kind's service range.
 const dnsServiceIP = "10.96.0.10"
 
-// StartServices runs kube-proxy and CoreDNS, unless they run already, and waits until a name
+// startServices runs kube-proxy and CoreDNS, and waits until a name
 // resolves through its Service on every node. dnsImage is the folder from image.Builder.CoreDNS.
-func (c *Cluster) StartServices(ctx context.Context, dnsImage string) error {
-	if err := c.Load(ctx, dnsImage); err != nil {
+func (c *Cluster) startServices(ctx context.Context, dnsImage string) error {
+	if err := c.loadImages(ctx, dnsImage); err != nil {
 		return err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	const marker = "services"
-	if c.loaded[marker] {
-		return nil
 	}
 	defer progress.Busyf(ctx, "starting kube-proxy and CoreDNS")()
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
@@ -40,7 +34,7 @@ func (c *Cluster) StartServices(ctx context.Context, dnsImage string) error {
 	if err := errors.Join(c.startProxy(ctx), c.applyDNS(ctx)); err != nil {
 		return err
 	}
-	err := kube.Poll(ctx, 200*time.Millisecond, func() error {
+	return kube.Poll(ctx, 200*time.Millisecond, func() error {
 		if err := c.checkAPIEndpoint(ctx); err != nil {
 			return err
 		}
@@ -49,15 +43,13 @@ func (c *Cluster) StartServices(ctx context.Context, dnsImage string) error {
 			return err
 		})
 	})
-	c.loaded[marker] = err == nil
-	return err
 }
 
 func (c *Cluster) startProxy(ctx context.Context) error {
-	if c.Shape.Foreign {
+	if c.shape.Foreign {
 		return nil // kubeadm has deployed the image's own
 	}
-	admin, err := c.Nodes[0].Run(ctx, "cat", protocol.AdminKubeconfig)
+	admin, err := c.nodes[0].Run(ctx, "cat", protocol.AdminKubeconfig)
 	if err != nil {
 		return err
 	}
@@ -76,11 +68,11 @@ func (c *Cluster) applyDNS(ctx context.Context) error {
 		Image, ServiceIP string
 		ControlPlaneIP   netip.Addr
 		EndpointSlices   bool
-	}{image.CoreDNSImage, dnsServiceIP, c.Nodes[0].Address, c.Shape.Version.Minor >= 21})
+	}{image.CoreDNSImage, dnsServiceIP, c.nodes[0].Address, c.shape.Version.Minor >= 21})
 	if err != nil {
 		return err
 	}
-	return c.API.ApplyYAML(ctx, manifests.String())
+	return c.api.ApplyYAML(ctx, manifests.String())
 }
 
 // checkAPIEndpoint fails while the `kubernetes` Service still leads to the address in the snapshot.
@@ -88,11 +80,11 @@ func (c *Cluster) checkAPIEndpoint(ctx context.Context) error {
 	var endpoints struct {
 		Subsets []struct{ Addresses []struct{ IP netip.Addr } }
 	}
-	if err := c.API.Get(ctx, "/api/v1/namespaces/default/endpoints/kubernetes", &endpoints); err != nil {
+	if err := c.api.Get(ctx, "/api/v1/namespaces/default/endpoints/kubernetes", &endpoints); err != nil {
 		return err
 	}
-	if s := endpoints.Subsets; len(s) != 1 || len(s[0].Addresses) != 1 || s[0].Addresses[0].IP != c.Nodes[0].Address {
-		return fmt.Errorf("the kubernetes Service leads to %v, not to %s", s, c.Nodes[0].Address)
+	if s := endpoints.Subsets; len(s) != 1 || len(s[0].Addresses) != 1 || s[0].Addresses[0].IP != c.nodes[0].Address {
+		return fmt.Errorf("the kubernetes Service leads to %v, not to %s", s, c.nodes[0].Address)
 	}
 	return nil
 }

@@ -85,11 +85,11 @@ func (s snapshotStore) load(nodes int, now time.Time) (*snapshot, error) {
 }
 
 func (s snapshotStore) save(ctx context.Context, c *Cluster) error {
-	admin, err := os.ReadFile(c.Kubeconfig())
+	admin, err := os.ReadFile(c.kubeconfig())
 	if err != nil {
 		return err
 	}
-	saved := &snapshot{Taken: time.Now(), Admin: admin, states: make([][]byte, len(c.Nodes))}
+	saved := &snapshot{Taken: time.Now(), Admin: admin, states: make([][]byte, len(c.nodes))}
 	err = c.eachNode(func(i int, node *Node) error {
 		state, err := node.Run(ctx, protocol.AgentPath, "save")
 		saved.states[i] = []byte(state)
@@ -140,14 +140,14 @@ var onDeviceMapper = regexp.MustCompile(`btrfs|zfs|xfs|devicemapper`)
 
 // runNode starts a node's container as kind does.
 func (c *Cluster) runNode(ctx context.Context, index int) error {
-	node := c.Nodes[index]
-	config := &container.Config{Image: c.Shape.Nodes[index].Image.ID, Hostname: node.Name, Tty: true, Volumes: map[string]struct{}{"/var": {}}}
+	node := c.nodes[index]
+	config := &container.Config{Image: c.shape.Nodes[index].Image.ID, Hostname: node.Name, Tty: true, Volumes: map[string]struct{}{"/var": {}}}
 	host := &container.HostConfig{
 		Privileged: true, SecurityOpt: []string{"seccomp=unconfined", "apparmor=unconfined"}, Init: new(false), UsernsMode: "host",
-		CgroupnsMode: container.CgroupnsModePrivate, NetworkMode: container.NetworkMode(c.Site.Name),
+		CgroupnsMode: container.CgroupnsModePrivate, NetworkMode: container.NetworkMode(c.site.Name),
 		Tmpfs: map[string]string{"/tmp": "", "/run": ""}, Binds: []string{"/lib/modules:/lib/modules:ro"},
 	}
-	if info := c.Site.Engine.Info(); onDeviceMapper.MatchString(fmt.Sprint(info.Driver, info.DriverStatus)) {
+	if info := c.site.Engine.Info(); onDeviceMapper.MatchString(fmt.Sprint(info.Driver, info.DriverStatus)) {
 		host.Binds = append(host.Binds, "/dev/mapper:/dev/mapper")
 	}
 	if index == 0 {
@@ -162,7 +162,7 @@ func (c *Cluster) runNode(ctx context.Context, index int) error {
 	creating, done := engine.Creating(ctx)
 	defer done()
 	options := client.ContainerCreateOptions{Name: node.Name, Config: config, HostConfig: host}
-	if _, err := c.Site.Engine.API.ContainerCreate(creating, options); err != nil {
+	if _, err := c.site.Engine.API.ContainerCreate(creating, options); err != nil {
 		return err
 	}
 	return node.Start(ctx)

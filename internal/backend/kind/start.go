@@ -4,16 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
-	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/progress"
 )
 
@@ -33,7 +31,7 @@ func (s Starter) Start(ctx context.Context, shape Shape, logDir string) (*Cluste
 		return c.create(ctx)
 	}
 	if s.Cold || shape.Foreign {
-		return s.boot(ctx, shape, Cold, logDir, create)
+		return s.boot(ctx, shape, backend.Cold, logDir, create)
 	}
 	store := snapshotStore{cache: s.Engine.Cache, entry: "snapshots/" + shape.Version.String() + "-" + shape.Key()}
 	lease := s.Engine.Cache.NewLease()
@@ -54,7 +52,7 @@ func (s Starter) Start(ctx context.Context, shape Shape, logDir string) (*Cluste
 			if err != nil && !errors.Is(err, errNoSnapshot) {
 				progress.Sayf(ctx, "rebuilding the snapshot: %v", err)
 			}
-			return s.boot(ctx, shape, Cold, logDir, func(c *Cluster) error {
+			return s.boot(ctx, shape, backend.Cold, logDir, func(c *Cluster) error {
 				if err := create(c); err != nil {
 					return err
 				}
@@ -66,7 +64,7 @@ func (s Starter) Start(ctx context.Context, shape Shape, logDir string) (*Cluste
 			})
 		}
 		unlock()
-		c, err := s.boot(ctx, shape, Snapshot, filepath.Join(logDir, "failed-snapshot"), func(c *Cluster) error {
+		c, err := s.boot(ctx, shape, backend.Snapshot, filepath.Join(logDir, "failed-snapshot"), func(c *Cluster) error {
 			defer progress.Busyf(ctx, "starting a %s cluster from its snapshot", shape.Version)()
 			return c.restore(ctx, saved)
 		})
@@ -78,10 +76,10 @@ func (s Starter) Start(ctx context.Context, shape Shape, logDir string) (*Cluste
 	}
 }
 
-func (s Starter) boot(ctx context.Context, shape Shape, origin Origin, logDir string, start func(*Cluster) error) (*Cluster, error) {
+func (s Starter) boot(ctx context.Context, shape Shape, origin backend.Origin, logDir string, start func(*Cluster) error) (*Cluster, error) {
 	// kubeadm spends half of its time waiting, and so does a kubelet before 1.24, which looks for Docker.
 	cores := int64(1)
-	if origin == Snapshot && shape.Version.Minor >= 24 {
+	if origin == backend.Snapshot && shape.Version.Minor >= 24 {
 		cores = 2
 	}
 	if err := s.Cores.Acquire(ctx, cores); err != nil {
@@ -97,51 +95,7 @@ func (s Starter) boot(ctx context.Context, shape Shape, origin Origin, logDir st
 		if ctx.Err() == nil {
 			c.saveBootLogs(ctx, logDir)
 		}
-		return nil, errors.Join(fmt.Errorf("starting the cluster: %w", err), c.Remove(ctx))
+		return nil, errors.Join(fmt.Errorf("starting the cluster: %w", err), c.Delete(ctx))
 	}
 	return c, nil
-}
-
-func (c *Cluster) reusePath() string { return filepath.Join(c.Site.Dir(), "reusable") }
-
-// Park leaves the cluster up for a later command to Reuse.
-func (c *Cluster) Park() error {
-	c.API.Close()
-	return errors.Join(cache.WriteFile(c.reusePath(), []byte(c.Shape.Key())), c.Site.Keep())
-}
-
-// Reuse takes a parked cluster of that shape, or returns nil. One that is not healthy is removed.
-func (s Starter) Reuse(ctx context.Context, shape Shape) *Cluster {
-	names, _ := s.Engine.Sites(ctx) // starting a new cluster reports a broken engine
-	for _, name := range names {
-		site, ok := s.Engine.ClaimSite(name)
-		if !ok {
-			continue
-		}
-		c := newCluster(site, shape, Reused)
-		if key, _ := os.ReadFile(c.reusePath()); string(key) != shape.Key() || !site.Kept() {
-			site.Release()
-			continue
-		}
-		err := errors.Join(site.Resume(), os.Remove(c.reusePath()), c.reattach(ctx))
-		if err == nil {
-			return c
-		}
-		progress.Sayf(ctx, "throwing away the cluster kept for --reuse: %v", errors.Join(err, c.Remove(ctx)))
-	}
-	return nil
-}
-
-func (c *Cluster) reattach(ctx context.Context) error {
-	if err := c.findAddresses(ctx); err != nil {
-		return err
-	}
-	admin, err := c.Nodes[0].Run(ctx, "cat", protocol.AdminKubeconfig)
-	if err == nil {
-		err = c.connect(ctx, []byte(admin))
-	}
-	if err != nil {
-		return err
-	}
-	return c.CheckSince(ctx, time.Now()).Err()
 }

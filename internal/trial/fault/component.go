@@ -2,13 +2,12 @@ package fault
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
-	cluster "github.com/relapse-project/relapse/internal/backend/kind"
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/kube"
 )
 
@@ -18,51 +17,59 @@ const (
 	termGrace = 3 * time.Second
 )
 
-// component is a process of one node: a systemd unit, or a static pod.
+// component is a process of one node: a systemd unit or, if it has none, a static pod.
 type component struct {
-	node       *cluster.Node
+	node       backend.Machine
 	name, unit string
 }
 
-func (in *Injector) component(node *cluster.Node, name string) component {
+func (in *Injector) component(node backend.Machine, name string) component {
 	switch name {
 	case "kubelet":
 		return component{node, name, name}
 	case "runtime":
-		return component{node, name, node.RuntimeUnit()}
+		return component{node, name, node.Info().RuntimeUnit}
 	}
-	return component{node: in.Cluster.Nodes[0], name: name}
+	return component{node: in.cluster.Nodes()[0], name: name}
 }
 
-func (in *Injector) componentEffect(verb string, node *cluster.Node, name string) *effect {
-	c := in.component(node, name)
-	e := &effect{down: []Outage{{Node: c.node.NodeName, Part: name}}, settle: in.awaitWell(c)}
-	switch verb {
-	case "stop":
-		e.apply, e.undo = c.stop, c.start
-	case "restart":
-		e.apply = c.restart
-	default:
-		e.apply = func(ctx context.Context) error { return c.end(ctx, 0) }
+func (c component) outage() Outages { return Outages{{Node: c.node.Info().Name, Component: c.name}} }
+
+func stopComponent(in *Injector, c component) *effect {
+	return &effect{
+		machine: c.node, apply: c.stop, undo: c.start, settle: in.waitHealthy(c), down: c.outage(),
+		overlap: overlap{holds: c.name, volatile: c.unit != ""},
 	}
-	return e
+}
+
+func restartComponent(in *Injector, c component) *effect {
+	return &effect{machine: c.node, apply: c.restart, settle: in.waitHealthy(c), down: c.outage(), overlap: overlap{starts: c.name}}
+}
+
+func killComponent(in *Injector, c component) *effect {
+	kill := func(ctx context.Context) error { return c.end(ctx, 0) }
+	return &effect{machine: c.node, apply: kill, settle: in.waitHealthy(c), down: c.outage()}
 }
 
 func (c component) status(ctx context.Context) (protocol.Component, error) {
-	status, err := c.node.Status(ctx)
+	status, err := backend.NodeStatus(ctx, c.node, 0)
+	if err != nil {
+		return protocol.Component{}, fmt.Errorf("asking node %s about its %s: %w", c.node.Info().Name, c.name, err)
+	}
 	at := slices.IndexFunc(status.Components, func(other protocol.Component) bool { return other.Name == c.name })
-	if err != nil || at < 0 {
-		return protocol.Component{}, errors.Join(fmt.Errorf("asking node %s about its %s", c.node.NodeName, c.name), err)
+	if at < 0 {
+		return protocol.Component{}, fmt.Errorf("node %s has no %s", c.node.Info().Name, c.name)
 	}
 	return status.Components[at], nil
 }
 
-func (in *Injector) awaitWell(c component) func(context.Context) error {
+// waitHealthy does not wait for a component that another fault, or the bug, keeps down.
+func (in *Injector) waitHealthy(c component) operation {
 	return func(ctx context.Context) error {
-		if in.declared().Cover(c.node.NodeName, c.name) {
-			return nil
-		}
 		return kube.Poll(ctx, pollPause, func() error {
+			if in.held().Cover(c.node.Info().Name, c.name) {
+				return nil
+			}
 			status, err := c.status(ctx)
 			if err == nil && status.Problem != "" {
 				err = fmt.Errorf("the %s %s", c.name, status.Problem)
@@ -77,11 +84,14 @@ func (c component) end(ctx context.Context, grace time.Duration) error {
 	status, err := c.status(ctx)
 	if err != nil {
 		return err
-	} else if status.PID == 0 {
+	}
+	if status.PID == 0 {
 		return fmt.Errorf("the %s is not running", c.name)
 	}
 	return c.endProcess(ctx, status.PID, grace)
 }
+
+const killScript = `kill "$1" "$2" || true; ! test -e "/proc/$2/exe"`
 
 func (c component) endProcess(ctx context.Context, pid int, grace time.Duration) error {
 	deadline, signal := time.Now().Add(grace), "-TERM"
@@ -89,12 +99,18 @@ func (c component) endProcess(ctx context.Context, pid int, grace time.Duration)
 		if !time.Now().Before(deadline) {
 			signal = "-KILL"
 		}
-		_, err := c.node.Run(ctx, "sh", "-c", `kill "$1" "$2"; ! test -e "/proc/$2/exe"`, "sh", signal, fmt.Sprint(pid))
-		if signal = "-0"; err != nil {
+		err := shell(c.node, killScript, signal, fmt.Sprint(pid))(ctx)
+		signal = "-0"
+		if err != nil {
 			return fmt.Errorf("the %s has not ended: %w", c.name, err)
 		}
 		return nil
 	})
+}
+
+func (c component) systemctl(ctx context.Context, verb string) error {
+	_, err := backend.Output(ctx, c.node, "systemctl", verb, c.unit)
+	return err
 }
 
 func (c component) restart(ctx context.Context) error {
@@ -105,7 +121,7 @@ func (c component) restart(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := c.node.Run(ctx, "systemctl", "restart", c.unit); err != nil {
+	if err := c.systemctl(ctx, "restart"); err != nil {
 		return err
 	}
 	after, err := c.status(ctx)
@@ -124,30 +140,29 @@ func (c component) manifests() (live, parked string) {
 	return "/etc/kubernetes/manifests/" + file, "/etc/kubernetes/" + file + ".stopped"
 }
 
+// moveManifestScript does nothing to a manifest that is already where it should go.
+const moveManifestScript = `if [ -e "$1" ] || [ ! -e "$2" ]; then mv "$1" "$2"; fi`
+
 func (c component) stop(ctx context.Context) error {
-	command := []string{"systemctl", "stop", c.unit}
+	var err error
 	if live, parked := c.manifests(); c.unit == "" {
-		command = []string{"mv", live, parked}
+		err = shell(c.node, moveManifestScript, live, parked)(ctx)
+	} else {
+		err = c.systemctl(ctx, "stop")
 	}
-	if _, err := c.node.Run(ctx, command...); err != nil {
-		return err
-	}
-	for {
-		status, err := c.status(ctx)
-		if err != nil || status.PID == 0 {
-			return err
+	for err == nil {
+		var status protocol.Component
+		if status, err = c.status(ctx); err != nil || status.PID == 0 {
+			break
 		}
-		if err := c.endProcess(ctx, status.PID, termGrace); err != nil {
-			return err
-		}
+		err = c.endProcess(ctx, status.PID, termGrace)
 	}
+	return err
 }
 
 func (c component) start(ctx context.Context) error {
-	command := []string{"systemctl", "start", c.unit}
 	if live, parked := c.manifests(); c.unit == "" {
-		command = []string{"mv", parked, live}
+		return shell(c.node, moveManifestScript, parked, live)(ctx)
 	}
-	_, err := c.node.Run(ctx, command...)
-	return err
+	return c.systemctl(ctx, "start")
 }

@@ -2,153 +2,130 @@ package fault
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"path"
 	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
-	"sigs.k8s.io/yaml"
-
-	cluster "github.com/relapse-project/relapse/internal/backend/kind"
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/cache"
-	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// keptFile is a path on a node that can be put back as it was, or removed if it was not there.
-type keptFile struct {
-	node       *cluster.Node
-	path, copy string
+// nodeFile is a path on a node that can be put back as it was, or removed if it was not there.
+type nodeFile struct {
+	node         backend.Machine
+	path, backup string
 }
 
-func (in *Injector) keep(node *cluster.Node, path string) keptFile {
-	return keptFile{node: node, path: path, copy: fmt.Sprint("/relapse/undo-", in.serial, "-", cache.Key(path))}
+// The scripts get the path as $1 and its backup as $2. An empty $2.absent says that there was nothing to back up.
+const (
+	readScript   = `if [ -e "$1" ]; then cat "$1"; fi`
+	backUpScript = `if [ -e "$1" ]; then cp -pL "$1" "$2.partial"; mv "$2.partial" "$2"; else : >"$2.absent"; fi`
+	// restoreScript writes in place, as the fault did, since the file may be a mount point.
+	restoreScript = `if [ -e "$2" ]; then cat "$2" >"$1"; rm "$2"; elif [ -e "$2.absent" ]; then rm -f "$1" "$2.absent"; fi`
+	removeScript  = `mv -T "$1" "$2"`
+	// putBackScript leaves what something else has put there since, but not the empty folders that a write has left.
+	putBackScript = `[ -e "$2" ] || [ -L "$2" ] || exit 0
+if [ -d "$1" ]; then find "$1" -depth -type d -empty -delete; fi
+if [ -d "$(dirname "$1")" ] && [ ! -e "$1" ]; then mv -T "$2" "$1"; fi`
+)
+
+func (r request) file(path string) nodeFile {
+	return nodeFile{node: r.node, path: path, backup: fmt.Sprint("/relapse/undo-", r.serial, "-", cache.Key(path))}
 }
 
-// shell runs a script with the path as $1 and its copy as $2.
-func (f keptFile) shell(ctx context.Context, script string) (string, error) {
-	return f.node.Run(ctx, "sh", "-ec", script, "sh", f.path, f.copy)
+func (f nodeFile) run(script string) operation { return shell(f.node, script, f.path, f.backup) }
+
+func (f nodeFile) read(ctx context.Context) (string, error) {
+	return backend.Output(ctx, f.node, "sh", "-ec", readScript, "sh", f.path)
 }
 
-func (f keptFile) read(ctx context.Context) (string, error) {
-	return f.shell(ctx, `if [ -e "$1" ]; then cat "$1"; fi`)
+// edit returns an operation that replaces the file's content with what change makes of it.
+func (f nodeFile) edit(change func(string) (string, error)) operation {
+	return func(ctx context.Context) error {
+		text, err := f.read(ctx)
+		if err != nil {
+			return err
+		}
+		if text, err = change(text); err != nil {
+			return err
+		}
+		return f.write(text)(ctx)
+	}
 }
 
-func (f keptFile) write(ctx context.Context, content string) error {
-	if _, err := f.shell(ctx, `if [ -e "$1" ]; then cp -pL "$1" "$2"; fi`); err != nil {
+func (f nodeFile) write(content string) operation {
+	return inOrder(f.run(backUpScript), func(ctx context.Context) error {
+		if err := backend.WriteFile(ctx, f.node, f.path, content); err != nil {
+			return err
+		}
+		written, err := f.read(ctx)
+		if err == nil && written != content {
+			err = fmt.Errorf("%s does not hold what was written", f.path)
+		}
 		return err
-	}
-	if err := f.node.WriteFile(ctx, f.path, content); err != nil {
-		return err
-	}
-	written, err := f.read(ctx)
-	if err == nil && written != content {
-		err = fmt.Errorf("%s does not hold what was written", f.path)
-	}
-	return err
+	})
 }
 
-// unwrite writes in place, as write did, since the file may be a mount point.
-func (f keptFile) unwrite(ctx context.Context) error {
-	_, err := f.shell(ctx, `if [ -e "$2" ]; then cat "$2" >"$1"; rm "$2"; else rm -f "$1"; fi`)
-	return err
-}
-
-func writeEffect(f keptFile, content string) *effect {
-	return &effect{apply: func(ctx context.Context) error { return f.write(ctx, content) }, undo: f.unwrite}
-}
-
-func removeEffect(f keptFile) *effect {
-	run := func(script string) func(context.Context) error {
-		return func(ctx context.Context) error {
-			_, err := f.shell(ctx, script)
-			return err
-		}
-	}
-	return &effect{apply: run(`mv -T "$1" "$2"`), undo: run(`if [ -d "$(dirname "$1")" ] && [ ! -e "$1" ]; then mv -T "$2" "$1"; fi`)}
-}
-
-func (in *Injector) kubeletEffect(node *cluster.Node, change scenario.KubeletChange) *effect {
-	kubelet := in.component(node, "kubelet")
-	config, flags := in.keep(node, "/var/lib/kubelet/config.yaml"), in.keep(node, "/etc/default/kubelet")
-	e := &effect{settle: in.awaitWell(kubelet)}
-	// The kubelet is down only while it restarts: one that its new settings kill must be declared in `breaks`.
-	restart := func(ctx context.Context) error {
-		in.update(func() { e.down = []Outage{{Node: node.NodeName, Part: "kubelet"}} })
-		return kubelet.restart(ctx)
-	}
-	e.apply = func(ctx context.Context) error {
-		defer in.update(func() { e.down = nil })
-		if err := errors.Join(mergeConfig(ctx, config, change.Config), addFlags(ctx, flags, change.Flags)); err != nil {
-			return err
-		}
-		if err := restart(ctx); err != nil {
-			return err
-		}
-		return e.settle(ctx)
-	}
-	e.undo = func(ctx context.Context) error {
-		if err := errors.Join(config.unwrite(ctx), flags.unwrite(ctx)); err != nil {
-			return err
-		}
-		return restart(ctx)
-	}
-	return e
-}
-
-func mergeConfig(ctx context.Context, file keptFile, change scenario.Document) error {
-	text, err := file.read(ctx)
+// realPath follows links, so that two faults know when they are on one file.
+func realPath(ctx context.Context, node backend.Machine, name string) (string, error) {
+	resolved, err := backend.Output(ctx, node, "realpath", "-m", "--", name)
 	if err != nil {
-		return err
+		return "", fmt.Errorf("looking for %s: %w", name, err)
 	}
-	config, err := yaml.YAMLToJSON([]byte(text))
-	patch, patchErr := change.JSON()
-	if err = errors.Join(err, patchErr); err == nil && patch != nil {
-		config, err = jsonpatch.MergePatch(config, patch)
-	}
-	if err == nil {
-		config, err = yaml.JSONToYAML(config)
-	}
-	if err != nil {
-		return fmt.Errorf("changing the kubelet's configuration: %w", err)
-	}
-	return file.write(ctx, string(config))
+	return strings.TrimSuffix(resolved, "\n"), nil
 }
 
-func addFlags(ctx context.Context, file keptFile, flags []string) error {
-	const variable = "KUBELET_EXTRA_ARGS="
-	text, err := file.read(ctx)
+func writeFile(ctx context.Context, _ *Injector, r request) (*effect, error) {
+	resolved, err := realPath(ctx, r.node, r.Write.Path)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var earlier string
-	for line := range strings.Lines(text) {
-		if value, ok := strings.CutPrefix(strings.TrimSpace(line), variable); ok {
-			earlier = strings.Trim(value, `"`)
-		}
+	f := r.file(resolved)
+	return &effect{
+		machine: r.node, apply: f.write(r.Write.Content), undo: f.run(restoreScript),
+		overlap: overlap{paths: []string{f.path}, replaces: true, overwrites: true},
+	}, nil
+}
+
+// removeFile removes a link itself, and not what it leads to.
+func removeFile(ctx context.Context, _ *Injector, r request) (*effect, error) {
+	folder, name := path.Split(path.Clean(r.Remove))
+	folder, err := realPath(ctx, r.node, folder)
+	if err != nil {
+		return nil, err
 	}
-	return file.write(ctx, fmt.Sprintf("%s\n%s%s %s\n", text, variable, earlier, strings.Join(flags, " ")))
+	f := r.file(path.Join(folder, name))
+	return &effect{
+		machine: r.node, apply: f.run(removeScript), undo: f.run(putBackScript),
+		overlap: overlap{paths: []string{f.path}, replaces: true},
+	}, nil
 }
 
 // fillScript moves what the folder $1 holds onto a tmpfs of $2 bytes, and fills the rest.
 const fillScript = `mkdir -p "$1"; stage=$(mktemp -d /run/relapse-fill.XXXXXX)
 mount -t tmpfs -o "size=$2" relapse-fill "$stage"; cp -a "$1/." "$stage"
 mount --bind "$stage" "$1"; umount "$stage"; rmdir "$stage"
-[ "$(stat -f -c %T "$1")" = tmpfs ]; head -c "$2" /dev/zero >"$1/.relapse-fill" 2>/dev/null || true
+[ "$(stat -f -c %T "$1")" = tmpfs ]; head -c "$2" /dev/zero >>"$1/.relapse-fill" 2>/dev/null || true
 stat -f -c %a "$1"`
 
-func fillEffect(node *cluster.Node, fill scenario.Fill) *effect {
-	return &effect{
-		apply: func(ctx context.Context) error {
-			free, err := node.Run(ctx, "sh", "-ec", fillScript, "sh", fill.Path, fmt.Sprint(fill.Bytes()))
-			if free = strings.TrimSpace(free); err == nil && free != "0" {
-				err = fmt.Errorf("%s still has %s free blocks", fill.Path, free)
-			}
-			return err
-		},
-		undo: func(ctx context.Context) error {
-			// A pod that has the folder mounted keeps the tmpfs, so that gets its room back too.
-			_, err := node.Run(ctx, "sh", "-ec", `rm -f "$1/.relapse-fill"; umount --lazy "$1"`, "sh", fill.Path)
-			return err
-		},
+// unfillScript empties the tmpfs too, since a pod that has the folder mounted keeps it.
+const unfillScript = `[ "$(findmnt -n -o SOURCE --mountpoint "$1" | tail -n 1)" = relapse-fill ] || exit 0
+rm -f "$1/.relapse-fill"; umount --lazy "$1"`
+
+func fillFolder(ctx context.Context, _ *Injector, r request) (*effect, error) {
+	folder, err := realPath(ctx, r.node, r.Fill.Path)
+	if err != nil {
+		return nil, err
 	}
+	fill := func(ctx context.Context) error {
+		free, err := backend.Output(ctx, r.node, "sh", "-ec", fillScript, "sh", folder, fmt.Sprint(r.Fill.Bytes()))
+		if free = strings.TrimSpace(free); err == nil && free != "0" {
+			err = fmt.Errorf("%s still has %s free blocks", folder, free)
+		}
+		return err
+	}
+	return &effect{
+		machine: r.node, apply: fill, undo: shell(r.node, unfillScript, folder),
+		overlap: overlap{paths: []string{folder}, volatile: true},
+	}, nil
 }

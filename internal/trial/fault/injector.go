@@ -1,4 +1,4 @@
-// Package fault injects faults into a run's own containers, sees each take effect, and undoes it.
+// Package fault injects faults into a trial's own machines, sees each take effect, and undoes it.
 package fault
 
 import (
@@ -6,180 +6,248 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	cluster "github.com/relapse-project/relapse/internal/backend/kind"
-	"github.com/relapse-project/relapse/internal/backend/kind/sidecar"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
-const undoLimit = 3 * time.Minute
-
-// effect is a planned fault.
-type effect struct {
-	// down lists what it takes out of service.
-	down []Outage
-	// apply injects it, and fails unless it took effect.
-	apply func(context.Context) error
-	// undo is nil for a fault that ends by itself.
-	undo func(context.Context) error
-	// settle waits for what was down to serve again.
-	settle func(context.Context) error
-
-	text   string
-	undone sync.Once
-}
-
-// Injector injects the faults of one run.
+// Injector injects the faults of one trial.
 type Injector struct {
-	Cluster  *cluster.Cluster
-	Sidecars []*sidecar.Sidecar
-	Out      *timeline.Writer
-	// Breaks is what the scenario declares that its bug breaks, which is not waited for.
-	Breaks []string
+	cluster  backend.Cluster
+	sidecars []backend.Sidecar
+	out      *timeline.Writer
+	// declared is what the scenario says that its bug breaks, which is not waited for.
+	declared  Outages
+	undoLimit time.Duration
 
-	mu      sync.Mutex
-	serial  int
-	active  []*effect
-	touched Outages
-	changes int
-	timers  []*time.Timer
-	failure error
+	// life ends the timers of faults that have a `for`.
+	life   context.Context //nolint:containedctx // timers outlast the step that set them
+	stop   context.CancelFunc
+	timers sync.WaitGroup
+	// turn lets one fault at a time begin or end.
+	turn   *semaphore.Weighted
+	serial int
+
+	mu sync.Mutex
+	// active is in effect, oldest first. changing is beginning or ending, and what it had down is not back yet.
+	active, changing []*effect
+	touched          Outages
+	changes          int
+	failure          error
 }
 
-// Inject returns once the fault has taken effect. One with a `for` is undone later, under life.
-func (in *Injector) Inject(ctx, life context.Context, f scenario.Fault) error {
-	e, err := in.plan(f)
+// NewInjector returns an injector that has injected nothing. Close it.
+func NewInjector(ctx context.Context, s *scenario.Scenario, cluster backend.Cluster, sidecars []backend.Sidecar, out *timeline.Writer) *Injector {
+	in := &Injector{cluster: cluster, sidecars: sidecars, out: out, undoLimit: s.Stretch(3 * time.Minute), turn: semaphore.NewWeighted(1)}
+	for _, name := range s.Breaks {
+		in.declared = append(in.declared, Outage{Component: name})
+	}
+	in.life, in.stop = context.WithCancel(ctx)
+	return in
+}
+
+// Inject returns once the fault has taken effect. One with a `for` is undone later.
+func (in *Injector) Inject(ctx context.Context, f scenario.Fault) error {
+	e, err := in.begin(ctx, f)
 	if err != nil {
 		return err
 	}
-	e.text = f.String()
-	in.update(func() { in.active = append(in.active, e) })
-	if err := e.apply(ctx); err != nil {
-		e.undo = nil // a cluster in an unknown state is thrown away
+	if e.undo == nil || e.reload != nil {
+		err = inOrder(e.settle)(ctx)
+	}
+	in.finishChange(e)
+	if err == nil && e.undo != nil && f.For > 0 {
+		in.timers.Go(func() { in.expireAfter(e, time.Duration(f.For)) })
+	}
+	return err
+}
+
+func (in *Injector) begin(ctx context.Context, f scenario.Fault) (*effect, error) {
+	if err := in.turn.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer in.turn.Release(1)
+	e, err := in.plan(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	earlier := in.activeNow()
+	if at := slices.IndexFunc(earlier, e.loses); at >= 0 {
+		return nil, fmt.Errorf("a restart of the node would end the fault %q; end that first with `for`, or inject it afterwards",
+			earlier[at].text)
+	}
+	in.update(func() {
+		in.changing = append(in.changing, e)
+		if e.undo != nil {
+			in.active = append(in.active, e) // even if it fails: a part of it may be in effect
+		}
+	})
+	if err := inOrder(e.apply, e.reload)(ctx); err != nil {
+		in.finishChange(e)
+		return nil, err
+	}
+	in.out.Add(timeline.Entry{Fault: &timeline.Fault{Text: e.text, Momentary: e.undo == nil}})
+	for _, other := range earlier {
+		if e.releases(other) {
+			in.forget(other, true)
+		}
+	}
+	return e, nil
+}
+
+func (in *Injector) expireAfter(e *effect, after time.Duration) {
+	select {
+	case <-in.life.Done():
+		return
+	case <-time.After(after):
+	}
+	ctx, cancel := context.WithTimeout(in.life, in.undoLimit)
+	defer cancel()
+	if err := in.end(ctx, true, e); err != nil && in.life.Err() == nil {
+		in.update(func() { in.failure = errors.Join(in.failure, err) })
+	}
+}
+
+// Close undoes what is still in effect, latest first. With settle it waits for the cluster to recover.
+func (in *Injector) Close(ctx context.Context, settle bool) error {
+	ctx, cancel := context.WithTimeout(ctx, in.undoLimit)
+	defer cancel()
+	err := in.end(ctx, settle, in.activeNow()...)
+	in.stop()
+	in.timers.Wait()
+	return err
+}
+
+// end undoes the given faults, and those whose undoing has been waiting for them. One failure stops no other.
+func (in *Injector) end(ctx context.Context, settle bool, effects ...*effect) error {
+	if err := in.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	in.Out.Add(timeline.Entry{Fault: &timeline.Fault{Text: e.text, Momentary: e.undo == nil}})
-	if e.undo == nil {
-		return in.undo(ctx, e, true)
+	for _, e := range effects {
+		e.expired = true
 	}
-	if f.For > 0 {
-		timer := time.AfterFunc(time.Duration(f.For), func() {
-			if err := in.undo(life, e, true); life.Err() == nil {
-				in.update(func() { in.failure = errors.Join(in.failure, err) })
-			}
-		})
-		in.update(func() { in.timers = append(in.timers, timer) })
+	var undone []*effect
+	var problems error
+	for e := in.nextToUndo(); e != nil; e = in.nextToUndo() {
+		in.update(func() { in.changing = append(in.changing, e) })
+		defer in.finishChange(e)
+		err := in.undo(ctx, e)
+		in.forget(e, err == nil)
+		if err != nil {
+			problems = errors.Join(problems, fmt.Errorf("undoing %q: %w", e.text, err))
+			continue
+		}
+		undone = append(undone, e)
+	}
+	in.turn.Release(1)
+	for _, e := range undone {
+		if !settle || e.settle == nil {
+			continue
+		}
+		if err := e.settle(ctx); err != nil {
+			problems = errors.Join(problems, fmt.Errorf("recovering from %q: %w", e.text, err))
+		}
+	}
+	return problems
+}
+
+// nextToUndo returns the latest expired fault that no later one hides, or nil.
+func (in *Injector) nextToUndo() *effect {
+	active := in.activeNow()
+	for i, e := range slices.Backward(active) {
+		if e.expired && !slices.ContainsFunc(active[i+1:], func(later *effect) bool { return later.hides(e) }) {
+			return e
+		}
 	}
 	return nil
 }
 
-func (in *Injector) plan(f scenario.Fault) (*effect, error) {
-	verb, target := f.Action()
-	kind, name, _ := strings.Cut(target, "/")
-	onContainer := f.Traffic() == nil && f.Write == nil && f.Fill == nil && f.Remove == ""
-	if onContainer && kind == "sidecar" {
-		side, err := sidecar.Find(in.Sidecars, name)
-		if err != nil {
-			return nil, err
+// undo takes a fault out from under the later ones that build on it, and then applies those again.
+func (in *Injector) undo(ctx context.Context, e *effect) error {
+	active := in.activeNow()
+	at := slices.Index(active, e)
+	if slices.ContainsFunc(active[:at], e.leavesUndoTo) {
+		return nil
+	}
+	steps := []operation{e.undo}
+	moved := []*effect{e}
+	for _, later := range active[at+1:] {
+		if slices.ContainsFunc(moved, later.buildsOn) {
+			moved = append(moved, later)
+			steps = slices.Concat([]operation{later.undo}, steps, []operation{later.apply})
 		}
-		return sidecarEffect(verb, side), nil
 	}
-	if onContainer && kind == cluster.PartNode && name != "" {
-		f.Node = name
+	return inOrder(append(steps, e.reload)...)(ctx)
+}
+
+func (in *Injector) activeNow() []*effect {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return slices.Clone(in.active)
+}
+
+func without(effects []*effect, e *effect) []*effect {
+	if at := slices.Index(effects, e); at >= 0 {
+		return slices.Delete(effects, at, at+1)
 	}
-	node, err := in.Cluster.Node(f.Node)
-	if err != nil {
-		return nil, err
+	return effects
+}
+
+func (in *Injector) forget(e *effect, undone bool) {
+	in.update(func() { in.active = without(in.active, e) })
+	if undone {
+		in.out.Add(timeline.Entry{Fault: &timeline.Fault{Text: e.text, Undone: true}})
 	}
-	in.serial++
-	switch {
-	case f.Traffic() != nil:
-		return in.trafficEffect(verb, node, *f.Traffic())
-	case f.Kubelet != nil:
-		return in.kubeletEffect(node, *f.Kubelet), nil
-	case f.Write != nil:
-		return writeEffect(in.keep(node, target), f.Write.Content), nil
-	case f.Remove != "":
-		return removeEffect(in.keep(node, target)), nil
-	case f.Fill != nil:
-		return fillEffect(node, *f.Fill), nil
-	case kind == cluster.PartNode:
-		return in.nodeEffect(verb, node), nil
-	}
-	return in.componentEffect(verb, node, target), nil
+}
+
+func (in *Injector) finishChange(e *effect) {
+	in.update(func() { in.changing = without(in.changing, e) })
 }
 
 func (in *Injector) update(change func()) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	change()
-	for _, e := range in.active {
-		in.touched = append(in.touched, e.down...)
+	for _, e := range in.changing {
+		in.touched = slices.Concat(in.touched, e.down, e.restarts)
 	}
 	in.changes++
 }
 
-func (in *Injector) undo(ctx context.Context, e *effect, settle bool) (err error) {
-	e.undone.Do(func() {
-		ctx, cancel := context.WithTimeout(ctx, undoLimit)
-		defer cancel()
-		if e.undo != nil {
-			if err = e.undo(ctx); err != nil {
-				err = fmt.Errorf("undoing %q: %w", e.text, err)
-				return
-			}
-			in.Out.Add(timeline.Entry{Fault: &timeline.Fault{Text: e.text, Undone: true}})
-		}
-		if settle && e.settle != nil {
-			if err = e.settle(ctx); err != nil {
-				err = fmt.Errorf("recovering from %q: %w", e.text, err)
-			}
-		}
-		in.update(func() { in.active = slices.DeleteFunc(in.active, func(other *effect) bool { return other == e }) })
-	})
-	return err
+// State is what the faults are doing to the cluster.
+type State struct {
+	// Down is what is expected to be down now, and Touched all that any fault has had down.
+	Down, Touched Outages
+	// Changes grows whenever a fault begins or ends.
+	Changes int
+	// Err is the failure to undo a fault whose time was up.
+	Err error
 }
 
-// UndoAll undoes what is still in effect, latest first. With settle it waits for the cluster to recover.
-func (in *Injector) UndoAll(ctx context.Context, settle bool) (err error) {
-	in.mu.Lock()
-	active := slices.Clone(in.active)
-	for _, timer := range in.timers {
-		timer.Stop()
-	}
-	in.mu.Unlock()
-	for _, e := range slices.Backward(active) {
-		err = errors.Join(err, in.undo(ctx, e, settle && e.undo != nil))
-	}
-	return err
-}
-
-// State returns what is expected to be down, a number that grows whenever a fault begins or ends,
-// and the failure to undo one whose time was up.
-func (in *Injector) State() (down Outages, changes int, failure error) {
+// State returns the present state.
+func (in *Injector) State() State {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	down = in.declared()
+	down := slices.Clone(in.declared)
 	for _, e := range in.active {
 		down = append(down, e.down...)
 	}
-	return down, in.changes, in.failure
+	for _, e := range in.changing {
+		down = slices.Concat(down, e.down, e.restarts)
+	}
+	return State{Down: down, Touched: slices.Clone(in.touched), Changes: in.changes, Err: in.failure}
 }
 
-// Touched returns all that any fault so far has had down.
-func (in *Injector) Touched() Outages {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return slices.Clone(in.touched)
-}
-
-func (in *Injector) declared() (down Outages) {
-	for _, part := range in.Breaks {
-		down = append(down, Outage{Part: part})
+// held is what will not come back by itself, and so is not waited for.
+func (in *Injector) held() Outages {
+	down := slices.Clone(in.declared)
+	for _, e := range in.activeNow() {
+		down = append(down, e.down...)
 	}
 	return down
 }

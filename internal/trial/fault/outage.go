@@ -4,29 +4,29 @@ import (
 	"slices"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
-	cluster "github.com/relapse-project/relapse/internal/backend/kind"
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
-// Outage is a side container, or a part of one node or of any, that is expected to be down.
-type Outage struct{ Node, Part, Sidecar string }
+// Outage is a side container, or a component of one node or of any, that is expected to be down.
+type Outage struct{ Node, Component, Sidecar string }
 
 // Outages is all that is expected to be down.
 type Outages []Outage
 
-// dependents lists what cannot be well without each part.
+// dependents lists what cannot be healthy without each component.
 var dependents = map[string][]string{
-	"kubelet":   {cluster.PartReady},
-	"runtime":   {"kubelet", cluster.PartReady},
+	"kubelet":   {backend.ComponentReady},
+	"runtime":   {"kubelet", backend.ComponentReady},
 	"etcd":      {"apiserver", "controller-manager", "scheduler"},
 	"apiserver": {"controller-manager", "scheduler"},
 }
 
-// Cover says whether a part of a node may be down.
-func (all Outages) Cover(node, part string) bool {
+// Cover says whether a component of a node may be down.
+func (all Outages) Cover(node, component string) bool {
 	return slices.ContainsFunc(all, func(o Outage) bool {
 		return o.Sidecar == "" && (o.Node == "" || o.Node == node) &&
-			(o.Part == part || o.Part == cluster.PartNode || slices.Contains(dependents[o.Part], part))
+			(o.Component == component || o.Component == backend.ComponentNode || slices.Contains(dependents[o.Component], component))
 	})
 }
 
@@ -39,7 +39,7 @@ func (all Outages) CoverSource(source timeline.Source) bool {
 	case source.Kind != "":
 		return all.Cover(protocol.ControlPlane, "apiserver")
 	case source.Node != "":
-		return all.Cover(source.Node, cluster.PartNode)
+		return all.Cover(source.Node, backend.ComponentNode)
 	}
 	return all.CoverSidecar(source.Journal + source.Log)
 }

@@ -9,13 +9,13 @@ import (
 	"strings"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
-	cluster "github.com/relapse-project/relapse/internal/backend/kind"
-	"github.com/relapse-project/relapse/internal/backend/kind/sidecar"
-	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/backend"
 )
 
 // peer is the far end of a network fault. Its addresses only ever come from the run's own containers.
 type peer struct {
+	// node is nil for a side container.
+	node    backend.Machine
 	address netip.Addr
 	// pods is a node's pod range; port is set for the API server alone.
 	pods string
@@ -34,60 +34,63 @@ type shaping struct {
 	counted *regexp.Regexp
 }
 
-func (in *Injector) trafficEffect(verb string, node *cluster.Node, traffic scenario.Traffic) (*effect, error) {
-	far, farNode, err := in.peer(traffic.To)
-	if err != nil {
-		return nil, err
-	}
-	if farNode == node {
-		return nil, fmt.Errorf("%s is on %s itself; add a worker, or name another with `node`", traffic.To, node.NodeName)
-	}
-	rules := filterRules(verb, traffic.Percent, far, in.serial)
-	if verb == "limit" {
-		rules = limitRules(traffic.Rate, far, in.serial)
-	}
-	run := func(ctx context.Context, commands []string) error {
-		_, err := node.Run(ctx, "sh", "-ec", strings.Join(commands, "\n"))
-		return err
-	}
-	e := &effect{undo: func(ctx context.Context) error { return run(ctx, rules.undo) }}
-	e.apply = func(ctx context.Context) error {
-		if err := run(ctx, rules.apply); err != nil {
-			return err
+// trafficFault plans a fault on the traffic between its node and a peer.
+func trafficFault(rulesFor func(r request, far peer) shaping) func(context.Context, *Injector, request) (*effect, error) {
+	return func(_ context.Context, in *Injector, r request) (*effect, error) {
+		far, err := in.peer(r.Traffic().To)
+		if err != nil {
+			return nil, err
 		}
-		// Any port shows that packets meet the rules; 9 is discard.
+		if far.node == r.node {
+			return nil, fmt.Errorf("%s is on %s itself; add a worker, or name another with `node`", r.Traffic().To, r.node.Info().Name)
+		}
+		rules := rulesFor(r, far)
+		e := &effect{
+			machine: r.node, overlap: overlap{volatile: true},
+			apply: inOrder(shell(r.node, strings.Join(rules.apply, "\n")), rules.verify(r.node, far)),
+			// Each rule is tried, since an apply that failed has made only some.
+			undo: shell(r.node, "status=0\n"+strings.Join(rules.undo, " || status=1\n")+" || status=1\nexit $status"),
+		}
+		// A worker that cannot reach the control plane goes NotReady.
+		if controlPlane := in.cluster.Nodes()[0]; far.node == controlPlane {
+			e.down = Outages{{Node: r.node.Info().Name, Component: backend.ComponentReady}}
+		} else if far.node != nil && r.node == controlPlane {
+			e.down = Outages{{Node: far.node.Info().Name, Component: backend.ComponentReady}}
+		}
+		return e, nil
+	}
+}
+
+// verify sends a packet, and sees it meet the rules. Any port will do; 9 is discard.
+func (s shaping) verify(node backend.Machine, far peer) operation {
+	return func(ctx context.Context) error {
 		target := netip.AddrPortFrom(far.address, max(far.port, 9))
-		counters, err := node.Run(ctx, "sh", "-c", fmt.Sprintf("%s dial %s 2>/dev/null; %s", protocol.AgentPath, target, rules.count))
-		if err == nil && !rules.counted.MatchString(counters) {
+		script := fmt.Sprintf("%s dial %s 2>/dev/null; %s", protocol.AgentPath, target, s.count)
+		counters, err := backend.Output(ctx, node, "sh", "-c", script)
+		if err == nil && !s.counted.MatchString(counters) {
 			err = fmt.Errorf("a packet to %s went past the fault:\n%s", target, counters)
 		}
 		return err
 	}
-	// A worker that cannot reach the control plane goes NotReady.
-	if controlPlane := in.Cluster.Nodes[0]; farNode == controlPlane {
-		e.down = []Outage{{Node: node.NodeName, Part: cluster.PartReady}}
-	} else if farNode != nil && node == controlPlane {
-		e.down = []Outage{{Node: farNode.NodeName, Part: cluster.PartReady}}
-	}
-	return e, nil
 }
 
-func (in *Injector) peer(target string) (peer, *cluster.Node, error) {
+func (in *Injector) peer(target string) (peer, error) {
+	nodes := in.cluster.Nodes()
 	switch kind, name, _ := strings.Cut(target, "/"); kind {
 	case "sidecar":
-		side, err := sidecar.Find(in.Sidecars, name)
+		side, err := backend.FindSidecar(in.sidecars, name)
 		if err != nil {
-			return peer{}, nil, err
+			return peer{}, err
 		}
-		return peer{address: side.Address}, nil, nil
+		return peer{address: side.Info().Address}, nil
 	case "node":
-		node, err := in.Cluster.Node(name)
+		node, err := backend.FindNode(in.cluster, name)
 		if err != nil {
-			return peer{}, nil, err
+			return peer{}, err
 		}
-		return peer{address: node.Address, pods: protocol.PodRange(slices.Index(in.Cluster.Nodes, node))}, node, nil
+		return peer{node: node, address: node.Info().Address, pods: protocol.PodRange(slices.Index(nodes, node))}, nil
 	}
-	return peer{address: in.Cluster.Nodes[0].Address, port: 6443}, in.Cluster.Nodes[0], nil
+	return peer{node: nodes[0], address: nodes[0].Info().Address, port: 6443}, nil
 }
 
 var (
@@ -95,17 +98,24 @@ var (
 	countedByTC       = regexp.MustCompile(`Sent [1-9]`)
 )
 
-func filterRules(verb string, percent float64, far peer, serial int) shaping {
+func dropRules(r request, far peer) shaping { return filterRules(r.serial, far, "-j DROP") }
+
+// loseRules starts with a rule that only counts, since the second lets most packets by.
+func loseRules(r request, far peer) shaping {
+	return filterRules(r.serial, far, "", fmt.Sprintf("-m statistic --mode random --probability %f -j DROP", r.Lose.Percent/100))
+}
+
+// rejectRules lets the refusals themselves through.
+func rejectRules(r request, far peer) shaping {
+	return filterRules(r.serial, far,
+		"-p tcp --tcp-flags RST RST -j RETURN", "-p icmp --icmp-type destination-unreachable -j RETURN",
+		"-p tcp -j REJECT --reject-with tcp-reset", "-j REJECT")
+}
+
+func filterRules(serial int, far peer, rules ...string) shaping {
 	chain := fmt.Sprint("RELAPSE-FAULT-", serial)
 	s := shaping{apply: []string{"iptables -w -N " + chain}, count: "iptables -w -nvxL " + chain, counted: countedByIptables}
-	for _, rule := range map[string][]string{
-		"drop": {"-j DROP"},
-		// The first rule only counts, since the second lets most packets by.
-		"lose": {"", fmt.Sprintf("-m statistic --mode random --probability %f -j DROP", percent/100)},
-		// The refusals themselves must get through.
-		"reject": {"-p tcp --tcp-flags RST RST -j RETURN", "-p icmp --icmp-type destination-unreachable -j RETURN",
-			"-p tcp -j REJECT --reject-with tcp-reset", "-j REJECT"},
-	}[verb] {
+	for _, rule := range rules {
 		add := fmt.Sprintf("iptables -w -A %s %s", chain, rule)
 		// DROP tells a local sender at once; a queue that nobody reads loses the packet as a network would.
 		if silent, drops := strings.CutSuffix(add, "DROP"); drops {
@@ -128,7 +138,8 @@ func filterRules(verb string, percent float64, far peer, serial int) shaping {
 }
 
 // limitRules sends each direction through a token bucket on a device of its own, since incoming packets have no queue.
-func limitRules(rate string, far peer, serial int) shaping {
+func limitRules(r request, far peer) shaping {
+	rate, serial := r.Limit.Rate, r.serial
 	s := shaping{counted: countedByTC, count: fmt.Sprint("tc -s qdisc show dev limit-dst", serial), apply: []string{
 		"tc qdisc show dev eth0 | grep -q htb || tc qdisc add dev eth0 root handle 1: htb",
 		"tc qdisc show dev eth0 | grep -q ingress || tc qdisc add dev eth0 ingress",

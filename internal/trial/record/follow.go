@@ -6,26 +6,31 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
-	"github.com/relapse-project/relapse/internal/backend/kind/engine"
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
 // follower records the journal and pod logs that the agent streams from one container.
 type follower struct {
-	container engine.Container
+	machine backend.Machine
 	// request is kept up to date, so that a new stream goes on where the last one ended.
 	request protocol.Follow
 	origin  timeline.Line
 	out     *timeline.Writer
 	offsets map[string]int64
 	// syncs carries a function to call once the stream has caught up.
-	syncs chan func()
+	syncs     chan func()
+	syncLimit time.Duration
 }
 
-func newFollower(c engine.Container, request protocol.Follow, origin timeline.Line, out *timeline.Writer) *follower {
-	return &follower{container: c, request: request, origin: origin, out: out, offsets: map[string]int64{}, syncs: make(chan func())}
+func (r *Recorder) newFollower(m backend.Machine, request protocol.Follow, origin timeline.Line) *follower {
+	return &follower{
+		machine: m, request: request, origin: origin, out: r.Out, offsets: map[string]int64{},
+		syncs: make(chan func()), syncLimit: r.Scenario.Stretch(5 * time.Second),
+	}
 }
 
 func (f *follower) listen(ctx context.Context, ready func()) error {
@@ -37,9 +42,9 @@ func (f *follower) listen(ctx context.Context, ready func()) error {
 	defer input.Close()
 	go func() {
 		var stderr strings.Builder
-		code, err := f.container.Exec(ctx, engine.Streams{Stdin: input, Stdout: output, Stderr: &stderr}, protocol.AgentPath, "follow")
+		code, err := f.machine.Exec(ctx, backend.Streams{Stdin: input, Stdout: output, Stderr: &stderr}, protocol.AgentPath, "follow")
 		if err == nil {
-			err = &engine.ExitError{Code: code, Output: stderr.String()}
+			err = &backend.ExitError{Code: code, Output: stderr.String()}
 		}
 		output.CloseWithError(err)
 	}()
@@ -100,7 +105,7 @@ func (f *follower) record(line protocol.Line) {
 
 func (f *follower) sync(ctx context.Context) error {
 	// A request is lost with a stream that ends, so each waits only so long before the next.
-	ctx, cancel := context.WithTimeout(ctx, 25*retryPause)
+	ctx, cancel := context.WithTimeout(ctx, f.syncLimit)
 	defer cancel()
 	done := make(chan struct{})
 	select {
@@ -111,6 +116,6 @@ func (f *follower) sync(ctx context.Context) error {
 	case <-done:
 		return nil
 	case <-ctx.Done():
-		return fmt.Errorf("%s does not answer", f.container.Name)
+		return fmt.Errorf("%s does not answer", f.machine.Info().Container)
 	}
 }

@@ -8,60 +8,92 @@ import (
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// wanted is a kind to watch, in one namespace or in all.
-type wanted struct {
-	ref       scenario.Ref
+// allNamespaces stands for a namespace that only a later step will name.
+const allNamespaces = "*"
+
+// wantedKind is a kind that a scenario mentions.
+type wantedKind struct {
+	ref scenario.Ref
+	// namespace is where to watch it. It is empty for a kind that only has to exist.
 	namespace string
-	// observed is set if a signature or a wait reads it.
-	observed bool
+	// required is set if a signature or a wait reads it.
+	required bool
 }
 
-type watchKey struct {
-	resource  kube.Resource
-	namespace string
-}
-
-// needs is what a run listens to: what its lines read, and what an edited line is likely to.
+// needs is what a trial listens to: what its observations need, and what an edited one is likely to.
 type needs struct {
-	kinds   []wanted
-	journal bool
-	// logs lists the namespaces whose pods' logs are recorded.
-	logs []string
+	kinds []wantedKind
+	// events and logs list namespaces.
+	events, logs []string
+	journal      bool
 }
 
-func needsOf(s *scenario.Scenario, own string) needs {
-	var n needs
-	want := func(ref, namespace string, observed bool) {
-		parsed := scenario.ParseRef(ref)
-		parsed.Name = ""
-		if kind := (wanted{parsed, namespace, observed}); !slices.Contains(n.kinds, kind) {
-			n.kinds = append(n.kinds, kind)
-		}
-	}
-	want("pod", own, true)
-	if s.Shares() {
-		want("event", own, true)
-	} else {
-		want("event", "", true)
-		want("node", "", true)
-		n.journal, n.logs = true, []string{own}
+func needsOf(s *scenario.Scenario, vars scenario.Vars) needs {
+	own := vars["namespace"]
+	// Events about nodes and other cluster-wide objects are in default.
+	n := needs{events: []string{own, "default"}}
+	n.want(scenario.Ref{Kind: "pod"}, own, true)
+	if !s.Shares() {
+		n.events, n.logs, n.journal = []string{allNamespaces}, []string{own}, true
+		n.want(scenario.Ref{Kind: "node"}, own, true)
 	}
 	for _, m := range s.Manifests() {
 		if m.Kind != "Event" && !scenario.KeepsNamespace(m.Namespace) {
-			want(m.Kind, own, false)
+			n.want(m.Ref(), own, false)
 		}
 	}
 	for _, o := range s.Observations() {
-		switch o = scenario.Filled(o, scenario.Vars{"namespace": own}); {
-		case o.Pod != nil:
-			want("pod", cmp.Or(o.Pod.Namespace, own), true)
-		case o.Object != nil:
-			want(o.Object.Ref, cmp.Or(o.Object.Namespace, own), true)
-		case o.Log != nil && o.Log.Pod != "":
-			n.logs = append(n.logs, cmp.Or(o.Log.Namespace, own))
+		need := scenario.Filled(o, vars).Need()
+		namespace := cmp.Or(need.Namespace, own)
+		if scenario.HasVariable(namespace) {
+			namespace = allNamespaces
+		}
+		switch need.Source {
+		case scenario.Objects:
+			n.want(need.Ref, namespace, true)
+		case scenario.Events:
+			n.events = append(n.events, namespace)
+			if need.Ref.Group != "" {
+				n.want(need.Ref, "", true) // nothing else would notice a mistyped custom kind
+			}
+		case scenario.PodLogs:
+			n.logs = append(n.logs, namespace)
+		default: // journals and side containers are recorded wherever a scenario may ask for them
 		}
 	}
-	slices.Sort(n.logs)
-	n.logs = slices.Compact(n.logs)
+	n.events, n.logs = distinct(n.events), distinct(n.logs)
 	return n
+}
+
+func (n *needs) want(ref scenario.Ref, namespace string, required bool) {
+	ref.Name = ""
+	if kind := (wantedKind{ref, namespace, required}); !slices.Contains(n.kinds, kind) {
+		n.kinds = append(n.kinds, kind)
+	}
+}
+
+// namespacesOf lists where to watch a resource. No two overlap, or their entries would interleave.
+func (n *needs) namespacesOf(resource kube.Resource) []string {
+	var namespaces []string
+	for _, kind := range n.kinds {
+		if kind.namespace != "" && kind.means(resource) {
+			namespaces = append(namespaces, kind.namespace)
+		}
+	}
+	if len(namespaces) > 0 && !resource.Namespaced {
+		return []string{allNamespaces}
+	}
+	return distinct(namespaces)
+}
+
+func (k wantedKind) means(resource kube.Resource) bool {
+	return k.ref.Means(resource.GroupVersion().String(), resource.Kind)
+}
+
+func distinct(namespaces []string) []string {
+	if slices.Contains(namespaces, allNamespaces) {
+		return []string{allNamespaces}
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
 }

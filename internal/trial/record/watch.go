@@ -23,12 +23,17 @@ type lister interface {
 	Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error)
 }
 
-// watcher records every state of one kind.
+// writer puts what a watcher sees into the timeline.
+type writer interface {
+	// changed gets each new state. initial is set for those that were there before the watch.
+	changed(object *unstructured.Unstructured, initial bool)
+	deleted(object timeline.Object)
+}
+
+// watcher follows every state of one kind.
 type watcher struct {
-	api   lister
-	kind  string
-	begun time.Time
-	out   *timeline.Writer
+	api    lister
+	writer writer
 
 	mu    sync.Mutex
 	known map[types.UID]knownObject
@@ -37,15 +42,31 @@ type watcher struct {
 }
 
 type knownObject struct {
-	namespace, name string
-	version         uint64
-	// count is how often an event has occurred.
-	count int
+	identity timeline.Object
+	version  uint64
 }
 
-func newWatcher(api lister, kind string, begun time.Time, out *timeline.Writer) *watcher {
-	return &watcher{api: api, kind: kind, begun: begun, out: out, known: map[types.UID]knownObject{}}
+func newWatcher(api lister, w writer) *watcher {
+	return &watcher{api: api, writer: w, known: map[types.UID]knownObject{}}
 }
+
+func identityOf(object *unstructured.Unstructured) timeline.Object {
+	return timeline.Object{
+		APIVersion: object.GetAPIVersion(), Kind: object.GetKind(),
+		Namespace: object.GetNamespace(), Name: object.GetName(), UID: string(object.GetUID()),
+	}
+}
+
+// objectWriter records each state whole, as the API server gave it.
+type objectWriter struct{ out *timeline.Writer }
+
+func (w objectWriter) changed(object *unstructured.Unstructured, _ bool) {
+	entry := identityOf(object)
+	entry.State, _ = object.MarshalJSON() // it was JSON a moment ago
+	w.out.Add(timeline.Entry{Object: &entry})
+}
+
+func (w objectWriter) deleted(object timeline.Object) { w.out.Add(timeline.Entry{Object: &object}) }
 
 // revision reads a resource version as what it is in every kind cluster: etcd's revision.
 func revision(text string) uint64 {
@@ -125,30 +146,16 @@ func (w *watcher) missingFrom(list *unstructured.UnstructuredList) []types.UID {
 }
 
 func (w *watcher) record(object *unstructured.Unstructured) {
-	before := w.known[object.GetUID()]
-	now := knownObject{namespace: object.GetNamespace(), name: object.GetName(), version: revision(object.GetResourceVersion())}
-	if now.version == before.version {
+	version := revision(object.GetResourceVersion())
+	if before, known := w.known[object.GetUID()]; known && before.version == version {
 		return
 	}
-	object.SetManagedFields(nil)
-	state, _ := object.MarshalJSON() // it was JSON a moment ago
-	if w.kind != kube.Events.Kind {
-		w.out.Add(timeline.Entry{Object: &timeline.Object{Kind: w.kind, Namespace: now.namespace, Name: now.name, State: state}})
-	} else {
-		event, last := readEvent(state)
-		now.count, event.Times = max(event.Times, before.count), event.Times-before.count
-		// What the first list holds, and what arrives late, is from before the run.
-		if event.Times > 0 && w.version != 0 && (last.IsZero() || !last.Before(w.begun)) {
-			w.out.Add(timeline.Entry{Event: &event})
-		}
-	}
-	w.known[object.GetUID()] = now
+	w.known[object.GetUID()] = knownObject{identityOf(object), version}
+	w.writer.changed(object, w.version == 0)
 }
 
 func (w *watcher) forget(uid types.UID) {
-	if object := w.known[uid]; w.kind != kube.Events.Kind {
-		w.out.Add(timeline.Entry{Object: &timeline.Object{Kind: w.kind, Namespace: object.namespace, Name: object.name}})
-	}
+	w.writer.deleted(w.known[uid].identity)
 	delete(w.known, uid)
 }
 

@@ -61,7 +61,10 @@ func recorded(t *testing.T, kind string, lives ...*server) (w *watcher, entries 
 	t.Helper()
 	out, err := timeline.Create(filepath.Join(t.TempDir(), "timeline"), timeline.Start{})
 	assert.NilError(t, err)
-	w = newWatcher(nil, kind, time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC), out)
+	w = newWatcher(nil, objectWriter{out})
+	if kind == "Event" {
+		w.writer = newEventWriter(out, time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC))
+	}
 	for _, life := range lives {
 		w.api = life
 		assert.ErrorContains(t, w.listen(t.Context(), func() {}), "closed the watch")

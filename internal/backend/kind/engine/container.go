@@ -1,18 +1,18 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/netip"
-	"strings"
 	"time"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
+
+	"github.com/relapse-project/relapse/internal/backend"
 )
 
 // Container is a node or a side container.
@@ -21,24 +21,8 @@ type Container struct {
 	Name   string
 }
 
-// ExitError says that a command ran and failed.
-type ExitError struct {
-	Code   int
-	Output string
-}
-
-func (e *ExitError) Error() string {
-	return strings.TrimSuffix(fmt.Sprintf("exit status %d: %s", e.Code, strings.TrimSpace(e.Output)), ": ")
-}
-
-// Streams connects a command. Stdin may be nil.
-type Streams struct {
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
-}
-
 // Exec runs a command as the container's user and returns its exit code.
-func (c Container) Exec(ctx context.Context, streams Streams, command ...string) (int, error) {
+func (c Container) Exec(ctx context.Context, streams backend.Streams, command ...string) (int, error) {
 	created, err := c.Engine.API.ExecCreate(ctx, c.Name, client.ExecCreateOptions{
 		Cmd: command, AttachStdin: streams.Stdin != nil, AttachStdout: true, AttachStderr: true,
 	})
@@ -69,25 +53,14 @@ func (c Container) Exec(ctx context.Context, streams Streams, command ...string)
 	}
 }
 
-// Run returns a command's standard output, or an *ExitError.
+// Run returns a command's standard output, or a *backend.ExitError.
 func (c Container) Run(ctx context.Context, command ...string) (string, error) {
-	return c.RunWith(ctx, nil, command...)
+	return backend.Output(ctx, c, command...)
 }
 
-// RunWith is Run with standard input.
-func (c Container) RunWith(ctx context.Context, stdin io.Reader, command ...string) (string, error) {
-	var stdout, stderr bytes.Buffer
-	code, err := c.Exec(ctx, Streams{Stdin: stdin, Stdout: &stdout, Stderr: &stderr}, command...)
-	if err == nil && code != 0 {
-		err = &ExitError{Code: code, Output: stdout.String() + stderr.String()}
-	}
-	return stdout.String(), err
-}
-
-// WriteFile writes through a process of the container, and so sees its tmpfs and inner mounts.
+// WriteFile writes a file in the container.
 func (c Container) WriteFile(ctx context.Context, path, content string) error {
-	_, err := c.RunWith(ctx, strings.NewReader(content), "sh", "-c", `mkdir -p "$(dirname "$1")" && cat >"$1"`, "sh", path)
-	return err
+	return backend.WriteFile(ctx, c, path, content)
 }
 
 // Unpack extracts a tar archive at the container's root.
@@ -100,6 +73,21 @@ func (c Container) Unpack(ctx context.Context, archive io.Reader) error {
 func (c Container) Inspect(ctx context.Context) (container.InspectResponse, error) {
 	result, err := c.Engine.API.ContainerInspect(ctx, c.Name, client.ContainerInspectOptions{})
 	return result.Container, err
+}
+
+// State implements backend.Machine.
+func (c Container) State(ctx context.Context) (backend.MachineState, error) {
+	info, err := c.Inspect(ctx)
+	if err != nil {
+		return backend.MachineState{}, err
+	}
+	state := backend.MachineState{
+		Running: info.State.Running, Paused: info.State.Paused, ExitCode: info.State.ExitCode, StartedAt: info.State.StartedAt,
+	}
+	for _, endpoint := range info.NetworkSettings.Networks {
+		state.Address = endpoint.IPAddress
+	}
+	return state, nil
 }
 
 // Address is the container's address on its one network.

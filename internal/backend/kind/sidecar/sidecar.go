@@ -20,7 +20,7 @@ import (
 
 	"github.com/relapse-project/relapse/fixtures/kubeapi"
 	"github.com/relapse-project/relapse/internal/agent/protocol"
-	cluster "github.com/relapse-project/relapse/internal/backend/kind"
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
 	"github.com/relapse-project/relapse/internal/command"
@@ -30,7 +30,6 @@ import (
 
 // Plan is a side container whose image is at hand.
 type Plan struct {
-	Spec scenario.Sidecar
 	// StandIn names what replaces an image that could not be had or run.
 	StandIn string
 
@@ -44,13 +43,19 @@ type Sidecar struct {
 	engine.Container
 	Spec    scenario.Sidecar
 	Address netip.Addr
-	// startedAt is what the engine said at the first check.
-	startedAt string
+}
+
+// Cluster is what a side container needs to know of its cluster.
+type Cluster struct {
+	Site  *engine.Site
+	Nodes []backend.Machine
+	// Token and CA are set for a side container with apiAccess.
+	Token, CA []byte
 }
 
 // Prepare builds or finds the image, so that one that cannot be had fails before any cluster starts.
 func Prepare(ctx context.Context, b image.Builder, spec scenario.Sidecar) (Plan, error) {
-	plan := Plan{Spec: spec}
+	var plan Plan
 	var built image.Image
 	var err error
 	switch {
@@ -83,9 +88,9 @@ const hostScript = `rm -f /etc/machine-id; tr -d - </proc/sys/kernel/random/uuid
 mkdir -p /run/systemd/journal; ln -sf /run/systemd/journal/dev-log /dev/log; exec /usr/lib/systemd/systemd-journald`
 
 // Start starts the container and waits until it serves.
-func (p Plan) Start(ctx context.Context, c *cluster.Cluster, vars scenario.Vars) (*Sidecar, error) {
-	s := &Sidecar{Container: c.Site.Container(engine.SidecarPrefix + p.Spec.Name), Spec: scenario.Filled(p.Spec, vars)}
-	request, err := p.request(ctx, c, s, vars)
+func (p Plan) Start(ctx context.Context, c Cluster, spec scenario.Sidecar) (*Sidecar, error) {
+	s := &Sidecar{Container: c.Site.Container(engine.SidecarPrefix + spec.Name), Spec: spec}
+	request, err := p.request(c, s)
 	if err == nil {
 		err = run(ctx, c.Site, request)
 	}
@@ -93,17 +98,17 @@ func (p Plan) Start(ctx context.Context, c *cluster.Cluster, vars scenario.Vars)
 		s.Address, err = s.Container.Address(ctx)
 	}
 	if err == nil {
-		err = s.AwaitReady(ctx)
+		err = s.WaitReady(ctx)
 	}
 	if err != nil {
 		var logs strings.Builder
 		_ = s.Logs(ctx, &logs) // it may never have been created
-		return nil, fmt.Errorf("starting side container %s: %w\n%s", p.Spec.Name, err, command.Tail(logs.String(), 10))
+		return nil, fmt.Errorf("starting side container %s: %w\n%s", spec.Name, err, command.Tail(logs.String(), 10))
 	}
 	return s, nil
 }
 
-func (p Plan) request(ctx context.Context, c *cluster.Cluster, s *Sidecar, vars scenario.Vars) (testcontainers.ContainerRequest, error) {
+func (p Plan) request(c Cluster, s *Sidecar) (testcontainers.ContainerRequest, error) {
 	request := testcontainers.ContainerRequest{
 		Name: s.Name, Image: p.image, Env: s.Spec.Env, Networks: []string{c.Site.Name},
 		Entrypoint: []string{protocol.AgentPath, "seal"}, Cmd: p.entrypoint,
@@ -141,23 +146,27 @@ func (p Plan) request(ctx context.Context, c *cluster.Cluster, s *Sidecar, vars 
 		host.DNS = []netip.Addr{netip.MustParseAddr("127.0.0.1")} // the engine's resolver then has nowhere to forward to
 		host.LogConfig = container.LogConfig{Type: "json-file"}   // whatever the engine's default, logs are evidence
 		for _, node := range c.Nodes {
-			host.ExtraHosts = append(host.ExtraHosts, fmt.Sprintf("%s:%s", node.NodeName, node.Address))
+			host.ExtraHosts = append(host.ExtraHosts, fmt.Sprintf("%s:%s", node.Info().Name, node.Info().Address))
 		}
 	}
 	if !s.Spec.APIAccess {
 		return request, nil
 	}
-	token, ca, err := c.AdminToken(ctx, vars["namespace"])
-	for name, content := range map[string][]byte{"token": token, "ca.crt": ca} {
+	for name, content := range map[string][]byte{"token": c.Token, "ca.crt": c.CA} {
 		request.Files = append(request.Files, testcontainers.ContainerFile{
 			Reader: bytes.NewReader(content), ContainerFilePath: kubeapi.CredentialsDir + "/" + name, FileMode: 0o644,
 		})
 	}
-	return request, err
+	return request, nil
 }
 
-// AwaitReady waits until the container's service answers.
-func (s *Sidecar) AwaitReady(ctx context.Context) error {
+// Info implements backend.Machine.
+func (s *Sidecar) Info() backend.MachineInfo {
+	return backend.MachineInfo{Name: s.Spec.Name, Container: s.Name, Address: s.Address}
+}
+
+// WaitReady waits until the container's service answers.
+func (s *Sidecar) WaitReady(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	port := s.Spec.Port
@@ -166,7 +175,7 @@ func (s *Sidecar) AwaitReady(ctx context.Context) error {
 	}
 	var stopped error
 	err := kube.Poll(ctx, 50*time.Millisecond, func() (err error) {
-		if stopped = s.Check(ctx, true); stopped != nil {
+		if stopped = s.checkRunning(ctx); stopped != nil {
 			return nil
 		}
 		if s.Spec.Host != "" {
@@ -180,30 +189,10 @@ func (s *Sidecar) AwaitReady(ctx context.Context) error {
 	return errors.Join(stopped, err)
 }
 
-// Check fails unless the container is running, and has been ever since it was first ready.
-func (s *Sidecar) Check(ctx context.Context, mayHaveRestarted bool) error {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	info, err := s.Inspect(ctx)
-	switch {
-	case err != nil:
-		return fmt.Errorf("side container %s: %w", s.Spec.Name, err)
-	case info.State.Paused:
-		return fmt.Errorf("side container %s is paused", s.Spec.Name)
-	case !info.State.Running:
-		return fmt.Errorf("side container %s has exited with status %d", s.Spec.Name, info.State.ExitCode)
-	case s.startedAt == "":
-		s.startedAt = info.State.StartedAt
-	case s.startedAt != info.State.StartedAt && !mayHaveRestarted:
-		return fmt.Errorf("side container %s restarted", s.Spec.Name)
+func (s *Sidecar) checkRunning(ctx context.Context) error {
+	state, err := s.State(ctx)
+	if err == nil && state.Problem() != "" {
+		err = errors.New("it " + state.Problem())
 	}
-	return nil
-}
-
-// Find returns the side container with that name, which validation has checked.
-func Find(all []*Sidecar, name string) (*Sidecar, error) {
-	if at := slices.IndexFunc(all, func(s *Sidecar) bool { return s.Spec.Name == name }); at >= 0 {
-		return all[at], nil
-	}
-	return nil, fmt.Errorf("there is no side container %q", name)
+	return err
 }

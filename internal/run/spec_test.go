@@ -1,6 +1,7 @@
 package run
 
 import (
+	"fmt"
 	"testing"
 
 	"gotest.tools/v3/assert"
@@ -20,17 +21,19 @@ func TestOnlyLikeClustersAreShared(t *testing.T) {
 		{Scenario: shares, Release: minor(30)}, {Scenario: own, Release: minor(30)}, {Scenario: shares, Release: minor(31)},
 		{Scenario: shares, Release: minor(30), Repeat: 1}, {Scenario: gated, Release: minor(30)},
 		{Scenario: shares, Release: minor(30), Runtime: scenario.CRIO}, {Scenario: shares, Release: minor(30), Kubelet: new(minor(29))},
+		{Scenario: &scenario.Scenario{Isolation: "namespace", Images: []string{"app:1"}}, Release: minor(30)},
+		{Scenario: &scenario.Scenario{Isolation: "namespace", Cluster: scenario.Cluster{Services: new(true)}}, Release: minor(30)},
 	}
-	assert.DeepEqual(t, new(Runner).batches(jobs), [][]int{{0, 3}, {1}, {2}, {4}, {5}, {6}})
+	assert.DeepEqual(t, new(Runner).batches(jobs), [][]int{{0, 3}, {1}, {4}, {5}, {6}, {7}, {8}, {2}})
 	assert.Check(t, cmp.Len((&Runner{Options: Options{Alone: true}}).batches(jobs), len(jobs)))
 }
 
-func TestWhySkipped(t *testing.T) {
-	s := &scenario.Scenario{Requires: scenario.Requires{Kubernetes: "<1.30"}}
-	assert.Check(t, cmp.Equal(WhySkipped(s, minor(18).Version, false), ""))
-	assert.Check(t, cmp.Contains(WhySkipped(s, minor(18).Version, true), "cgroup v2"))
-	assert.Check(t, cmp.Contains(WhySkipped(s, minor(16).Version, false), "before 1.17"))
-	assert.Check(t, cmp.Contains(WhySkipped(s, minor(30).Version, false), "requires Kubernetes <1.30"))
+func TestBuildsTakeTheirPlaceAmongReleases(t *testing.T) {
+	at := func(minor int, origin string) release.Release {
+		return release.Release{Version: release.Version{Minor: minor}, Origin: origin}
+	}
+	got := between(at(30, ""), at(32, "./c"), []release.Release{at(33, ""), at(32, "./b"), at(32, "./a"), at(31, ""), at(30, ""), at(29, "")})
+	assert.Equal(t, fmt.Sprint(got), "[1.30.0 1.31.0 1.32.0 (./b) 1.32.0 (./a) 1.32.0 (./c)]")
 }
 
 func TestACaseSpeaksOnlyForItsOwnReleaseAndVariables(t *testing.T) {

@@ -1,0 +1,105 @@
+// Package backend is all that a trial knows about where its cluster comes from.
+// A Backend makes a Cluster, and a Cluster has API access and Machines.
+package backend
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/kube"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// Backend makes clusters.
+type Backend interface {
+	// Prepare builds or finds all that a cluster is made of, and starts nothing.
+	// It returns a *failure.Unsupported for a cluster that it cannot make.
+	Prepare(ctx context.Context, spec Spec) (Plan, error)
+	// LocalRelease reads the release in a folder of binaries or in a node image.
+	LocalRelease(ctx context.Context, name string) (release.Release, error)
+	// Capacity is how many clusters the host has room for.
+	Capacity() int
+	// TrimParked deletes the oldest parked clusters until at most keep are left.
+	TrimParked(ctx context.Context, keep int) error
+}
+
+// Spec describes a cluster.
+type Spec struct {
+	Release release.Release
+	// Nodes starts with the control plane.
+	Nodes []NodeSpec
+	// Kubelet holds fields of KubeletConfiguration, as a JSON object.
+	Kubelet      json.RawMessage
+	FeatureGates map[string]bool
+	// Services asks for kube-proxy and CoreDNS.
+	Services bool
+	// Images are the user's images that pods may pull.
+	Images []string
+	// Sidecars are the side containers that StartSidecar may be asked for.
+	Sidecars []scenario.Sidecar
+}
+
+// NodeSpec describes one node.
+type NodeSpec struct {
+	Runtime string
+	Labels  map[string]string
+	// Kubelet, if set, replaces the release's own.
+	Kubelet *release.Release
+}
+
+// Plan is a Spec with all of its images at hand. They stay so until Close.
+type Plan interface {
+	// Key is the same for two plans only if one's cluster can stand in for the other's.
+	// It covers the content of every image, so it changes when one is rebuilt under its old name.
+	Key() string
+	// Notes names the stand-ins and the tuning.
+	Notes() []string
+	// Create starts a clean cluster. If it fails, the nodes' logs are in logDir.
+	Create(ctx context.Context, logDir string) (Cluster, error)
+	// Unpark takes a healthy cluster that was parked with the same Key.
+	Unpark(ctx context.Context) (cluster Cluster, found bool)
+	Close()
+}
+
+// Cluster is a running cluster. Its life ends with one of Keep, Park and Delete.
+type Cluster interface {
+	Info() ClusterInfo
+	API() *kube.Client
+	// Nodes starts with the control plane.
+	Nodes() []Machine
+	// NewNamespace returns a namespace for one trial, and the time by the cluster's clock.
+	NewNamespace(ctx context.Context) (name string, now time.Time, err error)
+	// StartSidecar starts one of the plan's side containers for the trial in namespace, and waits until it serves.
+	StartSidecar(ctx context.Context, spec scenario.Sidecar, namespace string) (Sidecar, error)
+	// Health returns a check that began after since. The trials on a shared cluster may get the same one.
+	Health(ctx context.Context, since time.Time) Health
+	// ExportLogs writes the kubelets' and runtimes' logs under dir, and with all, every other log too.
+	ExportLogs(ctx context.Context, dir string, since time.Time, all bool)
+
+	// Keep leaves the cluster up for a person.
+	Keep() error
+	// Park leaves the cluster up for a later Unpark.
+	Park() error
+	// Delete removes the cluster and its side containers, even if ctx has ended.
+	Delete(ctx context.Context) error
+}
+
+// ClusterInfo is what does not change about a cluster.
+type ClusterInfo struct {
+	Origin     Origin
+	Kubeconfig string
+	// DockerHost is the engine that has the machines, for a person who wants to enter one.
+	DockerHost string
+}
+
+// Origin says how a cluster came to be.
+type Origin string
+
+// The origins.
+const (
+	Cold     Origin = "cold"
+	Snapshot Origin = "snapshot"
+	Reused   Origin = "reused"
+)

@@ -1,0 +1,137 @@
+package kind
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/backend/kind/engine"
+	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/progress"
+)
+
+// parkedFile, in a site's folder, marks a cluster that waits for a later command.
+const parkedFile = "reusable"
+
+// parking is the content of parkedFile.
+type parking struct {
+	// Key is the plan's. Names is the same for a plan whose images have been rebuilt since.
+	Key   string    `json:"key"`
+	Names string    `json:"names"`
+	Since time.Time `json:"since"`
+}
+
+type parked struct {
+	parking
+	site *engine.Site
+}
+
+func (p *Plan) names() string {
+	return cache.Key(p.Shape.Key(), fmt.Sprint(p.spec.Services, slices.Sorted(slices.Values(p.spec.Images))))
+}
+
+// Park implements backend.Cluster.
+func (c *Cluster) Park() error {
+	c.api.Close()
+	content, err := json.Marshal(parking{Key: c.plan.Key(), Names: c.plan.names(), Since: time.Now()})
+	if err == nil {
+		err = cache.WriteFile(filepath.Join(c.site.Dir(), parkedFile), content)
+	}
+	if err != nil {
+		c.site.Release() // the next command sweeps it
+		return err
+	}
+	return c.site.Keep()
+}
+
+// claimParked claims the parked clusters that want accepts and no other command is looking at, oldest first.
+func (b *Backend) claimParked(ctx context.Context, want func(parking) bool) ([]parked, error) {
+	names, err := b.Engine.Sites(ctx)
+	var all []parked
+	for _, name := range names {
+		site, free := b.Engine.ClaimSite(name)
+		if !free {
+			continue
+		}
+		found := parked{site: site}
+		content, readErr := os.ReadFile(filepath.Join(site.Dir(), parkedFile))
+		_ = json.Unmarshal(content, &found.parking) // one from another version of relapse matches no plan
+		if readErr != nil || !site.Kept() || !want(found.parking) {
+			site.Release()
+			continue
+		}
+		all = append(all, found)
+	}
+	slices.SortFunc(all, func(a, b parked) int { return a.Since.Compare(b.Since) })
+	return all, err
+}
+
+// TrimParked implements backend.Backend.
+func (b *Backend) TrimParked(ctx context.Context, keep int) error {
+	all, err := b.claimParked(ctx, func(parking) bool { return true })
+	for i, found := range all {
+		if i >= len(all)-keep {
+			found.site.Release()
+			continue
+		}
+		progress.Sayf(ctx, "removing a cluster that was kept for --reuse, to stay within --parallel")
+		err = errors.Join(err, found.site.Remove(ctx))
+	}
+	return err
+}
+
+// Unpark implements backend.Plan. It deletes the candidates that are not healthy, or that have an older
+// build of an image: a node would go on using that.
+func (p *Plan) Unpark(ctx context.Context) (backend.Cluster, bool) {
+	// Creating a cluster reports a broken engine.
+	candidates, _ := p.backend.claimParked(ctx, func(found parking) bool { return found.Names == p.names() })
+	var taken *Cluster
+	for _, found := range candidates {
+		if taken != nil && found.Key == p.Key() {
+			found.site.Release()
+			continue
+		}
+		c := newCluster(found.site, p.Shape, backend.Reused)
+		c.plan = p
+		err := errors.New("an image has changed")
+		if found.Key == p.Key() {
+			err = c.reattach(ctx)
+		}
+		if err == nil {
+			taken = c
+			continue
+		}
+		progress.Sayf(ctx, "removing the cluster that was kept for --reuse: %v", errors.Join(err, c.Delete(ctx)))
+	}
+	if taken == nil {
+		return nil, false
+	}
+	return taken, true
+}
+
+func (c *Cluster) reattach(ctx context.Context) error {
+	if err := c.site.Resume(); err != nil {
+		return err
+	}
+	if err := os.Remove(filepath.Join(c.site.Dir(), parkedFile)); err != nil {
+		return err
+	}
+	if err := c.findAddresses(ctx); err != nil {
+		return err
+	}
+	admin, err := c.nodes[0].Run(ctx, "cat", protocol.AdminKubeconfig)
+	if err != nil {
+		return err
+	}
+	if err := c.connect(ctx, []byte(admin)); err != nil {
+		return err
+	}
+	return c.Health(ctx, time.Now()).Err()
+}

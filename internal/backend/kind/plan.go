@@ -1,0 +1,193 @@
+package kind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/backend/kind/image"
+	"github.com/relapse-project/relapse/internal/backend/kind/sidecar"
+	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// Plan is a cluster whose images are at hand.
+type Plan struct {
+	Shape Shape
+
+	backend  *Backend
+	spec     backend.Spec
+	lease    *cache.Lease
+	sidecars map[string]sidecar.Plan
+	// workloads and dns are folders that loadImages takes. Each is named by its image's name and content.
+	workloads []string
+	dns       string
+	notes     []string
+}
+
+// Prepare implements backend.Backend.
+func (b *Backend) Prepare(ctx context.Context, spec backend.Spec) (backend.Plan, error) {
+	p, err := b.Plan(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Plan is Prepare for a caller that wants the Shape.
+func (b *Backend) Plan(ctx context.Context, spec backend.Spec) (*Plan, error) {
+	if err := checkSupported(spec, b.Engine.CgroupV2()); err != nil {
+		return nil, err
+	}
+	p := &Plan{backend: b, spec: spec, lease: b.Engine.Cache.NewLease()}
+	if err := p.build(ctx); err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func kubeletVersion(spec backend.Spec, node backend.NodeSpec) release.Version {
+	if node.Kubelet != nil {
+		return node.Kubelet.Version
+	}
+	return spec.Release.Version
+}
+
+func checkSupported(spec backend.Spec, cgroupV2 bool) error {
+	for _, node := range spec.Nodes {
+		switch minor := kubeletVersion(spec, node).Minor; {
+		case minor < release.OldestMinor:
+			return failure.Unsupportedf("kind cannot start releases before 1.%d", release.OldestMinor)
+		case cgroupV2 && minor < 19:
+			return failure.Unsupportedf("releases before 1.19 do not start on a host with cgroup v2")
+		}
+	}
+	return nil
+}
+
+func (p *Plan) build(ctx context.Context) error {
+	builder := image.Builder{Engine: p.backend.Engine, Lease: p.lease}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return p.buildNodes(ctx, builder) })
+	sidecars := make([]sidecar.Plan, len(p.spec.Sidecars))
+	for i, spec := range p.spec.Sidecars {
+		group.Go(func() (err error) {
+			sidecars[i], err = sidecar.Prepare(ctx, builder, spec)
+			return err
+		})
+	}
+	p.workloads = make([]string, len(p.spec.Images))
+	for i, name := range p.spec.Images {
+		group.Go(func() (err error) {
+			p.workloads[i], err = builder.Workload(ctx, name)
+			return err
+		})
+	}
+	if p.spec.Services {
+		group.Go(func() (err error) {
+			p.dns, err = builder.CoreDNS(ctx)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	p.sidecars = map[string]sidecar.Plan{}
+	for i, side := range sidecars {
+		p.sidecars[p.spec.Sidecars[i].Name] = side
+		if side.StandIn != "" && !slices.Contains(p.notes, side.StandIn) {
+			p.notes = append(p.notes, side.StandIn)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
+	e, spec := p.backend.Engine, p.spec
+	foreign, err := image.Foreign(ctx, e, spec.Release)
+	if err != nil {
+		return err
+	}
+	p.Shape = Shape{
+		Version: spec.Release.Version, Kubelet: spec.Kubelet, FeatureGates: spec.FeatureGates,
+		Foreign: foreign, CgroupV2: e.CgroupV2(),
+	}
+	if !foreign {
+		p.notes = append(p.notes, Tuning)
+	}
+	for i, node := range spec.Nodes {
+		recipe := image.Node{Release: spec.Release, Kubelet: node.Kubelet, CRIO: node.Runtime == scenario.CRIO}
+		if foreign && recipe.CRIO {
+			return failure.Unsupportedf("cri-o runs only on the node images that relapse builds; name a version instead")
+		}
+		built, err := builder.Node(ctx, recipe)
+		if err != nil {
+			return err
+		}
+		p.Shape.Nodes = append(p.Shape.Nodes, NodeShape{Image: built, Runtime: node.Runtime, Labels: node.Labels})
+		if kubelet := kubeletVersion(spec, node); recipe.CRIO && kubelet.Minor != image.CRIOMinor {
+			note := fmt.Sprintf("node %s has cri-o 1.%d under kubelet %s", scenario.NodeName(i), image.CRIOMinor, kubelet)
+			p.notes = append(p.notes, note)
+		}
+	}
+	return nil
+}
+
+// Key implements backend.Plan.
+func (p *Plan) Key() string {
+	inputs := []string{p.Shape.Key(), filepath.Base(p.dns)}
+	for _, folder := range slices.Sorted(slices.Values(p.workloads)) {
+		inputs = append(inputs, filepath.Base(folder))
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.sidecars)) {
+		inputs = append(inputs, name, p.sidecars[name].ImageID())
+	}
+	return cache.Key(inputs...)
+}
+
+// Notes implements backend.Plan.
+func (p *Plan) Notes() []string { return slices.Clone(p.notes) }
+
+// Close implements backend.Plan.
+func (p *Plan) Close() { p.lease.Close() }
+
+// Create implements backend.Plan.
+func (p *Plan) Create(ctx context.Context, logDir string) (backend.Cluster, error) {
+	c, err := p.backend.starter.Start(ctx, p.Shape, logDir)
+	if err != nil {
+		return nil, err
+	}
+	c.plan = p
+	if err := p.install(ctx, c); err != nil {
+		if ctx.Err() == nil {
+			c.saveBootLogs(ctx, logDir)
+		}
+		return nil, errors.Join(err, c.Delete(ctx))
+	}
+	return c, nil
+}
+
+// install adds what no snapshot has: the user's images, kube-proxy and CoreDNS.
+func (p *Plan) install(ctx context.Context, c *Cluster) error {
+	for i, folder := range p.workloads {
+		if err := c.loadImages(ctx, folder); err != nil {
+			return fmt.Errorf("loading image %s into the nodes: %w", p.spec.Images[i], err)
+		}
+	}
+	if p.dns == "" {
+		return nil
+	}
+	if err := c.startServices(ctx, p.dns); err != nil {
+		return fmt.Errorf("starting kube-proxy and CoreDNS: %w", err)
+	}
+	return nil
+}

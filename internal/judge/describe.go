@@ -1,0 +1,26 @@
+package judge
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// Describe quotes an event, a line or the end of a step.
+func Describe(e *timeline.Entry) string {
+	switch {
+	case e == nil:
+		return ""
+	case e.Event != nil:
+		return fmt.Sprintf("event %s/%s %s %s (%s): %s", strings.ToLower(e.Event.Kind), e.Event.Name, e.Event.Type, e.Event.Reason,
+			e.Event.Source, strings.TrimSpace(e.Event.Message))
+	case e.Journal != nil:
+		return fmt.Sprintf("journal of %s on %s: %s", e.Journal.Unit, e.Journal.Node+e.Journal.Sidecar, e.Journal.Message)
+	case e.Log != nil && e.Log.Sidecar != "":
+		return fmt.Sprintf("log of sidecar/%s: %s", e.Log.Sidecar, e.Log.Message)
+	case e.Log != nil:
+		return fmt.Sprintf("log of pod/%s: %s", e.Log.Pod, e.Log.Message)
+	}
+	return fmt.Sprintf("step %s exited %d: %s", e.Step.Name, e.Step.ExitCode, strings.TrimSpace(e.Step.Output))
+}

@@ -1,0 +1,91 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// events is occurrences that knows when Kubernetes itself has stopped reporting them.
+type events struct {
+	*occurrences
+	// sent counts each emitter's events, and matched has those that sent a match.
+	sent    map[emitter]int
+	matched map[emitter]bool
+	// withheld says why the count may be too low.
+	withheld string
+}
+
+type emitter struct{ source, kind, namespace, name string }
+
+// eventBurst is how many events client-go lets one source send about one object. After that it sends one in five minutes.
+const eventBurst = 25
+
+func newEvents(run *runState, o scenario.Observation) (matcher, error) {
+	m, err := newOccurrences(run, o, likeEvent)
+	return &events{occurrences: m, sent: map[emitter]int{}, matched: map[emitter]bool{}}, err
+}
+
+func likeEvent(run *runState, o scenario.Observation, e *timeline.Entry) []likeness {
+	if e.Event == nil {
+		return nil
+	}
+	want, event, ref := o.Event, e.Event, scenario.ParseRef(o.Event.Object)
+	place := likePlace(run, want, ref, event)
+	if place == different {
+		return nil
+	}
+	object := min(place, sameIf(ref.Kind == "" || isAbout(ref, event)), likeName(ref.Name, event.Name))
+	return []likeness{object, exactly(want.Type, event.Type), likeWord(want.Reason, event.Reason)}
+}
+
+// likePlace goes by the namespace of the event's object, or by the one in which kubectl lists the event.
+func likePlace(run *runState, want *scenario.EventMatch, ref scenario.Ref, event *timeline.Event) likeness {
+	switch {
+	case event.Namespace != "":
+		return sameIf(event.Namespace == cmp.Or(want.Namespace, run.namespace) || want.Namespace != "" && want.Namespace == event.ListedIn)
+	case !run.scenario.Shares():
+		return sameIf(want.Namespace == "" || ref.Kind != "" || want.Namespace == cmp.Or(event.ListedIn, "default"))
+	case want.Reason+want.Message != "":
+		return near // on a shared cluster, any run may have caused it
+	}
+	return different
+}
+
+// isAbout overlooks the built-in group, which an event's source often leaves out or gives by an old name.
+func isAbout(ref scenario.Ref, event *timeline.Event) bool {
+	if ref.BuiltIn() && !strings.Contains(scenario.GroupOf(event.APIVersion), ".") {
+		return ref.IsKind(event.Kind)
+	}
+	return ref.Means(event.APIVersion, event.Kind)
+}
+
+func (m *events) observe(e *timeline.Entry) {
+	m.occurrences.observe(e)
+	fields := likeEvent(m.run, m.Observation, e)
+	if fields == nil || fields[0] != same || m.withheld != "" {
+		return
+	}
+	from := emitter{e.Event.Source, e.Event.Kind, e.Event.Namespace, e.Event.Name}
+	matches := m.weigh(e, fields).truth != no
+	m.sent[from] += e.Event.Times
+	m.matched[from] = m.matched[from] || matches
+	switch {
+	case matches && e.Event.Series:
+		m.withheld = "the count is not known: Kubernetes reports further repeats of this event only after some minutes: " + Describe(e)
+	case m.sent[from] >= eventBurst && !e.Event.Series && (m.matched[from] || m.Absent):
+		m.withheld = fmt.Sprintf("events may be missing: %s has sent %d about %s/%s, and Kubernetes drops most after that",
+			from.source, m.sent[from], strings.ToLower(from.kind), from.name)
+	}
+}
+
+func (m *events) truth() (truth, string) {
+	known, doubt := m.occurrences.truth()
+	if known == no && m.withheld != "" {
+		return maybe, m.withheld
+	}
+	return known, doubt
+}

@@ -1,0 +1,91 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// matchers has a row for each observation of the scenario format.
+var matchers = map[string]func(*runState, scenario.Observation) (matcher, error){
+	"event":   newEvents,
+	"journal": occurrencesOf(likeJournal),
+	"log":     occurrencesOf(likeLog),
+	"step":    occurrencesOf(likeStep),
+	"pod":     newPods,
+	"object":  newObjects,
+}
+
+// truth is what is known of a matcher at one moment.
+type truth int
+
+const (
+	no truth = iota
+	// maybe is rule 3: something was not recorded, could not be evaluated, or nearly matched.
+	maybe
+	yes
+)
+
+// finding is a truth, with the reason for a maybe or a quote for a yes.
+type finding struct {
+	truth truth
+	text  string
+}
+
+func maybef(format string, args ...any) finding { return finding{maybe, fmt.Sprintf(format, args...)} }
+
+// matcher is an observation without its `for` and `absent`.
+type matcher interface {
+	observe(e *timeline.Entry)
+	// recorded says whether what has been recorded matches, whatever may have happened in a gap since.
+	recorded() bool
+	// truth says what is known. doubt is the reason for a maybe.
+	truth() (known truth, doubt string)
+	// quote is what matched; nearest is what came closest.
+	quote() string
+	nearest() string
+}
+
+func newMatcher(run *runState, o scenario.Observation) (matcher, error) {
+	if len(o.AnyOf) == 0 {
+		build, known := matchers[o.Action()]
+		if !known {
+			return nil, fmt.Errorf("relapse has no code for the observation %q", o.Action())
+		}
+		return build(run, o)
+	}
+	var all anyMatcher
+	for _, item := range o.AnyOf {
+		m, err := newMatcher(run, item)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, m)
+	}
+	return all, nil
+}
+
+// anyMatcher is an anyOf that has a `for` of its own.
+type anyMatcher []matcher
+
+func (a anyMatcher) observe(e *timeline.Entry) {
+	for _, m := range a {
+		m.observe(e)
+	}
+}
+
+func (a anyMatcher) recorded() bool { return slices.ContainsFunc(a, matcher.recorded) }
+
+func (a anyMatcher) best() matcher {
+	return slices.MaxFunc(a, func(first, second matcher) int {
+		one, _ := first.truth()
+		other, _ := second.truth()
+		return int(one - other)
+	})
+}
+
+func (a anyMatcher) truth() (truth, string) { return a.best().truth() }
+func (a anyMatcher) quote() string          { return a.best().quote() }
+func (a anyMatcher) nearest() string        { return a.best().nearest() }

@@ -1,0 +1,151 @@
+package judge
+
+import (
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// A line that was mistyped, or pasted from a web page, matches nothing, and that can decide a verdict.
+// So what nearly matches counts as neither a match nor an absence.
+
+// likeness is how something recorded compares with what a line asks for.
+type likeness int
+
+const (
+	different likeness = iota
+	near
+	same
+)
+
+func exactly(want, got string) likeness { return sameIf(want == "" || want == got) }
+
+func sameIf(matches bool) likeness {
+	if matches {
+		return same
+	}
+	return different
+}
+
+// likeName compares names, in which * matches anything. Names that are one letter apart are common.
+func likeName(want, got string) likeness {
+	switch {
+	case scenario.MatchName(want, got):
+		return same
+	case scenario.MatchName(strings.ToLower(want), strings.ToLower(got)):
+		return near
+	}
+	return different
+}
+
+// likeWord compares a reason or a unit.
+func likeWord(want, got string) likeness {
+	if exactly(want, got) == same {
+		return same
+	}
+	want, got = letters(want), letters(got)
+	if want == got || len(want) >= 5 && levenshtein.ComputeDistance(want, got) == 1 {
+		return near
+	}
+	return different
+}
+
+// letters drops all that a near match overlooks.
+func letters(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, text)
+}
+
+// asWritten, at the start of a pattern, says that nothing counts as near it.
+const asWritten = "(?-i)"
+
+// relax returns a pattern for the texts that nearly match. It overlooks case, the kind and amount of white
+// space, the kind of quotes and dashes, punctuation that was meant literally, and ^ and $ meant for one line.
+func relax(pattern string) *regexp.Regexp {
+	if pattern == "" || strings.HasPrefix(pattern, asWritten) {
+		return nil
+	}
+	pattern = strings.TrimRight(pattern, "\n")
+	var choices []string
+	for _, reading := range slices.Compact([]string{pattern, literalReading(pattern)}) {
+		if tree, err := syntax.Parse("(?s)"+reading, syntax.Perl); err == nil {
+			choices = append(choices, "(?:"+relaxTree(tree).String()+")")
+		}
+	}
+	relaxed, err := regexp.Compile(strings.Join(choices, "|"))
+	if err != nil || len(choices) == 0 {
+		return nil // it has grown past the limits of a pattern
+	}
+	return relaxed
+}
+
+var escapedPunctuation = regexp.MustCompile(`\\([[:punct:]])`)
+
+// literalReading takes a pattern for pasted text, in which only .* is special.
+func literalReading(pattern string) string {
+	parts := strings.Split(pattern, ".*")
+	for i, part := range parts {
+		parts[i] = regexp.QuoteMeta(escapedPunctuation.ReplaceAllString(part, "$1"))
+	}
+	return strings.Join(parts, ".*")
+}
+
+const blank = `[\s\p{Zs}]`
+
+func relaxTree(re *syntax.Regexp) *syntax.Regexp {
+	for i, part := range re.Sub {
+		re.Sub[i] = relaxTree(part)
+	}
+	var relaxed string
+	switch re.Op {
+	case syntax.OpLiteral:
+		relaxed = relaxLiteral(re.Rune)
+	case syntax.OpCapture:
+		relaxed = `\(?(?:` + re.Sub[0].String() + `)\)?`
+	case syntax.OpBeginText:
+		relaxed = `(?m:^)` + blank + `*`
+	case syntax.OpEndText:
+		relaxed = blank + `*(?m:$)`
+	default:
+		return re
+	}
+	if parsed, err := syntax.Parse(relaxed, syntax.Perl); err == nil {
+		return parsed
+	}
+	return re
+}
+
+const quotes, dashes = "\"'`‘’“”„", "-‐‑‒–—−"
+
+func relaxLiteral(text []rune) string {
+	var out strings.Builder
+	for i, r := range text {
+		switch {
+		case unicode.IsSpace(r) && i > 0 && unicode.IsSpace(text[i-1]):
+		case unicode.IsSpace(r):
+			out.WriteString(blank + "+")
+		case unicode.Is(unicode.Cf, r): // such as a zero-width space
+		case strings.ContainsRune(quotes, r):
+			out.WriteString(`\\*[` + quotes + `]`) // klog escapes the quotes inside a message
+		case r == '–' || r == '—':
+			out.WriteString(`[` + dashes + `]{1,2}`)
+		case strings.ContainsRune(dashes, r):
+			out.WriteString(`[` + dashes + `]`)
+		case r == '…':
+			out.WriteString(`(?s:.*)`)
+		default:
+			out.WriteString(regexp.QuoteMeta(string(r)))
+		}
+	}
+	return "(?i:" + out.String() + ")"
+}

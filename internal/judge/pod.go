@@ -1,0 +1,69 @@
+package judge
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// PodView is what a selector and a pod line read.
+type PodView struct {
+	APIVersion string
+	Metadata   struct {
+		UID    string
+		Labels map[string]string
+	}
+	Status struct {
+		Phase, Reason                            string
+		Conditions                               []struct{ Type, Status string }
+		InitContainerStatuses, ContainerStatuses []struct {
+			State struct{ Waiting struct{ Reason string } }
+		}
+	}
+}
+
+// ViewPod reads a state. Another kind fills in the fields that it has in common with a pod, and a deleted object none.
+func ViewPod(state json.RawMessage) (view PodView) {
+	_ = json.Unmarshal(state, &view)
+	return view
+}
+
+// Ready is the pod's Ready condition.
+func (v PodView) Ready() bool {
+	return slices.Contains(v.Status.Conditions, struct{ Type, Status string }{"Ready", "True"})
+}
+
+// Waiting lists the reasons for which its containers wait.
+func (v PodView) Waiting() []string {
+	var reasons []string
+	for _, container := range slices.Concat(v.Status.InitContainerStatuses, v.Status.ContainerStatuses) {
+		if reason := container.State.Waiting.Reason; reason != "" {
+			reasons = append(reasons, reason)
+		}
+	}
+	return reasons
+}
+
+func (v PodView) like(want *scenario.PodMatch) likeness {
+	waiting := sameIf(want.Waiting == "")
+	for _, reason := range v.Waiting() {
+		waiting = max(waiting, likeWord(want.Waiting, reason))
+	}
+	return min(waiting, exactly(want.Phase, v.Status.Phase), sameIf(want.Ready == nil || *want.Ready == v.Ready()))
+}
+
+func (v PodView) String() string {
+	details := v.Waiting()
+	if v.Status.Reason != "" {
+		details = append(details, v.Status.Reason)
+	}
+	if v.Ready() {
+		details = append(details, "ready")
+	} else if v.Status.Phase == "Running" {
+		details = append(details, "not ready")
+	}
+	return strings.TrimSuffix(fmt.Sprintf("is %s (%s)", v.Status.Phase, strings.Join(details, ", ")), " ()")
+}

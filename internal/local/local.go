@@ -1,0 +1,63 @@
+// Package local puts together a runner for this machine: its cache, its engine and the kind backend.
+package local
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strconv"
+
+	"github.com/relapse-project/relapse/internal/backend/kind"
+	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/run"
+)
+
+// Runner is a runner on this machine's engine.
+type Runner struct {
+	*run.Runner
+	Kind *kind.Backend
+	// inUse holds off `clean --all` until Close, or the end of the process.
+	inUse *cache.Lease
+}
+
+// maxTimeScale keeps every stretched time within what a duration can hold.
+const maxTimeScale = 1000
+
+// Open finds or starts an engine. Its errors are a *failure.Input or a *failure.Infrastructure.
+func Open(ctx context.Context, options run.Options) (r *Runner, err error) {
+	if options.TimeScale, err = timeScale(options.TimeScale); err != nil {
+		return nil, err
+	}
+	c, err := cache.Open(ctx)
+	if err != nil {
+		return nil, failure.AsInfrastructure(err)
+	}
+	inUse, err := c.Attend(ctx)
+	if err != nil {
+		return nil, failure.AsInfrastructure(err)
+	}
+	b, err := kind.Open(ctx, c, options.Cold)
+	if err != nil {
+		inUse.Close()
+		return nil, failure.AsInfrastructure(err)
+	}
+	return &Runner{Runner: run.NewRunner(b, release.NewCatalogue(c, b.Engine.Arch()), c, options), Kind: b, inUse: inUse}, nil
+}
+
+// Close lets go of the cache.
+func (r *Runner) Close() { r.inUse.Close() }
+
+// timeScale is the given one, or else that of the environment.
+func timeScale(given float64) (float64, error) {
+	name, text := "the time scale", strconv.FormatFloat(given, 'g', -1, 64)
+	if given == 0 {
+		name, text = "RELAPSE_TIME_SCALE", cmp.Or(os.Getenv("RELAPSE_TIME_SCALE"), "1")
+	}
+	scale, err := strconv.ParseFloat(text, 64)
+	if inRange := scale >= 1 && scale <= maxTimeScale; err != nil || !inRange {
+		return 0, failure.Inputf("%s cannot be %q; write a number from 1 to %d, such as 5 or 2.5", name, text, maxTimeScale)
+	}
+	return scale, nil
+}

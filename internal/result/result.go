@@ -1,0 +1,114 @@
+// Package result is what a run found, as reports and saved runs have it.
+package result
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// Interrupted is the reason of a run that was cut short.
+const Interrupted = "interrupted"
+
+// Result is one run's verdict. Its JSON is part of the public contract.
+type Result struct {
+	Scenario   string        `json:"scenario"`
+	Case       string        `json:"case"`
+	Kubernetes string        `json:"kubernetes"`
+	Runtime    string        `json:"runtime"`
+	Verdict    judge.Verdict `json:"verdict"`
+	Expected   judge.Verdict `json:"expected"`
+	Seconds    float64       `json:"seconds"`
+	// Evidence quotes what a verdict rests on. For one that is not decided it starts with Reason.
+	Evidence []string `json:"evidence"`
+
+	Reason   string `json:"reason,omitempty"`
+	Summary  string `json:"summary,omitempty"`
+	Fidelity string `json:"fidelity,omitempty"`
+	// Notes names the stand-ins and the tuning.
+	Notes []string `json:"notes,omitempty"`
+	// ControlPlane is set if only the workers' kubelets ran Kubernetes. Origin is the folder or image that was tested.
+	ControlPlane string `json:"controlPlane,omitempty"`
+	Origin       string `json:"origin,omitempty"`
+	Repeat       int    `json:"repeat,omitempty"`
+	// Attempts counts the attempts made, for a scenario that allows several.
+	Attempts int `json:"attempts,omitempty"`
+	// TimeScale is the factor by which the scenario's times were stretched, if they were.
+	TimeScale float64 `json:"timeScale,omitempty"`
+	// Cluster is cold, snapshot or reused; Shared says that other runs were on it.
+	Cluster string `json:"cluster,omitempty"`
+	Shared  bool   `json:"shared,omitempty"`
+	// Saved marks a verdict from an earlier command.
+	Saved  bool               `json:"saved,omitempty"`
+	Phases map[string]float64 `json:"phases,omitempty"`
+	// Dir holds the timeline and the logs.
+	Dir  string `json:"dir,omitempty"`
+	Kept *Kept  `json:"kept,omitempty"`
+}
+
+// Kept says how to reach a cluster that was left up.
+type Kept struct {
+	Kubeconfig string `json:"kubeconfig"`
+	Namespace  string `json:"namespace"`
+	DockerHost string `json:"dockerHost"`
+	Node       string `json:"node"`
+}
+
+// Name is the scenario and its case.
+func (r Result) Name() string { return strings.TrimSuffix(r.Scenario+"/"+r.Case, "/") }
+
+// Target says what it ran on.
+func (r Result) Target() string {
+	target := r.Kubernetes
+	if r.ControlPlane != "" {
+		target = "kubelet " + r.Kubernetes + " under " + r.ControlPlane
+	}
+	if r.Origin != "" {
+		target += " (" + r.Origin + ")"
+	}
+	if r.Runtime == scenario.CRIO {
+		target += " " + r.Runtime
+	}
+	return target
+}
+
+// Tested is the release in question, with its folder or image if it has one.
+func (r Result) Tested() string { return strings.TrimSuffix(r.Kubernetes+" ("+r.Origin+")", " ()") }
+
+// Label names the run for a person.
+func (r Result) Label() string {
+	if r.Repeat > 0 {
+		return fmt.Sprintf("%s %s #%d", r.Name(), r.Target(), r.Repeat+1)
+	}
+	return r.Name() + " " + r.Target()
+}
+
+// Contradicts says whether the verdict is an answer, and not the expected one.
+func (r Result) Contradicts() bool {
+	return r.Verdict.Decided() && r.Expected != "" && r.Verdict != r.Expected
+}
+
+// Undecided says whether the run was tried and gave no answer.
+func (r Result) Undecided() bool { return r.Verdict == judge.Inconclusive || r.Verdict == judge.Error }
+
+// SetOutcome enters a verdict.
+func (r *Result) SetOutcome(o judge.Outcome) {
+	r.Verdict, r.Reason, r.Evidence = o.Verdict, o.Reason, []string{}
+	if o.Reason != "" {
+		r.Evidence = append(r.Evidence, o.Reason)
+	}
+	r.Evidence = append(r.Evidence, o.Evidence...)
+	for _, note := range o.Notes {
+		if !slices.Contains(r.Notes, note) {
+			r.Notes = append(r.Notes, note)
+		}
+	}
+}
+
+// Fail enters an error.
+func (r *Result) Fail(reason string) {
+	r.SetOutcome(judge.Outcome{Verdict: judge.Error, Reason: reason})
+}

@@ -1,0 +1,183 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/search/bisect"
+)
+
+// BisectOptions is the question of a bisect.
+type BisectOptions struct {
+	// Good and Bad name the ends, and Versions the releases that may lie between them.
+	Good, Bad string
+	Versions  []string
+	Runtime   string
+	// MoveKubelet moves only a worker's kubelet, under ControlPlane or else the newer end.
+	MoveKubelet  bool
+	ControlPlane string
+	// Repeat and Confidence are for a flaky bug.
+	Repeat     int
+	Confidence float64
+}
+
+// Bisect finds the releases between which a case's verdict changes, and returns every run that it made.
+func (r *Runner) Bisect(ctx context.Context, s *scenario.Scenario, options BisectOptions) (*result.Bisect, []result.Result, error) {
+	ends, err := r.Ends(ctx, options.Good, options.Bad)
+	if err != nil {
+		return nil, nil, err
+	}
+	candidates, err := r.ReleaseList(ctx, options.Versions)
+	if err != nil {
+		return nil, nil, err
+	}
+	b := &bisection{runner: r, BisectOptions: options, findFix: ends[1].Version.Compare(ends[0].Version) < 0}
+	if b.findFix {
+		slices.Reverse(ends)
+	}
+	b.releases = between(ends[0], ends[1], candidates)
+	if s.Attempts > 1 {
+		// Each run is one attempt: the rate says how many it takes, not the scenario.
+		b.Repeat = max(b.Repeat, s.Attempts)
+		if s, err = s.Edit(func(files *scenario.Files) { files.Set("attempts", "1") }); err != nil {
+			return nil, nil, err
+		}
+	}
+	b.template = Job{Scenario: s, Runtime: options.Runtime}
+	if options.MoveKubelet {
+		if b.template.Release, err = r.controlPlaneFor(ctx, options.ControlPlane, ends); err != nil {
+			return nil, nil, err
+		}
+	}
+	answer := b.run(ctx)
+	return answer, b.runs, nil
+}
+
+func (r *Runner) controlPlaneFor(ctx context.Context, word string, ends []release.Release) (release.Release, error) {
+	controlPlane, err := r.Release(ctx, cmp.Or(word, ends[1].Origin, ends[1].Version.String()))
+	if err != nil {
+		return controlPlane, err
+	}
+	for _, end := range ends {
+		if err := release.CheckSkew(controlPlane.Version, end.Version); err != nil {
+			return controlPlane, failure.Inputf("%w; move that end, or set --control-plane", err)
+		}
+	}
+	return controlPlane, nil
+}
+
+// between lists the ends and the candidates from one to the other, in order. Builds of one version keep the order given.
+func between(oldest, newest release.Release, candidates []release.Release) []release.Release {
+	inside := slices.DeleteFunc(slices.Clone(candidates), func(r release.Release) bool {
+		from, to := r.Version.Compare(oldest.Version), r.Version.Compare(newest.Version)
+		return from < 0 || to > 0 || r.Same(oldest) || r.Same(newest) || (r.Origin == "" && from*to == 0)
+	})
+	slices.SortStableFunc(inside, func(a, b release.Release) int { return a.Version.Compare(b.Version) })
+	return slices.Concat([]release.Release{oldest}, inside, []release.Release{newest})
+}
+
+// bisection gives the pure search real runs, and words its answer.
+type bisection struct {
+	BisectOptions
+	runner   *Runner
+	template Job
+	releases []release.Release
+	findFix  bool
+
+	runs []result.Result
+	// latest has each release's last run, which is the one that settled it.
+	latest map[int]result.Result
+}
+
+func (b *bisection) job(index, repeat int) Job {
+	job := b.template
+	if job.Repeat = repeat; b.MoveKubelet {
+		job.Kubelet = &b.releases[index]
+	} else {
+		job.Release = b.releases[index]
+	}
+	return job
+}
+
+func (b *bisection) test(ctx context.Context, index, repeat int) judge.Verdict {
+	made := b.runner.Run(ctx, b.job(index, repeat))
+	b.runs = append(b.runs, made)
+	if b.latest[index].Verdict != judge.Bug {
+		b.latest[index] = made
+	}
+	source := ""
+	if made.Saved {
+		source = " (a saved verdict)"
+	}
+	progress.Sayf(progress.WithLabel(ctx, made.Label()), "%s%s %s", made.Verdict, source, made.Reason)
+	return made.Verdict
+}
+
+func (b *bisection) run(ctx context.Context) *result.Bisect {
+	b.latest = map[int]result.Result{}
+	aheadCtx, stopAhead := context.WithCancel(ctx)
+	var ahead sync.WaitGroup
+	config := bisect.Config{FindFix: b.findFix, Test: b.test, Repeat: b.Repeat, Confidence: b.Confidence, Ahead: func(next []int) {
+		ahead.Go(func() {
+			for _, index := range next {
+				// Its run reports a failure.
+				if plan, err := b.runner.Prepare(progress.WithLabel(aheadCtx, "ahead"), b.job(index, 0)); err == nil {
+					plan.Close()
+				}
+			}
+		})
+	}}
+	for _, rel := range b.releases {
+		config.Minors = append(config.Minors, rel.Version.Minor)
+	}
+	found, err := bisect.Run(ctx, config)
+	stopAhead()
+	ahead.Wait()
+	answer := &result.Bisect{Scenario: b.template.Scenario.Name, Rate: found.Rate}
+	var end *bisect.EndError
+	switch {
+	case errors.As(err, &end):
+		last := &b.runs[len(b.runs)-1]
+		last.Expected = end.Want
+		answer.Problem = fmt.Sprintf("%s should be %s, but is %s; check --good and --bad, or sweep with `relapse run -k all`", last.Tested(), end.Want, end.Got)
+	case err != nil:
+		answer.Problem = "interrupted; the same command goes on from the saved verdicts"
+	default:
+		b.describe(found, answer)
+	}
+	return answer
+}
+
+func (b *bisection) describe(found *bisect.Result, answer *result.Bisect) {
+	answer.Before, answer.After = new(b.latest[found.Before]), new(b.latest[found.After])
+	for _, index := range found.Untried {
+		answer.Untried = append(answer.Untried, b.latest[index])
+	}
+	before, after := b.releases[found.Before], b.releases[found.After]
+	if before.Version.Suffix+after.Version.Suffix == "" && before.Version != after.Version {
+		answer.Compare = fmt.Sprintf("https://github.com/kubernetes/kubernetes/compare/v%s...v%s", before.Version, after.Version)
+	}
+	if unlisted := release.Between(before.Version, after.Version); unlisted != "" {
+		answer.Notes = append(answer.Notes, "upstream releases between the two that are not in the list, and so were not tried: "+unlisted)
+	}
+	if before.Version.Minor == after.Version.Minor {
+		answer.Notes = append(answer.Notes, "the change came in a patch release, so other minors may have had it backported too")
+	}
+	for _, index := range found.Contrary {
+		answer.Notes = append(answer.Notes, fmt.Sprintf("history is not monotonic: the older %s is %s as well, which points to a backport or a relapse",
+			b.releases[index], found.Verdicts[index]))
+	}
+	if b.MoveKubelet {
+		answer.Notes = append(answer.Notes, fmt.Sprintf("only a worker's kubelet moved, under control plane %s", b.template.Release))
+	}
+}

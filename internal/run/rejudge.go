@@ -1,0 +1,55 @@
+package run
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/relapse-project/relapse/internal/catalogue"
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// Rejudge judges the saved run in dir by the scenario that word names or, with no word, by its own as that is now.
+func Rejudge(dir, word string) (result.Result, error) {
+	saved, err := result.ReadSaved(filepath.Join(dir, result.File))
+	if err != nil {
+		return result.Result{}, err
+	}
+	then := saved.Result
+	if _, err := os.Stat(saved.Source); err != nil && slices.Contains(catalogue.Names(), then.Scenario) {
+		saved.Source = then.Scenario
+	}
+	s, err := caseOf(then, cmp.Or(word, saved.Source))
+	if err != nil {
+		return then, err
+	}
+	outcome, err := judge.Replay(s, judge.File(filepath.Join(dir, result.TimelineFile)))
+	if err != nil {
+		return then, err
+	}
+	now := then
+	now.SetOutcome(judge.CombineSaved(outcome, s.Attempts, then.Attempts, then.Verdict))
+	now.Dir, now.Kept, now.Seconds, now.Phases = dir, nil, 0, nil
+	if version, err := release.ParseVersion(then.Kubernetes); err == nil && then.ControlPlane == "" {
+		meantThen := func(string) bool { return then.Expected != "" }
+		now.Expected = Expectation(s, release.Release{Version: version, Origin: then.Origin}, meantThen)
+	}
+	return now, nil
+}
+
+// caseOf finds the case that a result is of.
+func caseOf(r result.Result, word string) (*scenario.Scenario, error) {
+	s, err := catalogue.FindOne(word, r.Case)
+	if err != nil || r.Case != "" {
+		return s, err
+	}
+	// Cases without a name differ only in their release, and in whether they are controls.
+	at := slices.IndexFunc(s.Variants(), func(v *scenario.Scenario) bool {
+		return v.Case.Name == "" && v.Case.IsControl() == (r.Expected == judge.Healthy)
+	})
+	return s.Variants()[max(0, at)], nil
+}

@@ -1,0 +1,111 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// Selection says which jobs scenarios make.
+type Selection struct {
+	// Releases, if set, runs each scenario's first case on these instead of each case on its own.
+	Releases []string
+	// Runtimes are for nodes that name none. Each makes a job.
+	Runtimes []string
+	// Case, if set, leaves the other cases out.
+	Case   string
+	Repeat int
+}
+
+// Runtimes are the choices for Selection.Runtimes.
+var Runtimes = []string{scenario.Containerd, scenario.CRIO}
+
+// CheckReleases refuses a word that can name no release. It needs no engine.
+func CheckReleases(words ...string) (err error) {
+	for _, word := range words {
+		if _, problem := release.Classify(word); word != "all" {
+			err = errors.Join(err, problem)
+		}
+	}
+	return err
+}
+
+// Cases checks all that needs no engine, and returns each case that is to be run.
+func (s Selection) Cases(scenarios []*scenario.Scenario) ([]*scenario.Scenario, error) {
+	if err := CheckReleases(s.Releases...); err != nil {
+		return nil, err
+	}
+	for _, runtime := range s.Runtimes {
+		if !slices.Contains(Runtimes, runtime) {
+			return nil, fmt.Errorf("the runtime cannot be %q%s", runtime, scenario.Suggest(runtime, Runtimes))
+		}
+	}
+	var cases []*scenario.Scenario
+	var labels []string
+	for _, found := range scenarios {
+		variants := found.Variants()
+		if s.Case != "" {
+			variants = slices.DeleteFunc(slices.Clone(variants), func(v *scenario.Scenario) bool { return !v.Case.Is(s.Case) })
+		}
+		if len(s.Releases) > 0 {
+			variants = variants[:min(1, len(variants))]
+		}
+		cases, labels = append(cases, variants...), append(labels, found.CaseLabels()...)
+	}
+	if len(cases) == 0 {
+		slices.Sort(labels)
+		return nil, fmt.Errorf("there is no case %q%s", s.Case, scenario.Suggest(s.Case, slices.Compact(labels)))
+	}
+	return cases, nil
+}
+
+// Jobs lists the work release by release, so that few images are in use at a time.
+func (s Selection) Jobs(ctx context.Context, resolver Resolver, cases []*scenario.Scenario) ([]Job, error) {
+	jobs, err := resolver.Jobs(ctx, cases, s.Releases)
+	if err != nil {
+		return nil, err
+	}
+	runtimes := s.Runtimes
+	if len(runtimes) == 0 {
+		runtimes = []string{""}
+	}
+	var all []Job
+	for _, job := range jobs {
+		for _, job.Runtime = range runtimes {
+			for job.Repeat = range max(1, s.Repeat) {
+				all = append(all, job)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Job) int { return a.Release.Version.Compare(b.Release.Version) })
+	return all, nil
+}
+
+// Failed gives each case the error that kept any from running, so that reports show it.
+func (s Selection) Failed(cases []*scenario.Scenario, err error) []result.Result {
+	var results []result.Result
+	for _, c := range cases {
+		r := result.Result{Scenario: c.Name, Case: c.Case.Name, Fidelity: c.Fidelity, Runtime: c.Cluster.RuntimeOf(0, "")}
+		if len(s.Releases) == 0 {
+			r.Kubernetes, r.Expected = c.Case.Kubernetes, judge.Verdict(c.Case.Expect)
+		}
+		r.Fail(err.Error())
+		results = append(results, r)
+	}
+	return results
+}
+
+// ImageRelease makes the name of a node image one that no version or folder has.
+func ImageRelease(image string) string {
+	if strings.ContainsAny(image, ":/") {
+		return image
+	}
+	return image + ":latest"
+}

@@ -1,0 +1,99 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// nodes is the scenario's nodes, with the one that it implies and the worker that a moved kubelet needs.
+func (j Job) nodes() []scenario.Node {
+	nodes := slices.Clone(j.Scenario.Cluster.Nodes)
+	if len(nodes) == 0 {
+		nodes = append(nodes, scenario.Node{})
+	}
+	if len(nodes) == 1 && j.Kubelet != nil {
+		nodes = append(nodes, scenario.Node{Runtime: nodes[0].Runtime, Labels: nodes[0].Labels})
+	}
+	for i := range nodes {
+		nodes[i].Runtime = scenario.Cluster{Nodes: nodes, Runtime: j.Scenario.Cluster.Runtime}.RuntimeOf(i, j.Runtime)
+	}
+	return nodes
+}
+
+// clusterKey is the same for jobs whose Spec would be.
+func (j Job) clusterKey() string {
+	s := j.Scenario
+	kubelet, _ := s.Cluster.Kubelet.JSON() // Spec reports it
+	parts := []string{
+		fmt.Sprint(j.Release, j.Kubelet, s.Cluster.FeatureGates, s.NeedsServices(), slices.Sorted(slices.Values(s.Images))),
+		string(kubelet),
+	}
+	for _, node := range j.nodes() {
+		parts = append(parts, node.Runtime, node.Kubernetes, fmt.Sprint(node.Labels))
+	}
+	key, _ := json.Marshal(parts) // plain data
+	return string(key)
+}
+
+// Spec describes the cluster of a job. It returns a *failure.Unsupported for a job that cannot run on its release.
+func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
+	s := job.Scenario
+	spec := backend.Spec{
+		Release: job.Release, FeatureGates: s.Cluster.FeatureGates, Services: s.NeedsServices(), Images: s.Images, Sidecars: s.Sidecars,
+	}
+	if err := checkRequires(s, job.Release); err != nil {
+		return spec, err
+	}
+	var err error
+	if spec.Kubelet, err = s.Cluster.Kubelet.JSON(); err != nil {
+		return spec, fmt.Errorf("reading cluster.kubelet: %w", err)
+	}
+	for i, node := range job.nodes() {
+		spec.Nodes = append(spec.Nodes, backend.NodeSpec{Runtime: node.Runtime, Labels: node.Labels})
+		if i == 0 || job.Kubelet == nil && node.Kubernetes == "" {
+			continue
+		}
+		kubelet, err := r.kubeletOf(ctx, job, node)
+		if err != nil {
+			return spec, err
+		}
+		spec.Nodes[i].Kubelet = &kubelet
+	}
+	return spec, nil
+}
+
+func checkRequires(s *scenario.Scenario, rel release.Release) error {
+	if ok, _ := rel.Version.Satisfies(s.Requires.Kubernetes); s.Requires.Kubernetes != "" && !ok {
+		return failure.Unsupportedf("the scenario requires Kubernetes %s", s.Requires.Kubernetes)
+	}
+	return nil
+}
+
+// kubeletOf returns the release of a worker's kubelet that is not the cluster's.
+func (r Resolver) kubeletOf(ctx context.Context, job Job, worker scenario.Node) (kubelet release.Release, err error) {
+	if job.Kubelet != nil {
+		kubelet = *job.Kubelet
+	} else if kubelet, err = r.Release(ctx, worker.Kubernetes); err != nil {
+		return kubelet, err
+	}
+	if err := release.CheckSkew(job.Release.Version, kubelet.Version); err != nil {
+		return kubelet, &failure.Unsupported{Err: err}
+	}
+	return kubelet, checkRequires(job.Scenario, kubelet)
+}
+
+func usesBuiltInBusybox(s *scenario.Scenario) bool {
+	own := slices.ContainsFunc(s.Images, func(name string) bool { return strings.HasPrefix(name, "busybox") })
+	return !own && slices.ContainsFunc(s.Manifests(), func(m scenario.Manifest) bool {
+		body, _ := m.Body.JSON() // checked on loading
+		return strings.Contains(string(body), `"image":"busybox`)
+	})
+}

@@ -1,0 +1,108 @@
+package scenario
+
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// crossing is a place where a scenario goes beyond its namespace.
+type crossing struct {
+	line int
+	what string
+}
+
+// Shares says whether the scenario can run beside others on one cluster.
+func (s *Scenario) Shares() bool { return s.Isolation == "namespace" && s.nodeAccess() == "" }
+
+// SideEffect names something that could leave the cluster unfit for another run, or is empty.
+func (s *Scenario) SideEffect() string {
+	if found := s.writesOutside(); len(found) > 0 {
+		return found[0].what
+	}
+	return s.nodeAccess()
+}
+
+// KeepsNamespace says whether a manifest's own namespace is honoured; others become the run's.
+func KeepsNamespace(namespace string) bool { return strings.HasPrefix(namespace, "kube-") }
+
+func ownNamespace(namespace string) bool { return namespace == "" || namespace == "((namespace))" }
+
+func (s Subject) outside() string {
+	switch {
+	case s.Ref.ClusterWide():
+		return "the cluster-wide object " + strings.TrimSuffix(s.Ref.Kind+"/"+s.Ref.Name, "/")
+	case !ownNamespace(s.Namespace):
+		return "an object in the namespace " + s.Namespace
+	}
+	return ""
+}
+
+func manifestsScope(manifests []Manifest) (found scope) {
+	for _, m := range slices.Backward(manifests) {
+		switch ref := m.Ref(); {
+		case ref.ClusterWide():
+			found.beyond = "the cluster-wide object " + m.Kind + "/" + m.Name
+		case KeepsNamespace(m.Namespace):
+			found.beyond = "an object in the namespace " + m.Namespace
+		case !ref.BuiltIn() && ref.Group != "extensions":
+			found.beyond = "the custom resource " + m.Kind
+		}
+	}
+	return found
+}
+
+func (s *Scenario) writesOutside() []crossing {
+	var found []crossing
+	if len(s.Breaks) > 0 {
+		found = append(found, crossing{s.of("breaks"), "a scenario with breaks"})
+	}
+	if len(s.Sidecars) > 0 {
+		found = append(found, crossing{s.of("sidecars"), "a side container"})
+	}
+	for _, step := range s.Steps {
+		scope := step.scope()
+		found = append(found, crossing{step.Line, scope.beyond})
+		for _, subject := range scope.objects {
+			found = append(found, crossing{step.Line, subject.outside()})
+		}
+	}
+	return slices.DeleteFunc(found, func(c crossing) bool { return c.what == "" })
+}
+
+func (s *Scenario) readsOutside() []crossing {
+	var found []crossing
+	for _, o := range s.Observations() {
+		if need := o.Need(); need.Source == NodeJournal || need.Source == SidecarJournal {
+			found = append(found, crossing{o.Line, "a journal line"})
+		} else if what := need.outside(); what != "" {
+			found = append(found, crossing{o.Line, what})
+		}
+	}
+	return found
+}
+
+// nodeAccess names a way in which a pod can change its node. A later run would find what it left there.
+func (s *Scenario) nodeAccess() (what string) {
+	for _, m := range s.Manifests() {
+		eachValue(m.Body.node, func(node *yaml.Node) {
+			switch {
+			case Child(node, "hostPath").Kind == yaml.MappingNode:
+				what = "a hostPath volume"
+			case Child(node, "privileged").Value == "true", Child(node, "hostPID").Value == "true":
+				what = "a privileged or hostPID pod"
+			}
+		})
+	}
+	return what
+}
+
+func (v validator) checkIsolation() {
+	if v.Isolation != "namespace" || v.any() {
+		return
+	}
+	if found := slices.Concat(v.writesOutside(), v.readsOutside()); len(found) > 0 {
+		v.addf(found[0].line, "%s cannot share a cluster; remove `isolation: namespace` from line %d", found[0].what, v.of("isolation"))
+	}
+}

@@ -1,0 +1,68 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// SourceKind is a sort of thing that can be recorded.
+type SourceKind int
+
+// The kinds of source. The zero value is that of an anyOf.
+const (
+	// Events is each occurrence of an event, and Objects each state of the objects of one kind.
+	Events SourceKind = iota + 1
+	Objects
+	PodLogs
+	NodeJournal
+	SidecarLog
+	SidecarJournal
+	StepEnds
+)
+
+// Need is what must be recorded to answer an observation.
+type Need struct {
+	Source SourceKind
+	Subject
+	// Machine is the node or side container. No node means all.
+	Machine string
+	Step    string
+	// Pattern is what is asked of the source's text.
+	Pattern string
+	// ManagedFields is set if it reads those, which early recordings lack.
+	ManagedFields bool
+}
+
+// Subject is the API objects that a step or an observation is about. No namespace means the run's own.
+type Subject struct {
+	Ref                            Ref
+	Namespace, Selector, Container string
+}
+
+func (s Subject) namesOne() bool { return s.Ref.Name != "" && !strings.ContainsAny(s.Ref.Name, "*?[(") }
+
+// check refuses a name that no object can have.
+func (s Subject) check() error {
+	names := []string{s.Ref.Name, s.Namespace, s.Container}
+	if s.Ref.BuiltIn() && s.Ref.InGroup("rbac.authorization.k8s.io") {
+		names[0] = strings.ReplaceAll(names[0], " ", "") // a role's name may have spaces
+	}
+	for _, name := range names {
+		_, err := path.Match(name, "")
+		if err != nil || strings.Contains(name, "/") || strings.ContainsFunc(name, unicode.IsSpace) {
+			return fmt.Errorf("%.80q is not a name; write one like web or web-*", name)
+		}
+	}
+	if strings.Contains(s.Namespace+s.Container, "*") {
+		return errors.New("a namespace or a container cannot have a *; name one")
+	}
+	if _, err := labels.Parse(withPlaceholders(s.Selector)); err != nil {
+		return fmt.Errorf("%.80q is not a label selector; write it like app=web", s.Selector)
+	}
+	return nil
+}

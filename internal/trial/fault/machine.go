@@ -1,0 +1,108 @@
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/kube"
+)
+
+func stopSidecar(s backend.Sidecar) *effect {
+	return ofSidecar(s, &effect{apply: stop(s, time.Second), undo: start(s), overlap: overlap{holds: wholeMachine}})
+}
+
+func pauseSidecar(s backend.Sidecar) *effect { return ofSidecar(s, pause(s)) }
+
+func ofSidecar(s backend.Sidecar, e *effect) *effect {
+	e.machine, e.down, e.settle = s, Outages{{Sidecar: s.Info().Name}}, s.WaitReady
+	return e
+}
+
+func killNode(in *Injector, node backend.Machine) *effect {
+	return in.ofNode(node, &effect{apply: stop(node, 0), undo: start(node), overlap: overlap{holds: wholeMachine, wipes: true}})
+}
+
+func pauseNode(in *Injector, node backend.Machine) *effect { return in.ofNode(node, pause(node)) }
+
+func rebootNode(in *Injector, node backend.Machine) *effect {
+	reboot := inOrder(stop(node, 5*time.Second), start(node))
+	return in.ofNode(node, &effect{apply: reboot, overlap: overlap{starts: wholeMachine, wipes: true}})
+}
+
+func (in *Injector) ofNode(node backend.Machine, e *effect) *effect {
+	name := node.Info().Name
+	e.machine, e.down = node, Outages{{Node: name, Component: backend.ComponentNode}}
+	e.settle = func(ctx context.Context) error {
+		return kube.Poll(ctx, 5*pollPause, func() error {
+			held := in.held()
+			if held.Cover(name, backend.ComponentNode) {
+				return nil
+			}
+			status, err := backend.NodeStatus(ctx, node, 0)
+			for _, c := range status.Components {
+				if c.Problem != "" && !held.Cover(name, c.Name) {
+					err = errors.Join(err, fmt.Errorf("the %s %s", c.Name, c.Problem))
+				}
+			}
+			return err
+		})
+	}
+	return e
+}
+
+func pause(m backend.Machine) *effect {
+	return &effect{apply: setPaused(m, true), undo: setPaused(m, false), overlap: overlap{holds: wholeMachine, freezes: true}}
+}
+
+func setPaused(m backend.Machine, paused bool) operation {
+	return func(ctx context.Context) error {
+		state, err := m.State(ctx)
+		if err != nil || state.Paused == paused {
+			return err
+		}
+		if err := m.SetPaused(ctx, paused); err != nil {
+			return err
+		}
+		state, err = m.State(ctx)
+		if err == nil && state.Paused != paused {
+			err = fmt.Errorf("%s has not changed its state", m.Info().Container)
+		}
+		return err
+	}
+}
+
+func stop(m backend.Machine, grace time.Duration) operation {
+	return func(ctx context.Context) error {
+		if err := m.Stop(ctx, grace); err != nil {
+			return err
+		}
+		state, err := m.State(ctx)
+		if err == nil && state.Running {
+			err = fmt.Errorf("%s is still running", m.Info().Container)
+		}
+		return err
+	}
+}
+
+// start insists on the old address, which the others have in their hosts files and routes.
+func start(m backend.Machine) operation {
+	return func(ctx context.Context) error {
+		if err := m.Start(ctx); err != nil {
+			return err
+		}
+		state, err := m.State(ctx)
+		switch info := m.Info(); {
+		case err != nil:
+			return err
+		case !state.Running:
+			return fmt.Errorf("%s %s", info.Container, state.Problem())
+		case state.Address != info.Address:
+			return fmt.Errorf("%s came back at %s, not %s; have only one container stopped at a time",
+				info.Container, state.Address, info.Address)
+		}
+		return nil
+	}
+}

@@ -1,0 +1,132 @@
+package fault
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// planners has a row for each fault of the scenario format. A planner changes nothing: it returns what to do.
+var planners = map[string]func(context.Context, *Injector, request) (*effect, error){
+	"stop":    byTarget{component: stopComponent, sidecar: stopSidecar}.plan,
+	"restart": byTarget{component: restartComponent}.plan,
+	"kill":    byTarget{component: killComponent, node: killNode}.plan,
+	"pause":   byTarget{node: pauseNode, sidecar: pauseSidecar}.plan,
+	"reboot":  byTarget{node: rebootNode}.plan,
+	"kubelet": changeKubelet,
+	"write":   writeFile,
+	"remove":  removeFile,
+	"fill":    fillFolder,
+	"drop":    trafficFault(dropRules),
+	"reject":  trafficFault(rejectRules),
+	"lose":    trafficFault(loseRules),
+	"limit":   trafficFault(limitRules),
+}
+
+// request is a fault to plan.
+type request struct {
+	scenario.Fault
+	// node is where it acts.
+	node backend.Machine
+	// serial tells its files and rules from those of other faults.
+	serial int
+}
+
+type operation func(context.Context) error
+
+// effect is a planned fault.
+type effect struct {
+	// machine is what it changes.
+	machine backend.Machine
+	// apply injects it, and fails unless it took effect.
+	apply operation
+	// undo is nil for a fault that ends by itself. It must be safe after an apply that failed half way.
+	undo operation
+	// reload, if set, makes a program read the files that apply or undo has changed.
+	reload operation
+	// settle, if set, waits for what was down to serve again.
+	settle operation
+
+	// down is out of service while the fault lasts, and restarts only while it begins or ends.
+	down, restarts Outages
+	overlap
+
+	text string
+	// expired is set once its time is up. A later fault may still keep it from being undone.
+	expired bool
+}
+
+func (in *Injector) plan(ctx context.Context, f scenario.Fault) (*effect, error) {
+	verb, _ := f.Action()
+	planner, known := planners[verb]
+	if !known {
+		return nil, fmt.Errorf("relapse has no code for the fault %q", verb)
+	}
+	node, err := backend.FindNode(in.cluster, f.Node)
+	if err != nil {
+		return nil, err
+	}
+	in.serial++
+	e, err := planner(ctx, in, request{Fault: f, node: node, serial: in.serial})
+	if err != nil {
+		return nil, err
+	}
+	e.text = f.String()
+	return e, nil
+}
+
+// byTarget plans a fault that does one thing to a component, and another to a node or a side container.
+type byTarget struct {
+	component func(*Injector, component) *effect
+	node      func(*Injector, backend.Machine) *effect
+	sidecar   func(backend.Sidecar) *effect
+}
+
+func (b byTarget) plan(_ context.Context, in *Injector, r request) (*effect, error) {
+	_, target := r.Action()
+	switch kind, name, _ := strings.Cut(target, "/"); {
+	case kind == "sidecar" && b.sidecar != nil:
+		side, err := backend.FindSidecar(in.sidecars, name)
+		if err != nil {
+			return nil, err
+		}
+		return b.sidecar(side), nil
+	case kind == "node" && b.node != nil:
+		node, err := backend.FindNode(in.cluster, cmp.Or(name, r.Node))
+		if err != nil {
+			return nil, err
+		}
+		return b.node(in, node), nil
+	case slices.Contains(scenario.Components, target) && b.component != nil:
+		return b.component(in, in.component(r.node, target)), nil
+	}
+	return nil, fmt.Errorf("the fault cannot take %q", target)
+}
+
+// shell returns an operation that runs a script, with args as $1 and so on.
+func shell(m backend.Machine, script string, args ...string) operation {
+	return func(ctx context.Context) error {
+		_, err := backend.Output(ctx, m, append([]string{"sh", "-ec", script, "sh"}, args...)...)
+		return err
+	}
+}
+
+// inOrder returns an operation that stops at the first of its parts to fail. It skips a part that is nil.
+func inOrder(parts ...operation) operation {
+	return func(ctx context.Context) error {
+		for _, part := range parts {
+			if part == nil {
+				continue
+			}
+			if err := part(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

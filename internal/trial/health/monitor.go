@@ -1,0 +1,205 @@
+// Package health is rule 4 of docs/verdicts.md: it watches all that a scenario has not said will be down.
+package health
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+	"github.com/relapse-project/relapse/internal/trial/fault"
+)
+
+// Monitor checks one trial's cluster and side containers.
+type Monitor struct {
+	cluster  backend.Cluster
+	sidecars []backend.Sidecar
+	faults   *fault.Injector
+	interval time.Duration
+	pace     pace
+
+	mu sync.Mutex
+	history
+	// startedAt is what each side container said at its first check.
+	startedAt map[string]string
+	// commands counts the commands on nodes that have begun or ended, and running those that have not ended.
+	commands, running int
+	// faultChanges is what the injector said at the last check.
+	faultChanges int
+	nfsHelper    bool
+	notes        []string
+}
+
+// NewMonitor returns a monitor that has checked nothing.
+func NewMonitor(s *scenario.Scenario, cluster backend.Cluster, sidecars []backend.Sidecar, faults *fault.Injector, out *timeline.Writer) *Monitor {
+	return &Monitor{
+		cluster: cluster, sidecars: sidecars, faults: faults, interval: s.Stretch(3 * time.Second), startedAt: map[string]string{},
+		pace: pace{out: out, scale: s.TimeScale()},
+		history: history{limits: limits{
+			recovery: s.Stretch(90 * time.Second), slowAnswer: s.Stretch(20 * time.Second), stable: s.Stretch(5 * time.Second),
+			longestFor: scenario.LongestFor(s.Signatures()),
+		}},
+	}
+}
+
+// activity returns the faults' state, a number that changes with all that the scenario does to the
+// cluster, and whether a command on a node is running.
+func (m *Monitor) activity() (faults fault.State, epoch int, busy bool) {
+	faults = m.faults.State()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return faults, faults.Changes + m.commands, m.running > 0
+}
+
+func (m *Monitor) check(ctx context.Context, since time.Time) (passing, fatal error) {
+	faults, epoch, busy := m.activity()
+	if faults.Err != nil {
+		return nil, faults.Err
+	}
+	if epoch != 0 {
+		since = time.Now() // an earlier check may be from before the change
+	}
+	begun := time.Now()
+	health := m.cluster.Health(ctx, since)
+	m.pace.note(health.Slowdown, time.Since(begun), len(faults.Down) > 0 || busy)
+	fatal = m.checkSidecars(ctx, faults)
+	if _, after, _ := m.activity(); busy || after != epoch || ctx.Err() != nil {
+		return errors.New("the scenario is changing the cluster"), nil
+	}
+	if fatal != nil {
+		return nil, fatal
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.nfsHelper = m.nfsHelper || health.NFSHelper
+	if faults.Changes != m.faultChanges {
+		// Only what a fault has touched may be a new process.
+		maps.DeleteFunc(m.pids, func(p process, _ int) bool { return faults.Touched.Cover(p.node, p.name) })
+		m.faultChanges = faults.Changes
+	}
+	expected := func(s backend.ComponentStatus) bool { return faults.Down.Cover(s.Node, s.Name) }
+	return m.assess(slices.DeleteFunc(slices.Clone(health.Components), expected), epoch, time.Now())
+}
+
+// checkSidecars fails unless each side container is running, and has been ever since it was first ready.
+func (m *Monitor) checkSidecars(ctx context.Context, faults fault.State) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*m.interval)
+	defer cancel()
+	for _, side := range m.sidecars {
+		name := side.Info().Name
+		if faults.Down.CoverSidecar(name) {
+			continue
+		}
+		state, err := side.State(ctx)
+		if err != nil {
+			return fmt.Errorf("side container %s: %w", name, err)
+		}
+		if problem := state.Problem(); problem != "" {
+			return fmt.Errorf("side container %s %s", name, problem)
+		}
+		m.mu.Lock()
+		first := cmp.Or(m.startedAt[name], state.StartedAt)
+		m.startedAt[name] = first
+		m.mu.Unlock()
+		if first != state.StartedAt && !faults.Touched.CoverSidecar(name) {
+			return fmt.Errorf("side container %s restarted", name)
+		}
+	}
+	return nil
+}
+
+func broken(problem error) error {
+	return &failure.Infrastructure{Err: fmt.Errorf("the cluster broke: %w; if the bug does that, declare it in `breaks`", problem)}
+}
+
+// Watch returns a context that ends, with the cause, if the cluster breaks.
+func (m *Monitor) Watch(ctx context.Context) (watched context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	check := func(age time.Duration) {
+		if _, fatal := m.check(ctx, time.Now().Add(-age)); fatal != nil {
+			cancel(broken(fatal))
+		}
+	}
+	// The first check, often the one that ended the cluster's start, says which processes should last.
+	check(m.interval)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(m.interval):
+				check(m.interval / 2)
+			}
+		}
+	})
+	return ctx, func() {
+		cancel(nil)
+		watching.Wait()
+	}
+}
+
+// Confirm returns once a new check finds the cluster healthy, or says how it broke.
+func (m *Monitor) Confirm(ctx context.Context) error {
+	deadline := time.Now().Add(2*m.recovery + m.longestFor)
+	for {
+		switch passing, fatal := m.check(ctx, time.Now()); {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case fatal != nil:
+			return broken(fatal)
+		case passing == nil:
+			return nil
+		case time.Now().After(deadline):
+			return broken(fmt.Errorf("it does not stay healthy: %w", passing))
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(m.interval / 10):
+		}
+	}
+}
+
+// AllowRestarts lets a command on a node restart what it likes, until done is called. It may not have
+// meant to, so Notes says what did.
+func (m *Monitor) AllowRestarts(ctx context.Context) (done func()) {
+	count := func(change int) (before map[process]int) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.commands++
+		m.running += change
+		before, m.pids = m.pids, nil
+		return before
+	}
+	before := count(+1)
+	return func() {
+		count(-1)
+		m.Refresh(ctx)
+		touched := m.faults.State().Touched
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		for p, pid := range before {
+			if m.pids[p] != pid && !touched.Cover(p.node, p.name) {
+				m.notes = append(m.notes, fmt.Sprintf("the %s on %s restarted or was unhealthy during a command on a node", p.name, p.node))
+			}
+		}
+	}
+}
+
+// Refresh notes the processes as a step has left them. A problem shows again at the next check.
+func (m *Monitor) Refresh(ctx context.Context) { _, _ = m.check(ctx, time.Now()) }
+
+// Notes says what a command on a node restarted, and whether a mount went through the userspace NFS helper.
+func (m *Monitor) Notes() (notes []string, nfsHelper bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.notes), m.nfsHelper
+}

@@ -1,0 +1,104 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/kube"
+	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// setUp makes the trial's namespace, variables and side containers.
+func (t *Trial) setUp(ctx context.Context) error {
+	defer progress.Phase(ctx, "set-up")()
+	s, c := t.config.Scenario, t.config.Cluster
+	if !s.Shares() && (c.Info().Origin == backend.Reused || s.Attempts > 1) {
+		if err := t.waitForEarlierPods(ctx); err != nil {
+			t.ClusterFailed = true
+			return err
+		}
+	}
+	workloads, _ := backend.FindNode(c, "") // there is always one
+	t.vars = scenario.Vars{"kubernetes": t.config.Kubernetes, "node": workloads.Info().Name}
+	for _, node := range c.Nodes() {
+		t.vars["node."+node.Info().Name+".ip"] = node.Info().Address.String()
+	}
+	var err error
+	t.env.Namespace, t.begun, err = c.NewNamespace(ctx)
+	t.vars["namespace"] = t.env.Namespace
+	if err == nil {
+		err = t.startSidecars(ctx)
+	}
+	if err != nil && ctx.Err() == nil {
+		// Other runs may be on this cluster, and one's bad luck says nothing of it.
+		t.ClusterFailed = c.Health(ctx, time.Now()).Err() != nil
+	}
+	return err
+}
+
+func (t *Trial) startSidecars(ctx context.Context) error {
+	started := make([]backend.Sidecar, len(t.config.Scenario.Sidecars))
+	var group errgroup.Group
+	for i, spec := range t.config.Scenario.Sidecars {
+		progress.Sayf(ctx, "starting side container %s", spec.Name)
+		group.Go(func() (err error) {
+			started[i], err = t.config.Cluster.StartSidecar(ctx, scenario.Filled(spec, t.vars), t.env.Namespace)
+			return err
+		})
+	}
+	err := group.Wait()
+	t.env.Sidecars = slices.DeleteFunc(started, func(s backend.Sidecar) bool { return s == nil })
+	for _, side := range t.env.Sidecars {
+		t.vars["sidecar."+side.Info().Name+".ip"] = side.Info().Address.String()
+	}
+	return err
+}
+
+// waitForEarlierPods waits until the pods of earlier trials are gone, and so write no more to the journal.
+func (t *Trial) waitForEarlierPods(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(30*time.Second))
+	defer cancel()
+	return kube.Poll(ctx, 100*time.Millisecond, func() error {
+		pods, err := t.config.Cluster.API().In(kube.Pods, "").List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return fmt.Errorf("listing the pods of earlier runs: %w", err)
+		}
+		for _, pod := range pods.Items {
+			if strings.HasPrefix(pod.GetNamespace(), "run-") {
+				return fmt.Errorf("pod %s of an earlier run is still there", pod.GetName())
+			}
+		}
+		return nil
+	})
+}
+
+// CleanUp makes room for other trials: it deletes the objects that the steps applied, and then the pods,
+// which get a second and not their grace period. Deleting the namespace itself costs the API server more
+// than a trial does, so that is only for a cluster that will stay up.
+func (t *Trial) CleanUp(ctx context.Context, deleteNamespace bool) error {
+	if t.env.Namespace == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(10*time.Second))
+	defer cancel()
+	api := t.config.Cluster.API()
+	var problems error
+	if deleteNamespace {
+		problems = api.In(kube.Namespaces, "").Delete(ctx, t.env.Namespace, metav1.DeleteOptions{})
+	}
+	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(1)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	for _, kind := range slices.Concat(t.env.Applied, []kube.Resource{kube.Pods}) {
+		err := api.In(kind, t.env.Namespace).DeleteCollection(ctx, options, metav1.ListOptions{})
+		problems = errors.Join(problems, err)
+	}
+	return problems
+}

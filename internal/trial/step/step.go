@@ -1,0 +1,125 @@
+// Package step takes the steps of a scenario.
+package step
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/kube"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/trial/fault"
+	"github.com/relapse-project/relapse/internal/trial/health"
+	"github.com/relapse-project/relapse/internal/trial/record"
+)
+
+// actions has a row for each step of the scenario format.
+var actions = map[string]action{
+	"apply":  {do: apply},
+	"patch":  {do: patch},
+	"delete": {do: deleteObject},
+	"wait":   {do: wait, keepsTime: true},
+	"sleep":  {do: sleep},
+	"exec":   {do: execute},
+	"fault":  {do: inject},
+}
+
+type action struct {
+	// do returns a *failure.Rejected for a refusal by the API server, which becomes exit code 1.
+	do func(context.Context, *Env, scenario.Step) (Result, error)
+	// keepsTime is set if running out of time is an answer of its own, and no error.
+	keepsTime bool
+}
+
+// Env is what steps act on.
+type Env struct {
+	Scenario  *scenario.Scenario
+	Cluster   backend.Cluster
+	Sidecars  []backend.Sidecar
+	Namespace string
+	Recorder  *record.Recorder
+	Faults    *fault.Injector
+	Monitor   *health.Monitor
+	// Wait follows the timeline, from the start of the present step, until o holds or limit has passed.
+	// It returns nil if it held.
+	Wait func(ctx context.Context, o scenario.Observation, limit time.Duration) (*judge.Unmet, error)
+
+	// Applied gathers the kinds, other than pods, that steps have made objects of.
+	Applied []kube.Resource
+}
+
+// Result is how a step ended, if it got as far as an answer.
+type Result struct {
+	ExitCode int
+	// Output is all that it printed; Value is the part that saveAs takes.
+	Output, Value string
+}
+
+func printed(text string) Result { return Result{Output: text, Value: text} }
+
+// UnmetError is a wait that never held.
+type UnmetError struct {
+	Text    string
+	Details []string
+}
+
+func (u *UnmetError) Error() string { return u.Text }
+
+// Run takes a step whose variables are filled in.
+func Run(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
+	action, known := actions[step.Action()]
+	if !known {
+		return Result{}, fmt.Errorf("relapse has no code for the step %q", step.Action())
+	}
+	if action.keepsTime {
+		return action.do(ctx, env, step)
+	}
+	limit := env.Scenario.Limit(step)
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	result, err := action.do(limited, env, step)
+	switch {
+	case err != nil && limited.Err() != nil:
+		return result, fmt.Errorf("not done within %s: %w", limit, err)
+	case failure.Is[*failure.Rejected](err):
+		return Result{ExitCode: 1, Output: err.Error(), Value: err.Error()}, nil
+	}
+	return result, err
+}
+
+func wait(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
+	limit := env.Scenario.Limit(step)
+	unmet, err := env.Wait(ctx, *step.Wait, limit)
+	switch {
+	case err != nil || unmet == nil:
+		return Result{}, err
+	case step.AllowFailure && !unmet.Unknown:
+		return Result{ExitCode: 1, Output: strings.Join(unmet.Details, "\n")}, nil
+	}
+	text := fmt.Sprintf("the wait on line %d did not hold within %s", step.Line, limit)
+	if unmet.Unknown {
+		text = fmt.Sprintf("it is not known whether the wait on line %d held within %s", step.Line, limit)
+	}
+	return Result{}, &UnmetError{Text: text, Details: unmet.Details}
+}
+
+func sleep(ctx context.Context, _ *Env, step scenario.Step) (Result, error) {
+	select {
+	case <-ctx.Done():
+		return Result{}, ctx.Err()
+	case <-time.After(time.Duration(step.Sleep)):
+		return Result{}, nil
+	}
+}
+
+func inject(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
+	if err := env.Faults.Inject(ctx, *step.Fault); err != nil {
+		return Result{}, err
+	}
+	env.Monitor.Refresh(ctx)
+	return Result{}, nil
+}

@@ -1,0 +1,255 @@
+// Package trial takes one case of a scenario through its steps, on a cluster that is up, to a verdict.
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+	"github.com/relapse-project/relapse/internal/trial/fault"
+	"github.com/relapse-project/relapse/internal/trial/health"
+	"github.com/relapse-project/relapse/internal/trial/record"
+	"github.com/relapse-project/relapse/internal/trial/step"
+)
+
+// Config is what a trial needs.
+type Config struct {
+	Scenario *scenario.Scenario
+	Cluster  backend.Cluster
+	// Kubernetes is the cluster's version.
+	Kubernetes string
+	// Dir gets the timeline and the logs, with their secrets still in them.
+	Dir string
+	// Keep says that the cluster is left for a person, and so should recover from its faults.
+	Keep bool
+}
+
+// Trial is a trial that has been run.
+type Trial struct {
+	Outcome judge.Outcome
+	// ClusterFailed is set if the cluster was at fault, as opposed to a step or the scenario.
+	ClusterFailed bool
+
+	config Config
+	env    step.Env
+	vars   scenario.Vars
+	begun  time.Time
+	out    *timeline.Writer
+	// current is the index of the step that is being taken.
+	current int
+}
+
+// Run runs a trial. Whatever goes wrong is in its Outcome.
+func Run(ctx context.Context, config Config) *Trial {
+	t := &Trial{config: config, env: step.Env{Scenario: config.Scenario, Cluster: config.Cluster}}
+	outcome, err := t.run(ctx)
+	if err != nil {
+		outcome = judge.Outcome{Verdict: judge.Error, Reason: err.Error()}
+	}
+	outcome.Notes = append(outcome.Notes, t.notes()...)
+	t.Outcome = outcome
+	if ctx.Err() == nil {
+		t.saveLogs(ctx, !outcome.Verdict.Decided())
+	}
+	return t
+}
+
+// Namespace is the trial's own, if it got so far.
+func (t *Trial) Namespace() string { return t.env.Namespace }
+
+func (t *Trial) run(ctx context.Context) (judge.Outcome, error) {
+	if err := t.setUp(ctx); err != nil {
+		return judge.Outcome{}, err
+	}
+	s, path := t.config.Scenario, filepath.Join(t.config.Dir, result.TimelineFile)
+	start := timeline.Start{Scenario: s.Name, Case: s.Case.Name, Kubernetes: t.config.Kubernetes, Namespace: t.env.Namespace}
+	if s.TimeScale() > 1 {
+		start.TimeScale = s.TimeScale()
+	}
+	var err error
+	if t.out, err = timeline.Create(path, start); err != nil {
+		return judge.Outcome{}, err
+	}
+	t.record(ctx)
+	if err := t.out.Close(); err != nil {
+		return judge.Outcome{}, err
+	}
+	return judge.Replay(s, judge.File(path))
+}
+
+// record writes the whole timeline.
+func (t *Trial) record(ctx context.Context) {
+	s, env := t.config.Scenario, &t.env
+	env.Recorder = record.New(ctx, record.Config{
+		Scenario: s, Vars: t.vars, Cluster: env.Cluster, Sidecars: env.Sidecars, Begun: t.begun, Out: t.out,
+	})
+	env.Faults = fault.NewInjector(ctx, s, env.Cluster, env.Sidecars, t.out)
+	env.Monitor = health.NewMonitor(s, env.Cluster, env.Sidecars, env.Faults, t.out)
+	env.Wait = t.waitFor
+
+	if err := t.play(ctx); err != nil {
+		end := timeline.End{Broken: err.Error()}
+		if unmet, ok := errors.AsType[*step.UnmetError](err); ok {
+			end = timeline.End{Unmet: unmet.Text, Details: unmet.Details}
+		} else if ctx.Err() != nil {
+			end.Broken = result.Interrupted
+		}
+		t.out.Add(timeline.Entry{End: &end})
+	}
+	env.Recorder.Stop()
+	t.undoFaults(ctx)
+}
+
+// undoFaults changes no verdict: that is in, and a cluster that has had a fault is never used again.
+func (t *Trial) undoFaults(ctx context.Context) {
+	undoing := ctx
+	if t.ClusterFailed {
+		var cancel context.CancelFunc
+		undoing, cancel = context.WithTimeout(ctx, t.config.Scenario.Stretch(20*time.Second)) // it may not answer
+		defer cancel()
+	}
+	// An interrupted trial's cluster is deleted, and its faults with it.
+	if err := t.env.Faults.Close(undoing, t.config.Keep && !t.ClusterFailed); err != nil && ctx.Err() == nil {
+		progress.Sayf(ctx, "%v", err)
+	}
+}
+
+// play takes the steps and waits for a verdict, while the cluster's health is watched. It writes the end unless it fails.
+func (t *Trial) play(parent context.Context) error {
+	ctx, stop := t.env.Monitor.Watch(parent)
+	defer stop()
+	err := t.env.Recorder.Start(ctx)
+	if err == nil {
+		err = t.takeSteps(ctx)
+	}
+	if err == nil {
+		err = t.conclude(ctx)
+	}
+	if err == nil || parent.Err() != nil {
+		return err
+	}
+	// Rule 4: a step that failed, or a wait that never held, may be the cluster's doing.
+	if broken := t.env.Monitor.Confirm(ctx); broken != nil {
+		t.ClusterFailed = true
+		return broken
+	}
+	return err
+}
+
+func (t *Trial) takeSteps(ctx context.Context) error {
+	defer progress.Phase(ctx, "steps")()
+	s := t.config.Scenario
+	for i, written := range s.Steps {
+		progress.Sayf(ctx, "step %d/%d: %s", i+1, len(s.Steps), written)
+		t.current = i
+		if err := t.takeStep(ctx, written); err != nil {
+			return fmt.Errorf("%s:%d: %s: %w", s.Source, written.Line, written, err)
+		}
+	}
+	return nil
+}
+
+func (t *Trial) takeStep(ctx context.Context, written scenario.Step) error {
+	filled, err := scenario.FillIn(written, t.vars)
+	if err != nil {
+		return err
+	}
+	if t.current > 0 {
+		if err := t.catchUpBefore(ctx, filled); err != nil {
+			return err
+		}
+	}
+	entry := judge.StepEntry(t.config.Scenario, t.current, t.vars)
+	t.out.Add(timeline.Entry{Step: &entry})
+	got, err := step.Run(ctx, &t.env, filled)
+	if err != nil {
+		return err
+	}
+	entry.Ended, entry.ExitCode, entry.Output, entry.Manifests = true, got.ExitCode, got.Output, ""
+	t.out.Add(timeline.Entry{Step: &entry})
+	if got.ExitCode != 0 && !filled.AllowFailure {
+		return &backend.ExitError{Code: got.ExitCode, Output: got.Output}
+	}
+	if filled.SaveAs != "" {
+		t.vars[filled.SaveAs] = strings.TrimSpace(got.Value)
+	}
+	return nil
+}
+
+// catchUpBefore keeps what the earlier steps did from being taken for the next one's doing.
+func (t *Trial) catchUpBefore(ctx context.Context, next scenario.Step) error {
+	if err := t.env.Recorder.Discover(ctx); err != nil {
+		return err
+	}
+	s := t.config.Scenario
+	standsIn := slices.Contains(slices.Collect(maps.Values(s.Skipped)), t.current)
+	if t.current == s.Trigger() || next.Name != "" || next.Wait != nil || standsIn {
+		return t.sync(ctx)
+	}
+	return nil
+}
+
+// conclude waits until a verdict is safe or time is up, and ends the timeline.
+func (t *Trial) conclude(ctx context.Context) error {
+	defer progress.Phase(ctx, "verdict")()
+	s := t.config.Scenario
+	j, err := judge.New(s, t.vars)
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.Source, err)
+	}
+	if err := t.env.Recorder.Discover(ctx); err != nil {
+		return err
+	}
+	if err := t.env.Recorder.Missing(); err != nil {
+		return err
+	}
+	if err := t.sync(ctx); err != nil {
+		return err
+	}
+	t.out.Add(timeline.Entry{Judging: &timeline.Mark{Vars: maps.Clone(t.vars)}})
+	defer progress.Busyf(ctx, "watching for a verdict, for up to %s", s.Deadline())()
+	_, err = t.follow(ctx, j, &timeline.Entry{End: &timeline.End{}})
+	return err
+}
+
+func (t *Trial) sync(ctx context.Context) error {
+	return t.env.Recorder.Sync(ctx, func(source timeline.Source) bool { return t.env.Faults.State().Down.CoverSource(source) })
+}
+
+func (t *Trial) saveLogs(ctx context.Context, all bool) {
+	defer progress.Phase(ctx, "logs")()
+	dir := filepath.Join(t.config.Dir, result.LogsDir)
+	t.env.Cluster.ExportLogs(ctx, dir, t.begun, all)
+	ctx, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(10*time.Second))
+	defer cancel()
+	for _, side := range t.env.Sidecars {
+		path := filepath.Join(dir, "sidecar-"+side.Info().Name+".log")
+		backend.SaveLog(path, func(out io.Writer) error { return side.Logs(ctx, out) })
+	}
+}
+
+func (t *Trial) notes() []string {
+	if t.env.Monitor == nil {
+		return nil
+	}
+	notes, nfsHelper := t.env.Monitor.Notes()
+	if nfsHelper {
+		return append(notes, "the kernel has no NFS client, so mounts went through relapse's userspace helper, which relays the real server's answer")
+	}
+	if slices.ContainsFunc(t.config.Scenario.Sidecars, func(s scenario.Sidecar) bool { return s.NFS != nil }) {
+		return append(notes, "the userspace NFS helper was not used: any node that mounted did so with nfs-utils and the kernel's client")
+	}
+	return notes
+}

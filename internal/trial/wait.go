@@ -1,0 +1,136 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// observer is a judge or a waiter.
+type observer interface {
+	Observe(*timeline.Entry)
+	Settled(now time.Duration) bool
+	Expired(now time.Duration) bool
+}
+
+func (t *Trial) waitFor(ctx context.Context, o scenario.Observation, limit time.Duration) (*judge.Unmet, error) {
+	waiter, err := judge.NewWaiter(t.config.Scenario, t.vars, o, t.current, limit)
+	if err != nil {
+		return nil, err
+	}
+	held, err := t.follow(ctx, waiter, nil)
+	if held || err != nil {
+		return nil, err
+	}
+	now, _ := t.out.Now()
+	return waiter.Unmet(now), nil
+}
+
+// follow feeds o the timeline until it is settled or its time is up, and says which. Either is
+// believed only once the recorder has caught up. If end is set, the cluster is checked too, and
+// end is appended right after the last entry that o has seen.
+func (t *Trial) follow(ctx context.Context, o observer, end *timeline.Entry) (settled bool, err error) {
+	reader, err := timeline.Open(t.out.Path())
+	if err != nil {
+		return false, err
+	}
+	defer reader.Close()
+	repaired := time.Now()
+	for confirmed := false; ; {
+		now, changed := t.out.Now()
+		if err := t.drain(reader, o); err != nil {
+			return false, err
+		}
+		settled = o.Settled(now)
+		switch over := settled || o.Expired(now); {
+		case over && confirmed:
+			if end == nil || t.out.AddUnless(changed, *end) {
+				return settled, nil
+			}
+		case over:
+			// A wait that has run out is evidence too, and so needs a cluster that was working.
+			err, confirmed = t.confirm(ctx, end != nil || !settled), true
+		case time.Since(repaired) > time.Second:
+			err, confirmed = t.repair(ctx), false
+			repaired = time.Now()
+		default:
+			err, confirmed = pause(ctx, changed), false
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+}
+
+func (t *Trial) drain(reader *timeline.Reader, o observer) error {
+	var missing error
+	err := reader.Drain(func(e *timeline.Entry) {
+		o.Observe(e)
+		if missing == nil && e.Event != nil {
+			missing = t.missingImage(e.Event)
+		}
+	})
+	return cmp.Or(err, missing)
+}
+
+func pause(ctx context.Context, changed <-chan struct{}) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-changed:
+	case <-time.After(50 * time.Millisecond):
+	}
+	return nil
+}
+
+func (t *Trial) confirm(ctx context.Context, health bool) error {
+	if health {
+		if err := t.env.Monitor.Confirm(ctx); err != nil {
+			return err
+		}
+	}
+	return t.sync(ctx)
+}
+
+// repair starts on kinds that have appeared, and closes the gaps of sources that are back.
+func (t *Trial) repair(ctx context.Context) error {
+	if t.env.Recorder.Missing() != nil {
+		if err := t.env.Recorder.Discover(ctx); err != nil {
+			return err
+		}
+	}
+	if t.env.Recorder.HasGap() {
+		return t.sync(ctx)
+	}
+	return nil
+}
+
+var failedPull = regexp.MustCompile(`(?:Failed to pull image|Container image) "([^"]+)"(?::| is not present)`)
+
+// missingImage turns a failed pull into an error at once, unless the scenario is about pulls.
+func (t *Trial) missingImage(event *timeline.Event) error {
+	s, match := t.config.Scenario, failedPull.FindStringSubmatch(event.Message)
+	if match == nil || event.Namespace != t.env.Namespace || slices.ContainsFunc(s.Observations(), aboutFailedPulls) {
+		return nil
+	}
+	name := match[1]
+	switch atHand := scenario.BuiltInImage(name) || slices.Contains(s.Images, name); {
+	case atHand && strings.Contains(event.Message, "is not present"):
+		return fmt.Errorf("image %s is pulled from the node's own store, which imagePullPolicy: Never forbids; use IfNotPresent", name)
+	case atHand:
+		return nil // a fault may have made this pull fail, and the kubelet tries again
+	}
+	return fmt.Errorf("image %s is not in the cluster, which has no network; list it under `images` to load it from the host's engine", name)
+}
+
+func aboutFailedPulls(o scenario.Observation) bool {
+	return strings.Contains(strings.ToLower(o.String()), "pull")
+}
