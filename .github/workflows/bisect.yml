@@ -18,7 +18,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 180
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: ./.github/actions/relapse
@@ -26,7 +26,7 @@ jobs:
           command: bisect
           args: '["--good", ${{ toJSON(inputs.good) }}, "--bad", ${{ toJSON(inputs.bad) }}, "--", ${{ toJSON(inputs.scenario) }}]'
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: bisect
           path: relapse-results

@@ -5,7 +5,7 @@ on:
   workflow_dispatch:
     inputs:
       releases:
-        description: Releases, with commas between them; a minor stands for its newest patch
+        description: Releases, with commas between them; a minor stands for its newest patch, and 1.30+ for each minor from there on
         required: false
 permissions:
   contents: read
@@ -15,18 +15,19 @@ jobs:
     outputs:
       matrix: ${{ steps.plan.outputs.matrix }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-go@v5
+      - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
       - id: plan
         env:
           RELEASES: ${{ inputs.releases }}
+        # Hosted runners have cgroup v2, on which nothing before 1.19 starts.
         run: |
           make build
-          bin/relapse matrix --tag exact --runtime containerd,cri-o -k "${RELEASES:-$(seq -s, -f 1.%g 17 34)}" >matrix.json
+          bin/relapse matrix --tag exact --runtime containerd,cri-o -k "${RELEASES:-1.19+}" >matrix.json
           echo "matrix=$(jq -c . matrix.json)" >>"$GITHUB_OUTPUT"
   run:
     needs: plan
@@ -37,14 +38,14 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: ./.github/actions/relapse
         with:
           args: ${{ toJSON(matrix.args) }}
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: shard-${{ strategy.job-index }}
           path: relapse-results
@@ -54,13 +55,13 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-go@v5
+      - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: shards
@@ -68,7 +69,7 @@ jobs:
           make build
           bin/relapse report shards --results merged -o markdown >>"$GITHUB_STEP_SUMMARY"
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: report
           path: merged

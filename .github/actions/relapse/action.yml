@@ -13,7 +13,8 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-go@v5
+    - id: go
+      uses: actions/setup-go@v6
       with:
         go-version: "1.26"
         cache: false
@@ -21,10 +22,13 @@ runs:
       shell: bash
       run: |
         echo "key=$(cat "$GITHUB_ACTION_PATH"/../../../{go.sum,images/*/module/go.sum.txt} | sha256sum | cut -c1-16)" >>"$GITHUB_OUTPUT"
+        echo "week=$(date -u +%G-%V)" >>"$GITHUB_OUTPUT"
     # Images live in the runner's engine and snapshots hold keys, so only what was compiled is cached.
-    - uses: actions/cache@v4
+    # A saved cache never changes, so each week and each Go gets a new one, which starts from the last.
+    - uses: actions/cache@v5
       with:
-        key: relapse-${{ runner.arch }}-${{ steps.source.outputs.key }}
+        key: relapse-${{ runner.arch }}-${{ steps.go.outputs.go-version }}-${{ steps.source.outputs.key }}-${{ steps.source.outputs.week }}
+        restore-keys: relapse-${{ runner.arch }}-${{ steps.go.outputs.go-version }}-${{ steps.source.outputs.key }}-
         path: |
           ~/.cache/go-build
           ~/go/pkg/mod
