@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 PREFIX ?= $(HOME)/.local
 SCENARIO ?=
 
-.PHONY: help build test e2e e2e-harness bisect sweep bench soak lint dist install
+.PHONY: help build test e2e e2e-harness e2e-guest bisect sweep bench soak lint dist install
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -21,6 +21,10 @@ e2e: ## Run SCENARIO=NAME[,NAME] on real clusters, or the whole catalogue; K=VER
 
 e2e-harness: ## Test relapse's own faults, networking and errors on real clusters
 	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -v -run '^TestHarness' ./e2e
+
+e2e-guest: build ## Run SCENARIO=NAME in an emulated Debian 13; ENGINE=podman, CASE and K choose how
+	go build -o bin/guest ./hack/guest
+	bin/guest -scenario='$(SCENARIO)' -engine='$(or $(ENGINE),docker)' -case='$(CASE)' -k='$(K)' $(ARGS)
 
 bisect: build ## Find the boundary of SCENARIO=NAME between GOOD=VERSION and BAD=VERSION
 	bin/relapse bisect '$(SCENARIO)' --good '$(GOOD)' --bad '$(BAD)'

@@ -29,6 +29,8 @@ func main() {
 	switch name := filepath.Base(os.Args[0]); name {
 	case "mount.nfs", "mount.nfs4":
 		exit(name, nfs.FailureCode, nfs.Helper(ctx, os.Args))
+	case "umount.nfs", "umount.nfs4":
+		exit(name, nfs.FailureCode, nfs.HandOver(os.Args))
 	case "runc":
 		exit(name, 1, node.Runc(os.Args[1:]))
 	default:
@@ -62,13 +64,8 @@ func dispatch(ctx context.Context, argv []string) error {
 		return node.MirrorRegistries(ctx)
 	case command == "save":
 		return node.Save(os.Stdout)
-	case command == "status" && len(args) == 1:
-		patience, err := time.ParseDuration(args[0])
-		if err != nil {
-			return err
-		}
-		node.LeaveRootCgroup()
-		return json.NewEncoder(os.Stdout).Encode(node.Status(ctx, patience))
+	case command == "status" && len(args) > 0:
+		return printStatus(ctx, args)
 	case command == "follow":
 		node.LeaveRootCgroup()
 		return follow.Run(ctx, os.Stdin, os.Stdout)
@@ -88,6 +85,22 @@ func dispatch(ctx context.Context, argv []string) error {
 		return runFixture(ctx, command, args)
 	}
 	return fmt.Errorf("unknown command or wrong arguments: %q", argv)
+}
+
+// printStatus takes how long to wait for a component that has a problem and, optionally, for one answer.
+func printStatus(ctx context.Context, args []string) error {
+	wait, err := time.ParseDuration(args[0])
+	if err != nil {
+		return err
+	}
+	timeout := protocol.ProbeTimeout
+	if len(args) > 1 {
+		if timeout, err = time.ParseDuration(args[1]); err != nil {
+			return err
+		}
+	}
+	node.LeaveRootCgroup()
+	return json.NewEncoder(os.Stdout).Encode(node.Status(ctx, wait, timeout))
 }
 
 func runFixture(ctx context.Context, command string, args []string) error {

@@ -98,6 +98,7 @@ type Lease struct {
 	cache   *Cache
 	mu      sync.Mutex
 	release []func()
+	names   []string
 }
 
 // NewLease returns a lease on nothing.
@@ -111,12 +112,20 @@ func (l *Lease) Hold(ctx context.Context, name string) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.names = append(l.names, name)
 	l.release = append(l.release, func() {
 		now := time.Now()
 		_ = os.Chtimes(l.cache.entryPath(name), now, now) // it may never have been built
 		_ = lock.Unlock()
 	})
 	return nil
+}
+
+// Names lists what has been held.
+func (l *Lease) Names() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.names)
 }
 
 // Close marks the entries as used, in the order held, and lets them go.

@@ -13,7 +13,7 @@ import (
 )
 
 func doctorCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "doctor", Short: "Check this host, and say how to mend what it lacks", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "doctor", Short: "Check this host, and say how to fix what it lacks", Args: cobra.NoArgs}
 	format := formatFlag(cmd, "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := cache.Open(cmd.Context())
@@ -25,8 +25,9 @@ func doctorCommand() *cobra.Command {
 			err = report.WriteJSON(out, found)
 		} else {
 			for _, check := range found.Checks {
-				if fmt.Fprintf(out, "%-5s %-15s %s\n", check.Status, check.Name, check.Detail); check.Mend != "" {
-					fmt.Fprintf(out, "%21s %s\n", "mend:", check.Mend)
+				fmt.Fprintf(out, "%-5s %-15s %s\n", check.Status, check.Name, check.Detail)
+				if check.Fix != "" {
+					fmt.Fprintf(out, "%21s %s\n", "fix:", check.Fix)
 				}
 			}
 		}

@@ -106,8 +106,8 @@ Dir::Cache %q; Dir::Cache::Archives %q; Debug::NoLocking "true"; APT::Sandbox::U
 	return apt(Codename(), append([]string{"install", "--download-only", "--no-install-recommends"}, packages.Host...)...)
 }
 
-// Bootstrap writes a minimal Debian 12 as a tar file, for a host that cannot pull one.
-func Bootstrap(ctx context.Context, c *cache.Cache, tarPath string) error {
+// Bootstrap writes a minimal Debian as a tar file or a folder. extra is passed to mmdebstrap.
+func Bootstrap(ctx context.Context, c *cache.Cache, suite, target string, extra ...string) error {
 	if Codename() == "" {
 		return errors.New("bootstrapping Debian needs a Debian host; pull debian:bookworm-slim into the engine instead")
 	}
@@ -124,7 +124,7 @@ func Bootstrap(ctx context.Context, c *cache.Cache, tarPath string) error {
 		return err
 	}
 	// Nothing is mounted in the chroot, so a killed bootstrap leaves only files.
-	args := []string{"--variant=apt", "--skip=chroot/mount", "--dpkgopt=force-unsafe-io"}
+	args := append([]string{"--variant=apt", "--skip=chroot/mount", "--dpkgopt=force-unsafe-io"}, extra...)
 	// The image reaches the mirror as the host does.
 	settings, err := command.Output(command.New(ctx, nil, "apt-config", "dump", "--no-empty",
 		"Acquire::http::Proxy", "Acquire::Check-Valid-Until", "Acquire::Check-Date"))
@@ -138,6 +138,6 @@ func Bootstrap(ctx context.Context, c *cache.Cache, tarPath string) error {
 		args = append(args, "--include=ca-certificates")
 	}
 	path := "PATH=" + filepath.Dir(program) + ":" + os.Getenv("PATH") + ":/usr/sbin" // for its helpers, and chroot
-	_, err = command.Output(command.New(ctx, []string{path}, program, append(args, "bookworm", tarPath, uri)...))
+	_, err = command.Output(command.New(ctx, []string{path}, program, append(args, suite, target, uri)...))
 	return err
 }

@@ -1,4 +1,4 @@
-// Package doctor checks that a host can run clusters, and says how to mend what it lacks. It changes nothing.
+// Package doctor checks that a host can run clusters, and says how to fix what it lacks. It changes nothing.
 package doctor
 
 import (
@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strconv"
+	"runtime"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
@@ -29,7 +27,7 @@ type Check struct {
 	Name   string `json:"name"`
 	Status string `json:"status"`
 	Detail string `json:"detail"`
-	Mend   string `json:"mend,omitempty"`
+	Fix    string `json:"mend,omitempty"`
 }
 
 // Report is all findings. DockerHost is the engine that relapse uses, or would start.
@@ -38,106 +36,81 @@ type Report struct {
 	Checks     []Check `json:"checks"`
 }
 
-// host is what the checks read. A number that could not be read is 0.
+// host is what the checks read.
 type host struct {
-	engine             Check
-	cgroupV2           bool
-	memory, disk       int64
-	instances, watches int64
-	filesystems        string
-	tools              map[string]bool
-	noPull             bool
+	// engine describes the engine, unless engineErr says why there is none.
+	engine    string
+	engineErr error
+	// client is the engine's command.
+	client string
+	room   engine.Room
+	// ownKernel is set if nodes would share this process's kernel.
+	ownKernel, cgroupV2, kernelNFS, rootless bool
+	// delegated lists the cgroup controllers that a rootless engine may use.
+	delegated []string
+	// tools has the commands that are on PATH.
+	tools                map[string]bool
+	carriesAgent, noPull bool
 }
 
 // Examine looks at this host.
 func Examine(ctx context.Context, c *cache.Cache) Report {
-	_, noUnified := os.Stat("/sys/fs/cgroup/cgroup.controllers")
-	h := host{
-		cgroupV2: noUnified == nil, memory: number("/proc/meminfo", 1) << 10, filesystems: text("/proc/filesystems"),
-		instances: number("/proc/sys/fs/inotify/max_user_instances", 0), watches: number("/proc/sys/fs/inotify/max_user_watches", 0),
-		tools: map[string]bool{}, noPull: os.Getenv("RELAPSE_NO_PULL") == "1" && os.Getenv("RELAPSE_RELEASE_URL") == "",
-	}
-	for _, tool := range []string{"docker", "go", "micromamba"} {
-		_, err := exec.LookPath(tool)
-		h.tools[tool] = err == nil
-	}
+	h := examineHost(c)
 	var report Report
-	store := c.Dir
 	switch e, err := engine.Find(ctx, c); {
 	case err == nil:
-		info := e.Info()
-		report.DockerHost, h.cgroupV2, h.memory, h.tools["docker"] = e.Host, e.CgroupV2(), info.MemTotal, h.tools["docker"] || e.Private
-		h.engine = Check{Status: OK, Detail: fmt.Sprintf("Docker %s at %s, %d cores", info.ServerVersion, e.Host, info.NCPU)}
-		if _, err := os.Stat(info.DockerRootDir); err == nil {
-			store = info.DockerRootDir
-		}
+		report.DockerHost = e.Host
+		h.examineEngine(e)
 	case errors.Is(err, engine.ErrNone) && engine.MayStartPrivate():
-		report.DockerHost, h.tools["docker"] = engine.PrivateHost(c), true
-		h.engine = Check{Status: OK, Detail: "none is running; the first run starts a private one"}
+		report.DockerHost = engine.PrivateHost(c)
+		h.engine, h.tools["docker"] = "none is running; the first run starts a private one", true
 	default:
-		h.engine = Check{Status: Fail, Detail: err.Error(), Mend: "start Docker, or set DOCKER_HOST"}
-	}
-	var fs unix.Statfs_t
-	if unix.Statfs(store, &fs) == nil {
-		h.disk = int64(fs.Bavail) * int64(fs.Bsize) //nolint:unconvert // narrower on macOS
+		h.engineErr = err
+		if h.tools["podman"] && !h.tools["docker"] {
+			h.client = "podman"
+		}
 	}
 	report.Checks = h.checks()
 	return report
 }
 
-func text(path string) string {
+func examineHost(c *cache.Cache) host {
+	h := host{
+		client: "docker", room: engine.HostRoom(c.Dir), ownKernel: runtime.GOOS == "linux", kernelNFS: kernelHasNFS(),
+		cgroupV2: readText("/sys/fs/cgroup/cgroup.controllers") != "", tools: map[string]bool{},
+		carriesAgent: image.CarriesAgent(),
+		noPull:       os.Getenv("RELAPSE_NO_PULL") == "1" && os.Getenv("RELAPSE_RELEASE_URL") == "",
+	}
+	for _, tool := range []string{"docker", "podman", "go", "micromamba", "apt-get", "dnf", "brew"} {
+		_, err := exec.LookPath(tool)
+		h.tools[tool] = err == nil
+	}
+	return h
+}
+
+func (h *host) examineEngine(e *engine.Engine) {
+	name := "Docker"
+	if e.Podman {
+		name = "Podman"
+	}
+	h.engine = fmt.Sprintf("%s %s at %s, %d cores", name, e.Info().ServerVersion, e.Host, e.Info().NCPU)
+	h.client, h.cgroupV2, h.ownKernel, h.rootless = e.Client(), e.CgroupV2(), e.OnThisKernel(), e.Rootless()
+	h.tools["docker"] = h.tools["docker"] || e.Private
+	cacheDisk := h.room.Disk
+	if h.room = e.Room(); h.room.Disk == 0 {
+		h.room.Disk = cacheDisk
+	}
+	const manager = "/sys/fs/cgroup/user.slice/user-%d.slice/user@%[1]d.service/cgroup.controllers"
+	h.delegated = strings.Fields(readText(fmt.Sprintf(manager, os.Getuid())))
+}
+
+// kernelHasNFS counts a module too, which the kernel loads at a node's first mount.
+func kernelHasNFS() bool {
+	modules := readText("/lib/modules/" + readText("/proc/sys/kernel/osrelease") + "/modules.dep")
+	return strings.Contains(readText("/proc/filesystems")+"\n", "\tnfs\n") || strings.Contains(modules, "/nfs.ko")
+}
+
+func readText(path string) string {
 	content, _ := os.ReadFile(path)
-	return string(content)
-}
-
-// number reads the word at index in a file.
-func number(path string, index int) int64 {
-	value, _ := strconv.ParseInt(append(strings.Fields(text(path)), "", "")[index], 10, 64)
-	return value
-}
-
-// grade is ok unless a condition holds.
-func grade(name, detail string, fail, warn bool, mend string) Check {
-	switch {
-	case fail:
-		return Check{name, Fail, detail, mend}
-	case warn:
-		return Check{name, Warn, detail, mend}
-	}
-	return Check{name, OK, detail, ""}
-}
-
-func (h host) checks() []Check {
-	const gib = 1 << 30
-	h.engine.Name = "engine"
-	cgroups, nfs := "v1: every release can start", "the kernel has a client, so nodes mount with nfs-utils"
-	if h.cgroupV2 {
-		cgroups = "v2: releases before 1.19 are skipped"
-	}
-	linux, kernelNFS := h.filesystems != "", strings.Contains(h.filesystems, "\tnfs\n")
-	inotify := fmt.Sprintf("%d instances, %d watches", h.instances, h.watches)
-	if !linux {
-		inotify, nfs = "set by the engine's virtual machine", "decided by the engine's virtual machine"
-	} else if !kernelNFS {
-		nfs = "no client is loaded in the kernel; without one, nodes mount through a userspace helper and FUSE"
-	}
-	source := "the official downloads"
-	if h.tools["micromamba"] {
-		source = "conda-forge through micromamba, then the official downloads"
-	}
-	return []Check{
-		h.engine,
-		grade("docker command", "kind calls it", !h.tools["docker"], false, "install Docker's client"),
-		grade("go command", "it compiles CoreDNS, cri-o and, unless this binary carries it, the node agent",
-			!h.tools["go"] && !image.CarriesAgent(), !h.tools["go"], "install Go"),
-		grade("releases", source, h.noPull && !h.tools["micromamba"], false, "install micromamba, unset RELAPSE_NO_PULL or set RELAPSE_RELEASE_URL"),
-		grade("cgroups", cgroups, false, h.cgroupV2, "for 1.17 and 1.18, use a host booted with systemd.unified_cgroup_hierarchy=0"),
-		grade("inotify", inotify, false, linux && (h.instances < 256 || h.watches < 65536),
-			"for many nodes at once: sysctl fs.inotify.max_user_instances=512 fs.inotify.max_user_watches=524288"),
-		grade("disk", fmt.Sprintf("%d GiB free", h.disk/gib), h.disk < 3*gib, h.disk < 20*gib,
-			"a release takes about 0.6 GB: free some space, or lower RELAPSE_CACHE_LIMIT"),
-		grade("memory", fmt.Sprintf("%d GiB", h.memory/gib), h.memory > 0 && h.memory < 3*gib/2, h.memory < 4*gib,
-			"a node takes about 0.5 GiB: give the engine 4 GiB or more"),
-		grade("kernel NFS", nfs, false, linux && !kernelNFS, "for the kernel's own client: modprobe nfs"),
-	}
+	return strings.TrimSpace(string(content))
 }

@@ -29,6 +29,17 @@ type Release struct {
 // Ready says whether Origin is a ready kind image.
 func (r Release) Ready() bool { return r.Source == nil }
 
+// DownloadSize is roughly the bytes that fetching the release downloads.
+func (r Release) DownloadSize() int64 {
+	switch r.Source.(type) {
+	case *conda:
+		return 140e6 // three packed packages
+	case *official:
+		return 480e6 // seven binaries as they are
+	}
+	return 0
+}
+
 func (r Release) String() string {
 	if r.Origin == "" {
 		return r.Version.String()

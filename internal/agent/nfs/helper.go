@@ -30,8 +30,7 @@ const mounted = "mounted"
 // Helper is mount.nfs. It starts Serve in the background and relays its first answer.
 func Helper(ctx context.Context, argv []string) error {
 	if kernelHasNFS() {
-		// The image diverts nfs-utils' own helper; it tells mount.nfs4 by the name that it is called.
-		return syscall.Exec("/sbin/mount.nfs.distrib", argv, os.Environ())
+		return HandOver(argv)
 	}
 	if err := os.WriteFile(UsedMarker, nil, 0o644); err != nil {
 		return err
@@ -50,6 +49,12 @@ func Helper(ctx context.Context, argv []string) error {
 		return nil
 	}
 	return errors.Join(errors.New(string(answer)), err)
+}
+
+// HandOver becomes nfs-utils' own helper, which the image has moved aside. That one program is
+// mount.nfs4 and umount.nfs too, and tells them apart by the name that it is called.
+func HandOver(argv []string) error {
+	return syscall.Exec("/sbin/mount.nfs.distrib", argv, os.Environ())
 }
 
 // kernelHasNFS tries a mount that cannot succeed, which also loads the module where there is one.

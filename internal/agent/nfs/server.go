@@ -44,21 +44,45 @@ func RunServer(ctx context.Context, exports []protocol.Export, log io.Writer) er
 	if err := errors.Join(os.WriteFile(configPath, []byte(config.String()), 0o644), os.MkdirAll("/run/ganesha", 0o755)); err != nil {
 		return err
 	}
-	rpcbind := exec.CommandContext(ctx, "rpcbind", "-f")
-	rpcbind.Stdout, rpcbind.Stderr = log, log
-	if err := rpcbind.Start(); err != nil {
-		return fmt.Errorf("starting rpcbind: %w", err)
+	if err := limitFiles(); err != nil {
+		return fmt.Errorf("limiting open files: %w", err)
 	}
-	// ganesha registers once, and gives up if rpcbind is not listening yet.
-	portmap := program{host: "127.0.0.1", port: 111, number: portmapProgram, version: 2}
-	for tries := 0; ; tries++ {
-		if _, err := portmap.call(ctx, 0, new(xdr)); err == nil {
-			break
-		} else if tries == 500 {
-			return fmt.Errorf("waiting for rpcbind: %w", err)
-		}
-		time.Sleep(20 * time.Millisecond)
+	if err := startRPCBind(ctx, log); err != nil {
+		return fmt.Errorf("starting rpcbind: %w", err)
 	}
 	const ganesha = "/usr/bin/ganesha.nfsd"
 	return syscall.Exec(ganesha, []string{ganesha, "-F", "-L", "STDOUT", "-f", configPath}, os.Environ())
+}
+
+// limitFiles undoes an engine's "no limit", which is a billion files on a current systemd.
+// rpcbind and ganesha size their tables by it.
+func limitFiles() error {
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		return err
+	}
+	most := min(limit.Max, 1<<16)
+	return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: most, Max: most})
+}
+
+// startRPCBind returns once it answers: ganesha registers once, and gives up if nobody is listening.
+func startRPCBind(ctx context.Context, log io.Writer) error {
+	rpcbind := exec.CommandContext(ctx, "rpcbind", "-f")
+	rpcbind.Stdout, rpcbind.Stderr = log, log
+	if err := rpcbind.Start(); err != nil {
+		return err
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- rpcbind.Wait() }()
+	portmap := program{host: "127.0.0.1", port: 111, number: portmapProgram, version: 2}
+	for {
+		if _, err := portmap.call(ctx, 0, new(xdr)); err == nil {
+			return nil
+		}
+		select {
+		case err := <-exited:
+			return errors.Join(errors.New("it has exited"), err)
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
 }

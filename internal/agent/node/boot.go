@@ -28,6 +28,7 @@ func Boot(ctx context.Context, ready bool, next []string) error {
 		return err
 	}
 	steps := []func() error{
+		coverTunables,
 		func() error { return setUpNetwork(ctx, spec, managed, ready) },
 		func() error { return MirrorRegistries(ctx) },
 	}
@@ -61,7 +62,8 @@ func awaitSpec(ctx context.Context) (spec protocol.NodeSpec, managed bool, err e
 		}
 		return protocol.NodeSpec{Name: hostname, Nodes: append(make([]protocol.Peer, index), protocol.Peer{Name: hostname})}, false, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	// relapse decides when a start has stalled. This only ends a node whose relapse was killed.
+	ctx, cancel := context.WithTimeout(ctx, time.Hour)
 	defer cancel()
 	err = poll(ctx, 5*time.Millisecond, func() bool {
 		return json.Unmarshal([]byte(readText(protocol.SpecPath)), &spec) == nil

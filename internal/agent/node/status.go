@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -29,9 +30,10 @@ var controlPlane = []component{
 	{"scheduler", "kube-scheduler", "https://127.0.0.1:10259/healthz"},
 }
 
-// Status checks every component that this node should run. One that has a problem is given patience to get over it.
-func Status(ctx context.Context, patience time.Duration) protocol.Status {
-	deadline := time.Now().Add(patience)
+// Status checks every component that this node should run. One that has a problem is checked again
+// until wait has passed, and each check may take up to timeout.
+func Status(ctx context.Context, wait, timeout time.Duration) protocol.Status {
+	deadline := time.Now().Add(wait)
 	components := []component{{"kubelet", "kubelet", "http://127.0.0.1:10248/healthz"}, {"runtime", "containerd", ""}}
 	if exists(crioPath) {
 		components[1].program = "crio"
@@ -49,6 +51,8 @@ func Status(ctx context.Context, patience time.Duration) protocol.Status {
 		checks.Go(func() {
 			_ = poll(ctx, 40*time.Millisecond, func() bool { // the last problem says more
 				status.Components[i] = protocol.Component{Name: c.name, PID: findProcess(c.program)}
+				ctx, cancel := context.WithTimeout(ctx, timeout)
+				defer cancel()
 				err := c.check(ctx, status.Components[i].PID)
 				if err != nil {
 					status.Components[i].Problem = err.Error()
@@ -78,7 +82,6 @@ func (c component) check(ctx context.Context, pid int) error {
 
 // Health endpoints have self-signed certificates, and a probe sends nothing secret.
 var probeClient = &http.Client{
-	Timeout:   10 * time.Second,
 	Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
 }
 
@@ -92,6 +95,7 @@ func probe(ctx context.Context, url string) error {
 		return err
 	}
 	defer response.Body.Close()
+	_, _ = io.Copy(io.Discard, response.Body) // so that the next probe needs no new handshake
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s answers %s", url, response.Status)
 	}

@@ -138,6 +138,8 @@ func awaitAPI(ctx context.Context) error {
 
 func awaitEndpoint(ctx context.Context, path string) error {
 	return poll(ctx, 50*time.Millisecond, func() bool {
+		ctx, cancel := context.WithTimeout(ctx, time.Minute)
+		defer cancel()
 		return probe(ctx, "https://"+protocol.ControlPlane+":6443"+path) == nil
 	})
 }

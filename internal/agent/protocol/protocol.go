@@ -52,6 +52,9 @@ type Status struct {
 	NFSHelper bool `json:"nfsHelper"`
 }
 
+// ProbeTimeout is how long a health check may take on a host of ordinary speed.
+const ProbeTimeout = 10 * time.Second
+
 // Component is one process that a cluster needs.
 type Component struct {
 	Name string `json:"name"`

@@ -14,7 +14,6 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/relapse-project/relapse/internal/command"
-	"github.com/relapse-project/relapse/internal/progress"
 )
 
 // Image inspects a local image.
@@ -26,26 +25,18 @@ func (e *Engine) Image(ctx context.Context, reference string) (info image.Inspec
 	return result.InspectResponse, err == nil, err
 }
 
-// Obtain returns a local image, which it pulls if it is missing and pulls are on.
-func (e *Engine) Obtain(ctx context.Context, reference string) (image.InspectResponse, error) {
-	info, found, err := e.Image(ctx, reference)
-	if found || err != nil {
-		return info, err
-	}
-	if !e.MayPull() {
-		return info, fmt.Errorf("image %s is not in the engine at %s, and pulls are off; load it with `docker load`", reference, e.Host)
-	}
-	defer progress.Busyf(ctx, "pulling %s", reference)()
-	// The docker command knows the user's registry credentials.
-	env, err := e.ClientEnv()
-	if err == nil {
-		_, err = command.Output(command.New(ctx, env, "docker", "pull", "--quiet", "--", reference))
-	}
+// DiskSize is the bytes that an image takes, with its parents. On containerd's image store, an
+// inspection gives only the packed layers, and a listing adds the unpacked ones.
+func (e *Engine) DiskSize(ctx context.Context, reference string) (int64, error) {
+	list, err := e.API.ImageList(ctx, client.ImageListOptions{Filters: client.Filters{}.Add("reference", reference)})
 	if err != nil {
-		return info, fmt.Errorf("pulling image %s: %w", reference, err)
+		return 0, fmt.Errorf("measuring image %s: %w", reference, err)
 	}
-	info, _, err = e.Image(ctx, reference)
-	return info, err
+	var size int64
+	for _, listed := range list.Items {
+		size = max(size, listed.Size)
+	}
+	return size, nil
 }
 
 // Import makes an image of a tar archive of a filesystem.

@@ -48,7 +48,8 @@ func MayStartPrivate() bool { return os.Geteuid() == 0 && debian.Codename() != "
 
 func startPrivate(ctx context.Context, c *cache.Cache) (*Engine, error) {
 	if !MayStartPrivate() {
-		return nil, fmt.Errorf("%w; start Docker or set DOCKER_HOST (relapse starts one of its own only as root on Debian)", ErrNone)
+		return nil, fmt.Errorf("%w; start Docker or Podman's socket, or set DOCKER_HOST "+
+			"(relapse starts one of its own only as root on Debian)", ErrNone)
 	}
 	unlock, err := c.Lock(ctx, "engine")
 	if err != nil {

@@ -37,15 +37,23 @@ func (e *Engine) NewSite(ctx context.Context) (*Site, error) {
 	if err == nil {
 		creating, done := Creating(ctx)
 		defer done()
-		_, err = e.API.NetworkCreate(creating, site.Name, client.NetworkCreateOptions{
-			Driver: "bridge", EnableIPv6: new(false), Labels: map[string]string{ownerLabel: e.Cache.ID},
-			Options: map[string]string{"com.docker.network.bridge.enable_ip_masquerade": "false"},
-		})
+		_, err = e.API.NetworkCreate(creating, site.Name, e.networkOptions())
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("creating the cluster's network: %w", err), site.Remove(ctx))
 	}
 	return site, nil
+}
+
+func (e *Engine) networkOptions() client.NetworkCreateOptions {
+	options := client.NetworkCreateOptions{
+		Driver: "bridge", EnableIPv6: new(false), Labels: map[string]string{ownerLabel: e.Cache.ID},
+	}
+	// The seal is inside each container. This is a second one, which Podman has no option for.
+	if !e.Podman {
+		options.Options = map[string]string{"com.docker.network.bridge.enable_ip_masquerade": "false"}
+	}
+	return options
 }
 
 // ClaimSite takes a site that no running command owns.
@@ -124,6 +132,9 @@ func (s *Site) Remove(ctx context.Context) error {
 	var err error
 	for range 3 {
 		if err = s.removeContainers(ctx); err == nil {
+			err = s.removeVolumes(ctx)
+		}
+		if err == nil {
 			_, err = s.Engine.API.NetworkRemove(ctx, s.Name, client.NetworkRemoveOptions{})
 		}
 		if err == nil || errdefs.IsNotFound(err) {
@@ -136,7 +147,9 @@ func (s *Site) Remove(ctx context.Context) error {
 
 // removeContainers takes nodes before side containers: a node that has lost its NFS server hangs.
 func (s *Site) removeContainers(ctx context.Context) error {
-	list, err := s.Engine.API.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("name", "^/"+s.Name+"-")})
+	// Docker matches a name with its leading slash, and Podman without.
+	named := client.Filters{}.Add("name", "^/"+s.Name+"-").Add("name", "^"+s.Name+"-")
+	list, err := s.Engine.API.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: named})
 	if err != nil {
 		return err
 	}
@@ -147,7 +160,12 @@ func (s *Site) removeContainers(ctx context.Context) error {
 				continue
 			}
 			group.Go(func() error {
-				_, err := s.Engine.API.ContainerRemove(ctx, item.ID, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+				// Podman would first wait ten seconds for it to stop. It may not be running.
+				if s.Engine.Podman {
+					_, _ = s.Engine.API.ContainerKill(ctx, item.ID, client.ContainerKillOptions{Signal: "SIGKILL"})
+				}
+				options := client.ContainerRemoveOptions{Force: true, RemoveVolumes: true}
+				_, err := s.Engine.API.ContainerRemove(ctx, item.ID, options)
 				if errdefs.IsNotFound(err) {
 					return nil
 				}
@@ -155,6 +173,27 @@ func (s *Site) removeContainers(ctx context.Context) error {
 			})
 		}
 		err = errors.Join(err, group.Wait())
+	}
+	return err
+}
+
+// removeVolumes removes the volumes that nodes have under Podman. They outlive their containers,
+// and kind labels each with its node's name.
+func (s *Site) removeVolumes(ctx context.Context) error {
+	if !s.Engine.Podman {
+		return nil
+	}
+	list, err := s.Engine.API.VolumeList(ctx, client.VolumeListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, volume := range list.Items {
+		for label := range volume.Labels {
+			if strings.HasPrefix(label, s.Name+"-") {
+				_, removeErr := s.Engine.API.VolumeRemove(ctx, volume.Name, client.VolumeRemoveOptions{})
+				err = errors.Join(err, removeErr)
+			}
+		}
 	}
 	return err
 }

@@ -25,7 +25,6 @@ import (
 type Image struct {
 	Reference string
 	ID        string
-	size      int64
 }
 
 // Builder builds images, and keeps those that it hands out from being evicted until Lease is closed.
@@ -84,7 +83,7 @@ func (b Builder) buildMissing(ctx context.Context, r *recipe) (Image, error) {
 	reference := r.reference()
 	info, found, err := b.Engine.Image(ctx, reference)
 	if found || err != nil {
-		return Image{Reference: reference, ID: info.ID, size: info.Size}, err
+		return Image{Reference: reference, ID: info.ID}, err
 	}
 	unlock, err := b.Engine.Cache.Lock(ctx, "build-"+reference)
 	if err != nil {
@@ -92,7 +91,7 @@ func (b Builder) buildMissing(ctx context.Context, r *recipe) (Image, error) {
 	}
 	defer unlock()
 	if info, found, err = b.Engine.Image(ctx, reference); found || err != nil {
-		return Image{Reference: reference, ID: info.ID, size: info.Size}, err
+		return Image{Reference: reference, ID: info.ID}, err
 	}
 	args, shared := map[string]string{}, int64(0)
 	maps.Copy(args, r.args)
@@ -101,7 +100,11 @@ func (b Builder) buildMissing(ctx context.Context, r *recipe) (Image, error) {
 		if err != nil {
 			return Image{}, err
 		}
-		args[arg], shared = built.Reference, max(shared, built.size)
+		size, err := b.Engine.DiskSize(ctx, built.Reference)
+		if err != nil {
+			return Image{}, err
+		}
+		args[arg], shared = built.Reference, max(shared, size)
 	}
 	// Entered first, so that no image is ever there without its entry.
 	if err := b.Engine.Cache.Record(cache.Entry{Name: reference, Image: true}); err != nil {
@@ -113,10 +116,15 @@ func (b Builder) buildMissing(ctx context.Context, r *recipe) (Image, error) {
 	if info, _, err = b.Engine.Image(ctx, reference); err != nil {
 		return Image{}, err
 	}
-	if err := b.Engine.Cache.Record(cache.Entry{Name: reference, Image: true, Bytes: max(0, info.Size-shared)}); err != nil {
+	size, err := b.Engine.DiskSize(ctx, reference)
+	if err != nil {
 		return Image{}, err
 	}
-	return Image{Reference: reference, ID: info.ID, size: info.Size}, Evict(ctx, b.Engine)
+	entry := cache.Entry{Name: reference, Image: true, Bytes: max(0, size-shared)}
+	if err := b.Engine.Cache.Record(entry); err != nil {
+		return Image{}, err
+	}
+	return Image{Reference: reference, ID: info.ID}, Evict(ctx, b.Engine)
 }
 
 func (b Builder) build(ctx context.Context, r *recipe, args map[string]string) error {

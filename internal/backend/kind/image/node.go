@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/cache"
-	"github.com/relapse-project/relapse/internal/debian"
-	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/release"
 )
 
@@ -21,7 +18,8 @@ type Node struct {
 	Release release.Release
 	// Kubelet, if set, replaces the release's own.
 	Kubelet *release.Release
-	CRIO    bool
+	// The runtime is containerd 1.6, unless one of these is set.
+	CRIO, Containerd2 bool
 }
 
 // Node returns the image for a node.
@@ -35,6 +33,8 @@ func (b Builder) Node(ctx context.Context, node Node) (Image, error) {
 	}
 	if node.CRIO {
 		r = b.crio(r)
+	} else if node.Containerd2 {
+		r = b.containerd2(r)
 	}
 	if node.Kubelet != nil {
 		if node.Kubelet.Ready() {
@@ -43,34 +43,6 @@ func (b Builder) Node(ctx context.Context, node Node) (Image, error) {
 		r = binaries(r, *node.Kubelet, []string{"kubelet"})
 	}
 	return b.ensure(ctx, r)
-}
-
-func (b Builder) debian() *recipe {
-	const official = "debian:bookworm-slim"
-	return &recipe{name: "debian", doing: "getting Debian 12", produce: func(ctx context.Context, scratch, reference string) error {
-		info, err := b.Engine.Obtain(ctx, official)
-		if err == nil {
-			if err := checkArch(b.Engine, official, info.Architecture); err != nil {
-				return err
-			}
-			// A layer of our own, so that evicting this never removes the user's image.
-			if err := os.WriteFile(filepath.Join(scratch, "Dockerfile"), []byte("FROM "+official+"\nLABEL relapse.base=debian\n"), 0o600); err != nil {
-				return err
-			}
-			return b.Engine.Build(ctx, scratch, reference, nil)
-		}
-		progress.Sayf(ctx, "%s cannot be pulled, so bootstrapping it with mmdebstrap", official)
-		path := filepath.Join(scratch, "debian.tar")
-		if bootstrapErr := debian.Bootstrap(ctx, b.Engine.Cache, path); bootstrapErr != nil {
-			return errors.Join(err, bootstrapErr)
-		}
-		archive, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer archive.Close()
-		return b.Engine.Import(ctx, archive, reference)
-	}}
 }
 
 // checkArch refuses an image that the programs which relapse lays over it could not run in.
@@ -132,4 +104,13 @@ func (b Builder) stageAgent(ctx context.Context, dir, _ string) error {
 		return err
 	}
 	return place(agent, dir, protocol.AgentPath)
+}
+
+// HasRelease says whether the engine has a release's binaries, so that its node image needs no download.
+func HasRelease(ctx context.Context, e *engine.Engine, rel release.Release) (bool, error) {
+	if rel.Ready() {
+		return true, nil
+	}
+	_, found, err := e.Image(ctx, binaries(Builder{Engine: e}.base(), rel, release.Binaries).reference())
+	return found, err
 }

@@ -1,0 +1,87 @@
+//go:build e2e
+
+package e2e_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/e2e"
+)
+
+// Pulls are on only while images of the loopback registry are asked for.
+func TestHarnessPulls(t *testing.T) {
+	r := startRegistry(t)
+	e := r.builder.Engine
+	obtain := func(t *testing.T, name string) error {
+		t.Helper()
+		t.Setenv("RELAPSE_NO_PULL", "")
+		_, err := e.Obtain(t.Context(), name)
+		_, found, _ := e.Image(t.Context(), name)
+		assert.Check(t, cmp.Equal(found, err == nil), "the image must be there only if the pull succeeded")
+		return err
+	}
+
+	t.Run("the base image", func(t *testing.T) {
+		name := r.publish(t, "debian:12")
+		t.Setenv("RELAPSE_BASE_IMAGE", name)
+		t.Setenv("RELAPSE_NO_PULL", "")
+		built, err := r.builder.Debian(t.Context())
+		assert.NilError(t, err)
+		t.Cleanup(func() { assert.Check(t, e.RemoveImage(context.WithoutCancel(t.Context()), built.Reference)) })
+		ours, _, err := e.Image(t.Context(), built.Reference)
+		assert.NilError(t, err)
+		pulled, found, err := e.Image(t.Context(), name)
+		assert.Assert(t, found, err)
+		assert.DeepEqual(t, ours.RootFS.Layers, pulled.RootFS.Layers)
+	})
+	t.Run("credentials", func(t *testing.T) {
+		name := r.publish(t, "private:1")
+		for _, login := range []string{"", "tester:wrong"} {
+			r.logIn(t, login)
+			assert.ErrorContains(t, obtain(t, name), "docker login "+r.host)
+		}
+		r.logIn(t, registryLogin)
+		assert.NilError(t, obtain(t, name))
+	})
+	t.Run("a missing tag", func(t *testing.T) {
+		assert.ErrorContains(t, obtain(t, r.publish(t, "tags:1")+"0"), "has no such image or tag")
+	})
+	t.Run("pulls are off", func(t *testing.T) {
+		name := r.publish(t, "off:1")
+		t.Setenv("RELAPSE_NO_PULL", "1")
+		_, err := e.Obtain(t.Context(), name)
+		assert.ErrorContains(t, err, "pulls are off")
+	})
+	t.Run("a download that breaks off", func(t *testing.T) {
+		name := r.publish(t, "broken:1")
+		r.breaks.Store(1000)
+		assert.ErrorContains(t, obtain(t, name), "unexpected EOF")
+		r.breaks.Store(1)
+		r.layers.Store(0)
+		assert.NilError(t, obtain(t, name))
+		assert.Equal(t, r.layers.Load(), int64(2))
+	})
+	t.Run("a pod's image", func(t *testing.T) {
+		name, dir := r.publish(t, "team/app:1"), t.TempDir()
+		for file, text := range map[string]string{
+			"pod.yaml": `{apiVersion: v1, kind: Pod, metadata: {name: app}, spec: {restartPolicy: Never,
+  containers: [{name: app, image: "IMAGE", command: [/busybox, cat, /name]}]}}`,
+			"scenario.yaml": `{apiVersion: relapse/v1, kind: Scenario, name: pulled, images: ["IMAGE"], timeout: 3m,
+  steps: [{apply: pod.yaml}], bug: [{pod: {name: app, phase: Failed}}], fixed: [{log: {pod: app, message: "IMAGE"}}],
+  cases: [{kubernetes: ` + release + `, expect: fixed}]}`,
+		} {
+			assert.NilError(t, os.WriteFile(filepath.Join(dir, file), []byte(strings.ReplaceAll(text, "IMAGE", name)), 0o600))
+		}
+		// Turning pulls on must not turn the official downloads on.
+		t.Setenv("RELAPSE_RELEASE_URL", "http://"+r.host)
+		t.Setenv("RELAPSE_NO_PULL", "")
+		assert.Check(t, cmp.Len(e2e.Options{Results: t.TempDir()}.Run(t, dir), 1))
+	})
+}

@@ -1,0 +1,15 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: web
+spec:
+  terminationGracePeriodSeconds: 1
+  containers:
+    - name: web
+      image: busybox
+      command: [sh, -c, cat /mnt/hello.txt && sleep 3600]
+      volumeMounts:
+        - {name: nfs, mountPath: /mnt}
+  volumes:
+    - name: nfs
+      nfs: {server: ((sidecar.nfs.ip)), path: /exports/data}
