@@ -26,7 +26,7 @@ type Result = result.Result
 type Options struct {
 	// Kubernetes, if set, runs each scenario's first case on these releases instead, as -k does.
 	Kubernetes []string
-	// Runtime is what --runtime takes, such as containerd or cri-o, for nodes that name none.
+	// Runtime is what --runtime takes, such as containerd@2 or cri-o, for nodes that name none.
 	Runtime string
 	// Results is the folder for timelines, logs and reports. Default: a new one under ./relapse-results.
 	Results string

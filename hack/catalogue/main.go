@@ -46,7 +46,8 @@ func update(resultDirs []string) error {
 }
 
 func enter(measured catalogue.Measured, r result.Result) {
-	plain := r.Runtime == scenario.Containerd && r.ControlPlane == "" && r.Origin == "" && r.Expected != judge.Healthy
+	plain := r.Runtime == scenario.Containerd && r.RuntimeAsked == "" &&
+		r.ControlPlane == "" && r.Origin == "" && r.Expected != judge.Healthy
 	if r.Fidelity != "exact" || !plain || r.Reason == result.Interrupted {
 		return
 	}

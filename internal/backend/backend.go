@@ -25,6 +25,12 @@ type Backend interface {
 	TrimParked(ctx context.Context, keep int) error
 }
 
+// Fetcher is a Backend that downloads releases.
+type Fetcher interface {
+	// CheckRoom says what the releases will download and store, and returns a *failure.Input if that will not fit.
+	CheckRoom(ctx context.Context, releases []release.Release) error
+}
+
 // Spec describes a cluster.
 type Spec struct {
 	Release release.Release

@@ -40,6 +40,8 @@ type MachineInfo struct {
 	Address         netip.Addr
 	// RuntimeUnit is the systemd unit of a node's container runtime.
 	RuntimeUnit string
+	// RuntimeVersion is the version of that runtime as the node reports it, such as 2.1.4.
+	RuntimeVersion string
 }
 
 // MachineState is a machine at one moment.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,8 +26,8 @@ type selection struct {
 
 func (s *selection) addFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.StringSliceVarP(&s.Releases, "kubernetes", "k", nil, "run on these `releases` instead of the cases': a version, a minor, all or, for run, a folder of binaries")
-	f.StringSliceVar(&s.Runtimes, "runtime", nil, "the `runtimes` of nodes that name none: containerd, cri-o")
+	f.StringSliceVarP(&s.Releases, "kubernetes", "k", nil, "run on these `releases` instead of the cases': a version, a minor, a range like 1.30+, all or, for run, a folder of binaries")
+	f.StringSliceVar(&s.Runtimes, "runtime", nil, "the `runtimes` of nodes that name none: "+strings.Join(run.Runtimes, ", "))
 	f.StringSliceVar(&s.tags, "tag", nil, "only scenarios with all of these `tags`; a fidelity counts as one")
 	f.StringVar(&s.Case, "case", "", "only this case or, with -k, its variables")
 	cmd.ValidArgsFunction = completeScenario

@@ -38,7 +38,7 @@ func Open(ctx context.Context, options run.Options) (r *Runner, err error) {
 	if err != nil {
 		return nil, failure.AsInfrastructure(err)
 	}
-	b, err := kind.Open(ctx, c, options.Cold)
+	b, err := kind.Open(ctx, c, kind.Options{Cold: options.Cold, TimeScale: options.TimeScale})
 	if err != nil {
 		inUse.Close()
 		return nil, failure.AsInfrastructure(err)

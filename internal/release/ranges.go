@@ -1,7 +1,6 @@
 package release
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,13 +18,12 @@ func firstMinor(word string) (minor int, ok bool) {
 	return v.Minor, open && err == nil && v.Patch < 0
 }
 
-// Range returns the releases that a word stands for, oldest first: every one for `all`, and for
+// Range picks those that a word stands for from all, which is oldest first: every one for `all`, and for
 // 1.30+ the newest patch of each minor from 1.30 on.
-func (c *Catalogue) Range(ctx context.Context, word string) ([]Release, error) {
-	all, err := c.List(ctx)
+func Range(all []Release, word string) ([]Release, error) {
 	first, open := firstMinor(word)
-	if err != nil || !open {
-		return all, err
+	if !open {
+		return all, nil
 	}
 	var newest []Release
 	for _, rel := range slices.Backward(all) {

@@ -73,7 +73,8 @@ func (r *Report) grid() grid {
 	var g grid
 	byRelease := slices.Clone(r.Results)
 	slices.SortStableFunc(byRelease, func(a, b result.Result) int {
-		return cmp.Or(release.CompareText(a.Kubernetes, b.Kubernetes), release.CompareText(a.ControlPlane, b.ControlPlane), cmp.Compare(a.Runtime, b.Runtime))
+		return cmp.Or(release.CompareText(a.Kubernetes, b.Kubernetes), release.CompareText(a.ControlPlane, b.ControlPlane),
+			cmp.Compare(a.Runtime, b.Runtime), cmp.Compare(a.RuntimeAsked, b.RuntimeAsked))
 	})
 	for _, run := range byRelease {
 		if !slices.Contains(g.Targets, run.Target()) {

@@ -2,6 +2,7 @@
 package result
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,6 +29,10 @@ type Result struct {
 	Reason   string `json:"reason,omitempty"`
 	Summary  string `json:"summary,omitempty"`
 	Fidelity string `json:"fidelity,omitempty"`
+	// RuntimeVersion is what the node that ran the workloads reported. A run that got no cluster has none.
+	RuntimeVersion string `json:"runtimeVersion,omitempty"`
+	// RuntimeAsked is set if a major version was asked for, such as containerd@2.
+	RuntimeAsked string `json:"runtimeAsked,omitempty"`
 	// Notes names the stand-ins and the tuning.
 	Notes []string `json:"notes,omitempty"`
 	// ControlPlane is set if only the workers' kubelets ran Kubernetes. Origin is the folder or image that was tested.
@@ -69,10 +74,17 @@ func (r Result) Target() string {
 	if r.Origin != "" {
 		target += " (" + r.Origin + ")"
 	}
-	if r.Runtime == scenario.CRIO {
-		target += " " + r.Runtime
+	if r.Runtime == scenario.CRIO || r.RuntimeAsked != "" {
+		target += " " + cmp.Or(r.RuntimeAsked, r.Runtime)
 	}
 	return target
+}
+
+// SetRuntime enters a runtime as a scenario or --runtime names it.
+func (r *Result) SetRuntime(name string) {
+	if r.Runtime, _, _ = strings.Cut(name, "@"); r.Runtime != name {
+		r.RuntimeAsked = name
+	}
 }
 
 // Tested is the release in question, with its folder or image if it has one.

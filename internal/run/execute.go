@@ -132,10 +132,11 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 		return attempt{outcome: judge.Outcome{Verdict: judge.Error, Reason: err.Error()}, dir: dir}, func() {}
 	}
 	s, info := e.job.Scenario, cluster.Info()
+	node, _ := backend.FindNode(cluster, "") // there is always one
+	e.RuntimeVersion = node.Info().RuntimeVersion
 	t := trial.Run(ctx, trial.Config{Scenario: s, Cluster: cluster, Kubernetes: e.job.Release.Version.String(), Dir: dir, Keep: e.runner.Keep})
 	e.clusterFailed = t.ClusterFailed
 	if e.runner.Keep {
-		node, _ := backend.FindNode(cluster, "") // there is always one
 		e.Kept = &result.Kept{Kubeconfig: info.Kubeconfig, Namespace: t.Namespace(), DockerHost: info.DockerHost, Node: node.Info().Container}
 	}
 	made = attempt{outcome: t.Outcome, dir: dir, origin: info.Origin}

@@ -45,8 +45,8 @@ func (j Job) blank() result.Result {
 	r := result.Result{
 		Scenario: s.Name, Case: s.Case.Name, Kubernetes: j.Release.Version.String(), Origin: j.Release.Origin,
 		Expected: j.Expected, Repeat: j.Repeat, Summary: s.Summary, Fidelity: s.Fidelity, Evidence: []string{},
-		Runtime: s.Cluster.RuntimeOf(min(1, len(s.Cluster.NodeNames())-1), j.Runtime),
 	}
+	r.SetRuntime(s.Cluster.RuntimeOf(min(1, len(s.Cluster.NodeNames())-1), j.Runtime))
 	if s.TimeScale() > 1 {
 		r.TimeScale = s.TimeScale()
 	}

@@ -26,6 +26,8 @@ type Releases interface {
 // Release resolves a version, a folder of binaries or a ready image. No text means the newest release.
 func (r Resolver) Release(ctx context.Context, text string) (release.Release, error) {
 	switch kind, err := release.Classify(text); {
+	case release.IsRange(text):
+		return release.Release{}, failure.Inputf("%s stands for several releases, and one is needed here", text)
 	case text == "":
 		all, err := r.Releases.List(ctx)
 		if err != nil {
@@ -56,13 +58,13 @@ func (r Resolver) Ends(ctx context.Context, good, bad string) ([]release.Release
 	return ends, err
 }
 
-// ReleaseList resolves words, of which `all` stands for every release of the source in use. Each release is listed once.
+// ReleaseList resolves words, of which `all` and a range like 1.30+ stand for several. Each release is listed once.
 func (r Resolver) ReleaseList(ctx context.Context, words []string) ([]release.Release, error) {
 	var list []release.Release
 	for _, word := range words {
 		found, err := make([]release.Release, 1), error(nil)
-		if word == "all" {
-			found, err = r.Releases.List(ctx)
+		if release.IsRange(word) {
+			found, err = r.releaseRange(ctx, word)
 		} else {
 			found[0], err = r.Release(ctx, word)
 		}
@@ -78,11 +80,28 @@ func (r Resolver) ReleaseList(ctx context.Context, words []string) ([]release.Re
 	return list, nil
 }
 
+func (r Resolver) releaseRange(ctx context.Context, word string) ([]release.Release, error) {
+	all, err := r.Releases.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found, err := release.Range(all, word)
+	if err != nil {
+		return nil, &failure.Input{Err: err}
+	}
+	return found, nil
+}
+
 // Jobs runs each case on each of the named releases or, if none is named, on its own.
 func (r Resolver) Jobs(ctx context.Context, cases []*scenario.Scenario, words []string) ([]Job, error) {
 	releases, err := r.ReleaseList(ctx, words)
 	if err != nil {
 		return nil, err
+	}
+	if fetcher, ok := r.Backend.(backend.Fetcher); ok && slices.ContainsFunc(words, release.IsRange) {
+		if err := fetcher.CheckRoom(ctx, releases); err != nil {
+			return nil, err
+		}
 	}
 	var jobs []Job
 	for _, s := range cases {

@@ -25,12 +25,12 @@ type Selection struct {
 }
 
 // Runtimes are the choices for Selection.Runtimes.
-var Runtimes = []string{scenario.Containerd, scenario.CRIO}
+var Runtimes = []string{scenario.Containerd, scenario.Containerd1, scenario.Containerd2, scenario.CRIO}
 
 // CheckReleases refuses a word that can name no release. It needs no engine.
 func CheckReleases(words ...string) (err error) {
 	for _, word := range words {
-		if _, problem := release.Classify(word); word != "all" {
+		if _, problem := release.Classify(word); !release.IsRange(word) {
 			err = errors.Join(err, problem)
 		}
 	}
@@ -92,7 +92,8 @@ func (s Selection) Jobs(ctx context.Context, resolver Resolver, cases []*scenari
 func (s Selection) Failed(cases []*scenario.Scenario, err error) []result.Result {
 	var results []result.Result
 	for _, c := range cases {
-		r := result.Result{Scenario: c.Name, Case: c.Case.Name, Fidelity: c.Fidelity, Runtime: c.Cluster.RuntimeOf(0, "")}
+		r := result.Result{Scenario: c.Name, Case: c.Case.Name, Fidelity: c.Fidelity}
+		r.SetRuntime(c.Cluster.RuntimeOf(0, ""))
 		if len(s.Releases) == 0 {
 			r.Kubernetes, r.Expected = c.Case.Kubernetes, judge.Verdict(c.Case.Expect)
 		}

@@ -30,7 +30,7 @@ var buildDigest = sync.OnceValue(func() string {
 	return fmt.Sprintf("%x", hash.Sum(nil))
 })
 
-// verdictKey is all that a verdict depends on.
+// verdictKey is all that a verdict depends on. Cluster covers the node images, and so the runtime's version.
 type verdictKey struct {
 	Build, Scenario, Cluster string
 	Vars                     map[string]string
@@ -71,6 +71,7 @@ func (r *Runner) loadVerdict(job Job, plan backend.Plan, into *result.Result) bo
 	}
 	answer := saved.Result
 	answer.Saved, answer.Expected, answer.Case, answer.Origin = true, into.Expected, into.Case, into.Origin
+	answer.RuntimeAsked = into.RuntimeAsked
 	*into = answer
 	return true
 }

@@ -8,16 +8,18 @@ import (
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 )
 
-// The runtimes.
+// The runtimes. Containerd is whichever major version suits the release.
 const (
-	Containerd = "containerd"
-	CRIO       = "cri-o"
+	Containerd  = "containerd"
+	Containerd1 = "containerd@1"
+	Containerd2 = "containerd@2"
+	CRIO        = "cri-o"
 )
 
 // Cluster is the shape of a scenario's cluster.
 type Cluster struct {
 	Nodes        []Node          `yaml:"nodes" doc:"One control plane, then any workers. They are named control-plane, worker, worker2 and so on."`
-	Runtime      string          `yaml:"runtime" enum:"containerd,cri-o" doc:"For nodes that name none."`
+	Runtime      string          `yaml:"runtime" enum:"containerd,containerd@1,containerd@2,cri-o" doc:"For nodes that name none."`
 	Kubelet      Document        `yaml:"kubelet" doc:"Fields of KubeletConfiguration, for every node."`
 	FeatureGates map[string]bool `yaml:"featureGates" doc:"For every component."`
 	Services     *bool           `yaml:"services" doc:"Run kube-proxy and CoreDNS. Default: if a manifest has a Service or a role binding."`
@@ -27,7 +29,7 @@ type Cluster struct {
 // Node is one node.
 type Node struct {
 	Role       string            `yaml:"role" required:"true" enum:"control-plane,worker"`
-	Runtime    string            `yaml:"runtime" enum:"containerd,cri-o"`
+	Runtime    string            `yaml:"runtime" enum:"containerd,containerd@1,containerd@2,cri-o"`
 	Kubernetes string            `yaml:"kubernetes" doc:"The release of this worker's kubelet, if not the cluster's."`
 	Labels     map[string]string `yaml:"labels"`
 	Position

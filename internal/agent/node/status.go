@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -62,6 +64,8 @@ func Status(ctx context.Context, wait, timeout time.Duration) protocol.Status {
 		})
 	}
 	checks.Wait()
+	status.Programs = slices.Sorted(maps.Keys(processes()))
+	status.Slowdown = slowdown(timeWork)
 	return status
 }
 

@@ -41,16 +41,20 @@ func readText(path string) string {
 }
 
 // findProcess returns the oldest process that runs the named program, or 0.
-func findProcess(program string) int {
+func findProcess(program string) int { return processes()[program] }
+
+// processes has the oldest process of each program, by the program's name.
+func processes() map[string]int {
 	entries, _ := os.ReadDir("/proc")
-	oldest := 0
+	oldest := map[string]int{}
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || (oldest != 0 && pid > oldest) {
+		if err != nil {
 			continue
 		}
-		if exe, _ := os.Readlink("/proc/" + entry.Name() + "/exe"); filepath.Base(exe) == program {
-			oldest = pid
+		exe, err := os.Readlink("/proc/" + entry.Name() + "/exe")
+		if name := filepath.Base(exe); err == nil && (oldest[name] == 0 || pid < oldest[name]) {
+			oldest[name] = pid
 		}
 	}
 	return oldest

@@ -50,6 +50,10 @@ type Status struct {
 	Components []Component `json:"components"`
 	// NFSHelper is set once a mount has gone through the userspace helper.
 	NFSHelper bool `json:"nfsHelper"`
+	// Programs names all that is running, each once. A new name is progress while a node starts.
+	Programs []string `json:"programs,omitempty"`
+	// Slowdown is how many times longer than on a quiet, ordinary host a fixed piece of work took.
+	Slowdown float64 `json:"slowdown"`
 }
 
 // ProbeTimeout is how long a health check may take on a host of ordinary speed.

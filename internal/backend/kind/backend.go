@@ -22,12 +22,21 @@ type Backend struct {
 	starter Starter
 }
 
-// Open finds or starts an engine, and removes what killed commands left in it. cold goes without snapshots.
-func Open(ctx context.Context, c *cache.Cache, cold bool) (*Backend, error) {
+// Options changes how clusters start.
+type Options struct {
+	// Cold goes without snapshots.
+	Cold bool
+	// TimeScale, if above 1, lengthens every wait.
+	TimeScale float64
+}
+
+// Open finds or starts an engine, and removes what killed commands left in it.
+func Open(ctx context.Context, c *cache.Cache, options Options) (*Backend, error) {
 	e, err := engine.Open(ctx, c)
 	if err != nil {
 		return nil, err
 	}
+	e.TimeScale = options.TimeScale
 	removed, _, err := e.Sweep(ctx, false)
 	if err != nil {
 		progress.Sayf(ctx, "%v", err)
@@ -35,15 +44,19 @@ func Open(ctx context.Context, c *cache.Cache, cold bool) (*Backend, error) {
 		progress.Sayf(ctx, "removed what an earlier command left: %s", strings.Join(removed, ", "))
 	}
 	b := &Backend{Engine: e}
-	b.starter = Starter{Engine: e, Cold: cold, Cores: semaphore.NewWeighted(int64(max(2, b.cores())))}
+	b.starter = Starter{
+		Engine: e, Cold: options.Cold, Cores: semaphore.NewWeighted(int64(max(2, b.cores()))),
+		nodes: newNodeRoom(e.Room().Nodes()),
+	}
 	return b, nil
 }
 
 func (b *Backend) cores() int { return cmp.Or(b.Engine.Info().NCPU, runtime.NumCPU()) }
 
-// Capacity implements backend.Backend. A cluster that waits takes about a gigabyte and a fifth of a core.
+// Capacity implements backend.Backend.
 func (b *Backend) Capacity() int {
-	return max(1, min(2*b.cores()+1, int(b.Engine.Info().MemTotal>>31)))
+	count, _ := b.Engine.Room().Clusters()
+	return count
 }
 
 // LocalRelease implements backend.Backend.

@@ -38,6 +38,9 @@ type Cluster struct {
 	// plan has the images of the side containers.
 	plan *Plan
 
+	// leaveRoom lets other clusters have the room of this one's nodes.
+	leaveRoom func()
+
 	health lastHealth
 	// firstTaken is set once a run has had firstNamespace.
 	firstTaken atomic.Bool
@@ -50,11 +53,16 @@ type Node struct {
 	NodeName string
 	Address  netip.Addr
 	Runtime  string
+	// RuntimeVersion is known once the cluster is ready.
+	RuntimeVersion string
 }
 
 // Info implements backend.Machine.
 func (n *Node) Info() backend.MachineInfo {
-	info := backend.MachineInfo{Name: n.NodeName, Container: n.Name, Address: n.Address, RuntimeUnit: "containerd"}
+	info := backend.MachineInfo{
+		Name: n.NodeName, Container: n.Name, Address: n.Address,
+		RuntimeUnit: "containerd", RuntimeVersion: n.RuntimeVersion,
+	}
 	if n.Runtime == scenario.CRIO {
 		info.RuntimeUnit = "crio"
 	}
@@ -64,7 +72,7 @@ func (n *Node) Info() backend.MachineInfo {
 var apiPort = network.MustParsePort("6443/tcp")
 
 func newCluster(site *engine.Site, shape Shape, origin backend.Origin) *Cluster {
-	c := &Cluster{site: site, shape: shape, origin: origin}
+	c := &Cluster{site: site, shape: shape, origin: origin, leaveRoom: func() {}}
 	for i, node := range shape.Nodes {
 		name := scenario.NodeName(i) // kind names containers the same way
 		c.nodes = append(c.nodes, &Node{Container: site.Container(name), NodeName: name, Runtime: node.Runtime})
@@ -108,10 +116,14 @@ func (c *Cluster) StartSidecar(ctx context.Context, spec scenario.Sidecar, names
 }
 
 // Keep implements backend.Cluster.
-func (c *Cluster) Keep() error { return c.site.Keep() }
+func (c *Cluster) Keep() error {
+	defer c.leaveRoom()
+	return c.site.Keep()
+}
 
 // Delete removes the cluster and its side containers, even if ctx has ended.
 func (c *Cluster) Delete(ctx context.Context) error {
+	defer c.leaveRoom()
 	if c.api != nil {
 		c.api.Close()
 	}

@@ -31,6 +31,9 @@ import (
 // The copy is caught here, before main, so that it works in a user's test binary too.
 const kindChildEnv = "RELAPSE_INTERNAL_KIND_CREATE"
 
+// kindProviderEnv is the kind command's own variable, which its library does not read.
+const kindProviderEnv = "KIND_EXPERIMENTAL_PROVIDER"
+
 func init() {
 	dir := os.Getenv(kindChildEnv)
 	if dir == "" {
@@ -62,7 +65,11 @@ func kindCreate(dir string) error {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		_ = syscall.Kill(0, syscall.SIGTERM)
 	}()
-	return cluster.NewProvider(cluster.ProviderWithDocker()).Create(filepath.Base(dir), cluster.CreateWithV1Alpha4Config(&config),
+	provider := cluster.ProviderWithDocker()
+	if os.Getenv(kindProviderEnv) == "podman" {
+		provider = cluster.ProviderWithPodman()
+	}
+	return cluster.NewProvider(provider).Create(filepath.Base(dir), cluster.CreateWithV1Alpha4Config(&config),
 		cluster.CreateWithRetain(true), cluster.CreateWithKubeconfigPath(filepath.Join(dir, "kind-kubeconfig")))
 }
 
@@ -78,9 +85,12 @@ func (c *Cluster) runKind(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	cmd := command.New(ctx, append(env, kindChildEnv+"="+c.site.Dir(), "KIND_EXPERIMENTAL_DOCKER_NETWORK="+c.site.Name,
+	env = append(env, kindChildEnv+"="+c.site.Dir(), kindProviderEnv+"="+c.site.Engine.Client(),
+		"KIND_EXPERIMENTAL_DOCKER_NETWORK="+c.site.Name, "KIND_EXPERIMENTAL_PODMAN_NETWORK="+c.site.Name,
 		// With these empty, kind would take a proxy from the docker command's configuration.
-		"DOCKER_CONFIG="+c.site.Dir(), "HTTP_PROXY=", "HTTPS_PROXY=", "NO_PROXY=", "http_proxy=", "https_proxy=", "no_proxy="), self)
+		"DOCKER_CONFIG="+c.site.Dir(),
+		"HTTP_PROXY=", "HTTPS_PROXY=", "NO_PROXY=", "http_proxy=", "https_proxy=", "no_proxy=")
+	cmd := command.New(ctx, env, self)
 	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &output
 	input, err := cmd.StdinPipe()
@@ -99,8 +109,6 @@ func (c *Cluster) runKind(ctx context.Context) error {
 
 // create has kind make the cluster.
 func (c *Cluster) create(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
-	defer cancel()
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return c.runKind(groupCtx) })
 	group.Go(func() error {

@@ -17,9 +17,9 @@ import (
 )
 
 func (n *Node) status(ctx context.Context, wait time.Duration) (protocol.Status, error) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, n.Engine.Stretch(30*time.Second))
 	defer cancel()
-	return backend.NodeStatus(ctx, n, wait)
+	return backend.SlowNodeStatus(ctx, n, wait, n.Engine.Stretch(protocol.ProbeTimeout))
 }
 
 type lastHealth struct {
@@ -73,6 +73,7 @@ func (c *Cluster) check(ctx context.Context, wait time.Duration) backend.Health 
 		for _, component := range statuses[i].Components {
 			health.Components = append(health.Components, backend.ComponentStatus{Node: node.NodeName, Component: component})
 		}
+		health.Slowdown = max(health.Slowdown, statuses[i].Slowdown)
 		if health.NFSHelper = health.NFSHelper || statuses[i].NFSHelper; registered != nil {
 			add(node, backend.ComponentReady, isReady(registered, node.NodeName, statuses[i].MachineID))
 		}
@@ -81,7 +82,7 @@ func (c *Cluster) check(ctx context.Context, wait time.Duration) backend.Health 
 }
 
 func (c *Cluster) listNodes(ctx context.Context) ([]corev1.Node, error) {
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, c.site.Engine.Stretch(15*time.Second))
 	defer cancel()
 	list := corev1.NodeList{Items: []corev1.Node{}}
 	if err := c.api.Get(ctx, "/api/v1/nodes", &list); err != nil {
@@ -110,9 +111,8 @@ func isReady(nodes []corev1.Node, name, machineID string) error {
 }
 
 // awaitReady waits on the API first, because asking the nodes takes processor time from their start.
+// It waits as long as ctx lasts, so call it under whileProgressing.
 func (c *Cluster) awaitReady(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
-	defer cancel()
 	ids := make([]string, len(c.nodes))
 	err := kube.Poll(ctx, 100*time.Millisecond, func() error {
 		nodes, err := c.listNodes(ctx)
@@ -132,5 +132,9 @@ func (c *Cluster) awaitReady(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return kube.Poll(ctx, 100*time.Millisecond, func() error { return c.checkSince(ctx, time.Now(), 2*time.Second).Err() })
+	err = kube.Poll(ctx, 100*time.Millisecond, func() error { return c.checkSince(ctx, time.Now(), 2*time.Second).Err() })
+	if err != nil {
+		return err
+	}
+	return c.readRuntimes(ctx)
 }

@@ -19,7 +19,7 @@ const firstNamespace = "run-first"
 
 // NewNamespace returns a namespace for one run, and the time by the cluster's clock.
 func (c *Cluster) NewNamespace(ctx context.Context) (name string, now time.Time, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, c.site.Engine.Stretch(2*time.Minute))
 	defer cancel()
 	if name = firstNamespace; c.origin == backend.Reused || c.firstTaken.Swap(true) {
 		name = "run-" + cache.NewID()
@@ -59,7 +59,7 @@ func (c *Cluster) checkNamespace(ctx context.Context, name string) error {
 
 // adminToken returns a token that may do anything, and the certificate authority to go with it.
 func (c *Cluster) adminToken(ctx context.Context, namespace string) (token, ca []byte, err error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, c.site.Engine.Stretch(time.Minute))
 	defer cancel()
 	// A token Secret is the one way that works on every release.
 	err = c.api.ApplyYAML(ctx, fmt.Sprintf(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: %[1]s, namespace: kube-system}}

@@ -39,6 +39,7 @@ func (p *Plan) names() string {
 
 // Park implements backend.Cluster.
 func (c *Cluster) Park() error {
+	defer c.leaveRoom()
 	c.api.Close()
 	content, err := json.Marshal(parking{Key: c.plan.Key(), Names: c.plan.names(), Since: time.Now()})
 	if err == nil {
@@ -133,5 +134,8 @@ func (c *Cluster) reattach(ctx context.Context) error {
 	if err := c.connect(ctx, []byte(admin)); err != nil {
 		return err
 	}
-	return c.Health(ctx, time.Now()).Err()
+	if err := c.Health(ctx, time.Now()).Err(); err != nil {
+		return err
+	}
+	return c.readRuntimes(ctx)
 }

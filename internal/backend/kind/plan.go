@@ -44,7 +44,7 @@ func (b *Backend) Prepare(ctx context.Context, spec backend.Spec) (backend.Plan,
 
 // Plan is Prepare for a caller that wants the Shape.
 func (b *Backend) Plan(ctx context.Context, spec backend.Spec) (*Plan, error) {
-	if err := checkSupported(spec, b.Engine.CgroupV2()); err != nil {
+	if err := checkSupported(spec, host{cgroupV2: b.Engine.CgroupV2(), rootless: b.Engine.Rootless()}); err != nil {
 		return nil, err
 	}
 	p := &Plan{backend: b, spec: spec, lease: b.Engine.Cache.NewLease()}
@@ -60,18 +60,6 @@ func kubeletVersion(spec backend.Spec, node backend.NodeSpec) release.Version {
 		return node.Kubelet.Version
 	}
 	return spec.Release.Version
-}
-
-func checkSupported(spec backend.Spec, cgroupV2 bool) error {
-	for _, node := range spec.Nodes {
-		switch minor := kubeletVersion(spec, node).Minor; {
-		case minor < release.OldestMinor:
-			return failure.Unsupportedf("kind cannot start releases before 1.%d", release.OldestMinor)
-		case cgroupV2 && minor < 19:
-			return failure.Unsupportedf("releases before 1.19 do not start on a host with cgroup v2")
-		}
-	}
-	return nil
 }
 
 func (p *Plan) build(ctx context.Context) error {
@@ -119,13 +107,14 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 	}
 	p.Shape = Shape{
 		Version: spec.Release.Version, Kubelet: spec.Kubelet, FeatureGates: spec.FeatureGates,
-		Foreign: foreign, CgroupV2: e.CgroupV2(),
+		Foreign: foreign, CgroupV2: e.CgroupV2(), Rootless: e.Rootless(),
 	}
 	if !foreign {
 		p.notes = append(p.notes, Tuning)
 	}
 	for i, node := range spec.Nodes {
 		recipe := image.Node{Release: spec.Release, Kubelet: node.Kubelet, CRIO: node.Runtime == scenario.CRIO}
+		recipe.Containerd2 = !foreign && usesContainerd2(node.Runtime, kubeletVersion(spec, node))
 		if foreign && recipe.CRIO {
 			return failure.Unsupportedf("cri-o runs only on the node images that relapse builds; name a version instead")
 		}

@@ -29,8 +29,11 @@ func (c *Cluster) startServices(ctx context.Context, dnsImage string) error {
 		return err
 	}
 	defer progress.Busyf(ctx, "starting kube-proxy and CoreDNS")()
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
-	defer cancel()
+	return c.whileProgressing(ctx, c.awaitServices)
+}
+
+func (c *Cluster) awaitServices(ctx context.Context) error {
+	patience := fmt.Sprint(c.site.Engine.Stretch(time.Second).Seconds())
 	if err := errors.Join(c.startProxy(ctx), c.applyDNS(ctx)); err != nil {
 		return err
 	}
@@ -39,7 +42,8 @@ func (c *Cluster) startServices(ctx context.Context, dnsImage string) error {
 			return err
 		}
 		return c.eachNode(func(_ int, node *Node) error {
-			_, err := node.Run(ctx, "timeout", "1", "/relapse/busybox", "nslookup", "-type=a", "kubernetes.default.svc.cluster.local", dnsServiceIP)
+			_, err := node.Run(ctx, "timeout", patience, "/relapse/busybox", "nslookup", "-type=a",
+				"kubernetes.default.svc.cluster.local", dnsServiceIP)
 			return err
 		})
 	})

@@ -25,6 +25,8 @@ type Shape struct {
 	// Foreign is set for a ready image that has its own control-plane images and entrypoint.
 	Foreign  bool
 	CgroupV2 bool
+	// Rootless engines get another kubelet configuration from kind.
+	Rootless bool
 }
 
 // NodeShape is one node of a Shape.
@@ -41,7 +43,7 @@ const Tuning = "tuned for speed: no leader election or pod range allocator, GOGC
 // Key changes with anything that would change the cluster.
 func (s Shape) Key() string {
 	config, _ := json.Marshal(s.kindConfig(true)) // plain data
-	inputs := []string{snapshotFormat, string(config), fmt.Sprint(s.CgroupV2)}
+	inputs := []string{snapshotFormat, string(config), fmt.Sprint(s.CgroupV2, s.Rootless)}
 	for _, node := range s.Nodes {
 		inputs = append(inputs, node.Image.ID)
 	}

@@ -20,7 +20,6 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
-	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/cache"
 )
 
@@ -121,8 +120,6 @@ func (s snapshotStore) write(ctx context.Context, saved *snapshot) error {
 
 // restore starts new nodes from their images, and hands each its saved state.
 func (c *Cluster) restore(ctx context.Context, saved *snapshot) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
-	defer cancel()
 	if err := c.eachNode(func(i int, _ *Node) error { return c.runNode(ctx, i) }); err != nil {
 		return err
 	}
@@ -159,8 +156,17 @@ func (c *Cluster) runNode(ctx context.Context, index int) error {
 		config.Env, config.ExposedPorts = []string{"KUBECONFIG=" + protocol.AdminKubeconfig}, network.PortSet{apiPort: {}}
 		host.PortBindings = network.PortMap{apiPort: {{HostIP: netip.MustParseAddr("127.0.0.1"), HostPort: port}}}
 	}
-	creating, done := engine.Creating(ctx)
+	creating, done := c.site.Engine.Creating(ctx)
 	defer done()
+	if c.site.Engine.Podman {
+		// An anonymous volume of Podman's allows no devices or setuid programs, and every pod's files are in this one.
+		volume, err := node.CreateVolume(creating)
+		if err != nil {
+			return err
+		}
+		config.Volumes, config.Env = nil, append(config.Env, "container=podman")
+		host.Binds = append(host.Binds, volume+":/var:suid,exec,dev")
+	}
 	options := client.ContainerCreateOptions{Name: node.Name, Config: config, HostConfig: host}
 	if _, err := c.site.Engine.API.ContainerCreate(creating, options); err != nil {
 		return err

@@ -22,13 +22,28 @@ type Starter struct {
 	Cold bool
 	// Cores limits how many clusters start at once, since a start starves the pods of those that run. It has at least two.
 	Cores *semaphore.Weighted
+	nodes nodeRoom
 }
 
 // Start returns a clean cluster. If it fails, the nodes' logs are in logDir.
 func (s Starter) Start(ctx context.Context, shape Shape, logDir string) (*Cluster, error) {
+	leave, err := s.nodes.enter(ctx, len(shape.Nodes))
+	if err != nil {
+		return nil, err
+	}
+	c, err := s.start(ctx, shape, logDir)
+	if err != nil {
+		leave()
+		return nil, err
+	}
+	c.leaveRoom = leave
+	return c, nil
+}
+
+func (s Starter) start(ctx context.Context, shape Shape, logDir string) (*Cluster, error) {
 	create := func(c *Cluster) error {
 		defer progress.Busyf(ctx, "creating a %s cluster with kind", shape.Version)()
-		return c.create(ctx)
+		return c.whileProgressing(ctx, c.create)
 	}
 	if s.Cold || shape.Foreign {
 		return s.boot(ctx, shape, backend.Cold, logDir, create)
@@ -66,7 +81,7 @@ func (s Starter) Start(ctx context.Context, shape Shape, logDir string) (*Cluste
 		unlock()
 		c, err := s.boot(ctx, shape, backend.Snapshot, filepath.Join(logDir, "failed-snapshot"), func(c *Cluster) error {
 			defer progress.Busyf(ctx, "starting a %s cluster from its snapshot", shape.Version)()
-			return c.restore(ctx, saved)
+			return c.whileProgressing(ctx, func(ctx context.Context) error { return c.restore(ctx, saved) })
 		})
 		if err == nil || ctx.Err() != nil {
 			return c, err

@@ -69,6 +69,15 @@ func (c Container) Unpack(ctx context.Context, archive io.Reader) error {
 	return err
 }
 
+// CreateVolume makes a volume that is removed with the container's site. It is labelled as kind labels its own.
+func (c Container) CreateVolume(ctx context.Context) (name string, err error) {
+	options := client.VolumeCreateOptions{Name: c.Name, Labels: map[string]string{c.Name: "true"}}
+	if _, err := c.Engine.API.VolumeCreate(ctx, options); err != nil {
+		return "", fmt.Errorf("creating a volume: %w", err)
+	}
+	return c.Name, nil
+}
+
 // Inspect returns the engine's view of the container.
 func (c Container) Inspect(ctx context.Context) (container.InspectResponse, error) {
 	result, err := c.Engine.API.ContainerInspect(ctx, c.Name, client.ContainerInspectOptions{})

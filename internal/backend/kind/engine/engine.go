@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
@@ -23,7 +24,15 @@ type Engine struct {
 	Private bool
 	// Podman is set for Podman, which is reached through its Docker-compatible socket.
 	Podman bool
-	info   system.Info
+	// TimeScale, if above 1, lengthens every wait for the engine and for what runs in it.
+	TimeScale float64
+
+	info system.Info
+}
+
+// Stretch fits a time that suits an ordinary host to this one.
+func (e *Engine) Stretch(d time.Duration) time.Duration {
+	return time.Duration(float64(d) * max(1, e.TimeScale))
 }
 
 // Arch is the engine's architecture, as Go names it.

@@ -15,7 +15,7 @@ func TestCreatingOutlastsAnInterruptionButEnds(t *testing.T) {
 			start := time.Now()
 			parent, interrupt := context.WithTimeout(t.Context(), interruptAfter)
 			defer interrupt()
-			ctx, done := Creating(parent)
+			ctx, done := new(Engine).Creating(parent)
 			defer done()
 			<-ctx.Done()
 			assert.Equal(t, time.Since(start), want)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -85,13 +86,21 @@ func (r Room) Clusters() (count int, limit string) {
 	}{
 		{"memory", r.Memory, r.Memory / nodeMemory},
 		{"disk", r.Disk, r.Disk / nodeDisk / 2}, // the other half is for images
-		{"inotify", r.InotifyInstances, (r.InotifyInstances - hostInotify) / nodeInotify},
+		{"inotify", r.InotifyInstances, r.Nodes()},
 	} {
 		if other.has > 0 && other.fits < int64(count) {
 			count, limit = max(1, int(other.fits)), other.name
 		}
 	}
 	return count, limit
+}
+
+// Nodes is how many nodes the inotify limit lets run at once, at least one. One more would fail to start.
+func (r Room) Nodes() int64 {
+	if r.InotifyInstances == 0 {
+		return math.MaxInt32
+	}
+	return max(1, (r.InotifyInstances-hostInotify)/nodeInotify)
 }
 
 // RaiseInotify is the command that makes room for many nodes.

@@ -35,7 +35,7 @@ func (e *Engine) NewSite(ctx context.Context) (*Site, error) {
 	}
 	err := os.MkdirAll(site.Dir(), 0o700)
 	if err == nil {
-		creating, done := Creating(ctx)
+		creating, done := e.Creating(ctx)
 		defer done()
 		_, err = e.API.NetworkCreate(creating, site.Name, e.networkOptions())
 	}
@@ -126,7 +126,7 @@ func (s *Site) Release() { s.unlock() }
 // Remove removes the containers, their volumes, the network and the folder, even if ctx has ended.
 func (s *Site) Remove(ctx context.Context) error {
 	defer s.unlock()
-	ctx, cancel := linger(ctx, removeGrace)
+	ctx, cancel := s.Engine.linger(ctx, removeGrace)
 	defer cancel()
 	// An interrupted kind may have had one more container on its way.
 	var err error

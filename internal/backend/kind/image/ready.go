@@ -43,7 +43,7 @@ func readFile(ctx context.Context, e *engine.Engine, reference, path string) (te
 		return "", err
 	}
 	defer func() { err = errors.Join(err, site.Remove(ctx)) }()
-	creating, done := engine.Creating(ctx)
+	creating, done := e.Creating(ctx)
 	defer done()
 	created, err := e.API.ContainerCreate(creating, client.ContainerCreateOptions{
 		Name: site.Container("reader").Name, Config: &container.Config{Image: reference, Cmd: []string{"true"}},

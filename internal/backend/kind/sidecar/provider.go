@@ -53,7 +53,7 @@ func run(ctx context.Context, site *engine.Site, request testcontainers.Containe
 	if err != nil {
 		return err
 	}
-	creating, done := engine.Creating(ctx)
+	creating, done := site.Engine.Creating(ctx)
 	defer done()
 	created, err := provider.CreateContainer(creating, request)
 	if err = errors.Join(err, ctx.Err()); err != nil {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +24,7 @@ import (
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
+	"github.com/relapse-project/relapse/internal/backend/kind/stall"
 	"github.com/relapse-project/relapse/internal/command"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -128,7 +130,7 @@ func (p Plan) request(c Cluster, s *Sidecar) (testcontainers.ContainerRequest, e
 			return request, err
 		}
 		request.Cmd = []string{protocol.AgentPath, "nfs-server", string(encoded)}
-		request.WaitingFor = wait.ForLog("NFS SERVER INITIALIZED").WithStartupTimeout(2 * time.Minute)
+		request.WaitingFor = wait.ForLog("NFS SERVER INITIALIZED").WithStartupTimeout(s.Engine.Stretch(startLimit))
 		// ganesha opens files by handle, which the container's own overlay cannot do.
 		capabilities, tmpfs["/exports"] = append(capabilities, "DAC_READ_SEARCH", "SYS_ADMIN"), "size=256m"
 	case s.Spec.Host != "":
@@ -167,8 +169,23 @@ func (s *Sidecar) Info() backend.MachineInfo {
 
 // WaitReady waits until the container's service answers.
 func (s *Sidecar) WaitReady(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
-	defer cancel()
+	return stall.Wait(ctx, s.Engine.Stretch(startLimit), s.milestones, s.awaitService)
+}
+
+// startLimit is how long a side container may be silent before it serves, on an ordinary host.
+const startLimit = 2 * time.Minute
+
+// digits are left out of a milestone, so that a retry which is logged with its time is no news.
+var digits = regexp.MustCompile(`\d+`)
+
+// milestones takes each new kind of line in the log for progress.
+func (s *Sidecar) milestones(ctx context.Context) []string {
+	var logs strings.Builder
+	_ = s.Logs(ctx, &logs) // no log is no progress
+	return strings.Split(digits.ReplaceAllString(logs.String(), ""), "\n")
+}
+
+func (s *Sidecar) awaitService(ctx context.Context) error {
 	port := s.Spec.Port
 	if s.Spec.NFS != nil {
 		port = cmp.Or(port, 2049)

@@ -1,0 +1,79 @@
+package kind
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// The first kubelet minors that can, or must, do a thing.
+const (
+	firstOnCgroupV2 = 19
+	firstRootless   = 22
+	// Before it, a kubelet speaks only v1alpha2 of the CRI, which containerd 2 and cri-o have dropped.
+	firstWithCRIv1 = 23
+	// Kubernetes named 1.35 as the last to support containerd 1. It has put off the removal until 1.38.
+	firstOnContainerd2      = 36
+	firstWithoutContainerd1 = 38
+)
+
+// host is what decides which clusters an engine can have.
+type host struct{ cgroupV2, rootless bool }
+
+// checkSupported returns a *failure.Unsupported for a cluster that could not start.
+func checkSupported(spec backend.Spec, h host) error {
+	for _, node := range spec.Nodes {
+		minor := kubeletVersion(spec, node).Minor
+		switch {
+		case minor < release.OldestMinor:
+			return failure.Unsupportedf("kind cannot start releases before 1.%d", release.OldestMinor)
+		case h.cgroupV2 && minor < firstOnCgroupV2:
+			return failure.Unsupportedf("releases before 1.%d do not start on a host with cgroup v2", firstOnCgroupV2)
+		case h.rootless && minor < firstRootless:
+			return failure.Unsupportedf("releases before 1.%d do not start under a rootless engine", firstRootless)
+		}
+		if err := checkRuntime(node.Runtime, minor, spec.Release); err != nil {
+			return err
+		}
+	}
+	if h.rootless && slices.ContainsFunc(spec.Sidecars, func(s scenario.Sidecar) bool { return s.NFS != nil }) {
+		return failure.Unsupportedf("an NFS server needs the host's root, which a rootless engine does not have")
+	}
+	return nil
+}
+
+func checkRuntime(runtime string, kubeletMinor int, rel release.Release) error {
+	switch {
+	case (runtime == scenario.CRIO || runtime == scenario.Containerd2) && kubeletMinor < firstWithCRIv1:
+		return failure.Unsupportedf("%s cannot serve kubelets before 1.%d", runtime, firstWithCRIv1)
+	case runtime == scenario.Containerd1 && kubeletMinor >= firstWithoutContainerd1:
+		return failure.Unsupportedf("%s cannot serve kubelets from 1.%d on", runtime, firstWithoutContainerd1)
+	case (runtime == scenario.Containerd1 || runtime == scenario.Containerd2) && rel.Ready() && rel.Origin != "":
+		return failure.Unsupportedf("the image %s has its own containerd; name a version to run %s", rel.Origin, runtime)
+	}
+	return nil
+}
+
+func usesContainerd2(runtime string, kubelet release.Version) bool {
+	return runtime == scenario.Containerd2 || runtime == scenario.Containerd && kubelet.Minor >= firstOnContainerd2
+}
+
+// readRuntimes notes the runtime version that each ready node reports.
+func (c *Cluster) readRuntimes(ctx context.Context) error {
+	registered, err := c.listNodes(ctx)
+	if err != nil {
+		return fmt.Errorf("the API server %w", err)
+	}
+	for _, found := range registered {
+		if at := slices.IndexFunc(c.nodes, func(n *Node) bool { return n.NodeName == found.Name }); at >= 0 {
+			_, c.nodes[at].RuntimeVersion, _ = strings.Cut(found.Status.NodeInfo.ContainerRuntimeVersion, "://")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package kind
+
+import (
+	"testing"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+func TestClustersThatCannotStartAreUnsupported(t *testing.T) {
+	at := func(minor int) release.Release { return release.Release{Version: release.Version{Minor: minor}} }
+	single := func(minor int, runtime string) backend.Spec {
+		return backend.Spec{Release: at(minor), Nodes: []backend.NodeSpec{{Runtime: runtime}}}
+	}
+	skewed := func(minor int, runtime string) backend.Spec {
+		worker := backend.NodeSpec{Kubelet: new(at(minor - 2)), Runtime: runtime}
+		return backend.Spec{Release: at(minor), Nodes: []backend.NodeSpec{{}, worker}}
+	}
+	nfs, ready := single(34, ""), single(34, scenario.Containerd2)
+	nfs.Sidecars = []scenario.Sidecar{{NFS: &scenario.NFS{}}}
+	ready.Release.Origin = "kindest/node:v1.34.0"
+	v1, v2, rootless := host{}, host{cgroupV2: true}, host{cgroupV2: true, rootless: true}
+	for i, test := range []struct {
+		spec backend.Spec
+		host host
+		want string
+	}{
+		{single(16, ""), v1, "before 1.17"},
+		{single(18, ""), v1, ""},
+		{single(18, ""), v2, "cgroup v2"},
+		{skewed(20, ""), v2, "cgroup v2"},
+		{single(21, ""), rootless, "rootless"},
+		{single(22, ""), rootless, ""},
+		{nfs, v2, ""},
+		{nfs, rootless, "NFS"},
+		{single(22, scenario.CRIO), v2, "cri-o cannot serve"},
+		{skewed(24, scenario.CRIO), v2, "cri-o cannot serve"},
+		{single(23, scenario.CRIO), v2, ""},
+		{single(22, scenario.Containerd2), v2, "containerd@2 cannot serve"},
+		{single(23, scenario.Containerd2), v2, ""},
+		{single(37, scenario.Containerd1), v2, ""},
+		{single(38, scenario.Containerd1), v2, "containerd@1 cannot serve"},
+		{single(38, scenario.Containerd), v2, ""},
+		{ready, v2, "its own containerd"},
+	} {
+		err := checkSupported(test.spec, test.host)
+		if test.want == "" {
+			assert.Check(t, err, "row %d", i)
+			continue
+		}
+		assert.Check(t, cmp.ErrorContains(err, test.want), "row %d", i)
+		assert.Check(t, failure.Is[*failure.Unsupported](err), "row %d", i)
+	}
+}
+
+func TestContainerd2IsChosenForNewReleases(t *testing.T) {
+	assert.Check(t, !usesContainerd2(scenario.Containerd, release.Version{Minor: 35}))
+	assert.Check(t, usesContainerd2(scenario.Containerd, release.Version{Minor: 36}))
+	assert.Check(t, usesContainerd2(scenario.Containerd2, release.Version{Minor: 30}))
+	assert.Check(t, !usesContainerd2(scenario.Containerd1, release.Version{Minor: 36}))
+	assert.Check(t, !usesContainerd2(scenario.CRIO, release.Version{Minor: 36}))
+}
