@@ -30,12 +30,25 @@ func runInside(ctx context.Context) error {
 	if err := g.printFacts(ctx); err != nil {
 		return err
 	}
+	if err := g.relapse(ctx, "doctor"); err != nil {
+		return err
+	}
+	if !g.LoadOnly {
+		if err := g.run(ctx); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(filepath.Join(shareInGuest, passedFile), nil, 0o644)
+}
+
+// run runs the scenarios between two surveys of the host, and shares their results.
+func (g guest) run(ctx context.Context) error {
 	before, err := g.survey(ctx)
 	if err != nil {
 		return err
 	}
 	stopMeasuring := measurePeaks(ctx)
-	runErr := errors.Join(g.relapse(ctx, "doctor"), g.relapse(ctx, append(g.Args, "--results", resultsDir)...))
+	runErr := g.relapse(ctx, append(g.Args, "--results", resultsDir)...)
 	fmt.Printf("\n== peaks during the run\n%s\n", stopMeasuring())
 	hostErr := g.compare(ctx, before)
 	if saved := filepath.Join(home, resultsDir); exists(saved) {
@@ -43,10 +56,7 @@ func runInside(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := errors.Join(runErr, hostErr); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(shareInGuest, passedFile), nil, 0o644)
+	return errors.Join(runErr, hostErr)
 }
 
 // setUp gives the user the programs, a session, the images and the cache's folders.

@@ -10,8 +10,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/local"
+	"github.com/relapse-project/relapse/internal/run"
 )
 
 // What the host puts into the shared folder.
@@ -29,6 +30,8 @@ const shareInGuest = "/share"
 // job is what the guest is to do.
 type job struct {
 	Engine string
+	// LoadOnly stops before the run.
+	LoadOnly bool
 	// Args and Env are those of `relapse run`.
 	Args, Env []string
 	// Loaded lists the images that the guest's engine has once it has loaded imagesFile.
@@ -37,19 +40,21 @@ type job struct {
 
 // fillShare hands the guest its job and all that the job needs, but for the images that it has loaded before.
 func fillShare(ctx context.Context, c *cache.Cache, o options, shared string, loaded []string) error {
-	e, err := engine.Open(ctx, c)
+	runner, err := local.Open(ctx, run.Options{})
 	if err != nil {
 		return err
 	}
-	needed, err := prepare(ctx, e, o)
-	if err != nil {
+	defer runner.Close()
+	var needed needs
+	defer needed.close()
+	if err := needed.prepare(ctx, runner, o); err != nil {
 		return err
 	}
-	j := job{Engine: o.engine, Env: []string{fmt.Sprint("RELAPSE_TIME_SCALE=", o.timeScale)}}
+	j := job{Engine: o.engine, LoadOnly: o.loadOnly, Env: []string{fmt.Sprint("RELAPSE_TIME_SCALE=", o.timeScale)}}
 	for _, name := range []string{"RELAPSE_NO_PULL", "RELAPSE_RELEASE_URL"} { // they decide where a release is from
 		j.Env = append(j.Env, name+"="+os.Getenv(name))
 	}
-	if j.Loaded, err = shareImages(ctx, e, needed.images, loaded, shared); err != nil {
+	if j.Loaded, err = shareImages(ctx, runner.Kind.Engine, needed.images, loaded, shared); err != nil {
 		return fmt.Errorf("saving images: %w", err)
 	}
 	for _, folder := range append(needed.folders, "releases") {
