@@ -1,0 +1,48 @@
+package fake
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"testing/fstest"
+
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+const oldestMinor, newestMinor = 28, 35
+
+// Releases publishes 1.28.0, 1.29.0 and so on to 1.35.0.
+type Releases struct{}
+
+// List returns them all, oldest first.
+func (Releases) List(context.Context) ([]release.Release, error) {
+	var all []release.Release
+	for minor := oldestMinor; minor <= newestMinor; minor++ {
+		all = append(all, release.Release{Version: release.Version{Minor: minor}})
+	}
+	return all, nil
+}
+
+// Resolve knows no others.
+func (Releases) Resolve(_ context.Context, v release.Version) (release.Release, error) {
+	if v.Minor < oldestMinor || v.Minor > newestMinor || v.Patch > 0 {
+		return release.Release{}, fmt.Errorf("%w: Kubernetes %s", release.ErrUnknown, v)
+	}
+	return release.Release{Version: release.Version{Minor: v.Minor}}, nil
+}
+
+// Scenario loads a scenario file that lacks its apiVersion, kind and name. files are names and contents in turn.
+func Scenario(t testing.TB, text string, files ...string) *scenario.Scenario {
+	t.Helper()
+	const head = "apiVersion: " + scenario.APIVersion + "\nkind: Scenario\nname: test\n"
+	folder := fstest.MapFS{scenario.FileName: {Data: []byte(head + text)}}
+	for i := 0; i < len(files); i += 2 {
+		folder[files[i]] = &fstest.MapFile{Data: []byte(files[i+1])}
+	}
+	s, err := scenario.Load(folder, "test", scenario.FileName)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
