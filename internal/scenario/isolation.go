@@ -46,7 +46,7 @@ func manifestsScope(manifests []Manifest) (found scope) {
 			found.beyond = "the cluster-wide object " + m.Kind + "/" + m.Name
 		case KeepsNamespace(m.Namespace):
 			found.beyond = "an object in the namespace " + m.Namespace
-		case !ref.BuiltIn() && ref.Group != "extensions":
+		case !ref.BuiltIn() && ref.Group != "extensions" && ref.Group != "events.k8s.io":
 			found.beyond = "the custom resource " + m.Kind
 		}
 	}

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"path"
+	"regexp"
 	"strings"
 )
 
@@ -66,8 +67,14 @@ func ParseRef(text string) Ref {
 	if long, ok := shortNames[kind]; ok {
 		kind = long
 	}
+	// kubectl also takes a version, as in deployments.v1.apps. A custom group may itself start with v1.
+	if plain := (Ref{kind, leadingVersion.ReplaceAllString(group, ""), name}); plain.Group != group && plain.BuiltIn() {
+		return plain
+	}
 	return Ref{Kind: kind, Group: group, Name: name}
 }
+
+var leadingVersion = regexp.MustCompile(`^v\d+((alpha|beta)\d+)?(\.|$)`)
 
 // GroupOf returns the group of an apiVersion. That of v1 is empty.
 func GroupOf(apiVersion string) string {

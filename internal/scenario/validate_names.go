@@ -86,7 +86,7 @@ func (made inventory) check(p problems, line int, s Subject) {
 	}
 	owner := slices.IndexFunc(made.manifests, func(m Manifest) bool { return m.Name == name && slices.Contains(podOwners, m.Kind) })
 	switch base, _, _ := strings.Cut(strings.TrimSuffix(name, "-"+protocol.ControlPlane), "*"); {
-	case made.opaque:
+	case made.opaque, name == "":
 	case owner >= 0:
 		p.addf(line, "%s is a %s, whose pods have longer names; write %[1]s-*", name, made.manifests[owner].Kind)
 	case slices.Contains(staticPods, strings.TrimSuffix(base, "-")) && !made.has(base):
@@ -112,7 +112,7 @@ func (made inventory) checkNamespace(p problems, line int, s Subject) {
 	mayMakeMore := false
 	for _, m := range made.manifests {
 		moved := m.Namespace == s.Namespace && !KeepsNamespace(m.Namespace) && !m.Ref().ClusterWide()
-		if moved && (MatchName(s.Ref.Name, m.Name) || strings.HasPrefix(s.Ref.Name, m.Name)) {
+		if moved && !s.alsoInDefault(m) && (MatchName(s.Ref.Name, m.Name) || strings.HasPrefix(s.Ref.Name, m.Name)) {
 			p.addf(line, "%s/%s is applied in the run's own namespace, not in %s; remove `namespace` from this line",
 				strings.ToLower(m.Kind), m.Name, s.Namespace)
 			return
@@ -125,6 +125,12 @@ func (made inventory) checkNamespace(p problems, line int, s Subject) {
 	if !mayMakeMore && !slices.Contains(known, s.Namespace) {
 		p.addf(line, "nothing in the scenario makes a namespace %q%s", s.Namespace, Suggest(s.Namespace, known))
 	}
+}
+
+// alsoInDefault says whether s is about what every cluster has in default, and not about m or what m leads to.
+func (s Subject) alsoInDefault(m Manifest) bool {
+	kinds := []string{"ConfigMap", "Endpoints", "EndpointSlice", "Service", "ServiceAccount"}
+	return s.Namespace == "default" && slices.ContainsFunc(kinds, s.Ref.IsKind) && !s.Ref.IsKind(m.Kind) && m.Kind != "Service"
 }
 
 func checkContainer(p problems, line int, pod Manifest, name string) {

@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -61,7 +62,8 @@ func (v validator) checkNothingIsEmpty(o Observation) {
 	check := func(holder reflect.Value, prefix string) {
 		for _, f := range fieldsOf(holder.Type()) {
 			line, value := o.keys[prefix+f.key], holder.FieldByIndex(f.Index)
-			if line == 0 || value.Kind() != reflect.String || value.String() != "" {
+			hasDefault := f.key == "namespace" || f.key == "since" // the run's own, and its start
+			if line == 0 || hasDefault || value.Kind() != reflect.String || value.String() != "" {
 				continue
 			}
 			fix := "give it a value, or remove the key"
@@ -104,12 +106,22 @@ func (v validator) checkJournal(o Observation) {
 		}
 		return
 	}
+	if slices.ContainsFunc(v.written, Step.mayTagJournal) {
+		return
+	}
 	if pod := staticPodOf(strings.TrimSuffix(j.Unit, ".service")); pod != "" {
 		v.addf(o.of("journal.unit"), "%s runs as a pod and does not write to the journal; use `log: {pod: %s-*, namespace: kube-system, message: …}`",
 			j.Unit, pod)
 	} else if j.Unit == "runtime" {
 		v.addf(o.of("journal.unit"), "no unit is named runtime; write containerd or crio")
 	}
+}
+
+var journalWriter = regexp.MustCompile(`\b(logger|systemd-cat|systemd-run)\b`)
+
+// mayTagJournal says whether the step can write to a journal under any name.
+func (s Step) mayTagJournal() bool {
+	return s.Exec != nil && slices.ContainsFunc(s.Exec.Command, journalWriter.MatchString)
 }
 
 func (v validator) checkLog(o Observation) {
