@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -54,13 +55,31 @@ func TestShardsAreEvenAndNeedFewImages(t *testing.T) {
 	assert.Equal(t, len(slices.Concat(shardOf(jobs[:1], 1, 2), shardOf(jobs[:1], 2, 2))), 1)
 }
 
-func TestTheManualHasEveryFlag(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/commands.md")
+// sectionOf returns what the manual says of a command: the part under its heading, or else its row of a table.
+func sectionOf(manual, command string) string {
+	name := regexp.QuoteMeta("relapse " + command)
+	headed := regexp.MustCompile(`(?ms)^## ` + name + `\b.*?(^## |\z)`)
+	row := regexp.MustCompile("(?m)^\\|[^|\n]*`" + name + `\b.*`)
+	return headed.FindString(manual) + row.FindString(manual)
+}
+
+func TestTheManualHasEveryFlagWithItsCommand(t *testing.T) {
+	content, err := os.ReadFile("../../docs/commands.md")
 	assert.NilError(t, err)
+	introduction, _, _ := strings.Cut(string(content), "\n## ")
 	for _, cmd := range newRoot().Commands() {
-		assert.Check(t, strings.Contains(string(manual), "relapse "+cmd.Name()), cmd.Name())
-		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-			assert.Check(t, strings.Contains(string(manual), "--"+flag.Name), "%s --%s", cmd.Name(), flag.Name)
+		section := sectionOf(string(content), cmd.Name())
+		if cmd.Name() == "completion" {
+			section = introduction
+		}
+		assert.Check(t, cmp.Contains(section, "relapse "+cmd.Name()))
+		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+			text := section
+			if flag.Name == "output" { // it is the same for all
+				text = introduction
+			}
+			mentioned := regexp.MustCompile(`--` + flag.Name + `[^\w-]`).MatchString(text)
+			assert.Check(t, mentioned, "docs/commands.md lacks --%s where it describes %s", flag.Name, cmd.Name())
 		})
 	}
 }

@@ -76,11 +76,21 @@ func TestSteadyVerdictsAlwaysGiveARealBoundary(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringMatching(`[Bb][BFSIEbf ]{0,40}[Ff]|[Ff][BFSIEbf ]{0,40}[Bb]`).Draw(t, "history")
 		config, _ := history(text)
-		announced := map[int]bool{}
+		announced, test := map[int]bool{}, config.Test
+		var tested, unannounced []int
 		config.Ahead = func(next []int) {
+			assert.Assert(t, len(next) <= 2, "it prepares %v", next)
 			for _, release := range next {
+				assert.Assert(t, !slices.Contains(tested, release), "%d is announced after its test", release)
 				announced[release] = true
 			}
+		}
+		config.Test = func(ctx context.Context, release, run int) judge.Verdict {
+			if len(tested) > 0 && !slices.Contains(tested, release) && !announced[release] {
+				unannounced = append(unannounced, release)
+			}
+			tested = append(tested, release)
+			return test(ctx, release, run)
 		}
 		got, err := Run(context.Background(), config)
 		assert.NilError(t, err)
@@ -89,7 +99,12 @@ func TestSteadyVerdictsAlwaysGiveARealBoundary(t *testing.T) {
 		assert.Equal(t, letters[got.After], letters[len(letters)-1])
 		assert.Assert(t, !strings.ContainsAny(letters[got.Before+1:got.After], "BF"))
 		assert.Equal(t, len(got.Untried), got.After-got.Before-1)
-		assert.Assert(t, len(announced) > 0)
+		// Nothing can foresee the look for a backport, or the release that follows one with no answer.
+		backport := slices.Index(config.Minors, config.Minors[got.Before]) - 1
+		for _, release := range unannounced {
+			previous := tested[slices.Index(tested, release)-1]
+			assert.Assert(t, release == backport || !got.Verdicts[previous].Decided(), "%d was not announced: %v", release, tested)
+		}
 	})
 }
 
