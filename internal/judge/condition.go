@@ -10,6 +10,7 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -45,18 +46,21 @@ func newCondition(text string, ever, masked bool) (*condition, error) {
 
 func (c *condition) evaluate(state, old json.RawMessage) finding {
 	input := map[string]any{} // CEL takes JSON of any shape
+	var masks maskWatch
 	for name, raw := range map[string]json.RawMessage{"self": state, "oldSelf": old} {
 		var value any
 		if kjson.Unmarshal(raw, &value) != nil { // unlike encoding/json, it keeps whole numbers whole
 			continue
 		}
 		if c.masked {
-			value = withMasksAsErrors(value)
+			value = masks.NativeToValue(value)
 		}
 		input[name] = value
 	}
 	result, _, err := c.program.Eval(input)
 	switch {
+	case masks.read:
+		return maybef("is in a state in which the expression reads a value that a secret was taken out of")
 	case err != nil && notThereYet(err):
 		if field := otherCase(err, state); field != "" {
 			return maybef("has a field %s, which nearly matches the expression (%v)", field, err)
@@ -88,23 +92,20 @@ func (c *condition) values(input map[string]any) string {
 	return out.String()
 }
 
-// withMasksAsErrors makes an expression fail if, and only if, it needs a value that a secret was taken out of.
-func withMasksAsErrors(value any) any {
+// maskWatch hands CEL the values of a state, and notes if it takes one that a secret was taken out of.
+// An error value in its place would not do, since `in`, and == on lists and maps, pass over errors.
+type maskWatch struct{ read bool }
+
+func (w *maskWatch) NativeToValue(value any) ref.Val {
 	switch typed := value.(type) {
 	case string:
-		if strings.Contains(typed, timeline.Mask) {
-			return types.NewErr("it reads a value that a secret was taken out of")
-		}
+		w.read = w.read || strings.Contains(typed, timeline.Mask)
 	case []any:
-		for i, item := range typed {
-			typed[i] = withMasksAsErrors(item)
-		}
+		return types.NewDynamicList(w, typed)
 	case map[string]any:
-		for key, item := range typed {
-			typed[key] = withMasksAsErrors(item)
-		}
+		return types.NewStringInterfaceMap(w, typed)
 	}
-	return value
+	return types.DefaultTypeAdapter.NativeToValue(value)
 }
 
 // otherCase returns the field that an expression missed, if the state has it only in another case.

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,12 +18,10 @@ type Judge struct {
 	// other is `fixed`, or a control's observations.
 	other *signature
 
-	// first is the first answer that was safe, at firstAt. A different one later means that both held.
-	first        Verdict
-	firstAt      time.Duration
-	contradicted bool
-	end          *timeline.End
-	now          time.Duration
+	// held has when each signature first held, while the premises did.
+	held map[*signature]time.Duration
+	end  *timeline.End
+	now  time.Duration
 }
 
 // New returns a judge that has seen nothing. vars are the run's variables.
@@ -31,7 +30,7 @@ func New(s *scenario.Scenario, vars scenario.Vars) (*Judge, error) {
 }
 
 func newJudge(run *runState) (j *Judge, err error) {
-	j, s := &Judge{run: run}, run.scenario
+	j, s := &Judge{run: run, held: map[*signature]time.Duration{}}, run.scenario
 	if j.given, err = newSignature(run, "given", "", s.Given); err != nil {
 		return nil, err
 	}
@@ -59,8 +58,9 @@ func (j *Judge) Observe(e *timeline.Entry) {
 		j.remember() // a `for` may have run out since the last entry
 	}
 	j.run.observe(e, e.Judging != nil)
-	if e.Slow != nil && j.firstAt >= e.Slow.From && scenario.LongestFor(j.run.scenario.Signatures()) > 0 {
-		j.first = "" // it may have rested on time that does not count
+	if e.Slow != nil {
+		// What held may have rested on time that does not count, so the run goes on. Replay has the last word.
+		maps.DeleteFunc(j.held, func(_ *signature, at time.Duration) bool { return at >= e.Slow.From })
 	}
 	for _, s := range []*signature{j.given, j.bug, j.other} {
 		s.observe(e)
@@ -70,18 +70,26 @@ func (j *Judge) Observe(e *timeline.Entry) {
 }
 
 func (j *Judge) remember() {
-	switch verdict := j.safe(j.now); {
-	case verdict == "", verdict == j.first:
-	case verdict == Inconclusive, j.first != "":
-		j.contradicted = true
-	default:
-		j.first, j.firstAt = verdict, j.now
+	if !j.premised(j.now) {
+		return
+	}
+	for _, s := range []*signature{j.bug, j.other} {
+		if _, known := j.held[s]; !known && s.status(j.now).fresh == holding {
+			j.held[s] = j.now
+		}
 	}
 }
 
+func (j *Judge) premised(now time.Duration) bool {
+	return j.run.judging && j.given.status(now).state == holding
+}
+
+// contradicted is rule 2: both signatures have held, together or in turn.
+func (j *Judge) contradicted() bool { return len(j.held) > 1 }
+
 // safe returns the verdict that is safe at now, or nothing.
 func (j *Judge) safe(now time.Duration) Verdict {
-	if !j.run.judging || j.given.status(now).state != holding {
+	if !j.premised(now) {
 		return ""
 	}
 	switch bug, other := j.bug.status(now).fresh, j.other.status(now).fresh; {
@@ -96,7 +104,7 @@ func (j *Judge) safe(now time.Duration) Verdict {
 }
 
 // Settled says whether the run can end at now, if the cluster and the recorder prove sound.
-func (j *Judge) Settled(now time.Duration) bool { return j.contradicted || j.safe(now) != "" }
+func (j *Judge) Settled(now time.Duration) bool { return j.contradicted() || j.safe(now) != "" }
 
 // Expired says whether the scenario's time is up.
 func (j *Judge) Expired(now time.Duration) bool { return j.run.expired(now, j.run.scenario.Deadline()) }
@@ -108,7 +116,7 @@ func (j *Judge) BugHolds() bool { return j.run.judging && j.bug.status(j.now).fr
 func (j *Judge) outcome() Outcome {
 	both := slices.Concat(j.bug.explain(j.now), j.other.explain(j.now))
 	switch verdict := j.safe(j.now); {
-	case j.contradicted:
+	case j.contradicted():
 		reason := fmt.Sprintf("both bug and %s held, so they do not tell the two apart", j.other.name)
 		return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}
 	case verdict == Bug:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -19,7 +20,12 @@ import (
 
 func load(t testing.TB, signatures string) *scenario.Scenario {
 	t.Helper()
-	text := "apiVersion: relapse/v1\nkind: Scenario\nname: t\nsteps: [{sleep: 1s, name: first}, {sleep: 1s, name: last}]\n" + signatures
+	return loadWhole(t, "steps: [{sleep: 1s, name: first}, {sleep: 1s, name: last}]\n"+signatures)
+}
+
+func loadWhole(t testing.TB, text string) *scenario.Scenario {
+	t.Helper()
+	text = "apiVersion: relapse/v1\nkind: Scenario\nname: t\n" + text
 	s, err := scenario.Load(fstest.MapFS{"s.yaml": {Data: []byte(text)}}, "", "s.yaml")
 	assert.NilError(t, err)
 	return s
@@ -57,6 +63,9 @@ func script(text string) []timeline.Entry {
 			}
 		case "lose", "regain":
 			e.Gap = &timeline.Gap{Source: timeline.Source{Kind: argument}, Closed: words[1] == "regain"}
+		case "slow": // since the start
+			e.Slow = &timeline.Slow{}
+			e.Slow.Factor, _ = strconv.ParseFloat(argument, 64)
 		case "end":
 			e.End = &timeline.End{Broken: argument}
 		}
@@ -75,6 +84,17 @@ func replay(t testing.TB, s *scenario.Scenario, entries []timeline.Entry) Outcom
 	})
 	assert.NilError(t, err)
 	return outcome
+}
+
+// settled says whether a run would end after these entries.
+func settled(t testing.TB, s *scenario.Scenario, entries []timeline.Entry) bool {
+	t.Helper()
+	j, err := New(s, nil)
+	assert.NilError(t, err)
+	for _, e := range entries {
+		j.Observe(&e)
+	}
+	return j.Settled(entries[len(entries)-1].At)
 }
 
 func says(o Outcome) string {

@@ -111,10 +111,15 @@ func (l *line) status(now time.Duration) status {
 	return status{holding, holding}
 }
 
+// holdsAtOnce says whether the line holds by something that has no `for`.
+func (l *line) holdsAtOnce() bool {
+	return l.For == 0 && l.known == yes || slices.ContainsFunc(l.options, (*line).holdsAtOnce)
+}
+
 // inDoubt says whether the line may have held, for all that was recorded, at some time since judging began.
 func (l *line) inDoubt() bool {
-	// Events and lines are still there to be read when a gap closes. States are not.
-	passing := l.Need().Source == scenario.Objects || len(l.AnyOf) > 0
+	// Events and lines are still there to be read when a gap closes. States are not, and nor is the time for a `for`.
+	passing := l.Need().Source == scenario.Objects || l.For > 0
 	return l.known == maybe || passing && l.doubted != "" || slices.ContainsFunc(l.options, (*line).inDoubt)
 }
 

@@ -58,6 +58,7 @@ func newMatcher(run *runState, o scenario.Observation) (matcher, error) {
 	}
 	var all anyMatcher
 	for _, item := range o.AnyOf {
+		item.Absent = o.Absent // an absence of events has doubts of its own
 		m, err := newMatcher(run, item)
 		if err != nil {
 			return nil, err

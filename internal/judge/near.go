@@ -56,6 +56,33 @@ func likeWord(want, got string) likeness {
 	return different
 }
 
+// spelling is what a line asks for, without its modifiers and with the white space of its pattern.
+func spelling(o scenario.Observation) string { return o.Bare().String() + "\n" + o.Need().Pattern }
+
+// nearlyAlike says whether what one line matches may be a near match of the other.
+func nearlyAlike(a, b scenario.Observation) bool {
+	if a.Action() != b.Action() {
+		return false
+	}
+	if one, other := spelling(a), spelling(b); one != other && letters(one) == letters(other) {
+		return true
+	}
+	return max(likeWord(wordOf(a), wordOf(b)), likeWord(wordOf(b), wordOf(a))) == near
+}
+
+// wordOf is the field of a line that likeWord compares.
+func wordOf(o scenario.Observation) string {
+	switch {
+	case o.Event != nil:
+		return o.Event.Reason
+	case o.Journal != nil:
+		return o.Journal.Unit
+	case o.Pod != nil:
+		return o.Pod.Waiting
+	}
+	return ""
+}
+
 // letters drops all that a near match overlooks.
 func letters(text string) string {
 	return strings.Map(func(r rune) rune {

@@ -88,11 +88,20 @@ func (m *occurrences) weigh(e *timeline.Entry, fields []likeness) finding {
 		return finding{truth: yes}
 	case at != nil:
 		return maybef("this nearly matches: %s\ncheck the spelling and case of the line's names and reason", Describe(e))
-	case m.relaxed != nil && m.relaxed.MatchString(text):
+	case m.nearlyMatches(text):
 		return maybef("this nearly matches: %s\ncompare it with %+q: case, spaces, quotes, ^ and $, and \\ before ( [ ? or +; "+
 			"if the difference is meant, start the pattern with %s", Describe(e), m.need.Pattern, asWritten)
 	}
 	return finding{}
+}
+
+// nearlyMatches passes over the empty line after a text's last line break, which ^$ would find in any output.
+func (m *occurrences) nearlyMatches(text string) bool {
+	if m.relaxed == nil {
+		return false
+	}
+	at := m.relaxed.FindStringIndex(text)
+	return at != nil && at[0] < len(text)
 }
 
 // maskMatters says whether the text could match otherwise with its secrets. at is where it matches now.

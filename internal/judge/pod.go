@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
 )
 
 // PodView is what a selector and a pod line read.
@@ -34,6 +35,10 @@ func ViewPod(state json.RawMessage) (view PodView) {
 // Ready is the pod's Ready condition.
 func (v PodView) Ready() bool {
 	return slices.Contains(v.Status.Conditions, struct{ Type, Status string }{"Ready", "True"})
+}
+
+func (v PodView) readyIsMasked() bool {
+	return !v.Ready() && strings.Contains(fmt.Sprint(v.Status.Conditions), timeline.Mask)
 }
 
 // Waiting lists the reasons for which its containers wait.

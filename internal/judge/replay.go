@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -44,7 +45,14 @@ func Replay(s *scenario.Scenario, recording Recording) (Outcome, error) {
 	if len(lacks) > 0 {
 		return Outcome{Verdict: Inconclusive, Reason: "the recording cannot answer this scenario; run it again", Evidence: lacks}, nil
 	}
-	if err := recording(j.Observe); err != nil {
+	// The slow spans are known beforehand, so nothing is ever believed on time that does not count.
+	run.slow = o.slow
+	err = recording(func(e *timeline.Entry) {
+		if e.Slow == nil {
+			j.Observe(e)
+		}
+	})
+	if err != nil {
 		return Outcome{}, err
 	}
 	outcome := j.outcome()
@@ -65,8 +73,7 @@ type outline struct {
 	end     *timeline.End
 	// from and to bound the time that is judged.
 	from, to time.Duration
-	// slowest is the greatest factor by which the host was too slow.
-	slowest float64
+	slow     []slowSpan
 }
 
 func (o *outline) observe(e *timeline.Entry) {
@@ -79,7 +86,7 @@ func (o *outline) observe(e *timeline.Entry) {
 	case e.Step != nil && !e.Step.Ended:
 		o.steps = append(o.steps, *e.Step)
 	case e.Slow != nil:
-		o.slowest = max(o.slowest, e.Slow.Factor)
+		o.slow = append(o.slow, slowSpan{*e.Slow, e.At})
 	case e.Judging != nil:
 		o.from, o.vars = e.At, e.Judging.Vars
 	case e.End != nil:
@@ -156,10 +163,11 @@ func StepEntry(s *scenario.Scenario, index int, vars scenario.Vars) timeline.Ste
 }
 
 func (o *outline) slowNote() []string {
-	if o.slowest == 0 {
+	if len(o.slow) == 0 {
 		return nil
 	}
-	scale := math.Ceil(o.slowest * max(1, o.start.TimeScale))
+	slowest := slices.MaxFunc(o.slow, func(a, b slowSpan) int { return cmp.Compare(a.Factor, b.Factor) })
+	scale := math.Ceil(slowest.Factor * max(1, o.start.TimeScale))
 	return []string{fmt.Sprintf("the host was too slow at times, and less of that time counted towards a `for` or a timeout; "+
 		"if that is its usual speed, use --time-scale %g", scale)}
 }

@@ -18,6 +18,9 @@ type runState struct {
 	masked     bool
 	unaffected []string
 
+	// toldApart has the spellings that spelledTwice finds.
+	toldApart map[string]bool
+
 	// waiting is set for a wait step, which is judged from its own start.
 	waiting bool
 
@@ -75,7 +78,7 @@ func (r *runState) elapsed(from, to time.Duration) time.Duration {
 			break
 		}
 		if overlap := min(to, span.to) - max(from, span.From); overlap > 0 {
-			elapsed -= overlap - time.Duration(float64(overlap)/span.Factor)
+			elapsed -= overlap - time.Duration(float64(overlap)/max(1, span.Factor))
 		}
 	}
 	return elapsed
@@ -89,13 +92,33 @@ func (r *runState) expired(now, limit time.Duration) bool {
 	return r.elapsed(r.from, now) >= limit || now-r.from >= maxSlowdown*limit
 }
 
-// spelledTwice says whether the scenario has another line that differs from o only as a near match
-// would. Its author then knows of both spellings, and means to tell them apart.
+// spelledTwice says whether o is one of two lines, in bug and in the other signature, that differ only as a
+// near match would. Their author then means to tell the two spellings apart. Elsewhere, one of them is a slip.
 func (r *runState) spelledTwice(o scenario.Observation) bool {
-	own := o.Bare()
-	return slices.ContainsFunc(r.scenario.Observations(), func(other scenario.Observation) bool {
-		other = scenario.Filled(other, r.vars).Bare()
-		differs := other.String() != own.String() || other.Need().Pattern != own.Need().Pattern
-		return differs && letters(other.String()) == letters(own.String())
-	})
+	if r.toldApart == nil {
+		r.toldApart = map[string]bool{}
+		others := r.sightings(slices.Concat(r.scenario.Fixed, r.scenario.Case.Control))
+		for _, a := range r.sightings(r.scenario.Bug) {
+			for _, b := range others {
+				if a.Since == b.Since && nearlyAlike(a, b) {
+					r.toldApart[spelling(a)], r.toldApart[spelling(b)] = true, true
+				}
+			}
+		}
+	}
+	return len(r.toldApart) > 0 && r.toldApart[spelling(o)]
+}
+
+// sightings returns the lines, and the items of anyOf, that ask for something to be seen.
+func (r *runState) sightings(lines []scenario.Observation) (all []scenario.Observation) {
+	for _, o := range lines {
+		switch {
+		case o.Absent:
+		case len(o.AnyOf) > 0:
+			all = append(all, r.sightings(o.AnyOf)...)
+		default:
+			all = append(all, scenario.Filled(o, r.vars))
+		}
+	}
+	return all
 }

@@ -29,7 +29,7 @@ type states struct {
 
 	// present has each object that exists, by name.
 	present map[string]objectState
-	// counted has the objects that match or may: by name, or for `ever`, by name and UID.
+	// counted has the objects that match or may, by name. With `ever`, once counting has begun, it is by name and UID.
 	counted  tally
 	counting bool
 	// missed says why a brief state may not have been recorded.
@@ -77,6 +77,8 @@ func newPods(run *runState, o scenario.Observation) (matcher, error) {
 	return newStates(run, o, func(state, _ json.RawMessage) finding {
 		view := ViewPod(state)
 		switch like := view.like(o.Pod); {
+		case run.masked && o.Pod.Ready != nil && view.readyIsMasked():
+			return maybef("%s, but a secret was taken out of its conditions", view)
 		case like == same:
 			return finding{yes, view.String()}
 		case like == near && !strict:
@@ -114,7 +116,7 @@ func newStates(run *runState, o scenario.Observation, test stateTest) (*states, 
 func (m *states) observe(e *timeline.Entry) {
 	m.sources.observe(e)
 	if !m.counting && m.run.counts(m.Since) {
-		m.counting = true
+		m.counting, m.counted = true, tally{findings: map[string]finding{}}
 		for name, object := range m.present {
 			if !m.transition {
 				m.count(name, object)
@@ -200,8 +202,8 @@ func (m *states) selects(state json.RawMessage) truth {
 // count enters an object's latest state. With `ever`, the best that it has had stays.
 func (m *states) count(name string, object objectState) {
 	switch key := name + " " + object.uid; {
-	case !m.counting:
-	case !m.Ever:
+	case !m.counting && m.transition:
+	case !m.counting || !m.Ever: // before `since`, so that rule 1 knows when a state came that will count
 		m.counted.set(name, object.finding)
 	case object.truth > m.counted.findings[key].truth:
 		m.counted.set(key, object.finding)
@@ -213,7 +215,9 @@ func (m *states) recorded() bool { return m.counted.sure >= max(1, m.Count) }
 func (m *states) truth() (truth, string) {
 	doubt := cmp.Or(m.missed, m.doubt())
 	switch {
-	case m.recorded() && (m.Ever || doubt == ""):
+	case !m.counting && doubt == "":
+		return no, ""
+	case m.counting && m.recorded() && (m.Ever || doubt == ""):
 		return yes, ""
 	case doubt != "":
 		return maybe, doubt

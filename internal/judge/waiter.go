@@ -14,7 +14,7 @@ type Waiter struct {
 	limit time.Duration
 	wait  *signature
 	// held is set once an observation with no `for` has held, however briefly.
-	held, timed bool
+	held bool
 }
 
 // Unmet says how a wait stands that has not held.
@@ -26,7 +26,7 @@ type Unmet struct {
 
 // NewWaiter returns a waiter for the step at that index. Its observation has its variables filled in.
 func NewWaiter(s *scenario.Scenario, vars scenario.Vars, o scenario.Observation, step int, limit time.Duration) (*Waiter, error) {
-	w := &Waiter{run: newRunState(s, vars), step: step, limit: limit, timed: scenario.LongestFor([]scenario.Observation{o}) > 0}
+	w := &Waiter{run: newRunState(s, vars), step: step, limit: limit}
 	w.run.waiting = true
 	only, err := newLine(w.run, o)
 	w.wait = &signature{name: "wait", lines: []*line{only}}
@@ -37,7 +37,7 @@ func NewWaiter(s *scenario.Scenario, vars scenario.Vars, o scenario.Observation,
 func (w *Waiter) Observe(e *timeline.Entry) {
 	w.run.observe(e, e.Step != nil && e.Step.Index == w.step && !e.Step.Ended)
 	w.wait.observe(e)
-	w.held = !w.timed && w.Settled(e.At)
+	w.held = w.held || w.run.judging && w.wait.lines[0].holdsAtOnce()
 }
 
 // Settled says whether the observation has held by now.
