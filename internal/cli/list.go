@@ -35,14 +35,20 @@ type listedCase struct {
 
 func listCommand() *cobra.Command {
 	var tags []string
+	var from, to string
 	cmd := &cobra.Command{Use: "list [NAME or DIR]...", Short: "Show the catalogue, and the releases that have each bug", ValidArgsFunction: completeScenario}
 	format := formatFlag(cmd, "text", "json")
 	cmd.Flags().StringSliceVar(&tags, "tag", nil, "only scenarios with all of these `tags`; a fidelity counts as one")
+	cmd.Flags().StringVar(&from, "from", "", "with --to: show the bugs that an upgrade from this `release` fixes and brings")
+	cmd.Flags().StringVar(&to, "to", "", "the `release` that the upgrade goes to")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		warnLeftOut(cmd.Context(), names)
 		scenarios, err := catalogue.Select(names, tags)
 		if err != nil {
 			return err
+		}
+		if cmd.Flags().Changed("from") || cmd.Flags().Changed("to") {
+			return listUpgrade(cmd.OutOrStdout(), scenarios, from, to, *format)
 		}
 		var listed []listedScenario
 		for _, s := range scenarios {

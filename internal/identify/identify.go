@@ -1,65 +1,143 @@
-// Package identify says which known bugs a piece of pasted output looks like.
+// Package identify says which known bugs a pasted text or a dump of a cluster looks like, and how sure that is.
 //
-// Pasted text is wrapped, run together, quoted and escaped in every way. So both the text and each
-// scenario's phrases are reduced to what survives all that, and compared in that form.
+// The input is streamed and cut into passages, each about one object. Pasted text is wrapped, run together, quoted and
+// escaped in every way, so both a passage and a scenario's expressions are reduced to what survives all that. Only the
+// hits are kept. They are weighed at the end, since the release or a pod's spec may come after the error.
 package identify
 
 import (
-	"cmp"
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
+	"strings"
 
+	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// Match is a scenario that the text looks like.
-type Match struct {
-	Scenario *scenario.Scenario
-	// Evidence quotes the lines that matched.
-	Evidence []string
-	// Generic is set if other bugs print all of those too; Hints then say what would tell.
-	Generic bool
-	Hints   []string
+const (
+	// maxHits limits the places that are kept for one expression, and maxAllHits those for all of them.
+	maxHits    = 10_000
+	maxAllHits = 50_000
+	// nearLines is how far apart two passages may be and still belong together, if one of them names no object.
+	nearLines = 300
+)
 
-	// telling counts the phrases that are not generic; length is that of all the text matched.
-	telling, length int
+// ErrEmpty says that the input had no text.
+var ErrEmpty = errors.New("the input is empty")
+
+// Search reads any number of inputs, and then ranks the scenarios against all of them together.
+type Search struct {
+	Limits Limits
+	// Release, if it is set, is taken in place of any that the input names.
+	Release *release.Version
+
+	candidates []candidate
+	patterns   map[string]*pattern
+	// programs has those that some phrase is from, by pattern.
+	programs map[*pattern][]string
+	index    index
+	versions versions
+
+	bytes                   int64
+	entries, skipped, kept  int
+	firstSkipped            error
+	sawText, sawDump, tired bool
+
+	reduced        reduced
+	buffer, spared []byte
 }
 
-// Rank returns the scenarios that match, best first.
-func Rank(pasted []byte, scenarios []*scenario.Scenario) ([]Match, error) {
-	text := reduceText(pasted)
-	var matches []Match
-	for _, s := range scenarios {
-		m := Match{Scenario: s}
-		for _, phrase := range phrasesOf(s) {
-			pattern, err := reducePattern(phrase.Message)
-			with, withErr := reducePattern(phrase.With)
-			if err = errors.Join(err, withErr); err != nil {
-				return nil, fmt.Errorf("%s:%d: %w", s.Source, phrase.Line, err)
-			}
-			found := pattern.FindStringIndex(text.reduced)
-			if found == nil || found[0] == found[1] || !with.MatchString(text.reduced) {
-				continue
-			}
-			if quote := text.quote(found[0], found[1]); !slices.Contains(m.Evidence, quote) {
-				m.Evidence = append(m.Evidence, quote)
-			}
-			if m.length += found[1] - found[0]; phrase.Generic {
-				m.Hints = append(m.Hints, phrase.Hint)
-			} else {
-				m.telling++
-			}
-		}
-		if m.Generic = m.telling == 0; !m.Generic {
-			m.Hints = nil
-		}
-		if len(m.Evidence) > 0 {
-			matches = append(matches, m)
-		}
+// candidate is a scenario with its expressions compiled.
+type candidate struct {
+	*scenario.Scenario
+	phrases        []phrase
+	needs, against []fact
+}
+
+type phrase struct {
+	scenario.Phrase
+	message, with *pattern
+}
+
+type fact struct {
+	scenario.Fact
+	match *pattern
+}
+
+// Evidence is a place in the input.
+type Evidence struct {
+	File   string
+	Line   int
+	Object Object
+	Text   string
+}
+
+// hit is a match of one expression.
+type hit struct {
+	Evidence
+	// writer is the program that wrote it, if that is known. signs has those that it only bears a mark of.
+	writer string
+	signs  []string
+	// pasted is set near the top of a file that the user named. Several of those are read as one text.
+	pasted bool
+	length int
+}
+
+// place is what one hit is enough for: an object in a file, or some lines that name none.
+type place struct {
+	file    string
+	object  Object
+	writer  string
+	stretch int
+}
+
+// NewSearch prepares a search for those scenarios' bugs.
+func NewSearch(scenarios []*scenario.Scenario) (*Search, error) {
+	s := &Search{
+		Limits: DefaultLimits, patterns: map[string]*pattern{}, programs: map[*pattern][]string{},
+		buffer: make([]byte, 8*maxPiece),
 	}
-	slices.SortStableFunc(matches, func(a, b Match) int { return cmp.Or(b.telling-a.telling, b.length-a.length) })
-	return matches, nil
+	var problems error
+	for _, source := range scenarios {
+		compile := func(expression string, line int) *pattern {
+			p, err := s.compile(expression)
+			if err != nil {
+				problems = errors.Join(problems, fmt.Errorf("%s:%d: %w", source.Source, line, err))
+			}
+			return p
+		}
+		c := candidate{Scenario: source}
+		for _, p := range phrasesOf(source) {
+			message := compile(p.Message, p.Line)
+			c.phrases = append(c.phrases, phrase{p, message, compile(p.With, p.Line)})
+			s.programs[message] = append(s.programs[message], p.From)
+		}
+		for _, f := range source.Identify.Needs {
+			c.needs = append(c.needs, fact{f, compile(f.Match, f.Line)})
+		}
+		for _, f := range source.Identify.Against {
+			c.against = append(c.against, fact{f, compile(f.Match, f.Line)})
+		}
+		s.candidates = append(s.candidates, c)
+	}
+	return s, problems
+}
+
+func (s *Search) compile(expression string) (p *pattern, err error) {
+	if p = s.patterns[expression]; p != nil || expression == "" {
+		return p, nil
+	}
+	if p, err = compilePattern(expression); err != nil {
+		return nil, err
+	}
+	s.patterns[expression] = p
+	for _, b := range p.branches {
+		s.index.add(b)
+	}
+	return p, nil
 }
 
 // phrasesOf falls back on the bug's signature, for a scenario of the user's that has no phrases.
@@ -75,4 +153,102 @@ func phrasesOf(s *scenario.Scenario) []scenario.Phrase {
 		}
 	}
 	return phrases
+}
+
+// Rank returns the scenarios that one text matches, best first.
+func Rank(pasted []byte, scenarios []*scenario.Scenario) ([]Match, error) {
+	s, err := NewSearch(scenarios)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.readText(file{name: "-"}, bytes.NewReader(pasted), pasted); err != nil {
+		return nil, err
+	}
+	return s.rank(), nil
+}
+
+// Matches returns the scenarios that what was read matches, best first. It fails with ErrEmpty if there was no text.
+func (s *Search) Matches() ([]Match, error) {
+	if !s.sawText && s.skipped > 0 {
+		return nil, fmt.Errorf("no file could be read; the first: %w", s.firstSkipped)
+	}
+	if !s.sawText {
+		return nil, ErrEmpty
+	}
+	return s.rank(), nil
+}
+
+// Warnings says what of the input did not count.
+func (s *Search) Warnings() (warnings []string) {
+	if s.skipped > 0 {
+		warnings = append(warnings, fmt.Sprintf("files left out: %d; the first: %v", s.skipped, s.firstSkipped))
+	}
+	if s.tired {
+		warnings = append(warnings, "too many places matched, and the later ones were not weighed; name a part of the input")
+	}
+	return warnings
+}
+
+func (s *Search) readText(f file, input io.Reader, head []byte) error {
+	split := splitter{emit: func(p *passage) { s.scan(f, p) }}
+	split.current = passage{text: s.spared[:0], line: 1, log: logAt(f.name, f.inDump)}
+	err := eachLine(input, head, s.buffer, split.add)
+	split.flush()
+	s.spared = split.current.text
+	return err
+}
+
+func (s *Search) scan(f file, p *passage) {
+	s.reduced.set(p.text)
+	s.sawText = s.sawText || len(s.reduced.text) > 0
+	s.sawDump = s.sawDump || f.inDump != "" || p.log.pod.Name != ""
+	pasted := f.inDump == "" && p.log.pod.Name == ""
+	if p.log.writer != anyPod { // an application's log may name the release of another cluster
+		s.versions.read(p, f.name, pasted && p.line <= 10*nearLines)
+	}
+	s.index.each(s.reduced.text, func(b *branch, from, to int) {
+		expression := b.of
+		programs, isPhrase := s.programs[expression]
+		at := place{file: f.name, object: p.about()}
+		if at.object.Name == "" {
+			at.stretch = p.line / (nearLines / 3)
+		}
+		if isPhrase {
+			at.writer = writerOf(p)
+		}
+		if expression.seen[at] {
+			return
+		}
+		if len(expression.hits) >= maxHits || s.kept >= maxAllHits && len(expression.hits) >= maxHits/100 {
+			s.tired = true
+			return
+		}
+		found := b.FindIndex(s.reduced.text[from:to])
+		if found == nil || found[0] == found[1] {
+			return
+		}
+		start, end := int(s.reduced.origins[from+found[0]]), int(s.reduced.origins[from+found[1]-1])
+		line := p.line + bytes.Count(p.text[:start], []byte("\n"))
+		h := hit{
+			Evidence: Evidence{f.name, line, at.object, quote(p.text, start, end)},
+			writer:   at.writer, pasted: pasted && line <= nearLines, length: found[1] - found[0],
+		}
+		if h.writer == "" {
+			h.signs = slices.DeleteFunc(slices.Clone(programs), func(program string) bool { return !showsSignOf(p, program) })
+		}
+		expression.hits = append(expression.hits, h)
+		expression.seen[at] = true
+		s.kept++
+	})
+}
+
+// quote returns the lines round a match, cut short if they are very long.
+func quote(text []byte, start, end int) string {
+	const margin, longest = 160, 1000
+	first := max(bytes.LastIndexByte(text[:start], '\n')+1, start-margin)
+	last := min(len(text), end+margin, first+longest)
+	if lineEnd := bytes.IndexByte(text[end:], '\n'); lineEnd >= 0 {
+		last = min(last, end+lineEnd)
+	}
+	return strings.Join(strings.Fields(strings.ToValidUTF8(string(text[first:last]), "")), " ")
 }

@@ -38,6 +38,7 @@ type Scenario struct {
 	Bug        []Observation     `yaml:"bug" required:"true" doc:"The bug's signature: every line must hold."`
 	Fixed      []Observation     `yaml:"fixed" required:"true" doc:"The fix's signature: every line must hold."`
 	Phrases    []Phrase          `yaml:"phrases" doc:"What the bug looks like in pasted output, for relapse identify."`
+	Identify   Identification    `yaml:"identify" doc:"What tells the bug from others that print the same phrases."`
 	Cases      []Case            `yaml:"cases" doc:"What is known."`
 
 	// Case is the case that this value is for. It is empty if the file has none.
@@ -72,15 +73,6 @@ func (p Position) of(key string) int { return cmp.Or(p.keys[key], p.Line) }
 // Requires limits where a scenario can run.
 type Requires struct {
 	Kubernetes string `yaml:"kubernetes" doc:"A range, such as \">=1.20\" or \">=1.20, <1.30\"."`
-	Position
-}
-
-// Phrase is wording by which the bug is known in a log or a report, on any release.
-type Phrase struct {
-	Message string `yaml:"message" required:"true" pattern:"true" doc:"An unanchored RE2 expression. Case and line wrapping do not matter."`
-	With    string `yaml:"with" pattern:"true" doc:"Another expression that must match somewhere in the same text."`
-	Generic bool   `yaml:"generic" doc:"Other bugs print this too."`
-	Hint    string `yaml:"hint" doc:"For a generic phrase: what would tell this bug from the others."`
 	Position
 }
 

@@ -45,12 +45,7 @@ func (v validator) validate() {
 	for _, image := range v.Images {
 		v.checkImage(v.of("images"), image)
 	}
-	for _, phrase := range v.Phrases {
-		v.checkPattern(phrase.Line, phrase.With)
-		if v.checkPattern(phrase.Line, phrase.Message); phrase.Generic && phrase.Hint == "" {
-			v.addf(phrase.Line, "a generic phrase needs a hint that says what would tell this bug from others")
-		}
-	}
+	v.checkIdentification()
 	v.checkCases()
 	v.checkNodes()
 	v.checkSidecars()

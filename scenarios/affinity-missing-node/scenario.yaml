@@ -15,8 +15,21 @@ fixed:
   - event: {object: pod/web, reason: Scheduled}
 phrases:
   - message: nodeinfo not found for node name
+    from: scheduler
     generic: true
-    hint: the pod's node affinity has a matchFields term that names a node that does not exist
+    hint: the affinity of the pod or its volume names a node that does not exist, and also one that does
+identify:
+  component: scheduler
+  releases: ">=1.24, <1.30"
+  needs:
+    - fact: the affinity names more than one node
+      match: >-
+        matchFields.*matchFields|(several|multiple|two|list of|one of the) (node names|hostnames|nodes in|values)|
+        (other|remaining) nodes? (in the list|listed)
+  against:
+    - fact: the pod is a DaemonSet's, which is meant for that one node
+      match: 'Controlled By: DaemonSet|kind: DaemonSet|daemonset pods?'
+  check: kubectl get pod POD -n NAMESPACE -o jsonpath='{.spec.affinity.nodeAffinity}'; kubectl get nodes
 cases:
   - {kubernetes: 1.29.4, expect: bug}
   - {kubernetes: 1.30.3, expect: fixed}

@@ -57,11 +57,30 @@ fixed:
   - log: {pod: web, message: written to the disk}
 phrases:
   - message: 'unattached volumes=\[[^]]+\], failed to process volumes'
-  - message: has not (yet )?been added to the list of VolumesInUse
-  - message: not (yet )?attached according to node status
-  - message: 'timeout expired waiting for volumes to attach(/| or )mount for pod|Unable to attach or mount volumes'
+    from: kubelet
     generic: true
-    hint: the volume is attachable, no VolumeAttachment exists for it, and the Node lacks volumes.kubernetes.io/controller-managed-attach-detach
+    hint: &hint no VolumeAttachment exists for the volume, and the Node lacks volumes.kubernetes.io/controller-managed-attach-detach
+  # A healthy attach logs these two as well, for a moment.
+  - {message: 'has not (yet )?been added to the list of VolumesInUse', from: kubelet, generic: true, hint: *hint}
+  - {message: 'not (yet )?attached according to node status', from: kubelet, generic: true, hint: *hint}
+  - message: 'timeout expired waiting for volumes to attach(/| or )mount for pod|Unable to attach or mount volumes'
+    from: kubelet
+    generic: true
+    hint: *hint
+identify:
+  component: kubelet
+  releases: "<1.5"
+  needs:
+    - fact: attaching was handed to the controller, or the Node lacks the annotation
+      match: >-
+        enable-?controller-?attach-?detach|(without|lacks?|missing|not have).{0,60}controller-managed-attach-detach|
+        controller-managed-attach-detach.{0,30}(missing|not set|absent)
+  against:
+    - fact: the controller does try to attach the volume
+      match: AttachVolume\.Attach (failed|succeeded)|Multi-Attach error|SuccessfulAttachVolume|FailedAttachVolume
+    - fact: it is the mount that fails, and not the attach
+      match: MountVolume\.(SetUp|MountDevice) failed|mount failed:|unattached volumes=\[\]
+  check: kubectl get volumeattachments; kubectl describe nodes | grep -e ^Name -e controller-managed-attach-detach
 cases:
   - {name: annotation-lost, kubernetes: 1.34.3, vars: {annotation: lost}, expect: bug}
   - {name: switched-on, kubernetes: 1.34.3, expect: fixed}

@@ -19,11 +19,23 @@ fixed:
   - pod: {name: redis, phase: Running}
   - log: {pod: redis, message: maxmemory 2mb}
 phrases:
+  - {message: 'failed to mkdir.*kubernetes\.io~configmap', from: kubelet}
+  - {message: 'mkdir /\S{0,200}kubernetes\.io~configmap/.*: not a directory', from: kubelet}
   - message: 'kubernetes\.io~configmap/.*: not a directory'
-  - message: 'failed to mkdir.*kubernetes\.io~configmap'
+    from: kubelet
+    generic: true
+    hint: the subPath is exactly one key of the ConfigMap
   - message: 'failed to (prepare|create) subPath (directory )?for volumeMount'
+    from: kubelet
     generic: true
     hint: the kubelet's journal says "not a directory" of a path under kubernetes.io~configmap
+identify:
+  component: kubelet
+  releases: "<1.7"
+  against:
+    - fact: the runtime refuses the mount, so the kubelet had already prepared it
+      match: Are you trying to mount a directory onto a file|OCI runtime (create|start) failed
+  check: journalctl -u kubelet | grep 'not a directory'
 cases:
   - {name: file-as-folder, kubernetes: 1.34.3, vars: {subPath: redis.conf/x}, expect: bug}
   - {name: as-reported, kubernetes: 1.34.3, expect: fixed}

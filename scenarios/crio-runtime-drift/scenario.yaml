@@ -56,10 +56,23 @@ fixed:
     for: 60s
 phrases:
   - message: 'failed to get docker version: Cannot connect to the Docker daemon'
+    from: kubelet
+    generic: true
+    hint: &hint the node was set up with cri-o, and its kubelet's settings no longer name it
   - message: 'validate CRI v1 runtime API for endpoint .*containerd\.sock.*no such file or directory'
+    from: kubelet
+    generic: true
+    hint: *hint
   - message: 'bind: address already in use'
     generic: true
     hint: the pod is static, and its node's CONTAINER-RUNTIME in `kubectl get nodes -o wide` has changed from cri-o
+identify:
+  component: kubelet
+  needs:
+    - {fact: the node is meant to run cri-o, match: 'cri-o|crio[.:/_]|(use|using|with|runtime[:=]?) crio'}
+    - fact: its settings were replaced
+      match: sync pod|node-config|node.?group|(switch|flipp|revert|fell|falls)\w{0,3} (back )?to (docker|containerd)
+  check: kubectl get nodes -o wide; systemctl is-active crio; systemctl cat kubelet
 cases:
   - {name: no-default-runtime, kubernetes: 1.34.3, expect: bug}
   - {name: no-default-runtime, kubernetes: 1.23.6, expect: bug}

@@ -14,6 +14,13 @@ bug:
   - object: {ref: endpointslice, cel: 'self.endpoints[0].conditions.ready'}
 fixed:
   - object: {ref: endpointslice, cel: '!self.endpoints[0].conditions.ready'}
+phrases: # it prints no message, so this is how people describe it
+  - message: 'mirror.{0,120}not ?ready ?addresses.{0,120}(as|to|marked) ready|not ?ready ?addresses.{0,120}mirrored'
+    generic: true
+    hint: the Service has no selector, and its EndpointSlice says ready of an address in notReadyAddresses
+identify:
+  component: controller-manager
+  check: kubectl get endpoints,endpointslices -n NAMESPACE -o yaml
 cases:
   - {kubernetes: 1.21.0, expect: bug}
   - {kubernetes: 1.21.2, expect: fixed}

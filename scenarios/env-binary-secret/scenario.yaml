@@ -14,11 +14,22 @@ bug:
 fixed:
   - pod: {name: web, phase: Running}
 phrases:
-  - message: 'string field contains invalid UTF-8'
+  - message: string field contains invalid UTF-8
+    from: kubelet
     generic: true
     hint: an env value comes from a Secret with binary data
-  - message: string field contains invalid UTF-8
-    with: set to the key .* in secret|secretKeyRef|secretRef
+identify:
+  component: kubelet
+  releases: ">=1.34"
+  needs:
+    - fact: an env value comes from a Secret
+      match: >-
+        secretKeyRef|envFrom.{0,200}secretRef|set to the key .{0,200} in secret|env(ironment)? ?var.{0,80}secret|
+        secret.{0,80}env(ironment)? ?var
+  against:
+    - fact: the call that fails is not the one that creates a container
+      match: (ContainerStatus|List(Containers|PodSandbox|Images)|PullImage|ExecSync).{0,60}failed.{0,200}invalid UTF-8
+  check: kubectl get pod POD -n NAMESPACE -o yaml | grep -A2 -e secretKeyRef -e secretRef
 cases:
   - {kubernetes: 1.34.0, expect: bug}
   - {kubernetes: 1.33.4, expect: fixed}

@@ -14,9 +14,18 @@ bug:
 fixed:
   - event: {object: pod/web, reason: Unhealthy, message: 'Liveness probe failed: command.* timed out'}
 phrases:
-  - message: '(Liveness|Readiness|Startup) probe failed:($|Normal|Warning|event |\d+[smh])'
+  - message: '(Liveness|Readiness|Startup) probe failed:($|,|metadata:|Normal|Warning|event |\d+[smh])'
+    from: kubelet
     generic: true
     hint: the probe is an exec that outlasts its timeoutSeconds, and not one that fails without printing anything
+identify:
+  component: kubelet
+  releases: ">=1.20, <1.23"
+  needs:
+    - {fact: the probe is an exec, match: 'exec:\W?command|exec \[|exec (liveness |readiness |startup )?probe'}
+    - fact: it ran out of time
+      match: timing out|times out|timed out|(longer|slower) than.{0,40}timeout|ExecProbeTimeout|timeout \d+s exceeded
+  check: time kubectl exec POD -n NAMESPACE -- COMMAND-OF-THE-PROBE
 cases:
   - {kubernetes: 1.22.4, expect: bug}
   - {kubernetes: 1.23.5, expect: fixed}

@@ -19,7 +19,13 @@ bug:
 fixed:
   - event: {object: pod/web, reason: Killing, message: failed liveness probe}
 phrases:
-  - message: 'probe errored: rpc error: code = (DeadlineExceeded|Unknown).*timeout \d+s exceeded'
+  - {message: 'probe errored: rpc error: code = (DeadlineExceeded|Unknown).*timeout \d+s exceeded', from: kubelet}
+identify:
+  component: kubelet
+  releases: "<1.20"
+  against:
+    - {fact: the probe does get the container restarted, match: 'failed liveness probe, will be restarted'}
+  check: kubectl get pod POD -n NAMESPACE -o wide; kubectl get nodes
 cases:
   - {kubernetes: 1.18.8, expect: bug}
   - {kubernetes: 1.20.1, expect: fixed}

@@ -22,12 +22,21 @@ fixed:
   - event: {object: pod/web, reason: Scheduled}
 phrases:
   - message: nodeinfo not found for node name
-    with: PersistentVolumeClaim
-  - message: nodeinfo not found for node name
+    from: scheduler
     generic: true
-    hint: the pod has a local volume, and the name in the message is a node's kubernetes.io/hostname label
-  # No reason at all is given before the word on preemption.
-  - message: '0/\d+ nodes are available: preemption:'
+    hint: &hint the pod has a local volume, whose affinity has a kubernetes.io/hostname that is not its node's name
+  # No reason at all is given before the word on preemption. A volume whose node is gone gives that too.
+  - {message: '0/\d+ nodes are available:\.? preemption:', from: scheduler, generic: true, hint: *hint}
+identify:
+  component: scheduler
+  releases: ">=1.27, <1.32"
+  needs:
+    - {fact: the pod has a persistent volume, match: 'Persistent ?Volume|local.?(path|pv|volume|storage)|pvc'}
+    - fact: a node's hostname label differs from its name
+      match: >-
+        hostname.{0,80}(differ|not match|n't match|mismatch|not the same|not equal|!=)|
+        (differ|mismatch|not match|n't match).{0,80}hostname|hostname-override
+  check: kubectl get nodes -L kubernetes.io/hostname
 cases:
   - {kubernetes: 1.30.3, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}

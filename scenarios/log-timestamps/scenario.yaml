@@ -16,6 +16,15 @@ bug:
   - step: {name: read, output: 'x\d{4}-\d\d-\d\dT\S+ x'}
 fixed:
   - step: {name: read, output: '^\S+Z x\n$'}
+phrases: # it prints no message, so this is how people describe it
+  - message: >-
+      timestamps?.{0,80}(in the middle of|inside|within) (a |the )?(long |log )*lines?|
+      (long|large) (log )?lines?.{0,80}(extra|multiple|random|additional) timestamps
+    generic: true
+    hint: the line is over 4,096 bytes, and is whole without --timestamps
+identify:
+  component: kubelet
+  check: kubectl logs POD -n NAMESPACE --timestamps | grep -E '.[0-9]{4}-[0-9-]{5}T[0-9:.]+Z '
 cases:
   - {kubernetes: 1.25.3, expect: bug}
   - {kubernetes: 1.29.4, expect: fixed}

@@ -42,6 +42,12 @@ fixed:
 phrases:
   - message: failed to log pending config
   - message: "logger: unrecognized option '--journald'"
+    generic: true
+    hint: it is OpenShift's machine config daemon that calls logger
+identify:
+  needs:
+    - {fact: the machine config daemon is at work, match: 'machine.?config|pending config'}
+  check: logger --help | grep -e --journald
 cases:
   - {name: el7-verbose, kubernetes: 1.34.3, vars: {daemon: verbose}, expect: bug}
   - {name: el7-original, kubernetes: 1.34.3, expect: bug}

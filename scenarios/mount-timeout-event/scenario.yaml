@@ -30,8 +30,21 @@ fixed:
   - event: {object: pod/web, reason: FailedMount, message: 'Unable to attach or mount volumes.*unmounted volumes=\[data\]'}
 phrases:
   - message: 'Error syncing pod, skipping.*unmounted volumes=.*context deadline exceeded'
+    from: kubelet
     generic: true
     hint: "`kubectl describe pod` shows no FailedMount event for that timeout"
+identify:
+  component: kubelet
+  releases: ">=1.26"
+  needs:
+    - fact: the pod has no event for the timeout
+      match: >-
+        no (FailedMount |warning )?events? (is|are|was|were|for|on|in|about)|no FailedMount|Events: <none>|
+        events? (is |are )?(missing|no longer|not (shown|emitted|recorded|reported))
+  against:
+    - fact: an event does report the timeout
+      match: FailedMount.{0,120}Unable to attach or mount volumes
+  check: kubectl get events -n NAMESPACE --field-selector involvedObject.name=POD
 cases:
   - {kubernetes: 1.29.4, expect: bug}
   - {kubernetes: 1.25.3, expect: fixed}

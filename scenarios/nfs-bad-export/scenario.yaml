@@ -43,10 +43,26 @@ fixed:
   - pod: {name: web, phase: Pending}
 phrases:
   - message: 'mount\.nfs4?: (access denied by server|Connection timed out|mounting .* failed, reason given by server)'
-  - message: 'kubernetes\.io[/~]nfs.*exit status 32|exit status 32.*(-t nfs|kubernetes\.io~nfs)'
-  - message: 'timeout expired waiting for volumes to attach(/| or )mount for pod|Unable to attach or mount volumes|unmounted volumes=\[\w'
     generic: true
-    hint: the volume is NFS, and mounting the same path by hand on the node fails or hangs
+    hint: &hint mounting the NFS path by hand on the node fails or hangs, and no event of the pod says why
+  - {message: 'kubernetes\.io[/~]nfs.*exit status 32|exit status 32.*(-t nfs|kubernetes\.io~nfs)', generic: true, hint: *hint}
+  - message: >-
+      timeout expired waiting for volumes to attach(/| or )mount for pod|Unable to attach or mount volumes|
+      unmounted volumes=\[\w
+    from: kubelet
+    generic: true
+    hint: *hint
+identify:
+  component: kubelet
+  releases: "<1.5"
+  needs:
+    - {fact: the volume is NFS, match: 'mount\.nfs|kubernetes\.io[/~]nfs|Type: NFS|nfs:|nfs.?(server|volume|share|export|mount|pv)|\[nfs'}
+    - fact: the pod was told only of a timeout
+      match: timeout expired waiting for volumes|timed out waiting for the condition|volumes=.{0,80}context deadline exceeded
+  against:
+    - fact: an event gives the mount's own error, which is what the bug lacked
+      match: FailedMount.{0,200}MountVolume\.SetUp failed
+  check: kubectl get events -n NAMESPACE --field-selector involvedObject.name=POD
 cases:
   - {name: hang, kubernetes: 1.34.3, vars: {server: paused, retry: "10000"}, expect: bug}
   - {name: missing-export, kubernetes: 1.34.3, vars: {path: /exports/missing}, expect: fixed}

@@ -28,7 +28,14 @@ bug:
 fixed:
   - step: {name: plant, output: cleaned up}
 phrases:
-  - message: volume paths are still present on disk
+  - {message: volume paths are still present on disk, from: kubelet}
+identify:
+  component: kubelet
+  releases: "<1.21"
+  against:
+    - fact: the folder is still mounted, or has files in it, so that no kubelet would remove it
+      match: vol_data\.json|transport endpoint is not connected|stale (NFS )?file handle
+  check: find /var/lib/kubelet/pods/UID/volumes
 cases:
   - {kubernetes: 1.20.3, expect: bug}
   - {kubernetes: 1.21.0, expect: fixed}

@@ -18,7 +18,13 @@ fixed:
       - event: {object: poddisruptionbudget/web, type: Warning, message: 'Failed to get pods.*(invalid label|Invalid) value'}
       - step: {name: apply, exitCode: 1, output: 'spec\.selector.*Invalid value'}
 phrases:
-  - message: 'DisruptionController\)\.getPodsForPdb'
+  - {message: 'DisruptionController\)\.getPodsForPdb', from: controller-manager}
+identify:
+  component: controller-manager
+  releases: "<1.21"
+  needs:
+    - {fact: it panicked, match: nil pointer dereference|panic}
+  check: kubectl get poddisruptionbudgets -A -o custom-columns=NAME:.metadata.name,SELECTOR:.spec.selector
 cases:
   - {kubernetes: 1.20.1, expect: bug}
   - {kubernetes: 1.20.3, expect: fixed}

@@ -20,6 +20,15 @@ bug:
 fixed:
   - object: {ref: pod/web, cel: 'has(self.status.initContainerStatuses[0].state.running) && self.status.phase == "Pending"'}
     for: 10s
+phrases: # it prints no message, so this is how people describe it
+  - message: >-
+      phase (is |stays |remains |was )(still )?Running.{0,120}init ?containers?|
+      init ?containers?.{0,120}phase (is |stays |remains |was )(still )?Running
+    generic: true
+    hint: the pod's sandbox was made again, as after a reboot, and its init container is running
+identify:
+  component: kubelet
+  check: kubectl get pod POD -n NAMESPACE -o jsonpath='{.status.phase} {.status.initContainerStatuses[*].state}'
 cases:
   - {kubernetes: 1.31.4, expect: bug}
   - {kubernetes: 1.32.2, expect: fixed}

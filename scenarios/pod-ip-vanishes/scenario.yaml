@@ -24,6 +24,14 @@ fixed:
     ever: true
     absent: true
     for: 5s
+phrases: # it prints no message, so this is how people describe it
+  - message: >-
+      pod ?IPs? (is |are |gets )?(temporarily |briefly )(removed|missing|empty|lost)|pod ?IPs? (disappears?|vanish)
+    generic: true
+    hint: the IP is missing from one update as the pod ends, and is back in the next
+identify:
+  component: kubelet
+  check: kubectl get pod POD -n NAMESPACE -o wide --watch
 cases:
   - {kubernetes: 1.30.3, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}

@@ -17,8 +17,17 @@ fixed:
   - pod: {name: web, phase: Running}
     for: 1s
 phrases:
-  - message: podLifecycleSleepActionZeroValueInUse
-  - message: '/pods/[^/]+/status": stream error: stream ID \d+; INTERNAL_ERROR'
+  - {message: podLifecycleSleepActionZeroValueInUse, from: apiserver}
+  - message: '/pods/[^/]+/status.{0,30}: stream error: stream ID \d+; INTERNAL_ERROR'
+    from: kubelet
+    generic: true
+    hint: the API server's log has a panic in podLifecycleSleepActionZeroValueInUse
+identify:
+  component: apiserver
+  releases: ">=1.32, <1.33"
+  needs:
+    - {fact: a postStart hook sleeps, match: 'postStart\W{0,4}(hook )?sleep|podLifecycleSleepActionZeroValueInUse'}
+  check: kubectl get pod POD -n NAMESPACE -o jsonpath='{.spec.containers[*].lifecycle}'
 cases:
   - {kubernetes: 1.32.2, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}

@@ -16,7 +16,13 @@ bug:
 fixed:
   - pod: {name: web, phase: Running, ready: false}
     for: 10s
-phrases: [] # it has no telling message
+phrases: # it prints no message, so this is how people describe it
+  - message: '(is|as|marked|becomes?) ready (before|although|even though|while|despite).{0,40}startup ?probe'
+    generic: true
+    hint: the container has a startup probe and no readiness probe
+identify:
+  component: kubelet
+  check: kubectl get pod POD -n NAMESPACE -o jsonpath='{.status.containerStatuses[*].started} {.status.containerStatuses[*].ready}'
 cases:
   - {kubernetes: 1.18.4, expect: bug}
   - {kubernetes: 1.18.8, expect: fixed}

@@ -23,7 +23,18 @@ bug:
 fixed:
   - event: {object: pod/web, reason: FailedScheduling, message: Insufficient}
 phrases:
-  - message: 'Server rejected event.*can have at most 1024 characters|is invalid: message: Invalid value.*can have at most 1024 characters'
+  - message: >-
+      Server rejected event.*can have at most 1024 characters|
+      is invalid: (message|note): Invalid value.*can have at most 1024 characters
+    from: scheduler
+    generic: true
+    hint: the scheduler logs it, of a pod that is Pending and has no event
+identify:
+  component: scheduler
+  releases: "<1.21"
+  needs:
+    - {fact: the event is about a pod that cannot be scheduled, match: FailedScheduling|nodes are available}
+  check: kubectl get pod POD -n NAMESPACE -o jsonpath='{.status.conditions[*].message}' | wc -c
 cases:
   - {kubernetes: 1.20.1, expect: bug}
   - {kubernetes: 1.20.3, expect: fixed}

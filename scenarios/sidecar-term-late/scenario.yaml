@@ -24,7 +24,13 @@ bug:
     for: 15s
 fixed:
   - log: {pod: web, container: first, message: got TERM}
-phrases: [] # it has no telling message
+phrases: # it prints no message, so this is how people describe it
+  - message: '(sidecars?|restartable init).{0,80}(not|never|n''t) (yet )?started.{0,160}(terminat|grace period)'
+    generic: true
+    hint: the pod was deleted during init, and an earlier sidecar got no TERM until the grace period ended
+identify:
+  component: kubelet
+  check: kubectl get pod POD -n NAMESPACE -o jsonpath='{.metadata.deletionTimestamp} {.status.initContainerStatuses[*].state}'
 cases:
   - {kubernetes: 1.30.3, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}

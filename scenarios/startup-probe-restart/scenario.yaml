@@ -22,7 +22,14 @@ fixed:
     for: 10s
   - event: {object: pod/web, reason: Unhealthy, message: Startup probe failed}
     since: exit
-phrases: [] # it has no telling message
+phrases: # it prints no message, so this is how people describe it
+  - message: >-
+      startup ?probes?.{0,30}(not|n't|never|only|skipped|ignored|stops?).{0,40}(after|on|upon|when).{0,30}restart
+    generic: true
+    hint: the container has restarted, and counts as started although its startup probe would fail
+identify:
+  component: kubelet
+  check: kubectl get pod POD -n NAMESPACE -o jsonpath='{.status.containerStatuses[*].restartCount} {.status.containerStatuses[*].started}'
 cases:
   - {kubernetes: 1.21.0, expect: bug}
   - {kubernetes: 1.20.3, expect: fixed}

@@ -17,8 +17,21 @@ fixed:
     absent: true
     for: 5s
 phrases:
+  - {message: 'kubernetes/pkg/controller/statefulset\.\(\*defaultStatefulSetControl\)\.truncateHistory', from: controller-manager}
+  # Operators that copied the controller have this function too.
   - message: 'StatefulSetControl\)\.truncateHistory'
-  - message: 'kube-controller-manager.*panic.*slice bounds out of range'
+    from: controller-manager
+    generic: true
+    hint: &hint the controller manager panics, and a StatefulSet has a negative revisionHistoryLimit
+  - {message: 'panic.*slice bounds out of range', with: kube-controller-manager, from: controller-manager, generic: true, hint: *hint}
+identify:
+  component: controller-manager
+  releases: "<1.32"
+  needs:
+    - fact: the history is cut at a bound that is out of range
+      match: 'revisionHistoryLimit: -\d|negative revisionHistoryLimit|StatefulSetControl\)\.truncateHistory'
+      anywhere: true
+  check: kubectl get statefulsets -A -o custom-columns=NAME:.metadata.name,LIMIT:.spec.revisionHistoryLimit
 cases:
   - {kubernetes: 1.31.4, expect: bug}
   - {kubernetes: 1.32.2, expect: fixed}

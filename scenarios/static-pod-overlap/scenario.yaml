@@ -44,7 +44,15 @@ bug:
   - log: {pod: web-*, message: new overlaps}
 fixed:
   - log: {pod: web-*, message: new is alone}
-phrases: [] # it has no telling message
+phrases: # it prints no message, so this is how people describe it
+  - message: >-
+      static ?pods?.{0,120}(start|creat)\w{0,3} before the (old|previous)|
+      static ?pods?.{0,120}(old and new|new and old).{0,60}(same time|overlap|simultaneous)
+    generic: true
+    hint: the manifest was edited, and both containers run at once
+identify:
+  component: kubelet
+  check: crictl ps
 cases:
   - {kubernetes: 1.20.1, expect: bug}
   - {kubernetes: 1.20.3, expect: fixed}

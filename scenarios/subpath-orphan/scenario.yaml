@@ -26,8 +26,12 @@ bug:
 fixed:
   - step: {name: plant, output: cleaned up}
 phrases:
-  - message: 'failed to rmdir\(\) subpath.*not a directory'
-  - message: volume subpaths are still present on disk
+  - {message: 'failed to rmdir\(\) subpath.*not a directory', from: kubelet}
+  - {message: volume subpaths are still present on disk, from: kubelet}
+identify:
+  component: kubelet
+  releases: "<1.30"
+  check: find /var/lib/kubelet/pods/UID/volume-subpaths -type f
 cases:
   - {kubernetes: 1.25.3, expect: bug}
   - {kubernetes: 1.29.4, expect: fixed}

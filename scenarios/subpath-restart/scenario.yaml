@@ -21,6 +21,22 @@ fixed:
   - log: {pod: web, message: started with two}
 phrases:
   - message: 'mounting .*volume-subpaths/.*no such file or directory'
+    generic: true
+    hint: the subPath is of a ConfigMap or Secret that has changed, and a new pod starts well
+identify:
+  component: kubelet
+  releases: "<1.19"
+  needs:
+    - {fact: the volume is a ConfigMap or a Secret, match: 'config ?map|secretName|secret volume'}
+    - fact: the container had run before, or the volume has changed
+      match: >-
+        Restart ?Count: [1-9]|(container|pod)s? (is |was |gets )?restart|
+        (chang|updat|modif|edit)\w{1,5} (the |a )?(config ?map|secret)|
+        (config ?map|secret)s? (is |was |has been )?(chang|updat|modif|edit)
+  against:
+    - fact: the mount point cannot be made, which fails at the first start too
+      match: volume-subpaths/.{0,400}(read-only file system|not a directory)
+  check: grep 'volume-subpaths' /proc/self/mountinfo | grep deleted
 cases:
   - {kubernetes: 1.18.8, expect: bug}
   - {kubernetes: 1.20.1, expect: fixed}

@@ -28,7 +28,28 @@ fixed:
     absent: true
     for: 10s
 phrases:
-  - message: 'Predicate NodeAffinity failed'
+  - message: Predicate NodeAffinity failed
+    from: kubelet
+    generic: true
+    hint: &hint the pod had succeeded before its kubelet restarted
+  # Any other check of admission does the same.
+  - {message: UnexpectedAdmissionError, with: Succeeded|Completed, from: kubelet, generic: true, hint: *hint}
+identify:
+  component: kubelet
+  releases: ">=1.22, <1.32"
+  needs:
+    - fact: the pod had already succeeded
+      match: >-
+        (phase|Status): Succeeded|(completed|succeeded|finished) (job )?pods?|
+        (pods?|jobs?).{0,30}(already|had|has|have) (completed|succeeded|finished)|from (Completed|Succeeded) to|
+        restartPolicy: (Never|OnFailure).*reason: Completed
+    - fact: a kubelet restarted
+      match: kubelet.{0,30}restart|restart.{0,30}kubelet|reboot|Starting kubelet
+      anywhere: true
+  against:
+    - fact: the pod is of a kind that runs for ever, and so never succeeds
+      match: '(Controlled By|kind): (ReplicaSet|DaemonSet|StatefulSet)|pod-template-hash|restartPolicy: Always'
+  check: kubectl get pod POD -n NAMESPACE -o jsonpath='{.status.containerStatuses[*].state}'
 cases:
   - {kubernetes: 1.30.3, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}

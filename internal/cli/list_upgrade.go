@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/relapse-project/relapse/internal/catalogue"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/report"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+type listedUpgrade struct {
+	From    string   `json:"from"`
+	To      string   `json:"to"`
+	Fixes   []string `json:"fixes"`
+	Brings  []string `json:"brings"`
+	Stays   []string `json:"stays"`
+	Unknown []string `json:"unknown"`
+}
+
+// listUpgrade is `relapse list --from V --to V`.
+func listUpgrade(out io.Writer, scenarios []*scenario.Scenario, from, to, format string) error {
+	if from == "" || to == "" {
+		return errors.New("--from and --to go together; write them like --from 1.33.4 --to 1.34.3")
+	}
+	first, fromErr := release.ParseVersion(from)
+	second, toErr := release.ParseVersion(to)
+	if err := errors.Join(fromErr, toErr); err != nil {
+		return err
+	}
+	u := catalogue.CompareReleases(scenarios, first, second)
+	if format == "json" {
+		return report.WriteJSON(out, listedUpgrade{
+			u.From.String(), u.To.String(), scenarioNames(u.Fixes), scenarioNames(u.Brings), scenarioNames(u.Stays), scenarioNames(u.Unknown),
+		})
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "From %s to %s:\n", u.From, u.To)
+	section := func(heading string, scenarios []*scenario.Scenario) {
+		if len(scenarios) > 0 {
+			fmt.Fprintf(table, "\n%s (%d)\n", heading, len(scenarios))
+		}
+		for _, s := range scenarios {
+			fmt.Fprintf(table, "  %s\t%s\n", s.Name, report.Printable(s.Summary))
+		}
+	}
+	section("Fixes", u.Fixes)
+	section("Brings", u.Brings)
+	section("In both", u.Stays)
+	section("Unknown, because it was not measured", u.Unknown)
+	if len(u.Unknown) > 0 {
+		wordUnmeasured(table, u)
+	} else if len(u.Fixes)+len(u.Brings) == 0 {
+		fmt.Fprintln(table, "\nIt neither fixes nor brings a known bug.")
+	}
+	return table.Flush()
+}
+
+func wordUnmeasured(out io.Writer, u catalogue.Upgrade) {
+	measured, _ := catalogue.Measurements() // a test reads it
+	if releases := measured.Releases(); !slices.Contains(releases, u.From.String()) || !slices.Contains(releases, u.To.String()) {
+		fmt.Fprintf(out, "\nThe measured releases are %s.", strings.Join(releases, ", "))
+	}
+	fmt.Fprintf(out, "\nTo find out, run: relapse run -k %s -k %s\n", u.From, u.To)
+}
+
+func scenarioNames(scenarios []*scenario.Scenario) []string {
+	names := []string{}
+	for _, s := range scenarios {
+		names = append(names, s.Name)
+	}
+	return names
+}

@@ -1,0 +1,135 @@
+package identify
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"regexp"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxPiece is the length at which a long line is cut.
+const maxPiece = 8 << 10
+
+// encodingOf returns the encoding of a text that starts so, or nil for UTF-8.
+func encodingOf(head []byte) encoding.Encoding {
+	// Text that was cut from a UTF-16 file has lost its byte order mark, but every other byte is still zero.
+	head = head[:min(len(head), 64)]
+	var zeros [2]int
+	for i, c := range head {
+		if c == 0 {
+			zeros[i%2]++
+		}
+	}
+	switch {
+	case bytes.HasPrefix(head, []byte("\xff\xfe")), zeros[1] > len(head)/4 && zeros[0] < len(head)/8:
+		return textunicode.UTF16(textunicode.LittleEndian, textunicode.UseBOM)
+	case bytes.HasPrefix(head, []byte("\xfe\xff")), zeros[0] > len(head)/4 && zeros[1] < len(head)/8:
+		return textunicode.UTF16(textunicode.BigEndian, textunicode.UseBOM)
+	}
+	return nil
+}
+
+// isBinary does not count zeros, which a log has after a power cut.
+func isBinary(head []byte) bool {
+	controls := 0
+	for _, c := range head {
+		if c > 0 && c < '\a' || c > '\r' && c < ' ' && c != '\x1b' {
+			controls++
+		}
+	}
+	return controls > len(head)/25+1 && encodingOf(head) == nil
+}
+
+// eachLine visits the lines of a text. A long line comes in pieces, and whole is false for all but the last.
+func eachLine(input io.Reader, head, buffer []byte, visit func(line []byte, whole bool)) error {
+	if utf16 := encodingOf(head); utf16 != nil {
+		input = transform.NewReader(input, utf16.NewDecoder())
+	}
+	whole := false
+	scanner := bufio.NewScanner(input)
+	scanner.Buffer(buffer, len(buffer))
+	scanner.Split(func(data []byte, atEOF bool) (advance int, line []byte, err error) {
+		advance, line, whole = cutLine(data, atEOF)
+		return advance, line, nil
+	})
+	for scanner.Scan() {
+		visit(scanner.Bytes(), whole)
+	}
+	return scanner.Err()
+}
+
+// nextItem is where one API object ends and the next starts, in JSON that is all on one line.
+var nextItem = regexp.MustCompile(`(?:\},?|"items":\[)(\{"(?:metadata|apiVersion|kind)":)`)
+
+func cutLine(data []byte, atEOF bool) (advance int, line []byte, whole bool) {
+	line = data[:min(len(data), maxPiece)]
+	if end := bytes.IndexByte(line, '\n'); end >= 0 {
+		line, whole = line[:end], true
+	}
+	if end := bytes.IndexByte(line, '\r'); end >= 0 && end+1 < len(data) {
+		line, whole = line[:end], true
+	}
+	switch {
+	case whole && bytes.HasPrefix(data[len(line):], []byte("\r\n")):
+		advance = len(line) + 2
+	case whole:
+		advance = len(line) + 1
+	case len(data) > maxPiece:
+		for len(line) > maxPiece-utf8.UTFMax && !utf8.RuneStart(data[len(line)]) {
+			line = line[:len(line)-1]
+		}
+		advance = len(line)
+	case !atEOF || len(data) == 0:
+		return 0, nil, false
+	default:
+		advance, whole = len(line), true
+	}
+	if bytes.Contains(line, []byte(`"metadata":{`)) {
+		for _, at := range nextItem.FindAllSubmatchIndex(line, -1) {
+			// An owner or a subject starts with the same keys, but has no metadata.
+			if item := line[at[2]:]; bytes.Contains(item[:min(len(item), 96)], []byte(`"metadata":{`)) {
+				return at[2], line[:at[2]], false
+			}
+		}
+	}
+	return advance, line, whole
+}
+
+// colour is a terminal's control sequence: as it is, as JSON or a shell escapes it, or with its escape replaced.
+var colour = regexp.MustCompile(`(?:\x1b|\\+(?:u001[bB]|x1[bB]|033|e)|\^\[|#033|[␛\x{FFFD}])\[[0-9;:?]*[A-Za-z]`)
+
+var colourStarts = []string{"\x1b", "1b", "1B", "033", `\e`, "^[", "␛", "\uFFFD"}
+
+// undecorated returns a line without colours, borders and the marks of a quotation.
+func undecorated(line []byte) []byte {
+	if hasColour(line) {
+		line = colour.ReplaceAll(line, nil)
+	}
+	for {
+		r, size := utf8.DecodeRune(line)
+		if !isBorder(r) && r != '>' && r != '|' && r != '\ufeff' {
+			return bytes.TrimRightFunc(line, func(r rune) bool { return r == ' ' || r == '\r' || isBorder(r) })
+		}
+		line = bytes.TrimPrefix(line[size:], []byte(" "))
+	}
+}
+
+func hasColour(line []byte) bool {
+	for at := 0; ; at++ {
+		next := bytes.IndexByte(line[at:], '[')
+		if next < 0 {
+			return false
+		}
+		at += next
+		for _, start := range colourStarts {
+			if bytes.HasSuffix(line[:at], []byte(start)) {
+				return true
+			}
+		}
+	}
+}

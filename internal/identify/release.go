@@ -1,0 +1,93 @@
+package identify
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/relapse-project/relapse/internal/catalogue"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// weighRelease takes, of several releases, the one that fits the bug best: any of them may be where it failed.
+func (s *Search) weighRelease(of *scenario.Scenario) reason {
+	named, source := s.versions.of(of.Identify.Component)
+	if s.Release != nil {
+		named, source = []release.Version{*s.Release}, "you gave"
+	}
+	switch {
+	case len(named) > 0:
+	case isPast(of):
+		return reason{Possible, false, fmt.Sprintf("only old releases (%s) have the defect; give yours with -k", of.Identify.Releases)}
+	case len(s.versions[ofClient]) > 0:
+		return reason{Likely, false, "only kubectl's own version is given, and not the cluster's; give that with -k"}
+	default:
+		return reason{Likely, false, "the release is not known; give it with -k"}
+	}
+	best := reason{allows: -1}
+	for _, version := range named {
+		r := weighVersion(of, version)
+		if r.allows > best.allows || r.allows == best.allows && r.supports && !best.supports {
+			r.text = fmt.Sprintf("%s %s, %s", source, version, r.text)
+			best = r
+		}
+	}
+	return best
+}
+
+// weighVersion asks a measurement first, then upstream's range, and then the measured releases on either side.
+func weighVersion(of *scenario.Scenario, version release.Version) reason {
+	version.Suffix = ""
+	has := catalogue.HasBug(of)
+	if bug, measured := has[version]; measured && bug {
+		return reason{Likely, true, "which has the bug"}
+	} else if measured {
+		return reason{Unlikely, false, "which was measured, and does not have the bug"}
+	}
+	var older, newer *release.Version
+	for _, measured := range slices.SortedFunc(maps.Keys(has), release.Version.Compare) {
+		switch {
+		case version.Patch < 0 && measured.Minor == version.Minor && has[measured]:
+			return reason{Likely, true, fmt.Sprintf("and %s has the bug", measured)}
+		case measured.Compare(version) < 0:
+			older = &measured
+		case newer == nil:
+			newer = &measured
+		}
+	}
+	upstream := of.Identify.Releases
+	switch {
+	case isPast(of) && !inRange(version, upstream):
+		return reason{Possible, false, fmt.Sprintf("and only %s has the defect, but another cause can bring the same state about", upstream)}
+	case upstream != "" && !inRange(version, upstream):
+		return reason{Unlikely, false, fmt.Sprintf("which was not measured, and is outside the bug's range (%s)", upstream)}
+	case older != nil && newer != nil && has[*older] && has[*newer]:
+		return reason{Likely, true, fmt.Sprintf("which is between %s and %s, and both have the bug", older, newer)}
+	case older != nil && has[*older]:
+		return reason{Likely, false, fmt.Sprintf("which was not measured; %s before it has the bug", older)}
+	case newer != nil && has[*newer]:
+		return reason{Likely, false, fmt.Sprintf("which was not measured; %s after it has the bug", newer)}
+	case older != nil || newer != nil:
+		return reason{Possible, false, "which was not measured; the nearest releases that were do not have the bug"}
+	}
+	if upstream != "" {
+		return reason{Likely, true, fmt.Sprintf("which was not measured, but is inside the bug's range (%s)", upstream)}
+	}
+	return reason{Likely, false, "which was not measured"}
+}
+
+// isPast says whether the defect is in releases that cannot be run, so that the scenario induces its symptom in others.
+func isPast(s *scenario.Scenario) bool { return s.Fidelity == "induced" && s.Identify.Releases != "" }
+
+// inRange takes a minor alone for any of its patches.
+func inRange(version release.Version, constraint string) bool {
+	patches := []int{version.Patch}
+	if version.Patch < 0 {
+		patches = []int{0, 999}
+	}
+	return slices.ContainsFunc(patches, func(patch int) bool {
+		ok, _ := release.Version{Minor: version.Minor, Patch: patch}.Satisfies(constraint) // the loader checked it
+		return ok
+	})
+}

@@ -1,0 +1,144 @@
+package identify
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+
+	"github.com/relapse-project/relapse/internal/release"
+)
+
+// role says whose version a text gives.
+type role int
+
+const (
+	// inProse is a version of Kubernetes that a person wrote.
+	inProse role = iota
+	ofClient
+	ofServer
+	ofKubelet
+	roles
+)
+
+// maxVersions limits those kept for a role. A cluster has a few.
+const maxVersions = 16
+
+// versions has the releases that the input names.
+type versions [roles][]release.Version
+
+var (
+	versionAt = regexp.MustCompile(`^1\.\d{1,2}(?:\.\d{1,3})?`)
+	// notVersion follows a number that is an address, a size or a time.
+	notVersion = regexp.MustCompile(`^(?:\.?\d|[a-wyzA-Z%µ])`)
+	// distribution follows the version of a distribution of Kubernetes.
+	distribution = regexp.MustCompile(`^(?:-gke|-eks|\+k3s|-k3s|\+rke2|\+k0s|\+vmware|\+IKS|-aliyun|-tke)`)
+
+	// These are tried, in order, on the text before a number.
+	clientBefore = regexp.MustCompile(`(?i)client ?version\W+(?:version\.Info[^}]*GitVersion\W+|(?:\w+\W+){1,14}?gitVersion\W+)?v?$|kubectl(?: version)?[ :]+v?$`)
+	serverBefore = regexp.MustCompile(`(?i)server ?version\W+(?:version\.Info[^}]*GitVersion\W+|(?:\w+\W+){1,14}?gitVersion\W+)?v?$|` +
+		`kube-(?:apiserver|controller-manager|scheduler)(?:-\w+)?:v$`)
+	kubeletBefore = regexp.MustCompile(`(?i)kubelet[ _]?version\W+v?$|kubelet --version\s+Kubernetes v$|` +
+		`\s(?:Not)?Ready\S*[ \t]+(?:\S+[ \t]+)?\d\w*[ \t]+v$`)
+	proseBefore = regexp.MustCompile(`(?i)\b(?:kubernetes|k8s|kubelet|kubeadm|k3s|rke2|microk8s|eks|gke|aks|clusters?|nodes?|node ?pools?|control.plane)` +
+		`(?:[\W_]+(?:server|version|release|is|are|was|on|at|runs?|running|to|with|upgraded?|updated?|use|kubectl)){0,4}[\W_]+v?$`)
+
+	// A change of release is often told without the word Kubernetes next to either number.
+	change     = regexp.MustCompile("^[\\w.+`-]*\\s*(?:to|->|→|=>)\\s*`?v?(1\\.\\d{1,2}(?:\\.\\d{1,3})?)")
+	changeOf   = regexp.MustCompile(`(?i)\b(?:kubernetes|k8s|kubelet|k3s|rke2|eks|gke|aks|cluster|node|pool)s?\W+(?:\w+\W+){0,2}from\W+v?$`)
+	changeBack = regexp.MustCompile(`(?i)(?:downgrad|revert|roll\w* ?back)[^\n]*$`)
+)
+
+// read notes the versions in a passage. Only what a person wrote is read as prose.
+func (v *versions) read(p *passage, path string, byPerson bool) {
+	text := p.text
+	byPerson = byPerson && (p.form == prose || p.form == tableRow)
+	for at := 0; ; at += 2 {
+		next := bytes.Index(text[at:], []byte("1."))
+		if next < 0 {
+			return
+		}
+		at += next
+		if !startsNumber(text, at, byPerson) {
+			continue
+		}
+		number := versionAt.Find(text[at:min(len(text), at+12)])
+		before, after := text[max(0, at-320):at], text[at+len(number):min(len(text), at+len(number)+48)]
+		if number == nil || notVersion.Match(after) {
+			continue
+		}
+		near := before[max(0, len(before)-96):]
+		switch {
+		case bytes.HasSuffix([]byte(path), []byte("kubernetes-version.txt")): // of kind export logs
+			v.add(ofKubelet, number)
+		case !byPerson && !mayBeStated(near):
+		case clientBefore.Match(before):
+			v.add(ofClient, number)
+		case serverBefore.Match(before):
+			v.add(ofServer, number)
+		case kubeletBefore.Match(near):
+			v.add(ofKubelet, number)
+		case byPerson:
+			at += v.readProse(near, number, after)
+		}
+	}
+}
+
+// startsNumber says whether "1." at that place starts a word. Programs always print the v.
+func startsNumber(text []byte, at int, byPerson bool) bool {
+	if at == 0 {
+		return false
+	}
+	return text[at-1] == 'v' || byPerson && bytes.IndexByte([]byte(" \t\n`(*\"':=_"), text[at-1]) >= 0
+}
+
+// mayBeStated spares the expressions the image tags and labels of a dump.
+func mayBeStated(before []byte) bool {
+	for _, word := range []string{"etVersion", "et Version", "itVersion", "er Version", "nt Version", "kube-", "Ready"} {
+		if bytes.Contains(before, []byte(word)) {
+			return true
+		}
+	}
+	return false
+}
+
+// readProse returns how many further bytes it has dealt with.
+func (v *versions) readProse(before, number, after []byte) int {
+	named := proseBefore.Match(before) || distribution.Match(after)
+	if to := change.FindSubmatchIndex(after); to != nil && (named || changeOf.Match(before)) {
+		// People write about the release that they went to, unless they went back.
+		if changeBack.Match(before) {
+			v.add(inProse, number)
+		} else {
+			v.add(inProse, after[to[2]:to[3]])
+		}
+		return len(number) + to[1] - 2
+	}
+	if named {
+		v.add(inProse, number)
+	}
+	return 0
+}
+
+func (v *versions) add(r role, text []byte) {
+	version, err := release.ParseVersion(string(text))
+	if err == nil && len(v[r]) < maxVersions && !slices.Contains(v[r], version) {
+		v[r] = append(v[r], version)
+	}
+}
+
+// of returns the releases that a component may run, from the best source that there is, and words for that source.
+func (v *versions) of(component string) ([]release.Version, string) {
+	order := []role{ofServer, ofKubelet, inProse}
+	switch component {
+	case "kubelet", "kube-proxy":
+		order = []role{ofKubelet, ofServer, inProse}
+	case "kubectl":
+		order = []role{ofClient}
+	}
+	for _, r := range order {
+		if len(v[r]) > 0 {
+			return v[r], [roles]string{"the text names", "kubectl is", "the server runs", "a kubelet runs"}[r]
+		}
+	}
+	return nil, ""
+}
