@@ -273,6 +273,15 @@ func TestEventsThatKubernetesHoldsBack(t *testing.T) {
 	})
 }
 
+func TestASeriesInAnEarlyRecording(t *testing.T) {
+	s := orAbsent(t, "event: {reason: FailedScheduling}\ncount: 3")
+	const once = "1 trigger; 1 event FailedScheduling; "
+	ended := entries{{At: time.Second, Step: &timeline.Step{Name: "first", Ended: true}}}
+	for text, want := range map[string]Verdict{once + "2 judge; 9 end": Fixed, once + "1 event FailedScheduling; 2 judge; 9 end": Inconclusive} {
+		assert.Check(t, cmp.Equal(replay(t, s, slices.Insert(script(text), 5, ended...)).Verdict, want), text)
+	}
+}
+
 func TestAnOldStateDoesNotOutliveItsTime(t *testing.T) {
 	const line = "object: {ref: cm, cel: int(self.data.n) > 3}"
 	pending, one := configMap("1", `{"data": {"n": "pending"}}`), configMap("1", `{"data": {"n": "1"}}`)
