@@ -79,7 +79,7 @@ func runOutside(ctx context.Context, o options) error {
 	case o.scenarios == "":
 		return errors.New("name a scenario, like: make e2e-guest SCENARIO=env-multibyte")
 	}
-	if err := checkTools(ctx); err != nil {
+	if err := checkTools(); err != nil {
 		return err
 	}
 	c, err := cache.Open(ctx)
@@ -105,7 +105,7 @@ func runOutside(ctx context.Context, o options) error {
 		return err
 	}
 	results := filepath.Join(o.results, time.Now().Format("20060102-150405-")+o.engine)
-	if err := boot(ctx, dir, shared, results); err != nil {
+	if err := boot(ctx, c, dir, shared, results); err != nil {
 		return err
 	}
 	return collect(shared, loaded, results)
