@@ -26,6 +26,10 @@ type Backend struct {
 	// Intercept, if set, comes before each call, and fails it by returning an error.
 	// An apierrors.APIStatus becomes the API server's answer.
 	Intercept func(ctx context.Context, call Call) error
+	// Seed, if set, fills each trial's new namespace, and so lets a verdict depend on the cluster.
+	Seed func(c *Cluster, namespace string)
+	// Slowdown is what each health check says of the host.
+	Slowdown float64
 
 	t testing.TB
 
@@ -119,7 +123,7 @@ func (p *plan) Notes() []string { return []string{"the cluster is a fake"} }
 func (p *plan) Close() { p.backend.count(&p.backend.ledger.Plans, -1) }
 
 // startTime is long enough for starts to overlap.
-const startTime = time.Second
+const startTime = 50 * time.Millisecond
 
 func (p *plan) Create(ctx context.Context, _ string) (backend.Cluster, error) {
 	b := p.backend

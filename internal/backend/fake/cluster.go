@@ -104,6 +104,9 @@ func (c *Cluster) NewNamespace(ctx context.Context) (string, time.Time, error) {
 	}
 	name := fmt.Sprint("run-", c.namespaces.Add(1))
 	c.Server.Put(fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}}`, name))
+	if seed := c.backend.Seed; seed != nil {
+		seed(c, name)
+	}
 	return name, time.Now().Truncate(time.Second), nil
 }
 
@@ -112,12 +115,15 @@ func (c *Cluster) StartSidecar(ctx context.Context, spec scenario.Sidecar, _ str
 	if err := c.call(ctx, "StartSidecar "+spec.Name); err != nil {
 		return nil, err
 	}
-	return c.newMachine(spec.Name, nil), nil
+	return c.NewSidecar(spec.Name), nil
 }
+
+// NewSidecar is StartSidecar without a call.
+func (c *Cluster) NewSidecar(name string) *Machine { return c.newMachine(name, nil) }
 
 // Health reports a failed call as the real one does, as a node that does not answer.
 func (c *Cluster) Health(ctx context.Context, _ time.Time) backend.Health {
-	var health backend.Health
+	health := backend.Health{Slowdown: c.backend.Slowdown}
 	err := c.call(ctx, "Health")
 	for _, m := range c.Machines {
 		components := m.status().Components

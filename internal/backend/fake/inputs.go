@@ -32,11 +32,13 @@ func (Releases) Resolve(_ context.Context, v release.Version) (release.Release, 
 	return release.Release{Version: release.Version{Minor: v.Minor}}, nil
 }
 
-// Scenario loads a scenario file that lacks its apiVersion, kind and name. files are names and contents in turn.
+// ScenarioHead starts the file of a scenario named test.
+const ScenarioHead = "apiVersion: " + scenario.APIVersion + "\nkind: Scenario\nname: test\n"
+
+// Scenario loads the scenario of which text follows ScenarioHead. files are names and contents in turn.
 func Scenario(t testing.TB, text string, files ...string) *scenario.Scenario {
 	t.Helper()
-	const head = "apiVersion: " + scenario.APIVersion + "\nkind: Scenario\nname: test\n"
-	folder := fstest.MapFS{scenario.FileName: {Data: []byte(head + text)}}
+	folder := fstest.MapFS{scenario.FileName: {Data: []byte(ScenarioHead + text)}}
 	for i := 0; i < len(files); i += 2 {
 		folder[files[i]] = &fstest.MapFile{Data: []byte(files[i+1])}
 	}

@@ -32,7 +32,10 @@ func (b *Backend) openStream() (closeStream func()) {
 }
 
 func (b *Backend) checkLedger() {
-	time.Sleep(time.Second) // a stream ends a moment after its reader has
+	// A stream ends a moment after its reader has.
+	for start := time.Now(); b.Ledger().Streams > 0 && time.Since(start) < 10*time.Second; {
+		time.Sleep(lag)
+	}
 	if l := b.Ledger(); l.Up != 0 || l.Plans != 0 || l.Streams != 0 {
 		b.t.Errorf("%d clusters, %d plans and %d streams have leaked", l.Up, l.Plans, l.Streams)
 	}

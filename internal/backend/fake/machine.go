@@ -150,6 +150,19 @@ func (m *Machine) PID(component string) int {
 	return m.pids[component]
 }
 
+// Problem says why the machine cannot serve, or names a component that has no process. It is no call.
+func (m *Machine) Problem() string {
+	if problem := m.snapshot().Problem(); problem != "" {
+		return problem
+	}
+	for _, name := range m.components {
+		if m.PID(name) == 0 {
+			return "has no " + name
+		}
+	}
+	return ""
+}
+
 // Logs copies what Print has added.
 func (m *Machine) Logs(ctx context.Context, out io.Writer) error {
 	if err := m.call(ctx, "Logs"); err != nil {
