@@ -28,11 +28,14 @@ type Pool struct {
 	free    *semaphore.Weighted
 	// up counts the clusters that slots have or are creating.
 	up atomic.Int64
+	// parking lets one slot at a time take or trim parked clusters, so that none trims by a count that has since grown.
+	parking *semaphore.Weighted
 }
 
 // New returns a pool with no cluster.
 func New(b backend.Backend, options Options) *Pool {
-	return &Pool{backend: b, options: options, free: semaphore.NewWeighted(int64(options.Limit))}
+	free := semaphore.NewWeighted(int64(options.Limit))
+	return &Pool{backend: b, options: options, free: free, parking: semaphore.NewWeighted(1)}
 }
 
 // Slot is room for one cluster, which it starts when it is first asked.
@@ -93,16 +96,12 @@ func (s *Slot) Get(ctx context.Context, plan backend.Plan, mayReuse bool, logDir
 }
 
 func (p *Pool) obtain(ctx context.Context, plan backend.Plan, mayReuse bool, logDir string) (backend.Cluster, error) {
-	p.up.Add(1)
 	if p.options.Reuse {
-		if mayReuse {
-			if cluster, found := plan.Unpark(ctx); found {
-				return cluster, nil
-			}
+		if cluster, found, err := p.unparkOrMakeRoom(ctx, plan, mayReuse); found || err != nil {
+			return cluster, err
 		}
-		if err := p.backend.TrimParked(ctx, p.options.Limit-int(p.up.Load())); err != nil {
-			progress.Sayf(ctx, "%v", err)
-		}
+	} else {
+		p.up.Add(1)
 	}
 	cluster, err := plan.Create(ctx, logDir)
 	if err != nil {
@@ -110,6 +109,25 @@ func (p *Pool) obtain(ctx context.Context, plan backend.Plan, mayReuse bool, log
 		return nil, err
 	}
 	return cluster, nil
+}
+
+// unparkOrMakeRoom counts one more cluster, unless it fails: a parked one, or one that there is now room to create.
+func (p *Pool) unparkOrMakeRoom(ctx context.Context, plan backend.Plan, mayReuse bool) (backend.Cluster, bool, error) {
+	if err := p.parking.Acquire(ctx, 1); err != nil {
+		return nil, false, err
+	}
+	defer p.parking.Release(1)
+	if mayReuse {
+		if cluster, found := plan.Unpark(ctx); found {
+			p.up.Add(1)
+			return cluster, true, nil
+		}
+	}
+	if err := p.backend.TrimParked(ctx, p.options.Limit-int(p.up.Load())-1); err != nil {
+		return nil, false, fmt.Errorf("making room among the clusters that --reuse has left: %w", err)
+	}
+	p.up.Add(1)
+	return nil, false, nil
 }
 
 // Retire says that the cluster is not fit for another trial.
