@@ -108,7 +108,7 @@ func (in *Injector) expireAfter(e *effect, after time.Duration) {
 	}
 	ctx, cancel := context.WithTimeout(in.life, in.undoLimit)
 	defer cancel()
-	if err := in.end(ctx, true, e); err != nil && in.life.Err() == nil {
+	if err := in.end(ctx, ending{settle: true}, e); err != nil && in.life.Err() == nil {
 		in.update(func() { in.failure = errors.Join(in.failure, err) })
 	}
 }
@@ -117,14 +117,22 @@ func (in *Injector) expireAfter(e *effect, after time.Duration) {
 func (in *Injector) Close(ctx context.Context, settle bool) error {
 	ctx, cancel := context.WithTimeout(ctx, in.undoLimit)
 	defer cancel()
-	err := in.end(ctx, settle, in.activeNow()...)
+	err := in.end(ctx, ending{settle: settle, last: true}, in.activeNow()...)
 	in.stop()
 	in.timers.Wait()
 	return err
 }
 
+// ending says how faults are ended.
+type ending struct {
+	// settle waits for the cluster to recover.
+	settle bool
+	// last gives up on a fault that cannot be undone. Otherwise that stays active, for Close to try again.
+	last bool
+}
+
 // end undoes the given faults, and those whose undoing has been waiting for them. One failure stops no other.
-func (in *Injector) end(ctx context.Context, settle bool, effects ...*effect) error {
+func (in *Injector) end(ctx context.Context, how ending, effects ...*effect) error {
 	if err := in.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
@@ -137,7 +145,11 @@ func (in *Injector) end(ctx context.Context, settle bool, effects ...*effect) er
 		in.update(func() { in.changing = append(in.changing, e) })
 		defer in.finishChange(e)
 		err := in.undo(ctx, e)
-		in.forget(e, err == nil)
+		if err == nil || how.last {
+			in.forget(e, err == nil)
+		} else {
+			e.expired = false
+		}
 		if err != nil {
 			problems = errors.Join(problems, fmt.Errorf("undoing %q: %w", e.text, err))
 			continue
@@ -146,7 +158,7 @@ func (in *Injector) end(ctx context.Context, settle bool, effects ...*effect) er
 	}
 	in.turn.Release(1)
 	for _, e := range undone {
-		if !settle || e.settle == nil {
+		if !how.settle || e.settle == nil {
 			continue
 		}
 		if err := e.settle(ctx); err != nil {
@@ -171,7 +183,7 @@ func (in *Injector) nextToUndo() *effect {
 func (in *Injector) undo(ctx context.Context, e *effect) error {
 	active := in.activeNow()
 	at := slices.Index(active, e)
-	if slices.ContainsFunc(active[:at], e.leavesUndoTo) {
+	if e.leavesUndoTo(active[:at]) {
 		return nil
 	}
 	steps := []operation{e.undo}
@@ -181,6 +193,9 @@ func (in *Injector) undo(ctx context.Context, e *effect) error {
 			moved = append(moved, later)
 			steps = slices.Concat([]operation{later.undo}, steps, []operation{later.apply})
 		}
+	}
+	if paused := slices.IndexFunc(active[:at], e.thaws); paused >= 0 {
+		steps = append(steps, active[paused].apply)
 	}
 	return inOrder(append(steps, e.reload)...)(ctx)
 }

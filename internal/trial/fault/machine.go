@@ -10,14 +10,24 @@ import (
 	"github.com/relapse-project/relapse/internal/kube"
 )
 
-func stopSidecar(s backend.Sidecar) *effect {
-	return ofSidecar(s, &effect{apply: stop(s, time.Second), undo: start(s), overlap: overlap{holds: wholeMachine}})
+func stopSidecar(in *Injector, s backend.Sidecar) *effect {
+	return in.ofSidecar(s, &effect{apply: stop(s, time.Second), undo: start(s), overlap: overlap{holds: wholeMachine}})
 }
 
-func pauseSidecar(s backend.Sidecar) *effect { return ofSidecar(s, pause(s)) }
+func pauseSidecar(in *Injector, s backend.Sidecar) *effect { return in.ofSidecar(s, pause(s)) }
 
-func ofSidecar(s backend.Sidecar, e *effect) *effect {
-	e.machine, e.down, e.settle = s, Outages{{Sidecar: s.Info().Name}}, s.WaitReady
+func (in *Injector) ofSidecar(s backend.Sidecar, e *effect) *effect {
+	name := s.Info().Name
+	e.machine, e.down = s, Outages{{Sidecar: name}}
+	e.settle = func(ctx context.Context) error {
+		if in.held().CoverSidecar(name) {
+			return nil
+		}
+		if err := s.WaitReady(ctx); err != nil && !in.held().CoverSidecar(name) {
+			return err
+		}
+		return nil // or another fault has taken it down meanwhile
+	}
 	return e
 }
 

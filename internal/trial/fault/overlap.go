@@ -17,7 +17,7 @@ type overlap struct {
 	starts string
 	// volatile is set if it does not outlive a restart of its machine.
 	volatile bool
-	// wipes is set if it restarts its machine, now or when it is undone.
+	// wipes is set if it restarts its machine, now or when its `for` is over.
 	wipes bool
 
 	// paths are the files and folders that it changes.
@@ -69,14 +69,21 @@ func (e *effect) loses(earlier *effect) bool {
 	return e.machine == earlier.machine && e.wipes && earlier.volatile && !e.releases(earlier)
 }
 
-// leavesUndoTo says whether an earlier fault will undo this one along with itself: it holds the same
-// thing, or it is due to put the same file back, so that its own content need not show again.
-func (e *effect) leavesUndoTo(earlier *effect) bool {
-	if e.machine != earlier.machine {
-		return false
+// leavesUndoTo says whether one of the earlier faults will undo this one along with itself: it holds the same
+// thing, or it comes right beneath and is due to put the same file back, so that its own content need not show again.
+func (e *effect) leavesUndoTo(earlier []*effect) bool {
+	for _, other := range slices.Backward(earlier) {
+		if e.holds != "" && e.machine == other.machine && e.holds == other.holds && e.freezes == other.freezes {
+			return true
+		}
+		if e.buildsOn(other) {
+			return e.overwrites && other.overwrites && other.expired && slices.Equal(e.paths, other.paths)
+		}
 	}
-	if e.holds != "" {
-		return e.holds == earlier.holds && e.freezes == earlier.freezes
-	}
-	return e.overwrites && earlier.overwrites && earlier.expired && slices.Equal(e.paths, earlier.paths)
+	return false
+}
+
+// thaws says whether undoing this fault starts a machine that an earlier one is still to keep paused.
+func (e *effect) thaws(earlier *effect) bool {
+	return e.machine == earlier.machine && e.holds == wholeMachine && !e.freezes && earlier.freezes && !earlier.expired
 }

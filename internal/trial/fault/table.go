@@ -77,6 +77,9 @@ func (in *Injector) plan(ctx context.Context, f scenario.Fault) (*effect, error)
 		return nil, err
 	}
 	e.text = f.String()
+	if e.undo != nil && f.For == 0 {
+		e.wipes = false // its machine starts again only once the trial is over
+	}
 	return e, nil
 }
 
@@ -84,7 +87,7 @@ func (in *Injector) plan(ctx context.Context, f scenario.Fault) (*effect, error)
 type byTarget struct {
 	component func(*Injector, component) *effect
 	node      func(*Injector, backend.Machine) *effect
-	sidecar   func(backend.Sidecar) *effect
+	sidecar   func(*Injector, backend.Sidecar) *effect
 }
 
 func (b byTarget) plan(_ context.Context, in *Injector, r request) (*effect, error) {
@@ -95,7 +98,7 @@ func (b byTarget) plan(_ context.Context, in *Injector, r request) (*effect, err
 		if err != nil {
 			return nil, err
 		}
-		return b.sidecar(side), nil
+		return b.sidecar(in, side), nil
 	case kind == "node" && b.node != nil:
 		node, err := backend.FindNode(in.cluster, cmp.Or(name, r.Node))
 		if err != nil {

@@ -1,0 +1,238 @@
+package fault
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"gotest.tools/v3/assert"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/backend/fake"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+const (
+	configPath   = "/var/lib/kubelet/config.yaml"
+	flagsPath    = "/etc/default/kubelet"
+	manifestPath = "/etc/kubernetes/manifests/kube-scheduler.yaml"
+)
+
+var originalFiles = map[string]string{
+	configPath: "maxPods: 110\n", flagsPath: "KUBELET_EXTRA_ARGS=--v=2\n", manifestPath: "kind: Pod\n",
+	"/data/file": "original", "/data/other": "untouched",
+}
+
+// rig is an injector on two nodes and a side container. The scripts that only handle files are run by a real
+// sh, on a folder that stands for the root of every node. Those for processes, mounts and networks never are.
+type rig struct {
+	*Injector
+	t        *testing.T
+	faults   []scenario.Fault
+	machines map[string]*fake.Machine
+	root     string
+
+	lock sync.Mutex
+	// made has the mounts, rules and devices that scripts have made.
+	made map[string]bool
+	// loaded is the settings that the worker's kubelet read when it last started.
+	loaded string
+	// linesLeft, if above 0, counts down to a line of a network script that fails.
+	linesLeft int
+}
+
+// parse reads faults as a scenario has them.
+func parse(t *testing.T, faults ...string) *scenario.Scenario {
+	t.Helper()
+	return fake.Scenario(t, `
+cluster: {nodes: [{role: control-plane}, {role: worker}]}
+sidecars: [{name: db, image: busybox}]
+bug: [{pod: {name: a, phase: Failed}}]
+fixed: [{pod: {name: a, phase: Running}}]
+steps:
+  - {exec: {in: node, command: [echo]}}
+  - fault: {`+strings.Join(faults, "}\n  - fault: {")+"}\n")
+}
+
+func newRig(t *testing.T, b *fake.Backend, s *scenario.Scenario) *rig {
+	t.Helper()
+	r := &rig{t: t, root: t.TempDir(), made: map[string]bool{}, machines: map[string]*fake.Machine{}}
+	var err error
+	r.root, err = filepath.EvalSymlinks(r.root)
+	assert.NilError(t, err)
+	assert.NilError(t, os.Mkdir(r.root+"/relapse", 0o700))
+	for path, content := range originalFiles {
+		assert.NilError(t, os.MkdirAll(filepath.Dir(r.root+path), 0o700))
+		assert.NilError(t, os.WriteFile(r.root+path, []byte(content), 0o600))
+	}
+	r.loaded = r.settings()
+	for _, step := range s.Steps[1:] {
+		r.faults = append(r.faults, *step.Fault)
+	}
+	b.Exec = r.exec
+	cluster := b.Start(2)
+	side := cluster.NewSidecar("db")
+	for _, m := range append(slices.Clone(cluster.Machines), side) {
+		r.machines[m.Info().Name] = m
+	}
+	out, err := timeline.Create(filepath.Join(t.TempDir(), "timeline"), timeline.Start{})
+	assert.NilError(t, err)
+	t.Cleanup(func() { assert.Check(t, out.Close()) })
+	r.Injector = NewInjector(t.Context(), s, cluster, []backend.Sidecar{side}, out)
+	return r
+}
+
+func (r *rig) exec(_ context.Context, m *fake.Machine, streams backend.Streams, command []string) (int, error) {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	if command[0] == "systemctl" {
+		before := m.PID("kubelet")
+		code := m.Builtin(streams, command)
+		if m.PID("kubelet") != before {
+			r.loaded = r.settings()
+		}
+		return code, nil
+	}
+	switch script := command[2]; {
+	case command[0] == "realpath", streams.Stdin != nil,
+		slices.Contains([]string{readScript, backUpScript, restoreScript, removeScript, putBackScript}, script):
+		return r.runOnFiles(streams, command)
+	case script == moveManifestScript:
+		if m.PID("scheduler") == 0 && command[5] == manifestPath {
+			m.Restart("scheduler")
+		}
+		return r.runOnFiles(streams, command)
+	case script == killScript:
+		r.kill(m, command[5])
+	case script == fillScript:
+		r.made["mount "+command[4]] = true
+		fmt.Fprintln(streams.Stdout, 0)
+	case script == unfillScript:
+		delete(r.made, "mount "+command[4])
+	case strings.Contains(script, " dial "):
+		fmt.Fprintln(streams.Stdout, " 1 60 DROP\nSent 60 bytes")
+	case strings.Contains(script, "iptables "), strings.Contains(script, "tc "):
+		return r.changeNetwork(script), nil
+	default:
+		r.t.Errorf("the rig does not know the script %q", script)
+	}
+	return 0, nil
+}
+
+// runOnFiles moves each path among the arguments under the root.
+func (r *rig) runOnFiles(streams backend.Streams, command []string) (int, error) {
+	args := slices.Clone(command[1:])
+	for i, arg := range args {
+		if strings.HasPrefix(arg, "/") {
+			args[i] = r.root + arg
+		}
+	}
+	var stdout bytes.Buffer
+	// Not t.Context(): a script that is under way on a node goes on too.
+	cmd := exec.CommandContext(context.Background(), command[0], args...)
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.root, streams.Stdin, &stdout, streams.Stderr
+	err := cmd.Run()
+	_, _ = io.WriteString(streams.Stdout, strings.NewReplacer(r.root+"/", "/", r.root, "/").Replace(stdout.String()))
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
+		return exit.ExitCode(), nil
+	}
+	return 0, err
+}
+
+// kill has a process come back at once, unless it is a static pod whose manifest is away.
+func (r *rig) kill(m *fake.Machine, pid string) {
+	for _, name := range scenario.Components {
+		if fmt.Sprint(m.PID(name)) != pid {
+			continue
+		}
+		if name == "scheduler" && r.read(manifestPath) == missing {
+			m.SetProblem(name, protocol.NotRunning)
+		} else {
+			m.Restart(name)
+		}
+		return
+	}
+}
+
+// networkVerbs pairs what makes something with what removes it. What follows either names it, up to end.
+var networkVerbs = []struct{ add, remove, end string }{
+	{"iptables -w -N ", "iptables -w -X ", " ||"},
+	{"iptables -w -I ", "iptables -w -D ", " ||"},
+	{"ip link add ", "ip link del ", " "},
+	{"tc filter add ", "tc filter del ", " u32"},
+}
+
+func (r *rig) changeNetwork(script string) (code int) {
+	for line := range strings.SplitSeq(script, "\n") {
+		if r.linesLeft--; r.linesLeft == 0 {
+			return 1
+		}
+		line = strings.TrimSuffix(line, " || status=1")
+		for _, verb := range networkVerbs {
+			if rest, adds := strings.CutPrefix(line, verb.add); adds {
+				name, _, _ := strings.Cut(rest, verb.end)
+				r.made[verb.add+name] = true
+			} else if name, removes := strings.CutPrefix(line, verb.remove); removes {
+				if !r.made[verb.add+name] {
+					code = 1
+				}
+				delete(r.made, verb.add+name)
+			}
+		}
+	}
+	return code
+}
+
+const missing = "(missing)"
+
+func (r *rig) read(path string) string {
+	content, err := os.ReadFile(r.root + path)
+	if err != nil {
+		return missing
+	}
+	return string(content)
+}
+
+func (r *rig) settings() string { return r.read(configPath) + r.read(flagsPath) }
+
+// differences lists all that is not as it was before the first fault, apart from relapse's own folder.
+func (r *rig) differences() []string {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	found := slices.Collect(maps.Keys(r.made))
+	paths := maps.Clone(originalFiles)
+	assert.Check(r.t, fs.WalkDir(os.DirFS(r.root), ".", func(path string, entry fs.DirEntry, err error) error {
+		if _, known := paths["/"+path]; err == nil && !known && !entry.IsDir() && !strings.HasPrefix(path, "relapse/") {
+			paths["/"+path] = missing
+		}
+		return err
+	}))
+	for path, original := range paths {
+		if now := r.read(path); now != original {
+			found = append(found, path+": "+now)
+		}
+	}
+	if r.loaded != originalFiles[configPath]+originalFiles[flagsPath] {
+		found = append(found, "the kubelet has other settings")
+	}
+	for name, m := range r.machines {
+		if problem := m.Problem(); problem != "" {
+			found = append(found, name+" "+problem)
+		}
+	}
+	slices.Sort(found)
+	return found
+}
