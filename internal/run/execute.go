@@ -48,6 +48,9 @@ func (r *Runner) execute(ctx context.Context, job Job, slot *pool.Slot, mayReuse
 	case err != nil:
 		e.Fail(err.Error())
 	}
+	if ctx.Err() != nil {
+		e.Kept = nil // an interrupted command leaves nothing
+	}
 	if ctx.Err() != nil && !e.Verdict.Decided() {
 		e.Fail(result.Interrupted)
 	}
@@ -122,6 +125,7 @@ func (e *execution) attempts(ctx context.Context, scratch string) string {
 
 // attempt runs one trial. cleanUp makes room on its cluster for the next.
 func (e *execution) attempt(ctx context.Context, dir string) (made attempt, cleanUp func()) {
+	e.Kept = nil // an earlier attempt's cluster may be replaced
 	var cluster backend.Cluster
 	err := os.Mkdir(dir, 0o700)
 	if err == nil {

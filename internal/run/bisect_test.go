@@ -1,0 +1,114 @@
+package run_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"testing/synctest"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/backend/fake"
+	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/run"
+)
+
+func between(good, bad string) run.BisectOptions {
+	return run.BisectOptions{Good: good, Bad: bad, Versions: []string{"all"}, Confidence: 0.95}
+}
+
+func boundary(found *result.Bisect) string {
+	if found.Problem != "" {
+		return found.Problem
+	}
+	text := found.Before.Kubernetes + " " + string(found.Before.Verdict)
+	for _, untried := range found.Untried {
+		text += ", " + untried.Kubernetes + " " + string(untried.Verdict)
+	}
+	return text + ", " + found.After.Kubernetes + " " + string(found.After.Verdict)
+}
+
+func TestBisect(t *testing.T) {
+	moveKubelet := between("1.35", "1.32")
+	moveKubelet.MoveKubelet = true
+	for name, c := range map[string]struct {
+		options  run.BisectOptions
+		scenario string
+		answer   func(*fake.Cluster, string) judge.Verdict
+		want     string
+	}{
+		"a fix": {between("1.35", "1.28"), asking, fixedIn32, "1.31.0 bug, 1.32.0 fixed"},
+		"a regression": {between("1.28", "1.35"), asking, func(c *fake.Cluster, _ string) judge.Verdict {
+			return bugIf(c.Spec.Release.Version.Minor >= 30)
+		}, "1.29.0 fixed, 1.30.0 bug"},
+		"a release that cannot run": {
+			between("1.35", "1.28"), `requires: {kubernetes: "!=1.32.0"}` + asking, fixedIn32,
+			"1.31.0 bug, 1.32.0 skipped, 1.33.0 fixed",
+		},
+		"a wrong end": {between("1.31", "1.28"), asking, fixedIn32, "1.31.0 should be fixed, but is bug"},
+		"a kubelet": {moveKubelet, asking, func(c *fake.Cluster, _ string) judge.Verdict {
+			return bugIf(c.Spec.Release.Version.Minor == 35 && c.Spec.Nodes[1].Kubelet.Version.Minor < 34)
+		}, "1.33.0 bug, 1.34.0 fixed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				h := newHost(t, fake.New(t), c.answer)
+				found, runs, err := h.command(run.Options{}).Bisect(t.Context(), fake.Scenario(t, c.scenario), c.options)
+				assert.NilError(t, err)
+				assert.Check(t, cmp.Contains(boundary(found), c.want))
+				assert.Check(t, len(runs) <= 7, "it ran every release")
+			})
+		})
+	}
+}
+
+func TestBisectRepeatsAFlakyBugOneAttemptARun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		made := 0
+		h := newHost(t, fake.New(t), func(c *fake.Cluster, _ string) judge.Verdict {
+			made++
+			return bugIf(c.Spec.Release.Version.Minor < 32 && made%2 == 0)
+		})
+		found, runs, err := h.command(run.Options{}).Bisect(t.Context(), fake.Scenario(t, "attempts: 4"+asking), between("1.33", "1.30"))
+		assert.NilError(t, err)
+		assert.Equal(t, boundary(found), "1.31.0 bug, 1.32.0 fixed")
+		assert.Check(t, found.Rate != nil && len(runs) == made)
+	})
+}
+
+func TestBisectRefusesEndsThatCannotBeCompared(t *testing.T) {
+	tooOld := between("1.35", "1.28")
+	tooOld.MoveKubelet = true
+	for want, options := range map[string]run.BisectOptions{
+		"two different releases": between("1.30", "1.30.0"), "no such release": between("1.30", "1.99"), "minors behind": tooOld,
+	} {
+		_, _, err := newHost(t, fake.New(t), fixedIn32).command(run.Options{}).Bisect(t.Context(), fake.Scenario(t, asking), options)
+		assert.Check(t, cmp.ErrorContains(err, want))
+		assert.Check(t, failure.Is[*failure.Input](err))
+	}
+}
+
+func TestAnInterruptedBisectGoesOnFromItsSavedVerdicts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		h := newHost(t, fake.New(t), fixedIn32)
+		h.Intercept = func(_ context.Context, call fake.Call) error {
+			if call == (fake.Call{Name: "NewNamespace", N: 3}) {
+				cancel()
+			}
+			return nil
+		}
+		s := fake.Scenario(t, asking)
+		found, _, err := h.command(run.Options{Saved: true}).Bisect(ctx, s, between("1.35", "1.28"))
+		assert.NilError(t, err)
+		assert.Check(t, cmp.Contains(boundary(found), "interrupted"))
+		found, runs, err := h.command(run.Options{Saved: true}).Bisect(t.Context(), s, between("1.35", "1.28"))
+		assert.NilError(t, err)
+		assert.Equal(t, boundary(found), "1.31.0 bug, 1.32.0 fixed")
+		assert.Equal(t, slices.IndexFunc(runs, func(r result.Result) bool { return !r.Saved }), 2)
+	})
+}
