@@ -28,7 +28,7 @@ type Pool struct {
 	free    *semaphore.Weighted
 	// up counts the clusters that slots have or are creating.
 	up atomic.Int64
-	// parking lets one slot at a time take or trim parked clusters, so that none trims by a count that has since grown.
+	// parking lets one slot at a time park, unpark or trim, so that none trims by a count that has since changed.
 	parking *semaphore.Weighted
 }
 
@@ -142,7 +142,7 @@ func (s *Slot) Leave(ctx context.Context) {
 	switch options := s.pool.options; {
 	case s.cluster == nil:
 	case options.Reuse && !s.retired.Load() && ctx.Err() == nil:
-		s.end(ctx, func(context.Context) error { return s.cluster.Park() })
+		s.park(ctx)
 	case options.Keep && ctx.Err() == nil:
 		s.end(ctx, func(context.Context) error { return s.cluster.Keep() })
 	default:
@@ -151,6 +151,12 @@ func (s *Slot) Leave(ctx context.Context) {
 	if s.reserved {
 		s.pool.free.Release(1)
 	}
+}
+
+func (s *Slot) park(ctx context.Context) {
+	_ = s.pool.parking.Acquire(context.WithoutCancel(ctx), 1) // only its context can fail it
+	defer s.pool.parking.Release(1)
+	s.end(ctx, func(context.Context) error { return s.cluster.Park() })
 }
 
 // end lets go of the cluster. A failure changes no verdict, and the next command removes what is left.
