@@ -79,7 +79,11 @@ func summary(results []Result) (lines []string) {
 func TestRunReturnsEachCaseInOrder(t *testing.T) {
 	h := useFake(t)
 	results := Run(t, writeScenario(t, "zebra", rightCases), writeScenario(t, "ant", rightCases))
-	assert.DeepEqual(t, summary(results), []string{"zebra 1.30.0 bug", "zebra 1.33.0 fixed", "ant 1.30.0 bug", "ant 1.33.0 fixed"})
+	assert.DeepEqual(
+		t,
+		summary(results),
+		[]string{"zebra 1.30.0 bug", "zebra 1.33.0 fixed", "ant 1.30.0 bug", "ant 1.33.0 fixed"},
+	)
 	assert.Check(t, cmp.Len(h.opened, 1))
 	assert.Check(t, h.Ledger().Deleted == 4 && h.Ledger().Peak <= h.Capacity(), "%+v", h.Ledger())
 }
@@ -87,7 +91,15 @@ func TestRunReturnsEachCaseInOrder(t *testing.T) {
 func TestEveryOptionTakesEffect(t *testing.T) {
 	h := useFake(t)
 	options := Options{
-		Kubernetes: []string{"1.29", "1.34"}, Runtime: scenario.CRIO, Results: t.TempDir(), Cold: true, Parallel: 1, TimeScale: 3,
+		Kubernetes: []string{
+			"1.29",
+			"1.34",
+		},
+		Runtime:   scenario.CRIO,
+		Results:   t.TempDir(),
+		Cold:      true,
+		Parallel:  1,
+		TimeScale: 3,
 	}
 	for field, value := range reflect.ValueOf(options).Fields() {
 		assert.Check(t, !value.IsZero(), "this test does not set %s", field.Name)
@@ -109,7 +121,11 @@ func TestEveryOptionTakesEffect(t *testing.T) {
 
 func TestAFeatureStartsNothingUntilItIsTested(t *testing.T) {
 	h := useFake(t)
-	all := Options{}.Features(t, writeScenario(t, "ant", "tags: [storage]\n"+rightCases), writeScenario(t, "bee", rightCases))
+	all := Options{}.Features(
+		t,
+		writeScenario(t, "ant", "tags: [storage]\n"+rightCases),
+		writeScenario(t, "bee", rightCases),
+	)
 	assert.Check(t, cmp.Len(h.Clusters(), 0))
 	assert.Check(t, all[0].Labels().Contains("tag", "storage"))
 	env.New().Test(t, all[0])
@@ -118,7 +134,7 @@ func TestAFeatureStartsNothingUntilItIsTested(t *testing.T) {
 
 const childVariable = "RELAPSE_TEST_CHILD"
 
-// goTest runs body as this test in a process of its own, with more after its name in -run, and returns what that printed.
+// goTest runs body as this test in a process of its own, with more after its name in -run.
 func goTest(t *testing.T, more string, body func(t *testing.T)) (output string, passed bool) {
 	t.Helper()
 	if os.Getenv(childVariable) != "" {
@@ -187,7 +203,11 @@ func TestWhatFailsATest(t *testing.T) {
 		"scenario":      {Options{}, "stepz: []", false, `(?s)scenario.yaml:4: .*stepz.*opened 0`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			output, passed := goTest(t, "", func(t *testing.T) { c.options.Run(t, writeScenario(t, "ant", c.scenario)) })
+			output, passed := goTest(
+				t,
+				"",
+				func(t *testing.T) { c.options.Run(t, writeScenario(t, "ant", c.scenario)) },
+			)
 			assert.Check(t, passed == c.passes, output)
 			assert.Check(t, cmp.Regexp(c.want, output))
 		})

@@ -1,4 +1,5 @@
-// Package pool decides which cluster a trial gets, a fresh, shared or parked one, and keeps the one count of those that are up.
+// Package pool decides which cluster a trial gets, a fresh, shared or parked one.
+// It keeps the one count of those that are up.
 package pool
 
 import (

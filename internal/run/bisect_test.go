@@ -56,7 +56,13 @@ func TestBisect(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				h := newHost(t, fake.New(t), c.answer)
-				found, runs, err := h.command(run.Options{}).Bisect(t.Context(), fake.Scenario(t, c.scenario), c.options)
+				found, runs, err := h.command(
+					run.Options{},
+				).Bisect(
+					t.Context(),
+					fake.Scenario(t, c.scenario),
+					c.options,
+				)
 				assert.NilError(t, err)
 				assert.Check(t, cmp.Contains(boundary(found), c.want))
 				assert.Check(t, len(runs) <= 7, "it ran every release")
@@ -72,7 +78,13 @@ func TestBisectRepeatsAFlakyBugOneAttemptARun(t *testing.T) {
 			made++
 			return bugIf(c.Spec.Release.Version.Minor < 32 && made%2 == 0)
 		})
-		found, runs, err := h.command(run.Options{}).Bisect(t.Context(), fake.Scenario(t, "attempts: 4"+asking), between("1.33", "1.30"))
+		found, runs, err := h.command(
+			run.Options{},
+		).Bisect(
+			t.Context(),
+			fake.Scenario(t, "attempts: 4"+asking),
+			between("1.33", "1.30"),
+		)
 		assert.NilError(t, err)
 		assert.Equal(t, boundary(found), "1.31.0 bug, 1.32.0 fixed")
 		assert.Check(t, found.Rate != nil && len(runs) == made)
@@ -85,7 +97,17 @@ func TestBisectRefusesEndsThatCannotBeCompared(t *testing.T) {
 	for want, options := range map[string]run.BisectOptions{
 		"two different releases": between("1.30", "1.30.0"), "no such release": between("1.30", "1.99"), "minors behind": tooOld,
 	} {
-		_, _, err := newHost(t, fake.New(t), fixedIn32).command(run.Options{}).Bisect(t.Context(), fake.Scenario(t, asking), options)
+		_, _, err := newHost(
+			t,
+			fake.New(t),
+			fixedIn32,
+		).command(
+			run.Options{},
+		).Bisect(
+			t.Context(),
+			fake.Scenario(t, asking),
+			options,
+		)
 		assert.Check(t, cmp.ErrorContains(err, want))
 		assert.Check(t, failure.Is[*failure.Input](err))
 	}

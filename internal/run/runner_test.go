@@ -45,7 +45,8 @@ type host struct {
 func newHost(t *testing.T, b *fake.Backend, answer func(c *fake.Cluster, namespace string) judge.Verdict) host {
 	t.Helper()
 	b.Seed = func(c *fake.Cluster, namespace string) {
-		c.Server.Put(fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: answer, namespace: %s}, data: {says: %s}}`,
+		c.Server.Put(fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: answer, namespace: %s},
+data: {says: %s}}`,
 			namespace, answer(c, namespace)))
 	}
 	c, err := cache.OpenAt(t.Context(), t.TempDir())
@@ -96,7 +97,11 @@ func expect(t *testing.T, results []result.Result, want ...string) {
 
 func TestARebuiltImageGetsNoOldClusterAndNoOldVerdict(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHost(t, fake.New(t), func(c *fake.Cluster, _ string) judge.Verdict { return bugIf(c.Builds["app:1"] == 0) })
+		h := newHost(
+			t,
+			fake.New(t),
+			func(c *fake.Cluster, _ string) judge.Verdict { return bugIf(c.Builds["app:1"] == 0) },
+		)
 		job := jobOn(fake.Scenario(t, "images: [app:1]"+asking), 30)
 		reuse, saved := run.Options{Reuse: true}, run.Options{Saved: true}
 		once := func(options run.Options) result.Result { return h.command(options).Run(t.Context(), job) }
@@ -123,7 +128,12 @@ func TestASavedVerdictIsOnlyForTheSameQuestion(t *testing.T) {
 		r := h.command(run.Options{Saved: true})
 		r.Run(t.Context(), jobOn(s, 30))
 		expect(t, r.RunAll(t.Context(), others, nil), "fixed cold", "fixed cold", "bug cold", "bug cold")
-		expect(t, r.RunAll(t.Context(), []run.Job{jobOn(s, 30), jobOn(swapped, 30)}, nil), "bug cold saved", "fixed cold saved")
+		expect(
+			t,
+			r.RunAll(t.Context(), []run.Job{jobOn(s, 30), jobOn(swapped, 30)}, nil),
+			"bug cold saved",
+			"fixed cold saved",
+		)
 		slowly := h.command(run.Options{Saved: true, TimeScale: 2})
 		expect(t, slowly.RunAll(t.Context(), []run.Job{jobOn(s, 30)}, nil), "bug cold")
 	})
@@ -186,7 +196,13 @@ func TestRunsOnABrokenSharedClusterAreMadeAgainAlone(t *testing.T) {
 			return judge.Fixed
 		})
 		reported := 0
-		results := h.command(run.Options{Parallel: 1}).RunAll(t.Context(), manyJobs(t), func(result.Result) { reported++ })
+		results := h.command(
+			run.Options{Parallel: 1},
+		).RunAll(
+			t.Context(),
+			manyJobs(t),
+			func(result.Result) { reported++ },
+		)
 		assert.DeepEqual(t, count(results), map[string]int{"bug cold": 14})
 		assert.Equal(t, reported, 14)
 		assert.Equal(t, h.Ledger(), fake.Ledger{Deleted: 15, Peak: 1})
@@ -208,7 +224,10 @@ func TestReuseStaysWithinParallel(t *testing.T) {
 func TestAClusterThatHasHadAFaultIsNeverUsedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newHost(t, fake.New(t), fixedIn32)
-		s := fake.Scenario(t, "attempts: 2"+strings.Replace(asking, "steps: [", "steps: [{fault: {restart: kubelet}}, ", 1))
+		s := fake.Scenario(
+			t,
+			"attempts: 2"+strings.Replace(asking, "steps: [", "steps: [{fault: {restart: kubelet}}, ", 1),
+		)
 		got := h.command(run.Options{Reuse: true}).Run(t.Context(), jobOn(s, 33))
 		expect(t, []result.Result{got}, "fixed cold")
 		assert.Check(t, cmp.Contains(got.Notes, "--reuse does not apply, since the scenario has a fault"))
@@ -267,7 +286,12 @@ func load(t *testing.T, text string) *scenario.Scenario {
 func TestAReleaseOutsideRequiresIsSkippedWithoutACluster(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newHost(t, fake.New(t), fixedIn32)
-		got := h.command(run.Options{}).Run(t.Context(), jobOn(fake.Scenario(t, `requires: {kubernetes: ">=1.31"}`+asking), 30))
+		got := h.command(
+			run.Options{},
+		).Run(
+			t.Context(),
+			jobOn(fake.Scenario(t, `requires: {kubernetes: ">=1.31"}`+asking), 30),
+		)
 		expect(t, []result.Result{got}, "skipped")
 		assert.Equal(t, h.Ledger(), fake.Ledger{})
 	})
@@ -289,7 +313,11 @@ func TestASelectionBecomesJobs(t *testing.T) {
 		var jobs []run.Job
 		cases, err := selection.Cases([]*scenario.Scenario{s})
 		if err == nil {
-			jobs, err = selection.Jobs(t.Context(), run.Resolver{Backend: fake.New(t), Releases: fake.Releases{}}, cases)
+			jobs, err = selection.Jobs(
+				t.Context(),
+				run.Resolver{Backend: fake.New(t), Releases: fake.Releases{}},
+				cases,
+			)
 		}
 		if problem, refused := strings.CutPrefix(want, "error: "); refused {
 			assert.Check(t, cmp.ErrorContains(err, problem))
@@ -314,17 +342,31 @@ func TestNoMishapGivesAWrongVerdictOrLeavesACluster(t *testing.T) {
 		"keep":   {run.Options{Parallel: 1, Keep: true}, []run.Job{jobOn(own, 33)}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			fake.Sweep(t, []fake.Mishap{fake.Fail, fake.Cancel}, func(ctx context.Context, t *testing.T, round fake.Round) {
-				h := newHost(t, round.Backend, fixedIn32)
-				for i, got := range h.command(c.options).RunAll(ctx, c.jobs, nil) {
-					want := bugIf(c.jobs[i].Release.Version.Minor < 32)
-					assert.Check(t, got.Verdict == want || round.Mishap != fake.None && got.Undecided(), "%s: %s", got.Verdict, got.Reason)
-					assert.Check(t, got.Kept == nil || h.Ledger().Kept == 1 || round.At.Name == "Keep", "it names a cluster that is gone")
-				}
-				assert.Check(t, h.Ledger().Peak <= c.options.Parallel, "%+v", h.Ledger())
-				scratch, _ := os.ReadDir(h.cache.Path("tmp")) // there is none if nothing started
-				assert.Check(t, cmp.Len(scratch, 0))
-			})
+			fake.Sweep(
+				t,
+				[]fake.Mishap{fake.Fail, fake.Cancel},
+				func(ctx context.Context, t *testing.T, round fake.Round) {
+					h := newHost(t, round.Backend, fixedIn32)
+					for i, got := range h.command(c.options).RunAll(ctx, c.jobs, nil) {
+						want := bugIf(c.jobs[i].Release.Version.Minor < 32)
+						assert.Check(
+							t,
+							got.Verdict == want || round.Mishap != fake.None && got.Undecided(),
+							"%s: %s",
+							got.Verdict,
+							got.Reason,
+						)
+						assert.Check(
+							t,
+							got.Kept == nil || h.Ledger().Kept == 1 || round.At.Name == "Keep",
+							"it names a cluster that is gone",
+						)
+					}
+					assert.Check(t, h.Ledger().Peak <= c.options.Parallel, "%+v", h.Ledger())
+					scratch, _ := os.ReadDir(h.cache.Path("tmp")) // there is none if nothing started
+					assert.Check(t, cmp.Len(scratch, 0))
+				},
+			)
 		})
 	}
 }

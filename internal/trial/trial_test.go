@@ -34,7 +34,14 @@ func configOf(t *testing.T, cluster *fake.Cluster, text string) trial.Config {
 
 func expect(t *testing.T, got judge.Outcome, verdict judge.Verdict, reason string) {
 	t.Helper()
-	assert.Check(t, got.Verdict == verdict && strings.Contains(got.Reason, reason), "want %s (%s), got %+v", verdict, reason, got)
+	assert.Check(
+		t,
+		got.Verdict == verdict && strings.Contains(got.Reason, reason),
+		"want %s (%s), got %+v",
+		verdict,
+		reason,
+		got,
+	)
 }
 
 func TestFaultsAreUndoneOnABrokenClusterThatIsKept(t *testing.T) {
@@ -66,7 +73,10 @@ func TestAFailedSetUpBlamesOnlyAnUnhealthyCluster(t *testing.T) {
 				b.Intercept = fake.FailAt(fake.Call{Name: call, N: 1}, fake.ErrInjected)
 				cluster := b.Start(1)
 				cluster.Machines[0].SetProblem("scheduler", problem)
-				got := trial.Run(t.Context(), configOf(t, cluster, "sidecars: [{name: db, image: busybox}]\nsteps:"+probe))
+				got := trial.Run(
+					t.Context(),
+					configOf(t, cluster, "sidecars: [{name: db, image: busybox}]\nsteps:"+probe),
+				)
 				expect(t, got.Outcome, judge.Error, fake.ErrInjected.Error())
 				assert.Equal(t, got.ClusterFailed, problem != "")
 			})
@@ -87,7 +97,11 @@ func TestHowATrialEndsWithoutAnAnswer(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
-			config := configOf(t, fake.New(t).Start(1), "steps:\n  - "+c.step+"\n  - exec: {in: node, command: [echo]}"+probe)
+			config := configOf(
+				t,
+				fake.New(t).Start(1),
+				"steps:\n  - "+c.step+"\n  - exec: {in: node, command: [echo]}"+probe,
+			)
 			got := trial.Run(ctx, config)
 			expect(t, got.Outcome, c.verdict, c.reason)
 			assert.Check(t, !got.ClusterFailed)

@@ -16,7 +16,12 @@ import (
 // PrintPod adds a line to the log of a pod's one container.
 func (m *Machine) PrintPod(namespace, pod, message string) {
 	m.lines.add(protocol.Line{
-		Kind: protocol.LogLine, Namespace: namespace, Pod: pod, Container: pod, Message: message, File: namespace + "/" + pod,
+		Kind:      protocol.LogLine,
+		Namespace: namespace,
+		Pod:       pod,
+		Container: pod,
+		Message:   message,
+		File:      namespace + "/" + pod,
 	})
 }
 

@@ -56,8 +56,16 @@ func (c *Cluster) boot() {
 func (c *Cluster) newMachine(name string, components []string) *Machine {
 	address := netip.AddrFrom4([4]byte{127, 0, 1, byte(c.addresses.Add(1))})
 	m := &Machine{
-		Cluster: c, components: components, pids: map[string]int{}, problems: map[string]string{},
-		info: backend.MachineInfo{Name: name, Container: c.name + "-" + name, Address: address, RuntimeUnit: runtimeUnit},
+		Cluster:    c,
+		components: components,
+		pids:       map[string]int{},
+		problems:   map[string]string{},
+		info: backend.MachineInfo{
+			Name:        name,
+			Container:   c.name + "-" + name,
+			Address:     address,
+			RuntimeUnit: runtimeUnit,
+		},
 	}
 	m.boot()
 	return m
@@ -133,7 +141,10 @@ func (c *Cluster) Health(ctx context.Context, _ time.Time) backend.Health {
 			components = []protocol.Component{{Name: backend.ComponentNode, Problem: "does not answer: " + err.Error()}}
 		}
 		for _, component := range components {
-			health.Components = append(health.Components, backend.ComponentStatus{Node: m.info.Name, Component: component})
+			health.Components = append(
+				health.Components,
+				backend.ComponentStatus{Node: m.info.Name, Component: component},
+			)
 		}
 	}
 	return health

@@ -87,7 +87,10 @@ func (s *Server) store(at address, object *unstructured.Unstructured) *unstructu
 
 func (s *Server) covered(at address) []address {
 	found := slices.DeleteFunc(slices.Collect(maps.Keys(s.objects)), func(a address) bool { return !at.covers(a) })
-	slices.SortFunc(found, func(a, b address) int { return strings.Compare(a.namespace+"/"+a.name, b.namespace+"/"+b.name) })
+	slices.SortFunc(
+		found,
+		func(a, b address) int { return strings.Compare(a.namespace+"/"+a.name, b.namespace+"/"+b.name) },
+	)
 	return found
 }
 
@@ -153,5 +156,8 @@ func (s *Server) remove(at address) (*metav1.Status, error) {
 			s.publish(watch.Deleted, found, object.DeepCopy())
 		}
 	}
-	return &metav1.Status{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusSuccess}, nil
+	return &metav1.Status{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
+		Status:   metav1.StatusSuccess,
+	}, nil
 }

@@ -135,7 +135,8 @@ func (s *Server) discover(path string) any {
 			entry := metav1.APIResource{Name: r.Resource, Kind: r.Kind, Namespaced: r.Namespaced}
 			served.APIResources = append(served.APIResources, entry)
 		}
-		if r.Group != "" && !slices.ContainsFunc(groups.Groups, func(g metav1.APIGroup) bool { return g.Name == r.Group }) {
+		if r.Group != "" &&
+			!slices.ContainsFunc(groups.Groups, func(g metav1.APIGroup) bool { return g.Name == r.Group }) {
 			versions := []metav1.GroupVersionForDiscovery{{GroupVersion: r.GroupVersion().String(), Version: r.Version}}
 			groups.Groups = append(groups.Groups, metav1.APIGroup{Name: r.Group, Versions: versions})
 		}

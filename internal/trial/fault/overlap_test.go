@@ -70,14 +70,23 @@ func inEveryOrder(t *testing.T, faults []string, check func(t *testing.T, r *rig
 
 func TestOverlappingFaultsOnOneFileShowTheLatest(t *testing.T) {
 	const (
-		a, b, c      = "write: {path: /data/file, content: a}", "write: {path: /data/./file, content: b}", "write: {path: /data/file, content: c}"
+		a            = "write: {path: /data/file, content: a}"
+		b            = "write: {path: /data/./file, content: b}"
+		c            = "write: {path: /data/file, content: c}"
 		remove, wipe = "remove: /data/file", "remove: /data"
 	)
 	content := map[string]string{a: "a", b: "b", c: "c", remove: missing, wipe: missing}
-	for _, faults := range [][]string{{a, b, c}, {a, remove, b}, {remove, a, b}, {a, b, remove}, {a, wipe, b}, {wipe, a, remove}} {
+	for _, faults := range [][]string{
+		{a, b, c}, {a, remove, b}, {remove, a, b}, {a, b, remove}, {a, wipe, b}, {wipe, a, remove},
+	} {
 		inEveryOrder(t, faults, func(t *testing.T, r *rig, active []string) {
 			assert.Check(t, cmp.Equal(r.read("/data/file"), content[active[len(active)-1]]), "under %q", active)
-			assert.Check(t, cmp.Equal(r.read("/data/other") == missing, slices.Contains(active, wipe)), "under %q", active)
+			assert.Check(
+				t,
+				cmp.Equal(r.read("/data/other") == missing, slices.Contains(active, wipe)),
+				"under %q",
+				active,
+			)
 		})
 	}
 }
@@ -97,8 +106,15 @@ func TestOverlappingChangesToTheKubeletAddUp(t *testing.T) {
 			lines := strings.Split(strings.TrimSpace(r.read(flagsPath)), "\n")
 			settings := r.read(configPath) + lines[len(lines)-1] // the last assignment counts
 			assert.Check(t, cmp.Contains(settings, "--v=2"))
-			for text, fault := range map[string]string{"maxPods: 5": pods, "--pods": pods, "port: 7": port, "--flag": flag} {
-				assert.Check(t, strings.Contains(settings, text) == slices.Contains(active, fault), "under %q: %s", active, settings)
+			causes := map[string]string{"maxPods: 5": pods, "--pods": pods, "port: 7": port, "--flag": flag}
+			for text, fault := range causes {
+				assert.Check(
+					t,
+					strings.Contains(settings, text) == slices.Contains(active, fault),
+					"under %q: %s",
+					active,
+					settings,
+				)
 			}
 		})
 	}

@@ -103,15 +103,23 @@ func TestCloseUndoesAFaultAfterAnyMishap(t *testing.T) {
 	for _, fault := range lasting {
 		t.Run(fault, func(t *testing.T) {
 			s := parse(t, fault+", for: 10s")
-			fake.Sweep(t, []fake.Mishap{fake.Fail, fake.Cancel}, func(ctx context.Context, t *testing.T, round fake.Round) {
-				r := newRig(t, round.Backend, s)
-				err := r.Inject(ctx, r.faults[0])
-				assert.Check(t, err != nil || len(r.differences()) > 0, "it has no effect, and no error")
-				time.Sleep(time.Minute)
-				assert.Check(t, err != nil || r.State().Err != nil || len(r.differences()) == 0, "it silently outlasts its time")
-				_ = r.Close(t.Context(), true) // it may miss the rules that were never made
-				assert.Check(t, cmp.Len(r.differences(), 0))
-			})
+			fake.Sweep(
+				t,
+				[]fake.Mishap{fake.Fail, fake.Cancel},
+				func(ctx context.Context, t *testing.T, round fake.Round) {
+					r := newRig(t, round.Backend, s)
+					err := r.Inject(ctx, r.faults[0])
+					assert.Check(t, err != nil || len(r.differences()) > 0, "it has no effect, and no error")
+					time.Sleep(time.Minute)
+					assert.Check(
+						t,
+						err != nil || r.State().Err != nil || len(r.differences()) == 0,
+						"it silently outlasts its time",
+					)
+					_ = r.Close(t.Context(), true) // it may miss the rules that were never made
+					assert.Check(t, cmp.Len(r.differences(), 0))
+				},
+			)
 		})
 	}
 }

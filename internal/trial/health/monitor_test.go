@@ -131,7 +131,11 @@ func TestACommandMayRestartAComponentAndThatIsNoted(t *testing.T) {
 		done()
 		assert.NilError(t, w.Confirm(w.ctx))
 		notes, _ := w.Notes()
-		assert.DeepEqual(t, notes, []string{"the kubelet on control-plane restarted or was unhealthy during a command on a node"})
+		assert.DeepEqual(
+			t,
+			notes,
+			[]string{"the kubelet on control-plane restarted or was unhealthy during a command on a node"},
+		)
 	})
 }
 

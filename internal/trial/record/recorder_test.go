@@ -31,7 +31,12 @@ timeout: 5s
 }
 
 // recordTrial runs a scenario, and has something happen to its cluster after 5s.
-func recordTrial(t *testing.T, b *fake.Backend, text string, happen func(*fake.Cluster)) (judge.Outcome, []*timeline.Entry) {
+func recordTrial(
+	t *testing.T,
+	b *fake.Backend,
+	text string,
+	happen func(*fake.Cluster),
+) (judge.Outcome, []*timeline.Entry) {
 	t.Helper()
 	cluster, dir := b.Start(1), t.TempDir()
 	s := fake.Scenario(t, text)
@@ -43,7 +48,13 @@ func recordTrial(t *testing.T, b *fake.Backend, text string, happen func(*fake.C
 	outcome := trial.Run(t.Context(), trial.Config{Scenario: s, Cluster: cluster, Dir: dir}).Outcome
 	<-happened
 	var entries []*timeline.Entry
-	assert.NilError(t, timeline.Scan(filepath.Join(dir, result.TimelineFile), func(e *timeline.Entry) { entries = append(entries, e) }))
+	assert.NilError(
+		t,
+		timeline.Scan(
+			filepath.Join(dir, result.TimelineFile),
+			func(e *timeline.Entry) { entries = append(entries, e) },
+		),
+	)
 	return outcome, entries
 }
 
@@ -58,7 +69,8 @@ func TestANamespaceFromSaveAsIsRecorded(t *testing.T) {
 			c.Server.Put(`{apiVersion: v1, kind: ConfigMap, metadata: {name: x, namespace: ` + namespace + `}}`)
 		},
 		"pod: {name: web, phase: Failed, namespace: ((ns))}": func(c *fake.Cluster, namespace string) {
-			c.Server.Put(`{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: ` + namespace + `}, status: {phase: Failed}}`)
+			c.Server.Put(`{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: ` + namespace + `},
+status: {phase: Failed}}`)
 		},
 		"event: {reason: Broke, namespace: ((ns))}": putEvent,
 		"log: {pod: web, message: broke, namespace: ((ns))}": func(c *fake.Cluster, namespace string) {
@@ -69,7 +81,14 @@ func TestANamespaceFromSaveAsIsRecorded(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				text := "steps:\n  - {exec: {in: node, command: [echo, shop]}, saveAs: ns}" + seenOrNot(observation)
 				got, _ := recordTrial(t, fake.New(t), text, func(c *fake.Cluster) { happen(c, namespace) })
-				assert.Check(t, (got.Verdict == judge.Bug) == isBug && got.Verdict != judge.Error, "%s in %s: %+v", observation, namespace, got)
+				assert.Check(
+					t,
+					(got.Verdict == judge.Bug) == isBug && got.Verdict != judge.Error,
+					"%s in %s: %+v",
+					observation,
+					namespace,
+					got,
+				)
 			})
 		}
 	}
@@ -86,21 +105,30 @@ func TestTwoWatchesOfOneKindHaveSeparateGaps(t *testing.T) {
 			}
 			return nil
 		}
-		_, entries := recordTrial(t, b, "isolation: namespace\nsteps:"+seenOrNot("event: {reason: Broke}"), func(c *fake.Cluster) {
-			down.Store(true)
-			c.Server.CloseWatches(own)
-			time.Sleep(time.Second)
-			c.Server.CloseWatches(other)
-			time.Sleep(time.Second)
-			down.Store(false)
-		})
+		_, entries := recordTrial(
+			t,
+			b,
+			"isolation: namespace\nsteps:"+seenOrNot("event: {reason: Broke}"),
+			func(c *fake.Cluster) {
+				down.Store(true)
+				c.Server.CloseWatches(own)
+				time.Sleep(time.Second)
+				c.Server.CloseWatches(other)
+				time.Sleep(time.Second)
+				down.Store(false)
+			},
+		)
 		var gaps []string
 		for _, e := range entries {
 			if e.Gap != nil {
 				gaps = append(gaps, fmt.Sprint(e.Gap.Source.Namespace, " closed=", e.Gap.Closed))
 			}
 		}
-		assert.DeepEqual(t, gaps, []string{"run-1 closed=false", "default closed=false", "default closed=true", "run-1 closed=true"})
+		assert.DeepEqual(
+			t,
+			gaps,
+			[]string{"run-1 closed=false", "default closed=false", "default closed=true", "run-1 closed=true"},
+		)
 	})
 }
 
@@ -122,7 +150,12 @@ steps:
   - exec: {in: node, command: [logger, app, before]}
   - sleep: 1s
   - fault: {kill: node, for: 6s}` + seenOrNot("journal: {message: unseen}")
-		got, entries := recordTrial(t, fake.New(t), text, func(c *fake.Cluster) { c.Machines[0].Print("app", "unseen") })
+		got, entries := recordTrial(
+			t,
+			fake.New(t),
+			text,
+			func(c *fake.Cluster) { c.Machines[0].Print("app", "unseen") },
+		)
 		var lines []string
 		for _, e := range entries {
 			if e.Journal != nil {
@@ -136,7 +169,8 @@ steps:
 
 func TestAKindThatSomethingElseDefinesIsNeverTakenForAbsent(t *testing.T) {
 	define := func(c *fake.Cluster) {
-		c.Server.Put(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
+		c.Server.Put(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+metadata: {name: widgets.example.com},
 spec: {group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}}}`)
 		c.Server.Put(`{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, namespace: run-1}}`)
 	}

@@ -28,7 +28,8 @@ var manifests = []string{
 	"held.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: held, finalizers: [example.com/hold]}}`,
 	"deployment.yaml", `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}}`,
 	"widget.yaml", `{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}`,
-	"definition.yaml", `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
+	"definition.yaml", `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+metadata: {name: widgets.example.com},
 spec: {group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}}}`,
 }
 
@@ -48,7 +49,7 @@ func script(ctx context.Context, m *fake.Machine, streams backend.Streams, comma
 	return m.Builtin(streams, command), nil
 }
 
-// take runs steps that may fail, and says how the last one ended: with its exit code and output, or with the trial's error.
+// take runs steps that may fail, and says how the last one ended, or gives the trial's error.
 func take(t *testing.T, b *fake.Backend, steps ...string) (ending string, objects []string) {
 	t.Helper()
 	b.Exec = script
