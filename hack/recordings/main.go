@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/relapse-project/relapse/internal/catalogue"
+	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -43,7 +44,11 @@ func keep(s *scenario.Scenario, run result.Result) error {
 		return err
 	}
 	defer os.Remove(plain)
-	if err := timeline.Rewrite(filepath.Join(run.Dir, result.TimelineFile), plain, relevant(s)); err != nil {
+	kept := relevant(s)
+	if run.Verdict == judge.Healthy { // it tests that ordinary output looks like no bug, so it is kept whole
+		kept = func(*timeline.Entry) bool { return true }
+	}
+	if err := timeline.Rewrite(filepath.Join(run.Dir, result.TimelineFile), plain, kept); err != nil {
 		return err
 	}
 	content, err := os.ReadFile(plain)

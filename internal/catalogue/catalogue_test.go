@@ -90,6 +90,8 @@ func TestRealOutputIsIdentified(t *testing.T) {
 		"ready-before-startup", "sidecar-term-late", "startup-probe-restart", "static-pod-overlap")
 	all, err := catalogue.All()
 	assert.NilError(t, err)
+	// A stripped recording has next to no journal, and so could hardly match by mistake.
+	ordinaryLines := 0
 	eachScenario(t, func(t *testing.T, s *scenario.Scenario) {
 		for _, r := range recordings(t, s) {
 			var output strings.Builder
@@ -105,12 +107,16 @@ func TestRealOutputIsIdentified(t *testing.T) {
 			at := slices.IndexFunc(matches, func(m identify.Match) bool { return m.Scenario.Name == s.Name })
 			switch {
 			case r.verdict == judge.Healthy:
-				assert.Check(t, len(matches) == 0, "%s matches", r.path)
+				ordinaryLines += strings.Count(output.String(), "journal of ")
+				for _, m := range matches {
+					t.Errorf("%s looks like %s: %v", r.path, m.Scenario.Name, m.Evidence)
+				}
 			case r.verdict == judge.Bug && len(s.Phrases) > 0 && !slices.Contains(unrecorded, s.Name):
 				assert.Check(t, at == 0 || (at > 0 && matches[0].Generic), "%s ranks %d of %d", r.path, at+1, len(matches))
 			}
 		}
 	})
+	assert.Check(t, ordinaryLines >= 20, "the healthy recordings have only %d journal lines", ordinaryLines)
 }
 
 func TestCasesAgreeWithTheSweep(t *testing.T) {
