@@ -9,11 +9,11 @@ linters:
       # The rows of the table in docs/architecture.md.
       rules:
         cli-is-on-top:
-          files: ["**/internal/**", "!**/internal/cli/**"]
+          files: ["**/internal/**", "!**/internal/{cli,compat}/**"]
           deny:
             - pkg: github.com/relapse-project/relapse/internal/cli
         run-bisect-and-report-come-next:
-          files: ["**/internal/**", "!**/internal/{cli,run,bisect,report}/**", "!**/hack/**"]
+          files: ["**/internal/**", "!**/internal/{cli,compat,run,bisect,report}/**", "!**/hack/**"]
           deny:
             - pkg: github.com/relapse-project/relapse/internal/run
             - pkg: github.com/relapse-project/relapse/internal/search/bisect

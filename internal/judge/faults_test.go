@@ -72,8 +72,8 @@ func printed(output string) timeline.Entry {
 	return timeline.Entry{Step: &timeline.Step{Index: 1, Name: "last", Ended: true, Output: output}}
 }
 
-func journal(unit, message string) timeline.Entry {
-	return timeline.Entry{Journal: &timeline.Line{Node: "n", Unit: unit, Message: message}}
+func kubeletSays(message string) timeline.Entry {
+	return timeline.Entry{Journal: &timeline.Line{Node: "n", Unit: "kubelet", Message: message}}
 }
 
 // orAbsent is the scenario that is most easily wrong: bug is one line, and fixed is its absence.
@@ -215,10 +215,10 @@ func TestNearMisses(t *testing.T) {
 		{"event: {message: '(?-i)successfully'}", pulled, Fixed, ""},
 		{"event: {message: '(?i)successfully'}", pulled, Bug, ""},
 		{"event: {message: Failed to pull}", pulled, Fixed, ""},
-		{"journal: {message: 'volumes=[data]'}", entries{journal("kubelet", "volumes=[data]")}, Inconclusive, nearly},
-		{`journal: {message: 'volume "data"'}`, entries{journal("kubelet", `err="volume \"data\""`)}, Inconclusive, nearly},
-		{"journal: {unit: kublet, message: x}", entries{journal("kubelet", "x")}, Inconclusive, nearly},
-		{"journal: {unit: kubelet.service, message: x}", entries{journal("kubelet", "x")}, Bug, ""},
+		{"journal: {message: 'volumes=[data]'}", entries{kubeletSays("volumes=[data]")}, Inconclusive, nearly},
+		{`journal: {message: 'volume "data"'}`, entries{kubeletSays(`err="volume \"data\""`)}, Inconclusive, nearly},
+		{"journal: {unit: kublet, message: x}", entries{kubeletSays("x")}, Inconclusive, nearly},
+		{"journal: {unit: kubelet.service, message: x}", entries{kubeletSays("x")}, Bug, ""},
 
 		{"event: {reason: pulled}", pulled, Inconclusive, nearly},
 		{"event: {reason: Puled}", pulled, Inconclusive, nearly},

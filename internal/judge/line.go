@@ -140,11 +140,11 @@ func (l *line) evidence(now time.Duration) string {
 	return l.matcher.quote()
 }
 
-func (l *line) shortfall(now time.Duration) string {
+func (l *line) shortfall() string {
 	if l.matcher == nil {
 		var all []string
 		for _, option := range l.options {
-			all = append(all, option.shortfall(now))
+			all = append(all, option.shortfall())
 		}
 		return strings.Join(slices.Compact(all), "\n")
 	}

@@ -79,7 +79,7 @@ func (s *signature) explain(now time.Duration) []string {
 	var notes []string
 	for _, l := range s.lines {
 		if l.status(now).state != holding {
-			notes = append(notes, fmt.Sprintf("%s, line %d does not hold: %s\n%s", s.name, l.Line, l.Observation, l.shortfall(now)))
+			notes = append(notes, fmt.Sprintf("%s, line %d does not hold: %s\n%s", s.name, l.Line, l.Observation, l.shortfall()))
 		}
 	}
 	switch {

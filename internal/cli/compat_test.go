@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"gotest.tools/v3/assert"
+
+	"github.com/relapse-project/relapse/internal/doctor"
+	"github.com/relapse-project/relapse/internal/report"
+	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// These are the tests of package compat that need this one's private names. The lists were written by
+// flagsOf and fieldsOf in the released code, and are never written again.
+
+func checkNoneIsGone(t *testing.T, list string, now []string) {
+	t.Helper()
+	released, err := os.ReadFile("../compat/testdata/" + list)
+	assert.NilError(t, err)
+	for line := range strings.SplitSeq(strings.TrimSpace(string(released)), "\n") {
+		assert.Check(t, slices.Contains(now, line), "this was released, and has changed or gone: %s", line)
+	}
+}
+
+func TestReleasedCommandsAndFlagsAreThere(t *testing.T) {
+	checkNoneIsGone(t, "flags.list", flagsOf(newRoot()))
+}
+
+func TestReleasedJSONFieldsAreThere(t *testing.T) {
+	checkNoneIsGone(t, "fields.list", slices.Concat(
+		fieldsOf("report", reflect.TypeFor[report.Report]()),
+		fieldsOf("saved", reflect.TypeFor[result.Saved]()),
+		fieldsOf("timeline", reflect.TypeFor[timeline.Entry]()),
+		fieldsOf("doctor", reflect.TypeFor[doctor.Report]()),
+		fieldsOf("list", reflect.TypeFor[listedScenario]()),
+		fieldsOf("identify", reflect.TypeFor[identified]()),
+		fieldsOf("image", reflect.TypeFor[builtImage]()),
+		fieldsOf("matrix", reflect.TypeFor[matrixJob]()),
+	))
+}
+
+// flagsOf has a line for each command and each flag. A flag with choices has one for each, so that more can be added.
+func flagsOf(cmd *cobra.Command) []string {
+	lines := []string{cmd.CommandPath()}
+	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+		for kind := range strings.SplitSeq(f.Value.Type(), "|") {
+			lines = append(lines, fmt.Sprintf("%s --%s short=%s takes=%s default=%s", cmd.CommandPath(), f.Name, f.Shorthand, kind, f.DefValue))
+		}
+	})
+	for _, child := range cmd.Commands() {
+		lines = append(lines, flagsOf(child)...)
+	}
+	return lines
+}
+
+// fieldsOf has a line for each JSON field with its type, and another if it is never left out.
+func fieldsOf(path string, t reflect.Type) (lines []string) {
+	switch t.Kind() {
+	case reflect.Pointer:
+		return fieldsOf(path, t.Elem())
+	case reflect.Slice:
+		return fieldsOf(path+"[]", t.Elem())
+	case reflect.Map:
+		return fieldsOf(path+".*", t.Elem())
+	case reflect.Struct:
+		for _, field := range reflect.VisibleFields(t) {
+			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if name == "" {
+				continue
+			}
+			lines = append(lines, fieldsOf(path+"."+name, field.Type)...)
+			if options == "" {
+				lines = append(lines, path+"."+name+" is always there")
+			}
+		}
+		return lines
+	default:
+		return []string{path + " " + t.Kind().String()}
+	}
+}

@@ -1,0 +1,73 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: attach-detach-annotation
+summary: A Node lacks the controller-managed-attach-detach annotation, so the kubelet and the controller each wait for the other to attach
+references:
+  - https://github.com/kubernetes/kubernetes/pull/31730
+reported: OpenShift 3.3 (Red Hat bug 1370312)
+fidelity: induced
+tags: [storage, csi, kubelet, founding]
+cluster:
+  kubelet: {enableControllerAttachDetach: ((registeredWith))}
+  services: false # the driver reaches the API server by its host name
+vars: {registeredWith: "false", annotation: kept}
+steps:
+  - fault: {kubelet: {config: {enableControllerAttachDetach: true}}}
+    when: {registeredWith: "false"}
+  - wait: {journal: {unit: kubelet, message: Controller attach-detach setting changed to true; updating existing Node}}
+    when: {registeredWith: "false"}
+  - wait: &annotated
+      object:
+        ref: node
+        cel: self.metadata.annotations["volumes.kubernetes.io/controller-managed-attach-detach"] == "true"
+  # The state that the defect left: a kubelet that relies on the controller, and a Node that does not say so.
+  - patch:
+      object: node/((node))
+      merge: {metadata: {annotations: {volumes.kubernetes.io/controller-managed-attach-detach: null}}}
+    when: {annotation: lost}
+  # A running controller remembers a node that it has managed.
+  - fault: {restart: controller-manager}
+    when: {annotation: lost}
+  - apply: driver.yaml
+  - wait: {log: {pod: disk-driver, message: "registered with the kubelet: true"}}
+  - apply: volume.yaml
+  - wait: {object: {ref: pv/disk, cel: 'self.status.phase == "Available"'}}
+  - apply: claim.yaml
+  - wait: {object: {ref: pvc/disk, cel: 'self.status.phase == "Bound"'}}
+  - apply: pod.yaml
+timeout: 3m
+given:
+  - event: {object: pod/web, reason: Scheduled}
+bug:
+  - pod: {name: web, waiting: ContainerCreating}
+    for: 40s
+  # A healthy attach can log the journal's line too, so the lasting absence is what counts.
+  - object: {ref: volumeattachment}
+    ever: true
+    absent: true
+    for: 40s
+  # Newer kubelets no longer log the first two, and give the report's timeout in the journal.
+  - journal:
+      unit: kubelet
+      message: 'has not (yet )?been added to the list of VolumesInUse|not (yet )?attached according to node status|unattached volumes=\[disk'
+fixed:
+  - *annotated
+  - object: {ref: volumeattachment, cel: self.status.attached}
+  - pod: {name: web, phase: Running}
+  - log: {pod: web, message: written to the disk}
+phrases:
+  - message: 'unattached volumes=\[[^]]+\], failed to process volumes'
+  - message: has not (yet )?been added to the list of VolumesInUse
+  - message: not (yet )?attached according to node status
+  - message: 'timeout expired waiting for volumes to attach(/| or )mount for pod|Unable to attach or mount volumes'
+    generic: true
+    hint: the volume is attachable, no VolumeAttachment exists for it, and the Node lacks volumes.kubernetes.io/controller-managed-attach-detach
+cases:
+  - {name: annotation-lost, kubernetes: 1.34.3, vars: {annotation: lost}, expect: bug}
+  - {name: switched-on, kubernetes: 1.34.3, expect: fixed}
+  - name: always-on
+    kubernetes: 1.34.3
+    vars: {registeredWith: "true"}
+    control:
+      - object: {ref: volumeattachment, cel: self.status.attached}
+      - log: {pod: web, message: written to the disk}

@@ -1,0 +1,13 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: web
+spec:
+  containers:
+    - name: web
+      image: busybox
+      command: [sleep, "3600"]
+      livenessProbe:
+        exec: {command: [sleep, "30"]}
+        timeoutSeconds: 1
+        periodSeconds: 2

@@ -1,0 +1,25 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: exec-probe-timeout
+summary: An exec liveness probe that outlasts its timeout never restarts the container
+references: [https://github.com/kubernetes/kubernetes/issues/92464]
+fidelity: exact
+tags: [probes, kubelet, quick]
+isolation: namespace
+steps:
+  - apply: pod.yaml
+timeout: 4m # on a loaded host, one probe can take half a minute
+bug:
+  # Three in a row, where one failure would have been enough.
+  - event: {object: pod/web, reason: Unhealthy, message: 'Liveness probe errored.*(DeadlineExceeded|timeout)'}
+    count: 3
+  - event: {object: pod/web, reason: Killing}
+    absent: true
+    for: 5s
+fixed:
+  - event: {object: pod/web, reason: Killing, message: failed liveness probe}
+phrases:
+  - message: 'probe errored: rpc error: code = (DeadlineExceeded|Unknown).*timeout \d+s exceeded'
+cases:
+  - {kubernetes: 1.18.8, expect: bug}
+  - {kubernetes: 1.20.1, expect: fixed}

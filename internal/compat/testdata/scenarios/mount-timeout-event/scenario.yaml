@@ -1,0 +1,37 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: mount-timeout-event
+summary: A pod whose volume never mounts gets no FailedMount event when the kubelet's wait times out
+references: [https://github.com/kubernetes/kubernetes/pull/127034, https://github.com/kubernetes/kubernetes/pull/117412]
+fidelity: exact
+tags: [storage, nfs, kubelet, events]
+sidecars:
+  - name: nfs
+    nfs:
+      exports: [{path: /exports/data}]
+steps:
+  - fault: {pause: sidecar/nfs}
+  - apply: volume.yaml
+  - wait: {object: {ref: pv/data, cel: 'self.status.phase == "Available"'}}
+  - apply: claim.yaml
+  - wait: {object: {ref: pvc/data, cel: 'self.status.phase == "Bound"'}}
+  - apply: pod.yaml
+    trigger: true
+  - wait: &timedOut
+      journal: {unit: kubelet, message: 'unmounted volumes=\[data\]'}
+    timeout: 4m
+bug:
+  - *timedOut
+  - pod: {name: web, waiting: ContainerCreating}
+  - event: {object: pod/web, reason: FailedMount}
+    absent: true
+    for: 10s
+fixed:
+  - event: {object: pod/web, reason: FailedMount, message: 'Unable to attach or mount volumes.*unmounted volumes=\[data\]'}
+phrases:
+  - message: 'Error syncing pod, skipping.*unmounted volumes=.*context deadline exceeded'
+    generic: true
+    hint: "`kubectl describe pod` shows no FailedMount event for that timeout"
+cases:
+  - {kubernetes: 1.29.4, expect: bug}
+  - {kubernetes: 1.25.3, expect: fixed}

@@ -1,0 +1,59 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: nfs-bad-export
+summary: A pod whose NFS mount fails stays Pending, and no event says why
+references:
+  - https://github.com/kubernetes/kubernetes/pull/27778
+reported: OpenShift 3.3.0.10, fixed in 3.4.0.17
+fidelity: induced
+tags: [storage, nfs, founding]
+sidecars:
+  - name: nfs
+    nfs:
+      exports:
+        - path: /exports/data
+          files: {hello.txt: "hello from the NFS server\n"}
+        - path: /exports/closed
+          clients: [127.0.0.1] # the server itself, and so no node
+vars: {path: /exports/data, server: up, retry: "2"}
+steps:
+  - fault: {pause: sidecar/nfs}
+    when: {server: paused}
+  - fault: {drop: {to: sidecar/nfs}}
+    when: {server: unreachable}
+  - apply: volume.yaml
+  - wait: {object: {ref: pv/nfs, cel: 'self.status.phase == "Available"'}}
+  - apply: claim.yaml
+  - wait: {object: {ref: pvc/nfs, cel: 'self.status.phase == "Bound"'}}
+  - apply: pod.yaml
+given:
+  - event: {object: pod/web, reason: Scheduled}
+bug:
+  - pod: {name: web, phase: Pending}
+    for: 150s
+  - event: {object: pod/web, reason: FailedMount, message: 'MountVolume\.SetUp failed for volume "[^"]*nfs.*exit status 32'}
+    absent: true
+    for: 150s
+  - journal: {unit: kubelet, message: '(unmounted|unattached/unmounted) volumes=\[nfs\]'}
+fixed:
+  - event:
+      object: pod/web
+      reason: FailedMount
+      message: 'MountVolume\.SetUp failed for volume.*exit status 32.*mount\.nfs: (access denied by server|Connection timed out)'
+  - pod: {name: web, phase: Pending}
+phrases:
+  - message: 'mount\.nfs4?: (access denied by server|Connection timed out|mounting .* failed, reason given by server)'
+  - message: 'kubernetes\.io[/~]nfs.*exit status 32|exit status 32.*(-t nfs|kubernetes\.io~nfs)'
+  - message: 'timeout expired waiting for volumes to attach(/| or )mount for pod|Unable to attach or mount volumes|unmounted volumes=\[\w'
+    generic: true
+    hint: the volume is NFS, and mounting the same path by hand on the node fails or hangs
+cases:
+  - {name: hang, kubernetes: 1.34.3, vars: {server: paused, retry: "10000"}, expect: bug}
+  - {name: missing-export, kubernetes: 1.34.3, vars: {path: /exports/missing}, expect: fixed}
+  - {name: closed-export, kubernetes: 1.34.3, vars: {path: /exports/closed}, expect: fixed}
+  - {name: late-timeout, kubernetes: 1.34.3, vars: {server: unreachable, retry: "1"}, expect: fixed}
+  - name: good-export
+    kubernetes: 1.34.3
+    control:
+      - pod: {name: web, phase: Running}
+      - log: {pod: web, message: hello from the NFS server}

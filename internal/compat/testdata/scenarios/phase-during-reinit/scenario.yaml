@@ -1,0 +1,27 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: phase-during-reinit
+summary: A pod whose sandbox was lost stays Running while its init container runs again
+references: [https://github.com/kubernetes/kubernetes/issues/126650]
+fidelity: exact
+tags: [kubelet, lifecycle, quick]
+isolation: namespace
+steps:
+  - apply: pod.yaml
+  - wait: {pod: {name: web, ready: true}}
+  - exec: {in: pod/web, command: [touch, /state/reboot]}
+  - wait: {log: {pod: web, container: init, message: initialising again}}
+given:
+  # If the kubelet has tried to restart it in the dying sandbox, it is waiting, and every release says Pending.
+  - object: {ref: pod/web, cel: 'has(self.status.containerStatuses[0].state.terminated)'}
+bug:
+  - object: {ref: pod/web, cel: 'has(self.status.initContainerStatuses[0].state.running) && self.status.phase == "Running"'}
+    for: 10s
+fixed:
+  - object: {ref: pod/web, cel: 'has(self.status.initContainerStatuses[0].state.running) && self.status.phase == "Pending"'}
+    for: 10s
+cases:
+  - {kubernetes: 1.31.4, expect: bug}
+  - {kubernetes: 1.32.2, expect: fixed}
+  - {kubernetes: 1.25.3, expect: fixed}
+  - {kubernetes: 1.29.4, expect: bug}

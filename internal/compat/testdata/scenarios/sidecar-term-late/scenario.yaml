@@ -1,0 +1,30 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: sidecar-term-late
+summary: A pod deleted during init waits out its grace period for a sidecar that never started
+references: [https://github.com/kubernetes/kubernetes/pull/125935]
+fidelity: exact
+tags: [kubelet, lifecycle, sidecar, quick]
+requires: {kubernetes: ">=1.29"}
+isolation: namespace
+steps:
+  - apply: pod.yaml
+  - wait: {log: {pod: web, container: first, message: waiting}}
+  - wait: {log: {pod: web, container: init, message: waiting}}
+  - delete: {object: pod/web, wait: false}
+    trigger: true
+  - wait: {log: {pod: web, container: init, message: got TERM}}
+  # The silence counts from when the kubelet and the runtime have shown that they are keeping up.
+  - apply: witness.yaml
+  - wait: {pod: {name: witness, phase: Succeeded}}
+bug:
+  - object: {ref: pod/web, cel: has(self.metadata.deletionTimestamp)}
+  - log: {pod: web, container: first, message: got TERM}
+    absent: true
+    for: 15s
+fixed:
+  - log: {pod: web, container: first, message: got TERM}
+phrases: [] # it has no telling message
+cases:
+  - {kubernetes: 1.30.3, expect: bug}
+  - {kubernetes: 1.31.4, expect: fixed}

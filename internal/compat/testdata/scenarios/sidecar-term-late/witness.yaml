@@ -1,0 +1,10 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: witness
+spec:
+  restartPolicy: Never
+  containers:
+    - name: witness
+      image: busybox
+      command: ["true"]

@@ -1,0 +1,53 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: static-pod-overlap
+summary: An edited static pod starts again before its old self has ended
+references: [https://github.com/kubernetes/kubernetes/issues/97722]
+fidelity: exact
+tags: [kubelet, lifecycle, static-pod]
+steps:
+  - fault:
+      write:
+        path: /etc/kubernetes/manifests/web.yaml
+        content: |
+          apiVersion: v1
+          kind: Pod
+          metadata: {name: web, namespace: ((namespace))}
+          spec:
+            terminationGracePeriodSeconds: 300
+            containers:
+              - name: web
+                image: busybox
+                env: [{name: REVISION, value: old}]
+                resources: {requests: {cpu: 100m}}
+                # As process 1 the shell ignores TERM, so the old one beats until it is told to end.
+                command:
+                  - sh
+                  - -c
+                  - |
+                    rm -f /host/beat; sleep 3
+                    if test -e /host/beat; then echo $REVISION overlaps; else echo $REVISION is alone; fi
+                    until test -e /host/end-$REVISION; do : >/host/beat; sleep 0.3; done
+                volumeMounts: [{name: host, mountPath: /host}]
+            volumes: [{name: host, hostPath: {path: /var/tmp}}]
+  - wait: {log: {pod: web-*, message: old is alone}}
+  - exec:
+      in: node
+      command: [sh, -ec, 'cd /etc/kubernetes; sed "s/value: old/value: new/" manifests/web.yaml >web.yaml; mv web.yaml manifests/']
+    trigger: true
+  # However slow the host, a kubelet that does not wait has the time that a later pod needs, and ten seconds more.
+  - apply: witness.yaml
+  - wait: {pod: {name: witness, phase: Succeeded}}
+  - fault: {write: {path: /var/tmp/end-old, content: now}}
+timeout: 2m
+bug:
+  - log: {pod: web-*, message: new overlaps}
+fixed:
+  - log: {pod: web-*, message: new is alone}
+phrases: [] # it has no telling message
+cases:
+  - {kubernetes: 1.20.1, expect: bug}
+  - {kubernetes: 1.20.3, expect: fixed}
+  - {kubernetes: 1.21.2, expect: fixed}
+  - {kubernetes: 1.22.4, expect: bug}
+  - {kubernetes: 1.23.5, expect: fixed}
