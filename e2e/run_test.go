@@ -193,14 +193,22 @@ func TestWhatFailsATest(t *testing.T) {
 		passes   bool
 		want     string
 	}{
-		"contradiction": {Options{}, `cases: [{kubernetes: 1.30.0, expect: fixed}]`, false, "the verdict is bug, and the case expects fixed"},
-		"error":         {Options{Kubernetes: []string{"1.35"}}, rightCases, false, fmt.Sprint(judge.Error, ": .*", fake.ErrInjected)},
-		"all-skipped":   {Options{Kubernetes: []string{"1.30", "1.31"}}, requires, false, "every case was skipped"},
-		"some-skipped":  {Options{Kubernetes: []string{"1.30", "1.33"}}, requires, true, `--- SKIP: \S+/ant/1.30.0`},
-		"runtime":       {Options{Runtime: "crio"}, rightCases, false, `(?s)the runtime cannot be "crio".*cri-o.*opened 0`},
-		"release":       {Options{Kubernetes: []string{"1.99"}}, rightCases, false, "(?s)no such release.*started 0"},
-		"parallel":      {Options{Parallel: -1}, rightCases, false, "(?s)Parallel must be at least 1.*opened 0"},
-		"scenario":      {Options{}, "stepz: []", false, `(?s)scenario.yaml:4: .*stepz.*opened 0`},
+		"contradiction": {
+			Options{}, `cases: [{kubernetes: 1.30.0, expect: fixed}]`, false,
+			"the verdict is bug, and the case expects fixed",
+		},
+		"error": {
+			Options{Kubernetes: []string{"1.35"}}, rightCases, false, fmt.Sprint(judge.Error,
+				": .*", fake.ErrInjected),
+		},
+		"all-skipped":  {Options{Kubernetes: []string{"1.30", "1.31"}}, requires, false, "every case was skipped"},
+		"some-skipped": {Options{Kubernetes: []string{"1.30", "1.33"}}, requires, true, `--- SKIP: \S+/ant/1.30.0`},
+		"runtime": {
+			Options{Runtime: "crio"}, rightCases, false, `(?s)the runtime cannot be "crio".*cri-o.*opened 0`,
+		},
+		"release":  {Options{Kubernetes: []string{"1.99"}}, rightCases, false, "(?s)no such release.*started 0"},
+		"parallel": {Options{Parallel: -1}, rightCases, false, "(?s)Parallel must be at least 1.*opened 0"},
+		"scenario": {Options{}, "stepz: []", false, `(?s)scenario.yaml:4: .*stepz.*opened 0`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			output, passed := goTest(

@@ -58,14 +58,16 @@ func TestWhatBecomesOfACluster(t *testing.T) {
 		retired, interrupted bool
 		want                 fake.Ledger
 	}{
-		"by default":           {want: fake.Ledger{Deleted: 1}},
-		"reuse":                {options: pool.Options{Reuse: true}, want: fake.Ledger{Parked: 1}},
-		"reuse, retired":       {options: pool.Options{Reuse: true}, retired: true, want: fake.Ledger{Deleted: 1}},
-		"reuse, interrupted":   {options: pool.Options{Reuse: true}, interrupted: true, want: fake.Ledger{Deleted: 1}},
-		"keep":                 {options: pool.Options{Keep: true}, want: fake.Ledger{Kept: 1}},
-		"keep, retired":        {options: pool.Options{Keep: true}, retired: true, want: fake.Ledger{Kept: 1}},
-		"keep, interrupted":    {options: pool.Options{Keep: true}, interrupted: true, want: fake.Ledger{Deleted: 1}},
-		"keep, reuse, retired": {options: pool.Options{Keep: true, Reuse: true}, retired: true, want: fake.Ledger{Kept: 1}},
+		"by default":         {want: fake.Ledger{Deleted: 1}},
+		"reuse":              {options: pool.Options{Reuse: true}, want: fake.Ledger{Parked: 1}},
+		"reuse, retired":     {options: pool.Options{Reuse: true}, retired: true, want: fake.Ledger{Deleted: 1}},
+		"reuse, interrupted": {options: pool.Options{Reuse: true}, interrupted: true, want: fake.Ledger{Deleted: 1}},
+		"keep":               {options: pool.Options{Keep: true}, want: fake.Ledger{Kept: 1}},
+		"keep, retired":      {options: pool.Options{Keep: true}, retired: true, want: fake.Ledger{Kept: 1}},
+		"keep, interrupted":  {options: pool.Options{Keep: true}, interrupted: true, want: fake.Ledger{Deleted: 1}},
+		"keep, reuse, retired": {
+			options: pool.Options{Keep: true, Reuse: true}, retired: true, want: fake.Ledger{Kept: 1},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

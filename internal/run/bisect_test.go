@@ -95,7 +95,9 @@ func TestBisectRefusesEndsThatCannotBeCompared(t *testing.T) {
 	tooOld := between("1.35", "1.28")
 	tooOld.MoveKubelet = true
 	for want, options := range map[string]run.BisectOptions{
-		"two different releases": between("1.30", "1.30.0"), "no such release": between("1.30", "1.99"), "minors behind": tooOld,
+		"two different releases": between("1.30", "1.30.0"),
+		"no such release":        between("1.30", "1.99"),
+		"minors behind":          tooOld,
 	} {
 		_, _, err := newHost(
 			t,

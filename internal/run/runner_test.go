@@ -300,10 +300,12 @@ func TestAReleaseOutsideRequiresIsSkippedWithoutACluster(t *testing.T) {
 func TestASelectionBecomesJobs(t *testing.T) {
 	s := fake.Scenario(t, `cases: [{kubernetes: "1.33", expect: fixed}, {kubernetes: 1.30.0, expect: bug}]`+asking)
 	for want, selection := range map[string]run.Selection{
-		"test 1.30.0 bug; test 1.33.0 fixed":          {},
-		"test 1.30.0 bug; test 1.30.0 #2 bug":         {Case: "1.30.0", Repeat: 2},
-		"test 1.31.0; test 1.33.0 fixed":              {Releases: []string{"1.33.0", "1.31", "1.33"}},
-		"test 1.35.0; test 1.35.0 cri-o":              {Releases: []string{"1.35"}, Runtimes: []string{"containerd", "cri-o"}},
+		"test 1.30.0 bug; test 1.33.0 fixed":  {},
+		"test 1.30.0 bug; test 1.30.0 #2 bug": {Case: "1.30.0", Repeat: 2},
+		"test 1.31.0; test 1.33.0 fixed":      {Releases: []string{"1.33.0", "1.31", "1.33"}},
+		"test 1.35.0; test 1.35.0 cri-o": {
+			Releases: []string{"1.35"}, Runtimes: []string{"containerd", "cri-o"},
+		},
 		"test 1.35.0 (node:dev)":                      {Releases: []string{"node:dev"}},
 		`error: there is no case "1.30.1"`:            {Case: "1.30.1"},
 		`error: the runtime cannot be "crio"`:         {Runtimes: []string{"crio"}},

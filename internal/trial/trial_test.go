@@ -91,7 +91,10 @@ func TestHowATrialEndsWithoutAnAnswer(t *testing.T) {
 		reason  string
 	}{
 		{"exec: {in: node, command: ['false']}", judge.Error, "scenario.yaml:5: exec in node: false: exit status 1"},
-		{"{wait: {pod: {name: web, phase: Running}}, timeout: 3s}", judge.Inconclusive, "the wait on line 5 did not hold within 3s"},
+		{
+			"{wait: {pod: {name: web, phase: Running}}, timeout: 3s}", judge.Inconclusive,
+			"the wait on line 5 did not hold within 3s",
+		},
 		{"sleep: 1h", judge.Error, result.Interrupted},
 	} {
 		synctest.Test(t, func(t *testing.T) {

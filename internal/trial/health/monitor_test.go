@@ -64,17 +64,24 @@ func TestOnlyWhatTheScenarioDidIsExcused(t *testing.T) {
 		happen func(*watched)
 		broken string
 	}{
-		"nothing":          {func(*watched) {}, ""},
-		"a crash":          {func(w *watched) { w.node.SetProblem("etcd", protocol.NotRunning) }, "the etcd on control-plane is not running"},
+		"nothing": {func(*watched) {}, ""},
+		"a crash": {
+			func(w *watched) { w.node.SetProblem("etcd", protocol.NotRunning) },
+			"the etcd on control-plane is not running",
+		},
 		"a restart":        {func(w *watched) { w.node.Restart("kubelet") }, "the kubelet on control-plane restarted"},
 		"a declared crash": {func(w *watched) { w.node.SetProblem("scheduler", protocol.NotRunning) }, ""},
-		"a long silence":   {func(w *watched) { w.node.SetProblem("apiserver", "is slow") }, "the apiserver on control-plane is slow"},
+		"a long silence": {
+			func(w *watched) { w.node.SetProblem("apiserver", "is slow") }, "the apiserver on control-plane is slow",
+		},
 		"a short silence": {func(w *watched) {
 			w.node.SetProblem("apiserver", "is slow")
 			time.Sleep(10 * time.Second)
 			w.node.SetProblem("apiserver", "")
 		}, ""},
-		"a side container that ends": {func(w *watched) { assert.Check(w.t, w.side.Stop(w.ctx, 0)) }, "side container db has exited"},
+		"a side container that ends": {
+			func(w *watched) { assert.Check(w.t, w.side.Stop(w.ctx, 0)) }, "side container db has exited",
+		},
 		"a side container that comes back": {func(w *watched) {
 			assert.Check(w.t, w.side.Stop(w.ctx, 0))
 			assert.Check(w.t, w.side.Start(w.ctx))
