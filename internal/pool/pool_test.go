@@ -29,9 +29,9 @@ func get(ctx context.Context, b *fake.Backend, slot *pool.Slot, image string) (b
 	return slot.Get(ctx, plan, true, "")
 }
 
-func mustGet(t *testing.T, b *fake.Backend, slot *pool.Slot, image string) backend.Cluster {
+func mustGet(t *testing.T, b *fake.Backend, slot *pool.Slot) backend.Cluster {
 	t.Helper()
-	cluster, err := get(t.Context(), b, slot, image)
+	cluster, err := get(t.Context(), b, slot, "app")
 	assert.NilError(t, err)
 	return cluster
 }
@@ -76,7 +76,7 @@ func TestWhatBecomesOfACluster(t *testing.T) {
 				b := fake.New(t)
 				c.options.Limit, c.want.Peak = 1, 1
 				slot := pool.New(b, c.options).Reserve(ctx, 1)
-				mustGet(t, b, slot, "app")
+				mustGet(t, b, slot)
 				if c.retired {
 					slot.Retire()
 				}
@@ -119,14 +119,14 @@ func TestAnUnfitClusterIsReplacedUnlessOthersAreOnIt(t *testing.T) {
 				b := fake.New(t)
 				p := pool.New(b, pool.Options{Limit: 1})
 				own := p.Reserve(t.Context(), 1)
-				first := mustGet(t, b, own, "app")
+				first := mustGet(t, b, own)
 				spoil(b, own)
-				second := mustGet(t, b, own, "app")
-				assert.Check(t, second != first && mustGet(t, b, own, "app") == second)
+				second := mustGet(t, b, own)
+				assert.Check(t, second != first && mustGet(t, b, own) == second)
 				own.Leave(t.Context())
 
 				shared := p.Reserve(t.Context(), 2)
-				mustGet(t, b, shared, "app")
+				mustGet(t, b, shared)
 				spoil(b, shared)
 				_, err := get(t.Context(), b, shared, "app")
 				assert.ErrorIs(t, err, pool.ErrUnfit)

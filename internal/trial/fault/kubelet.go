@@ -13,6 +13,8 @@ import (
 )
 
 // changeKubelet has the kubelet down only while it restarts: one that its new settings kill must be declared in `breaks`.
+//
+//nolint:unparam // it is a row of planners
 func changeKubelet(_ context.Context, in *Injector, r request) (*effect, error) {
 	kubelet := in.component(r.node, "kubelet")
 	config, flags := r.file("/var/lib/kubelet/config.yaml"), r.file("/etc/default/kubelet")

@@ -103,7 +103,10 @@ func TestHowAStepEnds(t *testing.T) {
 		{[]string{"wait: {object: {ref: configmap/a}}, timeout: 1s"}, "^exit 1: ", ""},
 		{[]string{"exec: {in: node, command: [both]}"}, "^exit 3: out\nerr\n$", ""},
 		{
-			[]string{"exec: {in: sidecar/db, command: [both]}, saveAs: v", "exec: {in: node, command: [echo, <((v))>]}"},
+			[]string{
+				"exec: {in: sidecar/db, command: [both]}, saveAs: v",
+				"exec: {in: node, command: [echo, <((v))>]}",
+			},
 			"^exit 0: <out>\n$", "",
 		},
 		{[]string{"exec: {in: node, command: [flood]}"}, "^error: .*more than the limit of 1 MiB", ""},
