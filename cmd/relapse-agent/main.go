@@ -9,10 +9,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 	"time"
+
+	"github.com/relapse-project/relapse/fixtures/udp"
+	"github.com/relapse-project/relapse/fixtures/webhook"
+	"github.com/relapse-project/relapse/internal/agent/probe"
 
 	"github.com/relapse-project/relapse/fixtures/configdaemon"
 	"github.com/relapse-project/relapse/fixtures/csidriver"
@@ -69,6 +76,17 @@ func dispatch(ctx context.Context, argv []string) error {
 	case command == "follow":
 		node.LeaveRootCgroup()
 		return follow.Run(ctx, os.Stdin, os.Stdout)
+	case command == "probe":
+		node.LeaveRootCgroup()
+		return probe.Serve(ctx, os.Stdin, os.Stdout)
+	case command == "upgrade" && len(args) >= 2:
+		return node.Upgrade(ctx, args[0], args[1], args[2:])
+	case command == "webhook":
+		return untilTerminated(ctx, webhook.Run, args)
+	case command == "udp-server":
+		return untilTerminated(ctx, udp.Serve, args)
+	case command == "udp-client":
+		return untilTerminated(ctx, udp.Ask, args)
 	case command == "seal" && len(args) > 0:
 		return seal.Exec(args)
 	case command == "dial" && len(args) == 1:
@@ -101,6 +119,13 @@ func printStatus(ctx context.Context, args []string) error {
 	}
 	node.LeaveRootCgroup()
 	return json.NewEncoder(os.Stdout).Encode(node.Status(ctx, wait, timeout))
+}
+
+// untilTerminated lets a fixture end with status 0 when its pod is deleted.
+func untilTerminated(ctx context.Context, fixture func(context.Context, []string, io.Writer) error, args []string) error {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM)
+	defer stop()
+	return fixture(ctx, args, os.Stdout)
 }
 
 func runFixture(ctx context.Context, command string, args []string) error {

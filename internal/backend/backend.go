@@ -34,11 +34,15 @@ type Fetcher interface {
 // Spec describes a cluster.
 type Spec struct {
 	Release release.Release
+	// UpgradeTo, if set, is the release that Upgrade installs.
+	UpgradeTo *release.Release
 	// Nodes starts with the control plane.
 	Nodes []NodeSpec
 	// Kubelet holds fields of KubeletConfiguration, as a JSON object.
 	Kubelet      json.RawMessage
 	FeatureGates map[string]bool
+	// Flags are added to command lines, by component.
+	Flags map[string][]string
 	// Services asks for kube-proxy and CoreDNS.
 	Services bool
 	// Images are the user's images that pods may pull.
@@ -79,6 +83,8 @@ type Cluster interface {
 	NewNamespace(ctx context.Context) (name string, now time.Time, err error)
 	// StartSidecar starts one of the plan's side containers for the trial in namespace, and waits until it serves.
 	StartSidecar(ctx context.Context, spec scenario.Sidecar, namespace string) (Sidecar, error)
+	// Upgrade replaces one component of a node with that of Spec.UpgradeTo, and starts it.
+	Upgrade(ctx context.Context, node Machine, component string) error
 	// Health returns a check that began after since. The trials on a shared cluster may get the same one.
 	Health(ctx context.Context, since time.Time) Health
 	// ExportLogs writes the kubelets' and runtimes' logs under dir, and with all, every other log too.

@@ -61,7 +61,7 @@ func (c *condition) evaluate(state, old json.RawMessage) finding {
 	switch {
 	case masks.read:
 		return maybef("is in a state in which the expression reads a value that a secret was taken out of")
-	case err != nil && notThereYet(err):
+	case err != nil && scenario.NotThereYet(err):
 		if field := otherCase(err, state); field != "" {
 			return maybef("has a field %s, which nearly matches the expression (%v)", field, err)
 		}
@@ -120,12 +120,4 @@ func otherCase(err error, state json.RawMessage) string {
 		return ""
 	}
 	return string(state[at : at+len(quoted)-1])
-}
-
-// notThereYet tells a missing field, which makes a condition false, from a mistake in it.
-// CEL has no error types for these.
-func notThereYet(err error) bool {
-	return slices.ContainsFunc([]string{"no such key", "no such attribute", "index out of"}, func(text string) bool {
-		return strings.Contains(err.Error(), text)
-	})
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
-// Describe quotes an event, a line or the end of a step.
+// Describe quotes an event, a line, an HTTP answer or the end of a step.
 func Describe(e *timeline.Entry) string {
 	switch {
 	case e == nil:
@@ -21,6 +21,18 @@ func Describe(e *timeline.Entry) string {
 		return fmt.Sprintf("log of sidecar/%s: %s", e.Log.Sidecar, e.Log.Message)
 	case e.Log != nil:
 		return fmt.Sprintf("log of pod/%s: %s", e.Log.Pod, e.Log.Message)
+	case e.Output != nil:
+		return fmt.Sprintf("step %s printed: %s", e.Output.Step, e.Output.Message)
+	case e.Probe != nil && e.Probe.Error != "":
+		return fmt.Sprintf("%s gives no answer: %s", e.Probe.Name, e.Probe.Error)
+	case e.Probe != nil:
+		return fmt.Sprintf("%s answers %d: %.300s", e.Probe.Name, e.Probe.Status, strings.TrimSpace(e.Probe.Body))
 	}
-	return fmt.Sprintf("step %s exited %d: %s", e.Step.Name, e.Step.ExitCode, strings.TrimSpace(e.Step.Output))
+	text := fmt.Sprintf("step %s exited %d: %s", e.Step.Name, e.Step.ExitCode, strings.TrimSpace(e.Step.Output))
+	for _, warning := range e.Step.Warnings {
+		if !strings.Contains(text, warning) {
+			text += "\nwarning: " + warning
+		}
+	}
+	return text
 }

@@ -119,7 +119,7 @@ func (l *line) holdsAtOnce() bool {
 // inDoubt says whether the line may have held, for all that was recorded, at some time since judging began.
 func (l *line) inDoubt() bool {
 	// Events and lines are still there to be read when a gap closes. States are not, and nor is the time for a `for`.
-	passing := l.Need().Source == scenario.Objects || l.For > 0
+	passing := l.Need().IsState() || l.For > 0
 	return l.known == maybe || passing && l.doubted != "" || slices.ContainsFunc(l.options, (*line).inDoubt)
 }
 

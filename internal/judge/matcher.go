@@ -13,7 +13,9 @@ var matchers = map[string]func(*runState, scenario.Observation) (matcher, error)
 	"event":   newEvents,
 	"journal": occurrencesOf(likeJournal),
 	"log":     occurrencesOf(likeLog),
-	"step":    occurrencesOf(likeStep),
+	"step":    newSteps,
+	"http":    newHTTP,
+	"metric":  newMetric,
 	"pod":     newPods,
 	"object":  newObjects,
 }

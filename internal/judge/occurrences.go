@@ -28,14 +28,7 @@ func likeLog(run *runState, o scenario.Observation, e *timeline.Entry) []likenes
 	case e.Log.Sidecar != "":
 		return []likeness{same}
 	}
-	return []likeness{likeName(o.Log.Pod, e.Log.Pod), likeName(o.Log.Container, e.Log.Container)}
-}
-
-func likeStep(_ *runState, o scenario.Observation, e *timeline.Entry) []likeness {
-	if e.Step == nil || !e.Step.Ended || e.Step.Name != o.Step.Name {
-		return nil
-	}
-	return []likeness{sameIf(o.Step.ExitCode == nil || *o.Step.ExitCode == e.Step.ExitCode)}
+	return []likeness{likeName(o.Log.PodName(), e.Log.Pod), likeName(o.Log.Container, e.Log.Container)}
 }
 
 // occurrences counts things that happen: events, journal and log lines, and the ends of steps.
@@ -50,11 +43,12 @@ type occurrences struct {
 	// words of the pattern rank the entries that it does not match.
 	words []string
 
-	// count is of sure matches, and unsure of those that may be; unsureWhy is about the first of them.
-	count, unsure  int
-	unsureWhy      string
-	first, closest *timeline.Entry
-	closeness      int
+	// members is nil unless it goes by labels.
+	members *members
+
+	hits
+	closest   *timeline.Entry
+	closeness int
 }
 
 var word = regexp.MustCompile(`[A-Za-z]{4,}`)
@@ -66,6 +60,9 @@ func occurrencesOf(compare comparer) func(*runState, scenario.Observation) (matc
 func newOccurrences(run *runState, o scenario.Observation, compare comparer) (*occurrences, error) {
 	m := &occurrences{Observation: o, sources: newSources(run, o.Need()), compare: compare, strict: run.spelledTwice(o)}
 	var err error
+	if m.members, err = newMembers(run, m.need); err != nil {
+		return nil, err
+	}
 	m.pattern, err = scenario.CompilePattern(m.need.Pattern)
 	m.words = word.FindAllString(m.need.Pattern, 8)
 	if !m.strict {
@@ -116,6 +113,7 @@ func (m *occurrences) maskMatters(text string, at []int) bool {
 
 func (m *occurrences) observe(e *timeline.Entry) {
 	m.sources.observe(e)
+	m.add(m.members.observe(e))
 	fields := m.compare(m.run, m.Observation, e)
 	if fields == nil || !m.run.counts(m.Since) {
 		return
@@ -126,9 +124,9 @@ func (m *occurrences) observe(e *timeline.Entry) {
 	}
 	switch found := m.weigh(e, fields); found.truth {
 	case yes:
-		m.first, m.count = cmp.Or(m.first, e), m.count+times
+		m.add(m.members.admit(e, hits{count: times, first: e}))
 	case maybe:
-		m.unsure, m.unsureWhy = m.unsure+times, cmp.Or(m.unsureWhy, found.text)
+		m.add(m.members.admit(e, hits{unsure: times, unsureWhy: found.text}))
 	default:
 		m.rank(e, fields)
 	}
@@ -153,7 +151,7 @@ func (m *occurrences) recorded() bool { return m.count >= max(1, m.Count) }
 
 // truth is sure again once a gap has closed, since events and lines are still there to be read.
 func (m *occurrences) truth() (truth, string) {
-	switch doubt := m.doubt(); {
+	switch doubt := cmp.Or(m.doubt(), m.members.doubt()); {
 	case m.recorded():
 		return yes, ""
 	case m.count+m.unsure >= max(1, m.Count):

@@ -68,9 +68,11 @@ func Replay(s *scenario.Scenario, recording Recording) (Outcome, error) {
 type outline struct {
 	start   timeline.Start
 	listens []*timeline.Entry
-	steps   []timeline.Step
-	vars    scenario.Vars
-	end     *timeline.End
+	// steps leaves out those inside a repeat, and named does not.
+	steps []timeline.Step
+	named []string
+	vars  scenario.Vars
+	end   *timeline.End
 	// from and to bound the time that is judged.
 	from, to time.Duration
 	slow     []slowSpan
@@ -84,7 +86,12 @@ func (o *outline) observe(e *timeline.Entry) {
 	case e.Listen != nil:
 		o.listens = append(o.listens, e)
 	case e.Step != nil && !e.Step.Ended:
-		o.steps = append(o.steps, *e.Step)
+		if e.Step.Round == 0 {
+			o.steps = append(o.steps, *e.Step)
+		}
+		if !slices.Contains(o.named, e.Step.Name) {
+			o.named = append(o.named, e.Step.Name)
+		}
 	case e.Slow != nil:
 		o.slow = append(o.slow, slowSpan{*e.Slow, e.At})
 	case e.Judging != nil:
@@ -118,25 +125,30 @@ func (o *outline) lack(run *runState, written scenario.Observation) string {
 	need := scenario.Filled(written, o.vars).Need()
 	for _, name := range []string{written.Since, need.Step} {
 		_, skipped := run.scenario.Skipped[name]
-		if name != "" && !skipped && !slices.ContainsFunc(o.steps, func(step timeline.Step) bool { return step.Name == name }) {
+		if name != "" && !skipped && !slices.Contains(o.named, name) {
 			return "the step " + name
 		}
 	}
 	if len(written.AnyOf) > 0 {
 		return ""
 	}
-	heard := newSources(run, need)
-	for _, e := range o.listens {
-		heard.observe(e)
+	for _, need := range append(need.Labels(), need) {
+		heard := newSources(run, need)
+		for _, e := range o.listens {
+			heard.observe(e)
+		}
+		if lack := heard.lack(); lack != "" {
+			return lack
+		}
 	}
-	return heard.lack()
+	return ""
 }
 
 // changedSteps names each step that is not the one that was taken. It is no lack, since redaction changes a text too.
 func (o *outline) changedSteps(s *scenario.Scenario) []string {
 	var changes []string
 	for i, taken := range o.steps {
-		now := StepEntry(s, i, o.vars)
+		now := StepEntry(s.Steps[i], taken.Place(), o.vars)
 		switch {
 		case now.Text != taken.Text:
 			changes = append(changes, fmt.Sprintf("step %d is now %q, but the verdict is of a run that did %q", i+1, now.Text, taken.Text))
@@ -147,17 +159,14 @@ func (o *outline) changedSteps(s *scenario.Scenario) []string {
 	return changes
 }
 
-// StepEntry is the entry with which the step at index begins.
-func StepEntry(s *scenario.Scenario, index int, vars scenario.Vars) timeline.Step {
-	step := s.Steps[index]
-	entry := timeline.Step{Index: index, Name: step.Name, Text: scenario.Filled(step, vars).String()}
-	var bodies []byte
-	for _, m := range step.Manifests {
-		body, _ := m.Body.JSON() // checked on loading
-		bodies = append(bodies, body...)
+// StepEntry is the entry with which a step begins.
+func StepEntry(step scenario.Step, at timeline.Place, vars scenario.Vars) timeline.Step {
+	entry := timeline.Step{
+		Index: at.Index, Round: at.Round, Part: at.Part,
+		Name: step.Name, Text: scenario.Filled(step, vars).String(), Background: step.Background,
 	}
-	if bodies != nil {
-		entry.Manifests = timeline.Checksum(string(bodies))
+	if contents := step.Contents(); contents != nil {
+		entry.Manifests = timeline.Checksum(string(contents))
 	}
 	return entry
 }

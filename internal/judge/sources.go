@@ -15,15 +15,22 @@ type sources struct {
 	need scenario.Need
 	run  *runState
 
+	// probe is the need's name, if it is for one.
+	probe string
+
 	listening bool
 	// groups has the API groups whose kinds the need could mean.
 	groups []string
 	// gaps has those that are open. An early recording may have two watches under one name.
-	gaps []timeline.Source
+	gaps []timeline.Gap
 }
 
 func newSources(run *runState, need scenario.Need) sources {
-	return sources{need: need, run: run, listening: need.Source == scenario.StepEnds}
+	s := sources{need: need, run: run, listening: need.Source == scenario.StepEnds}
+	if need.Source == scenario.Probes {
+		s.probe = need.ProbeName()
+	}
+	return s
 }
 
 func (s *sources) observe(e *timeline.Entry) {
@@ -34,9 +41,10 @@ func (s *sources) observe(e *timeline.Entry) {
 			s.groups = append(s.groups, scenario.GroupOf(source.APIVersion))
 		}
 	case e.Gap != nil && s.reads(e.Gap.Source) && !e.Gap.Closed:
-		s.gaps = append(s.gaps, e.Gap.Source)
+		s.gaps = append(s.gaps, *e.Gap)
 	case e.Gap != nil:
-		if at := slices.Index(s.gaps, e.Gap.Source); at >= 0 && e.Gap.Closed {
+		at := slices.IndexFunc(s.gaps, func(open timeline.Gap) bool { return open.Source == e.Gap.Source })
+		if at >= 0 && e.Gap.Closed {
 			s.gaps = slices.Delete(s.gaps, at, at+1)
 		}
 	}
@@ -58,6 +66,10 @@ func (s *sources) reads(source timeline.Source) bool {
 		return source.Log == s.need.Machine
 	case scenario.SidecarJournal:
 		return source.Journal == s.need.Machine
+	case scenario.Probes:
+		return source.Probe == s.probe
+	case scenario.StepWarnings:
+		return source.Warnings
 	default:
 		return false
 	}
@@ -100,6 +112,10 @@ func (s *sources) lack() string {
 		return strings.TrimSuffix(fmt.Sprintf("the kind %s in %s", s.need.Ref.KindName(), s.need.Namespace), " in ")
 	case scenario.NodeJournal, scenario.SidecarJournal:
 		return "a journal"
+	case scenario.Probes:
+		return s.probe
+	case scenario.StepWarnings:
+		return "API warnings"
 	default:
 		return "a container's log"
 	}
@@ -108,8 +124,10 @@ func (s *sources) lack() string {
 // doubt says why the present is not known, or is empty.
 func (s *sources) doubt() string {
 	switch {
+	case len(s.gaps) > 0 && s.probe != "":
+		return fmt.Sprintf("there is a gap in %s: %s", s.gaps[0].Source, s.gaps[0].Reason)
 	case len(s.gaps) > 0:
-		return fmt.Sprintf("there is a gap in %s: the recorder lost sight of it", s.gaps[0])
+		return fmt.Sprintf("there is a gap in %s: the recorder lost sight of it", s.gaps[0].Source)
 	case !s.listening || len(s.groups) > 1:
 		return "the recording does not hold " + s.lack()
 	}

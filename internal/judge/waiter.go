@@ -10,7 +10,7 @@ import (
 // Waiter follows a timeline for a wait step, whose observation is judged from that step's start.
 type Waiter struct {
 	run   *runState
-	step  int
+	step  timeline.Place
 	limit time.Duration
 	wait  *signature
 	// held is set once an observation with no `for` has held, however briefly.
@@ -26,16 +26,21 @@ type Unmet struct {
 
 // NewWaiter returns a waiter for the step at that index. Its observation has its variables filled in.
 func NewWaiter(s *scenario.Scenario, vars scenario.Vars, o scenario.Observation, step int, limit time.Duration) (*Waiter, error) {
-	w := &Waiter{run: newRunState(s, vars), step: step, limit: limit}
+	w := &Waiter{run: newRunState(s, vars), step: timeline.Place{Index: step}, limit: limit}
 	w.run.waiting = true
 	only, err := newLine(w.run, o)
 	w.wait = &signature{name: "wait", lines: []*line{only}}
 	return w, err
 }
 
+// InRound is for a wait inside a repeat. Its `since` then means a step of that round, not of the first.
+func (w *Waiter) InRound(round, part int) { w.step.Round, w.step.Part = round, part }
+
 // Observe takes the next entry.
 func (w *Waiter) Observe(e *timeline.Entry) {
-	w.run.observe(e, e.Step != nil && e.Step.Index == w.step && !e.Step.Ended)
+	if earlierRound := e.Step != nil && e.Step.Index == w.step.Index && e.Step.Round > 0 && e.Step.Round < w.step.Round; !earlierRound {
+		w.run.observe(e, e.Step != nil && e.Step.Place() == w.step && !e.Step.Ended)
+	}
 	w.wait.observe(e)
 	w.held = w.held || w.run.judging && w.wait.lines[0].holdsAtOnce()
 }

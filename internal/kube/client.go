@@ -48,7 +48,7 @@ type Client struct {
 // New returns a client that does not throttle itself.
 func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
-	config.QPS, config.WarningHandler, config.UserAgent = -1, rest.NoWarnings{}, "relapse"
+	config.QPS, config.WarningHandlerWithContext, config.UserAgent = -1, warningHandler{}, "relapse"
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err

@@ -37,7 +37,7 @@ func IgnoreNotFound(err error) error {
 func MarkRejection(err error) error {
 	var status apierrors.APIStatus
 	switch {
-	case err == nil, failure.Is[*failure.Infrastructure](err):
+	case err == nil, failure.Is[*failure.Infrastructure](err), failure.Is[*failure.Rejected](err):
 		return err
 	case errors.Is(err, ErrNoKind):
 	case !errors.As(err, &status), unavailable(err):
@@ -72,12 +72,14 @@ func Poll(ctx context.Context, interval time.Duration, check func() error) error
 	}
 }
 
+// FieldManager owns the fields that relapse sets.
+const FieldManager = "relapse"
+
 // Apply creates an object or, if it is there, makes it so. Like kubectl, it has unknown fields
 // refused by releases that can, since a dropped field would change what is tested.
 func (c *Client) Apply(ctx context.Context, r Resource, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	const manager = "relapse"
 	api := c.In(r, object.GetNamespace())
-	created, err := api.Create(ctx, object, metav1.CreateOptions{FieldManager: manager, FieldValidation: metav1.FieldValidationStrict})
+	created, err := api.Create(ctx, object, metav1.CreateOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict})
 	if !apierrors.IsAlreadyExists(err) {
 		return created, err
 	}
@@ -88,7 +90,7 @@ func (c *Client) Apply(ctx context.Context, r Resource, object *unstructured.Uns
 		if err != nil {
 			return err
 		}
-		patch, err := csaupgrade.UpgradeManagedFieldsPatch(present, sets.New(manager), manager)
+		patch, err := csaupgrade.UpgradeManagedFieldsPatch(present, sets.New(FieldManager), FieldManager)
 		if patch != nil {
 			_, err = api.Patch(ctx, object.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{})
 		}
@@ -97,7 +99,7 @@ func (c *Client) Apply(ctx context.Context, r Resource, object *unstructured.Uns
 	if err != nil {
 		return nil, err
 	}
-	return api.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: manager, Force: true})
+	return api.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
 }
 
 // ApplyYAML applies relapse's own manifests.

@@ -136,6 +136,16 @@ func (r *Redactor) Entry(e *timeline.Entry) {
 		e.Log.Message = r.line(e.Log.Message)
 	case e.Step != nil:
 		e.Step.Text, e.Step.Output = r.Text(e.Step.Text), r.Text(e.Step.Output)
+		r.Texts(e.Step.Warnings)
+	case e.Output != nil:
+		e.Output.Message = r.line(e.Output.Message)
+	case e.Probe != nil:
+		e.Probe.Body = r.Text(e.Probe.Body)
+		for _, series := range e.Probe.Series {
+			for key, value := range series.Labels {
+				series.Labels[key] = r.Text(value)
+			}
+		}
 	case e.Judging != nil:
 		for name, value := range e.Judging.Vars {
 			e.Judging.Vars[name] = r.Text(value)

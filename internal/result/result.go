@@ -35,6 +35,8 @@ type Result struct {
 	RuntimeAsked string `json:"runtimeAsked,omitempty"`
 	// Notes names the stand-ins and the tuning.
 	Notes []string `json:"notes,omitempty"`
+	// UpgradeFrom is the release that the cluster started on, if it was upgraded to Kubernetes.
+	UpgradeFrom string `json:"upgradeFrom,omitempty"`
 	// ControlPlane is set if only the workers' kubelets ran Kubernetes. Origin is the folder or image that was tested.
 	ControlPlane string `json:"controlPlane,omitempty"`
 	Origin       string `json:"origin,omitempty"`
@@ -68,6 +70,9 @@ func (r Result) Name() string { return strings.TrimSuffix(r.Scenario+"/"+r.Case,
 // Target says what it ran on.
 func (r Result) Target() string {
 	target := r.Kubernetes
+	if r.UpgradeFrom != "" {
+		target += " from " + r.UpgradeFrom
+	}
 	if r.ControlPlane != "" {
 		target = "kubelet " + r.Kubernetes + " under " + r.ControlPlane
 	}

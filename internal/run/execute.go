@@ -61,6 +61,9 @@ func (e *execution) run(ctx context.Context) (err error) {
 	start := time.Now()
 	ctx, phases := progress.WithPhases(ctx)
 	r, s := e.runner, e.job.Scenario
+	if start, err := r.startingRelease(ctx, e.job); err == nil && s.Cluster.UpgradeFrom != "" { // Prepare reports a failure
+		e.UpgradeFrom = start.Version.String()
+	}
 	if e.plan, err = r.Prepare(ctx, e.job); err != nil {
 		return err
 	}

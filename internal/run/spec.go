@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -34,7 +35,7 @@ func (j Job) clusterKey() string {
 	kubelet, _ := s.Cluster.Kubelet.JSON() // Spec reports it
 	parts := []string{
 		fmt.Sprint(j.Release, j.Kubelet, s.Cluster.FeatureGates, s.NeedsServices(), slices.Sorted(slices.Values(s.Images))),
-		string(kubelet),
+		string(kubelet), fmt.Sprint(s.Cluster.Flags.ByComponent(), s.Cluster.UpgradeFrom, s.Cluster.AllowUnsupportedSkew),
 	}
 	for _, node := range j.nodes() {
 		parts = append(parts, node.Runtime, node.Kubernetes, fmt.Sprint(node.Labels))
@@ -48,11 +49,15 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 	s := job.Scenario
 	spec := backend.Spec{
 		Release: job.Release, FeatureGates: s.Cluster.FeatureGates, Services: s.NeedsServices(), Images: s.Images, Sidecars: s.Sidecars,
+		Flags: s.Cluster.Flags.ByComponent(),
 	}
 	if err := checkRequires(s, job.Release); err != nil {
 		return spec, err
 	}
 	var err error
+	if spec.Release, err = r.startingRelease(ctx, job); err != nil {
+		return spec, err
+	}
 	if spec.Kubelet, err = s.Cluster.Kubelet.JSON(); err != nil {
 		return spec, fmt.Errorf("reading cluster.kubelet: %w", err)
 	}
@@ -61,13 +66,17 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 		if i == 0 || job.Kubelet == nil && node.Kubernetes == "" {
 			continue
 		}
-		kubelet, err := r.kubeletOf(ctx, job, node)
+		kubelet, err := r.kubeletOf(ctx, job, node, spec.Release)
 		if err != nil {
 			return spec, err
 		}
 		spec.Nodes[i].Kubelet = &kubelet
 	}
-	return spec, nil
+	if s.Cluster.UpgradeFrom == "" {
+		return spec, nil
+	}
+	spec.UpgradeTo = &job.Release
+	return spec, cmp.Or(checkRequires(s, spec.Release), unlessAllowed(s, checkUpgradeOrder(s, spec)))
 }
 
 func checkRequires(s *scenario.Scenario, rel release.Release) error {
@@ -78,14 +87,14 @@ func checkRequires(s *scenario.Scenario, rel release.Release) error {
 }
 
 // kubeletOf returns the release of a worker's kubelet that is not the cluster's.
-func (r Resolver) kubeletOf(ctx context.Context, job Job, worker scenario.Node) (kubelet release.Release, err error) {
+func (r Resolver) kubeletOf(ctx context.Context, job Job, worker scenario.Node, controlPlane release.Release) (kubelet release.Release, err error) {
 	if job.Kubelet != nil {
 		kubelet = *job.Kubelet
 	} else if kubelet, err = r.Release(ctx, worker.Kubernetes); err != nil {
 		return kubelet, err
 	}
-	if err := release.CheckSkew(job.Release.Version, kubelet.Version); err != nil {
-		return kubelet, &failure.Unsupported{Err: err}
+	if err := unlessAllowed(job.Scenario, release.CheckSkew(controlPlane.Version, kubelet.Version)); err != nil {
+		return kubelet, err
 	}
 	return kubelet, checkRequires(job.Scenario, kubelet)
 }

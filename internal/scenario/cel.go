@@ -3,6 +3,8 @@ package scenario
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 
 	"cel.dev/cel-go/cel"
@@ -10,61 +12,98 @@ import (
 	"cel.dev/cel-go/ext"
 )
 
-func celEnv(names ...string) func() (*cel.Env, error) {
-	return sync.OnceValues(func() (*cel.Env, error) {
+// dialect is the variables that an expression has, and what it must give.
+type dialect struct {
+	env       func() (*cel.Env, error)
+	condition bool
+}
+
+func newDialect(condition bool, names ...string) *dialect {
+	return &dialect{condition: condition, env: sync.OnceValues(func() (*cel.Env, error) {
 		options := []cel.EnvOption{ext.Strings(), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true)}
 		for _, name := range names {
 			options = append(options, cel.Variable(name, cel.DynType))
 		}
 		return cel.NewEnv(options...)
-	})
+	})}
 }
 
-var stateEnv, historyEnv = celEnv("self"), celEnv("self", "oldSelf")
+var (
+	objectValue      = newDialect(false, "self")
+	stateCondition   = newDialect(true, "self")
+	historyCondition = newDialect(true, "self", "oldSelf")
+	metricCondition  = newDialect(true, "value", "labels")
+)
+
+func objectCondition(ever bool) *dialect {
+	if ever {
+		return historyCondition
+	}
+	return stateCondition
+}
 
 // CompileCEL compiles a condition over self and, for a line with `ever`, oldSelf.
-func CompileCEL(expression string, ever bool) (cel.Program, error) {
-	c, err := compileOnce(expression, ever)
+func CompileCEL(text string, ever bool) (cel.Program, error) {
+	c, err := compileOnce(text, objectCondition(ever))
 	return c.program, err
 }
 
-type condition struct {
+// CompileValue compiles an expression over self that may give any value.
+func CompileValue(text string) (cel.Program, error) {
+	c, err := compileOnce(text, objectValue)
+	return c.program, err
+}
+
+// CompileMetricCEL compiles a condition over the value and labels of a series.
+func CompileMetricCEL(text string) (cel.Program, error) {
+	c, err := compileOnce(text, metricCondition)
+	return c.program, err
+}
+
+// NotThereYet tells a missing field, which makes a condition false, from a mistake in it.
+// CEL has no error types for these.
+func NotThereYet(err error) bool {
+	return slices.ContainsFunc([]string{"no such key", "no such attribute", "index out of"}, func(text string) bool {
+		return strings.Contains(err.Error(), text)
+	})
+}
+
+type expression struct {
 	program cel.Program
 	tree    ast.Expr
 }
 
-func compileOnce(expression string, ever bool) (condition, error) {
-	key := fmt.Sprint(ever, expression)
+// compiled saves compiling an expression again for each case.
+var compiled sync.Map
+
+func compileOnce(text string, in *dialect) (expression, error) {
+	key := struct {
+		text string
+		in   *dialect
+	}{text, in}
 	if c, ok := compiled.Load(key); ok {
-		return c.(condition), nil
+		return c.(expression), nil
 	}
-	c, err := compileCEL(expression, ever)
+	c, err := in.compile(text)
 	if err == nil {
 		compiled.Store(key, c)
 	}
 	return c, err
 }
 
-// compiled saves compiling an expression again for each case.
-var compiled sync.Map
-
-func compileCEL(expression string, ever bool) (c condition, err error) {
-	open := stateEnv
-	if ever {
-		open = historyEnv
-	}
-	env, err := open()
+func (d *dialect) compile(text string) (c expression, err error) {
+	env, err := d.env()
 	if err != nil {
 		return c, err
 	}
-	checked, issues := env.Compile(expression)
+	checked, issues := env.Compile(text)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
 		return c, fmt.Errorf("at column %d: %s", first.Location.Column()+1, first.Message)
 	}
-	if result := checked.OutputType(); result != cel.BoolType && result != cel.DynType {
+	if result := checked.OutputType(); d.condition && result != cel.BoolType && result != cel.DynType {
 		return c, errors.New("it gives " + result.String() + ", not true or false")
 	}
 	program, err := env.Program(checked, cel.CostLimit(1_000_000))
-	return condition{program, checked.NativeRep().Expr()}, err
+	return expression{program, checked.NativeRep().Expr()}, err
 }

@@ -23,6 +23,10 @@ type Cluster struct {
 	Kubelet      Document        `yaml:"kubelet" doc:"Fields of KubeletConfiguration, for every node."`
 	FeatureGates map[string]bool `yaml:"featureGates" doc:"For every component."`
 	Services     *bool           `yaml:"services" doc:"Run kube-proxy and CoreDNS. Default: if a manifest has a Service or a role binding."`
+	Flags        Flags           `yaml:"flags" doc:"Added to the command lines of components."`
+
+	UpgradeFrom          string `yaml:"upgradeFrom" doc:"previous, or a release. The cluster starts there, and upgrade steps take it to the case's release."`
+	AllowUnsupportedSkew bool   `yaml:"allowUnsupportedSkew" doc:"Runs versions and upgrade orders that Kubernetes does not support."`
 	Position
 }
 
@@ -86,10 +90,16 @@ func (s *Scenario) NeedsServices() bool {
 	if s.Cluster.Services != nil {
 		return *s.Cluster.Services
 	}
-	return slices.ContainsFunc(s.Manifests(), func(m Manifest) bool {
-		return slices.Contains([]string{"Service", "RoleBinding", "ClusterRoleBinding"}, m.Kind)
-	})
+	return len(s.Cluster.Flags.KubeProxy) > 0 ||
+		slices.ContainsFunc(s.Manifests(), func(m Manifest) bool { return slices.Contains(serviceKinds, m.Kind) }) ||
+		slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.scope().services }) ||
+		slices.ContainsFunc(s.Observations(), func(o Observation) bool {
+			return o.HTTP != nil && o.HTTP.Service != "" || o.Metric != nil && o.Metric.Of == KubeProxy
+		})
 }
+
+// serviceKinds are of no use without kube-proxy. A role binding is for a pod that calls the API through its Service.
+var serviceKinds = []string{"Service", "RoleBinding", "ClusterRoleBinding"}
 
 // RuntimeOf is the runtime of the node at index; override stands in for the cluster's default.
 func (c Cluster) RuntimeOf(index int, override string) string {

@@ -36,6 +36,16 @@ func fieldsOf(t reflect.Type) []field {
 	return fields
 }
 
+// shorthandOf is the key whose value may stand for the whole struct, as in `apply: FILE`, or nothing.
+func shorthandOf(t reflect.Type) string {
+	for _, f := range fieldsOf(t) {
+		if f.Tag.Get("shorthand") != "" {
+			return f.key
+		}
+	}
+	return ""
+}
+
 // actionsOf lists those of a struct's mutually exclusive keys that are set.
 func actionsOf(value any) []string {
 	var set []string
@@ -76,6 +86,10 @@ func (p problems) decode(node *yaml.Node, target reflect.Value, key string) {
 		target.Set(reflect.New(target.Type().Elem()))
 		p.decode(node, target.Elem(), key)
 	case reflect.Struct:
+		if key := shorthandOf(target.Type()); key != "" && node.Kind == yaml.ScalarNode {
+			name := &yaml.Node{Kind: yaml.ScalarNode, Value: key, Line: node.Line}
+			node = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{name, node}, Line: node.Line}
+		}
 		if p.expect(node, yaml.MappingNode, key) {
 			p.decodeStruct(node, target, key)
 		}

@@ -27,7 +27,17 @@ func (s *Scenario) Limit(step Step) time.Duration {
 	if step.Wait != nil {
 		own = LongestFor([]Observation{*step.Wait})
 	}
-	return cmp.Or(time.Duration(step.Timeout), own+s.Stretch(2*time.Minute))
+	switch {
+	case step.Timeout > 0:
+		return time.Duration(step.Timeout)
+	case step.Background, step.Repeat != nil && step.Repeat.Times > 0:
+		return s.Stretch(24 * time.Hour) // the run ends the one, and its steps' own limits the other
+	case step.Repeat != nil:
+		own = LongestFor([]Observation{*step.Repeat.Until})
+	case step.Upgrade != "":
+		own = s.Stretch(time.Duration(len(s.Cluster.NodeNames())) * time.Minute)
+	}
+	return own + s.Stretch(2*time.Minute)
 }
 
 // Deadline is how long after the last step a signature may take.

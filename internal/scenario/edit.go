@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"embed"
+	"maps"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -37,7 +38,7 @@ func (s *Scenario) Edit(change func(*Files)) (*Scenario, error) {
 	delete(files.Manifests, s.files.file)
 	change(&files)
 
-	edited := source{dir: s.files.dir, file: s.files.file, parsed: files.Manifests}
+	edited := source{dir: s.files.dir, file: s.files.file, parsed: files.Manifests, trees: maps.Clone(s.files.trees), edited: true}
 	edited.parsed[edited.file] = []*yaml.Node{files.Scenario}
 	variants, err := edited.load(embed.FS{})
 	if err != nil {

@@ -44,8 +44,8 @@ func manifestsScope(manifests []Manifest) (found scope) {
 		switch ref := m.Ref(); {
 		case ref.ClusterWide():
 			found.beyond = "the cluster-wide object " + m.Kind + "/" + m.Name
-		case KeepsNamespace(m.Namespace):
-			found.beyond = "an object in the namespace " + m.Namespace
+		case m.Home != "":
+			found.beyond = "an object in the namespace " + m.Home
 		case !ref.BuiltIn() && ref.Group != "extensions" && ref.Group != "events.k8s.io":
 			found.beyond = "the custom resource " + m.Kind
 		}
@@ -61,7 +61,7 @@ func (s *Scenario) writesOutside() []crossing {
 	if len(s.Sidecars) > 0 {
 		found = append(found, crossing{s.of("sidecars"), "a side container"})
 	}
-	for _, step := range s.Steps {
+	for _, step := range s.AllSteps() {
 		scope := step.scope()
 		found = append(found, crossing{step.Line, scope.beyond})
 		for _, subject := range scope.objects {
@@ -76,6 +76,8 @@ func (s *Scenario) readsOutside() []crossing {
 	for _, o := range s.Observations() {
 		if need := o.Need(); need.Source == NodeJournal || need.Source == SidecarJournal {
 			found = append(found, crossing{o.Line, "a journal line"})
+		} else if need.Probe.Component != "" {
+			found = append(found, crossing{o.Line, "a metric of a component"})
 		} else if what := need.outside(); what != "" {
 			found = append(found, crossing{o.Line, what})
 		}

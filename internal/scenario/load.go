@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/relapse-project/relapse/fixtures/webhook"
+
 	"go.yaml.in/yaml/v3"
 )
 
@@ -43,9 +45,11 @@ const (
 type Manifest struct {
 	APIVersion, Kind, Name, Namespace string
 	Body                              Document
-	// File and Line say where it was written.
-	File string
-	Line int
+	// Home is the namespace that it lands in. It is empty for the run's own.
+	Home string
+	// File and Line say where it was written. Path is the file's name in the scenario's folder.
+	File, Path string
+	Line       int
 }
 
 // Ref refers to the manifest's object.
@@ -69,7 +73,8 @@ func LoadPath(name string) (*Scenario, error) {
 
 // Load loads and checks a scenario, for every one of its cases. dir names files in messages.
 func Load(files fs.FS, dir, file string) (*Scenario, error) {
-	variants, err := source{dir: dir, file: file, parsed: map[string][]*yaml.Node{}}.load(files)
+	src := source{dir: dir, file: file, parsed: map[string][]*yaml.Node{}, trees: map[string]map[string][]byte{}}
+	variants, err := src.load(files)
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +85,10 @@ func Load(files fs.FS, dir, file string) (*Scenario, error) {
 type source struct {
 	dir, file string
 	parsed    map[string][]*yaml.Node
+	// trees has the files that are handed on as they are, by the file or folder that a step names.
+	trees map[string]map[string][]byte
+	// edited is set if parsed may differ from those.
+	edited bool
 }
 
 // load reads what it has not parsed yet from files, and returns the scenario once for each case.
@@ -115,6 +124,11 @@ func (src source) hash() string {
 			add(name, src.parsed[name])
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(src.trees)) {
+		for _, file := range slices.Sorted(maps.Keys(src.trees[name])) {
+			fmt.Fprintf(hash, "%q %q", file, src.trees[name][file])
+		}
+	}
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
@@ -136,8 +150,7 @@ func (l *loader) documents(file string) ([]*yaml.Node, error) {
 	}
 	text, err := readText(l.files, file)
 	if pathErr := (*fs.PathError)(nil); errors.Is(err, fs.ErrNotExist) {
-		names, _ := fs.Glob(l.files, path.Join(path.Dir(file), "*"))
-		return nil, errors.New("there is no such file" + Suggest(file, names))
+		return nil, l.noSuchFile(file)
 	} else if errors.As(err, &pathErr) {
 		return nil, fmt.Errorf("%w; a scenario reads only files inside its folder", pathErr.Err)
 	} else if err != nil {
@@ -167,7 +180,8 @@ func (l *loader) load(file string) []*Scenario {
 	cases := Child(root, "cases").Content
 	var variants []*Scenario
 	for i := range max(1, len(cases)) {
-		vars := l.vars(root)
+		vars := Vars{WebhookCA: webhook.CABundle()}
+		maps.Copy(vars, l.vars(root))
 		if len(cases) > 0 {
 			maps.Copy(vars, l.vars(cases[i]))
 		}
@@ -218,22 +232,35 @@ func (l *loader) variant(root *yaml.Node, vars Vars, index int) *Scenario {
 	v := validator{problems: l.problems, Scenario: s, written: slices.Clone(s.Steps), root: root}
 	s.Steps, s.Skipped = nil, map[string]int{}
 	for _, step := range v.written {
-		if step.spellOutTargets(); s.takes(step) {
-			s.Steps = append(s.Steps, step)
-		} else if step.Name != "" {
-			s.Skipped[step.Name] = len(s.Steps)
+		for _, name := range stepNames(withInner([]Step{step})) {
+			s.Skipped[name] = len(s.Steps)
 		}
+		s.Steps = append(s.Steps, l.taken(s, step)...)
 	}
-	for _, step := range s.Steps {
+	for _, step := range s.AllSteps() {
 		delete(s.Skipped, step.Name) // cases may each have their own step of one name
-	}
-	for i, step := range s.Steps {
-		if step.Apply != "" {
-			s.Steps[i].Manifests = l.manifests(step, vars)
-		}
 	}
 	v.validate()
 	return s
+}
+
+// taken returns those of the steps that the case takes, with their files read.
+func (l *loader) taken(s *Scenario, written ...Step) (steps []Step) {
+	for _, step := range written {
+		if !s.takes(step) {
+			continue
+		}
+		step.spellOutTargets()
+		if step.Repeat != nil {
+			step.Repeat = new(*step.Repeat)
+			step.Repeat.Steps = l.taken(s, step.Repeat.Steps...)
+		}
+		if load := stepKinds[step.Action()].load; load != nil {
+			load(l, &step, s.vars)
+		}
+		steps = append(steps, step)
+	}
+	return steps
 }
 
 // takes says whether this case takes a step. A control that has no variables to leave the
@@ -247,14 +274,23 @@ func (s *Scenario) takes(step Step) bool {
 	return !step.Trigger || !s.Case.IsControl() || len(s.Case.Vars) > 0
 }
 
-func (l *loader) manifests(step Step, vars Vars) []Manifest {
-	file := path.Clean(step.Apply)
+func (l *loader) loadApply(step *Step, vars Vars) {
+	step.Manifests = l.manifests(step.of("apply"), path.Clean(step.Apply.File), vars)
+	for i, m := range step.Manifests {
+		if KeepsNamespace(m.Namespace) {
+			step.Manifests[i].Home = m.Namespace
+		}
+	}
+}
+
+// manifests reads the file that a line of the scenario names.
+func (l *loader) manifests(line int, file string, vars Vars) []Manifest {
 	documents, err := l.documents(file)
 	if err == nil && len(documents) == 0 && !l.any() {
 		err = errors.New("it holds no manifest")
 	}
 	if err != nil {
-		l.addf(step.of("apply"), "cannot apply %s: %v", step.Apply, err)
+		l.addf(line, "cannot apply %s: %v", file, err)
 	}
 	var manifests []Manifest
 	for _, object := range objectsIn(documents, l.in(file)) {
@@ -266,7 +302,7 @@ func (l *loader) manifests(step Step, vars Vars) []Manifest {
 		m := Manifest{
 			APIVersion: Child(object, "apiVersion").Value, Kind: Child(object, "kind").Value,
 			Name: Child(metadata, "name").Value, Namespace: Child(metadata, "namespace").Value,
-			Body: Document{object}, File: l.in(file).file, Line: object.Line,
+			Body: Document{object}, File: l.in(file).file, Path: file, Line: object.Line,
 		}
 		if _, err := m.Body.JSON(); err != nil {
 			l.in(file).addf(m.Line, "this manifest cannot be read as Kubernetes would: %v", err)

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -23,6 +24,10 @@ const (
 	SidecarLog
 	SidecarJournal
 	StepEnds
+	// StepWarnings is the ends of steps, with the API server's warnings.
+	StepWarnings
+	// Probes is what a Service, a pod or a component answers when it is asked.
+	Probes
 )
 
 // Need is what must be recorded to answer an observation.
@@ -32,6 +37,7 @@ type Need struct {
 	// Machine is the node or side container. No node means all.
 	Machine string
 	Step    string
+	Probe   Probe
 	// Pattern is what is asked of the source's text.
 	Pattern string
 	// ManagedFields is set if it reads those, which early recordings lack.
@@ -42,13 +48,39 @@ type Need struct {
 type Subject struct {
 	Ref                            Ref
 	Namespace, Selector, Container string
+	// Owner, if set, is the workload whose selector picks the pods.
+	Owner Ref
 }
+
+func (s Subject) String() string {
+	ref := cmp.Or(s.Owner, s.Ref)
+	text := withSelector(strings.TrimSuffix(ref.KindName()+"/"+ref.Name, "/"), s.Selector)
+	if s.Namespace != "" {
+		text += " in " + s.Namespace
+	}
+	return text
+}
+
+// Labels lists what else must be recorded to know which objects the events or log lines of a need are about.
+func (n Need) Labels() []Need {
+	if n.Source != Events && n.Source != PodLogs || n.Selector == "" && n.Owner.Kind == "" {
+		return nil
+	}
+	needs := []Need{{Source: Objects, Subject: Subject{Ref: n.Ref, Namespace: n.Namespace}}}
+	if n.Owner.Kind != "" {
+		needs = append(needs, Need{Source: Objects, Subject: Subject{Ref: n.Owner, Namespace: n.Namespace}})
+	}
+	return needs
+}
+
+// IsState says whether the need is for something that is so at a time, and not for things that happen.
+func (n Need) IsState() bool { return n.Source == Objects || n.Source == Probes }
 
 func (s Subject) namesOne() bool { return s.Ref.Name != "" && !strings.ContainsAny(s.Ref.Name, "*?[(") }
 
 // check refuses a name that no object can have.
 func (s Subject) check() error {
-	names := []string{s.Ref.Name, s.Namespace, s.Container}
+	names := []string{s.Ref.Name, s.Namespace, s.Container, s.Owner.Name}
 	if s.Ref.BuiltIn() && s.Ref.InGroup("rbac.authorization.k8s.io") {
 		names[0] = strings.ReplaceAll(names[0], " ", "") // a role's name may have spaces
 	}

@@ -15,6 +15,8 @@ type Observation struct {
 	Journal *JournalMatch `yaml:"journal" action:"true" doc:"A journal has such a line."`
 	Log     *LogMatch     `yaml:"log" action:"true" doc:"A container's log has such a line."`
 	Step    *StepMatch    `yaml:"step" action:"true" doc:"That step ended so."`
+	HTTP    *HTTPMatch    `yaml:"http" action:"true" doc:"A GET from inside the cluster gets that answer now."`
+	Metric  *MetricMatch  `yaml:"metric" action:"true" doc:"A component or pod has such a series now."`
 	AnyOf   []Observation `yaml:"anyOf" action:"true" doc:"One of these holds."`
 
 	For    Duration `yaml:"for" doc:"It holds this long without a break."`
@@ -28,6 +30,7 @@ type Observation struct {
 // EventMatch matches events.
 type EventMatch struct {
 	Object    string `yaml:"object" doc:"KIND or KIND/NAME; * in the name matches anything."`
+	Selector  string `yaml:"selector" doc:"With object: the labels that it has."`
 	Namespace string `yaml:"namespace"`
 	Type      string `yaml:"type" enum:"Normal,Warning"`
 	Reason    string `yaml:"reason"`
@@ -62,7 +65,8 @@ type JournalMatch struct {
 
 // LogMatch matches container log lines.
 type LogMatch struct {
-	Pod       string `yaml:"pod" doc:"* matches anything."`
+	Pod       string `yaml:"pod" doc:"NAME, in which * matches anything, or a workload such as deployment/NAME."`
+	Selector  string `yaml:"selector" doc:"Picks pods by their labels."`
 	Sidecar   string `yaml:"sidecar"`
 	Namespace string `yaml:"namespace"`
 	Container string `yaml:"container"`
@@ -74,7 +78,14 @@ type StepMatch struct {
 	Name     string `yaml:"name" required:"true"`
 	ExitCode *int   `yaml:"exitCode" doc:"1 for a request that the API server rejected."`
 	Output   string `yaml:"output" pattern:"true" doc:"An unanchored RE2 expression."`
+	Warning  string `yaml:"warning" pattern:"true" doc:"An unanchored RE2 expression for one of the API server's warnings."`
 }
+
+// PodName is the pattern for the names of its pods.
+func (m LogMatch) PodName() string { return podSubject(m.Pod, "", "").Ref.Name }
+
+// ByLine says whether, of a step in the background, it asks about each line as it is printed and not about the end.
+func (m StepMatch) ByLine() bool { return m.Output != "" && m.ExitCode == nil }
 
 // observationKind is what the format knows about one kind of observation.
 type observationKind struct {
@@ -85,57 +96,74 @@ type observationKind struct {
 }
 
 // observationKinds has a row for each key of Observation that is an action, apart from anyOf.
-var observationKinds = map[string]observationKind{
-	"event": {
-		need: func(o Observation) Need {
-			return Need{Source: Events, Subject: Subject{Ref: ParseRef(o.Event.Object), Namespace: o.Event.Namespace}, Pattern: o.Event.Message}
+var observationKinds map[string]observationKind
+
+// The checks look up needs in the table, which Go does not allow in an initialiser.
+func init() {
+	observationKinds = map[string]observationKind{
+		"event": {
+			need: func(o Observation) Need {
+				object := Subject{Ref: ParseRef(o.Event.Object), Namespace: o.Event.Namespace, Selector: o.Event.Selector}
+				return Need{Source: Events, Subject: object, Pattern: o.Event.Message}
+			},
+			check: func(v validator, o Observation) {
+				if o.Event.Object != "" {
+					v.checkRef(o.of("event.object"), o.Event.Object, false)
+				} else if o.Event.Selector != "" {
+					v.addf(o.of("event.selector"), "a selector needs a kind; add one, like `object: pod`")
+				}
+			},
 		},
-		check: func(v validator, o Observation) {
-			if o.Event.Object != "" {
-				v.checkRef(o.of("event.object"), o.Event.Object, false)
-			}
+		"pod": {
+			need: func(o Observation) Need {
+				pod := Subject{Ref: Ref{Kind: "pod", Name: o.Pod.Name}, Namespace: o.Pod.Namespace, Selector: o.Pod.Selector}
+				return Need{Source: Objects, Subject: pod}
+			},
+			check: func(v validator, o Observation) {
+				if (o.Pod.Name == "") == (o.Pod.Selector == "") {
+					v.addf(o.Line, "pod needs either name or selector")
+				}
+			},
 		},
-	},
-	"pod": {
-		need: func(o Observation) Need {
-			pod := Subject{Ref: Ref{Kind: "pod", Name: o.Pod.Name}, Namespace: o.Pod.Namespace, Selector: o.Pod.Selector}
-			return Need{Source: Objects, Subject: pod}
+		"object": {
+			need: func(o Observation) Need {
+				object := Subject{Ref: ParseRef(o.Object.Ref), Namespace: o.Object.Namespace, Selector: o.Object.Selector}
+				return Need{Source: Objects, Subject: object, ManagedFields: strings.Contains(o.Object.CEL, "managedFields")}
+			},
+			check: validator.checkObject,
 		},
-		check: func(v validator, o Observation) {
-			if (o.Pod.Name == "") == (o.Pod.Selector == "") {
-				v.addf(o.Line, "pod needs either name or selector")
-			}
+		"journal": {
+			need: func(o Observation) Need {
+				if o.Journal.Sidecar != "" {
+					return Need{Source: SidecarJournal, Machine: o.Journal.Sidecar, Pattern: o.Journal.Message}
+				}
+				return Need{Source: NodeJournal, Machine: o.Journal.Node, Pattern: o.Journal.Message}
+			},
+			check: validator.checkJournal,
 		},
-	},
-	"object": {
-		need: func(o Observation) Need {
-			object := Subject{Ref: ParseRef(o.Object.Ref), Namespace: o.Object.Namespace, Selector: o.Object.Selector}
-			return Need{Source: Objects, Subject: object, ManagedFields: strings.Contains(o.Object.CEL, "managedFields")}
+		"log": {
+			need: func(o Observation) Need {
+				if o.Log.Sidecar != "" {
+					return Need{Source: SidecarLog, Machine: o.Log.Sidecar, Pattern: o.Log.Message}
+				}
+				pod := podSubject(o.Log.Pod, o.Log.Selector, o.Log.Namespace)
+				pod.Container = o.Log.Container
+				return Need{Source: PodLogs, Subject: pod, Pattern: o.Log.Message}
+			},
+			check: validator.checkLog,
 		},
-		check: validator.checkObject,
-	},
-	"journal": {
-		need: func(o Observation) Need {
-			if o.Journal.Sidecar != "" {
-				return Need{Source: SidecarJournal, Machine: o.Journal.Sidecar, Pattern: o.Journal.Message}
-			}
-			return Need{Source: NodeJournal, Machine: o.Journal.Node, Pattern: o.Journal.Message}
+		"step": {
+			need: func(o Observation) Need {
+				if o.Step.Warning != "" {
+					return Need{Source: StepWarnings, Step: o.Step.Name, Pattern: o.Step.Output}
+				}
+				return Need{Source: StepEnds, Step: o.Step.Name, Pattern: o.Step.Output}
+			},
+			check: validator.checkStepMatch,
 		},
-		check: validator.checkJournal,
-	},
-	"log": {
-		need: func(o Observation) Need {
-			if o.Log.Sidecar != "" {
-				return Need{Source: SidecarLog, Machine: o.Log.Sidecar, Pattern: o.Log.Message}
-			}
-			pod := Subject{Ref: Ref{Kind: "pod", Name: o.Log.Pod}, Namespace: o.Log.Namespace, Container: o.Log.Container}
-			return Need{Source: PodLogs, Subject: pod, Pattern: o.Log.Message}
-		},
-		check: validator.checkLog,
-	},
-	"step": {
-		need: func(o Observation) Need { return Need{Source: StepEnds, Step: o.Step.Name, Pattern: o.Step.Output} },
-	},
+		"http":   {need: httpNeed, check: validator.checkHTTP},
+		"metric": {need: metricNeed, check: validator.checkMetric},
+	}
 }
 
 // ObservationActions lists the kinds of observation, apart from anyOf.
@@ -188,6 +216,12 @@ func describe(value reflect.Value) string {
 			parts = append(parts, describe(item))
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
+	case reflect.Map:
+		for key, item := range value.Seq2() {
+			parts = append(parts, describe(key)+": "+describe(item))
+		}
+		slices.Sort(parts)
+		return "{" + strings.Join(parts, ", ") + "}"
 	default:
 		return oneLine(fmt.Sprint(value))
 	}

@@ -33,7 +33,6 @@ func TestLinesThatCouldGiveAWrongVerdictAreRefused(t *testing.T) {
 		{`pod: {name: "web\u00a0"}`, "", `:7: "web\u00a0" is not a name`},
 		{"pod: {name: web, namespace: 'kube-*'}", "", ":7: a namespace or a container cannot have a *"},
 		{"object: {ref: cm/c}\n    count: 2", "", ":8: only one object can have that name at a time; add `ever: true`"},
-		{"step: {name: s}\n    count: 2", "", ":8: a step ends only once"},
 		{"log:\n      pod: web\n      message: |\n        one\n        two", "", ":9: a log is matched one line at a time"},
 		{"journal:\n      message: x\n      unit: scheduler", "", ":9: scheduler runs as a pod and does not write to the journal; use `log: {pod: kube-scheduler-*"},
 		{"journal: {unit: etcd.service, message: x}", "", ":7: etcd.service runs as a pod"},

@@ -1,7 +1,7 @@
 // Package scenario reads and checks scenario files. docs/reference.md describes the format.
 //
 // The struct tags are the format: `yaml` names a key, `doc` describes it in the JSON Schema,
-// `enum` lists its values and `required` marks it so.
+// `enum` lists its values and `required` marks it so. Of the keys marked `action`, exactly one is given.
 package scenario
 
 import (
@@ -142,9 +142,12 @@ func (s *Scenario) HasPhrases() bool { return s.keys["phrases"] != 0 }
 // Observations returns every observation of the signatures and waits, those inside anyOf included.
 func (s *Scenario) Observations() []Observation {
 	var waits []Observation
-	for _, step := range s.Steps {
+	for _, step := range s.AllSteps() {
 		if step.Wait != nil {
 			waits = append(waits, *step.Wait)
+		}
+		if step.Repeat != nil && step.Repeat.Until != nil {
+			waits = append(waits, *step.Repeat.Until)
 		}
 	}
 	return append(s.Signatures(), flatten(waits)...)

@@ -52,6 +52,9 @@ func (set schemaSet) of(t reflect.Type, enum []string) *schema {
 		return &schema{Type: []string{"object"}, Additional: values}
 	case kind == reflect.Struct:
 		set.define(t)
+		if shorthandOf(t) != "" {
+			return &schema{AnyOf: []*schema{{Type: []string{"string"}}, {Ref: "#/definitions/" + t.Name()}}}
+		}
 		return &schema{Ref: "#/definitions/" + t.Name()}
 	case len(enum) > 0:
 		return orVariable(schema{Enum: enum})

@@ -2,51 +2,38 @@ package scenario
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
 // Step is one action, and how to take it.
 type Step struct {
-	Apply  string       `yaml:"apply" action:"true" doc:"Applies the manifests in a file beside the scenario."`
-	Patch  *Patch       `yaml:"patch" action:"true"`
-	Delete *Delete      `yaml:"delete" action:"true"`
-	Wait   *Observation `yaml:"wait" action:"true" doc:"Blocks until the observation holds."`
-	Sleep  Duration     `yaml:"sleep" action:"true"`
-	Exec   *Exec        `yaml:"exec" action:"true"`
-	Fault  *Fault       `yaml:"fault" action:"true"`
+	Apply   *Apply       `yaml:"apply" action:"true" doc:"Applies the manifests in a file beside the scenario."`
+	Patch   *Patch       `yaml:"patch" action:"true"`
+	Delete  *Delete      `yaml:"delete" action:"true"`
+	Get     *Get         `yaml:"get" action:"true" doc:"Prints an object or a part of it, for saveAs or the step observation."`
+	Kubectl Kubectl      `yaml:"kubectl" action:"true" doc:"Runs the release's own kubectl, in the run's namespace and the scenario's folder."`
+	Wait    *Observation `yaml:"wait" action:"true" doc:"Blocks until the observation holds."`
+	Sleep   Duration     `yaml:"sleep" action:"true"`
+	Exec    *Exec        `yaml:"exec" action:"true"`
+	Fault   *Fault       `yaml:"fault" action:"true"`
+	Repeat  *Repeat      `yaml:"repeat" action:"true"`
+	Upgrade string       `yaml:"upgrade" action:"true" doc:"all, control-plane, node or node/NAME: takes that to the case's release."`
 
 	Name         string            `yaml:"name" doc:"For since and the step observation."`
 	Timeout      Duration          `yaml:"timeout" doc:"Default: 2m."`
 	AllowFailure bool              `yaml:"allowFailure" doc:"A rejection or a non-zero exit is recorded, and the run goes on."`
+	Background   bool              `yaml:"background" doc:"For exec and kubectl: the next step starts at once."`
 	SaveAs       string            `yaml:"saveAs" doc:"Makes the output a variable."`
 	Trigger      bool              `yaml:"trigger" doc:"Evidence counts as new from the start of this step, not of the last."`
 	When         map[string]string `yaml:"when" doc:"The step is taken only in cases with these variable values."`
 
-	// Manifests is the content of Apply.
+	// Manifests is the content of the files that it applies.
 	Manifests []Manifest `yaml:"-"`
 	Position
-}
-
-// Patch is a JSON merge patch.
-type Patch struct {
-	Object    string   `yaml:"object" required:"true" doc:"KIND/NAME."`
-	Namespace string   `yaml:"namespace"`
-	Merge     Document `yaml:"merge" required:"true"`
-}
-
-// Delete deletes an object.
-type Delete struct {
-	Object      string `yaml:"object" required:"true" doc:"KIND/NAME."`
-	Namespace   string `yaml:"namespace"`
-	Wait        *bool  `yaml:"wait" doc:"Default: true."`
-	GracePeriod *int64 `yaml:"gracePeriod" doc:"In seconds."`
-}
-
-// Exec runs a command.
-type Exec struct {
-	In        string   `yaml:"in" required:"true" doc:"node, node/NAME, pod/NAME or sidecar/NAME."`
-	Container string   `yaml:"container" doc:"For a pod with several."`
-	Command   []string `yaml:"command" required:"true"`
+	// files are handed on as they are.
+	files map[string][]byte
 }
 
 // stepKind is what the format knows about one kind of step.
@@ -56,6 +43,10 @@ type stepKind struct {
 	check func(v validator, step Step, earlier []Step)
 	// scope, if set, says what the step acts on.
 	scope func(Step) scope
+	// load, if set, reads the files that it names.
+	load func(l *loader, step *Step, vars Vars)
+	// warns is set if it gets the API server's warnings, and backgrounds if it can run in the background.
+	warns, backgrounds bool
 }
 
 // scope is what a step acts on. It decides whether a cluster can be shared, and which names can be checked.
@@ -66,57 +57,57 @@ type scope struct {
 	beyond string
 	// opaque is set if it can make objects that no manifest shows.
 	opaque bool
+	// services is set if what it makes needs kube-proxy.
+	services bool
 }
 
 // stepKinds has a row for each key of Step that is an action.
-var stepKinds = map[string]stepKind{
-	"apply": {
-		describe: func(s Step) string { return "apply " + s.Apply },
-		scope:    func(s Step) scope { return manifestsScope(s.Manifests) },
-	},
-	"patch": {
-		describe: func(s Step) string { return "patch " + s.Patch.Object },
-		check:    func(v validator, s Step, _ []Step) { v.checkRef(s.of("patch"), s.Patch.Object, true) },
-		scope:    func(s Step) scope { return objectScope(s.Patch.Object, s.Patch.Namespace) },
-	},
-	"delete": {
-		describe: func(s Step) string { return "delete " + s.Delete.Object },
-		check:    func(v validator, s Step, _ []Step) { v.checkRef(s.of("delete"), s.Delete.Object, true) },
-		scope:    func(s Step) scope { return objectScope(s.Delete.Object, s.Delete.Namespace) },
-	},
-	"wait": {
-		describe: func(s Step) string { return "wait for " + s.Wait.String() },
-		check:    func(v validator, s Step, earlier []Step) { v.checkObservation(*s.Wait, earlier) },
-	},
-	"sleep": {
-		describe: func(s Step) string { return "sleep " + s.Sleep.String() },
-	},
-	"exec": {
-		describe: func(s Step) string { return fmt.Sprintf("exec in %s: %.80s", s.Exec.In, oneLine(s.Exec.Command...)) },
-		check: func(v validator, s Step, _ []Step) {
-			v.checkTarget(s.of("exec"), "exec", s.Exec.In, "node", "node/", "pod/", "sidecar/")
+var stepKinds map[string]stepKind
+
+// The checks look up other steps in the table, which Go does not allow in an initialiser.
+func init() {
+	stepKinds = map[string]stepKind{
+		"apply": {
+			describe: func(s Step) string { return "apply " + s.Apply.File },
+			scope:    func(s Step) scope { return manifestsScope(s.Manifests) },
+			check:    validator.checkApply, load: (*loader).loadApply, warns: true,
 		},
-		scope: execScope,
-	},
-	"fault": {
-		describe: func(s Step) string { return "fault: " + s.Fault.String() },
-		check:    func(v validator, s Step, _ []Step) { v.checkFault(*s.Fault) },
-		scope:    func(s Step) scope { return scope{beyond: "a fault", opaque: s.Fault.Write != nil} },
-	},
-}
-
-func objectScope(ref, namespace string) scope {
-	return scope{objects: []Subject{{Ref: ParseRef(ref), Namespace: namespace}}}
-}
-
-func execScope(s Step) scope {
-	switch kind, name, _ := strings.Cut(s.Exec.In, "/"); kind {
-	case "pod":
-		return scope{objects: []Subject{{Ref: Ref{Kind: kind, Name: name}, Container: s.Exec.Container}}}
-	case "node":
-		return scope{beyond: "a command on a node", opaque: true}
+		"patch": {
+			scope:    func(s Step) scope { return s.Patch.scope() },
+			describe: describePatch, check: validator.checkPatch, warns: true,
+		},
+		"delete": {
+			describe: func(s Step) string { return "delete " + s.Delete.String() },
+			scope:    func(s Step) scope { return s.Delete.scope() },
+			check:    func(v validator, s Step, _ []Step) { v.checkObjects(s, s.Delete.Target) }, warns: true,
+		},
+		"get": {
+			describe: func(s Step) string { return "get " + s.Get.String() },
+			scope:    func(s Step) scope { return s.Get.scope() },
+			check:    validator.checkGet, warns: true,
+		},
+		"kubectl": {
+			describe: func(s Step) string { return fmt.Sprintf("kubectl %.120s", oneLine(s.Kubectl...)) },
+			scope:    kubectlScope, check: validator.checkKubectl, load: (*loader).loadKubectl, warns: true, backgrounds: true,
+		},
+		"wait": {
+			describe: func(s Step) string { return "wait for " + s.Wait.String() },
+			check:    func(v validator, s Step, earlier []Step) { v.checkObservation(*s.Wait, earlier) },
+		},
+		"sleep": {describe: func(s Step) string { return "sleep " + s.Sleep.String() }},
+		"exec":  {describe: describeExec, scope: execScope, check: validator.checkExec, backgrounds: true},
+		"fault": {
+			describe: func(s Step) string { return "fault: " + s.Fault.String() },
+			scope:    func(s Step) scope { return scope{beyond: "a fault", opaque: s.Fault.Write != nil} },
+			check:    func(v validator, s Step, _ []Step) { v.checkFault(*s.Fault) },
+		},
+		"repeat": {describe: describeRepeat, check: validator.checkRepeat},
+		"upgrade": {
+			describe: func(s Step) string { return "upgrade " + s.Upgrade },
+			scope:    func(Step) scope { return scope{beyond: "an upgrade"} },
+			check:    validator.checkUpgrade,
+		},
 	}
-	return scope{opaque: true}
 }
 
 // StepActions lists the kinds of step.
@@ -139,10 +130,13 @@ func oneLine(words ...string) string {
 }
 
 // spellOutTargets lets a target have its kind in any form that a reference may, such as Pod/web.
-func (s Step) spellOutTargets() {
+func (s *Step) spellOutTargets() {
 	var targets []*string
 	if s.Exec != nil {
 		targets = append(targets, &s.Exec.In)
+	}
+	if s.Upgrade != "" {
+		targets = append(targets, &s.Upgrade)
 	}
 	if s.Fault != nil {
 		targets = append(targets, s.Fault.target())
@@ -159,8 +153,26 @@ func (s Step) spellOutTargets() {
 // Manifests returns what all steps apply.
 func (s *Scenario) Manifests() []Manifest {
 	var all []Manifest
-	for _, step := range s.Steps {
+	for _, step := range s.AllSteps() {
 		all = append(all, step.Manifests...)
 	}
 	return all
 }
+
+// Contents is all that a step hands to the cluster from files.
+func (s Step) Contents() []byte {
+	var contents []byte
+	for _, step := range withInner([]Step{s}) {
+		for _, m := range step.Manifests {
+			body, _ := m.Body.JSON() // checked on loading
+			contents = append(contents, body...)
+		}
+		for _, name := range slices.Sorted(maps.Keys(step.files)) {
+			contents = append(contents, step.files[name]...)
+		}
+	}
+	return contents
+}
+
+// Subjects lists the API objects that a step names.
+func (s Step) Subjects() []Subject { return s.scope().objects }

@@ -48,6 +48,8 @@ func (v validator) validate() {
 	v.checkIdentification()
 	v.checkCases()
 	v.checkNodes()
+	v.checkFlags()
+	v.checkUpgradeFrom()
 	v.checkSidecars()
 	v.checkSteps()
 	v.checkManifests()
@@ -177,24 +179,7 @@ func (v validator) checkVariables() {
 	for _, sidecar := range v.sidecarNames() {
 		known = append(known, "sidecar."+sidecar+".ip")
 	}
-	for i, step := range v.written {
-		if !v.takes(step) {
-			continue
-		}
-		v.checkKnown(v.problems, Child(v.root, "steps").Content[i], known)
-		for _, taken := range v.Steps {
-			for _, manifest := range taken.Manifests {
-				if taken.Line == step.Line {
-					v.checkKnown(problems{file: manifest.File, list: v.list}, manifest.Body.node, known)
-				}
-			}
-		}
-		if slices.Contains(known, step.SaveAs) {
-			v.addf(step.of("saveAs"), "((%s)) already has a value; save this under another name", step.SaveAs)
-		} else if step.SaveAs != "" {
-			known = append(known, step.SaveAs)
-		}
-	}
+	known = v.checkStepVariables(v.written, v.Steps, Child(v.root, "steps"), known)
 	for _, key := range []string{"given", "bug", "fixed"} {
 		v.checkKnown(v.problems, Child(v.root, key), known)
 	}
@@ -203,6 +188,34 @@ func (v validator) checkVariables() {
 			v.checkKnown(v.problems, Child(written, "control"), known)
 		}
 	}
+}
+
+// checkStepVariables goes through a list of steps as it was written and as it is taken. It adds those that they save to known.
+func (v validator) checkStepVariables(written, taken []Step, list *yaml.Node, known []string) []string {
+	for i, step := range written {
+		if !v.takes(step) {
+			continue
+		}
+		loaded := taken[0]
+		taken = taken[1:]
+		if step.Repeat != nil {
+			body := Child(list.Content[i], "repeat")
+			inside := v.checkStepVariables(step.Repeat.Steps, loaded.Repeat.Steps, Child(body, "steps"), append(slices.Clone(known), RoundVariable))
+			v.checkKnown(v.problems, Child(body, "until"), inside)
+			known = slices.Delete(inside, len(known), len(known)+1)
+			continue
+		}
+		v.checkKnown(v.problems, list.Content[i], known)
+		for _, manifest := range loaded.Manifests {
+			v.checkKnown(problems{file: manifest.File, list: v.list}, manifest.Body.node, known)
+		}
+		if slices.Contains(known, step.SaveAs) {
+			v.addf(step.of("saveAs"), "((%s)) already has a value; save this under another name", step.SaveAs)
+		} else if step.SaveAs != "" {
+			known = append(known, step.SaveAs)
+		}
+	}
+	return known
 }
 
 func (v validator) checkKnown(p problems, node *yaml.Node, known []string) {

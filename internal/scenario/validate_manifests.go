@@ -73,7 +73,7 @@ func jsonFields(t reflect.Type) map[string]reflect.Type {
 // checkManifests does here what API servers do only from 1.25 on. An older one drops a mistyped
 // key, and the run would test something else. A step that allows failure may be about such a manifest.
 func (v validator) checkManifests() {
-	for _, step := range v.Steps {
+	for _, step := range v.AllSteps() {
 		for _, m := range step.Manifests {
 			if !step.AllowFailure {
 				problems{file: m.File, list: v.list}.checkManifest(m)

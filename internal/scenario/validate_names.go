@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -43,7 +44,7 @@ func inventoryOf(variants []*Scenario) inventory {
 	made := inventory{pods: map[string]Manifest{}}
 	for _, s := range variants {
 		made.manifests = append(made.manifests, s.Manifests()...)
-		made.opaque = made.opaque || slices.ContainsFunc(s.Steps, func(step Step) bool { return step.scope().opaque }) ||
+		made.opaque = made.opaque || slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.scope().opaque }) ||
 			slices.ContainsFunc(s.Sidecars, func(side Sidecar) bool { return side.APIAccess })
 	}
 	for _, m := range made.manifests {
@@ -60,7 +61,7 @@ func inventoryOf(variants []*Scenario) inventory {
 func checkNames(p problems, variants []*Scenario) {
 	made := inventoryOf(variants)
 	for _, s := range variants {
-		for _, step := range s.Steps {
+		for _, step := range s.AllSteps() {
 			for _, subject := range step.scope().objects {
 				made.check(p, step.Line, subject)
 			}
@@ -74,6 +75,14 @@ func checkNames(p problems, variants []*Scenario) {
 func (made inventory) check(p problems, line int, s Subject) {
 	if !ownNamespace(s.Namespace) {
 		made.checkNamespace(p, line, s)
+		return
+	}
+	if elsewhere := made.elsewhere(cmp.Or(s.Owner, s.Ref)); elsewhere != "" {
+		p.addf(line, "%s is made in the namespace %s; add `namespace: %[2]s`", s, elsewhere)
+		return
+	}
+	if s.Owner.Kind != "" {
+		made.checkOwner(p, line, s.Owner)
 		return
 	}
 	if !s.Ref.IsKind("Pod") || !s.Ref.BuiltIn() {
@@ -96,6 +105,36 @@ func (made inventory) check(p problems, line int, s Subject) {
 	}
 }
 
+// elsewhere is the namespace of the manifest that a reference names, if none of that name lands in the run's own.
+func (made inventory) elsewhere(ref Ref) (namespace string) {
+	for _, m := range made.manifests {
+		if ref.Name == "" || m.Name != ref.Name || !ref.Means(m.APIVersion, m.Kind) || ref.ClusterWide() {
+			continue
+		}
+		if m.Home == "" {
+			return ""
+		}
+		namespace = m.Home
+	}
+	return namespace
+}
+
+func (made inventory) checkOwner(p problems, line int, owner Ref) {
+	var names []string
+	for _, m := range made.manifests {
+		// An operator, or a workload of another kind, could make it.
+		if !m.Ref().BuiltIn() || m.Name == "" || HasVariable(m.Name) || m.Kind == "CronJob" || owner.IsKind("ReplicaSet") {
+			return
+		}
+		if owner.IsKind(m.Kind) {
+			names = append(names, m.Name)
+		}
+	}
+	if !made.opaque && !HasVariable(owner.Name) && !slices.Contains(names, owner.Name) {
+		p.addf(line, "no manifest has a %s %q%s", owner.Kind, owner.Name, Suggest(owner.Name, names))
+	}
+}
+
 // has says whether a manifest could make a pod whose name starts so.
 func (made inventory) has(prefix string) bool {
 	return slices.ContainsFunc(made.manifests, func(m Manifest) bool {
@@ -111,7 +150,7 @@ func (made inventory) checkNamespace(p problems, line int, s Subject) {
 	known := []string{"default", "kube-node-lease", "kube-public", "kube-system"}
 	mayMakeMore := false
 	for _, m := range made.manifests {
-		moved := m.Namespace == s.Namespace && !KeepsNamespace(m.Namespace) && !m.Ref().ClusterWide()
+		moved := m.Namespace == s.Namespace && m.Home == "" && !m.Ref().ClusterWide()
 		if moved && !s.alsoInDefault(m) && (MatchName(s.Ref.Name, m.Name) || strings.HasPrefix(s.Ref.Name, m.Name)) {
 			p.addf(line, "%s/%s is applied in the run's own namespace, not in %s; remove `namespace` from this line",
 				strings.ToLower(m.Kind), m.Name, s.Namespace)
@@ -164,7 +203,11 @@ func (l *loader) checkCasesDiffer(root *yaml.Node, variants []*Scenario) {
 			values[name] = append(values[name], value)
 		}
 	}
-	for _, step := range Child(root, "steps").Content {
+	steps := Child(root, "steps").Content
+	for _, step := range steps {
+		steps = slices.Concat(steps, Child(Child(step, "repeat"), "steps").Content)
+	}
+	for _, step := range steps {
 		for pair := range slices.Chunk(Child(step, "when").Content, 2) {
 			name, want := pair[0].Value, pair[1].Value
 			if used[name] = true; !slices.Contains(values[name], want) && !variable.MatchString(want) {

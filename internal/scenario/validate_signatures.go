@@ -10,7 +10,7 @@ import (
 
 func (v validator) checkSignatures() {
 	for _, o := range slices.Concat(v.Given, v.Bug, v.Fixed, v.Case.Control) {
-		v.checkObservation(o, v.written)
+		v.checkObservation(o, withInner(v.written))
 	}
 	for i, signature := range [][]Observation{v.Bug, v.Fixed, v.Case.Control} {
 		if len(signature) > 0 && !slices.ContainsFunc(signature, Observation.witnesses) {
@@ -50,7 +50,8 @@ func (v validator) checkObservation(o Observation, steps []Step) {
 }
 
 func (o Observation) patternLine() int {
-	return cmp.Or(o.keys[o.Action()+".message"], o.of(o.Action()+".output"))
+	key := o.Action() + "."
+	return cmp.Or(o.keys[key+"message"], o.keys[key+"body"], o.keys[key+"error"], o.of(key+"output"))
 }
 
 // checkNothingIsEmpty refuses a key that was written with an empty value. It would be read as if it were
@@ -87,7 +88,7 @@ func (v validator) checkObject(o Observation) {
 	if o.Object.CEL == "" {
 		return
 	}
-	condition, err := compileOnce(withPlaceholders(o.Object.CEL), o.Ever)
+	condition, err := compileOnce(withPlaceholders(o.Object.CEL), objectCondition(o.Ever))
 	if err != nil {
 		v.addf(o.of("object.cel"), "cel is not a valid condition over self (and oldSelf, with `ever`): %v", err)
 		return
@@ -125,8 +126,10 @@ func (s Step) mayTagJournal() bool {
 }
 
 func (v validator) checkLog(o Observation) {
-	if (o.Log.Pod == "") == (o.Log.Sidecar == "") {
-		v.addf(o.Line, "log needs either pod or sidecar")
+	if (o.Log.Pod+o.Log.Selector == "") == (o.Log.Sidecar == "") {
+		v.addf(o.Line, "log needs either pod or sidecar, or a selector")
+	} else if o.Log.Sidecar == "" {
+		v.checkPods(o.Line, "log", o.Need().Subject)
 	}
 	v.checkMember(o.Line, "sidecar", o.Log.Sidecar)
 	if needsLineBreak(withPlaceholders(o.Log.Message)) {
@@ -134,8 +137,25 @@ func (v validator) checkLog(o Observation) {
 	}
 }
 
+func (v validator) checkStepMatch(o Observation) {
+	v.checkPattern(o.of("step.warning"), o.Step.Warning)
+	for _, step := range withInner(v.written) {
+		if step.Name != o.Step.Name {
+			continue
+		}
+		switch byLine := step.Background && o.Step.ByLine(); {
+		case o.Step.Warning != "" && (!stepKinds[step.Action()].warns || step.Background):
+			v.addf(o.of("step.warning"), "relapse gets no API warnings from the step on line %d; match its output instead", step.Line)
+		case o.Count > 1 && !byLine && !repeated(v.written, step.Name):
+			v.addf(o.of("count"), "a step ends only once; remove count")
+		case byLine && needsLineBreak(withPlaceholders(o.Step.Output)):
+			v.addf(o.patternLine(), "a background step's output is matched one line at a time; take the line break out")
+		}
+	}
+}
+
 func (v validator) checkModifiers(o Observation) {
-	state := o.Need().Source == Objects
+	state := o.Need().IsState()
 	switch {
 	case o.Absent && o.For == 0:
 		v.addf(o.of("absent"), "absent needs `for`, to say how long the silence must last")
@@ -145,12 +165,10 @@ func (v validator) checkModifiers(o Observation) {
 		v.addf(o.Line, "ever, count and since do not go beside anyOf; put them on its items")
 	case len(o.AnyOf) > 0 && o.For > 0 && LongestFor(o.AnyOf) > 0:
 		v.addf(o.Line, "`for` goes beside anyOf or on its items, not both")
-	case o.Step != nil && o.Count > 1:
-		v.addf(o.of("count"), "a step ends only once; remove count")
-	case state && o.Count > 1 && !o.Ever && o.Need().namesOne():
+	case o.Need().Source == Objects && o.Count > 1 && !o.Ever && o.Need().namesOne():
 		v.addf(o.of("count"), "only one object can have that name at a time; add `ever: true` to count those that had it in turn")
 	case state && o.Since != "" && !o.Ever:
-		v.addf(o.of("since"), "a pod or object line is about now, so since needs `ever: true`")
+		v.addf(o.of("since"), "this line is about now, so since needs `ever: true`")
 	}
 }
 

@@ -24,19 +24,26 @@ func (v validator) checkSteps() {
 	if len(v.Steps) == 0 {
 		v.addf(v.Case.Line, "this case takes no step; give it vars, or mark another step as the trigger")
 	}
-	for _, step := range v.written {
+	for _, step := range withInner(v.written) {
 		for name := range step.When {
 			if _, ok := v.vars[name]; !ok {
 				v.addf(step.of("when"), "%q is not in vars%s", name, Suggest(name, slices.Sorted(maps.Keys(v.vars))))
 			}
 		}
 	}
-	for i, step := range v.Steps {
-		if slices.Contains(stepNames(v.Steps[:i]), step.Name) {
+	all := v.AllSteps()
+	if marked := slices.DeleteFunc(slices.Clone(v.Steps), func(s Step) bool { return !s.Trigger }); len(marked) > 1 {
+		v.addf(marked[1].of("trigger"), "only one step can be the trigger; line %d is too", marked[0].Line)
+	}
+	for i, step := range all {
+		if slices.Contains(stepNames(all[:i]), step.Name) {
 			v.addf(step.of("name"), "two steps are named %q; rename one", step.Name)
 		}
-		if step.Trigger && i != v.Trigger() {
-			v.addf(step.of("trigger"), "only one step can be the trigger; line %d is too", v.Steps[v.Trigger()].Line)
+		switch {
+		case step.Background && !stepKinds[step.Action()].backgrounds:
+			v.addf(step.of("background"), "only exec and kubectl can run in the background; remove this key")
+		case step.Background && step.SaveAs != "":
+			v.addf(step.of("saveAs"), "the next step would start before this one has its output; remove saveAs or background")
 		}
 		if step.SaveAs != "" && !variableName.MatchString(step.SaveAs) {
 			v.addf(step.of("saveAs"), "%q is not a variable name; use letters, digits and dashes", step.SaveAs)
@@ -47,7 +54,7 @@ func (v validator) checkSteps() {
 			}
 		}
 		if check := stepKinds[step.Action()].check; check != nil {
-			check(v, step, v.Steps[:i+1])
+			check(v, step, all[:i+1])
 		}
 	}
 }
@@ -70,7 +77,7 @@ func (v validator) checkRef(line int, text string, named bool) {
 	case !slices.ContainsFunc(known, ref.IsKind) && !ref.custom():
 		v.addf(line, "%q is not a known kind (write KIND/NAME, or KIND.GROUP/NAME for a custom one)%s", ref.Kind, Suggest(ref.Kind, known))
 	case named && (ref.Name == "" || strings.Contains(ref.Name, "*")):
-		v.addf(line, "%q must name one object, like %s/web", text, ref.Kind)
+		v.addf(line, "%q must name one object, like %s/web, or have a selector", text, ref.Kind)
 	case strings.HasSuffix(text, "/"):
 		v.addf(line, "%q has an empty name; write %s for any, or add the name", text, ref.KindName())
 	case !ref.BuiltIn() && len(groups) > 1 && !slices.Contains(groups, ref.Group):

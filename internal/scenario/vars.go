@@ -13,6 +13,9 @@ import (
 // to Kubernetes' own $(NAME) or, unlike ${name} and $((name)), to sh.
 type Vars map[string]string
 
+// WebhookCA is the variable that has the caBundle for the agent's webhook.
+const WebhookCA = "webhook.ca"
+
 var variable = regexp.MustCompile(`\$?\(\([A-Za-z][\w.-]*\)\)`)
 
 func eachVariable(text string, replace func(name, whole string) string) string {
@@ -104,6 +107,9 @@ func VariablesOf[T Step | Observation](value T) []string {
 // FillIn is Filled for what is about to be done or judged. It refuses a variable that has no value or an
 // empty one, which would match anything, and a value that cannot be the name it stands for, which would match nothing.
 func FillIn[T Step | Observation](value T, vars Vars) (T, error) {
+	if step, isStep := any(value).(Step); isStep && step.Repeat != nil {
+		return value, nil // its parts are filled in round by round
+	}
 	for _, name := range VariablesOf(value) {
 		if text, known := vars[name]; !known {
 			return value, fmt.Errorf("((%s)) has no value", name)

@@ -28,6 +28,8 @@ type Entry struct {
 	Object  *Object `json:"object,omitempty"`
 	Journal *Line   `json:"journal,omitempty"`
 	Log     *Line   `json:"log,omitempty"`
+	Output  *Output `json:"output,omitempty"`
+	Probe   *Probe  `json:"probe,omitempty"`
 	Listen  *Listen `json:"listen,omitempty"`
 	Gap     *Gap    `json:"gap,omitempty"`
 	Slow    *Slow   `json:"slow,omitempty"`
@@ -47,18 +49,40 @@ type Start struct {
 	TimeScale float64 `json:"timeScale,omitempty"`
 }
 
+// Place tells a step from all others of a run.
+type Place struct {
+	// Index counts the steps that the case takes, from 0.
+	Index int
+	// Round counts from 1 inside the repeat at Index, and Part from 0 within the round.
+	Round, Part int
+}
+
+// Output is a line that a step in the background has printed.
+type Output struct {
+	Step    string `json:"step,omitempty"`
+	Message string `json:"message"`
+}
+
 // Step is the start or the end of a step.
 type Step struct {
-	// Index counts the steps that the case takes, from 0.
-	Index    int    `json:"index"`
-	Name     string `json:"name,omitempty"`
-	Text     string `json:"text"`
-	Ended    bool   `json:"ended,omitempty"`
-	ExitCode int    `json:"exitCode,omitempty"`
-	Output   string `json:"output,omitempty"`
+	// Index, Round and Part are its Place.
+	Index      int    `json:"index"`
+	Round      int    `json:"round,omitempty"`
+	Part       int    `json:"part,omitempty"`
+	Background bool   `json:"background,omitempty"`
+	Name       string `json:"name,omitempty"`
+	Text       string `json:"text"`
+	Ended      bool   `json:"ended,omitempty"`
+	ExitCode   int    `json:"exitCode,omitempty"`
+	Output     string `json:"output,omitempty"`
+	// Warnings are the API server's, if a Listen says that those are recorded.
+	Warnings []string `json:"warnings,omitempty"`
 	// Manifests is a Checksum of what it applies.
 	Manifests string `json:"manifests,omitempty"`
 }
+
+// Place says which step it is.
+func (s *Step) Place() Place { return Place{s.Index, s.Round, s.Part} }
 
 // Fault is a fault that has taken effect, or has been undone.
 type Fault struct {
@@ -109,7 +133,7 @@ type Line struct {
 	Message   string `json:"message"`
 }
 
-// Source is something that the recorder listens to: a watch, or one of Node, Journal and Log. No two are equal.
+// Source is something that the recorder listens to: a watch, or one of the fields after those. No two are equal.
 type Source struct {
 	// Kind is a watched kind, Event included.
 	Kind string `json:"kind,omitempty"`
@@ -123,12 +147,20 @@ type Source struct {
 	Node    string `json:"node,omitempty"`
 	Journal string `json:"sidecarJournal,omitempty"`
 	Log     string `json:"sidecarLog,omitempty"`
+	// Probe names what is asked, such as a URL or a metric.
+	Probe string `json:"probe,omitempty"`
+	// Warnings is the API server's warnings about steps.
+	Warnings bool `json:"warnings,omitempty"`
 }
 
 func (s Source) String() string {
 	switch {
 	case s.Kind != "":
 		return "the " + s.Kind + " watch"
+	case s.Probe != "":
+		return "the probe of " + s.Probe
+	case s.Warnings:
+		return "the API server's warnings"
 	case s.Node != "":
 		return "the journal and logs of node " + s.Node
 	case s.Journal != "":
@@ -192,6 +224,12 @@ func (e *Entry) Text() *string {
 		return &e.Log.Message
 	case e.Step != nil:
 		return &e.Step.Output
+	case e.Output != nil:
+		return &e.Output.Message
+	case e.Probe != nil && e.Probe.Error != "":
+		return &e.Probe.Error
+	case e.Probe != nil:
+		return &e.Probe.Body
 	}
 	return nil
 }

@@ -92,7 +92,7 @@ func (t *Trial) CleanUp(ctx context.Context, deleteNamespace bool) error {
 	defer cancel()
 	api := t.config.Cluster.API()
 	var problems error
-	if deleteNamespace {
+	if deleteNamespace || t.env.Unlisted.Load() {
 		problems = api.In(kube.Namespaces, "").Delete(ctx, t.env.Namespace, metav1.DeleteOptions{})
 	}
 	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(1)), PropagationPolicy: new(metav1.DeletePropagationBackground)}

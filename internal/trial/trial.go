@@ -9,7 +9,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/backend"
@@ -47,8 +47,11 @@ type Trial struct {
 	vars   scenario.Vars
 	begun  time.Time
 	out    *timeline.Writer
-	// current is the index of the step that is being taken.
-	current int
+	// current is the step that is being taken.
+	current timeline.Place
+	// abort ends the steps or the wait for a verdict, if one of the steps in the background fails.
+	background sync.WaitGroup
+	abort      context.CancelCauseFunc
 }
 
 // Run runs a trial. Whatever goes wrong is in its Outcome.
@@ -97,7 +100,7 @@ func (t *Trial) record(ctx context.Context) {
 	})
 	env.Faults = fault.NewInjector(ctx, s, env.Cluster, env.Sidecars, t.out)
 	env.Monitor = health.NewMonitor(s, env.Cluster, env.Sidecars, env.Faults, t.out)
-	env.Wait = t.waitFor
+	env.Out, env.Wait, env.Holds, env.TakeRound = t.out, t.waitFor, t.holds, t.takeRound
 
 	if err := t.play(ctx); err != nil {
 		end := timeline.End{Broken: err.Error()}
@@ -126,17 +129,11 @@ func (t *Trial) undoFaults(ctx context.Context) {
 	}
 }
 
-// play takes the steps and waits for a verdict, while the cluster's health is watched. It writes the end unless it fails.
+// play acts while the cluster's health is watched. It writes the end unless it fails.
 func (t *Trial) play(parent context.Context) error {
 	ctx, stop := t.env.Monitor.Watch(parent)
 	defer stop()
-	err := t.env.Recorder.Start(ctx)
-	if err == nil {
-		err = t.takeSteps(ctx)
-	}
-	if err == nil {
-		err = t.conclude(ctx)
-	}
+	err := t.act(ctx)
 	if err == nil || parent.Err() != nil {
 		return err
 	}
@@ -148,57 +145,22 @@ func (t *Trial) play(parent context.Context) error {
 	return err
 }
 
-func (t *Trial) takeSteps(ctx context.Context) error {
-	defer progress.Phase(ctx, "steps")()
-	s := t.config.Scenario
-	for i, written := range s.Steps {
-		progress.Sayf(ctx, "step %d/%d: %s", i+1, len(s.Steps), written)
-		t.current = i
-		if err := t.takeStep(ctx, written); err != nil {
-			return fmt.Errorf("%s:%d: %s: %w", s.Source, written.Line, written, err)
-		}
+// act takes the steps and waits for a verdict. The steps in the background end with it.
+func (t *Trial) act(ctx context.Context) error {
+	ctx, t.abort = context.WithCancelCause(ctx)
+	defer t.background.Wait()
+	defer t.abort(nil)
+	err := t.env.Recorder.Start(ctx)
+	if err == nil {
+		err = t.takeSteps(ctx)
 	}
-	return nil
-}
-
-func (t *Trial) takeStep(ctx context.Context, written scenario.Step) error {
-	filled, err := scenario.FillIn(written, t.vars)
-	if err != nil {
-		return err
+	if err == nil {
+		err = t.conclude(ctx)
 	}
-	if t.current > 0 {
-		if err := t.catchUpBefore(ctx, filled); err != nil {
-			return err
-		}
+	if failed, ok := errors.AsType[*backgroundError](context.Cause(ctx)); ok && err != nil {
+		return failed
 	}
-	entry := judge.StepEntry(t.config.Scenario, t.current, t.vars)
-	t.out.Add(timeline.Entry{Step: &entry})
-	got, err := step.Run(ctx, &t.env, filled)
-	if err != nil {
-		return err
-	}
-	entry.Ended, entry.ExitCode, entry.Output, entry.Manifests = true, got.ExitCode, got.Output, ""
-	t.out.Add(timeline.Entry{Step: &entry})
-	if got.ExitCode != 0 && !filled.AllowFailure {
-		return &backend.ExitError{Code: got.ExitCode, Output: got.Output}
-	}
-	if filled.SaveAs != "" {
-		t.vars[filled.SaveAs] = strings.TrimSpace(got.Value)
-	}
-	return nil
-}
-
-// catchUpBefore keeps what the earlier steps did from being taken for the next one's doing.
-func (t *Trial) catchUpBefore(ctx context.Context, next scenario.Step) error {
-	if err := t.env.Recorder.Discover(ctx); err != nil {
-		return err
-	}
-	s := t.config.Scenario
-	standsIn := slices.Contains(slices.Collect(maps.Values(s.Skipped)), t.current)
-	if t.current == s.Trigger() || next.Name != "" || next.Wait != nil || standsIn {
-		return t.sync(ctx)
-	}
-	return nil
+	return err
 }
 
 // conclude waits until a verdict is safe or time is up, and ends the timeline.

@@ -22,15 +22,36 @@ type observer interface {
 }
 
 func (t *Trial) waitFor(ctx context.Context, o scenario.Observation, limit time.Duration) (*judge.Unmet, error) {
-	waiter, err := judge.NewWaiter(t.config.Scenario, t.vars, o, t.current, limit)
+	waiter, err := judge.NewWaiter(t.config.Scenario, t.vars, o, t.current.Index, limit)
 	if err != nil {
 		return nil, err
 	}
+	waiter.InRound(t.current.Round, t.current.Part)
 	held, err := t.follow(ctx, waiter, nil)
 	if held || err != nil {
 		return nil, err
 	}
 	now, _ := t.out.Now()
+	return waiter.Unmet(now), nil
+}
+
+// holds is waitFor that looks only at what has happened so far. o may use what the round has saved.
+func (t *Trial) holds(ctx context.Context, o scenario.Observation) (*judge.Unmet, error) {
+	filled, err := scenario.FillIn(o, t.vars)
+	if err != nil {
+		return nil, err
+	}
+	waiter, err := judge.NewWaiter(t.config.Scenario, t.vars, filled, t.current.Index, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.sync(ctx); err != nil {
+		return nil, err
+	}
+	now, _ := t.out.Now()
+	if err := timeline.Scan(t.out.Path(), waiter.Observe); err != nil || waiter.Settled(now) {
+		return nil, err
+	}
 	return waiter.Unmet(now), nil
 }
 

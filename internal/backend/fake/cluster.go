@@ -174,3 +174,12 @@ func (c *Cluster) finish(name string, to stage) error {
 	c.end(to)
 	return err
 }
+
+// Upgrade gives the component a new process.
+func (c *Cluster) Upgrade(ctx context.Context, node backend.Machine, component string) error {
+	if err := c.call(ctx, "Upgrade "+component+" on "+node.Info().Name); err != nil {
+		return err
+	}
+	node.(*Machine).Restart(component)
+	return nil
+}

@@ -34,7 +34,7 @@ type parked struct {
 }
 
 func (p *Plan) names() string {
-	return cache.Key(p.Shape.Key(), fmt.Sprint(p.spec.Services, slices.Sorted(slices.Values(p.spec.Images))))
+	return cache.Key(p.Shape.Key(), fmt.Sprint(p.spec.Services, p.proxyFlags(), slices.Sorted(slices.Values(p.spec.Images))))
 }
 
 // Park implements backend.Cluster.

@@ -31,6 +31,8 @@ type Plan struct {
 	workloads []string
 	dns       string
 	notes     []string
+	// upgradeTo has the binaries for Upgrade.
+	upgradeTo image.Image
 }
 
 // Prepare implements backend.Backend.
@@ -80,6 +82,9 @@ func (p *Plan) build(ctx context.Context) error {
 			return err
 		})
 	}
+	if p.spec.UpgradeTo != nil {
+		group.Go(func() error { return p.buildUpgrade(ctx, builder) })
+	}
 	if p.spec.Services {
 		group.Go(func() (err error) {
 			p.dns, err = builder.CoreDNS(ctx)
@@ -88,6 +93,9 @@ func (p *Plan) build(ctx context.Context) error {
 	}
 	if err := group.Wait(); err != nil {
 		return err
+	}
+	if p.spec.UpgradeTo != nil {
+		p.notes = append(p.notes, upgradeNote)
 	}
 	p.sidecars = map[string]sidecar.Plan{}
 	for i, side := range sidecars {
@@ -109,12 +117,18 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 		Version: spec.Release.Version, Kubelet: spec.Kubelet, FeatureGates: spec.FeatureGates,
 		Foreign: foreign, CgroupV2: e.CgroupV2(), Rootless: e.Rootless(),
 	}
+	p.Shape.Flags = maps.Clone(spec.Flags)
+	delete(p.Shape.Flags, scenario.KubeProxy) // it starts later, and is in no snapshot
+	if foreign && len(spec.Flags[scenario.KubeProxy]) > 0 {
+		return failure.Unsupportedf("a ready image has its own kube-proxy, which takes no flags; name a version instead")
+	}
 	if !foreign {
 		p.notes = append(p.notes, Tuning)
 	}
 	for i, node := range spec.Nodes {
 		recipe := image.Node{Release: spec.Release, Kubelet: node.Kubelet, CRIO: node.Runtime == scenario.CRIO}
-		recipe.Containerd2 = !foreign && usesContainerd2(node.Runtime, kubeletVersion(spec, node))
+		recipe.Containerd2 = !foreign && (usesContainerd2(node.Runtime, kubeletVersion(spec, node)) ||
+			spec.UpgradeTo != nil && usesContainerd2(node.Runtime, spec.UpgradeTo.Version))
 		if foreign && recipe.CRIO {
 			return failure.Unsupportedf("cri-o runs only on the node images that relapse builds; name a version instead")
 		}
@@ -133,7 +147,7 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 
 // Key implements backend.Plan.
 func (p *Plan) Key() string {
-	inputs := []string{p.Shape.Key(), filepath.Base(p.dns)}
+	inputs := []string{p.Shape.Key(), filepath.Base(p.dns), p.upgradeTo.ID, fmt.Sprint(p.proxyFlags())}
 	for _, folder := range slices.Sorted(slices.Values(p.workloads)) {
 		inputs = append(inputs, filepath.Base(folder))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 //go:embed dns.yaml
@@ -29,7 +30,11 @@ func (c *Cluster) startServices(ctx context.Context, dnsImage string) error {
 		return err
 	}
 	defer progress.Busyf(ctx, "starting kube-proxy and CoreDNS")()
-	return c.whileProgressing(ctx, c.awaitServices)
+	watched := map[string][]string{}
+	if flags := c.plan.proxyFlags(); len(flags) > 0 {
+		watched[scenario.KubeProxy] = flags
+	}
+	return c.unlessRejected(ctx, watched, func(ctx context.Context) error { return c.whileProgressing(ctx, c.awaitServices) })
 }
 
 func (c *Cluster) awaitServices(ctx context.Context) error {
@@ -59,6 +64,9 @@ func (c *Cluster) startProxy(ctx context.Context) error {
 	}
 	return c.eachNode(func(_ int, node *Node) error {
 		err := node.WriteFile(ctx, "/etc/kubernetes/kube-proxy.conf", admin)
+		if flags := c.plan.proxyFlags(); err == nil && len(flags) > 0 {
+			err = node.WriteFile(ctx, "/etc/default/kube-proxy", "KUBE_PROXY_EXTRA_ARGS="+strings.Join(flags, " ")+"\n")
+		}
 		if err == nil {
 			_, err = node.Run(ctx, "systemctl", "enable", "--now", "--no-reload", "kube-proxy")
 		}

@@ -22,6 +22,8 @@ type Shape struct {
 	// Kubelet holds fields of KubeletConfiguration, as a JSON object.
 	Kubelet      json.RawMessage
 	FeatureGates map[string]bool
+	// Flags are those of the control plane, by component.
+	Flags map[string][]string
 	// Foreign is set for a ready image that has its own control-plane images and entrypoint.
 	Foreign  bool
 	CgroupV2 bool
@@ -98,6 +100,9 @@ func (s Shape) kindConfig(managed bool) *v1alpha4.Cluster {
 scheduler: {extraArgs: {leader-elect: "false"}}
 apiServer: {extraArgs: {etcd-servers: "http://127.0.0.1:2379"}}
 etcd: {local: {extraArgs: {listen-client-urls: "http://127.0.0.1:2379", unsafe-no-fsync: "true", heartbeat-interval: "10", election-timeout: "100"}}}`)
+	}
+	if len(s.Flags) > 0 {
+		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, flagsPatch(s.Flags))
 	}
 	for i, node := range s.Nodes {
 		config.Nodes = append(config.Nodes, node.kindNode(i, managed))

@@ -43,7 +43,7 @@ func (s Starter) Start(ctx context.Context, shape Shape, logDir string) (*Cluste
 func (s Starter) start(ctx context.Context, shape Shape, logDir string) (*Cluster, error) {
 	create := func(c *Cluster) error {
 		defer progress.Busyf(ctx, "creating a %s cluster with kind", shape.Version)()
-		return c.whileProgressing(ctx, c.create)
+		return c.unlessRejected(ctx, shape.Flags, func(ctx context.Context) error { return c.whileProgressing(ctx, c.create) })
 	}
 	if s.Cold || shape.Foreign {
 		return s.boot(ctx, shape, backend.Cold, logDir, create)

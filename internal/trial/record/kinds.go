@@ -54,9 +54,9 @@ func (r *Recorder) watch(ctx context.Context, resource kube.Resource, late bool)
 	return nil
 }
 
-// Defined starts on a kind that a step has just defined, and so has no objects yet.
-func (r *Recorder) Defined(ctx context.Context, resource kube.Resource) error {
-	return r.watch(ctx, resource, false)
+// Defined starts on a kind that a step has just defined. Unless late is set, it has had no objects yet.
+func (r *Recorder) Defined(ctx context.Context, resource kube.Resource, late bool) error {
+	return r.watch(ctx, resource, late)
 }
 
 // Discover starts on the kinds that something else has defined since the last call.

@@ -38,15 +38,21 @@ func needsOf(s *scenario.Scenario, vars scenario.Vars) needs {
 		n.want(scenario.Ref{Kind: "node"}, own, true)
 	}
 	for _, m := range s.Manifests() {
-		if m.Kind != "Event" && !scenario.KeepsNamespace(m.Namespace) {
+		if m.Kind != "Event" && m.Home == "" {
 			n.want(m.Ref(), own, false)
+		}
+	}
+	for _, step := range s.AllSteps() {
+		// The values of a Secret that a step prints must be known, to be taken out of what is saved.
+		if step.Get != nil && step.Get.Subject().Ref.IsKind("Secret") {
+			n.want(step.Get.Subject().Ref, placeOf(vars.Expand(step.Get.Namespace), own), false)
 		}
 	}
 	for _, o := range s.Observations() {
 		need := scenario.Filled(o, vars).Need()
-		namespace := cmp.Or(need.Namespace, own)
-		if scenario.HasVariable(namespace) {
-			namespace = allNamespaces
+		namespace := placeOf(need.Namespace, own)
+		for _, labelled := range need.Labels() {
+			n.want(labelled.Ref, namespace, true)
 		}
 		switch need.Source {
 		case scenario.Objects:
@@ -58,11 +64,18 @@ func needsOf(s *scenario.Scenario, vars scenario.Vars) needs {
 			}
 		case scenario.PodLogs:
 			n.logs = append(n.logs, namespace)
-		default: // journals and side containers are recorded wherever a scenario may ask for them
+		default: // probes start by themselves, and the rest is recorded wherever a scenario may ask for it
 		}
 	}
 	n.events, n.logs = distinct(n.events), distinct(n.logs)
 	return n
+}
+
+func placeOf(namespace, own string) string {
+	if scenario.HasVariable(namespace) {
+		return allNamespaces
+	}
+	return cmp.Or(namespace, own)
 }
 
 func (n *needs) want(ref scenario.Ref, namespace string, required bool) {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -50,14 +51,16 @@ type Recorder struct {
 	// unserved has the kinds that the API server does not know yet, and why. A step may define them.
 	unserved map[wantedKind]error
 	watched  map[schema.GroupResource]bool
+	probes   map[string]*probe
 }
 
 // New returns a recorder that listens to nothing yet.
 func New(ctx context.Context, config Config) *Recorder {
 	r := &Recorder{
 		Config: config, needs: needsOf(config.Scenario, config.Vars),
-		unserved: map[wantedKind]error{}, watched: map[schema.GroupResource]bool{},
+		unserved: map[wantedKind]error{}, watched: map[schema.GroupResource]bool{}, probes: map[string]*probe{},
 	}
+	r.Vars = maps.Clone(r.Vars) // the steps add to theirs
 	r.life, r.stop = context.WithCancel(ctx)
 	return r
 }
@@ -90,6 +93,8 @@ func (r *Recorder) Start(ctx context.Context) error {
 				r.newFollower(side, protocol.Follow{Journal: true}, timeline.Line{Sidecar: name}))
 		}
 	}
+	r.Out.Add(timeline.Entry{Listen: &timeline.Listen{Source: timeline.Source{Warnings: true}}})
+	r.startProbes(ctx, r.Vars, false)
 	return group.Wait()
 }
 
@@ -123,6 +128,7 @@ func (r *Recorder) feedsNow() []*feed {
 // Sync waits until all that has happened is in the timeline. A source that cannot say so gets a
 // gap, and is an error unless it is excused: expected to be down.
 func (r *Recorder) Sync(ctx context.Context, excused func(timeline.Source) bool) error {
+	r.sample(ctx)
 	var group errgroup.Group
 	for _, f := range r.feedsNow() {
 		group.Go(func() error {
@@ -144,6 +150,18 @@ func (r *Recorder) Sync(ctx context.Context, excused func(timeline.Source) bool)
 		})
 	}
 	return errors.Join(group.Wait(), r.Out.Err())
+}
+
+// sample makes each probe now.
+func (r *Recorder) sample(ctx context.Context) {
+	r.mu.Lock()
+	probes := slices.Collect(maps.Values(r.probes))
+	r.mu.Unlock()
+	var sampling sync.WaitGroup
+	for _, p := range probes {
+		sampling.Go(func() { p.sample(ctx) })
+	}
+	sampling.Wait()
 }
 
 // HasGap says whether any source is lost now. One that only failed a Sync is regained only by another.

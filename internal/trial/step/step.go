@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/backend"
@@ -12,6 +13,7 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
 	"github.com/relapse-project/relapse/internal/trial/fault"
 	"github.com/relapse-project/relapse/internal/trial/health"
 	"github.com/relapse-project/relapse/internal/trial/record"
@@ -19,13 +21,17 @@ import (
 
 // actions has a row for each step of the scenario format.
 var actions = map[string]action{
-	"apply":  {do: apply},
-	"patch":  {do: patch},
-	"delete": {do: deleteObject},
-	"wait":   {do: wait, keepsTime: true},
-	"sleep":  {do: sleep},
-	"exec":   {do: execute},
-	"fault":  {do: inject},
+	"apply":   {do: apply},
+	"patch":   {do: patch},
+	"delete":  {do: deleteObjects},
+	"get":     {do: get},
+	"kubectl": {do: kubectl},
+	"repeat":  {do: repeat, keepsTime: true},
+	"upgrade": {do: upgrade},
+	"wait":    {do: wait, keepsTime: true},
+	"sleep":   {do: sleep},
+	"exec":    {do: execute},
+	"fault":   {do: inject},
 }
 
 type action struct {
@@ -47,9 +53,16 @@ type Env struct {
 	// Wait follows the timeline, from the start of the present step, until o holds or limit has passed.
 	// It returns nil if it held.
 	Wait func(ctx context.Context, o scenario.Observation, limit time.Duration) (*judge.Unmet, error)
+	// TakeRound takes the steps inside the present repeat once more.
+	TakeRound func(ctx context.Context, round int) error
+	// Holds is Wait that does not wait.
+	Holds func(ctx context.Context, o scenario.Observation) (*judge.Unmet, error)
+	Out   *timeline.Writer
 
 	// Applied gathers the kinds, other than pods, that steps have made objects of.
 	Applied []kube.Resource
+	// Unlisted is set once a step may have made objects of other kinds.
+	Unlisted atomic.Bool
 }
 
 // Result is how a step ended, if it got as far as an answer.
@@ -57,6 +70,7 @@ type Result struct {
 	ExitCode int
 	// Output is all that it printed; Value is the part that saveAs takes.
 	Output, Value string
+	Warnings      []string
 }
 
 func printed(text string) Result { return Result{Output: text, Value: text} }
@@ -81,28 +95,35 @@ func Run(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
 	limit := env.Scenario.Limit(step)
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
+	limited, warnings := kube.WithWarnings(limited)
 	result, err := action.do(limited, env, step)
 	switch {
 	case err != nil && limited.Err() != nil:
 		return result, fmt.Errorf("not done within %s: %w", limit, err)
 	case failure.Is[*failure.Rejected](err):
-		return Result{ExitCode: 1, Output: err.Error(), Value: err.Error()}, nil
+		result, err = Result{ExitCode: 1, Output: err.Error(), Value: err.Error()}, nil
 	}
+	result.Warnings = warnings.List()
 	return result, err
 }
 
 func wait(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
 	limit := env.Scenario.Limit(step)
 	unmet, err := env.Wait(ctx, *step.Wait, limit)
-	switch {
-	case err != nil || unmet == nil:
+	if err != nil || unmet == nil {
 		return Result{}, err
-	case step.AllowFailure && !unmet.Unknown:
+	}
+	return unmetResult(step, unmet, fmt.Sprint("the wait on line ", step.Line), limit.String())
+}
+
+// unmetResult ends a step whose observation, named what, has not held within so long.
+func unmetResult(step scenario.Step, unmet *judge.Unmet, what, within string) (Result, error) {
+	if step.AllowFailure && !unmet.Unknown {
 		return Result{ExitCode: 1, Output: strings.Join(unmet.Details, "\n")}, nil
 	}
-	text := fmt.Sprintf("the wait on line %d did not hold within %s", step.Line, limit)
+	text := fmt.Sprintf("%s did not hold within %s", what, within)
 	if unmet.Unknown {
-		text = fmt.Sprintf("it is not known whether the wait on line %d held within %s", step.Line, limit)
+		text = fmt.Sprintf("it is not known whether %s held within %s", what, within)
 	}
 	return Result{}, &UnmetError{Text: text, Details: unmet.Details}
 }

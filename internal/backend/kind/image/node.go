@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
@@ -73,11 +72,7 @@ func binaries(parent *recipe, rel release.Release, names []string) *recipe {
 			return err
 		}
 		for _, name := range names {
-			folder := "/usr/bin"
-			if strings.HasPrefix(name, "kube-") {
-				folder = protocol.ControlPlaneBin
-			}
-			err = errors.Join(err, place(paths[name], dir, filepath.Join(folder, name)))
+			err = errors.Join(err, place(paths[name], dir, protocol.ProgramPath(name)))
 		}
 		if whole {
 			err = errors.Join(err, cache.WriteFile(filepath.Join(dir, "files/kind/version"), []byte("v"+rel.Version.String())))

@@ -1,0 +1,133 @@
+//go:build linux
+
+package node
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+)
+
+// Upgrade replaces a component with the one that the node has been handed, and starts that.
+// flags are the scenario's own for it.
+func Upgrade(ctx context.Context, component, version string, flags []string) error {
+	program := protocol.ProgramOf(component)
+	if len(flags) > 0 {
+		try := exec.CommandContext(ctx, filepath.Join(protocol.UpgradeDir, program), append(flags, "--version")...)
+		if output, err := try.CombinedOutput(); err != nil {
+			said := regexp.MustCompile(`(?mi)^(error|unknown flag|invalid argument).*`).Find(output)
+			return fmt.Errorf("%s %s does not start with %s. It says:\n%s", program, version, strings.Join(flags, " "), said)
+		}
+	}
+	switch component {
+	case "kubelet":
+		return upgradeKubelet(ctx, version)
+	case "kube-proxy":
+		return upgradeProxy(ctx)
+	}
+	return upgradeStaticPod(ctx, component, version)
+}
+
+func install(component string) error {
+	for _, program := range protocol.UpgradePrograms(component) {
+		if err := os.Rename(filepath.Join(protocol.UpgradeDir, program), protocol.ProgramPath(program)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var kubeadmVersion = regexp.MustCompile(`(?m)^kubernetesVersion: .*$`)
+
+// upgradeStaticPod has the new kubeadm write the manifest, since a release may have dropped a flag of the old one.
+// The old pod is gone first, so that the new binary never runs with the old flags.
+func upgradeStaticPod(ctx context.Context, component, version string) error {
+	const config = "/kind/kubeadm.conf"
+	program := protocol.ProgramOf(component)
+	if err := os.Remove(filepath.Join(manifestsDir, program+".yaml")); err != nil {
+		return err
+	}
+	if err := endAll(ctx, program); err != nil {
+		return fmt.Errorf("stopping the old %s: %w", program, err)
+	}
+	if err := install(component); err != nil {
+		return err
+	}
+	if err := replaceIn(config, kubeadmVersion, "kubernetesVersion: "+version); err != nil {
+		return err
+	}
+	return run(ctx, "", "kubeadm", "init", "phase", "control-plane", component, "--config", config)
+}
+
+// endAll gives a program a moment to end by itself. An API server would wait a minute for its watches.
+func endAll(ctx context.Context, program string) error {
+	const grace = 2 * time.Second
+	began := time.Now()
+	return poll(ctx, 50*time.Millisecond, func() bool {
+		pid := findProcess(program)
+		if pid != 0 && time.Since(began) > grace {
+			_ = unix.Kill(pid, unix.SIGKILL) // it may just have ended
+		}
+		return pid == 0
+	})
+}
+
+func upgradeProxy(ctx context.Context) error {
+	if err := install("kube-proxy"); err != nil {
+		return err
+	}
+	if err := run(ctx, "", "systemctl", "restart", "kube-proxy"); err != nil {
+		return err
+	}
+	return poll(ctx, 100*time.Millisecond, func() bool { return probe(ctx, "http://127.0.0.1:10256/healthz") == nil })
+}
+
+func upgradeKubelet(ctx context.Context, version string) error {
+	if err := run(ctx, "", "systemctl", "stop", "kubelet"); err != nil {
+		return err
+	}
+	if err := install("kubelet"); err != nil {
+		return err
+	}
+	if err := dropRemovedFlags(ctx); err != nil {
+		return err
+	}
+	if err := allowCgroupV1(version); err != nil {
+		return err
+	}
+	return run(ctx, "", "systemctl", "start", "kubelet")
+}
+
+var kubeadmFlag = regexp.MustCompile(`(--[\w-]+)=[^\s"]*`)
+
+// dropRemovedFlags does what release notes ask of an administrator, for the flags that kubeadm gave the old kubelet.
+func dropRemovedFlags(ctx context.Context) error {
+	const path = "/var/lib/kubelet/kubeadm-flags.env"
+	return writeFile(path, kubeadmFlag.ReplaceAllStringFunc(readText(path), func(flag string) string {
+		output, _ := exec.CommandContext(ctx, "kubelet", flag, "--version").CombinedOutput() // its words tell
+		if strings.Contains(string(output), "unknown flag") {
+			return ""
+		}
+		return flag
+	})+"\n")
+}
+
+// allowCgroupV1 sets what a new cluster of that release gets on such a host.
+func allowCgroupV1(version string) error {
+	const path, firstRefusing = "/var/lib/kubelet/config.yaml", 35
+	var minor int
+	_, _ = fmt.Sscanf(version, "v1.%d", &minor) // relapse has parsed it
+	if minor < firstRefusing || exists("/sys/fs/cgroup/cgroup.controllers") || strings.Contains(readText(path), "failCgroupV1:") {
+		return nil
+	}
+	return writeFile(path, readText(path)+"\nfailCgroupV1: false\n")
+}

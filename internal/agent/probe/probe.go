@@ -1,0 +1,71 @@
+// Package probe makes HTTP requests from inside a node.
+package probe
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+)
+
+// Serve answers each request on its input, until that ends.
+func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	requests, answers := json.NewDecoder(in), json.NewEncoder(out)
+	for {
+		var request protocol.Request
+		if err := requests.Decode(&request); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		answer, err := get(ctx, request)
+		if err != nil {
+			answer = protocol.Answer{Error: describe(err)}
+		}
+		if err := answers.Encode(answer); err != nil {
+			return err
+		}
+	}
+}
+
+// get uses a new connection, as a new client would, and follows no redirect.
+func get(ctx context.Context, r protocol.Request) (answer protocol.Answer, err error) {
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	config := &tls.Config{InsecureSkipVerify: true} // pods and kubelets sign their own certificates
+	if r.Certificate != nil {
+		certificate, err := tls.X509KeyPair(r.Certificate, r.Key)
+		if err != nil {
+			return answer, err
+		}
+		config.Certificates = []tls.Certificate{certificate}
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.URL, nil)
+	if err != nil {
+		return answer, err
+	}
+	transport := &http.Transport{TLSClientConfig: config, DisableKeepAlives: true, DisableCompression: true}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return answer, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, int64(r.Limit)+1))
+	return protocol.Answer{Status: response.StatusCode, Body: body[:min(len(body), r.Limit)], Truncated: len(body) > r.Limit}, err
+}
+
+// describe leaves out the addresses, whose ports change with each request.
+func describe(err error) string {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "timeout"
+	}
+	if failed, ok := errors.AsType[*net.OpError](err); ok {
+		return failed.Err.Error()
+	}
+	return err.Error()
+}

@@ -1,0 +1,23 @@
+package protocol
+
+import "time"
+
+// Request asks the agent's probe for one GET.
+type Request struct {
+	URL     string        `json:"url"`
+	Timeout time.Duration `json:"timeout"`
+	// Limit is how many bytes of the body to read.
+	Limit int `json:"limit"`
+	// Certificate and Key, in PEM, are the client's.
+	Certificate []byte `json:"certificate,omitempty"`
+	Key         []byte `json:"key,omitempty"`
+}
+
+// Answer is what came of a Request.
+type Answer struct {
+	Status    int    `json:"status,omitempty"`
+	Body      []byte `json:"body,omitempty"`
+	Truncated bool   `json:"truncated,omitempty"`
+	// Error is set, in place of those, if there was no whole answer.
+	Error string `json:"error,omitempty"`
+}

@@ -1,0 +1,69 @@
+package kind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/backend/kind/engine"
+	"github.com/relapse-project/relapse/internal/backend/kind/image"
+	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// upgradeNote is in the result of each run with an upgrade.
+const upgradeNote = "upgraded in place with the new release's binaries and static pod manifests; unlike `kubeadm upgrade`, " +
+	"this drains no node, renews no certificate, and keeps etcd, CoreDNS and the kubelet's configuration as they are"
+
+func (p *Plan) buildUpgrade(ctx context.Context, builder image.Builder) (err error) {
+	if p.spec.Release.Ready() || p.spec.UpgradeTo.Ready() {
+		return failure.Unsupportedf("a ready node image cannot be upgraded in place; name a version or a folder of binaries")
+	}
+	p.upgradeTo, err = builder.Release(ctx, *p.spec.UpgradeTo)
+	return err
+}
+
+// Upgrade implements backend.Cluster. The binaries are copied in now, so that the cluster needs no
+// image or snapshot other than those of the release that it starts on.
+func (c *Cluster) Upgrade(ctx context.Context, machine backend.Machine, component string) error {
+	spec := c.plan.spec
+	node, isNode := machine.(*Node)
+	switch {
+	case !isNode || spec.UpgradeTo == nil:
+		return errors.New("the cluster has no release to upgrade to")
+	case component == scenario.KubeProxy && !spec.Services:
+		return nil
+	}
+	source, err := c.upgradeSource(ctx)
+	if err != nil {
+		return fmt.Errorf("opening the image of %s: %w", spec.UpgradeTo, err)
+	}
+	for _, program := range protocol.UpgradePrograms(component) {
+		if err := source.CopyTo(ctx, protocol.ProgramPath(program), node.Container, protocol.UpgradeDir); err != nil {
+			return fmt.Errorf("copying %s: %w", program, err)
+		}
+	}
+	command := []string{protocol.AgentPath, "upgrade", component, "v" + spec.UpgradeTo.Version.String()}
+	_, err = node.Run(ctx, append(command, spec.Flags[component]...)...)
+	return err
+}
+
+// upgradeSource is a container of the new release that is never started. It is removed with the site.
+func (c *Cluster) upgradeSource(ctx context.Context) (engine.Container, error) {
+	source := c.site.Container("upgrade")
+	if _, err := source.Inspect(ctx); err == nil {
+		return source, nil
+	}
+	creating, done := c.site.Engine.Creating(ctx)
+	defer done()
+	_, err := c.site.Engine.API.ContainerCreate(creating, client.ContainerCreateOptions{
+		Name: source.Name, Config: &container.Config{Image: c.plan.upgradeTo.ID, Cmd: []string{"true"}},
+		HostConfig: &container.HostConfig{NetworkMode: "none"},
+	})
+	return source, err
+}

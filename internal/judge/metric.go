@@ -1,0 +1,124 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// metric tests the series of one scrape.
+type metric struct {
+	*scenario.MetricMatch
+	// condition is nil if the series only has to exist.
+	condition cel.Program
+	count     int
+	strict    bool
+}
+
+func newMetric(run *runState, o scenario.Observation) (_ matcher, err error) {
+	m := metric{MetricMatch: o.Metric, count: max(1, o.Count), strict: run.spelledTwice(o)}
+	if m.CEL != "" {
+		m.condition, err = scenario.CompileMetricCEL(m.CEL)
+	}
+	// A scenario that names the other metric too means to tell the two apart.
+	named := func(name string) bool {
+		return slices.ContainsFunc(run.scenario.Observations(), func(other scenario.Observation) bool {
+			return other.Metric != nil && other.Metric.Name == name
+		})
+	}
+	test := func(e *timeline.Entry) finding {
+		if similar := slices.DeleteFunc(slices.Clone(e.Probe.Similar), named); len(similar) > 0 {
+			return maybef("there is no %s, but there is %s; check the name", m.Name, strings.Join(similar, ", "))
+		}
+		return m.test(e.Probe)
+	}
+	return &samples{Observation: o, sources: newSources(run, o.Need()), test: test}, err
+}
+
+func (m metric) test(scrape *timeline.Probe) finding {
+	byTruth := map[truth][]string{}
+	for _, series := range scrape.Series {
+		found := m.weigh(series)
+		byTruth[found.truth] = append(byTruth[found.truth], found.text)
+	}
+	sure, unsure := byTruth[yes], byTruth[maybe]
+	switch {
+	case len(sure) >= m.count && m.count > 1:
+		return finding{yes, fmt.Sprintf("%d series of the %s, such as %s", len(sure), m.Of, sure[0])}
+	case len(sure) >= m.count:
+		return finding{yes, fmt.Sprintf("metric of %s: %s", m.Of, sure[0])}
+	case len(sure)+len(unsure) >= m.count:
+		return finding{maybe, unsure[0]}
+	case len(sure) > 0:
+		return finding{no, fmt.Sprintf("only %d of %d series: %s", len(sure), m.count, sure[0])}
+	case len(scrape.Series) > 0:
+		return finding{no, fmt.Sprintf("%d other series, such as %s", len(scrape.Series), byTruth[no][0])}
+	}
+	return finding{no, "there is no " + scrape.Name}
+}
+
+func (m metric) weigh(series timeline.Series) finding {
+	text := m.Name + series.String()
+	like := same
+	for key, want := range m.Labels {
+		like = min(like, likeLabel(key, want, series.Labels))
+	}
+	if like == different || like == near && m.strict {
+		return finding{no, text}
+	}
+	found := m.evaluate(series, text)
+	if found.truth == yes && like == near {
+		return maybef("this nearly matches: %s\ncheck the spelling and case of the labels", text)
+	}
+	return found
+}
+
+// likeLabel takes a label that is not there for an empty one, as Prometheus does.
+func likeLabel(key, want string, labels map[string]string) likeness {
+	got, has := labels[key]
+	switch {
+	case got == want:
+		return same
+	case has && (strings.EqualFold(got, want) || strings.Contains(got, timeline.Mask)):
+		return near
+	case has:
+		return different
+	}
+	for other, got := range labels {
+		if likeWord(key, other) == near && strings.EqualFold(got, want) {
+			return near
+		}
+	}
+	return different
+}
+
+func (m metric) evaluate(series timeline.Series, text string) finding {
+	if m.condition == nil {
+		return finding{yes, text}
+	}
+	value, err := strconv.ParseFloat(series.Value, 64)
+	if err != nil {
+		return maybef("%s has no number for its value", text)
+	}
+	result, _, err := m.condition.Eval(map[string]any{"value": value, "labels": series.Labels})
+	switch {
+	case err != nil && scenario.NotThereYet(err):
+		return finding{no, text}
+	case err != nil:
+		return maybef("the expression fails on %s: %v", text, err)
+	}
+	matched, isBool := result.Value().(bool)
+	switch {
+	case !isBool:
+		return maybef("the expression gives %v on %s, not true or false", result.Value(), text)
+	case matched:
+		return finding{yes, text}
+	}
+	return finding{no, text}
+}

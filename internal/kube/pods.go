@@ -1,0 +1,94 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// ErrNoMatch says that a selector or a pattern picks no object.
+var ErrNoMatch = errors.New("nothing matches")
+
+// PickPod returns one of a subject's pods. Like kubectl, it prefers one that is ready.
+func (c *Client) PickPod(ctx context.Context, pods scenario.Subject, namespace string) (*corev1.Pod, error) {
+	namespace = cmp.Or(pods.Namespace, namespace)
+	options := metav1.ListOptions{LabelSelector: pods.Selector}
+	if pods.Owner.Kind != "" {
+		selector, err := c.selectorOf(ctx, pods.Owner, namespace)
+		if err != nil {
+			return nil, err
+		}
+		options.LabelSelector = selector
+	}
+	list, err := c.In(Pods, namespace).List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	var found []*corev1.Pod
+	for _, item := range list.Items {
+		if !scenario.MatchName(pods.Ref.Name, item.GetName()) {
+			continue
+		}
+		pod := new(corev1.Pod)
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, pod); err != nil {
+			return nil, fmt.Errorf("reading pod %s: %w", item.GetName(), err)
+		}
+		found = append(found, pod)
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("%w %s", ErrNoMatch, pods)
+	}
+	return slices.MinFunc(found, func(a, b *corev1.Pod) int {
+		return cmp.Or(unfitness(a)-unfitness(b), strings.Compare(a.Name, b.Name))
+	}), nil
+}
+
+func (c *Client) selectorOf(ctx context.Context, owner scenario.Ref, namespace string) (string, error) {
+	resource, err := c.Resolve(ctx, owner)
+	if err != nil {
+		return "", err
+	}
+	object, err := c.In(resource, namespace).Get(ctx, owner.Name, metav1.GetOptions{})
+	if err != nil {
+		return "", err
+	}
+	state, _ := object.MarshalJSON() // it was JSON a moment ago
+	selector, err := scenario.PodSelector(state)
+	if err != nil {
+		return "", err
+	}
+	if labels.MatchesNothing(selector) {
+		return "", fmt.Errorf("%w %s/%s, which has no selector", ErrNoMatch, owner.Kind, owner.Name)
+	}
+	return selector.String(), nil
+}
+
+func unfitness(pod *corev1.Pod) int {
+	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+	switch {
+	case pod.Status.Phase != corev1.PodRunning:
+		return 3
+	case pod.DeletionTimestamp != nil:
+		return 2
+	case !ready:
+		return 1
+	}
+	return 0
+}
+
+// DefaultContainer is the one that kubectl takes if none is named.
+func DefaultContainer(pod *corev1.Pod) string {
+	return cmp.Or(pod.Annotations["kubectl.kubernetes.io/default-container"], pod.Spec.Containers[0].Name)
+}

@@ -1,0 +1,57 @@
+package scenario
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// podSelectors are the kinds whose spec.selector picks pods. kubectl takes them where it takes a pod.
+var podSelectors = strings.Fields("Deployment StatefulSet DaemonSet ReplicaSet ReplicationController Job Service")
+
+// podSubject reads NAME, pod/NAME, or a workload such as deployment/web.
+func podSubject(text, selector, namespace string) Subject {
+	pods := Subject{Ref: Ref{Kind: "pod", Name: text}, Selector: selector, Namespace: namespace}
+	switch ref := ParseRef(text); {
+	case ref.Name == "":
+	case ref.IsKind("Pod"):
+		pods.Ref.Name = ref.Name
+	case ref.BuiltIn() && slices.ContainsFunc(podSelectors, ref.IsKind):
+		pods.Ref.Name, pods.Owner = "", ref
+	}
+	return pods
+}
+
+// checkPods checks the ways in which key names pods.
+func (v validator) checkPods(line int, key string, pods Subject) {
+	switch named := pods.Ref.Name != "" || pods.Owner.Kind != ""; {
+	case named == (pods.Selector != ""):
+		v.addf(line, "%s needs either a name, such as web-* or deployment/web, or a selector", key)
+	case strings.Contains(pods.Owner.Name, "*"):
+		v.addf(line, "%s/%s must name one object", pods.Owner.Kind, pods.Owner.Name)
+	}
+}
+
+// PodSelector reads the selector of a workload or a Service. One that has none selects nothing.
+func PodSelector(object []byte) (labels.Selector, error) {
+	var plain struct {
+		Spec struct{ Selector map[string]string }
+	}
+	if json.Unmarshal(object, &plain) == nil {
+		if len(plain.Spec.Selector) == 0 {
+			return labels.Nothing(), nil
+		}
+		return labels.SelectorFromSet(plain.Spec.Selector), nil
+	}
+	var structured struct {
+		Spec struct{ Selector *metav1.LabelSelector }
+	}
+	if err := json.Unmarshal(object, &structured); err != nil {
+		return nil, fmt.Errorf("reading spec.selector: %w", err)
+	}
+	return metav1.LabelSelectorAsSelector(structured.Spec.Selector)
+}

@@ -1,0 +1,173 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// HTTPMatch matches the answer to a GET from inside the cluster.
+type HTTPMatch struct {
+	Service   string `yaml:"service" doc:"Asked at its cluster IP."`
+	Pod       string `yaml:"pod" doc:"NAME, or a workload such as deployment/NAME."`
+	Selector  string `yaml:"selector" doc:"Picks a pod by its labels."`
+	Namespace string `yaml:"namespace"`
+	Port      int    `yaml:"port" doc:"Default: 80."`
+	Path      string `yaml:"path" doc:"Default: /."`
+	Scheme    string `yaml:"scheme" enum:"http,https" doc:"The certificate is not checked."`
+	Status    int    `yaml:"status"`
+	Body      string `yaml:"body" pattern:"true" doc:"An unanchored RE2 expression."`
+	Error     string `yaml:"error" pattern:"true" doc:"Matches the error of a request that got no answer, such as refused or timeout."`
+}
+
+// MetricMatch matches the series of a Prometheus metric.
+type MetricMatch struct {
+	Of        string            `yaml:"of" required:"true" doc:"A component, pod/NAME, a workload such as deployment/NAME, or pod with a selector."`
+	Selector  string            `yaml:"selector" doc:"Picks a pod by its labels."`
+	Namespace string            `yaml:"namespace"`
+	Node      string            `yaml:"node" doc:"For kubelet and kube-proxy. Default: the first worker, or the only node."`
+	Port      int               `yaml:"port" doc:"For a pod."`
+	Path      string            `yaml:"path" doc:"Default: /metrics."`
+	Scheme    string            `yaml:"scheme" enum:"http,https" doc:"For a pod. The certificate is not checked."`
+	Name      string            `yaml:"name" required:"true" doc:"As it is printed, with any _total, _count or _bucket."`
+	Labels    map[string]string `yaml:"labels" doc:"A series must have these."`
+	CEL       string            `yaml:"cel" doc:"An expression over value and labels. Without one, the series must exist."`
+}
+
+// KubeProxy has flags and metrics, as the components have, and no faults.
+const KubeProxy = "kube-proxy"
+
+// MetricComponents are the components that have metrics.
+var MetricComponents = []string{"kubelet", "apiserver", "controller-manager", "scheduler", "etcd", KubeProxy}
+
+// Probe is what is asked again and again of a Need's Service or pod, or of a component.
+type Probe struct {
+	Component    string
+	Scheme, Path string
+	Port         int
+	// Metric is the name of the series to keep.
+	Metric string
+}
+
+func httpNeed(o Observation) Need {
+	h := o.HTTP
+	target := podSubject(h.Pod, h.Selector, h.Namespace)
+	if h.Service != "" {
+		target = Subject{Ref: Ref{Kind: "service", Name: h.Service}, Namespace: h.Namespace}
+		if ref := ParseRef(h.Service); ref.IsKind("Service") && ref.Name != "" {
+			target.Ref.Name = ref.Name
+		}
+	}
+	probe := Probe{Scheme: cmp.Or(h.Scheme, "http"), Port: cmp.Or(h.Port, 80), Path: cmp.Or(h.Path, "/")}
+	return Need{Source: Probes, Subject: target, Probe: probe, Pattern: cmp.Or(h.Body, h.Error)}
+}
+
+func metricNeed(o Observation) Need {
+	m := o.Metric
+	need := Need{Source: Probes, Probe: Probe{Path: cmp.Or(m.Path, "/metrics"), Metric: m.Name}}
+	if slices.Contains(MetricComponents, m.Of) {
+		need.Probe.Component, need.Machine = m.Of, m.Node
+		return need
+	}
+	need.Probe.Scheme, need.Probe.Port = cmp.Or(m.Scheme, "http"), m.Port
+	if strings.Contains(m.Of, "/") {
+		need.Subject = podSubject(m.Of, m.Selector, m.Namespace)
+	} else {
+		need.Subject = podSubject("", m.Selector, m.Namespace)
+	}
+	return need
+}
+
+// ProbeName tells a probe from all others, in a timeline and for a person.
+func (n Need) ProbeName() string {
+	p := n.Probe
+	name := fmt.Sprintf("%s %s on %s, port %d", p.Scheme, p.Path, n.Subject, p.Port)
+	if p.Component != "" {
+		name = strings.TrimSuffix(fmt.Sprintf("%s of the %s on %s", p.Path, p.Component, n.Machine), " on ")
+	}
+	if p.Metric != "" {
+		return p.Metric + " in " + name
+	}
+	return name
+}
+
+func (v validator) checkProbe(o Observation) {
+	key, probe := o.Action(), o.Need().Probe
+	if _, err := url.ParseRequestURI(withPlaceholders(probe.Path)); err != nil || !strings.HasPrefix(probe.Path, "/") {
+		v.addf(o.of(key+".path"), "%q is not a path; write it like /healthz", probe.Path)
+	}
+	written := o.keys[key+".port"] != 0
+	if probe.Port < 0 || probe.Port > 65535 || written && o.portWritten() == 0 {
+		v.addf(o.of(key+".port"), "port must be from 1 to 65535")
+	}
+}
+
+func (o Observation) portWritten() int {
+	if o.HTTP != nil {
+		return o.HTTP.Port
+	}
+	return o.Metric.Port
+}
+
+func (v validator) checkHTTP(o Observation) {
+	v.checkProbe(o)
+	switch h := o.HTTP; {
+	case (h.Service == "") == (h.Pod+h.Selector == ""):
+		v.addf(o.Line, "http needs one of service, pod and selector")
+	case h.Service == "":
+		v.checkPods(o.Line, "http", o.Need().Subject)
+	case strings.Contains(h.Service, "*"):
+		v.addf(o.of("http.service"), "%q must name one Service", h.Service)
+	case !v.NeedsServices():
+		v.addf(o.of("http.service"), "a Service answers only if kube-proxy runs; set `cluster: {services: true}`")
+	}
+	switch h := o.HTTP; {
+	case o.keys["http.status"] != 0 && (h.Status < 100 || h.Status > 599):
+		v.addf(o.of("http.status"), "status must be from 100 to 599; for a request that gets no answer, use `error`")
+	case h.Error != "" && (h.Status != 0 || h.Body != ""):
+		v.addf(o.of("http.error"), "a request with an error has no status or body; give each a line of its own")
+	case o.Count > 0:
+		v.addf(o.of("count"), "http is about the present answer and takes no count; use `for` or `ever`")
+	}
+}
+
+var metricName = regexp.MustCompile(`^[A-Za-z_:][\w:]*$`)
+
+func (v validator) checkMetric(o Observation) {
+	v.checkProbe(o)
+	v.checkMetricSource(o)
+	if !metricName.MatchString(o.Metric.Name) && !HasVariable(o.Metric.Name) {
+		v.addf(o.of("metric.name"), "%q is not the name of a metric; write it like apiserver_request_total, and its labels under `labels`",
+			o.Metric.Name)
+	}
+	if o.Metric.CEL == "" {
+		return
+	}
+	if _, err := CompileMetricCEL(withPlaceholders(o.Metric.CEL)); err != nil {
+		v.addf(o.of("metric.cel"), "cel is not a valid condition over value and labels: %v", err)
+	}
+}
+
+func (v validator) checkMetricSource(o Observation) {
+	m, need, line := o.Metric, o.Need(), o.of("metric.of")
+	v.checkMember(o.of("metric.node"), "node", m.Node)
+	switch component := need.Probe.Component; {
+	case m.Node != "" && component != "kubelet" && component != KubeProxy:
+		v.addf(o.of("metric.node"), "node goes only with kubelet and kube-proxy")
+	case component == KubeProxy && !v.NeedsServices():
+		v.addf(line, "kube-proxy does not run with `services: false`; remove that")
+	case component != "":
+		if m.Port != 0 || m.Scheme+m.Selector+m.Namespace != "" {
+			v.addf(line, "port, scheme, selector and namespace are for a pod, not for the %s; remove them", component)
+		}
+	case !strings.Contains(m.Of, "/") && !ParseRef(m.Of).IsKind("Pod"):
+		v.checkTarget(line, "of", m.Of, slices.Concat(MetricComponents, []string{"pod/", "deployment/"})...)
+	case m.Port == 0:
+		v.addf(line, "the metrics of a pod need a port, like `port: 8080`")
+	default:
+		v.checkPods(line, "metric", need.Subject)
+	}
+}

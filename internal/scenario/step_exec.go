@@ -1,0 +1,61 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// Exec runs a command.
+type Exec struct {
+	In        string   `yaml:"in" doc:"node, node/NAME, sidecar/NAME, pod/NAME, or a workload such as deployment/NAME."`
+	Selector  string   `yaml:"selector" doc:"Picks a pod by its labels."`
+	Namespace string   `yaml:"namespace" doc:"The pod's."`
+	Container string   `yaml:"container" doc:"For a pod with several. Default: the one that kubectl takes."`
+	Command   []string `yaml:"command" required:"true"`
+}
+
+// Pod is where the command runs, if that is not a node or a side container.
+func (e Exec) Pod() (pod Subject, inPod bool) {
+	kind, _, _ := strings.Cut(e.In, "/")
+	if kind == "node" || kind == "sidecar" {
+		return pod, false
+	}
+	name := e.In
+	if ParseRef(name).IsKind("Pod") && !strings.Contains(name, "/") {
+		name = ""
+	}
+	pod = podSubject(name, e.Selector, e.Namespace)
+	pod.Container = e.Container
+	return pod, true
+}
+
+func describeExec(s Step) string {
+	place := withSelector(cmp.Or(s.Exec.In, "pod"), s.Exec.Selector)
+	return fmt.Sprintf("exec in %s: %.80s", place, oneLine(s.Exec.Command...))
+}
+
+func execScope(s Step) scope {
+	if pod, inPod := s.Exec.Pod(); inPod {
+		return scope{objects: []Subject{pod}}
+	}
+	if strings.HasPrefix(s.Exec.In, "node") {
+		return scope{beyond: "a command on a node", opaque: true}
+	}
+	return scope{opaque: true}
+}
+
+func (v validator) checkExec(s Step, _ []Step) {
+	e, line := s.Exec, s.of("exec")
+	pod, inPod := e.Pod()
+	switch {
+	case !inPod && e.Selector+e.Namespace != "":
+		v.addf(line, "selector and namespace are for a pod, not for %s; remove them", e.In)
+	case inPod && (pod.Owner.Kind != "" || e.Selector != ""):
+		v.checkPods(line, "exec", pod)
+	case e.In == "":
+		v.addf(line, `exec needs "in", such as node, pod/web or deployment/web, or a selector`)
+	default:
+		v.checkTarget(line, "exec", e.In, "node", "node/", "pod/", "sidecar/", "deployment/")
+	}
+}

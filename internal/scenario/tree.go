@@ -1,0 +1,62 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+)
+
+// The limits on the files that steps hand on as they are.
+const (
+	maxTreeBytes = 16 << 20
+	maxTreeFiles = 2000
+)
+
+// tree returns a file of the scenario's folder, or all under one of its folders, by their names in it.
+// A name that is neither gives nothing.
+func (l *loader) tree(name string) (map[string][]byte, error) {
+	if name == "" || !fs.ValidPath(path.Clean(name)) {
+		return map[string][]byte{}, nil
+	}
+	name = path.Clean(name)
+	if tree, known := l.trees[name]; known {
+		return tree, nil
+	}
+	tree, room := map[string][]byte{}, int64(maxTreeBytes)
+	if _, err := fs.Stat(l.files, name); err != nil {
+		return tree, nil //nolint:nilerr // most words are no file's name
+	}
+	err := fs.WalkDir(l.files, name, func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && file != name && (entry.Name() == ".git" || entry.Name() == "relapse-results"):
+			return fs.SkipDir
+		case file == l.source.file && file != name:
+			return nil
+		}
+		info, err := fs.Stat(l.files, file)
+		if err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		if room -= info.Size(); room < 0 || len(tree) == maxTreeFiles {
+			return fmt.Errorf("it is over the limit of %d MiB or %d files; name a smaller folder", maxTreeBytes>>20, maxTreeFiles)
+		}
+		tree[file], err = fs.ReadFile(l.files, file)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.trees[name] = tree
+	return tree, nil
+}
+
+func (l *loader) noSuchFile(file string) error {
+	if !fs.ValidPath(file) {
+		return errors.New("a scenario reads only files inside its folder")
+	}
+	names, _ := fs.Glob(l.files, path.Join(path.Dir(file), "*"))
+	return errors.New("there is no such file" + Suggest(file, names))
+}

@@ -1,0 +1,23 @@
+package fault
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/relapse-project/relapse/internal/backend"
+)
+
+// Replace lets do end a component and start another in its place, and waits until that is healthy.
+// It is no fault, but the component is expected to be down meanwhile.
+func (in *Injector) Replace(ctx context.Context, node backend.Machine, name string, do func(context.Context) error) error {
+	for _, active := range in.activeNow() {
+		if active.down.Cover(node.Info().Name, name) {
+			return fmt.Errorf("the fault %q has it down; end that first with `for`", active.text)
+		}
+	}
+	c := in.component(node, name)
+	e := &effect{down: c.outage()}
+	in.update(func() { in.changing = append(in.changing, e) })
+	defer in.finishChange(e)
+	return inOrder(do, in.waitHealthy(c))(ctx)
+}
