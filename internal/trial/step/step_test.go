@@ -97,7 +97,7 @@ func TestHowAStepEnds(t *testing.T) {
 		},
 		{
 			[]string{"apply: held.yaml", "delete: {object: configmap/held}, timeout: 1s"},
-			"^error: .*within 1s: it is still there", "",
+			"^error: .*within 1s: held is still there", "",
 		},
 		{[]string{"apply: map.yaml", "wait: {object: {ref: configmap/a}}"}, "^exit 0: $", ""},
 		{[]string{"wait: {object: {ref: configmap/a}}, timeout: 1s"}, "^exit 1: ", ""},
