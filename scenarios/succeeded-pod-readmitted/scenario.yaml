@@ -17,10 +17,16 @@ steps:
   - apply: witness.yaml
   - wait: {pod: {name: witness, phase: Running}}
 bug:
-  # Some kubelets turn it back to Succeeded a moment later, by when a controller has acted on Failed.
-  - object: {ref: pod/job, cel: 'self.status.phase == "Failed" && self.status.reason == "NodeAffinity"'}
-    ever: true
+  - anyOf:
+      # Some kubelets turn it back to Succeeded a moment later, by when a controller has acted on Failed.
+      - object: {ref: pod/job, cel: 'self.status.phase == "Failed" && self.status.reason == "NodeAffinity"'}
+        ever: true
+      # On a busy host they may do so before Failed is sent. The event still shows that the pod was rejected.
+      - event: {object: pod/job, reason: NodeAffinity}
 fixed:
+  - event: {object: pod/job, reason: NodeAffinity}
+    absent: true
+    for: 10s
   - pod: {name: job, phase: Succeeded}
     for: 10s
   - pod: {name: job, phase: Failed}
