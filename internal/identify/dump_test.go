@@ -127,6 +127,22 @@ func TestAFactCountsOnlyForItsOwnPod(t *testing.T) {
 	}
 }
 
+// The files are those of `kubectl cluster-info dump -A` on 1.34.3, after env-binary-secret and after a sound run.
+func TestRealDumps(t *testing.T) {
+	for _, format := range []string{"json", "yaml"} {
+		matches := search(t, "testdata/dumps/bug-"+format+".tar.gz")
+		assert.Assert(t, len(matches) > 0, format)
+		assert.Check(t, matches[0].Scenario.Name == "env-binary-secret" && matches[0].Confidence == Likely, matches[0].Why)
+		for _, e := range append(matches[0].Evidence, matches[0].Facts...) {
+			assert.Check(t, cmp.Equal(e.Object.String(), "pod run-first/web"), "%s:%d", e.File, e.Line)
+		}
+		for _, m := range matches[1:] {
+			assert.Check(t, m.Confidence != Likely, m.Scenario.Name)
+		}
+	}
+	assert.Check(t, cmp.Len(search(t, "testdata/dumps/healthy-json.tar.gz"), 0))
+}
+
 func TestAnApplicationsLogIsNotTheKubelets(t *testing.T) {
 	for _, name := range []string{
 		"shop/web-0/logs.txt", "node/containers/web-0_shop_app-1f.log", "node/pods/shop_web-0_1f-2a/app/0.log",

@@ -118,7 +118,7 @@ func (s *splitter) classify(line []byte) {
 	if s.expectsItem {
 		s.itemIndent = indent
 	}
-	s.expectsItem = hasPrefix(trimmed, `"items": [`)
+	s.expectsItem = indent <= 4 && hasPrefix(trimmed, `"items": [`) // a volume has items too
 	if indent <= 4 && bytes.Contains(trimmed, []byte("List")) {
 		if kind := listHeading.FindSubmatch(trimmed); kind != nil {
 			s.listKind = string(kind[1])
