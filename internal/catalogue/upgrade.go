@@ -50,7 +50,7 @@ func CompareReleases(scenarios []*scenario.Scenario, from, to release.Version) U
 		has := HasBug(s)
 		before, beforeKnown := has[u.From]
 		after, afterKnown := has[u.To]
-		if start := upgradeFrom(s); start != "" {
+		if start := s.Cluster.UpgradeFrom; start != "" {
 			// Its verdict is about the upgrade itself, so the old release neither has the bug nor is rid of it.
 			before, beforeKnown = false, startsAt(start, u.From, u.To)
 		}
@@ -92,5 +92,3 @@ func newestKnown(scenarios []*scenario.Scenario, version release.Version) releas
 	}
 	return version
 }
-
-func upgradeFrom(s *scenario.Scenario) string { return "" }

@@ -126,6 +126,18 @@ func (v *versions) add(r role, text []byte) {
 	}
 }
 
+// Releases returns the releases of the cluster that a report names or, failing that, those of its kubectl.
+func Releases(report []byte) []release.Version {
+	var v versions
+	split := splitter{emit: func(p *passage) { v.read(p, "", true) }}
+	_ = eachLine(bytes.NewReader(report), nil, make([]byte, 8*maxPiece), split.add) // memory is read without fail
+	split.flush()
+	if found, _ := v.of("apiserver"); len(found) > 0 {
+		return found
+	}
+	return v[ofClient]
+}
+
 // of returns the releases that a component may run, from the best source that there is, and words for that source.
 func (v *versions) of(component string) ([]release.Version, string) {
 	order := []role{ofServer, ofKubelet, inProse}

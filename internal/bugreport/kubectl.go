@@ -1,0 +1,176 @@
+package bugreport
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+var (
+	// carried are the verbs that end by themselves, and need no terminal or file.
+	carried = strings.Fields(`annotate api-resources api-versions apply auth autoscale cordon create delete describe diff drain
+		events exec explain expose get label logs patch replace rollout run scale set taint top uncordon wait`)
+	// A step talks only to the run's own cluster and namespace, so these go, each with its value.
+	droppedWithValue = strings.Fields(`-n --namespace -s --server --kubeconfig --context --cluster --user --token
+		--certificate-authority --client-certificate --client-key -v --v`)
+	// These wait for a person.
+	droppedAlone = strings.Fields("-it -ti -i -t --stdin --tty --rm -w --watch --follow")
+	shortJoined  = regexp.MustCompile(`^(-[nfsv])([^=-].*)$`)
+	placeholder  = regexp.MustCompile(`^<[\w -]+>$|^\.\.\.$|^x{3,}$`)
+)
+
+// splitFlags writes -f=x, -fx and --filename=x as two words, for the flags that are rewritten.
+func splitFlags(args []string) (words []string) {
+	for i, arg := range args {
+		if arg == "--" {
+			return append(words, args[i:]...)
+		}
+		name, value, joined := strings.Cut(arg, "=")
+		if m := shortJoined.FindStringSubmatch(arg); m != nil {
+			name, value, joined = m[1], m[2], true
+		}
+		if joined && (slices.Contains(droppedWithValue, name) || name == "-f" || name == "--filename" || name == "--image") {
+			words = append(words, name, value)
+		} else {
+			words = append(words, arg)
+		}
+	}
+	return words
+}
+
+// addKubectl takes a command over. source stands for the file that cat pipes into it.
+func (r *reader) addKubectl(c call, source *File, line int) error {
+	words := splitFlags(c.args[1:])
+	verb := scenario.Kubectl(words).Verb()
+	switch {
+	case verb == "version" || r.skips():
+		return nil
+	case !slices.Contains(carried, verb):
+		return fmt.Errorf("kubectl %s cannot be a step as it is", verb)
+	case scenario.Kubectl(words).Has("-k", "--kustomize", "--from-file", "--from-env-file", "--patch-file"):
+		return errors.New("it reads files that the report does not have")
+	case slices.ContainsFunc(words, placeholder.MatchString) || slices.ContainsFunc(words, scenario.HasVariable):
+		return errors.New("it has a placeholder")
+	}
+	action := &Action{Line: line, aside: !recipe.MatchString(r.section), inputs: map[int]*File{}}
+	for i := 0; i < len(words); i++ {
+		switch word := words[i]; {
+		case word == "--":
+			action.Kubectl = append(action.Kubectl, words[i:]...)
+			i = len(words)
+		case slices.Contains(droppedWithValue, word):
+			if i++; i < len(words) && (word == "-n" || word == "--namespace") && scenario.KeepsNamespace(words[i]) {
+				action.Kubectl = append(action.Kubectl, word, words[i])
+			}
+		case slices.Contains(droppedAlone, word), word == "-f" && verb == "logs":
+		case (word == "-f" || word == "--filename") && i+1 < len(words):
+			i++
+			input, err := r.inputOf(words[i], c.input, source, line)
+			if err != nil {
+				return err
+			}
+			action.Kubectl = append(action.Kubectl, "-f", "")
+			action.inputs[len(action.Kubectl)-1] = input
+		default:
+			action.Kubectl = append(action.Kubectl, word)
+		}
+	}
+	r.Actions = append(r.Actions, action)
+	r.last, r.printed.object = action, verb == "get"
+	return nil
+}
+
+// inputOf returns the manifests of a -f. For a file, that is only its name until bindFiles.
+func (r *reader) inputOf(name, piped string, source *File, line int) (*File, error) {
+	switch {
+	case strings.Contains(name, "://"):
+		return nil, errors.New("clusters have no network; download the file, and put it in the report")
+	case name != "-":
+		return &File{calledBy: name}, nil
+	case source != nil:
+		return source, nil
+	case !isManifest(piped):
+		return nil, errors.New("its input is not a manifest in the report")
+	}
+	file := r.addFile("", piped, line+1)
+	file.used = true
+	return file, nil
+}
+
+// bindFiles finds the block that each named file means: one of that name, or else the nearest that has no owner.
+func (r *reader) bindFiles() {
+	unbound := map[*Action]string{}
+	for _, byName := range []bool{true, false} {
+		for _, action := range r.Actions {
+			for at, input := range action.inputs {
+				if input.Text != "" {
+					continue
+				}
+				file := r.nearest(action.Line, func(f *File) bool {
+					return path.Base(f.calledBy) == path.Base(input.calledBy) || !byName && !f.used && !f.shown
+				})
+				if file != nil {
+					file.used, file.calledBy, action.inputs[at] = true, input.calledBy, file
+				} else if !byName {
+					unbound[action] = input.calledBy
+				}
+			}
+		}
+	}
+	r.Actions = slices.DeleteFunc(r.Actions, func(action *Action) bool {
+		if name, found := unbound[action]; found {
+			r.leaveOut(action.Line, "kubectl reads %s, which is not in the report", name)
+			return true
+		}
+		return false
+	})
+}
+
+// nearest prefers the last file before a line to the first after it.
+func (r *reader) nearest(line int, fits func(*File) bool) (found *File) {
+	for _, file := range r.Files {
+		if fits(file) && (file.Line <= line || found == nil) {
+			found = file
+		}
+	}
+	return found
+}
+
+// order applies the manifests that no command names, and puts the recipe first.
+func (r *reader) order() {
+	written := slices.ContainsFunc(r.Files, func(f *File) bool { return f.used || !f.shown })
+	for _, file := range r.Files {
+		// What kubectl printed is taken only if there is nothing else.
+		if !file.used && (!file.shown || !written) {
+			apply := &Action{Line: file.Line, Kubectl: []string{"apply", "-f", ""}, aside: file.aside, inputs: map[int]*File{2: file}}
+			if strings.Contains(file.Text, "generateName:") {
+				apply.Kubectl[0] = "create"
+			}
+			file.used = true
+			r.Actions = append(r.Actions, apply)
+		}
+	}
+	r.Files = slices.DeleteFunc(r.Files, func(f *File) bool { return !f.used })
+	for i, file := range r.Files {
+		file.Name = fmt.Sprintf("manifests-%d.yaml", i+1)
+	}
+	// "What happened" comes first in a report, but shows what follows the recipe. Without manifests there, it is the start.
+	recipeApplies := slices.ContainsFunc(r.Actions, func(a *Action) bool { return !a.aside && len(a.inputs) > 0 })
+	slices.SortStableFunc(r.Actions, func(a, b *Action) int {
+		switch {
+		case !recipeApplies || a.aside == b.aside:
+			return a.Line - b.Line
+		case a.aside:
+			return 1
+		}
+		return -1
+	})
+	r.Actions = slices.CompactFunc(r.Actions, func(a, b *Action) bool {
+		return a.Sleep == "" && len(a.inputs)+len(b.inputs) == 0 && a.aside != b.aside && slices.Equal(a.Kubectl, b.Kubectl)
+	})
+}

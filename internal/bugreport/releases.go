@@ -1,0 +1,45 @@
+package bugreport
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/relapse-project/relapse/internal/release"
+)
+
+// Nearest returns the release that stands in for a reported one: itself, or the closest of its minor, or of any.
+// available is sorted. A minor alone, or no version at all, means the newest.
+func Nearest(available []release.Version, reported []release.Version) release.Version {
+	if len(reported) == 0 {
+		return available[len(available)-1]
+	}
+	want := reported[0]
+	if want.Patch < 0 {
+		want.Patch = 999
+	}
+	distance := func(v release.Version) int {
+		if v.Minor != want.Minor {
+			return 10_000*max(v.Minor-want.Minor, want.Minor-v.Minor) + max(0, 999-v.Patch)
+		}
+		// A later patch may have the fix, so an earlier one is preferred.
+		return max(want.Patch-v.Patch, 2*(v.Patch-want.Patch))
+	}
+	return slices.MinFunc(available, func(a, b release.Version) int { return distance(a) - distance(b) })
+}
+
+// Neighbour returns the newest release of the next minor, which may have the fix, or else of the minor before.
+func Neighbour(available []release.Version, of release.Version) (release.Version, error) {
+	var found []release.Version
+	for _, v := range available {
+		switch {
+		case v.Minor == of.Minor:
+		case len(found) > 0 && found[0].Minor > of.Minor && v.Minor != found[0].Minor:
+		default:
+			found = []release.Version{v}
+		}
+	}
+	if len(found) == 0 {
+		return release.Version{}, errors.New("there is no release of another minor to compare with; name one with --good")
+	}
+	return found[0], nil
+}
