@@ -15,7 +15,7 @@ type printed struct {
 }
 
 var (
-	prompt      = regexp.MustCompile(`^\s*(?:(?:\[[^\]]*\]|\S+@\S+|\S*~\S*) ?[$#%]|[$%❯➜>]+(?: +~\S*)?) +`)
+	prompt      = regexp.MustCompile(`^\s*(?:(?:\[[^\]]*\]|\S+@\S+|\S*~\S*) ?[$#%]|[$%❯➜>]+(?: +~\S*)?) +|^-> *`)
 	kubectlLine = regexp.MustCompile(`^\s*(?:[$#%❯] +)?(?:sudo +)?(?:\S*/)?(?:kubectl|k|oc) +[a-z-]`)
 	// shellLine is a command with no prompt. Anything else without one is output.
 	shellLine = regexp.MustCompile(`^\s*(?:# *cat |(?:cat|echo|sleep|export|for|while|until|helm|kind|minikube|curl|docker|crictl|` +
@@ -25,7 +25,9 @@ var (
 	commentedName = regexp.MustCompile(`^\s*#\s*([\w./-]+\.ya?ml)\b`)
 )
 
-func isManifest(text string) bool { return apiVersionKey.MatchString(text) && kindKey.MatchString(text) }
+func isManifest(text string) bool {
+	return apiVersionKey.MatchString(text) && kindKey.MatchString(text)
+}
 
 // commandAt returns the command that a line starts, without its prompt.
 func commandAt(line string, inManifest bool) (command string, found bool) {

@@ -142,10 +142,13 @@ func yamlList(items []string) string {
 
 var readingVerbs = strings.Fields("api-resources api-versions describe diff events explain get logs top wait")
 
-func (d *Draft) writeSteps(out *strings.Builder, trigger string) {
+func (d *Draft) writeSteps(out *strings.Builder, trigger string, crashes bool) {
 	fmt.Fprintf(out, "apiVersion: relapse/v1\nkind: Scenario\nname: %q\n", d.Name)
 	title := strings.ReplaceAll(cmp.Or(d.Title, "Say in one line what goes wrong"), "((", "( (")
 	fmt.Fprintf(out, "summary: %s\nreferences: [] # where it was reported and fixed\nfidelity: exact\n", yamlText(title))
+	if crashes {
+		out.WriteString("breaks: [controller-manager, scheduler] # keep the one that panics\n")
+	}
 	if len(d.images) > 0 {
 		fmt.Fprintf(out, "images: %s\n", yamlList(d.images))
 	}
@@ -175,10 +178,10 @@ func (d *Draft) writeSteps(out *strings.Builder, trigger string) {
 // Probe is a scenario that takes the steps and watches. It ends inconclusive, since both signatures hold.
 func (d *Draft) Probe() []byte {
 	var out strings.Builder
-	d.writeSteps(&out, "")
+	d.writeSteps(&out, "", d.panicLine() > 0)
 	sources := fmt.Sprintf("{step: {name: %s}}", watchStep)
 	// What a signature names is recorded.
-	if slices.ContainsFunc(d.Quotes, func(q Quote) bool { return logLine.MatchString(q.Text) }) {
+	if d.panicLine() > 0 || slices.ContainsFunc(d.Quotes, func(q Quote) bool { return logLine.MatchString(q.Text) }) {
 		sources = fmt.Sprintf("{anyOf: [%s, {journal: {unit: kubelet, message: %[2]s}}, {log: {pod: kube-*, namespace: kube-system, message: %[2]s}}]}",
 			sources, "'only here to be recorde[d]'")
 	}
@@ -193,7 +196,7 @@ func (d *Draft) YAML() []byte {
 	if f == nil {
 		f = d.guess()
 	}
-	d.writeSteps(&out, f.trigger)
+	d.writeSteps(&out, f.trigger, f.crashes)
 	fmt.Fprintf(&out, "# %s\nbug:\n  - %s\n", f.comment, f.observation)
 	fmt.Fprintf(&out, "# Add what shows that a sound release did the right thing.\nfixed:\n  - %s\n", f.witness)
 	fmt.Fprintf(&out, "  - %s\n    absent: true\n    for: %s\n", f.observation, f.silence)

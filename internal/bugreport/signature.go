@@ -18,6 +18,7 @@ var ErrNotShown = errors.New("nothing that the report quotes was seen")
 type finding struct {
 	comment, observation, witness, trigger string
 	silence                                time.Duration
+	crashes                                bool
 }
 
 var (
@@ -114,7 +115,7 @@ func readSightings(path string) (all []sighting, err error) {
 	seen := map[string]bool{}
 	add := func(text string, s sighting) {
 		for line := range strings.Lines(text) {
-			s.text = strings.TrimSpace(line)
+			s.text = strings.ToValidUTF8(strings.TrimSpace(line), "?")
 			s.words = wordsOf(s.text)
 			if key := s.observation + strings.Join(s.words, " "); !seen[key] && len(all) < most && !ofSetup.MatchString(line) {
 				seen[key] = true
@@ -160,11 +161,7 @@ func (d *Draft) Compare(reportedPath, otherPath string) (inBoth bool, err error)
 				continue
 			}
 			pattern := patternOf(words, s.text)
-			compiled, err := regexp.Compile(pattern)
-			if err != nil {
-				continue
-			}
-			also := slices.ContainsFunc(other, func(o sighting) bool { return o.observation == s.observation && compiled.MatchString(o.text) })
+			also := shows(other, s, pattern)
 			// Ordinary output is a sign of the bug only if the other release does not print it.
 			if also && !isError {
 				continue
@@ -178,10 +175,33 @@ func (d *Draft) Compare(reportedPath, otherPath string) (inBoth bool, err error)
 			}
 		}
 	}
-	if best == 0 {
+	if best > 0 {
+		return inBoth, nil
+	}
+	// A report may tell of a panic without quoting it. No sound release has one, so any is taken.
+	at := slices.IndexFunc(reported, func(s sighting) bool { return strings.HasPrefix(s.text, "panic: ") })
+	if d.panicLine() == 0 || at < 0 {
 		return false, ErrNotShown
 	}
-	return inBoth, nil
+	pattern := patternOf(reported[at].words, reported[at].text)
+	d.finding = d.findingOf(Quote{Line: d.panicLine()}, reported[at], pattern)
+	return shows(other, reported[at], pattern), nil
+}
+
+// shows says whether a run has a line of the same source as s that matches.
+func shows(run []sighting, s sighting, pattern string) bool {
+	compiled := regexp.MustCompile(pattern) // it is made of quoted words
+	return slices.ContainsFunc(run, func(o sighting) bool { return o.observation == s.observation && compiled.MatchString(o.text) })
+}
+
+// panicLine is where the report tells of a panic, or 0.
+func (d *Draft) panicLine() int {
+	for _, quote := range d.Quotes {
+		if strings.Contains(strings.ToLower(quote.Text), "panic") {
+			return quote.Line
+		}
+	}
+	return 0
 }
 
 // ends returns the names of the first and the last kubectl step.
@@ -203,6 +223,7 @@ func (d *Draft) findingOf(quote Quote, s sighting, pattern string) *finding {
 		observation: fmt.Sprintf(s.observation, yamlText(pattern)),
 		witness:     "step: {name: " + last + ", exitCode: 0}", trigger: first, silence: d.Watch,
 	}
+	f.crashes = s.step == "" && d.panicLine() > 0 && strings.Contains(strings.ToLower(s.text), "panic")
 	if s.step != "" {
 		f.witness, f.trigger, f.silence = "step: {name: "+s.step+", exitCode: 0}", s.step, time.Second
 	}

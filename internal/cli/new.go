@@ -69,6 +69,7 @@ func newCommand() *cobra.Command {
 	f.StringVar(&d.good, "good", "", "a `release` without the bug")
 	f.StringVar(&d.bad, "bad", "", "a `release` with the bug")
 	f.DurationVar(&d.watch, "watch", 20*time.Second, "how long to watch each release after applying")
+	addReportFlags(cmd, &d.options)
 	return cmd
 }
 

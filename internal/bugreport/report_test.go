@@ -1,0 +1,210 @@
+package bugreport
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// markdown turns ´ into a backtick, which a raw string cannot hold.
+func markdown(text string) []byte { return []byte(strings.ReplaceAll(text, "´", "`")) }
+
+func configMap(name string) string {
+	return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: " + name + "\n"
+}
+
+func prepared(t *testing.T, text string) (*Draft, string) {
+	t.Helper()
+	d, dir := &Draft{Report: Parse(markdown(text)), Name: "own", Watch: 5 * time.Second}, t.TempDir()
+	assert.NilError(t, d.Prepare(dir, map[string]string{"nginx": "busybox"}))
+	return d, dir
+}
+
+func load(t *testing.T, dir string, content []byte) *scenario.Scenario {
+	t.Helper()
+	assert.NilError(t, os.WriteFile(filepath.Join(dir, scenario.FileName), content, 0o644))
+	s, err := scenario.LoadPath(dir)
+	assert.NilError(t, err, "%s", content)
+	return s
+}
+
+// stepsOf loads the draft, and gives each kubectl step with the names of its objects.
+func stepsOf(t *testing.T, d *Draft, dir string) string {
+	t.Helper()
+	load(t, dir, d.Probe())
+	var steps []string
+	for _, step := range load(t, dir, d.YAML()).Steps {
+		words := []string(step.Kubectl)
+		for _, m := range step.Manifests {
+			words = append(words, "("+m.Ref().Name+")")
+		}
+		if words != nil {
+			steps = append(steps, strings.Join(words, " "))
+		}
+	}
+	return strings.ReplaceAll(strings.Join(steps, "; "), "manifests-", "")
+}
+
+func TestSteps(t *testing.T) {
+	a, b := configMap("a"), configMap("b")
+	fence := func(text string) string { return "~~~\n" + text + "~~~\n" }
+	for name, c := range map[string]struct{ report, want string }{
+		"a fence":           {fence(a), "apply -f 1.yaml (a)"},
+		"CRLF":              {strings.ReplaceAll(fence(a), "\n", "\r\n"), "apply -f 1.yaml (a)"},
+		"no-break spaces":   {strings.ReplaceAll(fence(a), " ", "\u00a0"), "apply -f 1.yaml (a)"},
+		"inside details":    {"<details><summary>x</summary>\n" + fence(a) + "</details>", "apply -f 1.yaml (a)"},
+		"inside a list":     {"1. Apply:\n   " + strings.ReplaceAll(fence(a+"---\n"+b), "\n", "\n   "), "apply -f 1.yaml (a) (b)"},
+		"a here-document":   {fence("$ kubectl create -f -<<EOF\n" + a + "EOF\n"), "create -f 1.yaml (a)"},
+		"piped from cat":    {fence("cat <<'EOF' | k apply --server-side -f-\n" + a + "EOF\n"), "apply --server-side -f 1.yaml (a)"},
+		"written and named": {fence("cat >b.yaml <<EOF\n" + b + "EOF\ncat >a.yaml <<EOF\n" + a + "EOF\nkubectl create -f a.yaml && kubectl replace -f ./b.yaml\n"), "create -f 2.yaml (a); replace -f 1.yaml (b)"},
+		"shown by cat":      {fence("me@box:~$ cat x.yaml\n" + a + "me@box:~$ kubectl create -f x.yaml\nconfigmap/a created\n"), "create -f 1.yaml (a)"},
+		"named by prose":    {fence("kubectl create -f two.yaml\n") + "one.yaml:\n" + fence(a) + "two.yaml:\n" + fence(b), "create -f 2.yaml (b); apply -f 1.yaml (a)"},
+		"variables":         {fence("N=a\nkubectl create -f - <<EOF\n" + configMap("$N") + "EOF\nkubectl get cm \"${N}\"\n"), "create -f 1.yaml (a); get cm a"},
+		"several lines":     {fence("kubectl patch cm a \\\n  -p '{\"data\":\n {}}'\n"), "patch cm a -p {\"data\":\n {}}"},
+		"jsonpath":          {fence("kubectl get cm -o jsonpath={.items[0,1].data}\n"), "get cm -o jsonpath={.items[0,1].data}"},
+		"printed objects":   {fence(a) + fence("$ kubectl get cm b -o yaml\n"+b), "apply -f 1.yaml (a); get cm b -o yaml"},
+		"another cluster":   {fence("kubectl --server=https://example.invalid --token t -n shop get cm -w\n"), "get cm"},
+		"an image":          {fence("kubectl run web -it --image=nginx:1.27\n"), "run web --image busybox -- sleep 3600"},
+		"a script in a pod": {fence(a + "data:\n  run: |\n    kubectl delete cm a\n"), "apply -f 1.yaml (a)"},
+		"the recipe first": {
+			"### What happened?\n" + fence("kubectl describe cm a\n") + "### What did you expect?\n" + fence(b) +
+				"### How can we reproduce it?\n" + fence(a) + "Then ´kubectl label cm a x=y´, as ´kubectl label´ does.\n" +
+				"### Anything else?\n" + fence("kubectl delete cm a\n"),
+			"apply -f 1.yaml (a); label cm a x=y; describe cm a",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d, dir := prepared(t, c.report)
+			assert.Check(t, cmp.Equal(stepsOf(t, d, dir), c.want))
+			assert.Check(t, cmp.Len(d.LeftOut, 0))
+		})
+	}
+}
+
+func TestCommandsAreListedAndNeverRun(t *testing.T) {
+	marker := filepath.Join(t.TempDir(), "ran")
+	t.Setenv("OF_THE_HOST", "secret")
+	for command, want := range map[string]string{
+		"$ touch " + marker:                                      "only kubectl",
+		"kubectl get cm $(touch " + marker + ")":                 "needs a shell",
+		"kubectl apply -f <(touch " + marker + ")":               "needs a shell",
+		"kubectl apply -f - <<EOF\n$(touch " + marker + ")\nEOF": "needs a shell",
+		"for i in 1 2; do\n  kubectl get cm\ndone":               "needs a shell",
+		"kubectl get cm $OF_THE_HOST":                            "is not in the report",
+		"kubectl apply -f /etc/passwd":                           "is not in the report",
+		"kubectl apply -f https://example.invalid/a.yaml":        "no network",
+		"kubectl edit cm a":                                      "cannot be a step",
+		"kubectl get cm 'a":                                      "not a whole shell command",
+		"apiVersion: v1\nkind: [":                                "a block of manifests",
+	} {
+		d, dir := prepared(t, "~~~\n"+command+"\n~~~\n~~~\nkubectl get pods\n~~~\n")
+		assert.Check(t, cmp.Equal(stepsOf(t, d, dir), "get pods"), command)
+		assert.Assert(t, cmp.Len(d.LeftOut, 1), command)
+		assert.Check(t, cmp.Contains(d.LeftOut[0].Text, want))
+		assert.Check(t, d.LeftOut[0].Line == 2 || d.LeftOut[0].Line == 3, command)
+	}
+	_, err := os.Stat(marker)
+	assert.Check(t, os.IsNotExist(err))
+}
+
+func TestAReportsTextStaysText(t *testing.T) {
+	d, dir := prepared(t, "# a: [b' ((c))\n~~~\nkubectl label cm 'a, b]' \"x\ty\" null 1.30\n~~~\n")
+	s := load(t, dir, d.YAML())
+	assert.DeepEqual(t, []string(s.Steps[0].Kubectl), []string{"label", "cm", "a, b]", "x\ty", "null", "1.30"})
+}
+
+func recorded(t *testing.T, entries ...timeline.Entry) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "timeline.jsonl")
+	file, err := os.Create(path)
+	assert.NilError(t, err)
+	defer file.Close()
+	start := timeline.Entry{Start: &timeline.Start{Version: timeline.Version}}
+	for _, e := range append([]timeline.Entry{start}, entries...) {
+		assert.NilError(t, json.NewEncoder(file).Encode(e))
+	}
+	return path
+}
+
+func TestTheSignatureIsWhatTheReportQuotes(t *testing.T) {
+	const command = "~~~\n$ kubectl get cm a\n"
+	step := func(code int, output string) timeline.Entry {
+		return timeline.Entry{Step: &timeline.Step{Name: "line-2", Ended: true, ExitCode: code, Output: output}}
+	}
+	event := timeline.Entry{Event: &timeline.Event{Kind: "Pod", Type: "Warning", Message: `cannot mount "x7" of web-5: the disk is gone`}}
+	panicked := timeline.Entry{Log: &timeline.Line{Namespace: "kube-system", Message: "panic: slice bounds out of range [:2]"}}
+	refused := step(1, `Error from server: "run-a1/a" is invalid: must be  even`)
+	for name, c := range map[string]struct {
+		report          string
+		reported, other timeline.Entry
+		want            string
+	}{
+		"an error":     {command + "Error from server: \"default/a\" is invalid: must be even\n~~~", refused, step(0, ""), `Error from server.*is invalid: must be\W+even`},
+		"in both":      {command + "Error from server: is invalid: must be even\n~~~", refused, refused, `Error from server.*is invalid: must be\W+even (both)`},
+		"another one":  {command + "Error from server: the quota is exceeded in this namespace\n~~~", refused, step(0, ""), "none"},
+		"expected":     {command + "~~~\n### Expected\n´Error from server: is invalid: must be even´", refused, step(0, ""), "none"},
+		"wrong output": {command + "a   Broken   3s\n~~~", step(0, "a Broken 0s"), step(0, "a Fine 0s"), "a Broken"},
+		"usual output": {command + "a   Fine   3s\n~~~", step(0, "a Fine 0s"), step(0, "a Fine 0s"), "none"},
+		"an event": {
+			command + "~~~\n\n      Warning  Failed  3s  kubelet  cannot mount \"y2\" of db-1: the disk is gone", event, step(0, ""),
+			"cannot mount.*of.*the disk is gone",
+		},
+		"a panic":         {command + "~~~\nThen it panics.", panicked, step(0, ""), "panic: slice bounds out of range"},
+		"an untold panic": {command + "~~~\nThen it hangs.", panicked, step(0, ""), "none"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d, dir := prepared(t, c.report)
+			inBoth, err := d.Compare(recorded(t, c.reported), recorded(t, c.other))
+			if c.want == "none" {
+				assert.ErrorIs(t, err, ErrNotShown)
+				return
+			}
+			assert.NilError(t, err)
+			got := load(t, dir, d.YAML()).Bug[0].Need().Pattern
+			if inBoth {
+				got += " (both)"
+			}
+			assert.Equal(t, got, c.want)
+		})
+	}
+}
+
+func TestReleases(t *testing.T) {
+	var available []release.Version
+	for _, text := range strings.Fields("1.25.3 1.29.4 1.32.2 1.32.3 1.33.4 1.34.0 1.34.3") {
+		v, _ := release.ParseVersion(text)
+		available = append(available, v)
+	}
+	for report, want := range map[string]string{
+		"Client Version: v1.34.1\nServer Version: v1.32.2": "1.32.2 1.33.4",
+		"Client Version: v1.34.1":                          "1.34.0 1.33.4",
+		"Seen on Kubernetes 1.32":                          "1.32.3 1.33.4",
+		"Seen on Kubernetes 1.28.9":                        "1.29.4 1.32.3",
+		"Seen yesterday":                                   "1.34.3 1.33.4",
+	} {
+		nearest := Nearest(available, Parse([]byte(report)).Releases)
+		neighbour, err := Neighbour(available, nearest)
+		assert.NilError(t, err)
+		assert.Check(t, cmp.Equal(fmt.Sprint(nearest, neighbour), want), report)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("## Steps\n`kubectl get a b`\n~~~\nA=1\ncat <<EOF | kubectl apply -f -\napiVersion: $A\nkind: b\nEOF\necho | k get\n~~~")
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, action := range Parse([]byte(text)).Actions {
+			assert.Check(t, action.Line > 0 && (action.Sleep != "" || len(action.Kubectl) > 0))
+		}
+	})
+}
