@@ -53,6 +53,9 @@ func (c *Cluster) boot() {
 	}
 }
 
+// RuntimeVersion is what every node reports.
+const RuntimeVersion = "2.0.0"
+
 func (c *Cluster) newMachine(name string, components []string) *Machine {
 	address := netip.AddrFrom4([4]byte{127, 0, 1, byte(c.addresses.Add(1))})
 	m := &Machine{
@@ -61,10 +64,11 @@ func (c *Cluster) newMachine(name string, components []string) *Machine {
 		pids:       map[string]int{},
 		problems:   map[string]string{},
 		info: backend.MachineInfo{
-			Name:        name,
-			Container:   c.name + "-" + name,
-			Address:     address,
-			RuntimeUnit: runtimeUnit,
+			Name:           name,
+			Container:      c.name + "-" + name,
+			Address:        address,
+			RuntimeUnit:    runtimeUnit,
+			RuntimeVersion: RuntimeVersion,
 		},
 	}
 	m.boot()
