@@ -1,0 +1,5 @@
+apiVersion: example.test/v1
+kind: Lamp
+metadata:
+  name: held
+  finalizers: [example.test/hold]

@@ -1,0 +1,22 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: finished-pod-terminating
+summary: kubectl get shows a pod that has ended as Terminating while it is being deleted
+references: [https://github.com/kubernetes/kubernetes/pull/122038]
+fidelity: exact
+tags: [apiserver, kubectl, quick]
+isolation: namespace
+steps:
+  - apply: pod.yaml
+  - wait: {pod: {name: done, phase: Succeeded}}
+  - delete: {object: pod/done, wait: false}
+  - {kubectl: [get, pod/done], name: get, trigger: true}
+  - patch: {object: pod/done, json: [{op: remove, path: /metadata/finalizers}]}
+bug:
+  - step: {name: get, output: 'done +0/1 +Terminating'}
+fixed:
+  - step: {name: get, output: 'done +0/1 +Completed'}
+phrases: []
+cases:
+  - {kubernetes: 1.30.3, expect: bug}
+  - {kubernetes: 1.31.4, expect: fixed}

@@ -1,0 +1,27 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: job-from-cronjob-forbidden
+summary: kubectl create job --from needs rights on the CronJob's finalizers where owner references are enforced
+references: [https://github.com/kubernetes/kubernetes/pull/124883]
+fidelity: exact
+tags: [kubectl, rbac]
+requires: {kubernetes: ">=1.21"}
+cluster:
+  services: false
+  flags:
+    apiserver: ["--enable-admission-plugins=NodeRestriction,OwnerReferencesPermissionEnforcement"]
+steps:
+  - apply: cronjob.yaml
+  - repeat:
+      until: {step: {name: allowed, exitCode: 0}}
+      steps:
+        - {kubectl: [auth, can-i, create, jobs, --as=developer], name: allowed, allowFailure: true}
+  - {kubectl: [create, job, now, --from=cronjob/report, --as=developer], name: create, allowFailure: true}
+bug:
+  - step: {name: create, exitCode: 1, output: cannot set blockOwnerDeletion}
+fixed:
+  - step: {name: create, exitCode: 0, output: job.batch/now created}
+phrases: []
+cases:
+  - {kubernetes: 1.30.3, expect: bug}
+  - {kubernetes: 1.31.4, expect: fixed}

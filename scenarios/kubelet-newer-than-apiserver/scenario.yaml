@@ -1,0 +1,26 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: kubelet-newer-than-apiserver
+summary: A 1.31 kubelet that is upgraded before its 1.30 control plane starts no pod
+references: [https://github.com/kubernetes/kubernetes/issues/127316]
+fidelity: exact
+tags: [kubelet, upgrade]
+requires: {kubernetes: ">=1.19"}
+cluster:
+  upgradeFrom: previous
+  allowUnsupportedSkew: true
+  nodes: [{role: control-plane}, {role: worker}]
+steps:
+  - upgrade: node/worker
+  - apply: pod.yaml
+bug:
+  - event: {object: pod/web, reason: Failed, message: services have not yet been read at least once}
+  - journal: {unit: kubelet, node: worker, message: 'spec\.clusterIP.* is not a known field selector'}
+  - {pod: {name: web, phase: Pending}, for: 10s}
+fixed:
+  - pod: {name: web, phase: Running}
+phrases:
+  - message: 'spec\.clusterIP.* is not a known field selector'
+cases:
+  - {kubernetes: 1.30.3, expect: fixed}
+  - {kubernetes: 1.31.4, expect: bug}

@@ -1,0 +1,27 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: mirrored-slice-drift
+summary: An EndpointSlice that mirrors Endpoints is never put right after someone edits it
+references: [https://github.com/kubernetes/kubernetes/pull/124131]
+fidelity: exact
+tags: [controller-manager, network]
+requires: {kubernetes: ">=1.21"}
+isolation: namespace
+cluster: {services: false}
+steps:
+  - apply: service.yaml
+  - wait: {object: &mirror {ref: endpointslice, selector: kubernetes.io/service-name=db, cel: 'self.endpoints[0].addresses == ["10.244.0.201"]'}}
+  - patch:
+      object: endpointslice
+      selector: kubernetes.io/service-name=db
+      json: [{op: replace, path: /endpoints/0/addresses/0, value: 10.244.0.202}]
+given:
+  - {object: &edited {ref: endpointslice, selector: kubernetes.io/service-name=db, cel: 'self.endpoints[0].addresses == ["10.244.0.202"]'}, ever: true}
+bug:
+  - {object: *edited, for: 15s}
+fixed:
+  - object: *mirror
+phrases: []
+cases:
+  - {kubernetes: 1.30.3, expect: bug}
+  - {kubernetes: 1.31.4, expect: fixed}

@@ -1,0 +1,31 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: statefulset-upgrade-rollout
+summary: Upgrading the control plane from 1.33 to 1.34 rolls the pods of every StatefulSet
+references: [https://github.com/kubernetes/kubernetes/issues/134773, https://github.com/kubernetes/kubernetes/pull/135017]
+fidelity: exact
+tags: [controller-manager, statefulset, upgrade]
+cluster:
+  upgradeFrom: previous
+steps:
+  - apply: statefulset.yaml
+  - wait: {object: {ref: statefulset/db, cel: self.status.readyReplicas == 1}}
+  - {get: {object: statefulset/db, cel: self.status.updateRevision}, saveAs: revision}
+  - {get: {object: pod/db-0, cel: self.metadata.uid}, saveAs: uid}
+  - {upgrade: control-plane, trigger: true}
+  # The new controller has been through the StatefulSet once it has acted on a change that leaves the template alone.
+  - patch: {object: statefulset/db, merge: {spec: {revisionHistoryLimit: 5}}}
+given:
+  - object: {ref: statefulset/db, cel: self.status.observedGeneration == 2}
+bug:
+  - object: {ref: statefulset/db, cel: 'self.status.updateRevision != "((revision))"'}
+  - object: {ref: pod/db-0, cel: 'self.metadata.uid != "((uid))"'}
+fixed:
+  - object: {ref: statefulset/db, cel: 'self.status.updateRevision == "((revision))" && self.status.observedGeneration == 2'}
+    for: 5s
+  - object: {ref: pod/db-0, cel: 'self.metadata.uid == "((uid))"'}
+phrases: []
+cases:
+  - {kubernetes: 1.33.4, expect: fixed}
+  - {kubernetes: 1.34.0, expect: bug}
+  - {kubernetes: 1.34.3, expect: fixed}

@@ -1,0 +1,32 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: udp-stale-conntrack
+summary: A UDP flow keeps going to a deleted pod, if that pod turned unready before it went
+references: [https://github.com/kubernetes/kubernetes/issues/125467, https://github.com/kubernetes/kubernetes/pull/127780]
+fidelity: exact
+tags: [kube-proxy, network]
+requires: {kubernetes: ">=1.19"}
+steps:
+  - apply: service.yaml
+  - apply: old.yaml
+  - {get: {object: service/udp, cel: self.spec.clusterIP}, saveAs: service}
+  - wait: {pod: {name: old, ready: true}}
+  - apply: client.yaml
+  - wait: {log: {pod: client, message: answer from old}}
+  - apply: new.yaml
+  - wait: {object: {ref: endpoints/udp, cel: 'size(self.subsets[0].addresses) == 2'}}
+  - {exec: {in: pod/old, command: [touch, /tmp/sick]}, trigger: true}
+  - wait: {object: {ref: endpoints/udp, cel: 'size(self.subsets[0].notReadyAddresses) == 1'}}
+  # kube-proxy must see the two changes apart.
+  - sleep: 3s
+  - {delete: {object: pod/old, gracePeriod: 1}, name: delete}
+bug:
+  - {log: {pod: client, message: no answer}, since: delete, count: 25}
+  - {log: {pod: client, message: answer from new}, absent: true, for: 10s}
+  - pod: {name: new, ready: true}
+fixed:
+  - log: {pod: client, message: answer from new}
+phrases: []
+cases:
+  - {kubernetes: 1.29.4, expect: bug}
+  - {kubernetes: 1.31.4, expect: fixed}

@@ -1,0 +1,29 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: webhook-bad-patch
+summary: A mutating webhook whose patch is not JSON fails the request although its failurePolicy is Ignore
+references: [https://github.com/kubernetes/kubernetes/pull/131627]
+fidelity: exact
+tags: [apiserver, webhook]
+requires: {kubernetes: ">=1.21"}
+steps:
+  - apply: hook.yaml
+  - wait: {http: {service: hook, port: 443, scheme: https, status: 200}}
+  - apply: webhook.yaml
+  # With Ignore, a webhook that is never reached would pass for the fix.
+  - repeat:
+      until: {log: {pod: hook, message: admission CREATE configmaps try}}
+      steps:
+        - {kubectl: [create, configmap, try, --dry-run=server], allowFailure: true}
+  - {apply: configmap.yaml, name: create, allowFailure: true}
+given:
+  - log: {pod: hook, message: admission CREATE configmaps settings}
+bug:
+  - step: {name: create, exitCode: 1, output: 'Internal error occurred: .*(invalid character|invalid state|JSON)'}
+fixed:
+  - object: {ref: configmap/settings}
+  - log: {pod: kube-apiserver-*, namespace: kube-system, message: 'failing open.*garbled\.example\.test.*(patch|invalid character)'}
+phrases: []
+cases:
+  - {kubernetes: 1.33.4, expect: bug}
+  - {kubernetes: 1.34.0, expect: fixed}
