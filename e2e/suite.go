@@ -153,6 +153,7 @@ func (s *suite) finish(t *testing.T, dir string) {
 	if len(results.Results) == 0 {
 		return // -run selected none, which go test says itself
 	}
+	results.WriteTable(t.Output())
 	if err := results.Save(dir); err != nil {
 		t.Error(err)
 	}

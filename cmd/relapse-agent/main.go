@@ -24,6 +24,9 @@ import (
 	"github.com/relapse-project/relapse/fixtures/configdaemon"
 	"github.com/relapse-project/relapse/fixtures/csidriver"
 	"github.com/relapse-project/relapse/fixtures/kubeapi"
+	"github.com/relapse-project/relapse/fixtures/provisioner"
+	"github.com/relapse-project/relapse/internal/agent/apiproxy"
+	"github.com/relapse-project/relapse/internal/agent/chaos"
 	"github.com/relapse-project/relapse/internal/agent/follow"
 	"github.com/relapse-project/relapse/internal/agent/nfs"
 	"github.com/relapse-project/relapse/internal/agent/node"
@@ -79,6 +82,14 @@ func dispatch(ctx context.Context, argv []string) error {
 	case command == "probe":
 		node.LeaveRootCgroup()
 		return probe.Serve(ctx, os.Stdin, os.Stdout)
+	case command == "chaos" && len(args) > 0:
+		if args[0] != "burn" {
+			node.LeaveRootCgroup()
+		}
+		return chaos.Run(ctx, args)
+	case command == "api-proxy":
+		node.LeaveRootCgroup()
+		return apiproxy.Serve(ctx, os.Stdin, os.Stdout)
 	case command == "upgrade" && len(args) >= 2:
 		return node.Upgrade(ctx, args[0], args[1], args[2:])
 	case command == "webhook":
@@ -99,7 +110,7 @@ func dispatch(ctx context.Context, argv []string) error {
 			return err
 		}
 		return nfs.RunServer(ctx, exports, os.Stdout)
-	case command == "csi-driver" && len(args) == 1, command == "config-daemon" && len(args) == 2:
+	case (command == "csi-driver" || command == "provisioner") && len(args) == 1, command == "config-daemon" && len(args) == 2:
 		return runFixture(ctx, command, args)
 	}
 	return fmt.Errorf("unknown command or wrong arguments: %q", argv)
@@ -133,8 +144,11 @@ func runFixture(ctx context.Context, command string, args []string) error {
 	if err != nil {
 		return err
 	}
-	if command == "csi-driver" {
+	switch command {
+	case "csi-driver":
 		return csidriver.Run(ctx, api, args[0])
+	case "provisioner":
+		return provisioner.Run(ctx, api, args[0])
 	}
 	return configdaemon.Sync(ctx, api, args[0], configdaemon.Behaviour(args[1]))
 }

@@ -45,8 +45,13 @@ type Spec struct {
 	Flags map[string][]string
 	// Services asks for kube-proxy and CoreDNS.
 	Services bool
-	// Images are the user's images that pods may pull.
+	// Storage asks for a default StorageClass.
+	Storage bool
+	// Images are the user's images that pods may pull, and Found those that manifests name.
 	Images []string
+	Found  []scenario.FoundImage
+	// Scenario is for a backend that cannot run every scenario.
+	Scenario *scenario.Scenario
 	// Sidecars are the side containers that StartSidecar may be asked for.
 	Sidecars []scenario.Sidecar
 }
@@ -68,8 +73,8 @@ type Plan interface {
 	Notes() []string
 	// Create starts a clean cluster. If it fails, the nodes' logs are in logDir.
 	Create(ctx context.Context, logDir string) (Cluster, error)
-	// Unpark takes a healthy cluster that was parked with the same Key.
-	Unpark(ctx context.Context) (cluster Cluster, found bool)
+	// Unpark takes a healthy cluster that was parked with the same Key: a spare or, with used, any.
+	Unpark(ctx context.Context, used bool) (cluster Cluster, found bool)
 	Close()
 }
 
@@ -77,8 +82,10 @@ type Plan interface {
 type Cluster interface {
 	Info() ClusterInfo
 	API() *kube.Client
-	// Nodes starts with the control plane.
+	// Nodes starts with the control plane. A cluster that relapse did not start has none.
 	Nodes() []Machine
+	// CreateNamespace returns once pods can be made in the namespace, which may be there already.
+	CreateNamespace(ctx context.Context, name string) error
 	// NewNamespace returns a namespace for one trial, and the time by the cluster's clock.
 	NewNamespace(ctx context.Context) (name string, now time.Time, err error)
 	// StartSidecar starts one of the plan's side containers for the trial in namespace, and waits until it serves.
@@ -92,7 +99,7 @@ type Cluster interface {
 
 	// Keep leaves the cluster up for a person.
 	Keep() error
-	// Park leaves the cluster up for a later Unpark.
+	// Park leaves the cluster up for a later Unpark. One that has never given out a namespace is a spare.
 	Park() error
 	// Delete removes the cluster and its side containers, even if ctx has ended.
 	Delete(ctx context.Context) error
@@ -104,6 +111,8 @@ type ClusterInfo struct {
 	Kubeconfig string
 	// DockerHost is the engine that has the machines, for a person who wants to enter one.
 	DockerHost string
+	// Images are those of the user's that the nodes have.
+	Images []string
 }
 
 // Origin says how a cluster came to be.
@@ -114,4 +123,8 @@ const (
 	Cold     Origin = "cold"
 	Snapshot Origin = "snapshot"
 	Reused   Origin = "reused"
+	// Spare was started ahead, and has never been used.
+	Spare Origin = "spare"
+	// Existing is somebody's own. A trial stays inside one namespace, and deletes nothing by itself.
+	Existing Origin = "existing"
 )

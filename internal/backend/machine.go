@@ -99,7 +99,7 @@ func output(ctx context.Context, m Execer, stdin io.Reader, command []string) (s
 // FindNode finds a node by name. No name means where workloads run: the first worker, or the only node.
 func FindNode(c Cluster, name string) (Machine, error) {
 	nodes := c.Nodes()
-	if name == "" {
+	if name == "" && len(nodes) > 0 {
 		return nodes[min(1, len(nodes)-1)], nil
 	}
 	return find(nodes, "node", name)

@@ -38,7 +38,7 @@ type Case struct{ Kubernetes, Expect string }
 // ErrNoSteps says that a report has nothing to run.
 var ErrNoSteps = errors.New("it has no manifest or kubectl command that can be carried over; put those in code fences")
 
-// Prepare writes the manifests into dir, made fit for a fresh cluster. images is as for draft.Clean.
+// Prepare writes the manifests into dir, made fit for a fresh cluster. images is as for draft.Cleaning.
 func (d *Draft) Prepare(dir string, images map[string]string) error {
 	for _, file := range d.Files {
 		path := filepath.Join(dir, file.Name)
@@ -46,7 +46,11 @@ func (d *Draft) Prepare(dir string, images map[string]string) error {
 		if err := os.WriteFile(path, []byte(strings.Repeat("\n", file.Line-1)+file.Text), 0o644); err != nil {
 			return err
 		}
-		manifests, err := draft.Clean([]string{path}, images)
+		written, err := scenario.ReadManifests(path)
+		var manifests draft.Manifests
+		if err == nil {
+			manifests, err = draft.Cleaning{Images: images, OneNamespace: true}.Clean(written)
+		}
 		if err != nil {
 			d.dropFile(file, err)
 			err = os.Remove(path)

@@ -34,7 +34,7 @@ func builtIn(name string) (*scenario.Scenario, error) {
 	if s, ok := loaded.Load(name); ok {
 		return s.(*scenario.Scenario), nil
 	}
-	s, err := scenario.LoadFolder(relapse.Files, "scenarios/"+name)
+	s, err := scenario.LoadFolder(relapse.Files, "scenarios/"+name, nil)
 	if err == nil {
 		loaded.Store(name, s)
 	}
@@ -54,10 +54,16 @@ func Names() []string {
 }
 
 // Find returns what one word names: a scenario's folder or file, a folder of scenario folders, or a built-in scenario.
-func Find(word string) ([]*scenario.Scenario, error) {
+func Find(word string) ([]*scenario.Scenario, error) { return FindWith(word, nil) }
+
+// FindWith is Find with variables that replace the scenarios' own.
+func FindWith(word string, vars scenario.Vars) ([]*scenario.Scenario, error) {
 	isScenario := scenario.FileIn(word) != ""
 	if !isScenario && slices.Contains(Names(), word) {
 		s, err := builtIn(word)
+		if len(vars) > 0 {
+			s, err = scenario.LoadFolder(relapse.Files, "scenarios/"+word, vars)
+		}
 		return []*scenario.Scenario{s}, err
 	}
 	entries, err := os.ReadDir(word)
@@ -80,15 +86,15 @@ func Find(word string) ([]*scenario.Scenario, error) {
 	var found []*scenario.Scenario
 	var problems error
 	for _, path := range paths {
-		s, err := scenario.LoadPath(path)
+		s, err := scenario.LoadPathWith(path, vars)
 		found, problems = append(found, s), errors.Join(problems, err)
 	}
 	return found, problems
 }
 
-// FindOne returns the named case, or else the first, of the one scenario that word names.
-func FindOne(word, caseName string) (*scenario.Scenario, error) {
-	found, err := Find(word)
+// FindOne returns the named case, or else the first, of the one scenario that word names. vars replace its own.
+func FindOne(word, caseName string, vars scenario.Vars) (*scenario.Scenario, error) {
+	found, err := FindWith(word, vars)
 	switch {
 	case err != nil:
 		return nil, err
@@ -133,14 +139,20 @@ func looksLikeScenario(path string) bool {
 }
 
 // Select returns the named scenarios, or the whole catalogue, that have all the tags. A fidelity counts as a tag.
-func Select(words, tags []string) ([]*scenario.Scenario, error) {
+func Select(words, tags []string) ([]*scenario.Scenario, error) { return SelectWith(words, tags, nil) }
+
+// SelectWith is Select with variables that replace the scenarios' own.
+func SelectWith(words, tags []string, vars scenario.Vars) ([]*scenario.Scenario, error) {
+	if len(words) == 0 && len(vars) > 0 {
+		return nil, errors.New("--var needs a scenario; name one")
+	}
 	var selected []*scenario.Scenario
 	var problems error
 	if len(words) == 0 {
 		selected, problems = All()
 	}
 	for _, word := range words {
-		found, err := Find(word)
+		found, err := FindWith(word, vars)
 		selected, problems = append(selected, found...), errors.Join(problems, err)
 	}
 	if problems != nil {

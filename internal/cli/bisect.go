@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,17 +24,22 @@ type bisectFlags struct {
 	run.BisectOptions
 	caseName, component string
 	fresh               bool
-	options             run.Options
+	settings            []string
+	// on and variants are for a search over the values of a variable.
+	on       string
+	variants []*scenario.Scenario
+	options  run.Options
 }
 
 func bisectCommand() *cobra.Command {
 	f := &bisectFlags{}
 	cmd := &cobra.Command{
 		Use:   "bisect NAME-or-DIR --good VERSION --bad VERSION",
-		Short: "Find the release that brought a bug, or its fix",
+		Short: "Find the release, or the build of your own, that brought a bug or its fix",
 		Long:  "Find the two neighbouring releases between which a verdict changes. With --bad below --good, that is the fix.",
 		Example: `  relapse bisect env-multibyte --good 1.29.4 --bad 1.34.3
-  relapse bisect succeeded-pod-readmitted --bad 1.29.4 --good 1.32.3 --component kubelet`,
+  relapse bisect succeeded-pod-readmitted --bad 1.29.4 --good 1.32.3 --component kubelet
+  relapse bisect ./my-operator --var tag=v1,v2,v3,v4,v5 -k 1.34`,
 		Args: cobra.ExactArgs(1), ValidArgsFunction: completeScenario,
 	}
 	format := formatFlag(cmd, report.Formats...)
@@ -47,7 +55,7 @@ func bisectCommand() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		return finish(results, errors.Join(results.Save(f.options.Dir), results.Write(cmd.OutOrStdout(), *format)))
+		return finish(results, errors.Join(saveReports(cmd.Context(), results, f.options.Dir), results.Write(cmd.OutOrStdout(), *format)))
 	}
 	addRunnerFlags(cmd, &f.options)
 	flags := cmd.Flags()
@@ -58,6 +66,8 @@ func bisectCommand() *cobra.Command {
 	flags.StringVar(&f.ControlPlane, "control-plane", "", "with --component, the `release` that stays (default: the newer end)")
 	flags.IntVar(&f.Repeat, "repeat", 1, "for a flaky bug: measure its rate in at least this many runs")
 	flags.Float64Var(&f.Confidence, "confidence", 0.95, "for a flaky bug: how sure to be")
+	flags.StringArrayVar(&f.settings, "var", nil, "search the values of a variable, from a good one to a bad one: `NAME=A,B,C`; one value sets it")
+	flags.StringVarP(&f.on, "kubernetes", "k", "", "with --var, the `release` to run on (default: the case's)")
 	flags.BoolVar(&f.fresh, "fresh", false, "use no saved verdicts")
 	choiceFlag(cmd, &f.component, "component", "", "move only this, on a worker, under one control plane", "kubelet")
 	choiceFlag(cmd, &f.Runtime, "runtime", "", "the runtime of nodes that name none", run.Runtimes...)
@@ -65,12 +75,14 @@ func bisectCommand() *cobra.Command {
 }
 
 func (f *bisectFlags) load(word string) (*scenario.Scenario, error) {
-	s, err := catalogue.FindOne(word, f.caseName)
+	s, err := f.loadVariants(word)
 	switch {
 	case err != nil:
 		return nil, err
-	case f.Good == "" || f.Bad == "":
-		return nil, errors.New("bisect needs both ends, like --good 1.29.4 --bad 1.34.3")
+	case f.variants != nil && f.Good+f.Bad+f.component != "":
+		return nil, errors.New("a bisect searches either the values of --var or the releases from --good to --bad; leave one out")
+	case f.variants == nil && (f.Good == "" || f.Bad == "" || f.on != ""):
+		return nil, errors.New("bisect needs both ends, like --good 1.29.4 --bad 1.34.3, or a list of values, like --var tag=v1,v2,v3 -k 1.34")
 	case s.Case.IsControl():
 		return nil, fmt.Errorf("%s:%d: a control case leaves the trigger out; name another with --case", s.Source, s.Case.Line)
 	case f.Confidence <= 0 || f.Confidence >= 1 || f.Repeat < 1:
@@ -78,7 +90,39 @@ func (f *bisectFlags) load(word string) (*scenario.Scenario, error) {
 	case f.ControlPlane != "" && f.component == "":
 		return nil, errors.New("--control-plane goes with --component kubelet")
 	}
-	return s, run.CheckReleases(append([]string{f.Good, f.Bad, cmp.Or(f.ControlPlane, f.Good)}, f.Versions...)...)
+	words := slices.DeleteFunc(append([]string{f.Good, f.Bad, f.ControlPlane, f.on}, f.Versions...), func(word string) bool { return word == "" })
+	if err = run.CheckReleases(words...); err != nil && f.variants == nil {
+		return nil, fmt.Errorf("%w\nto search builds of your own, use a variable in the image's tag, and --var tag=v1,v2,v3", err)
+	}
+	return s, err
+}
+
+// loadVariants returns the scenario. If --var has a list, it loads a variant for each of its values.
+func (f *bisectFlags) loadVariants(word string) (*scenario.Scenario, error) {
+	vars, err := parseVars(f.settings)
+	if err != nil {
+		return nil, err
+	}
+	lists := slices.DeleteFunc(slices.Sorted(maps.Keys(vars)), func(name string) bool { return !strings.Contains(vars[name], ",") })
+	if len(lists) == 0 {
+		return catalogue.FindOne(word, f.caseName, vars)
+	} else if len(lists) > 1 {
+		return nil, fmt.Errorf("both %s and %s have several values; a bisect searches one variable", lists[0], lists[1])
+	}
+	name, values := lists[0], strings.Split(vars[lists[0]], ",")
+	for i := range values {
+		if values[i] = strings.TrimSpace(values[i]); values[i] == "" || slices.Contains(values[:i], values[i]) {
+			return nil, fmt.Errorf("--var %s has a value that is empty or repeated; list each once, like %[1]s=v1,v2,v3", name)
+		}
+		vars = maps.Clone(vars)
+		vars[name] = values[i]
+		variant, err := catalogue.FindOne(word, f.caseName, vars)
+		if err != nil {
+			return nil, err
+		}
+		f.variants = append(f.variants, variant)
+	}
+	return f.variants[0], nil
 }
 
 func (f *bisectFlags) run(ctx context.Context, s *scenario.Scenario) (*report.Report, error) {
@@ -87,6 +131,10 @@ func (f *bisectFlags) run(ctx context.Context, s *scenario.Scenario) (*report.Re
 		return nil, err
 	}
 	defer runner.Close()
+	if f.variants != nil {
+		answer, runs, err := runner.BisectVariants(ctx, f.variants, f.on, f.BisectOptions)
+		return &report.Report{Version: report.Version, Results: runs, Bisect: answer}, failure.AsInfrastructure(err)
+	}
 	f.MoveKubelet = f.component != ""
 	answer, runs, err := runner.Bisect(ctx, s, f.BisectOptions)
 	return &report.Report{Version: report.Version, Results: runs, Bisect: answer}, failure.AsInfrastructure(err)

@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/failure"
@@ -95,18 +97,22 @@ func newRoot() *cobra.Command {
 		SilenceUsage: true, SilenceErrors: true, Version: version(),
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			if !quiet {
-				cmd.SetContext(progress.WithSink(cmd.Context(), progress.Printer(os.Stderr)))
+				showProgress(cmd)
 			}
 			_, err := cache.Limit()
 			return err
 		},
 	}
+	if filepath.Base(os.Args[0]) == "kubectl-relapse" {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl relapse"}
+	}
 	root.PersistentFlags().BoolVarP(&quiet, "quiet", "q", false, "show no progress")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), bisectCommand(), listCommand(), validateCommand(), identifyCommand(), newCommand(), judgeCommand(),
-		reportCommand(), matrixCommand(), imageCommand(), doctorCommand(), cleanCommand(), schemaCommand(), versionCommand())
+	root.AddCommand(runCommand(), bisectCommand(), compareCommand(), huntCommand(), shrinkCommand(), loadCommand(),
+		listCommand(), validateCommand(), identifyCommand(), newCommand(), judgeCommand(),
+		reportCommand(), matrixCommand(), imageCommand(), doctorCommand(), cleanCommand(), schemaCommand(), versionCommand(), expireSparesCommand())
 	// Without a run of its own, it would answer an unknown shell with help, and exit 0.
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
@@ -115,6 +121,21 @@ func newRoot() *cobra.Command {
 		}
 	}
 	return root
+}
+
+// showProgress gives each run a live line on a terminal, and plain lines anywhere else.
+func showProgress(cmd *cobra.Command) {
+	terminal := int(os.Stderr.Fd())
+	if !term.IsTerminal(terminal) || os.Getenv("CI") != "" || os.Getenv("TERM") == "dumb" {
+		cmd.SetContext(progress.WithSink(cmd.Context(), progress.Printer(os.Stderr)))
+		return
+	}
+	ctx, board := progress.WithBoard(cmd.Context(), os.Stderr, func() (width, height int) {
+		width, height, _ = term.GetSize(terminal) // one that has no size gets the usual
+		return cmp.Or(width, 80), cmp.Or(height, 24)
+	})
+	cmd.SetContext(ctx)
+	cmd.SetOut(board.Above(cmd.OutOrStdout()))
 }
 
 // choice is a flag that takes one of a few words.

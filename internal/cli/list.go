@@ -75,22 +75,32 @@ func listCommand() *cobra.Command {
 }
 
 func validateCommand() *cobra.Command {
-	return &cobra.Command{
+	var settings []string
+	cmd := &cobra.Command{
 		Use: "validate DIR...", Short: "Check scenarios, with no cluster", Args: cobra.MinimumNArgs(1), ValidArgsFunction: completeScenario,
 		RunE: func(cmd *cobra.Command, words []string) (problems error) {
 			warnLeftOut(cmd.Context(), words)
+			vars, err := parseVars(settings)
+			if err != nil {
+				return err
+			}
 			for _, word := range words {
-				found, err := catalogue.Find(word)
+				found, err := catalogue.FindWith(word, vars)
 				problems = errors.Join(problems, err)
 				for _, s := range found {
 					if s != nil {
 						fmt.Fprintf(cmd.OutOrStdout(), "%s: ok (steps: %d, cases: %d)\n", s.Source, len(s.Steps), len(s.Cases))
+						for _, note := range s.Notes() {
+							fmt.Fprintln(cmd.OutOrStdout(), "  note:", report.Printable(note))
+						}
 					}
 				}
 			}
 			return problems
 		},
 	}
+	addVarFlag(cmd, &settings)
+	return cmd
 }
 
 func schemaCommand() *cobra.Command {

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
@@ -24,21 +22,10 @@ import (
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-const examplePod = `apiVersion: v1
-kind: Pod
-metadata:
-  name: web
-spec:
-  containers:
-    - name: web
-      image: busybox
-      command: [sleep, "3600"]
-`
-
-// drafting is one `relapse new`.
+// drafting is one `relapse new`. It writes nothing until it has a draft, so a refusal or an interruption leaves no folder.
 type drafting struct {
-	files     []string
-	images    map[string]string
+	source    draft.Source
+	overlays  []string
 	good, bad string
 	watch     time.Duration
 	options   run.Options
@@ -51,21 +38,34 @@ type drafting struct {
 func newCommand() *cobra.Command {
 	d := &drafting{}
 	cmd := &cobra.Command{
-		Use: "new NAME [-f MANIFESTS]... [--good VERSION --bad VERSION]", Short: "Draft a scenario in the new folder NAME", Args: cobra.ExactArgs(1),
-		Long:    "With two releases, run the manifests on both, write their differences as signatures, and check the draft. Without, write a skeleton.",
-		Example: "  relapse new my-bug -f pod.yaml --good 1.33.4 --bad 1.34.3 --image nginx=busybox",
+		Use: "new NAME [-f PATH]... [--good VERSION --bad VERSION]", Short: "Draft a scenario in the new folder NAME", Args: cobra.ExactArgs(1),
+		Long: "Write a first scenario for manifests, a kustomize folder, a Helm chart or a bug report.\n" +
+			"With --good and --bad, run it on both releases, and write what differs as its signatures.",
+		Example: `  relapse new my-bug -f pod.yaml --good 1.33.4 --bad 1.34.3 --image nginx=busybox
+  relapse new shop -k overlays/prod
+  relapse new my-bug --report issue.md`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			d.dir, d.out = filepath.Clean(args[0]), cmd.OutOrStdout()
-			if err := d.start(); err != nil || d.good == "" {
+			d.source.Paths, d.source.Stdin = append(d.source.Paths, d.overlays...), cmd.InOrStdin()
+			skeleton, err := d.start()
+			if err != nil {
 				return err
 			}
-			return d.compare(cmd.Context())
+			if d.good != "" {
+				return d.compare(cmd.Context(), skeleton)
+			}
+			if err := skeleton.Save(d.dir); err != nil {
+				return failure.AsInfrastructure(err)
+			}
+			fmt.Fprintf(d.out, "wrote %s; check its signatures, then run: relapse run %s -k VERSION --reuse\n", skeleton.Source, shellescape.Quote(d.dir))
+			return nil
 		},
 	}
 	addRunnerFlags(cmd, &d.options)
+	addSourceFlags(cmd, &d.source)
 	f := cmd.Flags()
-	f.StringArrayVarP(&d.files, "filename", "f", nil, "a `file` of manifests, from a report or from kubectl get -o yaml")
-	f.StringToStringVar(&d.images, "image", nil, "replace an image: FROM=TO, where FROM may lack its tag, or be * for all")
+	f.StringArrayVarP(&d.source.Paths, "filename", "f", nil, "a `file` or folder of manifests, a Helm chart, or - for standard input")
+	f.StringArrayVarP(&d.overlays, "kustomize", "k", nil, "a kustomize `folder`")
 	f.StringVar(&d.good, "good", "", "a `release` without the bug")
 	f.StringVar(&d.bad, "bad", "", "a `release` with the bug")
 	f.DurationVar(&d.watch, "watch", 20*time.Second, "how long to watch each release after applying")
@@ -73,53 +73,32 @@ func newCommand() *cobra.Command {
 	return cmd
 }
 
-// start writes the skeleton, which stays if the comparison comes to nothing.
-func (d *drafting) start() (err error) {
-	d.Name = filepath.Base(d.dir)
-	manifests := draft.Manifests{YAML: []byte(examplePod)}
-	switch entries, _ := os.ReadDir(d.dir); {
+// start returns the skeleton.
+func (d *drafting) start() (skeleton *scenario.Scenario, err error) {
+	d.Name, d.App = filepath.Base(d.dir), draft.Example()
+	switch {
 	case !scenario.ValidName(d.Name):
-		return fmt.Errorf("%q is not a name; use up to 50 lower-case letters, digits and dashes", d.Name)
-	case len(entries) > 0:
-		return fmt.Errorf("%s is there already; remove it, or choose another name", d.dir)
-	case (d.good == "") != (d.bad == "") || (d.good != "" && len(d.files) == 0) || d.watch <= 0:
-		return errors.New("comparing releases takes all of -f, --good and --bad, and a --watch above 0")
+		return nil, fmt.Errorf("%q is not a name; use up to 50 lower-case letters, digits and dashes", d.Name)
+	case (d.good == "") != (d.bad == "") || (d.good != "" && len(d.source.Paths) == 0) || d.watch <= 0:
+		return nil, errors.New("comparing releases takes all of -f, --good and --bad, and a --watch above 0")
 	case d.good != "":
 		err = run.CheckReleases(d.good, d.bad)
 	}
-	if len(d.files) > 0 && err == nil {
-		manifests, err = draft.Clean(d.files, d.images)
+	if err = errors.Join(err, checkNewFolder(d.dir)); err == nil && len(d.source.Paths) > 0 {
+		d.App, err = d.source.Read()
 	}
 	if err != nil {
-		return err
-	}
-	d.Images = manifests.Images
-	if err := errors.Join(os.MkdirAll(d.dir, 0o755), os.WriteFile(filepath.Join(d.dir, draft.ManifestsFile), manifests.YAML, 0o644)); err != nil {
-		return err
-	}
-	skeleton, err := d.write(scenario.FileName, d.YAML())
-	if err != nil {
-		return fmt.Errorf("%w\n%s holds the draft; fix it there, or remove it and try again", err, d.dir)
-	}
-	if d.Shares = skeleton.SideEffect() == ""; d.good == "" {
-		fmt.Fprintf(d.out, "wrote %s; fill in its signatures, then: relapse run %s -k VERSION --reuse\n", skeleton.Source, shellescape.Quote(d.dir))
-	}
-	_, err = d.write(scenario.FileName, d.YAML())
-	return err
-}
-
-func (d *drafting) write(name string, content []byte) (*scenario.Scenario, error) {
-	path := filepath.Join(d.dir, name)
-	if err := os.WriteFile(path, content, 0o644); err != nil {
 		return nil, err
 	}
-	return scenario.LoadPath(path)
+	for _, note := range d.App.Notes {
+		fmt.Fprintln(d.out, "note:", report.Printable(note))
+	}
+	return d.Skeleton(d.dir)
 }
 
-func (d *drafting) compare(ctx context.Context) error {
-	const probeFile = "probe.yaml"
-	probe, err := d.write(probeFile, d.Probe(d.watch))
-	if err = errors.Join(err, os.Remove(filepath.Join(d.dir, probeFile))); err != nil {
+func (d *drafting) compare(ctx context.Context, skeleton *scenario.Scenario) error {
+	probe, err := d.App.Load(d.dir, d.Probe(d.watch))
+	if err != nil {
 		return err
 	}
 	runner, err := local.Open(ctx, d.options)
@@ -133,20 +112,11 @@ func (d *drafting) compare(ctx context.Context) error {
 	}
 	jobs := []run.Job{{Scenario: probe, Release: ends[0]}, {Scenario: probe, Release: ends[1]}}
 	probes := runner.RunAll(ctx, jobs, nil)
-	for _, probed := range probes {
-		if !draft.Watched(probed) {
-			hint := strings.Replace(probed.Reason, "load it with", "replace it with --image NAME=busybox, or load it with", 1)
-			failed := report.Report{Version: report.Version, Results: probes}
-			return failure.AsInfrastructure(errors.Join(fmt.Errorf("running the manifests on %s: %s\n%s holds a skeleton", probed.Target(), hint, d.dir), failed.Save(runner.Dir)))
-		}
-	}
-	err = d.Compare(filepath.Join(probes[0].Dir, result.TimelineFile), filepath.Join(probes[1].Dir, result.TimelineFile), d.watch)
-	if errors.Is(err, draft.ErrSame) {
-		err = fmt.Errorf("%w between %s and %s in events, pod states or conditions within %s; try a longer --watch, or add the steps that trigger the bug to the skeleton in %s",
-			err, ends[0], ends[1], d.watch, d.dir)
-	}
-	if err != nil {
-		return failure.AsInfrastructure(err)
+	if err := d.learn(probes, probe); ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
+		failed := report.Report{Version: report.Version, Results: probes}
+		return failure.AsInfrastructure(errors.Join(fmt.Errorf("%w\n%s holds a skeleton", err, d.dir), skeleton.Save(d.dir), failed.Save(runner.Dir)))
 	}
 	if ends[0].Origin+ends[1].Origin == "" {
 		d.Good, d.Bad = ends[0].String(), ends[1].String()
@@ -154,9 +124,28 @@ func (d *drafting) compare(ctx context.Context) error {
 	return d.check(ctx, runner.Runner, jobs)
 }
 
-// check runs the draft on both releases.
+// learn fills in the signatures from the two runs of the probe.
+func (d *drafting) learn(probes []result.Result, probe *scenario.Scenario) error {
+	for _, probed := range probes {
+		if !draft.Watched(probed) {
+			return fmt.Errorf("running the manifests on %s: %s", probed.Target(), probed.Reason)
+		}
+	}
+	d.Kept = probe.KeptNamespaces()
+	err := d.Compare(filepath.Join(probes[0].Dir, result.TimelineFile), filepath.Join(probes[1].Dir, result.TimelineFile), d.watch)
+	if errors.Is(err, draft.ErrSame) {
+		return fmt.Errorf("%w between %s and %s in events, pod states or conditions within %s; try a longer --watch, or add the steps that trigger the bug",
+			err, probes[0].Target(), probes[1].Target(), d.watch)
+	}
+	return err
+}
+
+// check saves the draft, and runs it on both releases.
 func (d *drafting) check(ctx context.Context, runner *run.Runner, jobs []run.Job) error {
-	s, err := d.write(scenario.FileName, d.YAML())
+	s, err := d.App.Load(d.dir, d.YAML())
+	if err == nil {
+		err = s.Save(d.dir)
+	}
 	if err != nil {
 		return failure.AsInfrastructure(err)
 	}

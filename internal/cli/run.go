@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -15,19 +15,22 @@ import (
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 type runFlags struct {
 	selection
-	options   run.Options
-	format    *string
-	shard     string
-	gitBisect bool
+	options             run.Options
+	format              *string
+	shard               string
+	gitBisect, warm     bool
+	kubeconfig, context string
 }
 
 func addRunnerFlags(cmd *cobra.Command, options *run.Options) {
 	f := cmd.Flags()
 	f.StringVar(&options.Dir, "results", "", "the `folder` for timelines, logs and reports (default: a new one under ./relapse-results)")
+	f.IntVar(&options.Parallel, "parallel", 0, "how many clusters may be up at once (default: from cores and memory)")
 	f.BoolVar(&options.Cold, "cold", false, "create each cluster with kind, not from a snapshot")
 	f.Float64Var(&options.TimeScale, "time-scale", 0, "on a slow host, multiply every time in a scenario by this `factor` (default: $RELAPSE_TIME_SCALE, or 1)")
 }
@@ -58,23 +61,31 @@ func runCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.images, "node-image", nil, "run on these ready kind `images`")
 	flags.IntVar(&f.Repeat, "repeat", 1, "run each job this often, and give a hit rate")
-	flags.IntVar(&f.options.Parallel, "parallel", 0, "how many clusters may be up at once (default: from cores and memory)")
 	flags.BoolVar(&f.options.Alone, "alone", false, "give each run a cluster of its own, even with isolation: namespace")
-	flags.BoolVar(&f.options.Reuse, "reuse", false, "keep the cluster for the next command, if the scenario changes nothing outside its namespace")
+	flags.BoolVar(&f.options.Reuse, "reuse", false, "keep the cluster for the next command, if the scenario changes only API objects")
+	flags.BoolVar(&f.warm, "warm", false, "leave a spare cluster that has never been used, for the next command")
 	flags.BoolVar(&f.options.Keep, "keep", false, "leave the clusters up, and print how to reach them")
 	flags.BoolVar(&f.options.Saved, "resume", false, "take the saved verdict of a job that has run before")
 	flags.StringVar(&f.shard, "shard", "", "run only part `I/N` of the jobs")
 	flags.BoolVar(&f.gitBisect, "git-bisect", false, "exit 0 for fixed, 1 for bug and 125 for anything else")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "run on the cluster of this `file`, inside one namespace")
+	flags.StringVar(&f.context, "context", "", "with --kubeconfig: the context's `name` (default: the current one)")
+	for _, other := range []string{"kubernetes", "node-image", "runtime", "reuse", "warm", "resume", "cold", "git-bisect"} {
+		cmd.MarkFlagsMutuallyExclusive("kubeconfig", other)
+	}
 	return cmd
 }
 
 func (f *runFlags) run(ctx context.Context, out io.Writer, names []string) (*report.Report, error) {
 	shard, err := parseShard(f.shard)
-	switch err = errors.Join(err, f.load(ctx, names)); {
+	_, idleErr := spareIdle()
+	switch err = errors.Join(err, idleErr, f.load(ctx, names)); {
 	case err != nil:
 		return nil, err
 	case f.Repeat < 1 || f.options.Parallel < 0:
 		return nil, errors.New("--repeat and --parallel must be at least 1")
+	case f.context != "" && f.kubeconfig == "":
+		return nil, errors.New("--context goes with --kubeconfig")
 	case f.options.Keep && f.options.Reuse:
 		return nil, errors.New("--keep leaves a cluster for you, and --reuse for the next command; use one of them")
 	case f.gitBisect && (len(f.cases) != 1 || len(f.Releases) != 1):
@@ -91,10 +102,7 @@ func (f *runFlags) run(ctx context.Context, out io.Writer, names []string) (*rep
 		return nil, err
 	}
 	// The answer is printed even if it cannot be saved.
-	writeErr := results.Save(f.options.Dir)
-	if writeErr == nil {
-		progress.Sayf(ctx, "reports: %s", filepath.Join(f.options.Dir, "report.html"))
-	}
+	writeErr := saveReports(ctx, results, f.options.Dir)
 	if *f.format != "text" {
 		writeErr = errors.Join(writeErr, results.Write(out, *f.format))
 	} else if results.WriteSummary(out); len(f.Releases) > 0 && len(f.cases) > 1 && err == nil {
@@ -103,8 +111,22 @@ func (f *runFlags) run(ctx context.Context, out io.Writer, names []string) (*rep
 	return results, cmp.Or(failure.AsInfrastructure(writeErr), err)
 }
 
+// open starts the engine or, with --kubeconfig, selects that cluster's release as -k would.
+func (f *runFlags) open(ctx context.Context) (*local.Runner, error) {
+	if f.kubeconfig == "" {
+		return local.Open(ctx, f.options)
+	}
+	runner, version, err := local.OpenExisting(ctx, f.options, f.kubeconfig, f.context)
+	if err != nil {
+		return nil, err
+	}
+	f.Releases = []string{version.String()}
+	f.cases = slices.CompactFunc(f.cases, func(a, b *scenario.Scenario) bool { return a.Source == b.Source })
+	return runner, nil
+}
+
 func (f *runFlags) execute(ctx context.Context, out io.Writer, shard *report.Shard) ([]result.Result, error) {
-	runner, err := local.Open(ctx, f.options)
+	runner, err := f.open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -115,6 +137,9 @@ func (f *runFlags) execute(ctx context.Context, out io.Writer, shard *report.Sha
 	}
 	if shard != nil {
 		shard.Plan, jobs = planKey(jobs), shardOf(jobs, shard.Index, shard.Count)
+	}
+	if f.warm && len(jobs) > 0 {
+		defer leaveSpare(ctx, runner.Runner, jobs[len(jobs)-1])
 	}
 	return runner.RunAll(ctx, jobs, func(r result.Result) {
 		switch {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ import (
 // selection is the flags that say which jobs there are.
 type selection struct {
 	run.Selection
-	images, tags []string
+	images, tags, settings []string
 
 	// cases has each case that is run.
 	cases []*scenario.Scenario
@@ -30,10 +31,32 @@ func (s *selection) addFlags(cmd *cobra.Command) {
 	f.StringSliceVar(&s.Runtimes, "runtime", nil, "the `runtimes` of nodes that name none: "+strings.Join(run.Runtimes, ", "))
 	f.StringSliceVar(&s.tags, "tag", nil, "only scenarios with all of these `tags`; a fidelity counts as one")
 	f.StringVar(&s.Case, "case", "", "only this case or, with -k, its variables")
+	addVarFlag(cmd, &s.settings)
 	cmd.ValidArgsFunction = completeScenario
 	completeFlag(cmd, "runtime", cobra.FixedCompletions(run.Runtimes, cobra.ShellCompDirectiveNoFileComp))
 	completeFlag(cmd, "tag", completeFrom(catalogue.TagsOf))
 	completeFlag(cmd, "case", completeFrom((*scenario.Scenario).CaseLabels))
+}
+
+func addVarFlag(cmd *cobra.Command, settings *[]string) {
+	cmd.Flags().StringArrayVar(settings, "var", nil, "set a variable of the scenario: `NAME=VALUE`")
+}
+
+func parseVars(settings []string) (vars scenario.Vars, err error) {
+	for _, setting := range settings {
+		name, value, _ := strings.Cut(setting, "=")
+		if _, twice := vars[name]; name == "" || value == "" || twice {
+			return nil, fmt.Errorf("--var %s: give each variable once, with a value, like --var tag=v2", setting)
+		}
+		if slices.Contains([]string{"namespace", "node", "kubernetes"}, name) || strings.Contains(name, ".") {
+			return nil, fmt.Errorf("--var %s: each run sets ((%s)) by itself; use a variable of your own", setting, name)
+		}
+		if vars == nil {
+			vars = scenario.Vars{}
+		}
+		vars[name] = value
+	}
+	return vars, nil
 }
 
 // wordsOf gathers the distinct words of several scenarios.
@@ -62,7 +85,11 @@ func (s *selection) load(ctx context.Context, names []string) error {
 		s.Releases = append(s.Releases, run.ImageRelease(image))
 	}
 	warnLeftOut(ctx, names)
-	scenarios, err := catalogue.Select(names, s.tags)
+	vars, err := parseVars(s.settings)
+	if err != nil {
+		return err
+	}
+	scenarios, err := catalogue.SelectWith(names, s.tags, vars)
 	if err != nil {
 		return errors.Join(err, run.CheckReleases(s.Releases...))
 	}

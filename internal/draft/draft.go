@@ -12,6 +12,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // ManifestsFile is the name of the draft's manifests.
@@ -22,13 +23,15 @@ var ErrSame = errors.New("nothing differs")
 
 // Draft is a scenario to be written.
 type Draft struct {
-	Name   string
-	Images []string
+	Name string
+	App  App
+	// Kept lists the namespaces that are watched besides the run's own.
+	Kept []string
 	// Good and Bad are the versions of its cases, if it has any.
 	Good, Bad string
 	// Shares is set if the manifests stay inside their namespace.
 	Shares bool
-	// Bug and Fixed are the signatures' lines. Without them it is a skeleton.
+	// Bug and Fixed are the signatures' lines. Without Bug it is a skeleton.
 	Bug, Fixed []string
 	Timeout    time.Duration
 }
@@ -43,6 +46,36 @@ func (d Draft) YAML() []byte {
 	return []byte(text.String())
 }
 
+// Example is the application of a draft that was given none.
+func Example() App { return App{Files: map[string][]byte{ManifestsFile: []byte(examplePod)}} }
+
+const examplePod = `apiVersion: v1
+kind: Pod
+metadata:
+  name: web
+spec:
+  containers:
+    - name: web
+      image: busybox
+      command: [sleep, "3600"]
+`
+
+// Skeleton is the draft before any run. That of an application asks whether its workloads come up.
+func (d *Draft) Skeleton(dir string) (*scenario.Scenario, error) {
+	probe, err := d.App.Load(dir, d.Probe(time.Second))
+	if err != nil {
+		return nil, err
+	}
+	d.Shares = probe.SideEffect() == ""
+	skeleton := *d
+	if d.App.Action == "helm" || len(probe.KeptNamespaces()) > 0 {
+		if skeleton.Fixed = Readiness(probe); len(skeleton.Fixed) == 0 {
+			skeleton.Fixed = []string{"step: {name: " + ApplyStep + ", exitCode: 0}"}
+		}
+	}
+	return d.App.Load(dir, skeleton.YAML())
+}
+
 // Rejects says whether a release refused the manifests.
 func (d Draft) Rejects() bool {
 	return slices.ContainsFunc(slices.Concat(d.Bug, d.Fixed), func(line string) bool { return strings.HasPrefix(line, "step:") })
@@ -50,15 +83,15 @@ func (d Draft) Rejects() bool {
 
 // Probe is a scenario that only applies the manifests and watches for a while. It ends inconclusive, since both signatures hold.
 func (d Draft) Probe(watch time.Duration) []byte {
-	return fmt.Appendf(nil, `{apiVersion: relapse/v1, kind: Scenario, name: %s, images: [%s],
- steps: [{apply: %s, name: %s, allowFailure: true}, {sleep: %s, name: watch}],
- bug: [{step: {name: watch}}], fixed: [{step: {name: watch}}]}`, d.Name, strings.Join(d.Images, ", "), ManifestsFile, ApplyStep, watch)
+	return fmt.Appendf(nil, `{apiVersion: relapse/v1, kind: Scenario, name: %s, images: [%s], namespaces: [%s],
+ steps: [{%s, name: %s, allowFailure: true}, {sleep: %s, name: watch}], bug: [{step: {name: watch}}], fixed: [{step: {name: watch}}]}`,
+		d.Name, strings.Join(d.App.Images, ", "), strings.Join(d.App.Namespaces, ", "), d.App.Step(), ApplyStep, watch)
 }
 
 // Compare fills in the signatures from the timelines of a probe on each release.
 func (d *Draft) Compare(goodPath, badPath string, watch time.Duration) error {
-	good, goodErr := readFacts(goodPath)
-	bad, badErr := readFacts(badPath)
+	good, goodErr := readFacts(goodPath, d.Kept)
+	bad, badErr := readFacts(badPath, d.Kept)
 	if err := errors.Join(goodErr, badErr); err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ func TestADraftTellsRealRunsApart(t *testing.T) {
 }
 
 func TestSkeletonAndProbeAreValid(t *testing.T) {
-	d := Draft{Name: "1", Images: []string{"redis:7", "a/b"}}
+	d := Draft{Name: "1", App: App{Manifests: Manifests{Images: []string{"redis:7", "a/b"}}}}
 	assert.Check(t, cmp.Len(load(t, d.YAML()).Images, 2))
 	assert.Check(t, cmp.Len(load(t, d.Probe(time.Second)).Images, 2))
 }
@@ -51,13 +51,14 @@ func TestSkeletonAndProbeAreValid(t *testing.T) {
 func TestMaskingLeavesWhatEveryRunSays(t *testing.T) {
 	const one = `pod web-5d4f8c7b9-x2k4q in run-first (6495525c-7a9e-4c0a-a0dc-c9a314b9857e) at 172.18.0.3:2049: can't mount after 1.5s, status 3`
 	const other = `pod web-7c6b5d4f8-zz9pw in run-qiueuoxe (cde2b58b-9f75-402e-aaae-33591df938ae) at 10.0.0.12:2049: can't mount after 250ms, status 3`
-	assert.Equal(t, mask(one), mask(other))
-	pattern := regexp.MustCompile(strings.ReplaceAll(strings.Trim(mask(one), "'"), "''", "'"))
+	assert.Equal(t, Mask(one), Mask(other))
+	pattern := regexp.MustCompile(strings.ReplaceAll(strings.Trim(Mask(one), "'"), "''", "'"))
 	assert.Check(t, pattern.MatchString(other) && !pattern.MatchString(strings.Replace(other, "status 3", "status 4", 1)))
 }
 
 func TestExportedManifestsAreCleaned(t *testing.T) {
-	m, err := Clean([]string{filepath.Join("testdata", "exported.yaml")}, map[string]string{"registry.example/web": "busybox"})
+	cleaning := Cleaning{Images: map[string]string{"registry.example/web": "busybox"}}
+	m, err := Source{Paths: []string{filepath.Join("testdata", "exported.yaml")}, Cleaning: cleaning}.Read()
 	assert.NilError(t, err)
 	golden.AssertBytes(t, m.YAML, "cleaned.yaml")
 	assert.DeepEqual(t, m.Images, []string{"redis:7"})

@@ -43,6 +43,8 @@ type facts struct {
 	// current has the states that hold of each object.
 	current   map[string][]string
 	namespace string
+	// kept lists the other namespaces that count.
+	kept []string
 }
 
 // volatile matches what differs between any two runs: UIDs, times, addresses, ids, generated suffixes and numbers.
@@ -51,8 +53,8 @@ var volatile = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{
 
 var generatedSuffix = regexp.MustCompile(`(-[bcdfghjklmnpqrstvwxz2456789]{5,10})+$`)
 
-// mask turns a message into a pattern that matches it in any run.
-func mask(message string) string {
+// Mask turns a message into a quoted pattern that matches it in any run.
+func Mask(message string) string {
 	var literals []string
 	for _, literal := range volatile.Split(strings.TrimSpace(message), -1) {
 		literals = append(literals, regexp.QuoteMeta(strings.Join(strings.Fields(literal), " ")))
@@ -66,9 +68,20 @@ func mask(message string) string {
 
 func maskName(name string) string { return generatedSuffix.ReplaceAllString(name, "-*") }
 
-func readFacts(path string) (*facts, error) {
-	f := &facts{all: map[string]*fact{}, current: map[string][]string{}}
+func readFacts(path string, kept []string) (*facts, error) {
+	f := &facts{all: map[string]*fact{}, current: map[string][]string{}, kept: kept}
 	return f, timeline.Scan(path, f.observe)
+}
+
+func (f *facts) counts(namespace string) bool {
+	return namespace == f.namespace || slices.Contains(f.kept, namespace)
+}
+
+func (f *facts) in(namespace string) string {
+	if namespace == f.namespace {
+		return ""
+	}
+	return In(namespace)
 }
 
 func (f *facts) note(line string, r rank, state bool, at time.Duration) {
@@ -90,16 +103,16 @@ func (f *facts) observe(e *timeline.Entry) {
 		f.note("step: {name: apply, exitCode: 0}", rejection, false, e.At)
 	case e.Step != nil && e.Step.Ended && e.Step.Name == ApplyStep:
 		_, answer, _ := strings.Cut(e.Step.Output, ": ") // after the file and line
-		f.note(fmt.Sprintf("step: {name: apply, exitCode: 1, output: %s}", mask(answer)), rejection, false, e.At)
-	case e.Event != nil && e.Event.Namespace == f.namespace:
-		object := strings.ToLower(e.Event.Kind) + "/" + maskName(e.Event.Name)
+		f.note(fmt.Sprintf("step: {name: apply, exitCode: 1, output: %s}", Mask(answer)), rejection, false, e.At)
+	case e.Event != nil && f.counts(e.Event.Namespace):
+		object := strings.ToLower(e.Event.Kind) + "/" + maskName(e.Event.Name) + f.in(e.Event.Namespace)
 		// Releases reword their ordinary events, so only a warning's text counts.
 		if e.Event.Type == "Warning" {
-			f.note(fmt.Sprintf("event: {object: %s, reason: %s, message: %s}", object, e.Event.Reason, mask(e.Event.Message)), warning, false, e.At)
+			f.note(fmt.Sprintf("event: {object: %s, reason: %s, message: %s}", object, e.Event.Reason, Mask(e.Event.Message)), warning, false, e.At)
 		} else {
 			f.note(fmt.Sprintf("event: {object: %s, reason: %s}", object, e.Event.Reason), normalEvent, false, e.At)
 		}
-	case e.Object != nil && e.Object.Namespace == f.namespace:
+	case e.Object != nil && f.counts(e.Object.Namespace):
 		f.observeState(e.At, e.Object)
 	case e.End != nil:
 		for _, known := range f.all {
@@ -111,7 +124,7 @@ func (f *facts) observe(e *timeline.Entry) {
 }
 
 func (f *facts) observeState(at time.Duration, object *timeline.Object) {
-	key, r, lines := object.Kind+"/"+object.Name, condition, statesOf(object)
+	key, r, lines := object.Namespace+"/"+object.Kind+"/"+object.Name, condition, statesOf(object, f.in(object.Namespace))
 	if object.Kind == "Pod" {
 		r = podState
 	}
@@ -131,12 +144,12 @@ func (f *facts) observeState(at time.Duration, object *timeline.Object) {
 	}
 }
 
-func statesOf(object *timeline.Object) (lines []string) {
+func statesOf(object *timeline.Object, in string) (lines []string) {
 	if object.State == nil {
 		return nil
 	}
 	view := judge.ViewPod(object.State)
-	name := maskName(object.Name)
+	name := maskName(object.Name) + in
 	if object.Kind == "Pod" {
 		state := fmt.Sprintf("pod: {name: %s, phase: %s", name, view.Status.Phase)
 		if view.Status.Phase == "Running" {

@@ -40,7 +40,7 @@ func (m *Manifests) mapImages(object *yaml.Node, mapping map[string]string) {
 				repository = name[:colon]
 			}
 			mapped := cmp.Or(mapping[image.Value], mapping[name], mapping[repository], mapping["*"])
-			image.Value = cmp.Or(mapped, name)
+			image.Value = cmp.Or(mapped, image.Value)
 			// The original's own entrypoint kept it running; busybox's would end at once.
 			if mapped != "" && scenario.BuiltInImage(mapped) && at(container, "command").Kind == 0 {
 				remove(container, "args")
@@ -48,7 +48,7 @@ func (m *Manifests) mapImages(object *yaml.Node, mapping map[string]string) {
 				_ = command.Encode(map[string][]string{"command": {"sleep", "3600"}}) // plain data
 				container.Content = append(container.Content, command.Content...)
 			}
-			if image.Value != "" && !scenario.BuiltInImage(image.Value) && !slices.Contains(m.Images, image.Value) {
+			if image.Value != "" && !strings.Contains(image.Value, "@") && !scenario.BuiltInImage(image.Value) && !slices.Contains(m.Images, image.Value) {
 				m.Images = append(m.Images, image.Value)
 			}
 		}

@@ -2,9 +2,10 @@
 package draft
 
 import (
-	"bytes"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -31,40 +32,57 @@ var serverSet = map[string][][]string{
 	},
 }
 
-// Manifests is a report's manifests, made fit for a fresh cluster.
+// Manifests is a person's manifests, made fit for a fresh cluster.
 type Manifests struct {
 	YAML []byte
-	// Images lists those that must come from the host's engine.
-	Images []string
+	// Images lists those that must come from the host's engine, and Namespaces those that are kept.
+	Images, Namespaces []string
+	// Verbatim is set if they have text that looks like a variable.
+	Verbatim bool
+	// Notes says what was left out or moved.
+	Notes []string
 }
 
-// Clean reads manifests as people have them. images maps an image's name, with or without its tag, or * for all, to another.
-func Clean(paths []string, images map[string]string) (Manifests, error) {
-	var m Manifests
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	for _, path := range paths {
-		objects, err := scenario.ReadObjects(path)
-		if err != nil {
-			return m, err
+// Cleaning says how manifests are changed.
+type Cleaning struct {
+	// Images maps an image's name, with or without its tag, or * for all, to another.
+	Images map[string]string
+	// KeepNamespaces keeps even a lone namespace, and OneNamespace moves all into the run's own.
+	KeepNamespaces, OneNamespace bool
+}
+
+// Clean takes manifests as people have them.
+func (c Cleaning) Clean(manifests []scenario.Manifest) (m Manifests, err error) {
+	keep := c.KeepNamespaces
+	for _, manifest := range manifests {
+		if name := manifest.Namespace; name != "" && !scenario.KeepsNamespace(name) && !slices.Contains(m.Namespaces, name) {
+			m.Namespaces = append(m.Namespaces, name)
 		}
-		for _, object := range objects {
-			if kind := at(object, "kind").Value; kind == "Namespace" || kind == "Event" {
-				continue // a run has a namespace of its own, and events are what it is there to see
-			}
-			clean(object)
-			m.mapImages(object, images)
-			if err := encoder.Encode(object); err != nil {
-				return m, err
-			}
-		}
+		text, _ := manifest.Body.JSON() // loading the draft reports it
+		m.Verbatim = m.Verbatim || !c.OneNamespace && scenario.HasVariable(string(text))
+		keep = keep || manifest.Kind == "Namespace" || manifest.Ref().ClusterWide() && manifest.Kind != "PersistentVolume"
 	}
-	if out.Len() == 0 {
+	if keep = !c.OneNamespace && (keep || m.Verbatim || len(m.Namespaces) > 1); !keep && len(m.Namespaces) > 0 {
+		m.Notes = append(m.Notes, "the objects of namespace "+strings.Join(m.Namespaces, ", ")+" go into the run's own namespace")
+		m.Namespaces = nil
+	}
+	var objects []*yaml.Node
+	for _, manifest := range scenario.DefinitionsFirst(manifests) {
+		if manifest.Kind == "Event" || manifest.Kind == "Namespace" && !keep {
+			m.Notes = append(m.Notes, fmt.Sprintf("%s:%d: the %s %s is left out, since a run makes its own", manifest.File, manifest.Line, manifest.Kind, manifest.Name))
+			continue
+		}
+		object := manifest.Body.Node()
+		if clean(object, m.Verbatim); !keep {
+			moveToOwnNamespace(object)
+		}
+		m.mapImages(object, c.Images)
+		objects = append(objects, object)
+	}
+	if len(objects) == 0 {
 		return m, errors.New("the files hold nothing to apply")
 	}
-	err := encoder.Close()
-	m.YAML = out.Bytes()
+	m.YAML, err = scenario.Marshal(objects...)
 	return m, err
 }
 
@@ -77,21 +95,10 @@ func at(node *yaml.Node, path ...string) *yaml.Node {
 }
 
 func remove(node *yaml.Node, path ...string) {
-	parent := at(node, path[:len(path)-1]...)
-	for i := 0; parent.Kind == yaml.MappingNode && i < len(parent.Content); i += 2 {
-		if parent.Content[i].Value == path[len(path)-1] {
-			parent.Content = slices.Delete(parent.Content, i, i+2)
-		}
-	}
+	scenario.RemoveChild(at(node, path[:len(path)-1]...), path[len(path)-1])
 }
 
-func clean(object *yaml.Node) {
-	kind, exported := at(object, "kind").Value, at(object, "metadata", "uid").Value+at(object, "metadata", "resourceVersion").Value != ""
-	for _, path := range serverSet[""] {
-		if exported || path[len(path)-1] != "finalizers" {
-			remove(object, path...)
-		}
-	}
+func moveToOwnNamespace(object *yaml.Node) {
 	if namespace := at(object, "metadata", "namespace").Value; !scenario.KeepsNamespace(namespace) {
 		remove(object, "metadata", "namespace")
 	}
@@ -100,7 +107,16 @@ func clean(object *yaml.Node) {
 			namespace.Value = "((namespace))"
 		}
 	}
-	if name := at(object, "spec", "nodeName"); kind == "Pod" && name.Value != "" {
+}
+
+func clean(object *yaml.Node, verbatim bool) {
+	kind, exported := at(object, "kind").Value, at(object, "metadata", "uid").Value+at(object, "metadata", "resourceVersion").Value != ""
+	for _, path := range serverSet[""] {
+		if exported || path[len(path)-1] != "finalizers" {
+			remove(object, path...)
+		}
+	}
+	if name := at(object, "spec", "nodeName"); kind == "Pod" && name.Value != "" && !verbatim {
 		name.Value = "((node))"
 	}
 	if kind == "Service" && at(object, "spec", "clusterIP").Value != "None" {
@@ -112,7 +128,9 @@ func clean(object *yaml.Node) {
 			remove(object, path...)
 		}
 	}
-	dropTokenVolumes(object)
+	if exported || kind == "Pod" {
+		dropTokenVolumes(object)
+	}
 	plainStyle(object)
 }
 

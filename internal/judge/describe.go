@@ -21,6 +21,9 @@ func Describe(e *timeline.Entry) string {
 		return fmt.Sprintf("log of sidecar/%s: %s", e.Log.Sidecar, e.Log.Message)
 	case e.Log != nil:
 		return fmt.Sprintf("log of pod/%s: %s", e.Log.Pod, e.Log.Message)
+	case e.Request != nil:
+		r := e.Request
+		return strings.TrimSuffix(fmt.Sprintf("request of %s: %s %s; hit by: %s", r.Client, r.Verb, strings.TrimSpace(r.Resource+" "+r.Name), r.Fault), "; hit by: ")
 	case e.Output != nil:
 		return fmt.Sprintf("step %s printed: %s", e.Output.Step, e.Output.Message)
 	case e.Probe != nil && e.Probe.Error != "":

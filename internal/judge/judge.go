@@ -126,9 +126,31 @@ func (j *Judge) outcome() Outcome {
 	case j.given.status(j.now).state != holding:
 		return Outcome{Verdict: Inconclusive, Reason: "a premise did not hold", Evidence: j.given.explain(j.now)}
 	}
+	if len(j.bug.lines) == 0 {
+		return j.outcomeWithoutBug()
+	}
 	reason := fmt.Sprintf("neither bug nor %s held within %s", j.other.name, (j.now - j.run.from).Round(time.Second))
 	if j.bug.status(j.now).fresh == holding || j.other.status(j.now).fresh == holding {
 		reason = "one signature held, but time ran out while the other was not ruled out"
 	}
 	return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}
+}
+
+// outcomeWithoutBug is for a scenario that has only `fixed`, which is not holding. That is the bug if
+// its whole time has passed, and it is known never to have held.
+func (j *Judge) outcomeWithoutBug() Outcome {
+	limit, details := j.run.scenario.Deadline(), j.other.explain(j.now)
+	_, heldOnce := j.held[j.other]
+	state := j.other.status(j.now).state
+	doubted := state == unknown || state == waiting && slices.ContainsFunc(j.other.lines, (*line).inDoubt)
+	switch {
+	case j.other.verdict != Fixed, state == holding, heldOnce:
+		return Outcome{Verdict: Inconclusive, Reason: fmt.Sprintf("%s did not hold within %s", j.other.name, limit), Evidence: details}
+	case doubted:
+		return Outcome{Verdict: Inconclusive, Reason: "it is not known whether fixed held", Evidence: details}
+	case j.run.elapsed(j.run.from, j.now) < limit:
+		return Outcome{Verdict: Inconclusive, Reason: fmt.Sprintf("less than the timeout of %s was recorded", limit), Evidence: details}
+	}
+	timeout := fmt.Sprintf("this verdict rests on a timeout: fixed did not hold within %s on a healthy cluster", limit)
+	return Outcome{Verdict: Bug, Timeout: true, Evidence: append([]string{timeout}, details...)}
 }

@@ -33,6 +33,12 @@ type Outcome struct {
 	Evidence []string
 	// Notes says what else a reader should know of how it came about.
 	Notes []string
+	// Timeout is set for a bug that rests on `fixed` not holding in time.
+	Timeout bool
+	// IdleFault is set if it would be fixed, had an API fault met a request.
+	IdleFault bool
+	// UnmetStep counts from 1 to the step whose wait is known not to have held, if that ended the run.
+	UnmetStep int
 }
 
 // Combine is rule 5 over the attempts so far: one hit is the bug, and any other answer needs all

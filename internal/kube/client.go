@@ -71,6 +71,9 @@ func (c *Client) In(r Resource, namespace string) dynamic.ResourceInterface {
 	return c.dynamic.Resource(r.GroupVersionResource).Namespace(namespace)
 }
 
+// Raw is for requests that no resource describes.
+func (c *Client) Raw() *rest.RESTClient { return c.rest }
+
 // Get reads a path of the API into a struct of the caller's.
 func (c *Client) Get(ctx context.Context, path string, into any) error {
 	body, err := c.rest.Get().AbsPath(path).MaxRetries(0).DoRaw(ctx)

@@ -21,6 +21,17 @@ var ErrNoMatch = errors.New("nothing matches")
 
 // PickPod returns one of a subject's pods. Like kubectl, it prefers one that is ready.
 func (c *Client) PickPod(ctx context.Context, pods scenario.Subject, namespace string) (*corev1.Pod, error) {
+	found, err := c.FindPods(ctx, pods, namespace)
+	if err != nil {
+		return nil, err
+	}
+	return slices.MinFunc(found, func(a, b *corev1.Pod) int {
+		return cmp.Or(unfitness(a)-unfitness(b), strings.Compare(a.Name, b.Name))
+	}), nil
+}
+
+// FindPods returns all of a subject's pods, and fails if it has none.
+func (c *Client) FindPods(ctx context.Context, pods scenario.Subject, namespace string) ([]*corev1.Pod, error) {
 	namespace = cmp.Or(pods.Namespace, namespace)
 	options := metav1.ListOptions{LabelSelector: pods.Selector}
 	if pods.Owner.Kind != "" {
@@ -48,9 +59,7 @@ func (c *Client) PickPod(ctx context.Context, pods scenario.Subject, namespace s
 	if len(found) == 0 {
 		return nil, fmt.Errorf("%w %s", ErrNoMatch, pods)
 	}
-	return slices.MinFunc(found, func(a, b *corev1.Pod) int {
-		return cmp.Or(unfitness(a)-unfitness(b), strings.Compare(a.Name, b.Name))
-	}), nil
+	return found, nil
 }
 
 func (c *Client) selectorOf(ctx context.Context, owner scenario.Ref, namespace string) (string, error) {
@@ -91,4 +100,31 @@ func unfitness(pod *corev1.Pod) int {
 // DefaultContainer is the one that kubectl takes if none is named.
 func DefaultContainer(pod *corev1.Pod) string {
 	return cmp.Or(pod.Annotations["kubectl.kubernetes.io/default-container"], pod.Spec.Containers[0].Name)
+}
+
+// ListPods lists those of one namespace.
+func (c *Client) ListPods(ctx context.Context, namespace string) ([]corev1.Pod, error) {
+	var list corev1.PodList
+	err := c.Get(ctx, "/api/v1/namespaces/"+namespace+"/pods", &list)
+	return list.Items, err
+}
+
+// Log reads a container's log, or that of its previous run. If tail is above 0, it reads only so many last lines.
+func (c *Client) Log(ctx context.Context, pod *corev1.Pod, container string, previous bool, tail int) ([]byte, error) {
+	request := c.rest.Get().AbsPath("/api/v1/namespaces", pod.Namespace, "pods", pod.Name, "log").MaxRetries(0).
+		Param("container", container).Param("previous", fmt.Sprint(previous))
+	if tail > 0 {
+		request = request.Param("tailLines", fmt.Sprint(tail))
+	}
+	return request.DoRaw(ctx)
+}
+
+// Containers returns the statuses of a pod's init containers and containers.
+func Containers(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+// Well says whether a pod is ready, or has succeeded.
+func Well(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || unfitness(pod) == 0
 }

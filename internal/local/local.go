@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 
+	"github.com/relapse-project/relapse/internal/backend/existing"
 	"github.com/relapse-project/relapse/internal/backend/kind"
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/failure"
@@ -25,18 +26,40 @@ type Runner struct {
 // maxTimeScale keeps every stretched time within what a duration can hold.
 const maxTimeScale = 1000
 
-// Open finds or starts an engine. Its errors are a *failure.Input or a *failure.Infrastructure.
-func Open(ctx context.Context, options run.Options) (r *Runner, err error) {
+// prepare checks the options, and takes the cache into use.
+func prepare(ctx context.Context, options *run.Options) (c *cache.Cache, inUse *cache.Lease, err error) {
 	if options.TimeScale, err = timeScale(options.TimeScale); err != nil {
+		return nil, nil, err
+	}
+	if options.Parallel < 0 {
+		return nil, nil, failure.Inputf("--parallel must be at least 1")
+	}
+	if c, err = cache.Open(ctx); err == nil {
+		inUse, err = c.Attend(ctx)
+	}
+	return c, inUse, failure.AsInfrastructure(err)
+}
+
+// OpenExisting returns a runner for a cluster that exists, which needs no engine, and that cluster's version.
+func OpenExisting(ctx context.Context, options run.Options, kubeconfig, contextName string) (*Runner, release.Version, error) {
+	c, inUse, err := prepare(ctx, &options)
+	if err != nil {
+		return nil, release.Version{}, err
+	}
+	b, err := existing.Open(ctx, kubeconfig, contextName)
+	if err != nil {
+		inUse.Close()
+		return nil, release.Version{}, err
+	}
+	options.Existing, options.Alone, options.Parallel = true, true, min(cmp.Or(options.Parallel, b.Capacity()), b.Capacity())
+	return &Runner{Runner: run.NewRunner(b, b, c, options), inUse: inUse}, b.Release.Version, nil
+}
+
+// Open finds or starts an engine. Its errors are a *failure.Input or a *failure.Infrastructure.
+func Open(ctx context.Context, options run.Options) (*Runner, error) {
+	c, inUse, err := prepare(ctx, &options)
+	if err != nil {
 		return nil, err
-	}
-	c, err := cache.Open(ctx)
-	if err != nil {
-		return nil, failure.AsInfrastructure(err)
-	}
-	inUse, err := c.Attend(ctx)
-	if err != nil {
-		return nil, failure.AsInfrastructure(err)
 	}
 	b, err := kind.Open(ctx, c, kind.Options{Cold: options.Cold, TimeScale: options.TimeScale})
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
@@ -31,12 +32,15 @@ type Pool struct {
 	up atomic.Int64
 	// parking lets one slot at a time park, unpark or trim, so that none trims by a count that has since changed.
 	parking *semaphore.Weighted
+
+	mu    sync.Mutex
+	ahead map[string]*ahead
 }
 
 // New returns a pool with no cluster.
 func New(b backend.Backend, options Options) *Pool {
 	free := semaphore.NewWeighted(int64(options.Limit))
-	return &Pool{backend: b, options: options, free: free, parking: semaphore.NewWeighted(1)}
+	return &Pool{backend: b, options: options, free: free, parking: semaphore.NewWeighted(1), ahead: map[string]*ahead{}}
 }
 
 // Slot is room for one cluster, which it starts when it is first asked.
@@ -103,6 +107,12 @@ func (p *Pool) obtain(ctx context.Context, plan backend.Plan, mayReuse bool, log
 		}
 	} else {
 		p.up.Add(1)
+		if cluster := p.takeAhead(ctx, plan.Key()); cluster != nil {
+			return cluster, nil
+		}
+		if spare, found := plan.Unpark(ctx, false); found {
+			return spare, nil
+		}
 	}
 	cluster, err := plan.Create(ctx, logDir)
 	if err != nil {
@@ -118,11 +128,9 @@ func (p *Pool) unparkOrMakeRoom(ctx context.Context, plan backend.Plan, mayReuse
 		return nil, false, err
 	}
 	defer p.parking.Release(1)
-	if mayReuse {
-		if cluster, found := plan.Unpark(ctx); found {
-			p.up.Add(1)
-			return cluster, true, nil
-		}
+	if cluster, found := plan.Unpark(ctx, mayReuse); found {
+		p.up.Add(1)
+		return cluster, true, nil
 	}
 	if err := p.backend.TrimParked(ctx, p.options.Limit-int(p.up.Load())-1); err != nil {
 		return nil, false, fmt.Errorf("making room among the clusters that --reuse has left: %w", err)

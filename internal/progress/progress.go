@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 )
 
 // Sink receives each line, with the label of the run that it is about.
@@ -17,6 +19,8 @@ type (
 	sinkKey   struct{}
 	labelKey  struct{}
 	phasesKey struct{}
+	hushedKey struct{}
+	liveKey   struct{}
 )
 
 // Printer returns a sink that writes each line with the seconds since it was made.
@@ -29,8 +33,18 @@ func Printer(out io.Writer) Sink {
 		if label != "" {
 			text = "[" + label + "] " + text
 		}
-		fmt.Fprintf(out, "%6.1fs %s\n", time.Since(start).Seconds(), strings.ReplaceAll(text, "\x1b", ""))
+		fmt.Fprintf(out, "%6.1fs %s\n", time.Since(start).Seconds(), plain(text))
 	}
+}
+
+// plain takes out what a terminal would obey.
+func plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && unicode.IsControl(r) {
+			return -1
+		}
+		return r
+	}, text)
 }
 
 // WithSink sends the progress of everything under ctx to sink.
@@ -43,11 +57,22 @@ func WithLabel(ctx context.Context, label string) context.Context {
 	return context.WithValue(ctx, labelKey{}, label)
 }
 
-// Sayf reports one line.
+func labelOf(ctx context.Context) string {
+	label, _ := ctx.Value(labelKey{}).(string)
+	return label
+}
+
+// Sayf reports one line. That of a run with a live line replaces the one before, unless it is a warning.
 func Sayf(ctx context.Context, format string, args ...any) {
-	if sink, ok := ctx.Value(sinkKey{}).(Sink); ok {
-		label, _ := ctx.Value(labelKey{}).(string)
-		sink(label, fmt.Sprintf(format, args...))
+	text := fmt.Sprintf(format, args...)
+	warning := strings.HasPrefix(text, "warning:")
+	if phases, ok := ctx.Value(phasesKey{}).(*Phases); ok && !warning {
+		text = phases.stage() + text
+	}
+	if update, live := ctx.Value(liveKey{}).(func(string)); live && !warning {
+		update(text)
+	} else if sink, ok := ctx.Value(sinkKey{}).(Sink); ok && ctx.Value(hushedKey{}) == nil {
+		sink(labelOf(ctx), text)
 	}
 }
 
@@ -73,6 +98,20 @@ func Busyf(ctx context.Context, format string, args ...any) (done func()) {
 type Phases struct {
 	mu      sync.Mutex
 	seconds map[string]float64
+	current string
+}
+
+// stages are the phases that a person waits through.
+var stages = []string{"images", "cluster", "set-up", "steps", "verdict"}
+
+// stage says where a run is, and so how many stages are left.
+func (p *Phases) stage() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if at := slices.Index(stages, p.current); at >= 0 {
+		return fmt.Sprintf("(%d/%d %s) ", at+1, len(stages), p.current)
+	}
+	return ""
 }
 
 // WithPhases starts a fresh count for everything under ctx.
@@ -83,13 +122,18 @@ func WithPhases(ctx context.Context) (context.Context, *Phases) {
 
 // Phase counts the time until done is called towards name.
 func Phase(ctx context.Context, name string) (done func()) {
+	phases, ok := ctx.Value(phasesKey{}).(*Phases)
+	if !ok {
+		return func() {}
+	}
 	start := time.Now()
+	phases.mu.Lock()
+	defer phases.mu.Unlock()
+	phases.current = name
 	return func() {
-		if phases, ok := ctx.Value(phasesKey{}).(*Phases); ok {
-			phases.mu.Lock()
-			defer phases.mu.Unlock()
-			phases.seconds[name] += time.Since(start).Seconds()
-		}
+		phases.mu.Lock()
+		defer phases.mu.Unlock()
+		phases.seconds[name] += time.Since(start).Seconds()
 	}
 }
 
@@ -103,3 +147,6 @@ func (p *Phases) Seconds() map[string]float64 {
 	}
 	return rounded
 }
+
+// Hushed keeps the plain lines of everything under ctx to itself. A search makes too many runs to tell of each.
+func Hushed(ctx context.Context) context.Context { return context.WithValue(ctx, hushedKey{}, true) }

@@ -137,6 +137,10 @@ func (r *Redactor) Entry(e *timeline.Entry) {
 	case e.Step != nil:
 		e.Step.Text, e.Step.Output = r.Text(e.Step.Text), r.Text(e.Step.Output)
 		r.Texts(e.Step.Warnings)
+		for i, answer := range e.Step.Answers {
+			e.Step.Answers[i].Rejected = r.Text(answer.Rejected)
+			r.Texts(answer.Warnings)
+		}
 	case e.Output != nil:
 		e.Output.Message = r.line(e.Output.Message)
 	case e.Probe != nil:

@@ -38,17 +38,23 @@ type junitProblem struct {
 // details is a result's evidence and notes as plain text.
 func details(r result.Result) string {
 	lines := slices.Clone(r.Evidence)
+	for _, workload := range r.Workloads {
+		lines = append(lines, workload.Lines()...)
+	}
 	for _, note := range r.Notes {
 		lines = append(lines, "note: "+note)
 	}
 	return Printable(strings.Join(lines, "\n"))
 }
 
-func (r *Report) writeJUnit(out io.Writer) error {
+func (r *Report) suite() junitSuite {
+	if a := r.answer(); a != nil {
+		return a.suite()
+	}
 	suite := junitSuite{Name: "relapse"}
 	contradicted := r.tally().contradicted > 0
 	for _, run := range r.Results {
-		c := junitCase{Class: run.Scenario, Name: run.Label(), Seconds: run.Seconds, Output: headline(run) + "\n" + details(run)}
+		c := junitCase{Class: run.Scenario, Name: Printable(run.Label()), Seconds: run.Seconds, Output: Printable(headline(run)) + "\n" + details(run)}
 		switch {
 		case run.Contradicts() && contradicted:
 			c.Failure = &junitProblem{fmt.Sprintf("expected %s, got %s", run.Expected, run.Verdict)}
@@ -57,7 +63,7 @@ func (r *Report) writeJUnit(out io.Writer) error {
 			c.Error = &junitProblem{Printable(fmt.Sprintf("%s: %s", run.Verdict, run.Reason))}
 			suite.Errors++
 		case run.Verdict == judge.Skipped:
-			c.Skipped = &junitProblem{run.Reason}
+			c.Skipped = &junitProblem{Printable(run.Reason)}
 			suite.Skipped++
 		}
 		suite.Cases = append(suite.Cases, c)
@@ -66,6 +72,11 @@ func (r *Report) writeJUnit(out io.Writer) error {
 		suite.Cases = append(suite.Cases, junitCase{Class: "shards", Name: "shard " + shard, Error: &junitProblem{"its results are missing"}})
 		suite.Errors++
 	}
+	return suite
+}
+
+func (r *Report) writeJUnit(out io.Writer) error {
+	suite := r.suite()
 	suite.Tests = len(suite.Cases)
 	content, err := xml.MarshalIndent(struct {
 		XMLName xml.Name `xml:"testsuites"`

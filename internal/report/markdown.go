@@ -29,6 +29,9 @@ func fenced(text string) string {
 }
 
 func (r *Report) writeMarkdown(out io.Writer) error {
+	if a := r.answer(); a != nil {
+		return a.writeMarkdown(out)
+	}
 	var page strings.Builder
 	fmt.Fprintf(&page, "## relapse: %s\n\n", r.tally())
 	if len(r.Missing) > 0 {
@@ -58,6 +61,7 @@ func (r *Report) writeMarkdown(out io.Writer) error {
 		page.WriteString("\n")
 	}
 	// What needs a look comes first, in case the rest does not fit.
+	leftOut := 0
 	for _, urgent := range []bool{true, false} {
 		for _, run := range r.Results {
 			if (run.Contradicts() || run.Undecided()) != urgent || (run.Verdict == judge.Skipped && len(r.Results) > 50) {
@@ -65,8 +69,13 @@ func (r *Report) writeMarkdown(out io.Writer) error {
 			}
 			if section := fmt.Sprintf("\n### %s\n\n%s", inline(headline(run)), fenced(details(run))); page.Len()+len(section) < markdownBudget {
 				page.WriteString(section)
+			} else {
+				leftOut++
 			}
 		}
+	}
+	if leftOut > 0 {
+		fmt.Fprintf(&page, "\nThe details of %s do not fit here; report.html has them.\n", count(leftOut, "run"))
 	}
 	_, err := io.WriteString(out, page.String())
 	return err

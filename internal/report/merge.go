@@ -60,12 +60,19 @@ func read(path string) (*Report, error) {
 		Report
 		// A bisect's standard output has these instead.
 		Runs []result.Result `json:"runs"`
+		// A comparison's has these, and its runs must not pass for verdicts.
+		Differences []result.Difference `json:"differences"`
 	}
 	if err := json.Unmarshal(content, &file); err != nil || (file.Results == nil && file.Runs == nil) {
 		return nil, fmt.Errorf("%s is not a relapse report; name the %s of a run, or its `-o json` output", path, File)
 	}
 	if file.Version > Version {
 		return nil, fmt.Errorf("%s has format version %d and this relapse reads %d; upgrade relapse", path, file.Version, Version)
+	}
+	if file.Differences != nil {
+		if err := json.Unmarshal(content, &file.Compare); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
 	}
 	if file.Runs != nil {
 		file.Results, file.Bisect = file.Runs, &result.Bisect{}
@@ -100,7 +107,7 @@ func read(path string) (*Report, error) {
 func Merge(reports []*Report) (*Report, error) {
 	merged := &Report{Version: Version, Results: []result.Result{}}
 	if len(reports) == 1 {
-		merged.Bisect = reports[0].Bisect
+		merged.Bisect, merged.Compare, merged.Hunt = reports[0].Bisect, reports[0].Compare, reports[0].Hunt
 	}
 	shardOf := func(r *Report) Shard { return *cmp.Or(r.Shard, &Shard{}) }
 	slices.SortStableFunc(reports, func(a, b *Report) int { return shardOf(a).Index - shardOf(b).Index })

@@ -26,8 +26,10 @@ type Report struct {
 	Results []result.Result `json:"results"`
 	Shard   *Shard          `json:"shard,omitempty"`
 	// Missing lists the shards that a merge did not find, such as 2/3.
-	Missing []string       `json:"missingShards,omitempty"`
-	Bisect  *result.Bisect `json:"bisect,omitempty"`
+	Missing []string           `json:"missingShards,omitempty"`
+	Bisect  *result.Bisect     `json:"bisect,omitempty"`
+	Compare *result.Comparison `json:"comparison,omitempty"`
+	Hunt    *result.Hunt       `json:"hunt,omitempty"`
 }
 
 // Shard says which part of a larger run a report is.
@@ -48,6 +50,9 @@ const (
 
 // ExitCode is the design's exit code for these results.
 func (r *Report) ExitCode() int {
+	if a := r.answer(); a != nil {
+		return a.exitCode()
+	}
 	if r.Bisect != nil && r.Bisect.Problem == "" {
 		if slices.ContainsFunc(r.Bisect.Untried, result.Result.Undecided) {
 			return ExitUndecided // the range is wider than it need be
@@ -101,7 +106,8 @@ func (r *Report) Write(out io.Writer, format string) error {
 		return r.writeHTML(out)
 	}
 	for _, run := range r.Results {
-		if r.Bisect == nil {
+		// A search's runs are shown only if they kept it from an answer.
+		if a := r.answer(); r.Bisect == nil && (a == nil || a.Unknown && run.Verdict != judge.Fixed) {
 			WriteResult(out, run)
 		}
 	}
@@ -118,7 +124,19 @@ func WriteJSON(out io.Writer, value any) error {
 }
 
 func (r *Report) writeJSON(out io.Writer) error {
-	if r.Bisect == nil {
+	switch {
+	case r.Compare != nil:
+		return WriteJSON(out, struct {
+			Version int `json:"version"`
+			*result.Comparison
+			Results []result.Result `json:"results"`
+		}{r.Version, r.Compare, r.Results})
+	case r.Hunt != nil:
+		return WriteJSON(out, struct {
+			Version int `json:"version"`
+			*result.Hunt
+		}{r.Version, r.Hunt})
+	case r.Bisect == nil:
 		return WriteJSON(out, r)
 	}
 	return WriteJSON(out, struct {

@@ -1,10 +1,12 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"text/tabwriter"
 	"unicode"
 
 	"al.essio.dev/pkg/shellescape"
@@ -56,13 +58,21 @@ func WriteResult(out io.Writer, r result.Result) {
 	for _, quote := range r.Evidence {
 		indented(out, "  > ", "    ", quote)
 	}
+	for _, workload := range r.Workloads {
+		indented(out, "  ! ", "  ", strings.ReplaceAll(strings.Join(workload.Lines(), "\n"), "\n", "\n  "))
+	}
 	if len(r.Notes) > 0 {
 		indented(out, "  note: ", "  note: ", strings.Join(r.Notes, "\n"))
 	}
 	if r.Dir != "" {
 		fmt.Fprintln(out, "  timeline and logs:", r.Dir)
 	}
-	if k := r.Kept; k != nil {
+	if r.Next != "" {
+		indented(out, "  next: ", "    ", r.Next)
+	}
+	if k := r.Kept; k != nil && k.Node == "" {
+		fmt.Fprintf(out, "  its objects are still there, for you to delete:\n    kubectl --kubeconfig %s -n %s get all\n", shellescape.Quote(k.Kubeconfig), k.Namespace)
+	} else if k != nil {
 		fmt.Fprintf(out, "  the cluster is still up, until `relapse clean`:\n    kubectl --kubeconfig %s -n %s get pods\n    docker -H %s exec -it %s bash\n",
 			shellescape.Quote(k.Kubeconfig), k.Namespace, k.DockerHost, k.Node)
 	}
@@ -75,6 +85,10 @@ var stripMarks = map[judge.Verdict]string{judge.Bug: "B", judge.Fixed: ".", judg
 func (r *Report) WriteSummary(out io.Writer) {
 	if r.Bisect != nil {
 		r.writeBisect(out)
+		return
+	}
+	if a := r.answer(); a != nil {
+		a.writeText(out)
 		return
 	}
 	g := r.grid()
@@ -95,6 +109,17 @@ func (r *Report) WriteSummary(out io.Writer) {
 	if len(r.Missing) > 0 {
 		fmt.Fprintln(out, "MISSING shards:", strings.Join(r.Missing, ", "))
 	}
+}
+
+// WriteTable prints a line for each run.
+func (r *Report) WriteTable(out io.Writer) {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "SCENARIO\tKUBERNETES\tVERDICT\tEXPECTED\tTIME")
+	for _, run := range r.Results {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.0fs\n", run.Name(), Printable(run.Target()), run.Verdict, cmp.Or(run.Expected, "-"), run.Seconds)
+	}
+	_ = table.Flush() // as for the other lines
+	fmt.Fprintln(out, r.tally())
 }
 
 func writeStrip(out io.Writer, row row) {

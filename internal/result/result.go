@@ -4,6 +4,7 @@ package result
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,6 +30,18 @@ type Result struct {
 	Reason   string `json:"reason,omitempty"`
 	Summary  string `json:"summary,omitempty"`
 	Fidelity string `json:"fidelity,omitempty"`
+	// Timeout is set for a bug that rests on `fixed` not holding in time.
+	Timeout bool `json:"timeout,omitempty"`
+	// IdleFault is set if it would be fixed, had an API fault met a request.
+	IdleFault bool `json:"idleFault,omitempty"`
+	// UnmetStep counts from 1 to the wait that is known not to have held, if that ended the run.
+	UnmetStep int `json:"unmetStep,omitempty"`
+	// Workloads says what was wrong with the scenario's own objects at the end.
+	Workloads []Workload `json:"workloads,omitempty"`
+	// Next says what to do about a run that gave no answer.
+	Next string `json:"next,omitempty"`
+	// Vars are the variables that the command line set.
+	Vars map[string]string `json:"vars,omitempty"`
 	// RuntimeVersion is what the node that ran the workloads reported. A run that got no cluster has none.
 	RuntimeVersion string `json:"runtimeVersion,omitempty"`
 	// RuntimeAsked is set if a major version was asked for, such as containerd@2.
@@ -54,6 +67,36 @@ type Result struct {
 	// Dir holds the timeline and the logs.
 	Dir  string `json:"dir,omitempty"`
 	Kept *Kept  `json:"kept,omitempty"`
+}
+
+// Workload is a pod that is not well, or another object that has warning events.
+type Workload struct {
+	// Object is KIND/NAME. Namespace is empty for the run's own.
+	Object    string   `json:"object"`
+	Namespace string   `json:"namespace,omitempty"`
+	State     string   `json:"state"`
+	Events    []string `json:"events,omitempty"`
+	Log       []string `json:"log,omitempty"`
+}
+
+// Lines words it for a person.
+func (w Workload) Lines() []string {
+	lines := []string{Place(w.Object, w.Namespace) + " " + w.State}
+	for _, event := range w.Events {
+		lines = append(lines, "  event: "+event)
+	}
+	for _, line := range w.Log {
+		lines = append(lines, "  log: "+line)
+	}
+	return lines
+}
+
+// Place names an object with its namespace, if it has one worth naming.
+func Place(object, namespace string) string {
+	if namespace == "" {
+		return object
+	}
+	return object + " in " + namespace
 }
 
 // Kept says how to reach a cluster that was left up.
@@ -82,7 +125,14 @@ func (r Result) Target() string {
 	if r.Runtime == scenario.CRIO || r.RuntimeAsked != "" {
 		target += " " + cmp.Or(r.RuntimeAsked, r.Runtime)
 	}
-	return target
+	return target + r.settings()
+}
+
+func (r Result) settings() (text string) {
+	for _, name := range slices.Sorted(maps.Keys(r.Vars)) {
+		text += " " + name + "=" + r.Vars[name]
+	}
+	return text
 }
 
 // SetRuntime enters a runtime as a scenario or --runtime names it.
@@ -93,7 +143,9 @@ func (r *Result) SetRuntime(name string) {
 }
 
 // Tested is the release in question, with its folder or image if it has one.
-func (r Result) Tested() string { return strings.TrimSuffix(r.Kubernetes+" ("+r.Origin+")", " ()") }
+func (r Result) Tested() string {
+	return strings.TrimSuffix(r.Kubernetes+" ("+r.Origin+")", " ()") + r.settings()
+}
 
 // Label names the run for a person.
 func (r Result) Label() string {
@@ -114,6 +166,7 @@ func (r Result) Undecided() bool { return r.Verdict == judge.Inconclusive || r.V
 // SetOutcome enters a verdict.
 func (r *Result) SetOutcome(o judge.Outcome) {
 	r.Verdict, r.Reason, r.Evidence = o.Verdict, o.Reason, []string{}
+	r.Timeout, r.IdleFault, r.UnmetStep = o.Timeout, o.IdleFault, o.UnmetStep
 	if o.Reason != "" {
 		r.Evidence = append(r.Evidence, o.Reason)
 	}

@@ -46,12 +46,8 @@ func (r *Runner) Bisect(ctx context.Context, s *scenario.Scenario, options Bisec
 		slices.Reverse(ends)
 	}
 	b.releases = between(ends[0], ends[1], candidates)
-	if s.Attempts > 1 {
-		// Each run is one attempt: the rate says how many it takes, not the scenario.
-		b.Repeat = max(b.Repeat, s.Attempts)
-		if s, err = s.Edit(func(files *scenario.Files) { files.Set("attempts", "1") }); err != nil {
-			return nil, nil, err
-		}
+	if s, err = b.oneAttempt(s); err != nil {
+		return nil, nil, err
 	}
 	b.template = Job{Scenario: s, Runtime: options.Runtime}
 	if options.MoveKubelet {
@@ -61,6 +57,32 @@ func (r *Runner) Bisect(ctx context.Context, s *scenario.Scenario, options Bisec
 	}
 	answer := b.run(ctx)
 	return answer, b.runs, nil
+}
+
+// BisectVariants finds the first of a scenario's variants that has the bug, on one release. The first is good, and the last is bad.
+func (r *Runner) BisectVariants(ctx context.Context, variants []*scenario.Scenario, on string, options BisectOptions) (*result.Bisect, []result.Result, error) {
+	rel, err := r.Release(ctx, cmp.Or(on, variants[0].Case.Kubernetes))
+	if err != nil {
+		return nil, nil, err
+	}
+	b := &bisection{runner: r, BisectOptions: options, template: Job{Scenario: variants[0], Release: rel, Runtime: options.Runtime}}
+	for _, s := range variants {
+		if s, err = b.oneAttempt(s); err != nil {
+			return nil, nil, err
+		}
+		b.variants = append(b.variants, s)
+	}
+	answer := b.run(ctx)
+	return answer, b.runs, nil
+}
+
+// oneAttempt makes each run one attempt: the bug's rate says how many it takes, not the scenario.
+func (b *bisection) oneAttempt(s *scenario.Scenario) (*scenario.Scenario, error) {
+	if s.Attempts <= 1 {
+		return s, nil
+	}
+	b.Repeat = max(b.Repeat, s.Attempts)
+	return s.Edit(func(files *scenario.Files) { files.Set("attempts", "1") })
 }
 
 func (r *Runner) controlPlaneFor(ctx context.Context, word string, ends []release.Release) (release.Release, error) {
@@ -91,7 +113,9 @@ type bisection struct {
 	BisectOptions
 	runner   *Runner
 	template Job
+	// It searches either releases or variants.
 	releases []release.Release
+	variants []*scenario.Scenario
 	findFix  bool
 
 	runs []result.Result
@@ -101,9 +125,12 @@ type bisection struct {
 
 func (b *bisection) job(index, repeat int) Job {
 	job := b.template
-	if job.Repeat = repeat; b.MoveKubelet {
+	switch job.Repeat = repeat; {
+	case b.variants != nil:
+		job.Scenario = b.variants[index]
+	case b.MoveKubelet:
 		job.Kubelet = &b.releases[index]
-	} else {
+	default:
 		job.Release = b.releases[index]
 	}
 	return job
@@ -130,26 +157,33 @@ func (b *bisection) run(ctx context.Context) *result.Bisect {
 	config := bisect.Config{FindFix: b.findFix, Test: b.test, Repeat: b.Repeat, Confidence: b.Confidence, Ahead: func(next []int) {
 		ahead.Go(func() {
 			for _, index := range next {
-				// Its run reports a failure.
-				if plan, err := b.runner.Prepare(progress.WithLabel(aheadCtx, "ahead"), b.job(index, 0)); err == nil {
-					plan.Close()
-				}
+				b.runner.prepareAhead(aheadCtx, b.job(index, 0), len(next) == 1)
 			}
 		})
 	}}
 	for _, rel := range b.releases {
 		config.Minors = append(config.Minors, rel.Version.Minor)
 	}
+	for i := range b.variants {
+		config.Minors = append(config.Minors, i) // they have no branches
+	}
 	found, err := bisect.Run(ctx, config)
 	stopAhead()
 	ahead.Wait()
+	if err := b.runner.pool.DropAhead(ctx); err != nil {
+		progress.Sayf(ctx, "%v", err)
+	}
 	answer := &result.Bisect{Scenario: b.template.Scenario.Name, Rate: found.Rate}
 	var end *bisect.EndError
 	switch {
 	case errors.As(err, &end):
 		last := &b.runs[len(b.runs)-1]
 		last.Expected = end.Want
-		answer.Problem = fmt.Sprintf("%s should be %s, but is %s; check --good and --bad, or sweep with `relapse run -k all`", last.Tested(), end.Want, end.Got)
+		advice := "check --good and --bad, or try every release with `relapse run -k all`"
+		if b.variants != nil {
+			advice = "list the values from a good one to a bad one"
+		}
+		answer.Problem = fmt.Sprintf("%s should be %s, but is %s; %s", last.Tested(), end.Want, end.Got, advice)
 	case err != nil:
 		answer.Problem = "interrupted; the same command goes on from the saved verdicts"
 	default:
@@ -162,6 +196,9 @@ func (b *bisection) describe(found *bisect.Result, answer *result.Bisect) {
 	answer.Before, answer.After = new(b.latest[found.Before]), new(b.latest[found.After])
 	for _, index := range found.Untried {
 		answer.Untried = append(answer.Untried, b.latest[index])
+	}
+	if b.variants != nil {
+		return
 	}
 	before, after := b.releases[found.Before], b.releases[found.After]
 	if before.Version.Suffix+after.Version.Suffix == "" && before.Version != after.Version {

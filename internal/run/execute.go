@@ -1,13 +1,18 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/failure"
@@ -34,15 +39,18 @@ type execution struct {
 
 // attempt is what one trial left.
 type attempt struct {
-	outcome judge.Outcome
-	dir     string
-	origin  backend.Origin
+	outcome   judge.Outcome
+	dir       string
+	origin    backend.Origin
+	workloads []result.Workload
 }
 
 func (r *Runner) execute(ctx context.Context, job Job, slot *pool.Slot, mayReuse bool) *execution {
 	job.Scenario = job.Scenario.Stretched(r.TimeScale)
-	e := &execution{Result: job.blank(), runner: r, job: job, slot: slot, mayReuse: mayReuse && job.Scenario.SideEffect() == ""}
-	switch err := e.run(progress.WithLabel(ctx, job.Label())); {
+	e := &execution{Result: job.blank(), runner: r, job: job, slot: slot, mayReuse: mayReuse && job.Scenario.Resettable()}
+	tracked, done := progress.Track(progress.WithLabel(ctx, job.Label()))
+	defer done()
+	switch err := e.run(tracked); {
 	case failure.Is[*failure.Unsupported](err), errors.Is(err, release.ErrUnknown):
 		e.SetOutcome(judge.Outcome{Verdict: judge.Skipped, Reason: err.Error()})
 	case err != nil:
@@ -71,8 +79,8 @@ func (e *execution) run(ctx context.Context) (err error) {
 	if r.Saved && r.loadVerdict(e.job, e.plan, &e.Result) {
 		return nil
 	}
-	e.Notes, e.Shared = e.plan.Notes(), e.slot.Shared()
-	if usesBuiltInBusybox(s) {
+	e.Notes, e.Shared = append(s.Notes(), e.plan.Notes()...), e.slot.Shared()
+	if usesBuiltInBusybox(s) && !r.Existing {
 		e.Notes = append(e.Notes, "the busybox image is made of Debian's busybox-static")
 	}
 	dir, err := makeRunDir(r.Dir, e.Label())
@@ -85,9 +93,10 @@ func (e *execution) run(ctx context.Context) (err error) {
 		return err
 	}
 	deciding := e.attempts(ctx, scratch)
-	if effect := s.SideEffect(); r.Reuse && effect != "" {
-		e.Notes = append(e.Notes, fmt.Sprintf("--reuse does not apply, since the scenario has %s", effect))
+	if r.Reuse && !s.Resettable() {
+		e.Notes = append(e.Notes, "--reuse does not apply, since the scenario can change more than API objects")
 	}
+	e.Next = e.nextCommand(dir)
 	e.Seconds, e.Phases = math.Round(time.Since(start).Seconds()*100)/100, phases.Seconds()
 	err = saveRun(deciding, dir, s, &e.Result)
 	if err == nil && e.Verdict.Decided() {
@@ -97,6 +106,28 @@ func (e *execution) run(ctx context.Context) (err error) {
 		progress.Sayf(ctx, "could not save the run: %v", err)
 	}
 	return nil
+}
+
+// nextCommand says what to do about a run that gave no answer, or one that rests on a timeout.
+func (e *execution) nextCommand(dir string) string {
+	if !e.Undecided() && !e.Timeout || e.runner.Keep || e.runner.Existing {
+		return ""
+	}
+	if e.Cluster == "" || e.clusterFailed {
+		return "read the logs in " + dir + ", and check this host with: relapse doctor"
+	}
+	s := e.job.Scenario
+	words := []string{"relapse", "run", s.Name, "-k", cmp.Or(e.job.Release.Origin, e.job.Release.Version.String()), "--keep"}
+	if _, err := os.Stat(s.Source); err == nil {
+		words[2] = s.Source
+	}
+	if s.Case.Name != "" {
+		words = append(words, "--case", s.Case.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Vars)) {
+		words = append(words, "--var", name+"="+e.Vars[name])
+	}
+	return "to look inside the cluster, run: " + shellescape.QuoteCommand(words)
 }
 
 // attempts makes as many as rule 5 asks for, and returns the folder of the one that decided.
@@ -117,7 +148,7 @@ func (e *execution) attempts(ctx context.Context, scratch string) string {
 		}
 		if !more {
 			e.SetOutcome(outcome)
-			e.Cluster = string(made[deciding].origin)
+			e.Cluster, e.Workloads = string(made[deciding].origin), made[deciding].workloads
 			return made[deciding].dir
 		}
 		if deciding != len(made)-1 || last.outcome.Verdict.Decided() {
@@ -139,17 +170,34 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 		return attempt{outcome: judge.Outcome{Verdict: judge.Error, Reason: err.Error()}, dir: dir}, func() {}
 	}
 	s, info := e.job.Scenario, cluster.Info()
-	node, _ := backend.FindNode(cluster, "") // there is always one
-	e.RuntimeVersion = node.Info().RuntimeVersion
-	t := trial.Run(ctx, trial.Config{Scenario: s, Cluster: cluster, Kubernetes: e.job.Release.Version.String(), Dir: dir, Keep: e.runner.Keep})
+	var node backend.MachineInfo
+	if machine, err := backend.FindNode(cluster, ""); err == nil {
+		node = machine.Info()
+	} else {
+		e.Runtime = "" // it is not known
+	}
+	e.RuntimeVersion = node.RuntimeVersion
+	// A scenario that stays inside its namespace leaves only that to delete.
+	reset := e.mayReuse && s.SideEffect() != ""
+	t := trial.Run(ctx, trial.Config{
+		Scenario: s, Cluster: cluster, Kubernetes: e.job.Release.Version.String(), Dir: dir, Keep: e.runner.Keep, Reset: reset,
+	})
 	e.clusterFailed = t.ClusterFailed
 	if e.runner.Keep {
-		e.Kept = &result.Kept{Kubeconfig: info.Kubeconfig, Namespace: t.Namespace(), DockerHost: info.DockerHost, Node: node.Info().Container}
+		e.Kept = &result.Kept{Kubeconfig: info.Kubeconfig, Namespace: t.Namespace(), DockerHost: info.DockerHost, Node: node.Container}
 	}
-	made = attempt{outcome: t.Outcome, dir: dir, origin: info.Origin}
-	if t.ClusterFailed || s.SideEffect() != "" {
+	made = attempt{outcome: t.Outcome, dir: dir, origin: info.Origin, workloads: t.Workloads}
+	switch {
+	case t.ClusterFailed, info.Origin == backend.Existing, s.SideEffect() != "" && !reset:
 		e.slot.Retire()
 		return made, func() {}
+	case reset:
+		return made, func() {
+			if err := t.Reset(ctx); err != nil {
+				e.slot.Retire()
+				e.Notes = append(e.Notes, "the cluster is not kept for --reuse: "+err.Error())
+			}
+		}
 	}
 	// Old releases cannot delete every kind so. What is left does no harm, or fails the next trial's checks.
 	return made, func() { _ = t.CleanUp(ctx, e.runner.Reuse) }

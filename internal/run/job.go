@@ -45,6 +45,7 @@ func (j Job) blank() result.Result {
 	r := result.Result{
 		Scenario: s.Name, Case: s.Case.Name, Kubernetes: j.Release.Version.String(), Origin: j.Release.Origin,
 		Expected: j.Expected, Repeat: j.Repeat, Summary: s.Summary, Fidelity: s.Fidelity, Evidence: []string{},
+		Vars: s.Overrides(),
 	}
 	r.SetRuntime(s.Cluster.RuntimeOf(min(1, len(s.Cluster.NodeNames())-1), j.Runtime))
 	if s.TimeScale() > 1 {
@@ -66,7 +67,7 @@ func Expectation(s *scenario.Scenario, rel release.Release, means func(open stri
 	for _, c := range s.Cases {
 		v, err := release.ParseVersion(c.Kubernetes)
 		open := err != nil || (v.Patch < 0 && v.Minor == rel.Version.Minor)
-		if rel.Origin == "" && !c.IsControl() && maps.Equal(c.Vars, s.Case.Vars) && (v == rel.Version || open && means(c.Kubernetes)) {
+		if rel.Origin == "" && !c.IsControl() && !s.Overridden(c) && maps.Equal(c.Vars, s.Case.Vars) && (v == rel.Version || open && means(c.Kubernetes)) {
 			return judge.Verdict(c.Expect)
 		}
 	}
@@ -76,6 +77,9 @@ func Expectation(s *scenario.Scenario, rel release.Release, means func(open stri
 // CaseJob is the job that checks a case as it is written.
 func (r Resolver) CaseJob(ctx context.Context, s *scenario.Scenario) (Job, error) {
 	job := Job{Scenario: s, Expected: judge.Verdict(s.Case.Expect)}
+	if s.Overridden(s.Case) && !s.Case.IsControl() {
+		job.Expected = ""
+	}
 	var err error
 	if job.Release, err = r.Release(ctx, s.Case.Kubernetes); err != nil {
 		return job, fmt.Errorf("%s:%d: %w", s.Source, max(1, s.Case.Line), err)

@@ -48,6 +48,11 @@ func saveRun(scratch, dir string, s *scenario.Scenario, r *result.Result) error 
 	})
 	r.Dir, r.Reason = dir, redactor.Text(r.Reason)
 	redactor.Texts(r.Evidence)
+	for i, workload := range r.Workloads {
+		r.Workloads[i].State = redactor.Text(workload.State)
+		redactor.Texts(workload.Events)
+		redactor.Texts(workload.Log)
+	}
 	source := s.Source
 	if _, err := os.Stat(source); err == nil {
 		source, _ = filepath.Abs(source) // so that `relapse judge` finds it from anywhere

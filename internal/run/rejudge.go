@@ -33,6 +33,9 @@ func Rejudge(dir, word string) (result.Result, error) {
 	}
 	now := then
 	now.SetOutcome(judge.CombineSaved(outcome, s.Attempts, then.Attempts, then.Verdict))
+	if now.Verdict != then.Verdict {
+		now.Next = ""
+	}
 	now.Dir, now.Kept, now.Seconds, now.Phases = dir, nil, 0, nil
 	if version, err := release.ParseVersion(then.Kubernetes); err == nil && then.ControlPlane == "" {
 		meantThen := func(string) bool { return then.Expected != "" }
@@ -43,7 +46,7 @@ func Rejudge(dir, word string) (result.Result, error) {
 
 // caseOf finds the case that a result is of.
 func caseOf(r result.Result, word string) (*scenario.Scenario, error) {
-	s, err := catalogue.FindOne(word, r.Case)
+	s, err := catalogue.FindOne(word, r.Case, r.Vars)
 	if err != nil || r.Case != "" {
 		return s, err
 	}

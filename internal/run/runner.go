@@ -29,6 +29,8 @@ type Options struct {
 	Cold, Alone bool
 	// Reuse takes and leaves a cluster between commands. Keep leaves each up for a person.
 	Reuse, Keep bool
+	// Existing says that the backend has one cluster, which relapse did not start.
+	Existing bool
 	// Saved answers from the verdicts of earlier commands where it can.
 	Saved bool
 	// TimeScale, if above 1, stretches every scenario's times.
@@ -123,7 +125,7 @@ func (r *Runner) runWithRetry(ctx context.Context, job Job, slot *pool.Slot, lea
 	// client-go logs each broken watch, which the timeline records as a gap.
 	ctx = klog.NewContext(ctx, logr.Discard())
 	first := r.execute(ctx, job, slot, r.Reuse)
-	usedByOthers := slot.Shared() || first.Cluster == string(backend.Reused)
+	usedByOthers := slot.Shared() || first.Cluster == string(backend.Reused) || first.Cluster == string(backend.Spare)
 	if !first.clusterFailed || !usedByOthers || ctx.Err() != nil {
 		return first.Result
 	}

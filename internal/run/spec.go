@@ -34,7 +34,7 @@ func (j Job) clusterKey() string {
 	s := j.Scenario
 	kubelet, _ := s.Cluster.Kubelet.JSON() // Spec reports it
 	parts := []string{
-		fmt.Sprint(j.Release, j.Kubelet, s.Cluster.FeatureGates, s.NeedsServices(), slices.Sorted(slices.Values(s.Images))),
+		fmt.Sprint(j.Release, j.Kubelet, s.Cluster.FeatureGates, s.NeedsServices(), s.NeedsStorage(), imageNames(s)),
 		string(kubelet), fmt.Sprint(s.Cluster.Flags.ByComponent(), s.Cluster.UpgradeFrom, s.Cluster.AllowUnsupportedSkew),
 	}
 	for _, node := range j.nodes() {
@@ -44,12 +44,21 @@ func (j Job) clusterKey() string {
 	return string(key)
 }
 
+func imageNames(s *scenario.Scenario) []string {
+	names := slices.Clone(s.Images)
+	for _, image := range s.FoundImages() {
+		names = append(names, image.Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
 // Spec describes the cluster of a job. It returns a *failure.Unsupported for a job that cannot run on its release.
 func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 	s := job.Scenario
 	spec := backend.Spec{
 		Release: job.Release, FeatureGates: s.Cluster.FeatureGates, Services: s.NeedsServices(), Images: s.Images, Sidecars: s.Sidecars,
-		Flags: s.Cluster.Flags.ByComponent(),
+		Flags: s.Cluster.Flags.ByComponent(), Storage: s.NeedsStorage(), Found: s.FoundImages(), Scenario: s,
 	}
 	if err := checkRequires(s, job.Release); err != nil {
 		return spec, err
@@ -57,6 +66,9 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 	var err error
 	if spec.Release, err = r.startingRelease(ctx, job); err != nil {
 		return spec, err
+	}
+	if spec.Release.Version.Minor < 21 && slices.ContainsFunc(s.AllSteps(), disturbsPodRequests) {
+		return spec, failure.Unsupportedf("an API fault on a pod takes Kubernetes 1.21, from which on a token names its pod")
 	}
 	if spec.Kubelet, err = s.Cluster.Kubelet.JSON(); err != nil {
 		return spec, fmt.Errorf("reading cluster.kubelet: %w", err)
@@ -77,6 +89,10 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 	}
 	spec.UpgradeTo = &job.Release
 	return spec, cmp.Or(checkRequires(s, spec.Release), unlessAllowed(s, checkUpgradeOrder(s, spec)))
+}
+
+func disturbsPodRequests(step scenario.Step) bool {
+	return step.Fault != nil && step.Fault.API != nil && scenario.IsPods(step.Fault.API.Client)
 }
 
 func checkRequires(s *scenario.Scenario, rel release.Release) error {

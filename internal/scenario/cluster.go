@@ -23,8 +23,10 @@ type Cluster struct {
 	Kubelet      Document        `yaml:"kubelet" doc:"Fields of KubeletConfiguration, for every node."`
 	FeatureGates map[string]bool `yaml:"featureGates" doc:"For every component."`
 	Services     *bool           `yaml:"services" doc:"Run kube-proxy and CoreDNS. Default: if a manifest has a Service or a role binding."`
+	Storage      *bool           `yaml:"storage" doc:"Add a default StorageClass. Default: if a manifest has a claim that names no class."`
 	Flags        Flags           `yaml:"flags" doc:"Added to the command lines of components."`
 
+	RecordWrites         bool   `yaml:"recordWrites" doc:"Puts each write of a component or a pod into the timeline."`
 	UpgradeFrom          string `yaml:"upgradeFrom" doc:"previous, or a release. The cluster starts there, and upgrade steps take it to the case's release."`
 	AllowUnsupportedSkew bool   `yaml:"allowUnsupportedSkew" doc:"Runs versions and upgrade orders that Kubernetes does not support."`
 	Position

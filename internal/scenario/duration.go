@@ -34,6 +34,8 @@ func (s *Scenario) Limit(step Step) time.Duration {
 		return s.Stretch(24 * time.Hour) // the run ends the one, and its steps' own limits the other
 	case step.Repeat != nil:
 		own = LongestFor([]Observation{*step.Repeat.Until})
+	case step.Helm != nil:
+		own = s.Stretch(3 * time.Minute) // Helm gives its hooks five minutes
 	case step.Upgrade != "":
 		own = s.Stretch(time.Duration(len(s.Cluster.NodeNames())) * time.Minute)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 )
@@ -16,7 +17,7 @@ var Components = []string{"kubelet", "runtime", "apiserver", "controller-manager
 type Fault struct {
 	Stop    string         `yaml:"stop" action:"true" doc:"A component or sidecar/NAME."`
 	Restart string         `yaml:"restart" action:"true" doc:"A component."`
-	Kill    string         `yaml:"kill" action:"true" doc:"A component, which then comes back by itself, or node or node/NAME, which stays down."`
+	Kill    string         `yaml:"kill" action:"true" doc:"A component or a pod's processes, which then come back by themselves, or node or node/NAME, which stays down."`
 	Pause   string         `yaml:"pause" action:"true" doc:"node, node/NAME or sidecar/NAME."`
 	Reboot  string         `yaml:"reboot" action:"true" doc:"node or node/NAME."`
 	Kubelet *KubeletChange `yaml:"kubelet" action:"true" doc:"Changes the kubelet's settings and restarts it."`
@@ -26,10 +27,17 @@ type Fault struct {
 	Reject  *Traffic       `yaml:"reject" action:"true" doc:"Refuses connections."`
 	Lose    *Traffic       `yaml:"lose" action:"true" doc:"Drops a share of the packets."`
 	Limit   *Traffic       `yaml:"limit" action:"true" doc:"Limits the bandwidth."`
+	Delay   *Traffic       `yaml:"delay" action:"true" doc:"Makes each round trip take longer."`
+	DNS     *DNSFault      `yaml:"dns" action:"true" doc:"Gives pods a wrong answer for some names."`
+	Drain   string         `yaml:"drain" action:"true" doc:"node or node/NAME, which is uncordoned when the fault is undone."`
+	Stress  *Stress        `yaml:"stress" action:"true" doc:"Uses processors or memory inside a container's cgroup."`
+	IO      *IOFault       `yaml:"io" action:"true" doc:"Makes reads and writes under a folder of the node fail, or wait."`
+	API     *APIFault      `yaml:"api" action:"true" doc:"Disturbs one client's requests to the API server."`
 	Fill    *Fill          `yaml:"fill" action:"true" doc:"Puts a folder on a small filesystem, and fills that."`
 
-	Node string   `yaml:"node" doc:"Where it acts. Default: the first worker, or the only node."`
-	For  Duration `yaml:"for" doc:"Undoes the fault after this long, while the steps go on. Default: at the end of the run."`
+	Node      string   `yaml:"node" doc:"Where it acts. Default: the first worker, or the only node."`
+	Namespace string   `yaml:"namespace" doc:"That of the pods and Services that it names."`
+	For       Duration `yaml:"for" doc:"Undoes the fault after this long, while the steps go on. Default: at the end of the run."`
 	Position
 }
 
@@ -45,11 +53,14 @@ type File struct {
 	Content string `yaml:"content"`
 }
 
-// Traffic is what passes, in both directions, between the fault's node and something else.
+// Traffic is what passes, in both directions, between two ends.
 type Traffic struct {
-	To      string  `yaml:"to" required:"true" doc:"sidecar/NAME, node/NAME or apiserver."`
-	Percent float64 `yaml:"percent" doc:"For lose."`
-	Rate    string  `yaml:"rate" doc:"For limit, such as 500kbit or 10mbit."`
+	From    string   `yaml:"from" doc:"node/NAME, pod/NAME, service/NAME or a workload such as deployment/NAME. Default: the fault's node, with its pods."`
+	To      string   `yaml:"to" required:"true" doc:"Any of those, sidecar/NAME or apiserver."`
+	Latency Duration `yaml:"latency" doc:"For delay."`
+	Jitter  Duration `yaml:"jitter" doc:"For delay: the latency varies by up to so much, either way."`
+	Percent float64  `yaml:"percent" doc:"For lose."`
+	Rate    string   `yaml:"rate" doc:"For limit, such as 500kbit or 10mbit."`
 }
 
 // Fill is a folder to fill.
@@ -73,8 +84,9 @@ type faultKind struct {
 }
 
 var (
-	machines = []string{"node", "node/"}
-	peers    = []string{"sidecar/", "node/", "apiserver"}
+	machines   = []string{"node", "node/"}
+	peers      = slices.Concat([]string{"sidecar/", "node/", "apiserver"}, podForms)
+	apiClients = []string{"kubelet", "controller-manager", "scheduler", KubeProxy, "pod/", "deployment/", "statefulset/", "daemonset/", "job/"}
 )
 
 func always(string) bool { return true }
@@ -84,8 +96,8 @@ var faultKinds = map[string]faultKind{
 	"stop":    {target: func(f *Fault) *string { return &f.Stop }, forms: slices.Concat(Components, []string{"sidecar/"})},
 	"restart": {target: func(f *Fault) *string { return &f.Restart }, forms: Components, momentary: always},
 	"kill": {
-		target: func(f *Fault) *string { return &f.Kill }, forms: slices.Concat(Components, machines),
-		momentary: func(target string) bool { return slices.Contains(Components, target) },
+		target: func(f *Fault) *string { return &f.Kill }, forms: slices.Concat(Components, machines, podForms),
+		momentary: func(target string) bool { return slices.Contains(Components, target) || IsPods(target) },
 	},
 	"pause":  {target: func(f *Fault) *string { return &f.Pause }, forms: slices.Concat(machines, []string{"sidecar/"})},
 	"reboot": {target: func(f *Fault) *string { return &f.Reboot }, forms: machines, momentary: always},
@@ -100,17 +112,33 @@ var faultKinds = map[string]faultKind{
 	"reject": trafficKind("reject traffic"),
 	"lose":   trafficKind("lose"),
 	"limit":  trafficKind("limit traffic"),
+	"delay":  trafficKind("delay traffic"),
+	"dns": {
+		target: func(*Fault) *string { return new("dns") }, forms: []string{"dns"}, mistake: dnsMistake,
+		describe: func(f Fault) string { return fmt.Sprintf("answer DNS for %s with %s", f.DNS.Name, f.DNS.Answer) },
+	},
+	"drain":  {target: func(f *Fault) *string { return &f.Drain }, forms: machines},
+	"stress": {target: func(f *Fault) *string { return &f.Stress.In }, forms: podForms, mistake: stressMistake, describe: describeStress},
+	"io":     {target: func(f *Fault) *string { return &f.IO.Path }, mistake: ioMistake, describe: describeIO},
+	"api":    {target: func(f *Fault) *string { return &f.API.Client }, forms: apiClients, mistake: apiMistake, describe: describeAPI},
 }
 
 func trafficKind(verb string) faultKind {
 	describe := func(f Fault) string {
-		switch t := f.Traffic(); {
-		case t.Percent != 0:
-			return fmt.Sprintf("%s %g%% of traffic to %s", verb, t.Percent, t.To)
-		case t.Rate != "":
-			return fmt.Sprintf("%s to %s at %s", verb, t.To, t.Rate)
+		t := f.Traffic()
+		ends := "to " + t.To
+		if t.From != "" {
+			ends = "from " + t.From + " " + ends
 		}
-		return verb + " to " + f.Traffic().To
+		switch {
+		case t.Percent != 0:
+			return fmt.Sprintf("%s %g%% of traffic %s", verb, t.Percent, ends)
+		case t.Rate != "":
+			return fmt.Sprintf("%s %s at %s", verb, ends, t.Rate)
+		case t.Latency > 0:
+			return strings.TrimSuffix(fmt.Sprintf("%s %s by %s ± %s", verb, ends, t.Latency, t.Jitter), " ± 0s")
+		}
+		return verb + " " + ends
 	}
 	target := func(f *Fault) *string { return &f.Traffic().To }
 	return faultKind{target: target, forms: peers, mistake: trafficMistake, describe: describe}
@@ -124,6 +152,12 @@ func trafficMistake(f Fault) string {
 		return "lose, and no other fault, takes a percent above 0 and up to 100"
 	case (f.Limit != nil) != (t.Rate != ""), f.Limit != nil && !bitRate.MatchString(t.Rate):
 		return "limit, and no other fault, takes a rate such as 500kbit or 10mbit"
+	case (f.Delay != nil) != (t.Latency != 0), t.Jitter > t.Latency:
+		return "delay, and no other fault, takes a latency such as 300ms, and a jitter that is not above it"
+	case t.From != "" && f.Node != "":
+		return "from and node both say where the traffic starts; remove node"
+	case t.From == t.To && strings.HasPrefix(t.To, "pod/") && !strings.Contains(t.To, "*"):
+		return "from and to are the same pod; name another"
 	}
 	return ""
 }
@@ -151,7 +185,7 @@ func (f *Fault) target() *string { return faultKinds[actionsOf(*f)[0]].target(f)
 func (f Fault) Action() (verb, target string) { return actionsOf(f)[0], *f.target() }
 
 // Traffic returns the subject of a network fault, or nil.
-func (f Fault) Traffic() *Traffic { return cmp.Or(f.Drop, f.Reject, f.Lose, f.Limit) }
+func (f Fault) Traffic() *Traffic { return cmp.Or(f.Drop, f.Reject, f.Lose, f.Limit, f.Delay) }
 
 func (f Fault) String() string {
 	verb, target := f.Action()

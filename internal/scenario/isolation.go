@@ -24,10 +24,28 @@ func (s *Scenario) SideEffect() string {
 	return s.nodeAccess()
 }
 
-// KeepsNamespace says whether a manifest's own namespace is honoured; others become the run's.
-func KeepsNamespace(namespace string) bool { return strings.HasPrefix(namespace, "kube-") }
+// Resettable says whether all that the scenario changes is API objects, so that a cluster can be put back as it was.
+func (s *Scenario) Resettable() bool {
+	return len(s.Breaks)+len(s.Sidecars) == 0 && !s.Cluster.RecordWrites && s.nodeAccess() == "" &&
+		!slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.scope().machine })
+}
 
-func ownNamespace(namespace string) bool { return namespace == "" || namespace == "((namespace))" }
+// BeyondNamespace names something for which rights to one namespace are not enough, or is empty.
+func (s *Scenario) BeyondNamespace() string {
+	for _, found := range slices.Concat(s.writesOutside(), s.readsOutside()) {
+		if !strings.HasPrefix(found.what, customResource) {
+			return found.what
+		}
+	}
+	for _, m := range s.Manifests() {
+		if m.Ref().ClusterWide() || m.Home != "" {
+			return manifestsScope([]Manifest{m}).beyond
+		}
+	}
+	return s.nodeAccess()
+}
+
+const customResource = "the custom resource "
 
 func (s Subject) outside() string {
 	switch {
@@ -47,7 +65,7 @@ func manifestsScope(manifests []Manifest) (found scope) {
 		case m.Home != "":
 			found.beyond = "an object in the namespace " + m.Home
 		case !ref.BuiltIn() && ref.Group != "extensions" && ref.Group != "events.k8s.io":
-			found.beyond = "the custom resource " + m.Kind
+			found.beyond = customResource + m.Kind
 		}
 	}
 	return found
@@ -58,8 +76,14 @@ func (s *Scenario) writesOutside() []crossing {
 	if len(s.Breaks) > 0 {
 		found = append(found, crossing{s.of("breaks"), "a scenario with breaks"})
 	}
+	if s.Cluster.RecordWrites {
+		found = append(found, crossing{s.Cluster.of("recordWrites"), "recordWrites"})
+	}
 	if len(s.Sidecars) > 0 {
 		found = append(found, crossing{s.of("sidecars"), "a side container"})
+	}
+	for _, name := range s.Namespaces {
+		found = append(found, crossing{s.of("namespaces"), "the namespace " + name})
 	}
 	for _, step := range s.AllSteps() {
 		scope := step.scope()

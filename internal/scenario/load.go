@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -36,7 +35,7 @@ func FileIn(dir string) string {
 // The limits on a whole scenario. Each case, and each step that applies a file, makes a copy with its variables expanded.
 const (
 	maxCases         = 100
-	maxExpandedBytes = 16 << 20
+	maxExpandedBytes = 128 << 20
 	// valueBytes is what a value counts for, besides its text.
 	valueBytes = 32
 )
@@ -58,7 +57,10 @@ func (m Manifest) Ref() Ref {
 }
 
 // LoadPath loads a scenario folder, or a scenario file. It reads nothing outside the folder, links included.
-func LoadPath(name string) (*Scenario, error) {
+func LoadPath(name string) (*Scenario, error) { return LoadPathWith(name, nil) }
+
+// LoadPathWith is LoadPath with variables that replace those of the file and of its cases.
+func LoadPathWith(name string, overrides Vars) (*Scenario, error) {
 	dir, file := name, cmp.Or(FileIn(name), FileName)
 	if info, err := os.Stat(name); err == nil && !info.IsDir() {
 		dir, file = filepath.Dir(name), filepath.Base(name)
@@ -68,13 +70,15 @@ func LoadPath(name string) (*Scenario, error) {
 		return nil, &Error{File: name, Message: "there is no such folder to read"}
 	}
 	defer root.Close()
-	return Load(root.FS(), dir, file)
+	return first(newSource(dir, file, overrides).load(root.FS()))
 }
 
 // Load loads and checks a scenario, for every one of its cases. dir names files in messages.
 func Load(files fs.FS, dir, file string) (*Scenario, error) {
-	src := source{dir: dir, file: file, parsed: map[string][]*yaml.Node{}, trees: map[string]map[string][]byte{}}
-	variants, err := src.load(files)
+	return first(newSource(dir, file, nil).load(files))
+}
+
+func first(variants []*Scenario, err error) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -87,11 +91,20 @@ type source struct {
 	parsed    map[string][]*yaml.Node
 	// trees has the files that are handed on as they are, by the file or folder that a step names.
 	trees map[string]map[string][]byte
-	// edited is set if parsed may differ from those.
-	edited bool
+	// texts has the parsed files as they were written.
+	texts map[string][]byte
+	// overrides are the variables from the command line.
+	overrides Vars
 }
 
-// load reads what it has not parsed yet from files, and returns the scenario once for each case.
+func newSource(dir, file string, overrides Vars) source {
+	return source{
+		dir: dir, file: file, overrides: overrides,
+		parsed: map[string][]*yaml.Node{}, texts: map[string][]byte{}, trees: map[string]map[string][]byte{},
+	}
+}
+
+// load returns the scenario once for each case.
 func (src source) load(files fs.FS) ([]*Scenario, error) {
 	l := loader{source: src, files: files, problems: problems{file: filepath.Join(src.dir, src.file), list: new([]error)}}
 	variants := l.load(src.file)
@@ -119,6 +132,7 @@ func (src source) hash() string {
 		})
 	}
 	add("", src.parsed[src.file])
+	fmt.Fprintf(hash, "%q", src.overrides)
 	for _, name := range slices.Sorted(maps.Keys(src.parsed)) {
 		if name != src.file {
 			add(name, src.parsed[name])
@@ -138,6 +152,8 @@ type loader struct {
 	files fs.FS
 	// expanded counts towards maxExpandedBytes.
 	expanded int
+	// helmRevisions counts the helm steps of the present case, by namespace and release.
+	helmRevisions map[string]int
 }
 
 func (l *loader) in(file string) problems {
@@ -156,7 +172,7 @@ func (l *loader) documents(file string) ([]*yaml.Node, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	l.parsed[file] = parseDocuments(text, l.in(file))
+	l.parsed[file], l.texts[file] = parseDocuments(text, l.in(file)), text
 	return l.parsed[file], nil
 }
 
@@ -185,6 +201,7 @@ func (l *loader) load(file string) []*Scenario {
 		if len(cases) > 0 {
 			maps.Copy(vars, l.vars(cases[i]))
 		}
+		maps.Copy(vars, l.overrides)
 		if !l.afford(l.problems, root, vars) {
 			break
 		}
@@ -230,7 +247,7 @@ func (l *loader) variant(root *yaml.Node, vars Vars, index int) *Scenario {
 		s.Case = s.Cases[index]
 	}
 	v := validator{problems: l.problems, Scenario: s, written: slices.Clone(s.Steps), root: root}
-	s.Steps, s.Skipped = nil, map[string]int{}
+	s.Steps, s.Skipped, l.helmRevisions = nil, map[string]int{}, map[string]int{}
 	for _, step := range v.written {
 		for _, name := range stepNames(withInner([]Step{step})) {
 			s.Skipped[name] = len(s.Steps)
@@ -240,6 +257,7 @@ func (l *loader) variant(root *yaml.Node, vars Vars, index int) *Scenario {
 	for _, step := range s.AllSteps() {
 		delete(s.Skipped, step.Name) // cases may each have their own step of one name
 	}
+	s.placeManifests()
 	v.validate()
 	return s
 }
@@ -274,16 +292,7 @@ func (s *Scenario) takes(step Step) bool {
 	return !step.Trigger || !s.Case.IsControl() || len(s.Case.Vars) > 0
 }
 
-func (l *loader) loadApply(step *Step, vars Vars) {
-	step.Manifests = l.manifests(step.of("apply"), path.Clean(step.Apply.File), vars)
-	for i, m := range step.Manifests {
-		if KeepsNamespace(m.Namespace) {
-			step.Manifests[i].Home = m.Namespace
-		}
-	}
-}
-
-// manifests reads the file that a line of the scenario names.
+// manifests reads the file that a line of the scenario names. With nil vars, it is taken verbatim.
 func (l *loader) manifests(line int, file string, vars Vars) []Manifest {
 	documents, err := l.documents(file)
 	if err == nil && len(documents) == 0 && !l.any() {
@@ -292,31 +301,42 @@ func (l *loader) manifests(line int, file string, vars Vars) []Manifest {
 	if err != nil {
 		l.addf(line, "cannot apply %s: %v", file, err)
 	}
-	var manifests []Manifest
-	for _, object := range objectsIn(documents, l.in(file)) {
-		if !l.afford(l.in(file), object, vars) {
+	manifests := l.manifestsIn(documents, l.in(file), vars)
+	for i := range manifests {
+		manifests[i].Path = file
+	}
+	return manifests
+}
+
+func (l *loader) manifestsIn(documents []*yaml.Node, p problems, vars Vars) (manifests []Manifest) {
+	for _, object := range objectsIn(documents, p) {
+		if !l.afford(p, object, vars) {
 			break
 		}
-		object = vars.expandNode(object)
-		metadata := Child(object, "metadata")
-		m := Manifest{
-			APIVersion: Child(object, "apiVersion").Value, Kind: Child(object, "kind").Value,
-			Name: Child(metadata, "name").Value, Namespace: Child(metadata, "namespace").Value,
-			Body: Document{object}, File: l.in(file).file, Path: file, Line: object.Line,
-		}
+		m := manifestOf(vars.expandNode(object), p.file)
+		m.Body.verbatim = vars == nil
 		if _, err := m.Body.JSON(); err != nil {
-			l.in(file).addf(m.Line, "this manifest cannot be read as Kubernetes would: %v", err)
+			p.addf(m.Line, "this manifest cannot be read as Kubernetes would: %v", err)
 		}
 		manifests = append(manifests, m)
 	}
 	return manifests
 }
 
+func manifestOf(object *yaml.Node, file string) Manifest {
+	metadata := Child(object, "metadata")
+	return Manifest{
+		APIVersion: Child(object, "apiVersion").Value, Kind: Child(object, "kind").Value,
+		Name: Child(metadata, "name").Value, Namespace: Child(metadata, "namespace").Value,
+		Body: Document{node: object}, File: file, Line: object.Line,
+	}
+}
+
 // LoadFolder loads the scenario in one folder of files.
-func LoadFolder(files fs.FS, folder string) (*Scenario, error) {
+func LoadFolder(files fs.FS, folder string, overrides Vars) (*Scenario, error) {
 	sub, err := fs.Sub(files, folder)
 	if err != nil {
 		return nil, err
 	}
-	return Load(sub, folder, FileName)
+	return first(newSource(folder, FileName, overrides).load(sub))
 }

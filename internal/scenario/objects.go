@@ -2,26 +2,45 @@ package scenario
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// ReadObjects reads a file of manifests that is not part of a scenario yet, as leniently as one that is.
-func ReadObjects(path string) ([]*yaml.Node, error) {
-	p := problems{file: path, list: new([]error)}
-	text, err := readText(os.DirFS(filepath.Dir(path)), filepath.Base(path))
+// ReadManifests reads a file that is not part of a scenario yet, as leniently as one that is.
+func ReadManifests(path string) ([]Manifest, error) {
+	target, err := filepath.EvalSymlinks(path)
+	var text []byte
+	if err == nil {
+		text, err = readText(os.DirFS(filepath.Dir(target)), filepath.Base(target))
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, &Error{File: path, Message: "there is no such file"}
 	} else if err != nil {
 		return nil, &Error{File: path, Message: err.Error()}
 	}
-	objects := objectsIn(parseDocuments(text, p), p)
-	return objects, errors.Join(*p.list...)
+	return parseManifests(text, path)
+}
+
+// ReadManifestsFrom is ReadManifests for a stream, which messages call name.
+func ReadManifestsFrom(from io.Reader, name string) ([]Manifest, error) {
+	text, err := readAll(from)
+	if err != nil {
+		return nil, &Error{File: name, Message: err.Error()}
+	}
+	return parseManifests(text, name)
+}
+
+func parseManifests(text []byte, name string) (manifests []Manifest, err error) {
+	p := problems{file: name, list: new([]error)}
+	for _, object := range objectsIn(parseDocuments(text, p), p) {
+		manifests = append(manifests, manifestOf(object, name))
+	}
+	return manifests, errors.Join(*p.list...)
 }
 
 // objectsIn unwraps lists, and reports what is no manifest.
@@ -39,8 +58,3 @@ func objectsIn(documents []*yaml.Node, p problems) (objects []*yaml.Node) {
 	}
 	return objects
 }
-
-var builtInImage = regexp.MustCompile(`^((docker\.io/)?((library/)?busybox|relapse/agent)|(registry\.k8s\.io|k8s\.gcr\.io)/pause)(:|$)`)
-
-// BuiltInImage says whether every node has an image, under any tag.
-func BuiltInImage(name string) bool { return builtInImage.MatchString(name) }

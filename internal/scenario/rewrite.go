@@ -23,7 +23,7 @@ func rewritten[T any](value T, r rewriter) T {
 func (r rewriter) rewrite(value reflect.Value, text func(string) string) {
 	switch target := value.Addr().Interface().(type) {
 	case *Document:
-		if target.node != nil && r.document != nil {
+		if target.node != nil && !target.verbatim && r.document != nil {
 			target.node = r.document(target.node)
 		}
 	case *Duration:
@@ -61,6 +61,9 @@ func (r rewriter) rewriteInside(value reflect.Value, text func(string) string) {
 		}
 	case reflect.Struct:
 		for f, member := range value.Fields() {
+			if f.Name == "Latency" || f.Name == "Jitter" {
+				continue // they are what a fault does, and no time to wait
+			}
 			if f.Tag.Get("pattern") != "" {
 				r.rewrite(member, r.pattern)
 			} else if f.IsExported() {

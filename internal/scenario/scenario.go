@@ -31,11 +31,12 @@ type Scenario struct {
 	Breaks     []string          `yaml:"breaks" enum:"kubelet,runtime,apiserver,controller-manager,scheduler,etcd,node" doc:"What the bug itself breaks, and so is no error."`
 	Cluster    Cluster           `yaml:"cluster"`
 	Sidecars   []Sidecar         `yaml:"sidecars" doc:"Containers on the cluster's network."`
-	Images     []string          `yaml:"images" doc:"Images to load from the host's engine."`
+	Namespaces []string          `yaml:"namespaces" doc:"Created for the run, and kept as manifests name them."`
+	Images     []string          `yaml:"images" doc:"Images to load from the host's engine, besides those that the manifests name."`
 	Vars       map[string]string `yaml:"vars" doc:"Defaults for ((name)); a case may override them."`
 	Steps      []Step            `yaml:"steps" required:"true"`
 	Given      []Observation     `yaml:"given" doc:"Premises of any verdict."`
-	Bug        []Observation     `yaml:"bug" required:"true" doc:"The bug's signature: every line must hold."`
+	Bug        []Observation     `yaml:"bug" doc:"The bug's signature: every line must hold. Without it, bug means that fixed did not hold in time."`
 	Fixed      []Observation     `yaml:"fixed" required:"true" doc:"The fix's signature: every line must hold."`
 	Phrases    []Phrase          `yaml:"phrases" doc:"What the bug looks like in pasted output, for relapse identify."`
 	Identify   Identification    `yaml:"identify" doc:"What tells the bug from others that print the same phrases."`
@@ -151,4 +152,17 @@ func (s *Scenario) Observations() []Observation {
 		}
 	}
 	return append(s.Signatures(), flatten(waits)...)
+}
+
+// Overrides are the variables that the command line has set.
+func (s *Scenario) Overrides() Vars { return s.files.overrides }
+
+// Overridden says whether the command line has changed a variable that the case sets itself.
+func (s *Scenario) Overridden(c Case) bool {
+	for name, value := range s.files.overrides {
+		if own, set := c.Vars[name]; set && own != value {
+			return true
+		}
+	}
+	return false
 }

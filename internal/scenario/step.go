@@ -9,17 +9,19 @@ import (
 
 // Step is one action, and how to take it.
 type Step struct {
-	Apply   *Apply       `yaml:"apply" action:"true" doc:"Applies the manifests in a file beside the scenario."`
-	Patch   *Patch       `yaml:"patch" action:"true"`
-	Delete  *Delete      `yaml:"delete" action:"true"`
-	Get     *Get         `yaml:"get" action:"true" doc:"Prints an object or a part of it, for saveAs or the step observation."`
-	Kubectl Kubectl      `yaml:"kubectl" action:"true" doc:"Runs the release's own kubectl, in the run's namespace and the scenario's folder."`
-	Wait    *Observation `yaml:"wait" action:"true" doc:"Blocks until the observation holds."`
-	Sleep   Duration     `yaml:"sleep" action:"true"`
-	Exec    *Exec        `yaml:"exec" action:"true"`
-	Fault   *Fault       `yaml:"fault" action:"true"`
-	Repeat  *Repeat      `yaml:"repeat" action:"true"`
-	Upgrade string       `yaml:"upgrade" action:"true" doc:"all, control-plane, node or node/NAME: takes that to the case's release."`
+	Apply     *Apply       `yaml:"apply" action:"true" doc:"Applies the manifests in a file or a folder beside the scenario."`
+	Kustomize *Kustomize   `yaml:"kustomize" action:"true" doc:"Builds a folder with kustomize, and applies it."`
+	Helm      *Helm        `yaml:"helm" action:"true" doc:"Installs a chart, or upgrades a release that an earlier step installed."`
+	Patch     *Patch       `yaml:"patch" action:"true"`
+	Delete    *Delete      `yaml:"delete" action:"true"`
+	Get       *Get         `yaml:"get" action:"true" doc:"Prints an object or a part of it, for saveAs or the step observation."`
+	Kubectl   Kubectl      `yaml:"kubectl" action:"true" doc:"Runs the release's own kubectl, in the run's namespace and the scenario's folder."`
+	Wait      *Observation `yaml:"wait" action:"true" doc:"Blocks until the observation holds."`
+	Sleep     Duration     `yaml:"sleep" action:"true"`
+	Exec      *Exec        `yaml:"exec" action:"true"`
+	Fault     *Fault       `yaml:"fault" action:"true"`
+	Repeat    *Repeat      `yaml:"repeat" action:"true"`
+	Upgrade   string       `yaml:"upgrade" action:"true" doc:"all, control-plane, node or node/NAME: takes that to the case's release."`
 
 	Name         string            `yaml:"name" doc:"For since and the step observation."`
 	Timeout      Duration          `yaml:"timeout" doc:"Default: 2m."`
@@ -34,6 +36,10 @@ type Step struct {
 	Position
 	// files are handed on as they are.
 	files map[string][]byte
+	// asWritten is set for an application, whose namespaces are kept.
+	asWritten bool
+	// leftOut names the hooks of its chart that are not run.
+	leftOut []string
 }
 
 // stepKind is what the format knows about one kind of step.
@@ -55,6 +61,8 @@ type scope struct {
 	objects []Subject
 	// beyond describes what else it does outside the run's namespace.
 	beyond string
+	// machine is set if that is more than API objects.
+	machine bool
 	// opaque is set if it can make objects that no manifest shows.
 	opaque bool
 	// services is set if what it makes needs kube-proxy.
@@ -68,9 +76,19 @@ var stepKinds map[string]stepKind
 func init() {
 	stepKinds = map[string]stepKind{
 		"apply": {
-			describe: func(s Step) string { return "apply " + s.Apply.File },
+			describe: func(s Step) string { return describeDelivery("apply "+s.Apply.File, s) },
 			scope:    func(s Step) scope { return manifestsScope(s.Manifests) },
 			check:    validator.checkApply, load: (*loader).loadApply, warns: true,
+		},
+		"kustomize": {
+			describe: func(s Step) string { return describeDelivery("kustomize "+s.Kustomize.Folder, s) },
+			scope:    func(s Step) scope { return manifestsScope(s.Manifests) },
+			load:     (*loader).loadKustomize, warns: true,
+		},
+		"helm": {
+			describe: func(s Step) string { return describeDelivery("helm "+s.Helm.Chart, s) },
+			scope:    func(s Step) scope { return manifestsScope(s.Manifests) },
+			check:    validator.checkHelm, load: (*loader).loadHelm, warns: true,
 		},
 		"patch": {
 			scope:    func(s Step) scope { return s.Patch.scope() },
@@ -98,13 +116,13 @@ func init() {
 		"exec":  {describe: describeExec, scope: execScope, check: validator.checkExec, backgrounds: true},
 		"fault": {
 			describe: func(s Step) string { return "fault: " + s.Fault.String() },
-			scope:    func(s Step) scope { return scope{beyond: "a fault", opaque: s.Fault.Write != nil} },
+			scope:    faultScope,
 			check:    func(v validator, s Step, _ []Step) { v.checkFault(*s.Fault) },
 		},
 		"repeat": {describe: describeRepeat, check: validator.checkRepeat},
 		"upgrade": {
 			describe: func(s Step) string { return "upgrade " + s.Upgrade },
-			scope:    func(Step) scope { return scope{beyond: "an upgrade"} },
+			scope:    func(Step) scope { return scope{beyond: "an upgrade", machine: true} },
 			check:    validator.checkUpgrade,
 		},
 	}
@@ -139,10 +157,10 @@ func (s *Step) spellOutTargets() {
 		targets = append(targets, &s.Upgrade)
 	}
 	if s.Fault != nil {
-		targets = append(targets, s.Fault.target())
+		targets = append(targets, s.Fault.targets()...)
 	}
 	for _, target := range targets {
-		for _, kind := range []string{"pod", "node", "sidecar"} {
+		for _, kind := range []string{"pod", "node", "sidecar", "service", "deployment", "statefulset", "daemonset", "job"} {
 			if ref := ParseRef(*target); ref.IsKind(kind) && ref.Group == "" && ref.Name != "" {
 				*target = kind + "/" + ref.Name
 			}
@@ -164,8 +182,14 @@ func (s Step) Contents() []byte {
 	var contents []byte
 	for _, step := range withInner([]Step{s}) {
 		for _, m := range step.Manifests {
-			body, _ := m.Body.JSON() // checked on loading
-			contents = append(contents, body...)
+			if step.Helm == nil { // a chart may render random values
+				body, _ := m.Body.JSON() // checked on loading
+				contents = append(contents, body...)
+			}
+		}
+		if step.Helm != nil {
+			values, _ := step.Helm.Values.JSON() // checked on loading
+			contents = append(contents, values...)
 		}
 		for _, name := range slices.Sorted(maps.Keys(step.files)) {
 			contents = append(contents, step.files[name]...)

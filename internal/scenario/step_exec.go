@@ -40,7 +40,7 @@ func execScope(s Step) scope {
 		return scope{objects: []Subject{pod}}
 	}
 	if strings.HasPrefix(s.Exec.In, "node") {
-		return scope{beyond: "a command on a node", opaque: true}
+		return scope{beyond: "a command on a node", machine: true, opaque: true}
 	}
 	return scope{opaque: true}
 }

@@ -106,6 +106,7 @@ func kubectlScope(s Step) scope {
 	found.services = k.Verb() == "expose" || k.Has("--expose") || k.Verb() == "create" && slices.ContainsFunc(k.words(),
 		func(word string) bool { return slices.ContainsFunc(serviceKinds, ParseRef(word).IsKind) })
 	found.opaque = !slices.Contains(readingVerbs, k.Verb())
+	found.machine = s.Background || k.Verb() == "debug" || k.Verb() == "cp" || k.Verb() == "config" || k.Has("--privileged", "--overrides")
 	switch {
 	case s.Background:
 		found.beyond = "kubectl in the background"
@@ -173,6 +174,7 @@ func (l *loader) loadKubectlManifests(step *Step, name string, tree map[string][
 		if step.AllowFailure && len(*l.list) > before {
 			*l.list = (*l.list)[:before]
 			delete(l.parsed, file)
+			delete(l.texts, file)
 			continue
 		}
 		for _, m := range manifests {
@@ -181,7 +183,7 @@ func (l *loader) loadKubectlManifests(step *Step, name string, tree map[string][
 			}
 			step.Manifests = append(step.Manifests, m)
 		}
-		if l.edited || nodesHaveVariable(l.parsed[file]) {
+		if nodesHaveVariable(l.parsed[file]) {
 			delete(step.files, file)
 		}
 	}

@@ -12,10 +12,12 @@ import (
 
 // Apply applies manifests.
 type Apply struct {
-	File           string `yaml:"file" required:"true" shorthand:"true" doc:"A file of the scenario's folder."`
+	File           string `yaml:"file" required:"true" shorthand:"true" doc:"A file, or a folder of files, in the scenario's folder."`
 	ServerSide     bool   `yaml:"serverSide" doc:"Uses server-side apply, even for an object that is new."`
 	FieldManager   string `yaml:"fieldManager" doc:"With serverSide. Default: relapse."`
 	ForceConflicts bool   `yaml:"forceConflicts" doc:"With serverSide: takes fields that another manager owns."`
+	Verbatim       bool   `yaml:"verbatim" doc:"Leaves ((name)) in the manifests as it is."`
+	Delivery
 }
 
 // Target is the objects that a step acts on.
@@ -79,7 +81,7 @@ func (p Patch) Body() (types.PatchType, []byte, error) {
 	for _, operation := range p.JSON {
 		list.Content = append(list.Content, operation.node)
 	}
-	body, err := Document{list}.JSON()
+	body, err := Document{node: list}.JSON()
 	return types.JSONPatchType, body, err
 }
 

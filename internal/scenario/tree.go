@@ -9,8 +9,8 @@ import (
 
 // The limits on the files that steps hand on as they are.
 const (
-	maxTreeBytes = 16 << 20
-	maxTreeFiles = 2000
+	maxTreeBytes = 64 << 20
+	maxTreeFiles = 5000
 )
 
 // tree returns a file of the scenario's folder, or all under one of its folders, by their names in it.
@@ -23,34 +23,39 @@ func (l *loader) tree(name string) (map[string][]byte, error) {
 	if tree, known := l.trees[name]; known {
 		return tree, nil
 	}
-	tree, room := map[string][]byte{}, int64(maxTreeBytes)
 	if _, err := fs.Stat(l.files, name); err != nil {
-		return tree, nil //nolint:nilerr // most words are no file's name
+		return map[string][]byte{}, nil //nolint:nilerr // most words are no file's name
 	}
-	err := fs.WalkDir(l.files, name, func(file string, entry fs.DirEntry, err error) error {
+	tree, err := ReadTree(l.files, name, l.source.file)
+	if err == nil {
+		l.trees[name] = tree
+	}
+	return tree, err
+}
+
+// ReadTree reads a file, or all under a folder but the one named except.
+func ReadTree(files fs.FS, name, except string) (map[string][]byte, error) {
+	tree, room := map[string][]byte{}, int64(maxTreeBytes)
+	err := fs.WalkDir(files, name, func(file string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
 		case entry.IsDir() && file != name && (entry.Name() == ".git" || entry.Name() == "relapse-results"):
 			return fs.SkipDir
-		case file == l.source.file && file != name:
+		case file == except && file != name:
 			return nil
 		}
-		info, err := fs.Stat(l.files, file)
+		info, err := fs.Stat(files, file)
 		if err != nil || !info.Mode().IsRegular() {
 			return err
 		}
 		if room -= info.Size(); room < 0 || len(tree) == maxTreeFiles {
 			return fmt.Errorf("it is over the limit of %d MiB or %d files; name a smaller folder", maxTreeBytes>>20, maxTreeFiles)
 		}
-		tree[file], err = fs.ReadFile(l.files, file)
+		tree[file], err = fs.ReadFile(files, file)
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	l.trees[name] = tree
-	return tree, nil
+	return tree, err
 }
 
 func (l *loader) noSuchFile(file string) error {

@@ -52,6 +52,7 @@ func (v validator) validate() {
 	v.checkUpgradeFrom()
 	v.checkSidecars()
 	v.checkSteps()
+	v.checkNamespaces()
 	v.checkManifests()
 	v.checkSignatures()
 	v.checkVariables()
@@ -207,7 +208,9 @@ func (v validator) checkStepVariables(written, taken []Step, list *yaml.Node, kn
 		}
 		v.checkKnown(v.problems, list.Content[i], known)
 		for _, manifest := range loaded.Manifests {
-			v.checkKnown(problems{file: manifest.File, list: v.list}, manifest.Body.node, known)
+			if !manifest.Body.verbatim {
+				v.checkKnown(problems{file: manifest.File, list: v.list}, manifest.Body.node, known)
+			}
 		}
 		if slices.Contains(known, step.SaveAs) {
 			v.addf(step.of("saveAs"), "((%s)) already has a value; save this under another name", step.SaveAs)
@@ -223,6 +226,9 @@ func (v validator) checkKnown(p problems, node *yaml.Node, known []string) {
 		for _, name := range variablesIn(node.Value) {
 			if _, nested := v.vars[name]; nested {
 				p.addf(node.Line, "((%s)) comes from the value of another variable, and is not filled in there; write its value out", name)
+			} else if !slices.Contains(known, name) && p.file != v.file {
+				p.addf(node.Line, "((%s)) has no value here%s (if it is not meant as a variable, write (( %[1]s )), or give the step `verbatim: true`)",
+					name, Suggest(name, known))
 			} else if !slices.Contains(known, name) {
 				p.addf(node.Line, "((%s)) has no value here%s", name, Suggest(name, known))
 			}

@@ -75,7 +75,7 @@ func jsonFields(t reflect.Type) map[string]reflect.Type {
 func (v validator) checkManifests() {
 	for _, step := range v.AllSteps() {
 		for _, m := range step.Manifests {
-			if !step.AllowFailure {
+			if !step.AllowFailure && step.Helm == nil { // a chart is rendered for its release
 				problems{file: m.File, list: v.list}.checkManifest(m)
 			}
 		}

@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -38,12 +39,15 @@ type inventory struct {
 	opaque bool
 	// controlled is set if a manifest could lead to more pods.
 	controlled bool
+	// namespaces are those that the run creates besides its own.
+	namespaces []string
 }
 
 func inventoryOf(variants []*Scenario) inventory {
 	made := inventory{pods: map[string]Manifest{}}
 	for _, s := range variants {
 		made.manifests = append(made.manifests, s.Manifests()...)
+		made.namespaces = append(made.namespaces, s.KeptNamespaces()...)
 		made.opaque = made.opaque || slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.scope().opaque }) ||
 			slices.ContainsFunc(s.Sidecars, func(side Sidecar) bool { return side.APIAccess })
 	}
@@ -79,6 +83,11 @@ func (made inventory) check(p problems, line int, s Subject) {
 	}
 	if elsewhere := made.elsewhere(cmp.Or(s.Owner, s.Ref)); elsewhere != "" {
 		p.addf(line, "%s is made in the namespace %s; add `namespace: %[2]s`", s, elsewhere)
+		return
+	}
+	staysEmpty := !made.opaque && !slices.ContainsFunc(made.manifests, func(m Manifest) bool { return m.Home == "" && !m.Ref().ClusterWide() })
+	if staysEmpty && len(made.namespaces) > 0 && s.Ref.BuiltIn() && !s.Ref.ClusterWide() {
+		p.addf(line, "no manifest lands in the run's own namespace, so %s is not there; add one, like `namespace: %s`", s, made.namespaces[0])
 		return
 	}
 	if s.Owner.Kind != "" {
@@ -147,7 +156,7 @@ func (made inventory) checkNamespace(p problems, line int, s Subject) {
 	if s.Ref.ClusterWide() || variable.MatchString(s.Namespace) || made.opaque {
 		return
 	}
-	known := []string{"default", "kube-node-lease", "kube-public", "kube-system"}
+	known := append([]string{"default", "kube-node-lease", "kube-public", "kube-system"}, made.namespaces...)
 	mayMakeMore := false
 	for _, m := range made.manifests {
 		moved := m.Namespace == s.Namespace && m.Home == "" && !m.Ref().ClusterWide()
@@ -197,6 +206,17 @@ func (l *loader) checkCasesDiffer(root *yaml.Node, variants []*Scenario) {
 			}
 		})
 	}
+	for _, s := range variants {
+		for _, step := range s.AllSteps() {
+			if step.Kustomize != nil { // its files are not among the parsed ones
+				for _, content := range l.trees["kustomize "+path.Clean(step.Kustomize.Folder)] {
+					for _, name := range variablesIn(string(content)) {
+						used[name] = true
+					}
+				}
+			}
+		}
+	}
 	values := map[string][]string{}
 	for _, s := range variants {
 		for name, value := range s.vars {
@@ -210,10 +230,15 @@ func (l *loader) checkCasesDiffer(root *yaml.Node, variants []*Scenario) {
 	for _, step := range steps {
 		for pair := range slices.Chunk(Child(step, "when").Content, 2) {
 			name, want := pair[0].Value, pair[1].Value
-			if used[name] = true; !slices.Contains(values[name], want) && !variable.MatchString(want) {
+			if used[name] = true; !slices.Contains(values[name], want) && l.overrides[name] == "" && !variable.MatchString(want) {
 				slices.Sort(values[name])
 				l.addf(pair[1].Line, "no case takes this step, since none has %s: %s%s", name, want, Suggest(want, slices.Compact(slices.Clone(values[name]))))
 			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.overrides)) {
+		if !used[name] {
+			l.addf(0, "--var sets %q, and nothing uses ((%[1]s))%s", name, Suggest(name, slices.Sorted(maps.Keys(used))))
 		}
 	}
 	for _, s := range variants {

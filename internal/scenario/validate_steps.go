@@ -113,6 +113,12 @@ func (v validator) checkFault(f Fault) {
 	} else if !path.IsAbs(target) && !strings.HasPrefix(target, "((") {
 		v.addf(line, "%q must be an absolute path on the node", target)
 	}
+	if t := f.Traffic(); t != nil && t.From != "" {
+		v.checkTarget(line, "from", t.From, append([]string{"node/"}, podForms...)...)
+	}
+	if f.Namespace != "" && !slices.ContainsFunc(f.targets(), func(target *string) bool { return IsPods(*target) }) {
+		v.addf(f.of("namespace"), "namespace is for a fault on pods or Services; remove it")
+	}
 	if f.For > 0 && kind.momentary != nil && kind.momentary(target) {
 		v.addf(f.of("for"), "%s %s ends by itself and takes no `for`; use stop to keep a component down", verb, target)
 	}

@@ -145,7 +145,14 @@ func FillIn[T Step | Observation](value T, vars Vars) (T, error) {
 func HasVariable(text string) bool { return len(variablesIn(text)) > 0 }
 
 // Document is YAML that is passed on to Kubernetes.
-type Document struct{ node *yaml.Node }
+type Document struct {
+	node *yaml.Node
+	// verbatim is set if it has no variables, whatever it looks like.
+	verbatim bool
+}
+
+// Node is the document itself, which must not be changed.
+func (d Document) Node() *yaml.Node { return d.node }
 
 // JSON reads the document as kubectl would. An absent one is nil.
 func (d Document) JSON() ([]byte, error) {

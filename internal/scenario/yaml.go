@@ -21,10 +21,10 @@ import (
 
 // The limits on one file. Values and their text are counted with aliases expanded.
 const (
-	maxFileBytes = 1 << 20
+	maxFileBytes = 16 << 20
 	maxDepth     = 100
-	maxValues    = 200_000
-	maxTextBytes = 4 << 20
+	maxValues    = 1_000_000
+	maxTextBytes = 32 << 20
 )
 
 // readText reads a file as UTF-8 with LF line ends, however an editor saved it.
@@ -39,12 +39,16 @@ func readText(files fs.FS, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	return readAll(file)
+}
+
+func readAll(from io.Reader) ([]byte, error) {
+	content, err := io.ReadAll(io.LimitReader(from, maxFileBytes+1))
 	if err != nil {
 		return nil, err
 	}
 	if len(content) > maxFileBytes {
-		return nil, errors.New("it is larger than the limit of 1 MiB; split it")
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB; split it", maxFileBytes>>20)
 	}
 	content, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content)
 	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content))), err
@@ -54,8 +58,11 @@ var (
 	syntaxError      = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 	unknownAnchor    = regexp.MustCompile(`unknown anchor '(.*)'`)
 	controlCharacter = regexp.MustCompile(`[\x01-\x08\x0b-\x1f\x7f]`)
+	helmAction       = regexp.MustCompile(`^[^"'#]*\{\{-? *(\.(Values|Release|Chart)|(include|if|range|with|template|toYaml) )`)
 	jsonEscape       = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
 )
+
+const helmAdvice = "this is a Helm template, not a manifest; name the folder that has its Chart.yaml, in a `helm` step or to the command"
 
 // asYAMLEscape rewrites the two escapes of JSON that the YAML library lacks: a slash, and a surrogate pair.
 func asYAMLEscape(escape []byte) []byte {
@@ -75,6 +82,10 @@ func parseDocuments(text []byte, p problems) []*yaml.Node {
 	}
 	if bad := slices.IndexFunc(lines, controlCharacter.Match); bad >= 0 {
 		p.addf(bad+1, "this line has a control character, as text from a terminal may; remove it")
+		return nil
+	}
+	if bad := slices.IndexFunc(lines, func(line []byte) bool { return bytes.HasPrefix(line, []byte("\u00a0")) }); bad >= 0 {
+		p.addf(bad+1, "this line is indented with no-break spaces, as text from a web page may be; replace them with plain ones")
 		return nil
 	}
 	if json.Valid(text) {
@@ -111,6 +122,10 @@ func reportSyntax(err error, lines [][]byte, p problems) {
 		return
 	} else if strings.Contains(match[2], "exceeded max depth") {
 		p.addf(line, "the file is over the limit of %d levels; simplify it", maxDepth)
+		return
+	}
+	if at := slices.IndexFunc(lines, helmAction.Match); at >= 0 {
+		p.addf(at+1, helmAdvice)
 		return
 	}
 	from := max(0, line-2)
@@ -166,6 +181,8 @@ func (r *resolver) mergeKeys(mapping *yaml.Node) {
 	seen := map[string]int{}
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		switch key, value := pair[0], pair[1]; {
+		case key.Kind == yaml.MappingNode: // {{ .Values.name }} is valid YAML
+			r.addf(key.Line, helmAdvice)
 		case seen[key.Value] != 0:
 			r.addf(key.Line, "key %q is repeated from line %d; keep one of them", key.Value, seen[key.Value])
 		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:

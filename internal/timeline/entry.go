@@ -21,20 +21,21 @@ type Entry struct {
 	// At is when relapse learned of it, in nanoseconds since the start, by the host's monotonic clock.
 	At time.Duration `json:"at"`
 
-	Start   *Start  `json:"start,omitempty"`
-	Step    *Step   `json:"step,omitempty"`
-	Fault   *Fault  `json:"fault,omitempty"`
-	Event   *Event  `json:"event,omitempty"`
-	Object  *Object `json:"object,omitempty"`
-	Journal *Line   `json:"journal,omitempty"`
-	Log     *Line   `json:"log,omitempty"`
-	Output  *Output `json:"output,omitempty"`
-	Probe   *Probe  `json:"probe,omitempty"`
-	Listen  *Listen `json:"listen,omitempty"`
-	Gap     *Gap    `json:"gap,omitempty"`
-	Slow    *Slow   `json:"slow,omitempty"`
-	Judging *Mark   `json:"judging,omitempty"`
-	End     *End    `json:"end,omitempty"`
+	Start   *Start   `json:"start,omitempty"`
+	Step    *Step    `json:"step,omitempty"`
+	Fault   *Fault   `json:"fault,omitempty"`
+	Event   *Event   `json:"event,omitempty"`
+	Object  *Object  `json:"object,omitempty"`
+	Journal *Line    `json:"journal,omitempty"`
+	Log     *Line    `json:"log,omitempty"`
+	Output  *Output  `json:"output,omitempty"`
+	Probe   *Probe   `json:"probe,omitempty"`
+	Request *Request `json:"request,omitempty"`
+	Listen  *Listen  `json:"listen,omitempty"`
+	Gap     *Gap     `json:"gap,omitempty"`
+	Slow    *Slow    `json:"slow,omitempty"`
+	Judging *Mark    `json:"judging,omitempty"`
+	End     *End     `json:"end,omitempty"`
 }
 
 // Start opens a timeline.
@@ -79,6 +80,17 @@ type Step struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Manifests is a Checksum of what it applies.
 	Manifests string `json:"manifests,omitempty"`
+	// Answers has the applied objects that were rejected or warned about.
+	Answers []Answer `json:"answers,omitempty"`
+}
+
+// Answer is what the API server said of one manifest.
+type Answer struct {
+	// Object is KIND/NAME. Namespace is empty for the run's own, and for a cluster-wide object.
+	Object    string   `json:"object"`
+	Namespace string   `json:"namespace,omitempty"`
+	Rejected  string   `json:"rejected,omitempty"`
+	Warnings  []string `json:"warnings,omitempty"`
 }
 
 // Place says which step it is.
@@ -90,6 +102,21 @@ type Fault struct {
 	Undone bool   `json:"undone,omitempty"`
 	// Momentary marks one that ends by itself, such as a restart.
 	Momentary bool `json:"momentary,omitempty"`
+	// AwaitsRequest marks an API fault, which does nothing until a Request names it.
+	AwaitsRequest bool `json:"awaitsRequest,omitempty"`
+}
+
+// Request is a request to the API server that a fault has hit, or a write that was recorded.
+type Request struct {
+	// Client is a component, or pod/NAME in ClientNamespace.
+	Client          string `json:"client"`
+	ClientNamespace string `json:"clientNamespace,omitempty"`
+	Verb            string `json:"verb"`
+	Resource        string `json:"resource"`
+	Namespace       string `json:"namespace,omitempty"`
+	Name            string `json:"name,omitempty"`
+	// Fault is the Text of the fault that hit it.
+	Fault string `json:"fault,omitempty"`
 }
 
 // Event is a Kubernetes event, or more occurrences of an earlier one.
@@ -207,6 +234,8 @@ type End struct {
 	// Unmet names a wait that never held.
 	Unmet   string   `json:"unmet,omitempty"`
 	Details []string `json:"details,omitempty"`
+	// UnmetStep counts from 1 to that wait, if the recording leaves no doubt about it.
+	UnmetStep int `json:"unmetStep,omitempty"`
 	// Masked is set in a saved timeline that secrets were taken out of.
 	Masked bool `json:"masked,omitempty"`
 	// Unaffected has a Checksum of each pattern that matches just the same texts with the secrets taken out.

@@ -21,20 +21,30 @@ import (
 func (t *Trial) setUp(ctx context.Context) error {
 	defer progress.Phase(ctx, "set-up")()
 	s, c := t.config.Scenario, t.config.Cluster
-	if !s.Shares() && (c.Info().Origin == backend.Reused || s.Attempts > 1) {
+	if !s.Shares() && c.Info().Origin != backend.Existing && (c.Info().Origin == backend.Reused || s.Attempts > 1) {
 		if err := t.waitForEarlierPods(ctx); err != nil {
 			t.ClusterFailed = true
 			return err
 		}
 	}
-	workloads, _ := backend.FindNode(c, "") // there is always one
-	t.vars = scenario.Vars{"kubernetes": t.config.Kubernetes, "node": workloads.Info().Name}
+	t.vars = scenario.Vars{"kubernetes": t.config.Kubernetes}
+	if workloads, err := backend.FindNode(c, ""); err == nil {
+		t.vars["node"] = workloads.Info().Name
+	}
 	for _, node := range c.Nodes() {
 		t.vars["node."+node.Info().Name+".ip"] = node.Info().Address.String()
 	}
 	var err error
-	t.env.Namespace, t.begun, err = c.NewNamespace(ctx)
+	if t.config.Reset {
+		t.before, err = takeInventory(ctx, c.API())
+	}
+	if err == nil {
+		t.env.Namespace, t.begun, err = c.NewNamespace(ctx)
+	}
 	t.vars["namespace"] = t.env.Namespace
+	if err == nil {
+		err = t.createNamespaces(ctx)
+	}
 	if err == nil {
 		err = t.startSidecars(ctx)
 	}
@@ -43,6 +53,17 @@ func (t *Trial) setUp(ctx context.Context) error {
 		t.ClusterFailed = c.Health(ctx, time.Now()).Err() != nil
 	}
 	return err
+}
+
+func (t *Trial) createNamespaces(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(2*time.Minute))
+	defer cancel()
+	for _, name := range t.config.Scenario.KeptNamespaces() {
+		if err := t.config.Cluster.CreateNamespace(ctx, name); err != nil {
+			return fmt.Errorf("creating the namespace %s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 func (t *Trial) startSidecars(ctx context.Context) error {

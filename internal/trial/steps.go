@@ -87,6 +87,7 @@ func (t *Trial) finishStep(ctx context.Context, filled scenario.Step, entry time
 	// The judge must not get to a verdict from the end of a step that ends the run.
 	if err == nil || !filled.Background {
 		entry.Ended, entry.ExitCode, entry.Output, entry.Warnings, entry.Manifests = true, got.ExitCode, got.Output, got.Warnings, ""
+		entry.Answers = got.Answers
 		t.out.Add(timeline.Entry{Step: &entry})
 	}
 	return got, err

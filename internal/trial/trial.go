@@ -22,6 +22,7 @@ import (
 	"github.com/relapse-project/relapse/internal/trial/health"
 	"github.com/relapse-project/relapse/internal/trial/record"
 	"github.com/relapse-project/relapse/internal/trial/step"
+	"github.com/relapse-project/relapse/internal/trial/workload"
 )
 
 // Config is what a trial needs.
@@ -34,6 +35,8 @@ type Config struct {
 	Dir string
 	// Keep says that the cluster is left for a person, and so should recover from its faults.
 	Keep bool
+	// Reset says that Reset will be called.
+	Reset bool
 }
 
 // Trial is a trial that has been run.
@@ -41,7 +44,11 @@ type Trial struct {
 	Outcome judge.Outcome
 	// ClusterFailed is set if the cluster was at fault, as opposed to a step or the scenario.
 	ClusterFailed bool
+	// Workloads says what is wrong with the scenario's own objects, if no signature has said it.
+	Workloads []result.Workload
 
+	// before is what the cluster had at the start, for Reset.
+	before inventory
 	config Config
 	env    step.Env
 	vars   scenario.Vars
@@ -67,6 +74,17 @@ func Run(ctx context.Context, config Config) *Trial {
 		t.saveLogs(ctx, !outcome.Verdict.Decided())
 	}
 	return t
+}
+
+// inspectWorkloads saves the logs of the scenario's pods and, with explain, says what is wrong with them.
+func (t *Trial) inspectWorkloads(ctx context.Context, dir string, explain bool) {
+	s := t.config.Scenario
+	ctx, cancel := context.WithTimeout(ctx, s.Stretch(15*time.Second))
+	defer cancel()
+	inspector := workload.Inspector{API: t.env.Cluster.API(), Own: t.env.Namespace, Others: s.KeptNamespaces(), Since: t.begun, Dir: dir}
+	if found := inspector.Inspect(ctx, explain); explain {
+		t.Workloads = found
+	}
 }
 
 // Namespace is the trial's own, if it got so far.
@@ -99,6 +117,7 @@ func (t *Trial) record(ctx context.Context) {
 		Scenario: s, Vars: t.vars, Cluster: env.Cluster, Sidecars: env.Sidecars, Begun: t.begun, Out: t.out,
 	})
 	env.Faults = fault.NewInjector(ctx, s, env.Cluster, env.Sidecars, t.out)
+	env.Faults.Namespace = env.Namespace
 	env.Monitor = health.NewMonitor(s, env.Cluster, env.Sidecars, env.Faults, t.out)
 	env.Out, env.Wait, env.Holds, env.TakeRound = t.out, t.waitFor, t.holds, t.takeRound
 
@@ -106,6 +125,9 @@ func (t *Trial) record(ctx context.Context) {
 		end := timeline.End{Broken: err.Error()}
 		if unmet, ok := errors.AsType[*step.UnmetError](err); ok {
 			end = timeline.End{Unmet: unmet.Text, Details: unmet.Details}
+			if unmet.Known {
+				end.UnmetStep = t.current.Index + 1
+			}
 		} else if ctx.Err() != nil {
 			end.Broken = result.Interrupted
 		}
@@ -150,7 +172,10 @@ func (t *Trial) act(ctx context.Context) error {
 	ctx, t.abort = context.WithCancelCause(ctx)
 	defer t.background.Wait()
 	defer t.abort(nil)
-	err := t.env.Recorder.Start(ctx)
+	err := t.env.Faults.Prepare(ctx)
+	if err == nil {
+		err = t.env.Recorder.Start(ctx)
+	}
 	if err == nil {
 		err = t.takeSteps(ctx)
 	}
@@ -193,12 +218,17 @@ func (t *Trial) sync(ctx context.Context) error {
 func (t *Trial) saveLogs(ctx context.Context, all bool) {
 	defer progress.Phase(ctx, "logs")()
 	dir := filepath.Join(t.config.Dir, result.LogsDir)
-	t.env.Cluster.ExportLogs(ctx, dir, t.begun, all)
-	ctx, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(10*time.Second))
+	var saving sync.WaitGroup
+	defer saving.Wait()
+	saving.Go(func() { t.env.Cluster.ExportLogs(ctx, dir, t.begun, all) })
+	if t.env.Namespace != "" {
+		saving.Go(func() { t.inspectWorkloads(ctx, dir, all || t.Outcome.Timeout) })
+	}
+	limited, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(10*time.Second))
 	defer cancel()
 	for _, side := range t.env.Sidecars {
 		path := filepath.Join(dir, "sidecar-"+side.Info().Name+".log")
-		backend.SaveLog(path, func(out io.Writer) error { return side.Logs(ctx, out) })
+		backend.SaveLog(path, func(out io.Writer) error { return side.Logs(limited, out) })
 	}
 }
 
@@ -207,6 +237,9 @@ func (t *Trial) notes() []string {
 		return nil
 	}
 	notes, nfsHelper := t.env.Monitor.Notes()
+	if t.config.Scenario.TracesAPI() {
+		notes = append(notes, "requests of components and pods went through relapse's proxy, which relays the real API server's answer")
+	}
 	if nfsHelper {
 		return append(notes, "the kernel has no NFS client, so mounts went through relapse's userspace helper, which relays the real server's answer")
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
@@ -139,19 +140,20 @@ var failedPull = regexp.MustCompile(`(?:Failed to pull image|Container image) "(
 // missingImage turns a failed pull into an error at once, unless the scenario is about pulls.
 func (t *Trial) missingImage(event *timeline.Event) error {
 	s, match := t.config.Scenario, failedPull.FindStringSubmatch(event.Message)
-	if match == nil || event.Namespace != t.env.Namespace || slices.ContainsFunc(s.Observations(), aboutFailedPulls) {
+	if match == nil || event.Namespace != t.env.Namespace && !slices.Contains(s.KeptNamespaces(), event.Namespace) || s.AboutPulls() {
 		return nil
 	}
-	name := match[1]
-	switch atHand := scenario.BuiltInImage(name) || slices.Contains(s.Images, name); {
+	name, info := match[1], t.config.Cluster.Info()
+	loaded := slices.ContainsFunc(info.Images, func(image string) bool { return scenario.StoredImage(image) == name })
+	switch atHand := scenario.BuiltInImage(name) || loaded; {
+	case info.Origin == backend.Existing:
+		return fmt.Errorf("the cluster cannot get the image %s: %s", name, event.Message)
 	case atHand && strings.Contains(event.Message, "is not present"):
 		return fmt.Errorf("image %s is pulled from the node's own store, which imagePullPolicy: Never forbids; use IfNotPresent", name)
 	case atHand:
 		return nil // a fault may have made this pull fail, and the kubelet tries again
+	case slices.ContainsFunc(s.FoundImages(), func(image scenario.FoundImage) bool { return image.Name == name }):
+		return fmt.Errorf("image %s is not in the cluster, since the host's engine does not have it; check its name, or build or pull it", name)
 	}
 	return fmt.Errorf("image %s is not in the cluster, which has no network; list it under `images` to load it from the host's engine", name)
-}
-
-func aboutFailedPulls(o scenario.Observation) bool {
-	return strings.Contains(strings.ToLower(o.String()), "pull")
 }

@@ -4,11 +4,15 @@ package node
 
 import (
 	"context"
+	"crypto/tls"
+	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -104,7 +108,44 @@ func upgradeKubelet(ctx context.Context, version string) error {
 	if err := allowCgroupV1(version); err != nil {
 		return err
 	}
-	return run(ctx, "", "systemctl", "start", "kubelet")
+	if err := run(ctx, "", "systemctl", "start", "kubelet"); err != nil || !exists(filepath.Join(manifestsDir, "etcd.yaml")) {
+		return err
+	}
+	return awaitStaticPods(ctx)
+}
+
+// awaitStaticPods waits until each of the control plane's processes is in the pod that the new kubelet wants for it.
+func awaitStaticPods(ctx context.Context) error {
+	const credentials = "/etc/kubernetes/pki/apiserver-kubelet-client"
+	pair, err := tls.LoadX509KeyPair(credentials+".crt", credentials+".key")
+	if err != nil {
+		return err
+	}
+	// The kubelet signs its own certificate.
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{Certificates: []tls.Certificate{pair}, InsecureSkipVerify: true}}}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://127.0.0.1:10250/pods", nil)
+	if err != nil {
+		return err
+	}
+	return poll(ctx, 200*time.Millisecond, func() bool {
+		response, err := client.Do(request)
+		if err != nil {
+			return false
+		}
+		defer response.Body.Close()
+		var pods struct {
+			Items []struct{ Metadata struct{ Name, UID string } }
+		}
+		_ = json.NewDecoder(response.Body).Decode(&pods) // it refuses while the API server is down
+		waiting, running := []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"}, processes()
+		for _, pod := range pods.Items {
+			program := strings.TrimSuffix(pod.Metadata.Name, "-"+protocol.ControlPlane)
+			if strings.Contains(readText(fmt.Sprintf("/proc/%d/cgroup", running[program])), pod.Metadata.UID) {
+				waiting = slices.DeleteFunc(waiting, func(name string) bool { return name == program })
+			}
+		}
+		return len(waiting) == 0
+	})
 }
 
 var kubeadmFlag = regexp.MustCompile(`(--[\w-]+)=[^\s"]*`)

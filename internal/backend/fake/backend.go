@@ -114,7 +114,9 @@ type plan struct {
 }
 
 func (p *plan) Key() string {
-	key, _ := json.Marshal([]any{p.spec, p.builds}) // plain data
+	spec := p.spec
+	spec.Scenario, spec.Found = nil, nil
+	key, _ := json.Marshal([]any{spec, p.builds}) // plain data
 	return string(key)
 }
 
@@ -149,12 +151,12 @@ func (p *plan) newCluster() *Cluster {
 	return c
 }
 
-func (p *plan) Unpark(ctx context.Context) (backend.Cluster, bool) {
-	if p.backend.call(ctx, "Unpark") != nil {
+func (p *plan) Unpark(ctx context.Context, used bool) (backend.Cluster, bool) {
+	if used && p.backend.call(ctx, "Unpark") != nil {
 		return nil, false
 	}
 	for _, c := range p.backend.Clusters() {
-		if c.key == p.Key() && c.move(parked, up) {
+		if c.key == p.Key() && (used || c.namespaces.Load() == 0) && c.move(parked, up) {
 			return c, true
 		}
 	}

@@ -90,7 +90,7 @@ func (c *Cluster) call(ctx context.Context, name string) error {
 func (c *Cluster) Info() backend.ClusterInfo {
 	c.backend.mu.Lock()
 	defer c.backend.mu.Unlock()
-	info := backend.ClusterInfo{Origin: backend.Cold, Kubeconfig: c.name + ".kubeconfig"}
+	info := backend.ClusterInfo{Origin: backend.Cold, Kubeconfig: c.name + ".kubeconfig", Images: c.Spec.Images}
 	if c.reused {
 		info.Origin = backend.Reused
 	}
@@ -120,6 +120,15 @@ func (c *Cluster) NewNamespace(ctx context.Context) (string, time.Time, error) {
 		seed(c, name)
 	}
 	return name, time.Now().Truncate(time.Second), nil
+}
+
+// CreateNamespace puts the object.
+func (c *Cluster) CreateNamespace(ctx context.Context, name string) error {
+	if err := c.call(ctx, "CreateNamespace"); err != nil {
+		return err
+	}
+	c.Server.Put(fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}}`, name))
+	return nil
 }
 
 // StartSidecar returns a *Machine.

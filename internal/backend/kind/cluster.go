@@ -84,7 +84,11 @@ func (c *Cluster) kubeconfig() string { return filepath.Join(c.site.Dir(), "kube
 
 // Info implements backend.Cluster.
 func (c *Cluster) Info() backend.ClusterInfo {
-	return backend.ClusterInfo{Origin: c.origin, Kubeconfig: c.kubeconfig(), DockerHost: c.site.Engine.Host}
+	info := backend.ClusterInfo{Origin: c.origin, Kubeconfig: c.kubeconfig(), DockerHost: c.site.Engine.Host}
+	if c.plan != nil {
+		info.Images = c.plan.spec.Images
+	}
+	return info
 }
 
 // API implements backend.Cluster.

@@ -131,7 +131,7 @@ func (c *Cluster) create(ctx context.Context) error {
 		err = c.removeStockDNS(ctx)
 	}
 	if err == nil {
-		err = c.createNamespace(ctx, firstNamespace)
+		err = c.CreateNamespace(ctx, firstNamespace)
 	}
 	if err != nil {
 		return err

@@ -23,7 +23,7 @@ func (c *Cluster) NewNamespace(ctx context.Context) (name string, now time.Time,
 	defer cancel()
 	if name = firstNamespace; c.origin == backend.Reused || c.firstTaken.Swap(true) {
 		name = "run-" + cache.NewID()
-		err = c.createNamespace(ctx, name)
+		err = c.CreateNamespace(ctx, name)
 	}
 	if err == nil {
 		now, err = c.api.Now(ctx)
@@ -34,8 +34,8 @@ func (c *Cluster) NewNamespace(ctx context.Context) (name string, now time.Time,
 	return name, now, nil
 }
 
-// createNamespace waits for what a first pod will need, so that no event about the wait is taken for evidence.
-func (c *Cluster) createNamespace(ctx context.Context, name string) error {
+// CreateNamespace waits for what a first pod will need, so that no event about the wait is taken for evidence.
+func (c *Cluster) CreateNamespace(ctx context.Context, name string) error {
 	if err := c.api.ApplyYAML(ctx, "{apiVersion: v1, kind: Namespace, metadata: {name: "+name+"}}"); err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/cache"
@@ -26,6 +25,8 @@ type parking struct {
 	Key   string    `json:"key"`
 	Names string    `json:"names"`
 	Since time.Time `json:"since"`
+	// Spare is set if no trial has been on it.
+	Spare bool `json:"spare,omitempty"`
 }
 
 type parked struct {
@@ -33,15 +34,21 @@ type parked struct {
 	site *engine.Site
 }
 
+func isParked(site *engine.Site) bool {
+	_, err := os.Stat(filepath.Join(site.Dir(), parkedFile))
+	return err == nil
+}
+
 func (p *Plan) names() string {
-	return cache.Key(p.Shape.Key(), fmt.Sprint(p.spec.Services, p.proxyFlags(), slices.Sorted(slices.Values(p.spec.Images))))
+	return cache.Key(p.Shape.Key(), fmt.Sprint(p.spec.Services, p.spec.Storage, p.proxyFlags(), slices.Sorted(slices.Values(p.spec.Images))))
 }
 
 // Park implements backend.Cluster.
 func (c *Cluster) Park() error {
 	defer c.leaveRoom()
 	c.api.Close()
-	content, err := json.Marshal(parking{Key: c.plan.Key(), Names: c.plan.names(), Since: time.Now()})
+	spare := c.origin != backend.Reused && !c.firstTaken.Load()
+	content, err := json.Marshal(parking{Key: c.plan.Key(), Names: c.plan.names(), Since: time.Now(), Spare: spare})
 	if err == nil {
 		err = cache.WriteFile(filepath.Join(c.site.Dir(), parkedFile), content)
 	}
@@ -53,36 +60,36 @@ func (c *Cluster) Park() error {
 }
 
 // claimParked claims the parked clusters that want accepts and no other command is looking at, oldest first.
-func (b *Backend) claimParked(ctx context.Context, want func(parking) bool) ([]parked, error) {
-	names, err := b.Engine.Sites(ctx)
+func (b *Backend) claimParked(want func(parking) bool) []parked {
 	var all []parked
-	for _, name := range names {
+	for name, mark := range parkings(b.Engine.Cache) {
+		if !want(mark) {
+			continue
+		}
 		site, free := b.Engine.ClaimSite(name)
 		if !free {
 			continue
 		}
-		found := parked{site: site}
-		content, readErr := os.ReadFile(filepath.Join(site.Dir(), parkedFile))
-		_ = json.Unmarshal(content, &found.parking) // one from another version of relapse matches no plan
-		if readErr != nil || !site.Kept() || !want(found.parking) {
+		// It may have been taken, and parked again, before the claim.
+		if now, still := parkings(b.Engine.Cache)[name]; still && site.Kept() && want(now) {
+			all = append(all, parked{now, site})
+		} else {
 			site.Release()
-			continue
 		}
-		all = append(all, found)
 	}
 	slices.SortFunc(all, func(a, b parked) int { return a.Since.Compare(b.Since) })
-	return all, err
+	return all
 }
 
 // TrimParked implements backend.Backend.
-func (b *Backend) TrimParked(ctx context.Context, keep int) error {
-	all, err := b.claimParked(ctx, func(parking) bool { return true })
+func (b *Backend) TrimParked(ctx context.Context, keep int) (err error) {
+	all := b.claimParked(func(parking) bool { return true })
 	for i, found := range all {
 		if i >= len(all)-keep {
 			found.site.Release()
 			continue
 		}
-		progress.Sayf(ctx, "removing a cluster that was kept for --reuse, to stay within --parallel")
+		progress.Sayf(ctx, "removing a cluster that was kept for --reuse or --warm, to stay within --parallel")
 		err = errors.Join(err, found.site.Remove(ctx))
 	}
 	return err
@@ -90,9 +97,10 @@ func (b *Backend) TrimParked(ctx context.Context, keep int) error {
 
 // Unpark implements backend.Plan. It deletes the candidates that are not healthy, or that have an older
 // build of an image: a node would go on using that.
-func (p *Plan) Unpark(ctx context.Context) (backend.Cluster, bool) {
-	// Creating a cluster reports a broken engine.
-	candidates, _ := p.backend.claimParked(ctx, func(found parking) bool { return found.Names == p.names() })
+func (p *Plan) Unpark(ctx context.Context, used bool) (backend.Cluster, bool) {
+	candidates := p.backend.claimParked(func(found parking) bool {
+		return found.Names == p.names() && (used || found.Spare && !p.backend.starter.Cold)
+	})
 	var taken *Cluster
 	for _, found := range candidates {
 		if taken != nil && found.Key == p.Key() {
@@ -100,7 +108,9 @@ func (p *Plan) Unpark(ctx context.Context) (backend.Cluster, bool) {
 			continue
 		}
 		c := newCluster(found.site, p.Shape, backend.Reused)
-		c.plan = p
+		if c.plan = p; found.Spare {
+			c.origin = backend.Spare
+		}
 		err := errors.New("an image has changed")
 		if found.Key == p.Key() {
 			err = c.reattach(ctx)
@@ -109,7 +119,7 @@ func (p *Plan) Unpark(ctx context.Context) (backend.Cluster, bool) {
 			taken = c
 			continue
 		}
-		progress.Sayf(ctx, "removing the cluster that was kept for --reuse: %v", errors.Join(err, c.Delete(ctx)))
+		progress.Sayf(ctx, "removing the cluster that an earlier command kept: %v", errors.Join(err, c.Delete(ctx)))
 	}
 	if taken == nil {
 		return nil, false
@@ -127,11 +137,12 @@ func (c *Cluster) reattach(ctx context.Context) error {
 	if err := c.findAddresses(ctx); err != nil {
 		return err
 	}
-	admin, err := c.nodes[0].Run(ctx, "cat", protocol.AdminKubeconfig)
+	// Its kubeconfig is as it was left, unless the engine has restarted, which the health check then shows.
+	admin, err := os.ReadFile(c.kubeconfig())
 	if err != nil {
 		return err
 	}
-	if err := c.connect(ctx, []byte(admin)); err != nil {
+	if err := c.connect(ctx, admin); err != nil {
 		return err
 	}
 	if err := c.Health(ctx, time.Now()).Err(); err != nil {

@@ -50,7 +50,11 @@ func (b *Backend) Plan(ctx context.Context, spec backend.Spec) (*Plan, error) {
 		return nil, err
 	}
 	p := &Plan{backend: b, spec: spec, lease: b.Engine.Cache.NewLease()}
-	if err := p.build(ctx); err != nil {
+	err := p.obtainImages(ctx)
+	if err == nil {
+		err = p.build(ctx)
+	}
+	if err != nil {
 		p.Close()
 		return nil, err
 	}
@@ -93,6 +97,9 @@ func (p *Plan) build(ctx context.Context) error {
 	}
 	if err := group.Wait(); err != nil {
 		return err
+	}
+	if p.spec.Storage && !p.Shape.Foreign {
+		p.notes = append(p.notes, "claims of the default StorageClass get a folder on their pod's node, whose size is not limited")
 	}
 	if p.spec.UpgradeTo != nil {
 		p.notes = append(p.notes, upgradeNote)
@@ -147,7 +154,7 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 
 // Key implements backend.Plan.
 func (p *Plan) Key() string {
-	inputs := []string{p.Shape.Key(), filepath.Base(p.dns), p.upgradeTo.ID, fmt.Sprint(p.proxyFlags())}
+	inputs := []string{p.Shape.Key(), filepath.Base(p.dns), p.upgradeTo.ID, fmt.Sprint(p.proxyFlags(), p.spec.Storage)}
 	for _, folder := range slices.Sorted(slices.Values(p.workloads)) {
 		inputs = append(inputs, filepath.Base(folder))
 	}
@@ -179,18 +186,24 @@ func (p *Plan) Create(ctx context.Context, logDir string) (backend.Cluster, erro
 	return c, nil
 }
 
-// install adds what no snapshot has: the user's images, kube-proxy and CoreDNS.
+// install adds what no snapshot has: the user's images, storage, kube-proxy and CoreDNS.
 func (p *Plan) install(ctx context.Context, c *Cluster) error {
 	for i, folder := range p.workloads {
 		if err := c.loadImages(ctx, folder); err != nil {
 			return fmt.Errorf("loading image %s into the nodes: %w", p.spec.Images[i], err)
 		}
 	}
-	if p.dns == "" {
-		return nil
+	var group errgroup.Group
+	if p.spec.Storage && !p.Shape.Foreign { // a ready image has kind's own provisioner
+		group.Go(func() error { return c.startStorage(ctx) })
 	}
-	if err := c.startServices(ctx, p.dns); err != nil {
-		return fmt.Errorf("starting kube-proxy and CoreDNS: %w", err)
+	if p.dns != "" {
+		group.Go(func() error {
+			if err := c.startServices(ctx, p.dns); err != nil {
+				return fmt.Errorf("starting kube-proxy and CoreDNS: %w", err)
+			}
+			return nil
+		})
 	}
-	return nil
+	return group.Wait()
 }

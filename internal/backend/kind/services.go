@@ -20,9 +20,6 @@ import (
 //go:embed dns.yaml
 var dnsManifests string
 
-// dnsServiceIP is where kubeadm tells kubelets that DNS is, given kind's service range.
-const dnsServiceIP = "10.96.0.10"
-
 // startServices runs kube-proxy and CoreDNS, and waits until a name
 // resolves through its Service on every node. dnsImage is the folder from image.Builder.CoreDNS.
 func (c *Cluster) startServices(ctx context.Context, dnsImage string) error {
@@ -48,7 +45,7 @@ func (c *Cluster) awaitServices(ctx context.Context) error {
 		}
 		return c.eachNode(func(_ int, node *Node) error {
 			_, err := node.Run(ctx, "timeout", patience, "/relapse/busybox", "nslookup", "-type=a",
-				"kubernetes.default.svc.cluster.local", dnsServiceIP)
+				"kubernetes.default.svc.cluster.local", protocol.DNSServiceIP)
 			return err
 		})
 	})
@@ -80,7 +77,7 @@ func (c *Cluster) applyDNS(ctx context.Context) error {
 		Image, ServiceIP string
 		ControlPlaneIP   netip.Addr
 		EndpointSlices   bool
-	}{image.CoreDNSImage, dnsServiceIP, c.nodes[0].Address, c.shape.Version.Minor >= 21})
+	}{image.CoreDNSImage, protocol.DNSServiceIP, c.nodes[0].Address, c.shape.Version.Minor >= 21})
 	if err != nil {
 		return err
 	}

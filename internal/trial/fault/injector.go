@@ -18,6 +18,10 @@ import (
 
 // Injector injects the faults of one trial.
 type Injector struct {
+	// Namespace is the trial's own.
+	Namespace string
+
+	scenario *scenario.Scenario
 	cluster  backend.Cluster
 	sidecars []backend.Sidecar
 	out      *timeline.Writer
@@ -32,6 +36,7 @@ type Injector struct {
 	// turn lets one fault at a time begin or end.
 	turn   *semaphore.Weighted
 	serial int
+	proxy  *apiProxy
 
 	mu sync.Mutex
 	// active is in effect, oldest first. changing is beginning or ending, and what it had down is not back yet.
@@ -43,7 +48,7 @@ type Injector struct {
 
 // NewInjector returns an injector that has injected nothing. Close it.
 func NewInjector(ctx context.Context, s *scenario.Scenario, cluster backend.Cluster, sidecars []backend.Sidecar, out *timeline.Writer) *Injector {
-	in := &Injector{cluster: cluster, sidecars: sidecars, out: out, undoLimit: s.Stretch(3 * time.Minute), turn: semaphore.NewWeighted(1)}
+	in := &Injector{scenario: s, cluster: cluster, sidecars: sidecars, out: out, undoLimit: s.Stretch(3 * time.Minute), turn: semaphore.NewWeighted(1)}
 	for _, name := range s.Breaks {
 		in.declared = append(in.declared, Outage{Component: name})
 	}
@@ -91,7 +96,7 @@ func (in *Injector) begin(ctx context.Context, f scenario.Fault) (*effect, error
 		in.finishChange(e)
 		return nil, err
 	}
-	in.out.Add(timeline.Entry{Fault: &timeline.Fault{Text: e.text, Momentary: e.undo == nil}})
+	in.out.Add(timeline.Entry{Fault: &timeline.Fault{Text: e.text, Momentary: e.undo == nil, AwaitsRequest: e.awaitsRequest}})
 	for _, other := range earlier {
 		if e.releases(other) {
 			in.forget(other, true)
@@ -118,6 +123,9 @@ func (in *Injector) Close(ctx context.Context, settle bool) error {
 	ctx, cancel := context.WithTimeout(ctx, in.undoLimit)
 	defer cancel()
 	err := in.end(ctx, ending{settle: settle, last: true}, in.activeNow()...)
+	if in.proxy != nil {
+		in.proxy.close(ctx)
+	}
 	in.stop()
 	in.timers.Wait()
 	return err

@@ -17,7 +17,14 @@ func (in *Injector) Replace(ctx context.Context, node backend.Machine, name stri
 	}
 	c := in.component(node, name)
 	e := &effect{down: c.outage()}
+	steps := []operation{do, in.waitHealthy(c)}
+	// A new kubelet may give static pods new UIDs, as 1.34 does, and then starts them anew.
+	if name == "kubelet" && node == in.cluster.Nodes()[0] {
+		for _, static := range []string{"etcd", "apiserver", "controller-manager", "scheduler"} {
+			e.down, steps = append(e.down, in.component(node, static).outage()...), append(steps, in.waitHealthy(in.component(node, static)))
+		}
+	}
 	in.update(func() { in.changing = append(in.changing, e) })
 	defer in.finishChange(e)
-	return inOrder(do, in.waitHealthy(c))(ctx)
+	return inOrder(steps...)(ctx)
 }

@@ -12,20 +12,33 @@ import (
 )
 
 // planners has a row for each fault of the scenario format. A planner changes nothing: it returns what to do.
-var planners = map[string]func(context.Context, *Injector, request) (*effect, error){
-	"stop":    byTarget{component: stopComponent, sidecar: stopSidecar}.plan,
-	"restart": byTarget{component: restartComponent}.plan,
-	"kill":    byTarget{component: killComponent, node: killNode}.plan,
-	"pause":   byTarget{node: pauseNode, sidecar: pauseSidecar}.plan,
-	"reboot":  byTarget{node: rebootNode}.plan,
-	"kubelet": changeKubelet,
-	"write":   writeFile,
-	"remove":  removeFile,
-	"fill":    fillFolder,
-	"drop":    trafficFault(dropRules),
-	"reject":  trafficFault(rejectRules),
-	"lose":    trafficFault(loseRules),
-	"limit":   trafficFault(limitRules),
+var planners map[string]planner
+
+type planner = func(context.Context, *Injector, request) (*effect, error)
+
+// An API fault injects another to crash its client, which Go does not allow in an initialiser.
+func init() {
+	planners = map[string]planner{
+		"stop":    byTarget{component: stopComponent, sidecar: stopSidecar}.plan,
+		"restart": byTarget{component: restartComponent}.plan,
+		"kill":    byTarget{component: killComponent, node: killNode, pods: killPods}.plan,
+		"pause":   byTarget{node: pauseNode, sidecar: pauseSidecar}.plan,
+		"reboot":  byTarget{node: rebootNode}.plan,
+		"kubelet": changeKubelet,
+		"write":   writeFile,
+		"remove":  removeFile,
+		"fill":    fillFolder,
+		"drop":    trafficFault(dropRules),
+		"reject":  trafficFault(rejectRules),
+		"lose":    trafficFault(loseRules),
+		"limit":   trafficFault(limitRules),
+		"delay":   trafficFault(delayRules),
+		"dns":     spoilDNS,
+		"drain":   byTarget{node: drainNode}.plan,
+		"stress":  stressPods,
+		"io":      spoilIO,
+		"api":     disturbAPI,
+	}
 }
 
 // request is a fault to plan.
@@ -54,6 +67,8 @@ type effect struct {
 
 	// down is out of service while the fault lasts, and restarts only while it begins or ends.
 	down, restarts Outages
+	// awaitsRequest is set if it does nothing until a client makes a request.
+	awaitsRequest bool
 	overlap
 
 	text string
@@ -63,7 +78,7 @@ type effect struct {
 
 func (in *Injector) plan(ctx context.Context, f scenario.Fault) (*effect, error) {
 	verb, _ := f.Action()
-	planner, known := planners[verb]
+	planFor, known := planners[verb]
 	if !known {
 		return nil, fmt.Errorf("relapse has no code for the fault %q", verb)
 	}
@@ -72,7 +87,7 @@ func (in *Injector) plan(ctx context.Context, f scenario.Fault) (*effect, error)
 		return nil, err
 	}
 	in.serial++
-	e, err := planner(ctx, in, request{Fault: f, node: node, serial: in.serial})
+	e, err := planFor(ctx, in, request{Fault: f, node: node, serial: in.serial})
 	if err != nil {
 		return nil, err
 	}
@@ -88,11 +103,14 @@ type byTarget struct {
 	component func(*Injector, component) *effect
 	node      func(*Injector, backend.Machine) *effect
 	sidecar   func(*Injector, backend.Sidecar) *effect
+	pods      func(context.Context, *Injector, request) (*effect, error)
 }
 
-func (b byTarget) plan(_ context.Context, in *Injector, r request) (*effect, error) {
+func (b byTarget) plan(ctx context.Context, in *Injector, r request) (*effect, error) {
 	_, target := r.Action()
 	switch kind, name, _ := strings.Cut(target, "/"); {
+	case scenario.IsPods(target) && b.pods != nil:
+		return b.pods(ctx, in, r)
 	case kind == "sidecar" && b.sidecar != nil:
 		side, err := backend.FindSidecar(in.sidecars, name)
 		if err != nil {

@@ -3,94 +3,62 @@ package fault
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
 )
 
-// peer is the far end of a network fault. Its addresses only ever come from the run's own containers.
-type peer struct {
-	// node is nil for a side container.
-	node    backend.Machine
-	address netip.Addr
-	// pods is a node's pod range; port is set for the API server alone.
-	pods string
-	port uint16
-}
-
-func (p peer) ranges() []string {
-	return strings.Fields(p.address.String() + "/32 " + p.pods)
-}
-
-// shaping is a network fault as commands for its node.
+// shaping is a traffic fault as commands for the node of one link.
 type shaping struct {
 	apply, undo []string
 	// count prints counters, in which counted finds a packet.
 	count   string
 	counted *regexp.Regexp
+	// start and stop, if set, are for a process that the rules send packets to.
+	start, stop operation
 }
 
-// trafficFault plans a fault on the traffic between its node and a peer.
-func trafficFault(rulesFor func(r request, far peer) shaping) func(context.Context, *Injector, request) (*effect, error) {
-	return func(_ context.Context, in *Injector, r request) (*effect, error) {
-		far, err := in.peer(r.Traffic().To)
+// trafficFault plans a fault on each of its links.
+func trafficFault(rulesFor func(r request, l link) shaping) planner {
+	return func(ctx context.Context, in *Injector, r request) (*effect, error) {
+		links, err := in.linksOf(ctx, r)
 		if err != nil {
 			return nil, err
 		}
-		if far.node == r.node {
-			return nil, fmt.Errorf("%s is on %s itself; add a worker, or name another with `node`", r.Traffic().To, r.node.Info().Name)
-		}
-		rules := rulesFor(r, far)
-		e := &effect{
-			machine: r.node, overlap: overlap{volatile: true},
-			apply: inOrder(shell(r.node, strings.Join(rules.apply, "\n")), rules.verify(r.node, far)),
+		var apply, undo []operation
+		for _, l := range links {
+			rules := rulesFor(r, l)
+			apply = append(apply, rules.start, shell(l.node, strings.Join(rules.apply, "\n")), rules.verify(l))
 			// Each rule is tried, since an apply that failed has made only some.
-			undo: shell(r.node, "status=0\n"+strings.Join(rules.undo, " || status=1\n")+" || status=1\nexit $status"),
+			undo = append(undo, shell(l.node, "status=0\n"+strings.Join(rules.undo, " || status=1\n")+" || status=1\nexit $status"), inOrder(rules.stop))
 		}
+		first := links[0]
+		e := &effect{machine: first.node, overlap: overlap{volatile: true}, apply: inOrder(apply...), undo: each(undo...)}
 		// A worker that cannot reach the control plane goes NotReady.
-		if controlPlane := in.cluster.Nodes()[0]; far.node == controlPlane {
-			e.down = Outages{{Node: r.node.Info().Name, Component: backend.ComponentReady}}
-		} else if far.node != nil && r.node == controlPlane {
-			e.down = Outages{{Node: far.node.Info().Name, Component: backend.ComponentReady}}
+		switch controlPlane := in.cluster.Nodes()[0]; {
+		case first.pod != nil:
+		case first.far.node == controlPlane:
+			e.down = Outages{{Node: first.node.Info().Name, Component: backend.ComponentReady}}
+		case first.far.node != nil && first.node == controlPlane:
+			e.down = Outages{{Node: first.far.node.Info().Name, Component: backend.ComponentReady}}
 		}
 		return e, nil
 	}
 }
 
-// verify sends a packet, and sees it meet the rules. Any port will do; 9 is discard.
-func (s shaping) verify(node backend.Machine, far peer) operation {
+// verify sends a packet, and sees it meet the rules.
+func (s shaping) verify(l link) operation {
 	return func(ctx context.Context) error {
-		target := netip.AddrPortFrom(far.address, max(far.port, 9))
-		script := fmt.Sprintf("%s dial %s 2>/dev/null; %s", protocol.AgentPath, target, s.count)
-		counters, err := backend.Output(ctx, node, "sh", "-c", script)
+		counters, err := backend.Output(ctx, l.node, "sh", "-c", l.dial()+" 2>/dev/null; "+s.count)
 		if err == nil && !s.counted.MatchString(counters) {
-			err = fmt.Errorf("a packet to %s went past the fault:\n%s", target, counters)
+			err = fmt.Errorf("a packet to %s went past the fault:\n%s", l.far.ranges[0], counters)
 		}
 		return err
 	}
-}
-
-func (in *Injector) peer(target string) (peer, error) {
-	nodes := in.cluster.Nodes()
-	switch kind, name, _ := strings.Cut(target, "/"); kind {
-	case "sidecar":
-		side, err := backend.FindSidecar(in.sidecars, name)
-		if err != nil {
-			return peer{}, err
-		}
-		return peer{address: side.Info().Address}, nil
-	case "node":
-		node, err := backend.FindNode(in.cluster, name)
-		if err != nil {
-			return peer{}, err
-		}
-		return peer{node: node, address: node.Info().Address, pods: protocol.PodRange(slices.Index(nodes, node))}, nil
-	}
-	return peer{node: nodes[0], address: nodes[0].Info().Address, port: 6443}, nil
 }
 
 var (
@@ -98,64 +66,94 @@ var (
 	countedByTC       = regexp.MustCompile(`Sent [1-9]`)
 )
 
-func dropRules(r request, far peer) shaping { return filterRules(r.serial, far, "-j DROP") }
+func dropRules(_ request, l link) shaping { return filterRules(l, "-j DROP") }
 
 // loseRules starts with a rule that only counts, since the second lets most packets by.
-func loseRules(r request, far peer) shaping {
-	return filterRules(r.serial, far, "", fmt.Sprintf("-m statistic --mode random --probability %f -j DROP", r.Lose.Percent/100))
+func loseRules(r request, l link) shaping {
+	return filterRules(l, "", fmt.Sprintf("-m statistic --mode random --probability %f -j DROP", r.Lose.Percent/100))
 }
 
 // rejectRules lets the refusals themselves through.
-func rejectRules(r request, far peer) shaping {
-	return filterRules(r.serial, far,
+func rejectRules(_ request, l link) shaping {
+	return filterRules(l,
 		"-p tcp --tcp-flags RST RST -j RETURN", "-p icmp --icmp-type destination-unreachable -j RETURN",
 		"-p tcp -j REJECT --reject-with tcp-reset", "-j REJECT")
 }
 
-func filterRules(serial int, far peer, rules ...string) shaping {
-	chain := fmt.Sprint("RELAPSE-FAULT-", serial)
-	s := shaping{apply: []string{"iptables -w -N " + chain}, count: "iptables -w -nvxL " + chain, counted: countedByIptables}
+func filterRules(l link, rules ...string) shaping {
+	leaving, arriving := l.matches()
+	return chainRules("filter", l.serial, slices.Concat(leaving, arriving), rules)
+}
+
+// delayRules holds back one direction, so that a round trip takes the latency longer. They are in a table
+// of their own, since a packet that comes back from a queue skips the rest of its table.
+func delayRules(r request, l link) shaping {
+	leaving, _ := l.matches()
+	spec := protocol.Delay{Queue: uint16(l.serial), Latency: time.Duration(r.Delay.Latency), Jitter: time.Duration(r.Delay.Jitter)}
+	s := chainRules("mangle", l.serial, leaving, []string{fmt.Sprint("-j NFQUEUE --queue-num ", spec.Queue)})
+	s.start, s.stop = keptUp(l.node, fmt.Sprint(l.serial), protocol.Chaos{Delay: &spec})
+	return s
+}
+
+// chainRules sends each packet that meets any of the conditions through the rules, once.
+func chainRules(table string, serial int, conditions, rules []string) shaping {
+	iptables, picking, acting := "iptables -w -t "+table, fmt.Sprint("RELAPSE-LINK-", serial), fmt.Sprint("RELAPSE-FAULT-", serial)
+	s := shaping{apply: []string{iptables + " -N " + acting, iptables + " -N " + picking}, count: iptables + " -nvxL " + acting, counted: countedByIptables}
 	for _, rule := range rules {
-		add := fmt.Sprintf("iptables -w -A %s %s", chain, rule)
+		add := fmt.Sprintf("%s -A %s %s", iptables, acting, rule)
 		// DROP tells a local sender at once; a queue that nobody reads loses the packet as a network would.
 		if silent, drops := strings.CutSuffix(add, "DROP"); drops {
 			add = silent + "NFQUEUE --queue-num 65000 2>/dev/null || " + add
 		}
 		s.apply = append(s.apply, add)
 	}
-	for _, addresses := range far.ranges() {
-		out, in := "-o eth0 -d "+addresses, "-i eth0 -s "+addresses
-		if far.port != 0 {
-			out, in = fmt.Sprint(out, " -p tcp --dport ", far.port), fmt.Sprint(in, " -p tcp --sport ", far.port)
-		}
-		for _, jump := range []string{"OUTPUT " + out, "FORWARD " + out, "INPUT " + in, "FORWARD " + in} {
-			s.apply = append(s.apply, fmt.Sprintf("iptables -w -I %s -j %s", jump, chain))
-			s.undo = append(s.undo, fmt.Sprintf("iptables -w -D %s -j %s", jump, chain))
-		}
+	for _, condition := range conditions {
+		s.apply = append(s.apply, fmt.Sprintf("%s -A %s %s -g %s", iptables, picking, condition, acting))
 	}
-	s.undo = append(s.undo, "iptables -w -F "+chain, "iptables -w -X "+chain)
+	for _, hook := range []string{"OUTPUT", "FORWARD", "INPUT"} {
+		s.apply = append(s.apply, fmt.Sprintf("%s -I %s -j %s", iptables, hook, picking))
+		s.undo = append(s.undo, fmt.Sprintf("%s -D %s -j %s", iptables, hook, picking))
+	}
+	for _, chain := range []string{picking, acting} {
+		s.undo = append(s.undo, iptables+" -F "+chain, iptables+" -X "+chain)
+	}
 	return s
 }
 
 // limitRules sends each direction through a token bucket on a device of its own, since incoming packets have no queue.
-func limitRules(r request, far peer) shaping {
-	rate, serial := r.Limit.Rate, r.serial
-	s := shaping{counted: countedByTC, count: fmt.Sprint("tc -s qdisc show dev limit-dst", serial), apply: []string{
-		"tc qdisc show dev eth0 | grep -q htb || tc qdisc add dev eth0 root handle 1: htb",
-		"tc qdisc show dev eth0 | grep -q ingress || tc qdisc add dev eth0 ingress",
-	}}
-	for _, way := range []struct{ parent, address, port string }{{"1:", "dst", "dport"}, {"ffff:", "src", "sport"}} {
-		device, filter := fmt.Sprint("limit-", way.address, serial), fmt.Sprintf("dev eth0 parent %s protocol ip prio %d", way.parent, serial)
-		s.apply = append(s.apply, "ip link add "+device+" up type ifb",
-			fmt.Sprintf("tc qdisc add dev %s root tbf rate %s burst 16k latency 500ms", device, rate))
-		for _, addresses := range far.ranges() {
-			match := fmt.Sprintf("match ip %s %s", way.address, addresses)
-			if far.port != 0 {
-				match += fmt.Sprintf(" match ip %s %d 0xffff", way.port, far.port)
-			}
-			s.apply = append(s.apply, fmt.Sprintf("tc filter add %s u32 %s action mirred egress redirect dev %s", filter, match, device))
+func limitRules(r request, l link) shaping {
+	// What leaves a node is outgoing on its eth0, and what leaves a pod is incoming on the node's end of its pair.
+	device, leaving, arriving := "eth0", "1:", "ffff:"
+	s := shaping{counted: countedByTC, count: fmt.Sprint("tc -s qdisc show dev limit-dst", l.serial)}
+	if l.pod != nil {
+		device, leaving, arriving = "$device", arriving, leaving
+		find := fmt.Sprintf(`device=$(ip -o route show %s | cut -d' ' -f3)`, l.pod.Status.PodIP)
+		s.apply, s.undo = []string{find}, []string{find}
+	}
+	s.apply = append(s.apply,
+		fmt.Sprintf("tc qdisc show dev %s | grep -q htb || tc qdisc add dev %[1]s root handle 1: htb", device),
+		fmt.Sprintf("tc qdisc show dev %s | grep -q ingress || tc qdisc add dev %[1]s ingress", device))
+	for _, way := range []struct{ parent, address, port string }{{leaving, "dst", "dport"}, {arriving, "src", "sport"}} {
+		bucket := fmt.Sprint("limit-", way.address, l.serial)
+		filter := fmt.Sprintf("dev %s parent %s protocol ip prio %d", device, way.parent, l.serial)
+		s.apply = append(s.apply, "ip link add "+bucket+" up type ifb",
+			fmt.Sprintf("tc qdisc add dev %s root tbf rate %s burst 16k latency 500ms", bucket, r.Limit.Rate))
+		var matches []string
+		for _, addresses := range slices.Concat(l.far.ranges, strings.Fields(l.far.serviceIP)) {
+			matches = append(matches, fmt.Sprintf("match ip %s %s", way.address, addresses))
 		}
-		s.undo = append(s.undo, "tc filter del "+filter, "ip link del "+device)
+		if l.far.port != 0 {
+			matches[0] += fmt.Sprintf(" match ip %s %d 0xffff", way.port, l.far.port)
+			matches = append(matches, fmt.Sprintf("match ip %s %s", way.address, protocol.APIServiceIP))
+		}
+		for _, match := range matches {
+			s.apply = append(s.apply, fmt.Sprintf("tc filter add %s u32 %s action mirred egress redirect dev %s", filter, match, bucket))
+		}
+		remove := "tc filter del " + filter
+		if l.pod != nil {
+			remove = `[ -z "$device" ] || ` + remove // the pod may be gone
+		}
+		s.undo = append(s.undo, remove, "ip link del "+bucket)
 	}
 	return s
 }

@@ -28,18 +28,24 @@ type needs struct {
 	journal      bool
 }
 
-func needsOf(s *scenario.Scenario, vars scenario.Vars) needs {
+// needsOf keeps to the trial's own namespace if the cluster is somebody's own.
+func needsOf(s *scenario.Scenario, vars scenario.Vars, existing bool) needs {
 	own := vars["namespace"]
 	// Events about nodes and other cluster-wide objects are in default.
 	n := needs{events: []string{own, "default"}}
-	n.want(scenario.Ref{Kind: "pod"}, own, true)
-	if !s.Shares() {
-		n.events, n.logs, n.journal = []string{allNamespaces}, []string{own}, true
+	namespaces := append(s.KeptNamespaces(), own)
+	for _, namespace := range namespaces {
+		n.want(scenario.Ref{Kind: "pod"}, namespace, true)
+	}
+	if existing {
+		n.events = []string{own}
+	} else if !s.Shares() {
+		n.events, n.logs, n.journal = []string{allNamespaces}, namespaces, true
 		n.want(scenario.Ref{Kind: "node"}, own, true)
 	}
 	for _, m := range s.Manifests() {
-		if m.Kind != "Event" && m.Home == "" {
-			n.want(m.Ref(), own, false)
+		if home := cmp.Or(m.Home, own); m.Kind != "Event" && slices.Contains(namespaces, home) {
+			n.want(m.Ref(), home, false)
 		}
 	}
 	for _, step := range s.AllSteps() {

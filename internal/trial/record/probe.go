@@ -35,7 +35,8 @@ type probe struct {
 	target target
 	last   *timeline.Probe
 	// answered is set once the port has.
-	answered bool
+	answered    bool
+	lastProblem string
 }
 
 // Probe starts the probes whose variables have values now.
@@ -87,6 +88,12 @@ func (p *probe) sample(ctx context.Context) {
 		p.last = answer
 		p.Out.Add(timeline.Entry{Probe: answer})
 	}
+	if p.gaps.isLost() && err != nil && err.Error() != p.lastProblem {
+		// The gap with the new reason opens before the old one closes.
+		p.Out.Add(timeline.Entry{Gap: &timeline.Gap{Source: p.gaps.name, Reason: err.Error()}})
+		p.Out.Add(timeline.Entry{Gap: &timeline.Gap{Source: p.gaps.name, Closed: true}})
+	}
+	p.lastProblem = fmt.Sprint(err)
 	p.gaps.setLost(err)
 }
 

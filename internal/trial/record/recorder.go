@@ -57,7 +57,7 @@ type Recorder struct {
 // New returns a recorder that listens to nothing yet.
 func New(ctx context.Context, config Config) *Recorder {
 	r := &Recorder{
-		Config: config, needs: needsOf(config.Scenario, config.Vars),
+		Config: config, needs: needsOf(config.Scenario, config.Vars, config.Cluster.Info().Origin == backend.Existing),
 		unserved: map[wantedKind]error{}, watched: map[schema.GroupResource]bool{}, probes: map[string]*probe{},
 	}
 	r.Vars = maps.Clone(r.Vars) // the steps add to theirs
@@ -84,6 +84,9 @@ func (r *Recorder) Start(ctx context.Context) error {
 			add(timeline.Listen{Source: timeline.Source{Node: name}, Namespaces: request.Namespaces, Journal: request.Journal},
 				r.newFollower(node, request, timeline.Line{Node: name}))
 		}
+	}
+	if len(r.needs.logs) > 0 && len(r.Cluster.Nodes()) == 0 {
+		add(timeline.Listen{Source: timeline.Source{Node: throughAPI}, Namespaces: r.needs.logs}, newAPILogs(r))
 	}
 	for i, side := range r.Sidecars {
 		name := side.Info().Name

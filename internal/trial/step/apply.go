@@ -11,59 +11,130 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
 
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
 )
 
 // apply prints the names of what it applied, one on a line, which tells a generated one.
 func apply(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
-	var names []string
-	for _, m := range step.Manifests {
-		name, err := applyManifest(ctx, env, m, *step.Apply)
-		if err != nil {
-			return Result{}, fmt.Errorf("%s:%d: %w", m.File, m.Line, err)
-		}
-		names = append(names, name)
-	}
-	return printed(strings.Join(names, "\n")), nil
+	d := delivery{Env: env, how: *cmp.Or(step.Apply, &scenario.Apply{Delivery: step.Delivery()})}
+	_, err := d.applyAll(ctx, step.Manifests)
+	return d.result(err)
 }
 
-func applyManifest(ctx context.Context, env *Env, m scenario.Manifest, how scenario.Apply) (string, error) {
+// delivery hands a step's manifests to the API server, and keeps its answers.
+type delivery struct {
+	*Env
+	how scenario.Apply
+
+	names      []string
+	answers    []timeline.Answer
+	rejections []error
+}
+
+// applied is an object in the cluster.
+type applied struct {
+	api dynamic.ResourceInterface
+	*unstructured.Unstructured
+}
+
+func (d *delivery) result(err error) (Result, error) {
+	result := printed(strings.Join(d.names, "\n"))
+	result.Answers = d.answers
+	if err == nil {
+		err = errors.Join(d.rejections...)
+	}
+	return result, err
+}
+
+// applyAll stops at a rejection, unless it is to keep going.
+func (d *delivery) applyAll(ctx context.Context, manifests []scenario.Manifest) (all []applied, err error) {
+	for _, m := range manifests {
+		own, warnings := kube.WithWarnings(ctx)
+		object, err := d.applyOne(own, m)
+		answer := timeline.Answer{Object: m.Ref().Kind + "/" + m.Name, Namespace: m.Home, Warnings: warnings.List()}
+		for _, warning := range answer.Warnings {
+			kube.Warn(ctx, warning)
+		}
+		rejected := failure.Is[*failure.Rejected](err)
+		if rejected {
+			answer.Rejected = err.Error()
+		}
+		if rejected || len(answer.Warnings) > 0 {
+			d.answers = append(d.answers, answer)
+		}
+		if err == nil {
+			all, d.names = append(all, object), append(d.names, object.GetName())
+			continue
+		}
+		if err = fmt.Errorf("%s:%d: %w", m.File, m.Line, err); !rejected || !d.how.KeepGoing {
+			return all, err
+		}
+		d.rejections = append(d.rejections, err)
+	}
+	return all, nil
+}
+
+// locate returns a manifest as the API server takes it, and where it goes.
+func (d *delivery) locate(ctx context.Context, m scenario.Manifest) (kube.Resource, *unstructured.Unstructured, error) {
+	if d.Cluster.Info().Origin != backend.Existing && !d.Scenario.AboutPulls() {
+		m = m.WithStoredImages()
+	}
+	object := &unstructured.Unstructured{}
 	body, err := m.Body.JSON()
+	if err == nil {
+		err = object.UnmarshalJSON(body)
+	}
 	if err != nil {
-		return "", err
+		return kube.Resource{}, nil, err
 	}
-	var object unstructured.Unstructured
-	if err := object.UnmarshalJSON(body); err != nil {
-		return "", err
-	}
-	resource, err := env.Cluster.API().ResourceOf(ctx, &object)
-	if err != nil {
-		return "", kube.MarkRejection(err)
-	}
-	if !resource.Namespaced {
+	resource, err := d.Cluster.API().ResourceOf(ctx, object)
+	switch {
+	case err != nil:
+		return resource, nil, kube.MarkRejection(err)
+	case resource.Namespaced:
+		object.SetNamespace(cmp.Or(m.Home, d.Namespace))
+	case d.Cluster.Info().Origin == backend.Existing:
+		return resource, nil, fmt.Errorf("a %s is cluster-wide, and with --kubeconfig relapse stays inside one namespace", m.Kind)
+	default:
 		object.SetNamespace("")
-	} else if !scenario.KeepsNamespace(object.GetNamespace()) {
-		object.SetNamespace(env.Namespace)
 	}
-	if resource != kube.Pods && !slices.Contains(env.Applied, resource) {
-		env.Applied = append(env.Applied, resource)
+	return resource, object, nil
+}
+
+func (d *delivery) applyOne(ctx context.Context, m scenario.Manifest) (applied, error) {
+	resource, object, err := d.locate(ctx, m)
+	if err != nil {
+		return applied{}, err
 	}
-	var applied *unstructured.Unstructured
-	if how.ServerSide {
-		options := metav1.ApplyOptions{FieldManager: cmp.Or(how.FieldManager, kube.FieldManager), Force: how.ForceConflicts}
-		applied, err = env.Cluster.API().In(resource, object.GetNamespace()).Apply(ctx, object.GetName(), &object, options)
-	} else {
-		applied, err = env.Cluster.API().Apply(ctx, resource, &object)
+	if resource != kube.Pods && !slices.Contains(d.Applied, resource) {
+		d.Applied = append(d.Applied, resource)
+	}
+	made := applied{api: d.Cluster.API().In(resource, object.GetNamespace())}
+	options := metav1.ApplyOptions{FieldManager: cmp.Or(d.how.FieldManager, kube.FieldManager), Force: d.how.ForceConflicts}
+	switch dryRun := []string{metav1.DryRunAll}; {
+	case d.how.DryRun && object.GetName() == "":
+		made.Unstructured, err = made.api.Create(ctx, object, metav1.CreateOptions{DryRun: dryRun})
+	case d.how.DryRun:
+		options.DryRun, options.Force = dryRun, options.Force || !d.how.ServerSide
+		fallthrough
+	case d.how.ServerSide:
+		made.Unstructured, err = made.api.Apply(ctx, object.GetName(), object, options)
+	default:
+		made.Unstructured, err = d.Cluster.API().Apply(ctx, resource, object)
 	}
 	if err != nil {
-		return "", kube.MarkRejection(err)
+		return made, kube.MarkRejection(err)
 	}
-	if resource.Kind == "CustomResourceDefinition" {
-		err = waitForDefinition(ctx, env, applied, false)
+	if resource.Kind == "CustomResourceDefinition" && !d.how.DryRun {
+		err = waitForDefinition(ctx, d.Env, made.Unstructured, false)
 	}
-	return applied.GetName(), err
+	return made, err
 }
 
 // waitForDefinition waits until a new kind is served, and watched if the scenario reads it, so that none of

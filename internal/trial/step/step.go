@@ -21,17 +21,19 @@ import (
 
 // actions has a row for each step of the scenario format.
 var actions = map[string]action{
-	"apply":   {do: apply},
-	"patch":   {do: patch},
-	"delete":  {do: deleteObjects},
-	"get":     {do: get},
-	"kubectl": {do: kubectl},
-	"repeat":  {do: repeat, keepsTime: true},
-	"upgrade": {do: upgrade},
-	"wait":    {do: wait, keepsTime: true},
-	"sleep":   {do: sleep},
-	"exec":    {do: execute},
-	"fault":   {do: inject},
+	"apply":     {do: apply},
+	"kustomize": {do: apply},
+	"helm":      {do: helm},
+	"patch":     {do: patch},
+	"delete":    {do: deleteObjects},
+	"get":       {do: get},
+	"kubectl":   {do: kubectl},
+	"repeat":    {do: repeat, keepsTime: true},
+	"upgrade":   {do: upgrade},
+	"wait":      {do: wait, keepsTime: true},
+	"sleep":     {do: sleep},
+	"exec":      {do: execute},
+	"fault":     {do: inject},
 }
 
 type action struct {
@@ -63,6 +65,9 @@ type Env struct {
 	Applied []kube.Resource
 	// Unlisted is set once a step may have made objects of other kinds.
 	Unlisted atomic.Bool
+
+	// releases has what helm steps have installed, by namespace and name.
+	releases map[string]*helmRelease
 }
 
 // Result is how a step ended, if it got as far as an answer.
@@ -71,6 +76,7 @@ type Result struct {
 	// Output is all that it printed; Value is the part that saveAs takes.
 	Output, Value string
 	Warnings      []string
+	Answers       []timeline.Answer
 }
 
 func printed(text string) Result { return Result{Output: text, Value: text} }
@@ -79,6 +85,8 @@ func printed(text string) Result { return Result{Output: text, Value: text} }
 type UnmetError struct {
 	Text    string
 	Details []string
+	// Known is set if the recording leaves no doubt about it.
+	Known bool
 }
 
 func (u *UnmetError) Error() string { return u.Text }
@@ -101,7 +109,7 @@ func Run(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
 	case err != nil && limited.Err() != nil:
 		return result, fmt.Errorf("not done within %s: %w", limit, err)
 	case failure.Is[*failure.Rejected](err):
-		result, err = Result{ExitCode: 1, Output: err.Error(), Value: err.Error()}, nil
+		result, err = Result{ExitCode: 1, Output: err.Error(), Value: err.Error(), Answers: result.Answers}, nil
 	}
 	result.Warnings = warnings.List()
 	return result, err
@@ -125,7 +133,7 @@ func unmetResult(step scenario.Step, unmet *judge.Unmet, what, within string) (R
 	if unmet.Unknown {
 		text = fmt.Sprintf("it is not known whether %s held within %s", what, within)
 	}
-	return Result{}, &UnmetError{Text: text, Details: unmet.Details}
+	return Result{}, &UnmetError{Text: text, Details: unmet.Details, Known: !unmet.Unknown}
 }
 
 func sleep(ctx context.Context, _ *Env, step scenario.Step) (Result, error) {

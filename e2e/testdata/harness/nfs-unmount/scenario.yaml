@@ -8,7 +8,7 @@ sidecars:
       exports:
         - {path: /exports/data, files: {hello.txt: "hello\n"}}
 vars:
-  mounts: findmnt --noheadings --output FSTYPE,SOURCE --types nfs,nfs4,fuse.nfs
+  mounts: findmnt --noheadings --output FSTYPE,SOURCE --types nfs,nfs4,fuse.nfs | grep . # findmnt exits with 0 if it finds none
 steps:
   - apply: pod.yaml
   - wait: {log: {pod: web, message: hello}}

@@ -71,6 +71,7 @@ func startPrivate(ctx context.Context, c *cache.Cache) (*Engine, error) {
 	}
 	defer log.Close()
 	daemon.Stdout, daemon.Stderr = log, log
+	closeInheritedOnExec()
 	if err := daemon.Start(); err != nil {
 		return nil, fmt.Errorf("starting the private engine: %w", err)
 	}
@@ -151,4 +152,14 @@ func StopPrivate(ctx context.Context, c *cache.Cache) error {
 func HasPrivate(c *cache.Cache) bool {
 	_, err := os.Stat(c.Path("engine", "data"))
 	return err == nil
+}
+
+// closeInheritedOnExec keeps the engine from holding a lock or a pipe that relapse's caller passed down.
+func closeInheritedOnExec() {
+	open, _ := os.ReadDir("/dev/fd") // it then keeps them
+	for _, entry := range open {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }

@@ -9,8 +9,10 @@ import (
 	"os"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/distribution/reference"
 	"github.com/moby/moby/api/types/image"
+	"github.com/moby/moby/client"
 
 	"github.com/relapse-project/relapse/internal/command"
 	"github.com/relapse-project/relapse/internal/progress"
@@ -27,8 +29,7 @@ func (e *Engine) Obtain(ctx context.Context, name string) (image.InspectResponse
 		return info, fmt.Errorf("image %s: %w", name, err)
 	}
 	if !e.mayPull(reference.Domain(parsed)) {
-		return info, fmt.Errorf("image %s is not in the engine at %s, and pulls are off; check its name, "+
-			"or load it with `%s load`", name, e.Host, e.Client())
+		return info, fmt.Errorf("image %s is not in the engine at %s, and pulls are off%s", name, e.Host, e.imageAdvice(ctx, name))
 	}
 	if err := e.pull(ctx, parsed); err != nil {
 		return info, fmt.Errorf("pulling image %s: %w", name, err)
@@ -73,4 +74,21 @@ func pullAdvice(client, registry, output string) error {
 		return fmt.Errorf("check the name, and if the image is private, run `%s login %s`", client, registry)
 	}
 	return nil
+}
+
+// imageAdvice names the engine's image that was probably meant.
+func (e *Engine) imageAdvice(ctx context.Context, name string) string {
+	list, _ := e.API.ImageList(ctx, client.ImageListOptions{}) // the advice does without
+	best, bestDistance := "", 4
+	for _, listed := range list.Items {
+		for _, tag := range listed.RepoTags {
+			if distance := levenshtein.ComputeDistance(name, tag); distance < bestDistance {
+				best, bestDistance = tag, distance
+			}
+		}
+	}
+	if best != "" {
+		return fmt.Sprintf("; did you mean %q?", best)
+	}
+	return fmt.Sprintf("; check its name, or load it with `%s load`", e.Client())
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/errgroup"
 
@@ -145,17 +146,23 @@ func (s *Site) Remove(ctx context.Context) error {
 	return fmt.Errorf("removing %s: %w; `relapse clean` tries again", s.Name, err)
 }
 
+// Containers lists the site's containers.
+func (s *Site) Containers(ctx context.Context, options client.ContainerListOptions) ([]container.Summary, error) {
+	// Docker matches a name with its leading slash, and Podman without.
+	options.Filters = client.Filters{}.Add("name", "^/"+s.Name+"-").Add("name", "^"+s.Name+"-")
+	list, err := s.Engine.API.ContainerList(ctx, options)
+	return list.Items, err
+}
+
 // removeContainers takes nodes before side containers: a node that has lost its NFS server hangs.
 func (s *Site) removeContainers(ctx context.Context) error {
-	// Docker matches a name with its leading slash, and Podman without.
-	named := client.Filters{}.Add("name", "^/"+s.Name+"-").Add("name", "^"+s.Name+"-")
-	list, err := s.Engine.API.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: named})
+	containers, err := s.Containers(ctx, client.ContainerListOptions{All: true})
 	if err != nil {
 		return err
 	}
 	for _, sidecars := range []bool{false, true} {
 		var group errgroup.Group
-		for _, item := range list.Items {
+		for _, item := range containers {
 			if strings.HasPrefix(item.Names[0], "/"+s.Container(SidecarPrefix).Name) != sidecars {
 				continue
 			}

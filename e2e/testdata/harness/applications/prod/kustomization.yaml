@@ -1,0 +1,2 @@
+resources: [../base]
+labels: [{pairs: {tier: prod}}]

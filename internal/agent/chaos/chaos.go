@@ -1,0 +1,137 @@
+//go:build linux
+
+// Package chaos has the faults that take a process on a node.
+package chaos
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+)
+
+// Run does one of these:
+//
+//	start ID JSON   start a fault in the background, and return once it is in effect
+//	stop ID         end it, and return once it is undone
+//	kill ID...      kill the processes of containers
+//	pid ID          print a process of a pod or a container
+func Run(ctx context.Context, args []string) error {
+	switch verb, args := args[0], args[1:]; {
+	case verb == "start" && len(args) == 2:
+		return start(ctx, args)
+	case verb == "serve" && len(args) == 2:
+		return serve(ctx, args[0], args[1])
+	case verb == "stop" && len(args) == 1:
+		return stop(ctx, args[0])
+	case verb == "kill":
+		return kill(ctx, args)
+	case verb == "burn" && len(args) == 2:
+		return burn(args[0], args[1])
+	case verb == "pid" && len(args) == 1 && len(processesOf(args[0])) > 0:
+		fmt.Println(processesOf(args[0])[0])
+		return nil
+	case verb == "pid":
+		return errors.New("the pod has no process")
+	}
+	return fmt.Errorf("unknown command or wrong arguments: %q", args)
+}
+
+const inEffect = "in effect"
+
+func pidFile(id string) string { return "/run/relapse-fault-" + id + ".pid" }
+
+func start(ctx context.Context, args []string) error {
+	server := exec.CommandContext(context.WithoutCancel(ctx), protocol.AgentPath, append([]string{"chaos", "serve"}, args...)...)
+	server.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	output, err := server.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	server.Stderr = server.Stdout
+	if err := server.Start(); err != nil {
+		return err
+	}
+	var said []string
+	for lines := bufio.NewScanner(output); lines.Scan(); said = append(said, lines.Text()) {
+		if lines.Text() == inEffect {
+			return nil
+		}
+	}
+	return errors.New(strings.TrimPrefix(strings.Join(said, "\n"), "relapse-agent: "))
+}
+
+// fault is in effect. undo ends it, and linger, if set, then serves what is still open.
+type fault struct {
+	undo   func() error
+	linger func()
+}
+
+func serve(ctx context.Context, id, text string) error {
+	var spec protocol.Chaos
+	if err := json.Unmarshal([]byte(text), &spec); err != nil {
+		return err
+	}
+	signal.Ignore(syscall.SIGPIPE) // nobody reads its output for long
+	stopped, release := signal.NotifyContext(ctx, syscall.SIGTERM)
+	defer release()
+	if err := os.WriteFile(pidFile(id), fmt.Append(nil, os.Getpid()), 0o600); err != nil {
+		return err
+	}
+	f, err := begin(ctx, id, spec)
+	if err != nil {
+		return errors.Join(err, os.Remove(pidFile(id)))
+	}
+	fmt.Println(inEffect)
+	<-stopped.Done()
+	if err := f.undo(); err != nil {
+		return errors.Join(err, os.WriteFile(pidFile(id), []byte(err.Error()), 0o600))
+	}
+	if err = os.Remove(pidFile(id)); f.linger != nil {
+		f.linger()
+	}
+	return err
+}
+
+func begin(ctx context.Context, id string, spec protocol.Chaos) (fault, error) {
+	switch {
+	case spec.Delay != nil:
+		return delayPackets(ctx, *spec.Delay)
+	case spec.DNS != nil:
+		return spoilNames(ctx, id, *spec.DNS)
+	case spec.Stress != nil:
+		return stress(ctx, *spec.Stress)
+	case spec.IO != nil:
+		return spoilFolder(*spec.IO)
+	}
+	return fault{}, errors.New("no fault was given")
+}
+
+// stop is safe for a fault that never started.
+func stop(ctx context.Context, id string) error {
+	for signal := syscall.SIGTERM; ctx.Err() == nil; signal = 0 {
+		content, err := os.ReadFile(pidFile(id))
+		if errors.Is(err, os.ErrNotExist) {
+			return nil
+		}
+		pid, notNumber := strconv.Atoi(string(content))
+		if notNumber != nil && len(content) > 0 {
+			return errors.New(string(content))
+		}
+		if notNumber == nil && syscall.Kill(pid, signal) != nil {
+			return os.RemoveAll(pidFile(id)) // it has died, and its fault with it
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,166 @@
+//go:build linux
+
+package chaos
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+)
+
+// dnsRules has a file for each DNS fault of the node. The relay of the latest gets every query, and so reads them all.
+const dnsRules = "/run/relapse-dns"
+
+const dnsTimeout = 5 * time.Second
+
+// spoilNames puts a relay between the node's pods and the cluster's DNS server.
+func spoilNames(ctx context.Context, id string, spec protocol.DNS) (fault, error) {
+	var listen net.ListenConfig
+	streams, err := listen.Listen(ctx, "tcp", spec.Address+":0")
+	if err != nil {
+		return fault{}, err
+	}
+	packets, err := listen.ListenPacket(ctx, "udp", spec.Address+":0")
+	if err != nil {
+		return fault{}, err
+	}
+	go serveDNSStreams(ctx, streams)
+	go serveDNSPackets(ctx, packets)
+	redirect := func(action string) error {
+		for _, to := range []net.Addr{streams.Addr(), packets.LocalAddr()} {
+			output, err := exec.CommandContext(ctx, "iptables", "-w", "-t", "nat", action, "PREROUTING", "-d", protocol.DNSServiceIP,
+				"-p", to.Network(), "--dport", "53", "-j", "DNAT", "--to-destination", to.String()).CombinedOutput()
+			if err != nil {
+				return fmt.Errorf("iptables: %w: %s", err, output)
+			}
+		}
+		// A client that keeps its socket would keep its old way. This fails if there is none.
+		_ = exec.CommandContext(ctx, "conntrack", "-D", "-p", "udp", "--orig-dst", protocol.DNSServiceIP).Run()
+		return nil
+	}
+	rule, _ := json.Marshal(spec) // plain data
+	file := filepath.Join(dnsRules, id)
+	undo := func() error { return errors.Join(os.Remove(file), redirect("-D")) }
+	if err := errors.Join(os.MkdirAll(dnsRules, 0o700), os.WriteFile(file, rule, 0o600), redirect("-I")); err != nil {
+		_ = undo() // as far as it got
+		return fault{}, err
+	}
+	return fault{undo: undo}, nil
+}
+
+func serveDNSPackets(ctx context.Context, packets net.PacketConn) {
+	for {
+		query := make([]byte, 4096)
+		n, from, err := packets.ReadFrom(query)
+		if err != nil {
+			return
+		}
+		go func() {
+			if answer := resolve(ctx, "udp", query[:n]); answer != nil {
+				_, _ = packets.WriteTo(answer, from) // the client asks again
+			}
+		}()
+	}
+}
+
+func serveDNSStreams(ctx context.Context, streams net.Listener) {
+	for {
+		conn, err := streams.Accept()
+		if err != nil {
+			return
+		}
+		go func() {
+			defer conn.Close()
+			for query := readFrame(conn); query != nil; query = readFrame(conn) {
+				if answer := resolve(ctx, "tcp", query); answer != nil {
+					_, _ = conn.Write(frame(answer)) // the next read reports it
+				}
+			}
+		}()
+	}
+}
+
+func frame(message []byte) []byte {
+	return append(binary.BigEndian.AppendUint16(nil, uint16(len(message))), message...)
+}
+
+func readFrame(from io.Reader) []byte {
+	var length uint16
+	if binary.Read(from, binary.BigEndian, &length) != nil {
+		return nil
+	}
+	message := make([]byte, length)
+	if _, err := io.ReadFull(from, message); err != nil {
+		return nil
+	}
+	return message
+}
+
+// resolve returns the answer to a query, or nil for none.
+func resolve(ctx context.Context, network string, query []byte) []byte {
+	files, _ := filepath.Glob(dnsRules + "/*") // the pattern is valid
+	for _, file := range files {
+		var rule protocol.DNS
+		if json.Unmarshal([]byte(readText("%s", file)), &rule) != nil {
+			continue // it has just been undone
+		}
+		if answer, matched := spoil(rule, query); matched {
+			return answer
+		}
+	}
+	conn, err := (&net.Dialer{Timeout: dnsTimeout}).DialContext(ctx, network, protocol.DNSServiceIP+":53")
+	if err != nil {
+		return nil
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(dnsTimeout))
+	if network == "tcp" {
+		_, _ = conn.Write(frame(query)) // the read reports it
+		return readFrame(conn)
+	}
+	_, _ = conn.Write(query)
+	answer := make([]byte, 65535)
+	n, err := conn.Read(answer)
+	if err != nil {
+		return nil
+	}
+	return answer[:n]
+}
+
+// spoil returns a rule's answer, if the query's name matches it with or without a search domain.
+func spoil(rule protocol.DNS, query []byte) (answer []byte, matched bool) {
+	var message dnsmessage.Message
+	if message.Unpack(query) != nil || len(message.Questions) == 0 {
+		return nil, false
+	}
+	name, pattern := strings.ToLower(message.Questions[0].Name.String()), strings.ToLower(strings.TrimSuffix(rule.Name, "."))
+	whole, _ := path.Match(pattern, name)
+	if qualified, _ := path.Match(pattern+".*", name); !whole && !qualified {
+		return nil, false
+	}
+	message.Response, message.RecursionAvailable, message.Additionals = true, true, nil
+	switch rule.Answer {
+	case "nxdomain":
+		message.RCode = dnsmessage.RCodeNameError
+	case "servfail":
+		message.RCode = dnsmessage.RCodeServerFailure
+	default:
+		return nil, true
+	}
+	answer, _ = message.Pack() // it was unpacked a moment ago
+	return answer, true
+}

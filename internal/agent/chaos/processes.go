@@ -1,0 +1,143 @@
+//go:build linux
+
+package chaos
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+)
+
+// readText returns a small system file, or nothing if it cannot be read.
+func readText(format string, args ...any) string {
+	content, _ := os.ReadFile(fmt.Sprintf(format, args...))
+	return strings.TrimSpace(string(content))
+}
+
+func allProcesses() (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	slices.Sort(pids)
+	return pids
+}
+
+// processesOf lists the living processes in the cgroup of a container, or of a pod, by its ID.
+func processesOf(id string) []int {
+	return slices.DeleteFunc(allProcesses(), func(pid int) bool {
+		cgroups := strings.ReplaceAll(readText("/proc/%d/cgroup", pid), "_", "-") // as systemd writes a UID
+		_, ended := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+		// cri-o's monitor has the container's ID in its cgroup too.
+		return id == "" || !strings.Contains(cgroups, id) || ended != nil || readText("/proc/%d/comm", pid) == "conmon"
+	})
+}
+
+func kill(ctx context.Context, containers []string) error {
+	for first := true; ctx.Err() == nil; first = false {
+		var pids []int
+		for _, id := range containers {
+			pids = append(pids, processesOf(id)...)
+		}
+		switch {
+		case len(pids) == 0 && first:
+			return errors.New("the pod has no running container")
+		case len(pids) == 0:
+			return nil
+		}
+		for _, pid := range pids {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // it may just have ended
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return ctx.Err()
+}
+
+// stress starts a worker inside a container's cgroups, whose limits then bound it.
+func stress(ctx context.Context, spec protocol.Stress) (fault, error) {
+	pids := processesOf(spec.Container)
+	if len(pids) == 0 {
+		return fault{}, errors.New("the container is not running")
+	}
+	runtime.LockOSThread() // the worker is killed when the thread that started it ends
+	worker := exec.CommandContext(ctx, protocol.AgentPath, "chaos", "burn", fmt.Sprint(spec.CPUs), fmt.Sprint(spec.Bytes))
+	worker.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	begin, inputErr := worker.StdinPipe()
+	output, outputErr := worker.StdoutPipe()
+	if err := errors.Join(inputErr, outputErr, worker.Start()); err != nil {
+		return fault{}, err
+	}
+	if err := errors.Join(joinCgroups(worker.Process.Pid, pids[0], spec.Container), begin.Close()); err != nil {
+		return fault{}, err
+	}
+	if _, err := bufio.NewReader(output).ReadString('\n'); err != nil {
+		// To be killed for want of memory is the stress taking effect.
+		if _ = worker.Wait(); worker.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
+			return fault{}, fmt.Errorf("the stress ended with %s", worker.ProcessState)
+		}
+	}
+	return fault{undo: func() error {
+		_, _ = worker.Process.Kill(), worker.Wait() // it may have ended with its container
+		return nil
+	}}, nil
+}
+
+// joinCgroups moves a process into each cgroup that the container's member is in.
+func joinCgroups(pid, member int, container string) error {
+	joined := 0
+	err := filepath.WalkDir("/sys/fs/cgroup", func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || !strings.Contains(dir, container) {
+			return nil //nolint:nilerr // other cgroups come and go meanwhile
+		}
+		if !slices.Contains(strings.Fields(readText("%s/cgroup.procs", dir)), fmt.Sprint(member)) {
+			return nil
+		}
+		joined++
+		return os.WriteFile(dir+"/cgroup.procs", fmt.Append(nil, pid), 0)
+	})
+	if err == nil && joined == 0 {
+		err = errors.New("the container has no cgroup")
+	}
+	return err
+}
+
+// burn is the worker. It uses nothing until its input ends, which says that it is inside the cgroups.
+func burn(cpus, bytes string) error {
+	count, countErr := strconv.Atoi(cpus)
+	size, sizeErr := strconv.Atoi(bytes)
+	if err := errors.Join(countErr, sizeErr); err != nil {
+		return err
+	}
+	_, _ = os.Stdin.Read(make([]byte, 1))
+	memory := make([]byte, size)
+	for i := 0; i < size; i += os.Getpagesize() {
+		memory[i] = 1
+	}
+	runtime.GOMAXPROCS(count + 1)
+	for range count {
+		go func() {
+			for { //nolint:staticcheck,revive // spinning is its job
+			}
+		}()
+	}
+	fmt.Println(inEffect)
+	for {
+		time.Sleep(time.Hour)
+		runtime.KeepAlive(memory)
+	}
+}

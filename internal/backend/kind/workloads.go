@@ -1,0 +1,99 @@
+package kind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/distribution/reference"
+	"github.com/moby/moby/client"
+
+	"github.com/relapse-project/relapse/internal/backend/kind/engine"
+	"github.com/relapse-project/relapse/internal/backend/kind/image"
+	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// obtainImages lists all of the user's images that are missing, before anything is built or started.
+// Those of the manifests that the engine has join the spec's own.
+func (p *Plan) obtainImages(ctx context.Context) (missing error) {
+	p.spec.Images = slices.Clone(p.spec.Images)
+	for _, name := range p.spec.Images {
+		_, err := p.backend.Engine.Obtain(ctx, name)
+		missing = errors.Join(missing, err)
+	}
+	for _, found := range p.spec.Found {
+		switch _, err := p.backend.Engine.Obtain(ctx, found.Name); {
+		case err == nil:
+			p.spec.Images = append(p.spec.Images, found.Name)
+		case found.Required:
+			missing = errors.Join(missing, fmt.Errorf("%s:%d: %w", found.File, found.Line, err))
+		default:
+			progress.Sayf(ctx, "warning: %s:%d: %v", found.File, found.Line, err)
+		}
+	}
+	return missing
+}
+
+// Load gives the clusters that --keep has left the engine's present build of each image. It returns their names.
+func (b *Backend) Load(ctx context.Context, images []string) (clusters []string, err error) {
+	lease := b.Engine.Cache.NewLease()
+	defer lease.Close()
+	sites, err := b.Engine.Sites(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range sites {
+		site, free := b.Engine.ClaimSite(name)
+		if !free {
+			continue
+		}
+		if site.Kept() && !isParked(site) {
+			clusters = append(clusters, name)
+			err = errors.Join(err, load(ctx, image.Builder{Engine: b.Engine, Lease: lease}, site, images))
+		}
+		site.Release()
+	}
+	if len(clusters) == 0 {
+		return nil, failure.Inputf("no cluster is up; leave one with `relapse run --keep`")
+	}
+	return clusters, err
+}
+
+func load(ctx context.Context, builder image.Builder, site *engine.Site, images []string) error {
+	containers, err := site.Containers(ctx, client.ContainerListOptions{})
+	if err != nil {
+		return err
+	}
+	c := &Cluster{site: site}
+	for _, item := range containers {
+		if name := strings.TrimPrefix(item.Names[0], "/"+site.Name+"-"); !strings.HasPrefix(name, engine.SidecarPrefix) {
+			c.nodes = append(c.nodes, &Node{Container: site.Container(name), NodeName: name})
+		}
+	}
+	for _, name := range images {
+		folder, err := builder.Workload(ctx, name)
+		if err != nil {
+			return err
+		}
+		if err := c.loadImages(ctx, folder); err != nil {
+			return fmt.Errorf("loading image %s: %w", name, err)
+		}
+		stored, _ := reference.ParseDockerRef(scenario.StoredImage(name)) // Workload has read it
+		// With IfNotPresent, a node would go on using the build that it has.
+		err = c.eachNode(func(_ int, node *Node) error {
+			_, err := node.Run(ctx, "sh", "-ec", refreshScript, "sh", stored.String())
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("replacing image %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+const refreshScript = `systemctl -q is-active containerd || { echo "this takes containerd; use imagePullPolicy: Always"; exit 1; }
+ctr --namespace k8s.io images pull --hosts-dir /etc/containerd/certs.d "$1" >/dev/null`

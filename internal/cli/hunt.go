@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/relapse-project/relapse/internal/catalogue"
+	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/local"
+	"github.com/relapse-project/relapse/internal/report"
+	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/search/hunt"
+)
+
+// searchFlags are those that hunt and shrink have in common.
+type searchFlags struct {
+	caseName string
+	settings []string
+	options  run.Options
+}
+
+func (f *searchFlags) add(cmd *cobra.Command) {
+	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), completeScenario
+	addRunnerFlags(cmd, &f.options)
+	addVarFlag(cmd, &f.settings)
+	cmd.Flags().StringVar(&f.caseName, "case", "", "use this case's variables (default: the first case's)")
+}
+
+// load checks all that needs no engine.
+func (f *searchFlags) load(word string, releases ...string) (*scenario.Scenario, error) {
+	vars, err := parseVars(f.settings)
+	if err != nil {
+		return nil, err
+	}
+	s, err := catalogue.FindOne(word, f.caseName, vars)
+	if err != nil {
+		return nil, err
+	}
+	if s.Case.IsControl() {
+		return nil, fmt.Errorf("%s:%d: a control case leaves the trigger out; name another with --case", s.Source, s.Case.Line)
+	}
+	f.options.Dir = cmp.Or(f.options.Dir, run.NewResultsDir())
+	return s, run.CheckReleases(slices.DeleteFunc(releases, func(word string) bool { return word == "" })...)
+}
+
+func huntCommand() *cobra.Command {
+	var f searchFlags
+	var options run.HuntOptions
+	var shard string
+	cmd := &cobra.Command{
+		Use: "hunt NAME-or-DIR -k VERSION", Short: "Search for faults that break a scenario",
+		Long: "Add faults to a scenario that gives fixed, until it does not. Each finding is saved as a scenario.\n" +
+			"The exit code is 1 if there is one. The same command goes on where the last one ended.",
+		Example: "  relapse hunt ./my-operator -k 1.34 --budget 30m --out findings",
+	}
+	format := formatFlag(cmd, report.Formats...)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := f.load(args[0], options.Release)
+		if err != nil {
+			return err
+		}
+		options.Out = cmp.Or(options.Out, s.Name+"-hunt")
+		if err := checkHunt(&options, shard); err != nil {
+			return err
+		}
+		runner, err := local.Open(cmd.Context(), f.options)
+		if err != nil {
+			return err
+		}
+		defer runner.Close()
+		answer, shown, err := runner.Hunt(cmd.Context(), s, options)
+		if answer == nil {
+			return failure.AsInfrastructure(err)
+		}
+		results := &report.Report{Version: report.Version, Results: shown, Hunt: answer}
+		return finish(results, errors.Join(err, saveReports(cmd.Context(), results, f.options.Dir), results.Write(cmd.OutOrStdout(), *format)))
+	}
+	f.add(cmd)
+	flags := cmd.Flags()
+	flags.StringVarP(&options.Release, "kubernetes", "k", "", "the `release` to hunt on (default: one on which a case expects fixed, or the newest)")
+	flags.Uint64Var(&options.Seed, "seed", 1, "the same seed gives the same plan")
+	flags.DurationVar(&options.Budget, "budget", 10*time.Minute, "how long to hunt, once the images are built")
+	flags.StringVar(&options.Out, "out", "", "the `folder` for findings and for the hunt's state (default: NAME-hunt)")
+	flags.StringSliceVar(&options.Kinds, "faults", nil, "try only these `faults`: "+strings.Join(hunt.Kinds, ", "))
+	flags.BoolVar(&options.First, "first", false, "stop at the first finding, and shrink it with the rest of the budget")
+	flags.StringVar(&shard, "shard", "", "try only part `I/N` of the plan")
+	return cmd
+}
+
+func checkHunt(options *run.HuntOptions, shardText string) error {
+	shard, err := parseShard(shardText)
+	if err != nil {
+		return err
+	}
+	if options.Shard, options.Shards = 1, 1; shard != nil {
+		options.Shard, options.Shards = shard.Index, shard.Count
+	}
+	for _, kind := range options.Kinds {
+		if !slices.Contains(hunt.Kinds, kind) {
+			return fmt.Errorf("a hunt has no fault %q%s", kind, scenario.Suggest(kind, hunt.Kinds))
+		}
+	}
+	if options.Budget <= 0 {
+		return errors.New("--budget must be above 0, like 10m")
+	}
+	if _, err := os.Stat(filepath.Join(options.Out, run.HuntFile)); err == nil {
+		return nil
+	}
+	return checkNewFolder(options.Out)
+}

@@ -1,0 +1,177 @@
+// Package render turns Helm charts and kustomize folders into manifests, with those tools' own libraries.
+// It reads only the files that it is given, and fetches nothing.
+package render
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+)
+
+// IsKustomization says whether a folder has a kustomization file.
+func IsKustomization(files fs.FS, dir string) bool {
+	return slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool {
+		_, err := fs.Stat(files, path.Join(dir, name))
+		return err == nil
+	})
+}
+
+// Kustomize builds a folder as `kubectl kustomize` does. It also returns each file that it read.
+func Kustomize(files fs.FS, dir string) (manifests []byte, read map[string][]byte, err error) {
+	if !IsKustomization(files, dir) {
+		return nil, nil, fmt.Errorf("%s has no kustomization.yaml; use apply for plain manifests", dir)
+	}
+	source := &lazyFiles{FileSystem: filesys.MakeFsInMemory(), from: files, read: map[string][]byte{}}
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	built, err := krusty.MakeKustomizer(options).Run(source, path.Join(root, dir))
+	if source.refused != nil {
+		return nil, nil, source.refused // kustomize hides it behind a missing file
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("kustomize: %s", strings.ReplaceAll(err.Error(), root+"/", ""))
+	}
+	manifests, err = built.AsYaml()
+	return manifests, source.read, err
+}
+
+// root is where kustomize finds the files. It is not /, so that a path which climbs out of them finds nothing.
+const root = "/relapse-files"
+
+// maxReadBytes limits what one build reads.
+const maxReadBytes = 64 << 20
+
+// lazyFiles copies each file into kustomize's memory file system when it is first asked for.
+type lazyFiles struct {
+	filesys.FileSystem
+	from    fs.FS
+	read    map[string][]byte
+	size    int64
+	refused error
+}
+
+func (l *lazyFiles) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
+	l.bring(name)
+	return l.FileSystem.CleanedAbs(name)
+}
+
+func (l *lazyFiles) Exists(name string) bool {
+	l.bring(name)
+	return l.FileSystem.Exists(name)
+}
+
+func (l *lazyFiles) IsDir(name string) bool {
+	l.bring(name)
+	return l.FileSystem.IsDir(name)
+}
+
+func (l *lazyFiles) ReadFile(name string) ([]byte, error) {
+	if l.bring(name); l.refused != nil {
+		return nil, l.refused
+	}
+	return l.FileSystem.ReadFile(name)
+}
+
+func (l *lazyFiles) bring(name string) {
+	inside, found := strings.CutPrefix(path.Clean(name)+"/", root+"/")
+	if !found || l.refused != nil || l.FileSystem.Exists(name) {
+		return
+	}
+	inside = path.Clean(inside)
+	info, err := fs.Stat(l.from, inside)
+	switch {
+	case err != nil: // kustomize reports it
+	case info.IsDir():
+		l.refused = l.MkdirAll(name)
+	case !info.Mode().IsRegular():
+		l.refused = fmt.Errorf("%s is not a plain file", inside)
+	default:
+		l.refused = l.bringFile(inside, info.Size())
+	}
+}
+
+func (l *lazyFiles) bringFile(name string, size int64) error {
+	if l.size += size; l.size > maxReadBytes {
+		return fmt.Errorf("with %s, the files are over the limit of %d MiB", name, maxReadBytes>>20)
+	}
+	content, err := fs.ReadFile(l.from, name)
+	if err != nil {
+		return err
+	}
+	isKustomization := slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
+	if err := l.checkLocal(name, string(content), isKustomization); err != nil {
+		return err
+	}
+	l.read[name] = content
+	return l.WriteFile(path.Join(root, name), content)
+}
+
+var (
+	// The values of folderKeys may be git repositories, and those of fileKeys may be URLs.
+	folderKeys = strings.Fields("resources bases components generators transformers validators")
+	fileKeys   = strings.Fields("path paths files envs env crds configurations patchesStrategicMerge targetFilePath")
+)
+
+// checkLocal refuses what kustomize would download, or clone with the host's git. Its library has no switch for that.
+func (l *lazyFiles) checkLocal(file, text string, isKustomization bool) error {
+	if !isKustomization && !strings.Contains(text, "builtin") {
+		return nil
+	}
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		var header struct {
+			APIVersion string `yaml:"apiVersion"`
+		}
+		if decoder.Decode(&document) != nil {
+			return nil // the end, or a mistake that kustomize reports
+		}
+		if _ = document.Decode(&header); !isKustomization && header.APIVersion != "builtin" {
+			continue
+		}
+		var plain any
+		if document.Decode(&plain) != nil {
+			return fmt.Errorf("%s:%d: this cannot be read as YAML; check it for a repeated key", file, document.Line)
+		}
+		if err := l.checkValues(file, "", plain, isKustomization); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *lazyFiles) checkValues(file, key string, value any, top bool) error {
+	isKey := func(known string) bool { return strings.EqualFold(known, key) }
+	switch value := value.(type) {
+	case map[string]any:
+		for inner, item := range value {
+			if err := l.checkValues(file, inner, item, top && key == ""); err != nil {
+				return err
+			}
+		}
+	case []any:
+		for _, item := range value {
+			if err := l.checkValues(file, key, item, top); err != nil {
+				return err
+			}
+		}
+	case string:
+		if strings.Contains(value, "apiVersion") && strings.Contains(value, ":") && strings.ContainsAny(value, "\n{") {
+			return l.checkLocal(file, value, false) // it is written inline
+		}
+		_, missing := fs.Stat(l.from, path.Join(path.Dir(file), value))
+		switch mayClone := top && slices.ContainsFunc(folderKeys, isKey); {
+		case (mayClone || slices.ContainsFunc(fileKeys, isKey)) && strings.Contains(value, "://"),
+			mayClone && (strings.Contains(value, "@") || strings.HasPrefix(value, "github.com")):
+			return fmt.Errorf("%s: %s names %s, and relapse downloads nothing; copy it in with `kustomize localize`", file, key, value)
+		case mayClone && missing != nil:
+			return fmt.Errorf("%s: %s names %s, which is not there or is outside the scenario's folder", file, key, value)
+		}
+	}
+	return nil
+}

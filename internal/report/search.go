@@ -1,0 +1,182 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/relapse-project/relapse/internal/result"
+)
+
+// item is one difference of a comparison, or one finding of a hunt.
+type item struct {
+	Title string
+	Lines []string
+}
+
+// answer is what a bisect, a comparison or a hunt has found, in a shape that every format can render.
+type answer struct {
+	Headline string
+	// Failed is set if there are items that need attention, and Unknown if there is no answer.
+	Failed, Unknown bool
+	Items           []item
+	Notes           []string
+}
+
+// answer is nil for plain runs.
+func (r *Report) answer() *answer {
+	switch {
+	case r.Compare != nil:
+		return compareAnswer(r.Compare)
+	case r.Hunt != nil:
+		return huntAnswer(r.Hunt)
+	}
+	return nil
+}
+
+func count(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprintf("%d %ss", n, thing)
+}
+
+func compareAnswer(c *result.Comparison) *answer {
+	where, from, to := fmt.Sprintf("between %s and %s", c.From, c.To), "on "+c.From, "on "+c.To
+	if c.Upgrade {
+		where, from, to = fmt.Sprintf("in the upgrade from %s to %s", c.From, c.To), "before", "after"
+	}
+	a := &answer{Headline: count(len(c.Differences), "difference") + " " + where, Failed: len(c.Differences) > 0}
+	switch {
+	case c.Problem != "":
+		a.Headline, a.Unknown = "No answer: "+c.Problem, true
+	case !a.Failed && len(c.Broken) > 0:
+		a.Headline, a.Unknown = "No answer: nothing differs "+where+", but the application does not work on either", true
+	case !a.Failed:
+		a.Headline = "No difference " + where
+	}
+	for _, d := range c.Differences {
+		title := result.Place(d.Object, d.Namespace) + ": " + d.What
+		if d.Normal {
+			title += " (normal)"
+		}
+		a.Items = append(a.Items, item{title, []string{from + ": " + d.From, to + ": " + d.To}})
+	}
+	for _, broken := range c.Broken {
+		a.Notes = append(a.Notes, "On both releases, "+broken)
+	}
+	if c.Normal > 0 {
+		a.Notes = append(a.Notes, fmt.Sprintf("Left out as normal between releases: %s. Add --all to see everything.", count(c.Normal, "difference")))
+	}
+	if c.Unconfirmed > 0 {
+		a.Notes = append(a.Notes, fmt.Sprintf("Left out because a second run did not show it: %s.", count(c.Unconfirmed, "difference")))
+	}
+	if folder := shellescape.Quote(c.Scenario); c.Scenario != "" && c.Upgrade {
+		a.Notes = append(a.Notes, "To try another target, run: relapse run "+folder+" -k VERSION")
+	} else if c.Scenario != "" {
+		a.Notes = append(a.Notes, fmt.Sprintf("To find the release, run: relapse bisect %s --good %s --bad %s", folder, c.From, c.To))
+	}
+	return a
+}
+
+func huntAnswer(h *result.Hunt) *answer {
+	a := &answer{Headline: fmt.Sprintf("%s on %s: %s", h.Scenario, h.Kubernetes, count(len(h.Findings), "finding")), Failed: len(h.Findings) > 0}
+	if a.Unknown = h.Problem != ""; a.Unknown {
+		a.Headline = "No answer: " + h.Problem
+	}
+	for _, f := range h.Findings {
+		lines := slices.Clone(f.Evidence)
+		for _, other := range f.Also {
+			lines = append(lines, "also seen with "+other)
+		}
+		a.Items = append(a.Items, item{strings.Join(f.Faults, " and "), append(lines, "to see it again, run: relapse run "+shellescape.Quote(f.Folder))})
+	}
+	var fates, counts []string
+	for _, attempt := range h.Attempts {
+		fates = append(fates, attempt.Fate)
+	}
+	slices.Sort(fates)
+	for _, fate := range slices.Compact(slices.Clone(fates)) {
+		counts = append(counts, fmt.Sprintf("%s: %d", fate, len(slices.DeleteFunc(slices.Clone(fates), func(other string) bool { return other != fate }))))
+	}
+	if len(h.Attempts) > 0 {
+		a.Notes = append(a.Notes, fmt.Sprintf("Tried %d of %d candidates with seed %d (%s).", len(h.Attempts), h.Planned, h.Seed, strings.Join(counts, ", ")))
+	}
+	if len(h.Attempts) < h.Planned {
+		a.Notes = append(a.Notes, "To try the rest, run the same command again.")
+	}
+	return a
+}
+
+func (a *answer) exitCode() int {
+	switch {
+	case a.Failed:
+		return ExitContradicted
+	case a.Unknown:
+		return ExitUndecided
+	}
+	return 0
+}
+
+func (a *answer) writeText(out io.Writer) {
+	indented(out, "", "  ", a.Headline)
+	for _, found := range a.Items {
+		indented(out, "\n", "", found.Title)
+		for _, line := range found.Lines {
+			indented(out, "  ", "    ", line)
+		}
+	}
+	if len(a.Notes) > 0 {
+		indented(out, "\n", "", strings.Join(a.Notes, "\n"))
+	}
+}
+
+func (a *answer) writeMarkdown(out io.Writer) error {
+	var page strings.Builder
+	fmt.Fprintf(&page, "## relapse: %s\n", inline(a.Headline))
+	for _, found := range a.Items {
+		fmt.Fprintf(&page, "\n### %s\n\n%s", inline(found.Title), fenced(Printable(strings.Join(found.Lines, "\n"))))
+	}
+	for _, note := range a.Notes {
+		fmt.Fprintf(&page, "\n%s\n", inline(note))
+	}
+	_, err := io.WriteString(out, page.String())
+	return err
+}
+
+func (a *answer) suite() junitSuite {
+	headline := Printable(a.Headline)
+	c := junitCase{Class: "relapse", Name: headline, Output: Printable(strings.Join(a.Notes, "\n"))}
+	suite := junitSuite{Name: "relapse", Failures: len(a.Items)}
+	if a.Unknown {
+		c.Error, suite.Errors = &junitProblem{headline}, 1
+	}
+	suite.Cases = append(suite.Cases, c)
+	for _, found := range a.Items {
+		title := Printable(found.Title)
+		suite.Cases = append(suite.Cases, junitCase{Class: "relapse", Name: title, Failure: &junitProblem{title}, Output: Printable(strings.Join(found.Lines, "\n"))})
+	}
+	return suite
+}
+
+// WriteShrink prints a shrink's answer.
+func WriteShrink(out io.Writer, s result.Shrink) {
+	size := func(s result.Size) string {
+		return fmt.Sprintf("%s, %s and %s", count(s.Steps, "step"), count(s.Objects, "object"), count(s.Lines, "line"))
+	}
+	fmt.Fprintf(out, "wrote %s after %s\n  from %s\n  to   %s\n", s.Out, count(s.Runs, "run"), size(s.Before), size(s.After))
+	if s.Good != "" {
+		fmt.Fprintf(out, "It still gives fixed on %s.\n", s.Good)
+	} else {
+		fmt.Fprintln(out, "It was not checked on a release without the bug; name one with --good.")
+	}
+	if s.Tries > 1 {
+		fmt.Fprintf(out, "The bug does not show in every run, so each candidate got up to %d.\n", s.Tries)
+	}
+	if !s.Complete {
+		fmt.Fprintln(out, "This is the best so far. To go on, shrink that folder.")
+	}
+}

@@ -1,0 +1,186 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// DNSFault gives pods a wrong answer for some names.
+type DNSFault struct {
+	Name   string `yaml:"name" required:"true" doc:"The name, with or without its search domain; * matches anything."`
+	Answer string `yaml:"answer" required:"true" enum:"nxdomain,servfail,timeout"`
+}
+
+// Stress uses processors or memory inside a container's cgroup.
+type Stress struct {
+	In        string `yaml:"in" required:"true" doc:"pod/NAME, or a workload such as deployment/NAME."`
+	Container string `yaml:"container" doc:"For a pod with several. Default: the one that kubectl takes."`
+	CPU       int    `yaml:"cpu" doc:"How many threads spin, at most 8."`
+	Memory    string `yaml:"memory" doc:"How much is held, at most 2Gi."`
+}
+
+// IOFault makes reads and writes under a folder of a node fail, or wait.
+type IOFault struct {
+	Path    string   `yaml:"path" required:"true"`
+	Error   string   `yaml:"error" enum:"EIO,EACCES,ENOSPC,EDQUOT,EROFS" doc:"The last three hit only writes."`
+	Latency Duration `yaml:"latency" doc:"Added to each read and write."`
+}
+
+// APIFault disturbs one client's requests to the API server.
+type APIFault struct {
+	Client   string `yaml:"client" required:"true" doc:"kubelet, controller-manager, scheduler, kube-proxy, pod/NAME or a workload such as deployment/NAME."`
+	Verb     string `yaml:"verb" enum:"get,list,watch,create,update,patch,delete,deletecollection" doc:"Default: any."`
+	Resource string `yaml:"resource" doc:"As in a role, such as pods or pods/status. Default: any."`
+	Name     string `yaml:"name" doc:"The object's, where the request's path has one; * matches anything."`
+	After    int    `yaml:"after" doc:"So many matching requests are let through first."`
+	Times    int    `yaml:"times" doc:"At most so many are hit. Default: all, or one for crash."`
+
+	Error     int      `yaml:"error" action:"true" doc:"The HTTP status that the client gets. The request does not happen."`
+	Latency   Duration `yaml:"latency" action:"true"`
+	LoseReply bool     `yaml:"loseReply" action:"true" doc:"The write happens, and the client sees a timeout."`
+	Stale     bool     `yaml:"stale" action:"true" doc:"The client's watches are held back."`
+	Crash     bool     `yaml:"crash" action:"true" doc:"The client is killed right after the write."`
+}
+
+// podForms are the targets that mean pods.
+var podForms = []string{"pod/", "deployment/", "statefulset/", "daemonset/", "job/", "service/"}
+
+// IsPods says whether a fault's target means pods.
+func IsPods(target string) bool {
+	return slices.ContainsFunc(podForms, func(form string) bool { return strings.HasPrefix(target, form) })
+}
+
+// Pods is the pods that one of the fault's targets means.
+func (f Fault) Pods(target string) Subject { return podSubject(target, "", f.Namespace) }
+
+func (f *Fault) targets() []*string {
+	if t := f.Traffic(); t != nil {
+		return []*string{&t.To, &t.From}
+	}
+	return []*string{f.target()}
+}
+
+func faultScope(s Step) scope {
+	f := s.Fault
+	found := scope{beyond: "a fault", machine: true, opaque: f.Write != nil, services: f.DNS != nil}
+	for _, target := range f.targets() {
+		if IsPods(*target) {
+			found.objects = append(found.objects, f.Pods(*target))
+		}
+	}
+	return found
+}
+
+// TracesAPI says whether requests go through relapse's proxy.
+func (s *Scenario) TracesAPI() bool {
+	return s.Cluster.RecordWrites || slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.Fault != nil && step.Fault.API != nil })
+}
+
+// Bytes is the memory to hold, or -1 if that is not valid.
+func (s Stress) Bytes() int64 {
+	size, err := resource.ParseQuantity(cmp.Or(s.Memory, "0"))
+	if err != nil || s.Memory != "" && size.Value() < 1<<20 || size.Value() > 2<<30 {
+		return -1
+	}
+	return size.Value()
+}
+
+func stressMistake(f Fault) string {
+	switch s := f.Stress; {
+	case s.Bytes() < 0:
+		return fmt.Sprintf("%q is not a size from 1Mi to 2Gi; write it like 64Mi", s.Memory)
+	case s.CPU < 0 || s.CPU > 8 || s.CPU == 0 && s.Memory == "":
+		return "stress needs memory, or a cpu from 1 to 8"
+	}
+	return ""
+}
+
+func describeStress(f Fault) string {
+	var parts []string
+	if f.Stress.CPU > 0 {
+		parts = append(parts, fmt.Sprint(f.Stress.CPU, " cpu"))
+	}
+	return fmt.Sprintf("stress %s with %s", f.Stress.In, strings.Join(append(parts, strings.Fields(f.Stress.Memory)...), " and "))
+}
+
+var dnsPattern = regexp.MustCompile(`^[\w*.-]+$`)
+
+func dnsMistake(f Fault) string {
+	if !dnsPattern.MatchString(withPlaceholders(f.DNS.Name)) || strings.HasPrefix(f.DNS.Name, ".") {
+		return fmt.Sprintf("%q is not a DNS name; write it like db or *.shop, where * matches anything", f.DNS.Name)
+	}
+	return ""
+}
+
+// ownFolders are what a node runs on, and what it shares with the host's kernel.
+var ownFolders = regexp.MustCompile(`^/((proc|sys|dev|relapse)(/.*)?|run|usr|bin|lib|sbin|etc|var|var/lib)?$`)
+
+func ioMistake(f Fault) string {
+	switch {
+	case f.IO.Error == "" && f.IO.Latency == 0:
+		return "io needs error or latency"
+	case ownFolders.MatchString(path.Clean(f.IO.Path)):
+		return f.IO.Path + " is the node's own; name the folder of a volume, such as /data"
+	}
+	return ""
+}
+
+func describeIO(f Fault) string {
+	if f.IO.Error == "" {
+		return fmt.Sprintf("delay I/O in %s by %s", f.IO.Path, f.IO.Latency)
+	}
+	return fmt.Sprintf("fail I/O in %s with %s", f.IO.Path, f.IO.Error)
+}
+
+var resourceName = regexp.MustCompile(`^([a-z0-9*]+s|[a-z0-9]*\*)(/[a-z*]+)?$`)
+
+func apiMistake(f Fault) string {
+	a := f.API
+	_, badName := path.Match(a.Name, "")
+	switch reads := slices.Contains([]string{"get", "list", "watch"}, a.Verb); {
+	case a.Error != 0 && (a.Error < 400 || a.Error > 599):
+		return "error must be an HTTP status from 400 to 599"
+	case a.After < 0 || a.Times < 0:
+		return "after and times cannot be negative"
+	case a.Resource != "" && !resourceName.MatchString(withPlaceholders(a.Resource)) && !HasVariable(a.Resource):
+		return fmt.Sprintf("%q is not a resource; write it as a role does, like pods or pods/status", a.Resource)
+	case badName != nil, a.Name != "" && slices.Contains([]string{"create", "list", "watch"}, a.Verb) && !strings.Contains(a.Resource, "/"):
+		return "name must be a name like web or web-*, and goes with get, update, patch and delete"
+	case a.Stale && a.Verb != "" && a.Verb != "watch":
+		return "stale holds back watches; remove verb"
+	case (a.LoseReply || a.Crash) && reads:
+		return "loseReply and crash go with a write; use create, update, patch or delete"
+	case a.Crash && a.Client == KubeProxy:
+		return "crash cannot take kube-proxy"
+	}
+	return ""
+}
+
+func describeAPI(f Fault) string {
+	a := f.API
+	requests := fmt.Sprintf("%s by %s", cmp.Or(oneLine(a.Verb, a.Resource, a.Name), "requests"), a.Client)
+	text := "crash after " + requests
+	switch {
+	case a.Error != 0:
+		text = fmt.Sprintf("answer %s with %d", requests, a.Error)
+	case a.Latency > 0:
+		text = fmt.Sprintf("delay %s by %s", requests, a.Latency)
+	case a.LoseReply:
+		text = "lose the reply to " + requests
+	case a.Stale:
+		text = fmt.Sprintf("hold back the watches of %s on %s", a.Client, cmp.Or(a.Resource, "everything"))
+	}
+	if a.After > 0 {
+		text += fmt.Sprintf(", after the first %d", a.After)
+	}
+	if a.Times > 0 {
+		text += fmt.Sprintf(", at most %d", a.Times)
+	}
+	return text
+}

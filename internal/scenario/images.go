@@ -1,0 +1,80 @@
+package scenario
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+var builtInImage = regexp.MustCompile(`^((docker\.io/)?((library/)?busybox|relapse/agent)|(registry\.k8s\.io|k8s\.gcr\.io)/pause)(:|$)`)
+
+// BuiltInImage says whether every node has an image, under any tag.
+func BuiltInImage(name string) bool { return builtInImage.MatchString(StoredImage(name)) }
+
+// StoredImage is the name under which nodes have an image. A digest becomes a tag, since a node's store
+// keeps layers unpacked, and so under other digests.
+func StoredImage(name string) string {
+	repository, digest, pinned := strings.Cut(name, "@")
+	if !pinned {
+		return name
+	}
+	if colon := strings.LastIndex(repository, ":"); colon > strings.LastIndex(repository, "/") {
+		repository = repository[:colon]
+	}
+	return repository + ":" + strings.ReplaceAll(digest, ":", "-")
+}
+
+// FoundImage is an image that a manifest names.
+type FoundImage struct {
+	Name, File string
+	Line       int
+	// Required is set for an application's. A bug report's manifest may name an image that no pod ever starts.
+	Required bool
+}
+
+// eachImage visits the image of each container, at any depth.
+func eachImage(root *yaml.Node, visit func(*yaml.Node)) {
+	eachValue(root, func(node *yaml.Node) {
+		for _, key := range []string{"initContainers", "containers", "ephemeralContainers"} {
+			for _, container := range Child(node, key).Content {
+				if image := Child(container, "image"); image.Value != "" {
+					visit(image)
+				}
+			}
+		}
+	})
+}
+
+// AboutPulls says whether an observation mentions pulls, so that a missing image may be what is tested.
+func (s *Scenario) AboutPulls() bool {
+	return slices.ContainsFunc(s.Observations(), func(o Observation) bool { return strings.Contains(strings.ToLower(o.String()), "pull") })
+}
+
+// FoundImages lists the images of the manifests that are neither built in nor listed under `images`.
+func (s *Scenario) FoundImages() (found []FoundImage) {
+	if s.AboutPulls() {
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, step := range s.AllSteps() {
+		required := step.asWritten || len(s.Bug) == 0 || len(s.Namespaces) > 0
+		for _, m := range step.Manifests {
+			eachImage(m.Body.node, func(image *yaml.Node) {
+				name := image.Value
+				if !seen[name] && !BuiltInImage(name) && !HasVariable(name) && !slices.Contains(s.Images, name) && !step.Delivery().DryRun {
+					found, seen[name] = append(found, FoundImage{name, m.File, image.Line, required}), true
+				}
+			})
+		}
+	}
+	return found
+}
+
+// WithStoredImages returns the manifest with each image under its StoredImage name.
+func (m Manifest) WithStoredImages() Manifest {
+	m.Body.node = Vars{}.expandNode(m.Body.node)
+	eachImage(m.Body.node, func(image *yaml.Node) { image.Value = StoredImage(image.Value) })
+	return m
+}

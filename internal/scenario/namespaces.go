@@ -1,0 +1,98 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// KeepsNamespace says whether a manifest's namespace is honoured even if the scenario does not list it.
+func KeepsNamespace(namespace string) bool { return strings.HasPrefix(namespace, "kube-") }
+
+func ownNamespace(namespace string) bool { return namespace == "" || namespace == "((namespace))" }
+
+// KeptNamespaces lists those that the run creates besides its own: the listed ones, and those that an
+// application's folder, kustomization or chart names.
+func (s *Scenario) KeptNamespaces() []string {
+	kept := slices.Clone(s.Namespaces)
+	for _, step := range s.AllSteps() {
+		for _, m := range step.Manifests {
+			if step.asWritten && !m.Ref().ClusterWide() {
+				kept = append(kept, m.Namespace)
+			}
+		}
+		if step.Helm != nil {
+			kept = append(kept, step.Helm.Namespace)
+		}
+	}
+	slices.Sort(kept)
+	return slices.DeleteFunc(slices.Compact(kept), func(name string) bool { return ownNamespace(name) || HasVariable(name) })
+}
+
+// placeManifests says where each manifest lands. kubectl decides that by itself.
+func (s *Scenario) placeManifests() {
+	kept := s.KeptNamespaces()
+	for _, step := range s.AllSteps() {
+		for i, m := range step.Manifests {
+			if step.Kubectl == nil && (KeepsNamespace(m.Namespace) || slices.Contains(kept, m.Namespace)) {
+				step.Manifests[i].Home = m.Namespace
+			}
+		}
+	}
+}
+
+// moved says whether the manifest names a namespace, and lands in the run's own all the same.
+func (m Manifest) moved() bool {
+	return !ownNamespace(m.Namespace) && m.Home == "" && !m.Ref().ClusterWide()
+}
+
+// Notes says where a run does not do just what the files say.
+func (s *Scenario) Notes() (notes []string) {
+	var moved []string
+	for _, m := range s.Manifests() {
+		if m.moved() && !slices.Contains(moved, m.Namespace) {
+			moved = append(moved, m.Namespace)
+		}
+	}
+	if list := strings.Join(moved, ", "); list != "" {
+		notes = append(notes, fmt.Sprintf("the objects of namespace %s go into the run's own; to keep them there, add `namespaces: [%[1]s]`", list))
+	}
+	for _, step := range s.AllSteps() {
+		if len(step.leftOut) > 0 && !step.Delivery().DryRun {
+			notes = append(notes, fmt.Sprintf("%s does not run these hooks: %s", step, strings.Join(step.leftOut, ", ")))
+		}
+	}
+	for _, image := range s.FoundImages() {
+		if stored := StoredImage(image.Name); stored != image.Name {
+			notes = append(notes, fmt.Sprintf("pods get %s as %s, since a node's store changes an image's digest", image.Name, stored))
+		}
+	}
+	return notes
+}
+
+func (v validator) checkNamespaceName(line int, name string) {
+	if len(validation.IsDNS1123Label(name)) > 0 || strings.HasPrefix(name, "run-") {
+		v.addf(line, "%q cannot be a namespace; use lower-case letters, digits and dashes, and do not start with run-", name)
+	}
+}
+
+// checkNamespaces refuses two objects that would become one in the run's namespace.
+func (v validator) checkNamespaces() {
+	for _, name := range v.Namespaces {
+		v.checkNamespaceName(v.of("namespaces"), name)
+	}
+	first := map[Ref]Manifest{}
+	for _, m := range v.Manifests() {
+		if !m.moved() || m.Name == "" {
+			continue
+		}
+		if other, known := first[m.Ref()]; !known {
+			first[m.Ref()] = m
+		} else if other.Namespace != m.Namespace {
+			problems{file: m.File, list: v.list}.addf(m.Line, "%s/%s of %s and that of %s would become one object in the run's namespace; "+
+				"add `namespaces: [%[4]s, %[3]s]` to the scenario", m.Ref().Kind, m.Name, m.Namespace, other.Namespace)
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package hunt
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// Activity is who acted in a clean run, and when.
+type Activity struct {
+	// Boundaries has how things stood after each step.
+	Boundaries []Boundary
+	// Writes counts each sort of write.
+	Writes map[Write]int
+	// Nodes are those that ran the scenario's pods.
+	Nodes []string
+}
+
+// Boundary is the moment after a step.
+type Boundary struct {
+	// Restartable has the running pods that come back by themselves if they are killed.
+	Restartable []Target
+	// Fragile is set if a pod is running that would fail for good with its node.
+	Fragile bool
+}
+
+// Target is a component, or pods as a fault names them. Namespace is empty for the run's own.
+type Target struct{ Name, Namespace string }
+
+// Write is a sort of request.
+type Write struct {
+	Client         Target
+	Verb, Resource string
+}
+
+// unplanned are written all the time, or change nothing that a scenario could rest on.
+var unplanned = strings.Fields("events leases serviceaccounts/token tokenreviews subjectaccessreviews selfsubjectaccessreviews")
+
+type observer struct {
+	Activity
+	own        string
+	namespaces []string
+	pods       map[string]*corev1.Pod
+	// targets has the lasting name of each pod that was ever seen.
+	targets map[string]Target
+	writes  []timeline.Request
+}
+
+// Observe reads the recording of a clean run with recordWrites.
+func Observe(s *scenario.Scenario, recording judge.Recording) (Activity, error) {
+	o := &observer{namespaces: s.KeptNamespaces(), pods: map[string]*corev1.Pod{}, targets: map[string]Target{}}
+	o.Writes = map[Write]int{}
+	err := recording(o.observe)
+	// A pod may write before the recorder has seen it.
+	for _, r := range o.writes {
+		client, isPod := o.targets[r.ClientNamespace+"/"+strings.TrimPrefix(r.Client, "pod/")]
+		if !scenario.IsPods(r.Client) {
+			client = Target{Name: r.Client}
+		}
+		if (isPod || r.ClientNamespace == "" && o.ours(r.Namespace)) && !slices.Contains(unplanned, r.Resource) {
+			o.Writes[Write{client, r.Verb, r.Resource}]++
+		}
+	}
+	slices.Sort(o.Nodes)
+	return o.Activity, err
+}
+
+func (o *observer) ours(namespace string) bool {
+	return namespace == o.own || slices.Contains(o.namespaces, namespace)
+}
+
+func (o *observer) observe(e *timeline.Entry) {
+	switch {
+	case e.Start != nil:
+		o.own = e.Start.Namespace
+	case e.Request != nil:
+		o.writes = append(o.writes, *e.Request)
+	case e.Object != nil && e.Object.Kind == "Pod" && o.ours(e.Object.Namespace):
+		o.observePod(e.Object)
+	// A step ends where the next begins, which holds for one in the background too.
+	case e.Judging != nil, e.Step != nil && !e.Step.Ended && e.Step.Round == 0 && e.Step.Index > 0:
+		o.Boundaries = append(o.Boundaries, o.boundary())
+	}
+}
+
+func (o *observer) observePod(object *timeline.Object) {
+	key, pod := object.Namespace+"/"+object.Name, &corev1.Pod{}
+	if delete(o.pods, key); json.Unmarshal(object.State, pod) != nil {
+		return // it has been deleted
+	}
+	target := Target{Name: "pod/" + pod.Name}
+	if owner := metav1.GetControllerOf(pod); owner != nil && owner.Kind == "ReplicaSet" && pod.Labels["pod-template-hash"] != "" {
+		target.Name = "deployment/" + strings.TrimSuffix(owner.Name, "-"+pod.Labels["pod-template-hash"])
+	} else if pod.GenerateName != "" && (owner == nil || owner.Kind != "StatefulSet") {
+		target.Name = "pod/" + pod.GenerateName + "*"
+	}
+	if pod.Namespace != o.own {
+		target.Namespace = pod.Namespace
+	}
+	o.pods[key], o.targets[key] = pod, target
+	if node := pod.Spec.NodeName; node != "" && !slices.Contains(o.Nodes, node) {
+		o.Nodes = append(o.Nodes, node)
+	}
+}
+
+func (o *observer) boundary() (b Boundary) {
+	for _, key := range slices.Sorted(maps.Keys(o.pods)) {
+		switch pod := o.pods[key]; {
+		case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed || pod.DeletionTimestamp != nil:
+		case pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
+			b.Fragile = true
+		case pod.Status.Phase == corev1.PodRunning && !slices.Contains(b.Restartable, o.targets[key]):
+			b.Restartable = append(b.Restartable, o.targets[key])
+		}
+	}
+	return b
+}

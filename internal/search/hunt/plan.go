@@ -1,0 +1,187 @@
+package hunt
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// Injection is a fault at a step's boundary.
+type Injection struct {
+	// After counts the steps before it.
+	After int `json:"after"`
+	// Fault is the inside of its mapping, as YAML.
+	Fault string `json:"fault"`
+}
+
+func (i Injection) String() string {
+	if i.After == 0 {
+		return "{" + i.Fault + "} before step 1"
+	}
+	return fmt.Sprintf("{%s} after step %d", i.Fault, i.After)
+}
+
+// kind is the fault's key.
+func (i Injection) kind() string {
+	kind, _, _ := strings.Cut(i.Fault, ":")
+	return kind
+}
+
+// Candidate is faults to try together.
+type Candidate []Injection
+
+// Strings words each fault.
+func (c Candidate) Strings() (texts []string) {
+	for _, injection := range c {
+		texts = append(texts, injection.String())
+	}
+	return texts
+}
+
+func (c Candidate) String() string { return strings.Join(c.Strings(), " and ") }
+
+// draw is a number that depends on the candidate and the seed alone, so that two plans agree on all that they have in common.
+func (c Candidate) draw(seed uint64) uint64 {
+	sum := sha256.Sum256(fmt.Append(nil, seed, c.String()))
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+// Kinds are the faults that a plan can have.
+var Kinds = strings.Fields("restart kill stop reboot drain drop dns api")
+
+// outage is how long a fault lasts that does not end by itself.
+const outage = "10s"
+
+// maxPairs bounds a plan. At a few runs a minute, it is more than a day's work.
+const maxPairs = 5000
+
+// Plan lists what to try, in order: each plain fault at each boundary, then faults on API writes, and then pairs.
+// kinds, if set, leaves the other faults out.
+func Plan(s *scenario.Scenario, a Activity, seed uint64, kinds []string) []Candidate {
+	unwanted := func(c Candidate) bool { return len(kinds) > 0 && !slices.Contains(kinds, c[0].kind()) }
+	byDraw := func(a, b Candidate) int { return cmp.Compare(a.draw(seed), b.draw(seed)) }
+	var plain []Candidate
+	// Late boundaries come first, since more has been built up by then.
+	for after := len(a.Boundaries); after > 0; after-- {
+		var here []Candidate
+		for _, fault := range plainFaults(s, a, a.Boundaries[after-1]) {
+			here = append(here, Candidate{{after, fault}})
+		}
+		plain = append(plain, slices.SortedFunc(slices.Values(slices.DeleteFunc(here, unwanted)), byDraw)...)
+	}
+	var api []Candidate
+	for _, group := range apiFaults(a) {
+		api = append(api, slices.SortedFunc(slices.Values(slices.DeleteFunc(group, unwanted)), byDraw)...)
+	}
+	single := slices.Concat(plain, api)
+	var pairs []Candidate
+	draws := map[*Injection]uint64{}
+	for i, first := range plain {
+		for _, second := range single[i+1:] {
+			// A reboot would end the other fault before its time.
+			if first[0].kind() != "reboot" && second[0].kind() != "reboot" {
+				pair := Candidate{second[0], first[0]}
+				pairs, draws[&pair[0]] = append(pairs, pair), pair.draw(seed)
+			}
+		}
+	}
+	slices.SortFunc(pairs, func(a, b Candidate) int { return cmp.Compare(draws[&a[0]], draws[&b[0]]) })
+	return append(single, pairs[:min(len(pairs), maxPairs)]...)
+}
+
+func (t Target) in() string {
+	if t.Namespace == "" {
+		return ""
+	}
+	return ", namespace: " + t.Namespace
+}
+
+func (a Activity) writes(client Target) bool {
+	for write := range a.Writes {
+		if write.Client == client {
+			return true
+		}
+	}
+	return false
+}
+
+// plainFaults are those that Kubernetes and its workloads are meant to come through.
+func plainFaults(s *scenario.Scenario, a Activity, b Boundary) []string {
+	faults := []string{"restart: apiserver", "kill: etcd"}
+	for _, component := range []string{"controller-manager", "scheduler"} {
+		if a.writes(Target{Name: component}) {
+			faults = append(faults, "kill: "+component)
+		}
+	}
+	if a.writes(Target{Name: "controller-manager"}) {
+		faults = append(faults, "stop: controller-manager, for: "+outage)
+	}
+	several := len(s.Cluster.NodeNames()) > 1
+	for _, node := range a.Nodes {
+		on := ""
+		if several {
+			on = ", node: " + node
+		}
+		faults = append(faults, "restart: kubelet"+on, "restart: runtime"+on)
+		if !b.Fragile {
+			faults = append(faults, "reboot: node/"+node)
+		}
+		if several && !b.Fragile && !slices.ContainsFunc(s.Manifests(), func(m scenario.Manifest) bool { return m.Kind == "Pod" }) {
+			faults = append(faults, "drain: node/"+node+", for: "+outage)
+		}
+	}
+	for _, pods := range b.Restartable {
+		faults = append(faults, fmt.Sprintf("kill: %s%s", pods.Name, pods.in()))
+		if a.writes(pods) {
+			faults = append(faults, fmt.Sprintf("drop: {from: %s, to: apiserver}%s, for: %s", pods.Name, pods.in(), outage))
+		}
+	}
+	if s.NeedsServices() && len(b.Restartable) > 0 {
+		faults = append(faults, "dns: {name: '*', answer: servfail}, for: "+outage)
+	}
+	return faults
+}
+
+// repeats is how many of a pod's writes of one sort are each tried. Of a component's, only the first is.
+const repeats = 3
+
+// apiFaults returns groups of candidates, the most promising first.
+func apiFaults(a Activity) (groups [5][]Candidate) {
+	add := func(group int, client Target, keys, lasting string) {
+		candidate := Candidate{{0, fmt.Sprintf("api: {client: %s, %s}%s%s", client.Name, keys, client.in(), lasting)}}
+		if !slices.ContainsFunc(groups[group], func(other Candidate) bool { return other[0] == candidate[0] }) {
+			groups[group] = append(groups[group], candidate)
+		}
+	}
+	for write, count := range a.Writes {
+		crashes, others, tried := 0, 1, min(count, repeats)
+		if !scenario.IsPods(write.Client.Name) {
+			crashes, others, tried = 3, 4, 1
+		}
+		for after := range tried {
+			which := fmt.Sprintf("verb: %s, resource: %s, times: 1", write.Verb, write.Resource)
+			if after > 0 {
+				which += fmt.Sprint(", after: ", after)
+			}
+			if write.Client.Name != scenario.KubeProxy {
+				add(crashes, write.Client, which+", crash: true", "")
+			}
+			add(others, write.Client, which+", loseReply: true", "")
+			add(others, write.Client, which+", error: 500", "")
+		}
+		if resource, _, _ := strings.Cut(write.Resource, "/"); write.Client.Name != "kubelet" {
+			add(others+1-crashes/3, write.Client, "resource: "+resource+", stale: true", ", for: "+outage)
+		}
+	}
+	return groups
+}
+
+// Shard returns part index, from 1, of count. Parts are disjoint even if their plans differ a little.
+func Shard(plan []Candidate, index, count int) []Candidate {
+	return slices.DeleteFunc(slices.Clone(plan), func(c Candidate) bool { return int(c.draw(0)%uint64(count)) != index-1 })
+}

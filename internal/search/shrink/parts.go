@@ -1,0 +1,170 @@
+package shrink
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// A lister names the parts of one sort that could be removed, in the same order each time. A key stands for its value too.
+type lister func(*scenario.Files) []*yaml.Node
+
+func keysOf(mapping *yaml.Node, wanted func(string) bool) (keys []*yaml.Node) {
+	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
+		if wanted(mapping.Content[i].Value) {
+			keys = append(keys, mapping.Content[i])
+		}
+	}
+	return keys
+}
+
+// settings lists steps, workers, side containers, images, namespaces and the cluster's settings.
+func settings(files *scenario.Files) (parts []*yaml.Node) {
+	root, cluster := files.Scenario, scenario.Child(files.Scenario, "cluster")
+	for _, step := range scenario.Child(root, "steps").Content {
+		parts = append(append(parts, step), scenario.Child(scenario.Child(step, "repeat"), "steps").Content...)
+	}
+	nodes := scenario.Child(cluster, "nodes").Content
+	return slices.Concat(parts, nodes[min(1, len(nodes)):], scenario.Child(root, "sidecars").Content, scenario.Child(root, "images").Content,
+		scenario.Child(root, "namespaces").Content, keysOf(cluster, func(key string) bool { return key != "nodes" }))
+}
+
+func documents(files *scenario.Files) (parts []*yaml.Node) {
+	for _, name := range slices.Sorted(maps.Keys(files.Manifests)) {
+		parts = append(parts, files.Manifests[name]...)
+	}
+	return parts
+}
+
+// needed are keys without which the API server would only reject an object.
+var needed = strings.Fields("apiVersion kind metadata name image spec template selector matchLabels containers")
+
+// fieldsAt lists the keys and the items of lists that are so deep in a manifest. Containers are among those.
+// What is needed does not count as a level, so that the first is a pod's own fields.
+func fieldsAt(depth int) lister {
+	var below func(node *yaml.Node, depth int) []*yaml.Node
+	below = func(node *yaml.Node, depth int) (parts []*yaml.Node) {
+		for i, item := range node.Content {
+			part := item
+			if node.Kind == yaml.MappingNode {
+				if i%2 == 0 {
+					continue
+				}
+				part = node.Content[i-1]
+			}
+			switch {
+			case node.Kind == yaml.MappingNode && slices.Contains(needed, part.Value), node.Kind == yaml.SequenceNode && len(node.Content) == 1:
+				parts = append(parts, below(item, depth)...)
+			case depth == 0:
+				parts = append(parts, part)
+			default:
+				parts = append(parts, below(item, depth-1)...)
+			}
+		}
+		return parts
+	}
+	return func(files *scenario.Files) (parts []*yaml.Node) {
+		for _, document := range documents(files) {
+			parts = append(parts, below(document, depth)...)
+		}
+		return parts
+	}
+}
+
+// without returns the scenario without some parts of a list. It fails if that is no longer valid.
+func without(s *scenario.Scenario, list lister, removed []int) (*scenario.Scenario, error) {
+	return s.Edit(func(files *scenario.Files) {
+		parts, gone := list(files), map[*yaml.Node]bool{}
+		for _, index := range removed {
+			gone[parts[index]] = true
+		}
+		for name, all := range files.Manifests {
+			holder := &yaml.Node{Content: all}
+			prune(holder, gone)
+			files.Manifests[name] = holder.Content
+		}
+		for _, step := range scenario.Child(files.Scenario, "steps").Content {
+			if left, isFile := files.Manifests[path.Clean(appliedFile(step))]; isFile && len(left) == 0 {
+				gone[step] = true
+			}
+		}
+		prune(files.Scenario, gone)
+		for _, key := range keysOf(files.Scenario, func(string) bool { return true }) {
+			if value := scenario.Child(files.Scenario, key.Value); value.Kind != yaml.ScalarNode && len(value.Content) == 0 {
+				scenario.RemoveChild(files.Scenario, key.Value)
+			}
+		}
+	})
+}
+
+func appliedFile(step *yaml.Node) string {
+	apply := scenario.Child(step, "apply")
+	return apply.Value + scenario.Child(apply, "file").Value
+}
+
+func prune(node *yaml.Node, gone map[*yaml.Node]bool) {
+	width := 1
+	if node.Kind == yaml.MappingNode {
+		width = 2
+	}
+	var kept []*yaml.Node
+	for part := range slices.Chunk(node.Content, width) {
+		if !gone[part[0]] {
+			prune(part[width-1], gone)
+			kept = append(kept, part...)
+		}
+	}
+	node.Content = kept
+}
+
+// unnamed lists the documents whose names the scenario file does not have, nor any document that it names.
+func unnamed(files *scenario.Files) (indices []int) {
+	text, _ := scenario.Marshal(files.Scenario) // it was read a moment ago
+	all, named := documents(files), map[int]bool{}
+	for found := true; found; {
+		found = false
+		words := strings.FieldsFunc(string(text), func(r rune) bool { return strings.ContainsRune(" \n,:/{}[]\"'*=", r) })
+		for i, document := range all {
+			name := scenario.Child(scenario.Child(document, "metadata"), "name").Value
+			if !named[i] && (slices.Contains(words, name) || slices.Contains(words, name+"-") || slices.Contains(words, name+"-0")) {
+				more, _ := scenario.Marshal(document)
+				text, named[i], found = append(text, more...), true, true
+			}
+		}
+	}
+	for i := range all {
+		if !named[i] {
+			indices = append(indices, i)
+		}
+	}
+	return indices
+}
+
+// flattened returns the scenario with each kustomize and helm step as an apply of its objects, which can then be removed one by one.
+func flattened(s *scenario.Scenario) (*scenario.Scenario, error) {
+	return s.Edit(func(files *scenario.Files) {
+		for i, written := range scenario.Child(files.Scenario, "steps").Content {
+			step := s.Steps[i]
+			if step.Kustomize == nil && step.Helm == nil || step.Delivery() != (scenario.Delivery{}) {
+				continue
+			}
+			name := fmt.Sprintf("step-%d.yaml", i+1)
+			var objects []*yaml.Node
+			for _, m := range step.Manifests {
+				objects = append(objects, m.Portable())
+			}
+			files.Manifests[name] = objects
+			scenario.RemoveChild(written, "kustomize", "helm")
+			scenario.SetChild(written, "apply", scenario.Parse(name))
+			if kept := s.KeptNamespaces(); len(kept) > 0 {
+				scenario.SetChild(files.Scenario, "namespaces", scenario.Parse("["+strings.Join(kept, ", ")+"]"))
+			}
+		}
+	})
+}

@@ -1,0 +1,169 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/kube"
+	"github.com/relapse-project/relapse/internal/progress"
+)
+
+// inventory is every object of a cluster. An operator may make or change anything, so nothing less will do.
+type inventory map[types.UID]item
+
+type item struct {
+	resource kube.Resource
+	object   *unstructured.Unstructured
+	// content changes with all but the status and the bookkeeping.
+	content string
+}
+
+func (i item) String() string { return strings.ToLower(i.resource.Kind) + "/" + i.object.GetName() }
+
+// unwatchedKinds change by themselves, or are views of others.
+var unwatchedKinds = []string{"Event", "ComponentStatus"}
+
+// selfChanging says whether the control plane keeps writing to an object. It holds a lock, or the API server's address.
+func selfChanging(kind string, object *unstructured.Unstructured) bool {
+	lock := object.GetAnnotations()["control-plane.alpha.kubernetes.io/leader"] != ""
+	return lock || kind == "Lease"
+}
+
+func takeInventory(ctx context.Context, api *kube.Client) (inventory, error) {
+	served, err := api.Served(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all, listed := inventory{}, map[schema.GroupResource]bool{}
+	var mu sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(8)
+	for _, resource := range served {
+		if listed[resource.GroupResource()] || slices.Contains(unwatchedKinds, resource.Kind) {
+			continue
+		}
+		listed[resource.GroupResource()] = true
+		group.Go(func() error {
+			list, err := api.In(resource, "").List(ctx, metav1.ListOptions{})
+			if apierrors.IsMethodNotSupported(err) || apierrors.IsNotFound(err) {
+				return nil // reviews are not stored, and a definition may just have gone
+			} else if err != nil {
+				return fmt.Errorf("listing %s: %w", resource.Resource, err)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			for _, object := range list.Items {
+				all[object.GetUID()] = item{resource, &object, contentOf(resource.Kind, object.DeepCopy())}
+			}
+			return nil
+		})
+	}
+	return all, group.Wait()
+}
+
+func contentOf(kind string, object *unstructured.Unstructured) string {
+	if selfChanging(kind, object) {
+		return ""
+	}
+	delete(object.Object, "status")
+	object.SetResourceVersion("")
+	object.SetManagedFields(nil)
+	text, _ := object.MarshalJSON() // it was JSON a moment ago
+	return cache.Key(string(text))
+}
+
+// Reset puts the cluster back as it was before the trial, or says why that cannot be done.
+func (t *Trial) Reset(ctx context.Context) error {
+	if t.before == nil {
+		return errors.New("its objects could not be listed")
+	}
+	defer progress.Phase(ctx, "reset")()
+	ctx, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(30*time.Second))
+	defer cancel()
+	api := t.config.Cluster.API()
+	var now inventory
+	err := kube.Poll(ctx, 100*time.Millisecond, func() (err error) {
+		if now, err = takeInventory(ctx, api); err != nil {
+			return err
+		}
+		added := t.added(now)
+		if len(added) == 0 {
+			return nil
+		}
+		return errors.Join(fmt.Errorf("%s is still there", added[0]), deleteAll(ctx, api, added))
+	})
+	if err != nil {
+		return err
+	}
+	for uid, before := range t.before {
+		// Those of earlier runs may have been on their way out.
+		ofRuns := strings.HasPrefix(before.object.GetNamespace(), "run-") || before.resource == kube.Namespaces && strings.HasPrefix(before.object.GetName(), "run-")
+		if now[uid].content != before.content && !ofRuns {
+			return fmt.Errorf("the run changed %s, which the cluster had before", before)
+		}
+	}
+	return nil
+}
+
+// added lists the objects that are new, in the order in which they can go.
+func (t *Trial) added(now inventory) (added []item) {
+	for uid, found := range now {
+		_, known := t.before[uid]
+		ofNode := found.resource.Kind == "Lease" && slices.Contains([]string{"kube-system", "kube-node-lease"}, found.object.GetNamespace()) &&
+			(strings.HasPrefix(found.object.GetName(), "apiserver-") || len(found.object.GetOwnerReferences()) > 0)
+		if !known && !ofNode {
+			added = append(added, found)
+		}
+	}
+	// Webhooks would refuse the other deletions, and in a namespace that is going nothing can be made again.
+	rank := func(i item) int {
+		switch {
+		case i.resource.Group == "admissionregistration.k8s.io":
+			return 0
+		case i.resource == kube.Namespaces:
+			return 1
+		case i.resource.Kind == "CustomResourceDefinition":
+			return 3
+		}
+		return 2
+	}
+	slices.SortFunc(added, func(a, b item) int { return rank(a) - rank(b) })
+	return added
+}
+
+// deleteAll takes finalizers off, since their controller is going too. Pods are left to their kubelet.
+func deleteAll(ctx context.Context, api *kube.Client, items []item) (problems error) {
+	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(1)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	for _, i := range items {
+		in, name := api.In(i.resource, i.object.GetNamespace()), i.object.GetName()
+		emptied := !slices.ContainsFunc(items, func(other item) bool { return other.object.GetNamespace() == name })
+		var err error
+		switch deleted := i.object.GetDeletionTimestamp() != nil; {
+		case !deleted, i.resource == kube.Pods && len(i.object.GetFinalizers()) == 0:
+			err = in.Delete(ctx, name, options)
+		case len(i.object.GetFinalizers()) > 0 && i.resource.Kind != "CustomResourceDefinition":
+			_, err = in.Patch(ctx, name, types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`), metav1.PatchOptions{})
+		case i.resource == kube.Namespaces && emptied:
+			// The namespace controller would first wait five seconds.
+			if err = api.In(kube.Events, name).DeleteCollection(ctx, options, metav1.ListOptions{}); err == nil {
+				unstructured.RemoveNestedField(i.object.Object, "spec", "finalizers")
+				_, err = in.Update(ctx, i.object, metav1.UpdateOptions{}, "finalize")
+			}
+		}
+		problems = errors.Join(problems, kube.IgnoreNotFound(err))
+	}
+	return problems
+}

@@ -1,0 +1,182 @@
+// Package workload says why a scenario's own pods are not well, and saves their logs. No verdict rests on it.
+package workload
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/kube"
+	"github.com/relapse-project/relapse/internal/result"
+)
+
+// The limits on what is saved, and on what is shown.
+const (
+	maxPods, savedLines = 100, 10_000
+	maxShown            = 10
+	shownLines          = 5
+)
+
+// Inspector looks at the namespaces of one trial.
+type Inspector struct {
+	API    *kube.Client
+	Own    string
+	Others []string
+	// Since is the start of the trial by the cluster's clock.
+	Since time.Time
+	// Dir gets the logs.
+	Dir string
+}
+
+// Inspect saves the pods' logs. With explain, it returns what is wrong. What cannot be read is left out.
+func (i Inspector) Inspect(ctx context.Context, explain bool) (found []result.Workload) {
+	for _, namespace := range append([]string{i.Own}, i.Others...) {
+		found = append(found, i.inspect(ctx, namespace, explain)...)
+	}
+	if more := len(found) - maxShown; more > 0 {
+		found = append(found[:maxShown], result.Workload{Object: fmt.Sprint(more, " more objects"), State: "have problems too"})
+	}
+	return found
+}
+
+func (i Inspector) inspect(ctx context.Context, namespace string, explain bool) (found []result.Workload) {
+	pods, _ := i.API.ListPods(ctx, namespace)
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.CreationTimestamp.Time.Before(i.Since) })
+	// Those that are not well come first, in case there are too many.
+	slices.SortStableFunc(pods, func(a, b corev1.Pod) int {
+		return strings.Compare(fmt.Sprint(kube.Well(&a)), fmt.Sprint(kube.Well(&b)))
+	})
+	pods = pods[:min(len(pods), maxPods)]
+	logs := make([][]string, len(pods))
+	var group errgroup.Group
+	group.SetLimit(8)
+	for at := range pods {
+		group.Go(func() error {
+			logs[at] = i.saveLogs(ctx, &pods[at])
+			return nil
+		})
+	}
+	if _ = group.Wait(); !explain {
+		return nil
+	}
+	events, shown := i.warnings(ctx, namespace), namespace
+	if namespace == i.Own {
+		shown = ""
+	}
+	for at, pod := range pods {
+		name := "pod/" + pod.Name
+		w := result.Workload{Object: name, Namespace: shown, State: Describe(&pod), Events: events[name], Log: logs[at]}
+		if !kube.Well(&pod) || len(w.Log) > 0 {
+			found = append(found, w)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(events)) {
+		if !strings.HasPrefix(name, "pod/") {
+			found = append(found, result.Workload{Object: name, Namespace: shown, State: "has warning events", Events: events[name]})
+		}
+	}
+	return found
+}
+
+var complaint = regexp.MustCompile(`(?i)\b(forbidden|unauthorized|denied|error|failed|fatal|panic)\b|^E\d{4} `)
+
+// saveLogs returns the last lines of the containers that are not well, and the complaints of those that seem to be.
+func (i Inspector) saveLogs(ctx context.Context, pod *corev1.Pod) (telling []string) {
+	containers := kube.Containers(pod)
+	for _, container := range containers {
+		var last []byte
+		save := func(suffix string, previous bool) {
+			text, err := i.API.Log(ctx, pod, container.Name, previous, savedLines)
+			if err != nil || len(text) == 0 {
+				return
+			}
+			last = text
+			backend.SaveLog(filepath.Join(i.Dir, "pods", pod.Namespace, pod.Name, container.Name+suffix), func(out io.Writer) error {
+				_, err := out.Write(text)
+				return err
+			})
+		}
+		if container.RestartCount > 0 {
+			save(".previous.log", true)
+		}
+		if container.State.Waiting == nil || container.LastTerminationState.Terminated != nil {
+			save(".log", false)
+		}
+		lines := strings.FieldsFunc(string(last), func(r rune) bool { return r == '\n' })
+		if ended := container.State.Terminated; ended != nil && ended.ExitCode == 0 {
+			continue
+		}
+		if container.Ready && container.RestartCount == 0 {
+			lines = slices.DeleteFunc(lines, func(line string) bool { return !complaint.MatchString(line) })
+		}
+		lines = slices.Compact(lines)
+		for _, line := range lines[max(0, len(lines)-shownLines):] {
+			if len(containers) > 1 {
+				line = "[" + container.Name + "] " + line
+			}
+			telling = append(telling, fmt.Sprintf("%.400s", strings.ToValidUTF8(line, "\ufffd")))
+		}
+	}
+	return telling
+}
+
+// warnings returns each object's last warning events, by KIND/NAME.
+func (i Inspector) warnings(ctx context.Context, namespace string) map[string][]string {
+	var list corev1.EventList
+	_ = i.API.Get(ctx, "/api/v1/namespaces/"+namespace+"/events", &list)
+	last := func(e corev1.Event) time.Time { return cmp.Or(e.LastTimestamp.Time, e.EventTime.Time) }
+	slices.SortStableFunc(list.Items, func(a, b corev1.Event) int { return last(a).Compare(last(b)) })
+	found := map[string][]string{}
+	for _, event := range list.Items {
+		name := strings.ToLower(event.InvolvedObject.Kind) + "/" + event.InvolvedObject.Name
+		text := fmt.Sprintf("%s: %.400s", event.Reason, event.Message)
+		if event.Type == corev1.EventTypeWarning && !last(event).Before(i.Since) && !slices.Contains(found[name], text) {
+			found[name] = append(found[name][max(0, len(found[name])-2):], text)
+		}
+	}
+	return found
+}
+
+// Describe says how a pod stands, as the end of a sentence that starts with its name.
+func Describe(pod *corev1.Pod) string {
+	state := fmt.Sprintf("is %s and not ready", cmp.Or(pod.Status.Phase, corev1.PodPending))
+	switch {
+	case pod.Status.Phase == corev1.PodSucceeded:
+		return "has succeeded"
+	case pod.DeletionTimestamp != nil:
+		state = "is being deleted"
+	case kube.Well(pod):
+		state = "is ready"
+	case pod.Status.Phase == corev1.PodFailed:
+		state = strings.TrimSpace("has failed " + pod.Status.Reason)
+	case pod.Spec.NodeName == "":
+		return "is not scheduled"
+	}
+	for _, c := range kube.Containers(pod) {
+		var details []string
+		if c.State.Waiting != nil {
+			details = append(details, "is waiting with "+c.State.Waiting.Reason)
+		}
+		if ended := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated); ended != nil && (ended.ExitCode != 0 || c.RestartCount > 0) {
+			details = append(details, fmt.Sprintf("last exited with code %d (%s)", ended.ExitCode, ended.Reason))
+		}
+		if c.RestartCount > 0 {
+			details = append(details, fmt.Sprint("has a restart count of ", c.RestartCount))
+		}
+		if len(details) > 0 {
+			state += fmt.Sprintf("; container %s %s", c.Name, strings.Join(details, ", "))
+		}
+	}
+	return state
+}
