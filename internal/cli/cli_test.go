@@ -68,6 +68,9 @@ func TestTheManualHasEveryFlagWithItsCommand(t *testing.T) {
 	assert.NilError(t, err)
 	introduction, _, _ := strings.Cut(string(content), "\n## ")
 	for _, cmd := range newRoot().Commands() {
+		if cmd.Hidden {
+			continue
+		}
 		section := sectionOf(string(content), cmd.Name())
 		if cmd.Name() == "completion" {
 			section = introduction

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"crypto/sha256"
 	_ "embed"
+	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io"
@@ -9,39 +11,92 @@ import (
 
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/judge"
-	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/result"
 )
 
-//go:embed page.html
-var pageTemplate string
+var (
+	//go:embed page/page.html
+	pageTemplate string
+	//go:embed page/page.css
+	pageStyle string
+	//go:embed page/viewer.js
+	pageScript string
+)
 
 type page struct {
 	*Report
-	Tally tally
+	Answer *answer
+	// Tone is the verdict whose colour the answer has.
+	Tone  judge.Verdict
 	Grid  grid
-	// Pairs has a bug run beside a fixed one, for each scenario that has both.
-	Pairs [][2]runView
-	Runs  []runView
+	Pairs []*pair
+	Runs  []*runView
+
+	Style      template.CSS
+	Script     template.JS
+	ScriptHash string
 }
 
 type runView struct {
 	result.Result
+	ID      string
 	Remarks string
-	Chart   *chart
+	Trace   *trace
+	// Open is set for the one whose timeline shows at once.
+	Open bool
+}
+
+// moment is a link to a row of a run's timeline.
+type moment struct {
+	Run, Time, Text string
+	Row             int
+}
+
+// Moment is nil for a row that the run does not have.
+func (r *runView) Moment(row int) *moment {
+	if row < 0 {
+		return nil
+	}
+	at := r.Trace.Rows[row]
+	return &moment{Run: r.ID, Row: row, Time: fmt.Sprintf("%.1fs", float64(at.At)/1000), Text: at.Text}
 }
 
 func anchor(r result.Result) string { return "run-" + cache.Key(r.Label(), r.Dir) }
 
-func (r *Report) writeHTML(out io.Writer) error {
-	p := page{Report: r, Tally: r.tally(), Grid: r.grid()}
-	for _, run := range r.Results {
-		p.Runs = append(p.Runs, runView{Result: run, Remarks: remarks(run), Chart: drawChart(run)})
+// pageAnswer is the first thing on the page.
+func (r *Report) pageAnswer() (*answer, judge.Verdict) {
+	a := r.answer()
+	switch t := r.tally(); {
+	case a != nil:
+	case r.Bisect != nil:
+		a = &answer{Headline: bisectAnswer(r.Bisect), Notes: bisectDetails(r.Bisect), Unknown: r.Bisect.Problem != ""}
+		if !a.Unknown {
+			return a, judge.Healthy
+		}
+	case len(r.Results) == 1:
+		return &answer{Headline: headline(r.Results[0])}, r.Results[0].Verdict
+	default:
+		a = &answer{Headline: t.String(), Failed: t.contradicted > 0, Unknown: r.ExitCode() == ExitUndecided}
+		if !a.Failed && !a.Unknown {
+			return a, judge.Healthy
+		}
 	}
-	p.Pairs = pairs(p.Runs)
-	t, err := template.New("page").Funcs(template.FuncMap{
-		"bisectAnswer": bisectAnswer, "bisectDetails": bisectDetails,
-		"anchor": anchor, "printable": Printable}).Parse(pageTemplate)
+	return a, map[int]judge.Verdict{0: judge.Fixed, ExitContradicted: judge.Bug, ExitUndecided: judge.Inconclusive}[a.exitCode()]
+}
+
+func (r *Report) writeHTML(out io.Writer) error {
+	hash := sha256.Sum256([]byte(pageScript))
+	p := page{
+		Report: r, Grid: r.grid(),
+		Style: template.CSS(pageStyle), Script: template.JS(pageScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+	}
+	p.Answer, p.Tone = r.pageAnswer()
+	for _, run := range r.Results {
+		p.Runs = append(p.Runs, &runView{Result: run, ID: anchor(run), Remarks: remarks(run)})
+	}
+	p.Pairs = r.pairsOf(p.Runs)
+	p.readTraces()
+	t, err := template.New("page").Funcs(template.FuncMap{"anchor": anchor, "text": Printable}).Parse(pageTemplate)
 	if err == nil {
 		err = t.Execute(out, p)
 	}
@@ -51,16 +106,27 @@ func (r *Report) writeHTML(out io.Writer) error {
 	return nil
 }
 
-// pairs picks, for each scenario, the bug run and the fixed run whose releases are nearest.
-func pairs(runs []runView) (found [][2]runView) {
-	sorted := slices.DeleteFunc(slices.Clone(runs), func(r runView) bool { return r.Verdict != judge.Bug && r.Verdict != judge.Fixed })
-	slices.SortStableFunc(sorted, func(a, b runView) int { return release.CompareText(a.Kubernetes, b.Kubernetes) })
-	last, paired := map[string]runView{}, map[string]bool{}
-	for _, view := range sorted {
-		if before, seen := last[view.Scenario]; seen && before.Verdict != view.Verdict && !paired[view.Scenario] {
-			found, paired[view.Scenario] = append(found, [2]runView{before, view}), true
-		}
-		last[view.Scenario] = view
+// pairsOf pairs the two runs at a bisect's boundary, or else those of each scenario.
+func (r *Report) pairsOf(runs []*runView) []*pair {
+	if b := r.Bisect; b != nil && b.Before != nil && b.After != nil {
+		runs = slices.DeleteFunc(slices.Clone(runs), func(run *runView) bool { return run.ID != anchor(*b.Before) && run.ID != anchor(*b.After) })
 	}
-	return found
+	return pairs(runs)
+}
+
+// readTraces gives the page's room first to the runs that need a look.
+func (p *page) readTraces() {
+	order := slices.DeleteFunc(slices.Clone(p.Runs), func(run *runView) bool { return !run.Contradicts() && !run.Undecided() })
+	for _, both := range p.Pairs {
+		order = append(order, both.Bug, both.Fixed)
+	}
+	room := pageBudget
+	for i, run := range append(order, p.Runs...) {
+		if run.Trace == nil {
+			run.Trace, run.Open = readTrace(run.Result, &room), i == 0
+		}
+	}
+	for _, both := range p.Pairs {
+		both.lineUp()
+	}
 }

@@ -2,7 +2,9 @@ package report
 
 import (
 	"encoding/xml"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +12,7 @@ import (
 	"gotest.tools/v3/assert/cmp"
 	"gotest.tools/v3/golden"
 
+	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/timeline"
@@ -60,11 +63,12 @@ func TestThePageDrawsClusterTextAsText(t *testing.T) {
 	w, err := timeline.Create(filepath.Join(r.Results[2].Dir, result.TimelineFile), timeline.Start{})
 	assert.NilError(t, err)
 	w.Add(timeline.Entry{Step: &timeline.Step{Text: `" onload="x`}})
+	w.Add(timeline.Entry{Log: &timeline.Line{Pod: "web", Message: "\u202e</script>"}})
 	w.Add(timeline.Entry{Event: &timeline.Event{Kind: "Pod", Name: "web", Type: "Warning", Reason: "Failed", Source: "kubelet", Message: hostile}})
 	assert.NilError(t, w.Close())
 	page := render(t, r, "html")
-	assert.Check(t, !strings.Contains(page, "<script") && !strings.Contains(page, `" onload`) && !strings.Contains(page, "ZgotmplZ"))
-	for _, want := range []string{"&lt;script&gt;", `class="point warning evidence"`, "Bug beside fix"} {
+	assert.Check(t, !strings.Contains(page, "<script>alert") && !strings.ContainsAny(page, "\x1b\x00\u202e") && !strings.Contains(page, `" onload="`) && !strings.Contains(page, "ZgotmplZ"))
+	for _, want := range []string{"&lt;script&gt;", `"e":true`, "Bug beside fix", "This run has no timeline."} {
 		assert.Check(t, strings.Contains(page, want), want)
 	}
 }
@@ -104,4 +108,65 @@ func TestShardsMergeAndAreMissed(t *testing.T) {
 	save(2, "d")
 	_, err = Load(dir)
 	assert.ErrorContains(t, err, "shard 2/3 is there twice")
+}
+
+func TestThePageSaysWhatItLeavesOut(t *testing.T) {
+	for want, content := range map[string]string{
+		"The timeline is missing":  "",
+		"has format version 99":    `{"start": {"version": 99}}` + "\n",
+		"could not be read to its": `{"start": {"version": 1}}` + "\n{broken\n",
+	} {
+		r := ran("1.30.3", judge.Bug, "")
+		if r.Dir = t.TempDir(); content != "" {
+			assert.NilError(t, os.WriteFile(filepath.Join(r.Dir, result.TimelineFile), []byte(content), 0o600))
+		}
+		assert.Check(t, cmp.Contains(render(t, &Report{Results: []result.Result{r}}, "html"), want))
+	}
+	r, room := recorded(t, judge.Bug), 2000
+	trace := readTrace(r, &room)
+	assert.Check(t, cmp.Regexp(`^\d+ entries are left out`, trace.LeftOut))
+	assert.Check(t, cmp.Contains(trace.Rows[trace.Moments[0]].Text, "invalid UTF-8"), "the evidence is kept")
+}
+
+// recorded is a real run of env-multibyte.
+func recorded(t *testing.T, verdict judge.Verdict) result.Result {
+	t.Helper()
+	s, err := catalogue.FindOne("env-multibyte", "", nil)
+	assert.NilError(t, err)
+	r := result.Result{Scenario: s.Name, Summary: s.Summary, Kubernetes: map[judge.Verdict]string{judge.Bug: "1.34.0", judge.Fixed: "1.33.4"}[verdict], Dir: t.TempDir()}
+	from, to := "../catalogue/testdata/recordings/env-multibyte.default."+string(verdict)+".jsonl.gz", filepath.Join(r.Dir, result.TimelineFile)
+	assert.NilError(t, timeline.Rewrite(from, to, func(*timeline.Entry) bool { return true }))
+	outcome, err := judge.Replay(s, judge.File(to))
+	assert.NilError(t, err)
+	r.SetOutcome(outcome)
+	return r
+}
+
+func TestABugRunLinesUpWithAFixedOne(t *testing.T) {
+	room := pageBudget
+	var views []*runView
+	for _, verdict := range []judge.Verdict{judge.Bug, judge.Fixed} {
+		r := recorded(t, verdict)
+		views = append(views, &runView{Result: r, Trace: readTrace(r, &room)})
+	}
+	both := pairs(views)[0]
+	both.lineUp()
+	first := slices.IndexFunc(both.Rows, func(row pairRow) bool { return row.First })
+	assert.Assert(t, first > 0)
+	assert.Check(t, cmp.Contains(both.Bug.Moment(both.Rows[first].Bug).Text, "Failed"))
+}
+
+func TestAComparisonInEachFormat(t *testing.T) {
+	r := &Report{Version: Version, Results: []result.Result{ran("1.25.3", judge.Fixed, "")}, Compare: &result.Comparison{
+		From: "1.24.3", To: "1.25.3", Differences: []result.Difference{{Object: "pod/web", What: "not ready", From: "ready", To: hostile}},
+	}}
+	for _, format := range Formats {
+		text := render(t, r, format)
+		assert.Check(t, strings.Contains(text, "not ready") && !strings.ContainsAny(text, "\x1b\x00"), format)
+	}
+	assert.Equal(t, r.ExitCode(), ExitContradicted)
+	r.Compare.Differences = nil
+	assert.Equal(t, r.ExitCode(), 0)
+	r.Compare.Broken = []string{"pod/web does not become ready"}
+	assert.Equal(t, r.ExitCode(), ExitUndecided)
 }

@@ -372,3 +372,58 @@ func TestNoMishapGivesAWrongVerdictOrLeavesACluster(t *testing.T) {
 		})
 	}
 }
+
+func TestASpareGoesToOneLaterCommand(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHost(t, fake.New(t), fixedIn32)
+		job := run.Job{Scenario: fake.Scenario(t, asking), Release: release.Release{Version: release.Version{Minor: 32}}}
+		assert.NilError(t, h.command(run.Options{}).LeaveSpare(t.Context(), job))
+		assert.Equal(t, h.Ledger().Parked, 1)
+		for _, clusters := range []int{1, 2} {
+			assert.Equal(t, h.command(run.Options{}).Run(t.Context(), job).Verdict, judge.Fixed)
+			assert.Check(t, cmp.Len(h.Clusters(), clusters))
+		}
+	})
+}
+
+// It gives the verdict that its variable says.
+const told = `
+vars: {says: fixed}
+timeout: 1s
+steps: [{exec: {in: node, command: [echo, ((says))]}, name: ask}]
+bug: [{step: {name: ask, output: bug}}]
+fixed: [{step: {name: ask, output: fixed}}]
+`
+
+func TestABisectOverAVariable(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), scenario.FileName)
+		assert.NilError(t, os.WriteFile(path, []byte(fake.ScenarioHead+told), 0o600))
+		var variants []*scenario.Scenario
+		for _, value := range strings.Fields("fixed1 fixed2 fixed3 bug4 bug5") {
+			s, err := scenario.LoadPathWith(path, scenario.Vars{"says": value})
+			assert.NilError(t, err)
+			variants = append(variants, s)
+		}
+		runner := newHost(t, fake.New(t), fixedIn32).command(run.Options{Saved: true})
+		answer, _, err := runner.BisectVariants(t.Context(), variants, "1.32", run.BisectOptions{})
+		assert.NilError(t, err)
+		assert.DeepEqual(t, []string{answer.Before.Vars["says"], answer.After.Vars["says"]}, []string{"fixed3", "bug4"})
+	})
+}
+
+func TestAShrinkWritesAScenarioThatLoads(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := fake.Scenario(t, strings.Replace(asking, "steps: [", "steps: [{apply: more.yaml}, {sleep: 1s}, ", 1),
+			"more.yaml", "{apiVersion: v1, kind: Service, metadata: {name: extra}}")
+		out := filepath.Join(t.TempDir(), "small")
+		answer, err := newHost(t, fake.New(t), fixedIn32).command(run.Options{}).Shrink(t.Context(), s, run.ShrinkOptions{Bad: "1.31", Good: "1.32", Out: out})
+		assert.NilError(t, err)
+		assert.Check(t, answer.Complete && answer.After == result.Size{Steps: 1})
+		small, err := scenario.LoadPath(out)
+		assert.NilError(t, err)
+		assert.DeepEqual(t, small.CaseLabels(), []string{"1.31.0", "1.32.0"})
+		_, err = os.Stat(filepath.Join(out, "more.yaml"))
+		assert.ErrorIs(t, err, os.ErrNotExist)
+	})
+}

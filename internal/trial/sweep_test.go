@@ -66,6 +66,34 @@ steps:
 bug: [{step: {name: seen, exitCode: 1}}]
 fixed: [{step: {name: seen, exitCode: 0}}]
 `, judge.Fixed},
+	"a scenario with only fixed": {`
+timeout: 2s
+steps: [{apply: settings.yaml}]
+fixed: [{object: {ref: configmap/settings, cel: self.data.mode == "old"}, for: 1s}]
+`, judge.Fixed},
+	"rounds that save what they get": {`
+steps:
+  - apply: settings.yaml
+  - repeat:
+      until: {object: {ref: configmap/settings, cel: self.data.mode == "3"}}
+      steps: [{patch: {object: configmap/settings, merge: {data: {mode: "((round))"}}}}]
+  - {get: {object: configmap/settings, cel: self.data.mode}, name: read, allowFailure: true}
+bug: [{anyOf: [{step: {name: read, exitCode: 1}}, {step: {name: read, output: "^[^3]"}}]}]
+fixed: [{step: {name: read, output: "^3$"}}]
+`, judge.Fixed},
+	"a command in the background": {`
+steps:
+  - {exec: {in: node, command: [echo, lost a request]}, name: client, background: true, trigger: true}
+  - apply: settings.yaml
+bug: [{step: {name: client, output: lost}}]
+fixed: [{step: {name: client, output: lost}, absent: true, for: 2s}, {object: {ref: configmap/settings}}]
+`, judge.Bug},
+	"a namespace that is kept": {`
+namespaces: [shop]
+timeout: 2s
+steps: [{apply: shop.yaml}]
+fixed: [{object: {ref: configmap/settings, namespace: shop}}]
+`, judge.Fixed},
 	"a command under a fault": {`
 steps:
   - fault: {stop: kubelet, for: 1s}
@@ -79,7 +107,8 @@ func TestNoMishapGivesAWrongVerdict(t *testing.T) {
 	mishaps := []fake.Mishap{fake.Fail, fake.Unavailable, fake.FailFrom, fake.Cancel}
 	for name, trap := range traps {
 		t.Run(name, func(t *testing.T) {
-			s := fake.Scenario(t, trap.scenario, "settings.yaml", settings)
+			s := fake.Scenario(t, trap.scenario, "settings.yaml", settings,
+				"shop.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}}`)
 			fake.Sweep(t, mishaps, func(ctx context.Context, t *testing.T, round fake.Round) {
 				got := trial.Run(ctx, trial.Config{Scenario: s, Cluster: round.Start(1), Dir: t.TempDir()}).Outcome
 				if round.Mishap == fake.None || got.Verdict.Decided() {

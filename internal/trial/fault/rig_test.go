@@ -3,6 +3,7 @@ package fault
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -92,10 +93,19 @@ func newRig(t *testing.T, b *fake.Backend, s *scenario.Scenario) *rig {
 	assert.NilError(t, err)
 	t.Cleanup(func() { assert.Check(t, out.Close()) })
 	r.Injector = NewInjector(t.Context(), s, cluster, []backend.Sidecar{side}, out)
+	r.Namespace = "own"
+	for i, name := range []string{"web", "db"} {
+		cluster.Server.Put(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: own},
+spec: {nodeName: worker, containers: [{name: main}]},
+status: {podIP: 10.244.1.%d, containerStatuses: [{name: main, containerID: "containerd://%[1]s", state: {running: {}}}]}}`, name, i+2))
+	}
 	return r
 }
 
-func (r *rig) exec(_ context.Context, m *fake.Machine, streams backend.Streams, command []string) (int, error) {
+func (r *rig) exec(ctx context.Context, m *fake.Machine, streams backend.Streams, command []string) (int, error) {
+	if command[1] == "api-proxy" {
+		return r.serveProxy(ctx, streams), nil
+	}
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	if command[0] == "systemctl" {
@@ -115,6 +125,14 @@ func (r *rig) exec(_ context.Context, m *fake.Machine, streams backend.Streams, 
 			m.Restart("scheduler")
 		}
 		return r.runOnFiles(streams, command)
+	case script == "start":
+		r.made["process "+m.Info().Name+command[3]] = true
+	case script == "stop":
+		delete(r.made, "process "+m.Info().Name+command[3])
+	case script == drainScript:
+		r.made["cordon "+command[4]] = true
+	case script == uncordonScript:
+		delete(r.made, "cordon "+command[4])
 	case script == killScript:
 		r.kill(m, command[5])
 	case script == fillScript:
@@ -130,6 +148,23 @@ func (r *rig) exec(_ context.Context, m *fake.Machine, streams backend.Streams, 
 		r.t.Errorf("the rig does not know the script %q", script)
 	}
 	return 0, nil
+}
+
+// serveProxy keeps the rules that it is given, until its input ends.
+func (r *rig) serveProxy(ctx context.Context, streams backend.Streams) int {
+	for commands := json.NewDecoder(streams.Stdin); ctx.Err() == nil; {
+		var command protocol.ProxyCommand
+		if commands.Decode(&command) != nil {
+			break
+		}
+		r.lock.Lock()
+		if delete(r.made, fmt.Sprint("rule ", command.Remove)); command.Add != nil {
+			r.made[fmt.Sprint("rule ", command.Add.ID)] = true
+		}
+		r.lock.Unlock()
+		_ = json.NewEncoder(streams.Stdout).Encode(protocol.ProxyEvent{Done: true}) // the injector may have gone
+	}
+	return 0
 }
 
 // runOnFiles moves each path among the arguments under the root.
@@ -169,8 +204,10 @@ func (r *rig) kill(m *fake.Machine, pid string) {
 
 // networkVerbs pairs what makes something with what removes it. What follows either names it, up to end.
 var networkVerbs = []struct{ add, remove, end string }{
-	{"iptables -w -N ", "iptables -w -X ", " ||"},
-	{"iptables -w -I ", "iptables -w -D ", " ||"},
+	{"iptables -w -t filter -N ", "iptables -w -t filter -X ", " ||"},
+	{"iptables -w -t filter -I ", "iptables -w -t filter -D ", " ||"},
+	{"iptables -w -t mangle -N ", "iptables -w -t mangle -X ", " ||"},
+	{"iptables -w -t mangle -I ", "iptables -w -t mangle -D ", " ||"},
 	{"ip link add ", "ip link del ", " "},
 	{"tc filter add ", "tc filter del ", " u32"},
 }
@@ -180,7 +217,7 @@ func (r *rig) changeNetwork(script string) (code int) {
 		if r.linesLeft--; r.linesLeft == 0 {
 			return 1
 		}
-		line = strings.TrimSuffix(line, " || status=1")
+		line = strings.TrimPrefix(strings.TrimSuffix(line, " || status=1"), `[ -z "$device" ] || `)
 		for _, verb := range networkVerbs {
 			if rest, adds := strings.CutPrefix(line, verb.add); adds {
 				name, _, _ := strings.Cut(rest, verb.end)

@@ -25,6 +25,9 @@ var lasting = []string{
 	"remove: /data/file", "remove: /data", "fill: {path: /data}",
 	"drop: {to: sidecar/db}", "reject: {to: apiserver}", "lose: {to: node/control-plane, percent: 5}",
 	"limit: {to: node/worker, rate: 1mbit}, node: control-plane",
+	"drop: {from: pod/web, to: pod/db}", "limit: {from: 'pod/*', to: apiserver, rate: 1mbit}", "delay: {to: sidecar/db, latency: 1s}",
+	"dns: {name: db, answer: timeout}", "drain: node", "stress: {in: pod/web, cpu: 1}", "io: {path: /data, error: EIO}",
+	"api: {client: scheduler, error: 500}",
 }
 
 // momentary has each fault that ends by itself, with the machine and the component that get a new process.
@@ -73,7 +76,7 @@ func TestAFaultLastsForItsTime(t *testing.T) {
 				assert.Check(t, cmp.Len(r.State().Down, 0))
 				assert.NilError(t, r.Close(t.Context(), true))
 				text := r.faults[0].String()
-				assert.DeepEqual(t, r.recorded(), []timeline.Fault{{Text: text}, {Text: text, Undone: true}})
+				assert.DeepEqual(t, r.recorded(), []timeline.Fault{{Text: text, AwaitsRequest: r.faults[0].API != nil}, {Text: text, Undone: true}})
 			})
 		})
 	}

@@ -56,7 +56,7 @@ steps:
   - exec: {in: pod/web, command: [nslookup, -type=a, kubernetes.default.svc.cluster.local]}
   - exec: {in: pod/web, command: [sh, -c, ((recovers))]}
   - sleep: 2s
-  - {exec: {in: node, command: [sh, -c, '! iptables-save | grep -E "RELAPSE-(LINK|FAULT)|dport 53 -j DNAT"']}, name: last}
+  - {exec: {in: node, command: [sh, -c, '! iptables-save | grep -E "RELAPSE-(LINK|FAULT)|PREROUTING.*dport 53"']}, name: last}
 fixed:
   - step: {name: last, exitCode: 0}
 cases:

@@ -1,0 +1,129 @@
+package apiproxy
+
+import (
+	"bufio"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"sync/atomic"
+	"testing"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+)
+
+func TestRequestsAreReadAsARoleWould(t *testing.T) {
+	for request, want := range map[[2]string]string{
+		{"POST", "/api/v1/namespaces/a/pods"}:                "create pods a ",
+		{"PATCH", "/api/v1/namespaces/a/pods/web/status"}:    "patch pods/status a web",
+		{"GET", "/apis/apps/v1/deployments?watch=true"}:      "watch deployments  ",
+		{"GET", "/apis/example.com/v1/namespaces/a/tickets"}: "list tickets a ",
+		{"PUT", "/api/v1/namespaces/a/finalize"}:             "update namespaces/finalize  a",
+		{"GET", "/api/v1/namespaces/a"}:                      "get namespaces  a",
+		{"DELETE", "/apis/batch/v1/namespaces/a/jobs"}:       "deletecollection jobs a ",
+		{"GET", "/apis/apps/v1"}:                             "   ",
+		{"GET", "/livez"}:                                    "   ",
+	} {
+		d := describe(httptest.NewRequestWithContext(t.Context(), request[0], request[1], nil))
+		assert.Check(t, cmp.Equal(d.Verb+" "+d.Resource+" "+d.Namespace+" "+d.Name, want))
+	}
+}
+
+// rig is the proxy before a server that counts what reaches it.
+type rig struct {
+	*proxy
+	url     string
+	reached atomic.Int32
+	events  chan protocol.ProxyEvent
+}
+
+type eventWriter chan protocol.ProxyEvent
+
+func (w eventWriter) Write(line []byte) (int, error) {
+	var event protocol.ProxyEvent
+	err := json.Unmarshal(line, &event)
+	if !event.Done {
+		w <- event
+	}
+	return len(line), err
+}
+
+func newRig(t *testing.T, rule protocol.APIRule) *rig {
+	t.Helper()
+	r := &rig{events: make(eventWriter, 10)}
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		r.reached.Add(1)
+		fmt.Fprintln(w, "user", request.Header.Get(remoteUser))
+	}))
+	t.Cleanup(upstream.Close)
+	address, _ := url.Parse(upstream.URL)
+	r.proxy = &proxy{upstream: address, transport: upstream.Client().Transport, events: json.NewEncoder(eventWriter(r.events))}
+	front := httptest.NewServer(r.proxy)
+	t.Cleanup(front.Close)
+	r.url, rule.ID, rule.Client, rule.Namespace = front.URL, 1, "pod/operator-*", "a"
+	r.obey(protocol.ProxyCommand{Add: &rule})
+	return r
+}
+
+func (r *rig) ask(t *testing.T, pod, method, path string) (int, io.Reader) {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), method, r.url+"/api/v1/namespaces/a/"+path, nil)
+	assert.NilError(t, err)
+	claims := fmt.Appendf(nil, `{"kubernetes.io": {"namespace": "a", "pod": {"name": %q}}}`, pod)
+	request.Header.Set("Authorization", "Bearer x."+base64.RawURLEncoding.EncodeToString(claims)+".x")
+	request.Header.Set(remoteUser, "admin")
+	response, err := http.DefaultClient.Do(request)
+	assert.NilError(t, err)
+	t.Cleanup(func() { response.Body.Close() })
+	return response.StatusCode, response.Body
+}
+
+func TestARuleHitsOnlyItsClientAndItsTurn(t *testing.T) {
+	r := newRig(t, protocol.APIRule{Verb: "create", Resource: "pods", After: 1, Times: 2, Status: 409})
+	var got []int
+	for _, pod := range []string{"operator-1", "other", "operator-1", "operator-2", "operator-1"} {
+		status, _ := r.ask(t, pod, http.MethodPost, "pods")
+		got = append(got, status)
+	}
+	assert.DeepEqual(t, got, []int{200, 200, 409, 409, 200})
+	assert.Equal(t, r.reached.Load(), int32(3))
+	assert.Equal(t, len(r.events), 2)
+}
+
+func TestAClientCannotNameItsOwnUser(t *testing.T) {
+	_, body := newRig(t, protocol.APIRule{Status: 500}).ask(t, "other", http.MethodGet, "pods")
+	text, _ := io.ReadAll(body)
+	assert.Equal(t, string(text), "user \n")
+}
+
+func TestACrashComesAfterTheWriteAndBeforeItsReply(t *testing.T) {
+	r := newRig(t, protocol.APIRule{Crash: true, Times: 1})
+	go func() {
+		event := <-r.events
+		assert.Check(t, cmp.Equal(r.reached.Load(), int32(2)))
+		r.obey(protocol.ProxyCommand{Crashed: event.Crash})
+	}()
+	read, _ := r.ask(t, "operator-1", http.MethodGet, "pods")
+	written, _ := r.ask(t, "operator-1", http.MethodPost, "pods")
+	assert.DeepEqual(t, []int{read, written}, []int{200, 504})
+}
+
+func TestAStaleWatchGoesOnOnceItsRuleIsRemoved(t *testing.T) {
+	r := newRig(t, protocol.APIRule{Stale: true})
+	var removed atomic.Bool
+	go func() {
+		<-r.events
+		removed.Store(true)
+		r.obey(protocol.ProxyCommand{Remove: 1})
+	}()
+	_, body := r.ask(t, "operator-1", http.MethodGet, "pods?watch=1")
+	_, err := bufio.NewReader(body).ReadString('\n')
+	assert.NilError(t, err)
+	assert.Check(t, removed.Load())
+}

@@ -1,0 +1,79 @@
+package judge
+
+import (
+	"testing"
+	"time"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+func recordingOf(entries []timeline.Entry) Recording {
+	return func(visit func(*timeline.Entry)) error {
+		for _, e := range entries {
+			visit(&e)
+		}
+		return nil
+	}
+}
+
+func TestAScenarioWithOnlyFixed(t *testing.T) {
+	s := load(t, "timeout: 10s\nfixed: [{pod: {name: web, phase: Running}, for: 2s}]")
+	for happens, want := range map[string]Verdict{
+		"2 pod Running; 5 end":                             Fixed,
+		"2 pod Pending; 12 end":                            Bug,
+		"2 pod Running; 3 pod Failed; 12 end":              Bug,
+		"2 pod Pending; 11 pod Running; 12 end":            Bug,
+		"2 pod Pending; 9 end":                             Inconclusive,
+		"2 pod Pending; 5 lose Pod; 12 end":                Inconclusive,
+		"2 pod Pending; 11 slow 3; 12 end":                 Inconclusive,
+		"2 pod Pending; 12 end broken":                     Error,
+		"2 pod Running; 3 lose Pod; 11 regain Pod; 12 end": Inconclusive,
+	} {
+		outcome, err := Replay(s, recordingOf(script("1 trigger; 1 judge; "+happens)))
+		assert.NilError(t, err)
+		assert.Check(t, cmp.Equal(outcome.Verdict, want), happens)
+		assert.Check(t, cmp.Equal(outcome.Timeout, want == Bug), happens)
+	}
+}
+
+func TestAnAPIFaultThatMetNoRequestProvesNothing(t *testing.T) {
+	s := load(t, "fixed: [{pod: {name: web, phase: Running}}]")
+	for hit, want := range map[string]Verdict{"crash": Fixed, "": Inconclusive} {
+		entries := append(script("1 trigger; 1 judge; 2 pod Running"),
+			timeline.Entry{At: 3 * time.Second, Fault: &timeline.Fault{Text: "crash", AwaitsRequest: true}},
+			timeline.Entry{At: 3 * time.Second, Request: &timeline.Request{Fault: hit}},
+			timeline.Entry{At: 4 * time.Second, End: &timeline.End{}})
+		outcome, err := Replay(s, recordingOf(entries))
+		assert.NilError(t, err)
+		assert.Check(t, cmp.Equal(outcome.Verdict, want))
+	}
+}
+
+func TestAFailedProbeIsNoAbsence(t *testing.T) {
+	s := load(t, `timeout: 9s
+bug: [{step: {name: last}}, {metric: {of: kubelet, name: up, cel: value > 0.0}, absent: true, for: 2s}]
+fixed: [{metric: {of: kubelet, name: up, cel: value > 0.0}, for: 1s}]`)
+	source := timeline.Source{Probe: s.Fixed[0].Need().ProbeName()}
+	scraped := func(values ...string) timeline.Entry {
+		probe := &timeline.Probe{Name: source.Probe}
+		for _, value := range values {
+			probe.Series = append(probe.Series, timeline.Series{Value: value})
+		}
+		return timeline.Entry{Probe: probe}
+	}
+	for _, c := range []struct {
+		entry timeline.Entry
+		want  Verdict
+	}{{scraped("0", "1"), Fixed}, {scraped("0"), Bug}, {scraped(), Bug}, {timeline.Entry{Gap: &timeline.Gap{Source: source}}, Inconclusive}} {
+		entries := script("0 trigger")
+		entries = append(entries, timeline.Entry{Listen: &timeline.Listen{Source: source}}, c.entry,
+			timeline.Entry{Step: &timeline.Step{Index: 1, Name: "last", Ended: true}}, timeline.Entry{Judging: &timeline.Mark{}},
+			timeline.Entry{At: 10 * time.Second, End: &timeline.End{}})
+		outcome, err := Replay(s, recordingOf(entries))
+		assert.NilError(t, err)
+		assert.Check(t, cmp.Equal(outcome.Verdict, c.want), outcome)
+	}
+}

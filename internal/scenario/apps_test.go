@@ -1,0 +1,145 @@
+package scenario
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+)
+
+const application = "../../e2e/testdata/harness/applications"
+
+// withApplication loads a scenario beside the application of the harness, and some more files.
+func withApplication(t *testing.T, text string, more ...string) (*Scenario, error) {
+	t.Helper()
+	tree, err := ReadTree(os.DirFS(application), ".", "")
+	assert.NilError(t, err)
+	tree[FileName] = []byte("apiVersion: relapse/v1\nkind: Scenario\nname: app\n" + text)
+	if !strings.Contains(text, "fixed:") {
+		tree[FileName] = append(tree[FileName], "\nfixed: [{object: {ref: node}}]"...)
+	}
+	for i := 0; i < len(more); i += 2 {
+		tree[more[i]] = []byte(more[i+1])
+	}
+	return Load(asFS(tree), "", FileName)
+}
+
+func placesOf(s *Scenario) (places []string) {
+	for _, m := range s.Manifests() {
+		places = append(places, strings.TrimSpace(m.Kind+"/"+m.Name+" "+m.Home))
+	}
+	return places
+}
+
+func TestAnOverlayKeepsItsNamespaces(t *testing.T) {
+	s, err := withApplication(t, "steps: [{kustomize: prod}]")
+	assert.NilError(t, err)
+	assert.DeepEqual(t, placesOf(s), []string{"Namespace/shop", "ConfigMap/settings db", "ConfigMap/settings shop", "StatefulSet/db db"})
+	assert.DeepEqual(t, s.KeptNamespaces(), []string{"db", "shop"})
+	assert.Check(t, s.NeedsStorage() && s.Resettable())
+}
+
+func packed(t *testing.T) string {
+	t.Helper()
+	var archive bytes.Buffer
+	zipped := gzip.NewWriter(&archive)
+	files := tar.NewWriter(zipped)
+	tree, err := ReadTree(os.DirFS(application), "chart", "")
+	assert.NilError(t, err)
+	for name, content := range tree {
+		assert.NilError(t, files.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content))}))
+		_, err := files.Write(content)
+		assert.NilError(t, err)
+	}
+	assert.NilError(t, files.Close())
+	assert.NilError(t, zipped.Close())
+	return archive.String()
+}
+
+func TestAChartComesInHelmsOrder(t *testing.T) {
+	for _, chart := range []string{"chart", "shop.tgz"} {
+		s, err := withApplication(t, "steps: [{helm: {chart: "+chart+", namespace: shop}}]", "shop.tgz", packed(t))
+		assert.NilError(t, err)
+		assert.DeepEqual(t, placesOf(s), []string{"CustomResourceDefinition/shelves.example.com", "Job/migrate shop", "ConfigMap/app-cache shop", "Shelf/app shop"})
+		assert.Check(t, cmp.Len(s.FoundImages(), 0), "a test hook's image is not needed")
+		assert.Check(t, cmp.Contains(strings.Join(s.Notes(), "\n"), "pod/smoke [test]"))
+	}
+}
+
+func TestApplicationMistakes(t *testing.T) {
+	remote := func(key, value string) []string {
+		return []string{"far/kustomization.yaml", fmt.Sprintf("%s: [%s]", key, value)}
+	}
+	for want, c := range map[string]struct {
+		text  string
+		files []string
+	}{
+		"scenario.yaml:4: prod has a kustomization; write `kustomize: prod`": {"steps: [{apply: prod}]", nil},
+		"scenario.yaml:4: chart is a Helm chart":                             {"steps: [{apply: chart}]", nil},
+		"shelf.yaml:4: this is a Helm template":                              {"steps: [{apply: chart/templates/shelf.yaml}]", nil},
+		"objects.yaml:3: configmap/settings of db and that of shop would":    {"steps: [{apply: base/objects.yaml}]", nil},
+		"give the step `verbatim: true`":                                     {"steps: [{apply: more}]", nil},
+		"scenario.yaml:4: base has no Chart.yaml":                            {"steps: [{helm: base}]", nil},
+		`did you mean "prod"?`:                                               {"steps: [{kustomize: prd}]", nil},
+		"add one, like `namespace: db`":                                      {"steps: [{kustomize: prod}]\nfixed: [{pod: {selector: app=db}}]", nil},
+		`"Shop" cannot be a namespace`:                                       {"namespaces: [Shop]\nsteps: [{sleep: 1s}]", nil},
+		"helm dependency build":                                              {"steps: [{helm: chart}]", []string{"chart/charts/cache/Chart.yaml", "{apiVersion: v2, name: other, version: 1.0.0}"}},
+		"resources names http://127.0.0.1:0/x, and relapse downloads":        {"steps: [{kustomize: far}]", remote("resources", "'http://127.0.0.1:0/x'")},
+		"components names git@127.0.0.1:x, and relapse downloads":            {"steps: [{kustomize: far}]", remote("components", "'git@127.0.0.1:x'")},
+		"path names http://127.0.0.1:0/p, and relapse downloads":             {"steps: [{kustomize: far}]", remote("patches", "{path: 'http://127.0.0.1:0/p'}")},
+		"outside the scenario's folder":                                      {"steps: [{kustomize: far}]", remote("resources", "../../etc")},
+		"delay, and no other fault, takes a latency":                         {"steps: [{fault: {delay: {to: apiserver}}}]", nil},
+		`"Pod" is not a resource`:                                            {"steps: [{fault: {api: {client: kubelet, resource: Pod, error: 500}}}]", nil},
+		"loseReply and crash go with a write":                                {"steps: [{fault: {api: {client: kubelet, verb: get, crash: true}}}]", nil},
+		`"1Ti" is not a size from 1Mi to 2Gi`:                                {"steps: [{fault: {stress: {in: pod/a, memory: 1Ti}}}]", nil},
+		"/proc/sys is the node's own":                                        {"steps: [{fault: {io: {path: /proc/sys, error: EIO}}}]", nil},
+		`from cannot take "10.0.0.1"`:                                        {"steps: [{fault: {drop: {from: 10.0.0.1, to: apiserver}}}]", nil},
+	} {
+		_, err := withApplication(t, c.text, c.files...)
+		assert.Check(t, cmp.ErrorContains(err, want))
+	}
+}
+
+func TestAMovedNamespaceIsNoted(t *testing.T) {
+	pod := []string{"pod.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: a, namespace: shop}, spec: {containers: [{name: a, image: 'redis:7@sha256:ab'}]}}"}
+	s, err := withApplication(t, "steps: [{apply: pod.yaml}]", pod...)
+	assert.NilError(t, err)
+	assert.Check(t, cmp.Contains(s.Notes()[0], "add `namespaces: [shop]`"))
+	assert.Check(t, cmp.Contains(s.Notes()[1], "as redis:sha256-ab"))
+	s, err = withApplication(t, "namespaces: [shop]\nsteps: [{apply: pod.yaml}]", pod...)
+	assert.NilError(t, err)
+	assert.DeepEqual(t, placesOf(s), []string{"Pod/a shop"})
+}
+
+func TestVariablesFromTheCommandLine(t *testing.T) {
+	first, err := LoadPath("../../examples/operator")
+	assert.NilError(t, err)
+	second, err := LoadPathWith("../../examples/operator", Vars{"tag": "v2"})
+	assert.NilError(t, err)
+	assert.Check(t, second.Hash != first.Hash)
+	alone, err := second.Standalone()
+	assert.NilError(t, err)
+	dir := t.TempDir()
+	assert.NilError(t, alone.Save(dir))
+	saved, err := LoadPath(dir)
+	assert.NilError(t, err)
+	assert.Equal(t, saved.FoundImages()[0].Name, "ticket-operator:v2")
+	_, err = LoadPathWith("../../examples/operator", Vars{"tga": "v2"})
+	assert.ErrorContains(t, err, `did you mean "tag"?`)
+}
+
+func TestASavedApplicationIsTheSame(t *testing.T) {
+	s, err := LoadPath(application)
+	assert.NilError(t, err)
+	dir := t.TempDir()
+	assert.NilError(t, s.Save(dir))
+	saved, err := LoadPath(dir)
+	assert.NilError(t, err)
+	assert.Equal(t, saved.Hash, s.Hash)
+}

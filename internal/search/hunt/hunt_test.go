@@ -1,0 +1,137 @@
+package hunt
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+func load(t *testing.T) *scenario.Scenario {
+	t.Helper()
+	s, err := scenario.Load(fstest.MapFS{
+		"pod.yaml": {Data: []byte("{apiVersion: v1, kind: Pod, metadata: {name: operator}}")},
+		"scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: sound, isolation: namespace,
+steps: [{apply: pod.yaml}, {wait: {pod: {name: operator, ready: true}}}, {sleep: 1s}],
+bug: [{pod: {name: operator, phase: Failed}}], fixed: [{pod: {name: operator, phase: Running}}]}`)},
+	}, "", "scenario.yaml")
+	assert.NilError(t, err)
+	return s
+}
+
+func activity() Activity {
+	operator := Target{Name: "pod/operator"}
+	running := Boundary{Restartable: []Target{operator}}
+	return Activity{Boundaries: []Boundary{{}, running, running}, Nodes: []string{"control-plane"}, Writes: map[Write]int{
+		{operator, "create", "configmaps"}: 2, {Target{Name: "scheduler"}, "create", "pods/binding"}: 1,
+		{Target{Name: "kubelet"}, "patch", "pods/status"}: 5,
+	}}
+}
+
+func TestAPlanDependsOnItsSeedAlone(t *testing.T) {
+	s := load(t)
+	plan := Plan(s, activity(), 7, nil)
+	assert.DeepEqual(t, plan, Plan(s, activity(), 7, nil))
+	assert.Check(t, !slices.EqualFunc(plan, Plan(s, activity(), 8, nil), slices.Equal))
+	phase := func(c Candidate) int { return 2*len(c) + map[bool]int{true: 1}[len(c) == 1 && c[0].kind() == "api"] }
+	assert.Check(t, slices.IsSortedFunc(plan, func(a, b Candidate) int { return phase(a) - phase(b) }), "plain faults, API faults, pairs")
+	for _, candidate := range plan {
+		_, err := variant{faults: candidate, confirming: true}.of(s)
+		assert.NilError(t, err, candidate)
+	}
+	assert.Equal(t, len(Shard(plan, 1, 2))+len(Shard(plan, 2, 2)), len(plan))
+	assert.Check(t, !slices.ContainsFunc(Shard(plan, 1, 2), func(c Candidate) bool { return len(Shard([]Candidate{c}, 2, 2)) > 0 }))
+}
+
+func TestAPlanLeavesOutWhatDidNotAct(t *testing.T) {
+	for _, candidate := range Plan(load(t), activity(), 1, nil) {
+		assert.Check(t, !strings.Contains(candidate.String(), "controller-manager"))
+	}
+}
+
+// seen is what a fake cluster may make its verdict depend on.
+type seen struct {
+	faults     string
+	confirming bool
+	try        int
+	*scenario.Scenario
+}
+
+func TestFindings(t *testing.T) {
+	has := strings.Contains
+	bugIf := func(condition bool) result.Result {
+		return result.Result{Verdict: map[bool]judge.Verdict{true: judge.Bug, false: judge.Fixed}[condition]}
+	}
+	for name, c := range map[string]struct {
+		test func(seen) result.Result
+		want []string
+	}{
+		"nothing breaks it": {func(seen) result.Result { return bugIf(false) }, nil},
+		"equal findings are one": {
+			func(s seen) result.Result { return bugIf(has(s.faults, "restart kubelet")) }, []string{"{restart: kubelet} after step 3"},
+		},
+		"it recovers in time":   {func(s seen) result.Result { return bugIf(s.faults != "" && !s.confirming) }, nil},
+		"it is flaky by itself": {func(s seen) result.Result { return bugIf(s.faults != "" || s.try == 1) }, nil},
+		"a race is missed twice": {
+			func(s seen) result.Result { return bugIf(has(s.faults, "kill etcd") && (!s.confirming || s.try == 2)) }, []string{"{kill: etcd} after step 3"},
+		},
+		"a fault meets no request": {
+			func(seen) result.Result { return result.Result{Verdict: judge.Inconclusive, IdleFault: true} }, nil,
+		},
+		"neither signature holds": {func(s seen) result.Result {
+			if has(s.faults, "kill etcd") && len(s.Bug) > 0 {
+				return result.Result{Verdict: judge.Inconclusive}
+			}
+			return bugIf(has(s.faults, "kill etcd"))
+		}, []string{"{kill: etcd} after step 3"}},
+		"a wait never holds": {func(s seen) result.Result {
+			wait := slices.IndexFunc(s.Steps, func(step scenario.Step) bool { return step.Wait != nil })
+			broken := has(s.faults, "crash after create pods/binding")
+			if broken && wait >= 0 {
+				return result.Result{Verdict: judge.Inconclusive, UnmetStep: wait + 1}
+			}
+			return bugIf(broken && s.Fixed[0].Pod.Ready != nil)
+		}, []string{"{api: {client: scheduler, verb: create, resource: pods/binding, times: 1, crash: true}} before step 1"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := load(t)
+			singles := slices.DeleteFunc(Plan(s, activity(), 1, nil), func(c Candidate) bool { return len(c) > 1 })
+			assert.Check(t, cmp.DeepEqual(hunt(t, s, singles, c.test), c.want))
+		})
+	}
+}
+
+func TestAFindingHasOnlyTheFaultsThatItNeeds(t *testing.T) {
+	plan := []Candidate{{{1, "kill: etcd"}, {2, "restart: kubelet"}, {3, "restart: runtime"}}}
+	got := hunt(t, load(t), plan, func(s seen) result.Result {
+		both := strings.Contains(s.faults, "etcd") && strings.Contains(s.faults, "runtime")
+		return result.Result{Verdict: map[bool]judge.Verdict{true: judge.Bug, false: judge.Fixed}[both]}
+	})
+	assert.DeepEqual(t, got, []string{"{kill: etcd} after step 1 and {restart: runtime} after step 3"})
+}
+
+func hunt(t *testing.T, s *scenario.Scenario, plan []Candidate, test func(seen) result.Result) (found []string) {
+	t.Helper()
+	Run(t.Context(), Config{
+		Scenario: s, Plan: plan, Found: func(f *Finding) { found = append(found, f.Faults.String()) },
+		Test: func(_ context.Context, built *scenario.Scenario, try int) result.Result {
+			now := seen{try: try, Scenario: built, confirming: time.Duration(built.Steps[len(built.Steps)-1].Sleep) >= fullRecovery}
+			for _, step := range built.Steps {
+				if step.Fault != nil {
+					now.faults += step.Fault.String() + "\n"
+				}
+			}
+			return test(now)
+		},
+	})
+	return found
+}
