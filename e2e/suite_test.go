@@ -43,9 +43,24 @@ func list(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
 }
 
+func jobOf(t *testing.T, runner *local.Runner, folder string, vars scenario.Vars) run.Job {
+	t.Helper()
+	s, err := catalogue.FindOne(folder, "", vars)
+	assert.NilError(t, err)
+	rel, err := runner.Release(t.Context(), release)
+	assert.NilError(t, err)
+	return run.Job{Scenario: s, Release: rel}
+}
+
 func newRunner(t *testing.T) *local.Runner {
 	t.Helper()
-	runner, err := local.Open(t.Context(), run.Options{Dir: t.TempDir()})
+	return runnerWith(t, run.Options{})
+}
+
+func runnerWith(t *testing.T, options run.Options) *local.Runner {
+	t.Helper()
+	options.Dir = t.TempDir()
+	runner, err := local.Open(t.Context(), options)
 	assert.NilError(t, err)
 	t.Cleanup(runner.Close)
 	return runner
@@ -65,8 +80,8 @@ func TestScenarios(t *testing.T) {
 
 // These scenarios check relapse itself: each step that shows something fails the run if it does not.
 func TestHarness(t *testing.T) {
-	t.Parallel()
-	e2e.Run(t, "e2e/testdata/harness")
+	// Many of them time what a fault does, so they do not run beside the other tests.
+	e2e.Options{Parallel: 3}.Run(t, "e2e/testdata/harness")
 }
 
 func TestHarnessSaysWhatWentWrong(t *testing.T) {
@@ -138,8 +153,9 @@ func TestHarnessImagesFromTheEngine(t *testing.T) {
 func TestHarnessProvider(t *testing.T) {
 	t.Parallel()
 	config, provider := envconf.New(), e2e.NewProvider().WithVersion(release)
-	ctx, err := envfuncs.CreateCluster(provider, "own")(t.Context(), config)
+	ctx, err := envfuncs.CreateClusterWithConfig(provider, "own", "e2e/testdata/services")(t.Context(), config)
 	assert.NilError(t, err)
+	assert.Check(t, config.Client().Resources().Get(ctx, "kube-dns", "kube-system", &corev1.Service{}))
 	var nodes corev1.NodeList
 	assert.Check(t, config.Client().Resources().List(ctx, &nodes))
 	_, err = envfuncs.DestroyCluster("own")(context.WithoutCancel(ctx), config)
@@ -147,4 +163,24 @@ func TestHarnessProvider(t *testing.T) {
 	assert.Equal(t, nodes.Items[0].Status.NodeInfo.KubeletVersion, "v"+release)
 	_, err = os.Stat(provider.GetKubeconfig())
 	assert.ErrorIs(t, err, os.ErrNotExist)
+}
+
+// Each of these once got a wrong verdict. Its summary says which is right.
+func TestHarnessVerdicts(t *testing.T) {
+	t.Parallel()
+	const folder = "e2e/testdata/verdicts/"
+	_, err := catalogue.Find(folder + "count-zero")
+	assert.Check(t, cmp.ErrorContains(err, "write `absent: true`"))
+	want := map[string]judge.Verdict{
+		"block-pattern": judge.Bug, "cel-early-error": judge.Fixed, "empty-saved-name": judge.Error, "managed-fields": judge.Bug,
+		"object-event": judge.Bug, "output-anchored": judge.Bug, "recreated-count": judge.Bug, "wait-until-gone": judge.Fixed,
+	}
+	runner := newRunner(t)
+	var jobs []run.Job
+	for name := range want {
+		jobs = append(jobs, jobOf(t, runner, folder+name, nil))
+	}
+	for _, result := range runner.RunAll(t.Context(), jobs, nil) {
+		assert.Check(t, cmp.Equal(result.Verdict, want[result.Scenario]), "%s: %q", result.Scenario, result.Evidence)
+	}
 }

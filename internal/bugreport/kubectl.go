@@ -20,7 +20,7 @@ var (
 		--certificate-authority --client-certificate --client-key -v --v`)
 	// These wait for a person.
 	droppedAlone = strings.Fields("-it -ti -i -t --stdin --tty --rm -w --watch --follow")
-	shortJoined  = regexp.MustCompile(`^(-[nfsv])([^=-].*)$`)
+	shortJoined  = regexp.MustCompile(`^(-[nfsv])([^=-].*|-)$`)
 	placeholder  = regexp.MustCompile(`^<[\w -]+>$|^\.\.\.$|^x{3,}$`)
 )
 

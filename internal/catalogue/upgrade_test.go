@@ -15,7 +15,7 @@ import (
 func TestABugOfTheUpgradeItselfIsNeverFixed(t *testing.T) {
 	s, err := scenario.LoadFolder(fstest.MapFS{"own/scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: own,
  cluster: {upgradeFrom: previous}, steps: [{upgrade: all}], bug: [{event: {message: a}}], fixed: [{event: {message: b}}],
- cases: [{kubernetes: 1.34.0, expect: bug}, {kubernetes: 1.34.3, expect: fixed}, {kubernetes: 1.35.0, expect: fixed}]}`)}}, "own")
+ cases: [{kubernetes: 1.34.0, expect: bug}, {kubernetes: 1.34.3, expect: fixed}, {kubernetes: 1.35.0, expect: fixed}]}`)}}, "own", nil)
 	assert.NilError(t, err)
 	// The counts are of fixes, brings and unknown.
 	for ends, want := range map[[2]string][3]int{

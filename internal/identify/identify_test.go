@@ -205,7 +205,7 @@ func TestVersions(t *testing.T) {
 func TestAScenarioWithNoDataIsKnownByItsSignature(t *testing.T) {
 	own, err := scenario.LoadFolder(fstest.MapFS{"own/scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: own,
  steps: [{sleep: 1s}], bug: [{event: {message: 'widget \d+ is stuck'}}], fixed: [{event: {message: fine}}],
- cases: [{kubernetes: 1.30.3, expect: bug}, {kubernetes: 1.31.4, expect: fixed}]}`)}}, "own")
+ cases: [{kubernetes: 1.30.3, expect: bug}, {kubernetes: 1.31.4, expect: fixed}]}`)}}, "own", nil)
 	assert.NilError(t, err)
 	for release, want := range map[string]string{"1.30.3": "likely", "1.31.4": "unlikely", "1.17.2": "likely", "1.33.0": "possible"} {
 		matches, err := Rank([]byte("Server Version: v"+release+"\nWidget 7 is stuck"), []*scenario.Scenario{own})

@@ -94,7 +94,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 	}
 	deciding := e.attempts(ctx, scratch)
 	if r.Reuse && !s.Resettable() {
-		e.Notes = append(e.Notes, "--reuse does not apply, since the scenario can change more than API objects")
+		e.Notes = append(e.Notes, "--reuse does not apply, since the scenario has "+s.LastingEffect())
 	}
 	e.Next = e.nextCommand(dir)
 	e.Seconds, e.Phases = math.Round(time.Since(start).Seconds()*100)/100, phases.Seconds()

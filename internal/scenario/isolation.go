@@ -25,9 +25,24 @@ func (s *Scenario) SideEffect() string {
 }
 
 // Resettable says whether all that the scenario changes is API objects, so that a cluster can be put back as it was.
-func (s *Scenario) Resettable() bool {
-	return len(s.Breaks)+len(s.Sidecars) == 0 && !s.Cluster.RecordWrites && s.nodeAccess() == "" &&
-		!slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.scope().machine })
+func (s *Scenario) Resettable() bool { return s.LastingEffect() == "" }
+
+// LastingEffect names something that can change more than API objects, or is empty.
+func (s *Scenario) LastingEffect() string {
+	for _, step := range s.AllSteps() {
+		if scope := step.scope(); scope.machine {
+			return cmp.Or(scope.beyond, "kubectl "+step.Kubectl.Verb())
+		}
+	}
+	switch {
+	case len(s.Breaks) > 0:
+		return "a component that it breaks"
+	case len(s.Sidecars) > 0:
+		return "a side container"
+	case s.Cluster.RecordWrites:
+		return "recordWrites"
+	}
+	return s.nodeAccess()
 }
 
 // BeyondNamespace names something for which rights to one namespace are not enough, or is empty.
@@ -74,7 +89,7 @@ func manifestsScope(manifests []Manifest) (found scope) {
 func (s *Scenario) writesOutside() []crossing {
 	var found []crossing
 	if len(s.Breaks) > 0 {
-		found = append(found, crossing{s.of("breaks"), "a scenario with breaks"})
+		found = append(found, crossing{s.of("breaks"), "a component that it breaks"})
 	}
 	if s.Cluster.RecordWrites {
 		found = append(found, crossing{s.Cluster.of("recordWrites"), "recordWrites"})

@@ -35,7 +35,7 @@ func FileIn(dir string) string {
 // The limits on a whole scenario. Each case, and each step that applies a file, makes a copy with its variables expanded.
 const (
 	maxCases         = 100
-	maxExpandedBytes = 128 << 20
+	maxExpandedBytes = 64 << 20
 	// valueBytes is what a value counts for, besides its text.
 	valueBytes = 32
 )

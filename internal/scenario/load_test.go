@@ -114,8 +114,8 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 		{`"é"}`, "((a))}\nvars: {a: ((b)), b: c}", ":7: ((b)) comes from the value of another variable"},
 		{"expect: bug}", "expect: bug}\n  - {kubernetes: v1.30, expect: fixed}", ":12: two cases have the name"},
 		{"steps:", "sidecars: [{name: a, host: el7, port: 99999}]\nsteps:", ":4: port must be from 1 to 65535"},
-		{"steps:", "a: &a " + long + "\nb: [" + strings.Repeat("*a, ", 400) + "]\nsteps:", "over the limit of 200000 values, 4 MiB"},
-		{"steps:", "vars: {a: " + long + "}\nsummary: " + strings.Repeat("((a))", 3000) + "\nsteps:", "over the limit of 16 MiB"},
+		{"steps:", "a: &a " + long + "\nb: [" + strings.Repeat("*a, ", 400) + "]\nsteps:", "over the limit of 1000000 values, 32 MiB"},
+		{"steps:", "vars: {a: " + long + "}\nsummary: " + strings.Repeat("((a))", 3000) + "\nsteps:", "over the limit of 64 MiB"},
 		{"name: web, phase", "name: wbe, phase", `:9: no manifest has a pod "wbe"; did you mean "web"?`},
 		{"pod: {name: web, phase: Running}", "log: {pod: web, container: app, message: x}", `:9: pod web has no container "app"`},
 		{"for: 10s", "for: *long", ":10: no &long comes before this"},
@@ -130,9 +130,9 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 		{"steps:\n  " + step, shared + "wait: {journal: {message: x}}", ":6: a journal line cannot share"},
 		{"steps:\n  " + step, shared + "delete: {object: pv/x}", ":6: the cluster-wide object persistentvolume/x cannot share"},
 		{"steps:", "breaks: [kubelet]\nisolation: namespace\nsteps:", ":4: a scenario with breaks cannot share"},
-		{"steps:", bomb + "steps:", "over the limit of 200000 values"},
+		{"steps:", bomb + "steps:", "over the limit of 1000000 values"},
 		{"steps:", "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "\nsteps:", ":4: the file is over the limit"},
-		{"steps:", strings.Repeat("#\n", 1<<20) + "steps:", "larger than the limit of 1 MiB"},
+		{"steps:", strings.Repeat("#\n", 8<<20) + "steps:", "larger than the limit of 16 MiB"},
 	} {
 		_, err := loadText(strings.Replace(clean, c[0], c[1], 1), pod)
 		assert.Check(t, cmp.ErrorContains(err, c[2]))

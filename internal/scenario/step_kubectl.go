@@ -24,7 +24,8 @@ func (k Kubectl) own() Kubectl {
 }
 
 // globalFlags take a value, which may come as a word of its own before the verb.
-var globalFlags = strings.Fields("-n --namespace -s --server -v --v --as --as-group --context --kubeconfig --request-timeout")
+var globalFlags = strings.Fields(`-n --namespace -s --server -v --v --as --as-group --context --kubeconfig --request-timeout
+	--token --user --cluster --certificate-authority --client-certificate --client-key`)
 
 // words are the arguments that are not flags: the verb, and then kinds, names and some values.
 func (k Kubectl) words() (words []string) {

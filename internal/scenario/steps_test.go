@@ -140,7 +140,7 @@ func TestKubectlGetsTheFilesThatItMentions(t *testing.T) {
 	assert.Check(t, s.Hash != load("changed").Hash, "a saved verdict must not outlive a file that kubectl reads")
 
 	_, err = loadWith("kubectl: [create, --from-file=big]", anyLine, "", "big", strings.Repeat("x", maxTreeBytes+1))
-	assert.ErrorContains(t, err, "over the limit of 16 MiB")
+	assert.ErrorContains(t, err, "over the limit of 64 MiB")
 }
 
 func TestWhichKubectlCommandsCanShareACluster(t *testing.T) {

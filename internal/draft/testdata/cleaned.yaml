@@ -1,7 +1,13 @@
 apiVersion: v1
+kind: Namespace
+metadata:
+  name: shop
+---
+apiVersion: v1
 kind: Pod
 metadata:
   name: web
+  namespace: shop
 spec:
   containers:
     - name: web

@@ -77,8 +77,8 @@ func hasBug(manifests string) bool {
 	return strings.Contains(manifests, "poison") && strings.Contains(manifests, `"c7"`)
 }
 
-const smallest = `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"web"},"spec":{"containers":[{"env":[{"name":"B","value":"poison"}],` +
-	`"image":"busybox","name":"web"}]}}{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"c7"}}`
+const smallest = `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"c7"}}{"apiVersion":"v1","kind":"Pod","metadata":{"name":"web"},` +
+	`"spec":{"containers":[{"env":[{"name":"B","value":"poison"}],"image":"busybox","name":"web"}]}}`
 
 func TestABuriedBugShrinksToItsOwnObjects(t *testing.T) {
 	for _, rate := range []float64{1, 0.4} {

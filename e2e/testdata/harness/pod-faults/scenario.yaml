@@ -18,7 +18,8 @@ steps:
   - sleep: 5s
   - exec: {in: pod/web, command: [sh, -c, ((throttled)), -le 2]}
   - fault: {stress: {in: pod/small, memory: 200Mi}, for: 3s}
-  - wait: {object: {ref: pod/small, cel: 'self.status.containerStatuses[0].restartCount == 1'}}
+  # The container's limit holds. The kernel chooses whether the stress or the pod's own process is killed.
+  - wait: {journal: {unit: containerd, message: TaskOOM}}
 
   - exec: {in: pod/web, command: [sh, -c, 'echo before >/mnt/file']}
   - fault: {io: {path: /data, error: EIO}, for: 10s}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
@@ -171,6 +172,7 @@ func (s *Site) removeContainers(ctx context.Context) error {
 				if s.Engine.Podman {
 					_, _ = s.Engine.API.ContainerKill(ctx, item.ID, client.ContainerKillOptions{Signal: "SIGKILL"})
 				}
+				defer time.AfterFunc(3*time.Second, func() { thaw(item.ID) }).Stop()
 				options := client.ContainerRemoveOptions{Force: true, RemoveVolumes: true}
 				_, err := s.Engine.API.ContainerRemove(ctx, item.ID, options)
 				if errdefs.IsNotFound(err) {
