@@ -3,8 +3,11 @@ export CGO_ENABLED := 0
 
 PREFIX ?= $(HOME)/.local
 SCENARIO ?=
+GORELEASER ?= $(if $(shell command -v goreleaser),goreleaser,go run github.com/goreleaser/goreleaser/v2@v2.17.0)
+# ARGS=-platforms=LIST sets it too.
+PLATFORMS ?= $(or $(lastword $(subst =, ,$(ARGS))),linux/amd64 linux/arm64 darwin/amd64 darwin/arm64)
 
-.PHONY: help build test e2e e2e-harness e2e-guest bisect sweep bench soak lint dist install
+.PHONY: help build test test-race test-report e2e e2e-harness e2e-guest bisect sweep bench soak lint dist install
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -14,6 +17,12 @@ build: ## Write bin/relapse
 
 test: ## Run the unit tests, which need no engine
 	go test ./...
+
+test-race: ## Run them with the race detector, which needs a C compiler
+	CGO_ENABLED=1 go test -race ./...
+
+test-report: ## Test the HTML report in Chromium, which needs chromedriver; ARGS='-pictures DIR' saves screenshots
+	go test -tags browser -count=1 -run '^TestBrowser' ./internal/report $(ARGS)
 
 e2e: ## Run SCENARIO=NAME[,NAME] on real clusters, or the whole catalogue; K=VERSION picks a release
 	@echo 'compiling the suite, which takes a few minutes the first time'
@@ -40,13 +49,14 @@ soak: build ## Repeat the quick cases, break things under runs, and count wrong 
 	go run ./hack/soak $(ARGS)
 
 lint: ## Run go vet, golangci-lint and actionlint
-	go vet -tags e2e ./...
+	go vet -tags e2e,browser ./...
 	golangci-lint run
 	actionlint
 
 dist: ## Write archives and checksums for Linux and macOS into dist/
-	go run ./hack/dist $(ARGS)
+	PLATFORMS='$(PLATFORMS)' $(GORELEASER) release --snapshot --clean --parallelism 1
 
-install: build ## Copy relapse into PREFIX/bin (default: ~/.local)
+install: build ## Copy relapse and kubectl-relapse into PREFIX/bin (default: ~/.local)
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install -m 755 bin/relapse '$(DESTDIR)$(PREFIX)/bin/relapse'
+	ln -sf relapse '$(DESTDIR)$(PREFIX)/bin/kubectl-relapse'
