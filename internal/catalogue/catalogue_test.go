@@ -137,5 +137,5 @@ func TestThePageIsCurrent(t *testing.T) {
 	assert.NilError(t, err)
 	measured, err := catalogue.Measurements()
 	assert.NilError(t, err)
-	golden.AssertBytes(t, catalogue.Page(all, measured), "../../../docs/catalogue.md")
+	golden.Assert(t, string(catalogue.Page(all, measured)), "../../../docs/catalogue.md")
 }

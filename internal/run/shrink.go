@@ -80,7 +80,7 @@ func (j *shrinking) run(ctx context.Context, s *scenario.Scenario) (result.Shrin
 	var saveErr error
 	config := shrink.Config{Original: s, Bad: j.on(j.bad, nil), Width: 4, Improved: func(best *scenario.Scenario) {
 		saveErr, answer.After = j.save(best), sizeOf(best)
-		progress.Sayf(ctx, "best so far, after %d runs: %d steps, %d objects, %d lines", j.runs.Load(), answer.After.Steps, answer.After.Objects, answer.After.Lines)
+		progress.Sayf(ctx, "the best after %d runs has steps: %d, objects: %d, lines: %d", j.runs.Load(), answer.After.Steps, answer.After.Objects, answer.After.Lines)
 	}}
 	hasFaults := slices.ContainsFunc(s.Steps, func(step scenario.Step) bool { return step.Fault != nil })
 	if j.good != nil {
@@ -88,6 +88,7 @@ func (j *shrinking) run(ctx context.Context, s *scenario.Scenario) (result.Shrin
 	} else if hasFaults && len(s.Bug) == 0 {
 		config.Good = j.on(j.bad, hunt.WithoutFaults)
 	}
+	progress.Sayf(ctx, "running the whole scenario, to see how often it gives bug")
 	found, err := shrink.Run(ctx, config)
 	answer.Runs, answer.Tries, answer.Complete = int(j.runs.Load()), found.Tries, err == nil
 	if ctx.Err() != nil && answer.After.Steps > 0 {

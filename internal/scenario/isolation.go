@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -36,7 +37,7 @@ func (s *Scenario) LastingEffect() string {
 	}
 	switch {
 	case len(s.Breaks) > 0:
-		return "a component that it breaks"
+		return "a component under `breaks`"
 	case len(s.Sidecars) > 0:
 		return "a side container"
 	case s.Cluster.RecordWrites:
@@ -89,7 +90,7 @@ func manifestsScope(manifests []Manifest) (found scope) {
 func (s *Scenario) writesOutside() []crossing {
 	var found []crossing
 	if len(s.Breaks) > 0 {
-		found = append(found, crossing{s.of("breaks"), "a component that it breaks"})
+		found = append(found, crossing{s.of("breaks"), "a component under `breaks`"})
 	}
 	if s.Cluster.RecordWrites {
 		found = append(found, crossing{s.Cluster.of("recordWrites"), "recordWrites"})

@@ -129,7 +129,7 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 		{"steps:\n  " + step, shared + "exec: {in: node, command: [ls]}", ":6: a command on a node cannot share"},
 		{"steps:\n  " + step, shared + "wait: {journal: {message: x}}", ":6: a journal line cannot share"},
 		{"steps:\n  " + step, shared + "delete: {object: pv/x}", ":6: the cluster-wide object persistentvolume/x cannot share"},
-		{"steps:", "breaks: [kubelet]\nisolation: namespace\nsteps:", ":4: a scenario with breaks cannot share"},
+		{"steps:", "breaks: [kubelet]\nisolation: namespace\nsteps:", ":4: a component under `breaks` cannot share"},
 		{"steps:", bomb + "steps:", "over the limit of 1000000 values"},
 		{"steps:", "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "\nsteps:", ":4: the file is over the limit"},
 		{"steps:", strings.Repeat("#\n", 8<<20) + "steps:", "larger than the limit of 16 MiB"},

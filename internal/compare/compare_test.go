@@ -1,0 +1,134 @@
+package compare_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/compare"
+	"github.com/relapse-project/relapse/internal/draft"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+type entries = []timeline.Entry
+
+// pod is one of the Deployment web.
+func pod(suffix, ready string, restarts int) timeline.Entry {
+	return timeline.Entry{Object: &timeline.Object{Kind: "Pod", Namespace: "own", Name: "web-5d8f7-" + suffix, State: fmt.Appendf(nil, `{
+		"metadata": {"name": "web-5d8f7-%[1]s", "uid": %[1]q, "generateName": "web-5d8f7-", "labels": {"pod-template-hash": "5d8f7"},
+			"ownerReferences": [{"kind": "ReplicaSet", "name": "web-5d8f7", "controller": true}]},
+		"spec": {"nodeName": "worker"},
+		"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": %[2]q}],
+			"containerStatuses": [{"name": "web", "restartCount": %[3]d}]}}`, suffix, ready, restarts)}}
+}
+
+func deployment(spec, conditions string) timeline.Entry {
+	return timeline.Entry{Object: &timeline.Object{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "own", Name: "web", State: fmt.Appendf(nil,
+		`{"apiVersion": "apps/v1", "kind": "Deployment", "spec": {%s}, "status": {"conditions": [%s]}}`, spec, conditions)}}
+}
+
+func answer(step, rejected string, warnings ...string) timeline.Entry {
+	return timeline.Entry{Step: &timeline.Step{Name: step, Ended: true, Answers: []timeline.Answer{{Object: "deployment/web", Rejected: rejected, Warnings: warnings}}}}
+}
+
+func warning(suffix, reason string) timeline.Entry {
+	return timeline.Entry{Event: &timeline.Event{Kind: "Pod", Namespace: "own", Name: "web-5d8f7-" + suffix, Type: "Warning", Reason: reason, Times: 1}}
+}
+
+func record(t *testing.T, all entries) string {
+	t.Helper()
+	w, err := timeline.Create(filepath.Join(t.TempDir(), "timeline.jsonl"), timeline.Start{Namespace: "own"})
+	assert.NilError(t, err)
+	for _, entry := range all {
+		w.Add(entry)
+	}
+	assert.NilError(t, w.Close())
+	return w.Path()
+}
+
+func probe(t *testing.T, upgradeFrom string) (compare.Probe, *scenario.Scenario) {
+	t.Helper()
+	app, err := draft.Source{Paths: []string{"../../examples/workloads/others.yaml"}}.Read()
+	assert.NilError(t, err)
+	p := compare.Probe{App: app, Name: "web", Dir: "web", UpgradeFrom: upgradeFrom, Timeout: time.Minute, Watch: time.Second}
+	s, err := p.Scenario()
+	assert.NilError(t, err)
+	return p, s
+}
+
+func describe(f compare.Findings) (lines []string) {
+	for _, d := range f.Differences {
+		line := d.Object + ": " + d.What
+		if d.Normal {
+			line += " (normal)"
+		}
+		lines = append(lines, line)
+	}
+	return append(lines, slices.Repeat([]string{"broken"}, len(f.Broken))...)
+}
+
+func TestReleases(t *testing.T) {
+	old, well, unwell := pod("a", "True", 0), pod("b", "True", 0), pod("b", "False", 0)
+	const available = `{"type": "Available", "status": "%s"}`
+	for _, test := range []struct {
+		name       string
+		from, to   entries
+		want       string
+		bisectable bool
+	}{
+		{"other names", entries{old}, entries{unwell, well}, "", false},
+		{"rejected", entries{answer("install", ""), old}, entries{answer("install", "no such kind")}, "deployment/web: rejected", true},
+		{"accepted", entries{answer("install", "no")}, entries{answer("install", "", "old")}, "deployment/web: no longer rejected", false},
+		{"rejected by both", entries{answer("install", "no")}, entries{answer("install", "no")}, "broken", false},
+		{"warned", entries{answer("install", "", "a")}, entries{answer("install", "", "a", "b")}, "deployment/web: new API warning", true},
+		{"not ready", entries{old}, entries{unwell}, "deployment/web: not ready", true},
+		{"no pod", entries{old}, nil, "deployment/web: not ready", false},
+		{"never ready", entries{pod("a", "False", 1)}, entries{pod("b", "False", 3)}, "broken", false},
+		{"restarted", entries{old}, entries{pod("b", "True", 1)}, "deployment/web: container restarted", true},
+		{"new event", entries{old}, entries{well, warning("b", "FailedPostStartHook")}, "deployment/web: new warning event", true},
+		{"old event", entries{old, warning("a", "Failed")}, entries{well, warning("b", "Failed")}, "", false},
+		{"passing event", entries{old}, entries{well, warning("b", "FailedMount")}, "deployment/web: new warning event (normal)", false},
+		{"condition", entries{deployment("", fmt.Sprintf(available, "True"))}, entries{deployment("", fmt.Sprintf(available, "False"))}, "deployment/web: condition Available", true},
+		{"new condition", entries{deployment("", "")}, entries{deployment("", fmt.Sprintf(available, "True"))}, "deployment/web: condition Available (normal)", false},
+		{"new default", entries{deployment("", "")}, entries{deployment(`"paused": false`, "")}, "deployment/web: field spec.paused (normal)", false},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			p, s := probe(t, "")
+			found, err := compare.Releases(s, record(t, test.from), record(t, test.to))
+			assert.NilError(t, err)
+			assert.Equal(t, fmt.Sprint(describe(found)), "["+test.want+"]")
+			if _, err = p.Bisectable(found.Differences, "1.33.4", "1.34.3"); test.bisectable {
+				assert.NilError(t, err)
+			} else {
+				assert.ErrorIs(t, err, compare.ErrNoSignature)
+			}
+		})
+	}
+}
+
+func TestAnUpgradeCountsOnlyWhatShowsTwice(t *testing.T) {
+	p, s := probe(t, "1.33.4")
+	round := func(after ...timeline.Entry) compare.Findings {
+		before := entries{pod("a", "True", 1), warning("a", "Failed"), {Step: &timeline.Step{Name: "upgrade"}}}
+		found, err := compare.Upgrade(s, record(t, append(before, after...)))
+		assert.NilError(t, err)
+		return found
+	}
+	deleted := pod("a", "", 0)
+	deleted.Object.State = nil
+	assert.Check(t, cmp.Len(describe(round()), 0))
+	assert.DeepEqual(t, describe(round(pod("a", "True", 2))), []string{"deployment/web: container restarted"})
+
+	first := round(deleted, pod("b", "True", 0), warning("b", "Killing"))
+	assert.DeepEqual(t, describe(first), []string{"deployment/web: pod replaced", "deployment/web: new warning event"})
+	confirmed := first.Confirmed(round(deleted, pod("c", "True", 0)))
+	assert.DeepEqual(t, describe(compare.Findings{Differences: confirmed}), []string{"deployment/web: pod replaced"})
+	_, err := p.Bisectable(confirmed, "1.33.4", "1.34.0")
+	assert.NilError(t, err)
+}
