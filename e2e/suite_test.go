@@ -22,6 +22,7 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 var (

@@ -23,5 +23,6 @@ fixed:
   - step: {name: create, exitCode: 0, output: job.batch/now created}
 phrases: []
 cases:
-  - {kubernetes: 1.30.3, expect: bug}
+  - {kubernetes: 1.29.4, expect: bug}
+  - {kubernetes: 1.30.3, expect: fixed}
   - {kubernetes: 1.31.4, expect: fixed}

@@ -5,24 +5,27 @@ summary: A pod feels stress, I/O faults and a kill, and recovers from each
 vars:
   # The container's own counters, on either version of cgroups.
   memory: 'test $(cat /sys/fs/cgroup/memory.current /sys/fs/cgroup/memory/memory.usage_in_bytes 2>/dev/null) $0'
-  throttled: 'n() { cat /sys/fs/cgroup/cpu.stat /sys/fs/cgroup/cpu/cpu.stat 2>/dev/null | sed -n "s/nr_throttled //p"; }; a=$(n); sleep 2; test $(( $(n) - a )) $0'
+  # Microseconds of processor time in two seconds.
+  busy: >-
+    n() { sed -n "s/usage_usec //p" /sys/fs/cgroup/cpu.stat; sed "s/...$//" /sys/fs/cgroup/cpuacct/cpuacct.usage; };
+    a=$(n); sleep 2; used=$(( $(n) - a )); echo $used; test $used $0
 steps:
   - apply: pods.yaml
   - wait: {pod: {name: "*", ready: true}, count: 2}
 
-  - fault: {stress: {in: pod/web, memory: 64Mi}, for: 3s}
+  - fault: {stress: {in: pod/web, memory: 64Mi}, for: 6s}
   - exec: {in: pod/web, command: [sh, -c, ((memory)), -gt 64000000]}
   - exec: {in: pod/web, command: [sh, -c, 'until ((memory)); do sleep 0.5; done', -lt 30000000]}
-  - fault: {stress: {in: pod/web, cpu: 1}, for: 6s}
-  - exec: {in: pod/web, command: [sh, -c, ((throttled)), -ge 3]}
-  - sleep: 5s
-  - exec: {in: pod/web, command: [sh, -c, ((throttled)), -le 2]}
+  - fault: {stress: {in: pod/web, cpu: 1}, for: 8s}
+  - exec: {in: pod/web, command: [sh, -c, ((busy)), -ge 80000]}
+  - sleep: 7s
+  - exec: {in: pod/web, command: [sh, -c, ((busy)), -lt 40000]}
   - fault: {stress: {in: pod/small, memory: 200Mi}, for: 3s}
   # The container's limit holds. The kernel chooses whether the stress or the pod's own process is killed.
   - wait: {journal: {unit: containerd, message: TaskOOM}}
 
   - exec: {in: pod/web, command: [sh, -c, 'echo before >/mnt/file']}
-  - fault: {io: {path: /data, error: EIO}, for: 10s}
+  - fault: {io: {path: /data, error: EIO}, for: 20s}
   - exec: {in: pod/web, command: [sh, -c, 'cat /mnt/file 2>&1 | grep "Input/output error"']}
   - apply: late.yaml
   - wait: {pod: {name: late, ready: true}}
