@@ -100,6 +100,8 @@ func TestRealOutputIsIdentified(t *testing.T) {
 					output.Write(e.Object.State)
 				} else if e.Event != nil || e.Journal != nil || e.Log != nil {
 					output.WriteString(judge.Describe(e) + "\n")
+				} else if e.Step != nil {
+					output.WriteString(strings.Join(e.Step.Warnings, "\n"))
 				}
 			}))
 			matches, err := identify.Rank([]byte(output.String()), all)
