@@ -96,11 +96,12 @@ func TestRealOutputIsIdentified(t *testing.T) {
 		for _, r := range recordings(t, s) {
 			var output strings.Builder
 			assert.NilError(t, timeline.Scan(r.path, func(e *timeline.Entry) {
-				if e.Object != nil {
+				switch {
+				case e.Object != nil:
 					output.Write(e.Object.State)
-				} else if e.Event != nil || e.Journal != nil || e.Log != nil {
+				case e.Event != nil || e.Journal != nil || e.Log != nil:
 					output.WriteString(judge.Describe(e) + "\n")
-				} else if e.Step != nil {
+				case e.Step != nil:
 					output.WriteString(strings.Join(e.Step.Warnings, "\n"))
 				}
 			}))

@@ -33,8 +33,8 @@ func deployment(spec, conditions string) timeline.Entry {
 		`{"apiVersion": "apps/v1", "kind": "Deployment", "spec": {%s}, "status": {"conditions": [%s]}}`, spec, conditions)}}
 }
 
-func answer(step, rejected string, warnings ...string) timeline.Entry {
-	return timeline.Entry{Step: &timeline.Step{Name: step, Ended: true, Answers: []timeline.Answer{{Object: "deployment/web", Rejected: rejected, Warnings: warnings}}}}
+func answer(rejected string, warnings ...string) timeline.Entry {
+	return timeline.Entry{Step: &timeline.Step{Name: "install", Ended: true, Answers: []timeline.Answer{{Object: "deployment/web", Rejected: rejected, Warnings: warnings}}}}
 }
 
 func warning(suffix, reason string) timeline.Entry {
@@ -83,10 +83,10 @@ func TestReleases(t *testing.T) {
 		bisectable bool
 	}{
 		{"other names", entries{old}, entries{unwell, well}, "", false},
-		{"rejected", entries{answer("install", ""), old}, entries{answer("install", "no such kind")}, "deployment/web: rejected", true},
-		{"accepted", entries{answer("install", "no")}, entries{answer("install", "", "old")}, "deployment/web: no longer rejected", false},
-		{"rejected by both", entries{answer("install", "no")}, entries{answer("install", "no")}, "broken", false},
-		{"warned", entries{answer("install", "", "a")}, entries{answer("install", "", "a", "b")}, "deployment/web: new API warning", true},
+		{"rejected", entries{answer(""), old}, entries{answer("no such kind")}, "deployment/web: rejected", true},
+		{"accepted", entries{answer("no")}, entries{answer("", "old")}, "deployment/web: no longer rejected", false},
+		{"rejected by both", entries{answer("no")}, entries{answer("no")}, "broken", false},
+		{"warned", entries{answer("", "a")}, entries{answer("", "a", "b")}, "deployment/web: new API warning", true},
 		{"not ready", entries{old}, entries{unwell}, "deployment/web: not ready", true},
 		{"no pod", entries{old}, nil, "deployment/web: not ready", false},
 		{"never ready", entries{pod("a", "False", 1)}, entries{pod("b", "False", 3)}, "broken", false},

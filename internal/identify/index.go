@@ -21,7 +21,7 @@ type index struct {
 }
 
 type word struct {
-	text    []byte
+	text   []byte
 	branch int
 }
 

@@ -80,7 +80,7 @@ func mentionedPod(text []byte) Object {
 			return Object{}
 		}
 		at += next
-		if at+3 >= len(text) || !strings.Contains(`=\" /`, string(text[at+3])) {
+		if at+3 >= len(text) || strings.IndexByte(`=\" /`, text[at+3]) < 0 {
 			continue
 		}
 		if m := mention.FindSubmatch(text[at:min(len(text), at+400)]); m != nil {

@@ -76,7 +76,7 @@ func script(text string) []timeline.Entry {
 
 func replay(t testing.TB, s *scenario.Scenario, entries []timeline.Entry) Outcome {
 	t.Helper()
-	outcome, err := Replay(s, func(visit func(*timeline.Entry)) error {
+	outcome, err := Replay(s, func(visit func(*timeline.Entry), _ ...string) error {
 		for _, e := range entries {
 			visit(&e)
 		}

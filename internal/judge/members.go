@@ -99,7 +99,7 @@ func (m *members) observe(e *timeline.Entry) (released hits) {
 			released.add(m.pick(m.objects[name]))
 		}
 	case m.need.Ref.Means(object.APIVersion, object.Kind):
-		view, one := ViewPod(object.State), m.named(object.Name)
+		view, one := run.viewPod(object.State), m.named(object.Name)
 		if one.uid != "" && one.uid != view.Metadata.UID {
 			*one = member{} // another object of that name
 		}

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -12,29 +13,52 @@ import (
 
 // PodView is what a selector and a pod line read.
 type PodView struct {
-	APIVersion string
+	APIVersion string `json:"apiVersion"`
 	Metadata   struct {
-		UID    string
-		Labels map[string]string
-	}
+		UID    string            `json:"uid"`
+		Labels map[string]string `json:"labels"`
+	} `json:"metadata"`
 	Status struct {
-		Phase, Reason                            string
-		Conditions                               []struct{ Type, Status string }
-		InitContainerStatuses, ContainerStatuses []struct {
-			State struct{ Waiting struct{ Reason string } }
-		}
-	}
+		Phase                 string            `json:"phase"`
+		Reason                string            `json:"reason"`
+		Conditions            []podCondition    `json:"conditions"`
+		InitContainerStatuses []containerStatus `json:"initContainerStatuses"`
+		ContainerStatuses     []containerStatus `json:"containerStatuses"`
+	} `json:"status"`
+}
+
+type podCondition struct {
+	Type   string `json:"type"`
+	Status string `json:"status"`
+}
+
+type containerStatus struct {
+	State struct {
+		Waiting struct {
+			Reason string `json:"reason"`
+		} `json:"waiting"`
+	} `json:"state"`
 }
 
 // ViewPod reads a state. Another kind fills in the fields that it has in common with a pod, and a deleted object none.
 func ViewPod(state json.RawMessage) (view PodView) {
-	_ = json.Unmarshal(state, &view)
+	if timeline.Decode(state, &view) != nil {
+		_ = json.Unmarshal(state, &view) // this one goes on past a field of another type
+	}
 	return view
+}
+
+// viewPod is ViewPod, once for all the lines that read the same state.
+func (r *runState) viewPod(state json.RawMessage) PodView {
+	if !bytes.Equal(state, r.viewedState) {
+		r.viewedState, r.viewed = state, ViewPod(state)
+	}
+	return r.viewed
 }
 
 // Ready is the pod's Ready condition.
 func (v PodView) Ready() bool {
-	return slices.Contains(v.Status.Conditions, struct{ Type, Status string }{"Ready", "True"})
+	return slices.Contains(v.Status.Conditions, podCondition{"Ready", "True"})
 }
 
 func (v PodView) readyIsMasked() bool {

@@ -13,18 +13,21 @@ import (
 )
 
 // Recording passes each entry of a timeline to visit, from the start, each time that it is called.
-type Recording func(visit func(*timeline.Entry)) error
+// It may leave out the entries with the given keys.
+type Recording func(visit func(*timeline.Entry), leaveOut ...string) error
 
 // File is the recording in a timeline file.
 func File(path string) Recording {
-	return func(visit func(*timeline.Entry)) error { return timeline.Scan(path, visit) }
+	return func(visit func(*timeline.Entry), leaveOut ...string) error {
+		return timeline.Scan(path, visit, leaveOut...)
+	}
 }
 
 // Replay is the one way to a verdict, for a run that has just ended and for a saved one alike.
 // It gives none that would rest on something that the recording does not hold.
 func Replay(s *scenario.Scenario, recording Recording) (Outcome, error) {
 	var o outline
-	if err := recording(o.observe); err != nil {
+	if err := recording(o.observe, timeline.Bulk...); err != nil {
 		return Outcome{}, err
 	}
 	switch {

@@ -29,6 +29,9 @@ type runState struct {
 	// from is when judging began.
 	from time.Duration
 	slow []slowSpan
+
+	viewedState []byte
+	viewed      PodView
 }
 
 type slowSpan struct {

@@ -75,7 +75,7 @@ func (t *tally) texts(of truth) []string {
 func newPods(run *runState, o scenario.Observation) (matcher, error) {
 	strict := run.spelledTwice(o)
 	return newStates(run, o, func(state, _ json.RawMessage) finding {
-		view := ViewPod(state)
+		view := run.viewPod(state)
 		switch like := view.like(o.Pod); {
 		case run.masked && o.Pod.Ready != nil && view.readyIsMasked():
 			return maybef("%s, but a secret was taken out of its conditions", view)
@@ -141,7 +141,7 @@ func (m *states) observeObject(object timeline.Object) {
 		return
 	}
 	if object.APIVersion == "" {
-		view := ViewPod(object.State) // an early recording
+		view := m.run.viewPod(object.State) // an early recording
 		object.APIVersion, object.UID = view.APIVersion, view.Metadata.UID
 	}
 	if !m.need.Ref.Means(object.APIVersion, object.Kind) {
@@ -184,7 +184,7 @@ func (m *states) selects(state json.RawMessage) truth {
 	if m.selector.Empty() {
 		return yes
 	}
-	own := labels.Set(ViewPod(state).Metadata.Labels)
+	own := labels.Set(m.run.viewPod(state).Metadata.Labels)
 	if m.run.masked && bytes.Contains(state, []byte(timeline.Mask)) {
 		requirements, _ := m.selector.Requirements()
 		for _, required := range requirements {

@@ -11,7 +11,7 @@ import (
 )
 
 func recordingOf(entries []timeline.Entry) Recording {
-	return func(visit func(*timeline.Entry)) error {
+	return func(visit func(*timeline.Entry), _ ...string) error {
 		for _, e := range entries {
 			visit(&e)
 		}

@@ -99,7 +99,7 @@ func (b *browser) text(selector string) string {
 }
 
 // WebDriver's codes for keys.
-const enter, end = "\ue007", "\ue010"
+const tab, enter, end = "\ue004", "\ue007", "\ue010"
 
 func (b *browser) press(keys string) {
 	for _, key := range keys {
@@ -154,6 +154,8 @@ func TestBrowserALongTimelineWorksByKeyboard(t *testing.T) {
 	assert.Check(t, cmp.Regexp(`^\d{1,5} of 100000`, b.text("[role=status]")))
 	b.press("0" + end)
 	assert.Check(t, cmp.Contains(b.text(".detail"), "Warning Failed"))
+	b.press(tab)
+	assert.Check(t, cmp.Equal(b.eval(`document.activeElement.matches(".list")`), "false"))
 }
 
 func TestBrowserABisectFitsEveryScreen(t *testing.T) {

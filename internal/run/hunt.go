@@ -36,7 +36,7 @@ type HuntOptions struct {
 	First bool
 }
 
-// HuntFile, in a hunt's folder, lets the same command go on where the last one ended.
+// HuntFile is in a hunt's folder, and lets the same command go on where the last one ended.
 const HuntFile = "hunt.json"
 
 // huntState is the content of HuntFile.

@@ -89,7 +89,7 @@ func describePatch(s Step) string {
 	if s.Patch.Subresource != "" {
 		return fmt.Sprintf("patch the %s of %s", s.Patch.Subresource, s.Patch.Target)
 	}
-	return "patch " + s.Patch.Target.String()
+	return "patch " + s.Patch.String()
 }
 
 func (v validator) checkApply(s Step, _ []Step) {

@@ -7,7 +7,7 @@ import (
 	"github.com/relapse-project/relapse/internal/release"
 )
 
-// Previous, as the release to upgrade from, is the newest one of the minor before the target's.
+// Previous is a release to upgrade from: the newest one of the minor before the target's.
 const Previous = "previous"
 
 // Upgrade is the part of a cluster that a step takes to the target release.

@@ -89,6 +89,8 @@ type Reader struct {
 	lines   *bufio.Reader
 	partial []byte
 	line    int
+	// leaveOut has the keys of entries that need not be read.
+	leaveOut []string
 }
 
 // Open opens a timeline; one whose name ends in .gz is compressed.
@@ -109,14 +111,19 @@ func Open(path string) (*Reader, error) {
 // Drain passes on each whole entry that it has not passed on yet.
 func (r *Reader) Drain(visit func(*Entry)) error {
 	for {
-		chunk, err := r.lines.ReadBytes('\n')
+		chunk, err := r.lines.ReadSlice('\n')
 		if r.partial = append(r.partial, chunk...); errors.Is(err, io.EOF) {
 			return nil
+		} else if errors.Is(err, bufio.ErrBufferFull) {
+			continue
 		}
-		r.line++
+		if r.line++; err == nil && r.line > 1 && hasKey(r.partial, r.leaveOut) {
+			r.partial = r.partial[:0]
+			continue
+		}
 		var entry Entry
 		if err == nil {
-			err = json.Unmarshal(r.partial, &entry)
+			err = Decode(r.partial, &entry)
 		}
 		r.partial = r.partial[:0]
 		switch {
@@ -152,12 +159,13 @@ func Rewrite(from, to string, edit func(*Entry) (keep bool)) error {
 	return errors.Join(err, out.Flush(), file.Close())
 }
 
-// Scan reads a whole timeline.
-func Scan(path string, visit func(*Entry)) error {
+// Scan reads a whole timeline. To save time, it may leave out the entries with the given keys.
+func Scan(path string, visit func(*Entry), leaveOut ...string) error {
 	reader, err := Open(path)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
+	reader.leaveOut = leaveOut
 	return reader.Drain(visit)
 }

@@ -3,6 +3,7 @@ package timeline
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"gotest.tools/v3/assert"
@@ -47,4 +48,17 @@ func TestOtherFilesAreRefused(t *testing.T) {
 		assert.NilError(t, os.WriteFile(path, []byte(content+"\n"), 0o600))
 		assert.ErrorContains(t, Scan(path, func(*Entry) {}), want)
 	}
+}
+
+func TestScanLeavesOutEntriesByKeyAlone(t *testing.T) {
+	w, err := Create(filepath.Join(t.TempDir(), "timeline.jsonl"), Start{})
+	assert.NilError(t, err)
+	long := strings.Repeat(`,"log":`, 20_000)
+	w.Add(Entry{Log: &Line{Message: long}})
+	w.Add(Entry{Step: &Step{Output: long}})
+	assert.NilError(t, w.Close())
+	var got []Entry
+	assert.NilError(t, Scan(w.Path(), func(e *Entry) { got = append(got, *e) }, Bulk...))
+	assert.Equal(t, len(got), 2)
+	assert.Equal(t, got[1].Step.Output, long)
 }

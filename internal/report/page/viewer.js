@@ -43,10 +43,16 @@ class Viewer {
 
   listen(details) {
     this.search.oninput = () => this.filter();
-    this.search.onkeydown = (event) => event.key === "Enter" && (this.choose(this.shown[0]), this.list.focus());
+    this.search.onkeydown = (event) => {
+      if (event.key !== "Enter") return;
+      this.choose(this.shown[0]);
+      this.list.focus();
+    };
     this.list.onscroll = () => this.drawList();
     this.list.onclick = (event) => this.choose(this.rows[event.target.dataset.index]);
-    this.list.onkeydown = (event) => !event.ctrlKey && !event.metaKey && !event.altKey && this.press(event.key) && event.preventDefault();
+    this.list.onkeydown = (event) => {
+      if (!event.ctrlKey && !event.metaKey && !event.altKey && this.press(event.key)) event.preventDefault();
+    };
     for (const button of details.querySelectorAll("button")) button.onclick = () => this.press(button.dataset.key);
     this.canvas.onpointerdown = (event) => (this.dragFrom = event.offsetX);
     this.canvas.onpointerup = (event) => this.release(event);

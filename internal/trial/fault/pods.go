@@ -119,6 +119,7 @@ func stressPods(ctx context.Context, in *Injector, r request) (*effect, error) {
 	return &effect{machine: pods[0].node, apply: inOrder(starts...), undo: each(stops...), overlap: overlap{volatile: true}}, nil
 }
 
+//nolint:unparam // it is a row of planners
 func spoilDNS(_ context.Context, in *Injector, r request) (*effect, error) {
 	var starts, stops []operation
 	for _, node := range slices.DeleteFunc(in.cluster.Nodes(), func(node backend.Machine) bool { return r.Node != "" && node != r.node }) {
