@@ -82,7 +82,7 @@ func TestScenarios(t *testing.T) {
 // These scenarios check relapse itself: each step that shows something fails the run if it does not.
 func TestHarness(t *testing.T) {
 	// Many of them time what a fault does, so they do not run beside the other tests.
-	e2e.Options{Parallel: 3}.Run(t, "e2e/testdata/harness")
+	e2e.Options{Parallel: 2}.Run(t, "e2e/testdata/harness")
 }
 
 func TestHarnessSaysWhatWentWrong(t *testing.T) {
