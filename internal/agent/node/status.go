@@ -21,15 +21,23 @@ import (
 
 type component struct{ name, program, health string }
 
-// readyPath leaves out two start-up hooks. They idle for a second, and then create roles and priority
-// classes that a cluster has had since its first start.
-const readyPath = "/readyz?exclude=poststarthook/rbac/bootstrap-roles&exclude=poststarthook/scheduling/bootstrap-system-priority-classes"
+// readyPath leaves out two start-up hooks on a node that has started from a snapshot. They idle for a second, and
+// then create roles and priority classes that it has already. After a reboot they count, since nothing holds back
+// the controller manager then, which looks healthy and exits if they take ten seconds.
+func readyPath() string {
+	if exists(restoredPath) {
+		return "/readyz?exclude=poststarthook/rbac/bootstrap-roles&exclude=poststarthook/scheduling/bootstrap-system-priority-classes"
+	}
+	return "/readyz"
+}
 
-var controlPlane = []component{
-	{"etcd", "etcd", "http://127.0.0.1:2381/health"},
-	{"apiserver", "kube-apiserver", "https://127.0.0.1:6443" + readyPath},
-	{"controller-manager", "kube-controller-manager", "https://127.0.0.1:10257/healthz"},
-	{"scheduler", "kube-scheduler", "https://127.0.0.1:10259/healthz"},
+func controlPlane() []component {
+	return []component{
+		{"etcd", "etcd", "http://127.0.0.1:2381/health"},
+		{"apiserver", "kube-apiserver", "https://127.0.0.1:6443" + readyPath()},
+		{"controller-manager", "kube-controller-manager", "https://127.0.0.1:10257/healthz"},
+		{"scheduler", "kube-scheduler", "https://127.0.0.1:10259/healthz"},
+	}
 }
 
 // Status checks every component that this node should run. One that has a problem is checked again
@@ -41,7 +49,7 @@ func Status(ctx context.Context, wait, timeout time.Duration) protocol.Status {
 		components[1].program = "crio"
 	}
 	if exists("/etc/kubernetes/pki/ca.key") {
-		components = append(components, controlPlane...)
+		components = append(components, controlPlane()...)
 	}
 	status := protocol.Status{
 		MachineID:  readText("/etc/machine-id"),

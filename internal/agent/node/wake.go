@@ -129,12 +129,7 @@ func BeforeKubelet(ctx context.Context) error {
 	return ensureCgroups()
 }
 
-func awaitAPI(ctx context.Context) error {
-	if exists(restoredPath) {
-		return awaitEndpoint(ctx, readyPath)
-	}
-	return awaitEndpoint(ctx, "/readyz")
-}
+func awaitAPI(ctx context.Context) error { return awaitEndpoint(ctx, readyPath()) }
 
 func awaitEndpoint(ctx context.Context, path string) error {
 	return poll(ctx, 50*time.Millisecond, func() bool {
