@@ -42,7 +42,7 @@ func TestOtherFilesAreRefused(t *testing.T) {
 	for content, want := range map[string]string{
 		`{"start": {"version": 2}}`:         ":1: this timeline has format version 2",
 		`{"results": []}`:                   ":1: this is not a relapse timeline",
-		`{"start": {"version": 1}}` + "\n}": ":2: invalid character",
+		`{"start": {"version": 1}}` + "\n}": ":2: jsontext: invalid character",
 	} {
 		path := filepath.Join(t.TempDir(), "timeline")
 		assert.NilError(t, os.WriteFile(path, []byte(content+"\n"), 0o600))
