@@ -39,7 +39,7 @@ func TestHarnessRunsAgainAloneWhenASharedClusterBreaks(t *testing.T) {
 
 	var once sync.Once
 	ctx := progress.WithSink(t.Context(), func(_, text string) {
-		if strings.HasPrefix(text, "step 1/") {
+		if strings.Contains(text, "step 1/") {
 			once.Do(func() {
 				assert.Check(t, newSite(t, runner.Kind.Engine, before).Container("control-plane").Stop(t.Context(), 0))
 			})
