@@ -29,7 +29,7 @@ e2e: ## Run SCENARIO=NAME[,NAME] on real clusters, or the whole catalogue; K=VER
 	go test -tags e2e -count=1 -timeout=0 -v -run '^TestScenarios$$' ./e2e -args -scenario='$(SCENARIO)' -kubernetes='$(K)'
 
 e2e-harness: ## Test relapse's own faults, networking and errors on real clusters
-	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -v -run '^TestHarness' ./e2e
+	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -v -run '^TestHarness' ./e2e $(ARGS)
 
 e2e-guest: build ## Run SCENARIO=NAME in an emulated Debian 13; ENGINE=podman, CASE and K choose how
 	go build -o bin/guest ./hack/guest
