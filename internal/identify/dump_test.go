@@ -176,7 +176,7 @@ func TestInputThatCannotBeRead(t *testing.T) {
 		layers = gzipped(layers)
 	}
 	for input, want := range map[string]string{
-		"": "is empty", " \r\n\t": "is empty", "\xff\xfe": "is empty", gzipped(""): "is empty",
+		"": "is empty", "\r\n \r\n": "is empty", "\xff\xfe": "is empty", gzipped(""): "is empty",
 		long[:len(long)/2]: "cannot be read to its end", layers: "layers", "PK\x03\x04": "name its file",
 		"\xfd7zXZ\x00": "xzcat", strings.Repeat("\x7fELF\x02\x01\x01\x00", 9): "is not text",
 	} {
