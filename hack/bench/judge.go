@@ -58,8 +58,9 @@ func lengthen(path string) error {
 		if !once(line) {
 			copies += longTimeline / repeated
 		}
-		for range copies {
-			_, _ = out.Write(line) // Flush reports it
+		for i := range copies {
+			// No two states of a real object are equal, and equal ones would be read only once.
+			_, _ = out.Write(bytes.Replace(line, []byte(`"resourceVersion":"`), fmt.Append(nil, `"resourceVersion":"`, i), 1)) // Flush reports it
 		}
 	}
 	return errors.Join(out.Flush(), file.Close())

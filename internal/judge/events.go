@@ -64,8 +64,8 @@ func isAbout(ref scenario.Ref, event *timeline.Event) bool {
 }
 
 func (m *events) observe(e *timeline.Entry) {
-	m.occurrences.observe(e)
 	fields := likeEvent(m.run, m.Observation, e)
+	m.observeCompared(e, fields)
 	if fields == nil || fields[0] != same || m.withheld != "" {
 		return
 	}

@@ -112,9 +112,12 @@ func (m *occurrences) maskMatters(text string, at []int) bool {
 }
 
 func (m *occurrences) observe(e *timeline.Entry) {
+	m.observeCompared(e, m.compare(m.run, m.Observation, e))
+}
+
+func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 	m.sources.observe(e)
 	m.add(m.members.observe(e))
-	fields := m.compare(m.run, m.Observation, e)
 	if fields == nil || !m.run.counts(m.Since) {
 		return
 	}

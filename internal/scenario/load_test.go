@@ -209,7 +209,19 @@ func TestRunVariablesMatchLiterally(t *testing.T) {
 	filled := Filled(o, Vars{"x": "a.b"})
 	assert.DeepEqual(t, *filled.Event, EventMatch{Object: "pod/a.b", Message: `at a\.b`})
 	assert.Equal(t, o.Event.Message, "at ((x))")
-	assert.Check(t, ParseRef("Pod/web").Means("v1", "Pod") && ParseRef("netpol").IsKind("NetworkPolicy") && !ParseRef("pod").IsKind("PodTemplate"))
+}
+
+func TestAKindIsKnownInEachSpelling(t *testing.T) {
+	for kind, spellings := range map[string]string{
+		"Pod": "Pod/web pods po", "PodTemplate": "podtemplates", "NetworkPolicy": "netpol networkpolicies",
+		"Ingress": "ingresses", "IngressClass": "ingressclass", "Gateway": "gateways",
+	} {
+		for spelling := range strings.FieldsSeq(spellings) {
+			for _, other := range strings.Fields("Pod PodTemplate NetworkPolicy Ingress IngressClass Gateway") {
+				assert.Check(t, ParseRef(spelling).IsKind(other) == (other == kind), "%s and %s", spelling, other)
+			}
+		}
+	}
 }
 
 func FuzzLoad(f *testing.F) {

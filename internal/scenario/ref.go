@@ -89,11 +89,16 @@ func (r Ref) KindName() string { return strings.TrimSuffix(r.Kind+"."+r.Group, "
 
 // IsKind says whether the reference is to a kind, such as NetworkPolicy, in the singular or plural.
 func (r Ref) IsKind(kind string) bool {
-	if len(r.Kind) < len(kind) || kind == "" {
+	// Judging asks this several times for each entry, so it makes no new strings.
+	spells := func(stem, ending string) bool {
+		rest, found := strings.CutSuffix(r.Kind, ending)
+		return found && strings.EqualFold(rest, stem)
+	}
+	if extra := len(r.Kind) - len(kind); extra < 0 || extra > len("ies") || kind == "" {
 		return false
 	}
-	kind = strings.ToLower(kind)
-	return r.Kind == kind || r.Kind == kind+"s" || r.Kind == kind+"es" || r.Kind == strings.TrimSuffix(kind, "y")+"ies"
+	return spells(kind, "") || spells(kind, "s") || spells(kind, "es") ||
+		strings.HasSuffix(r.Kind, "ies") && spells(strings.TrimSuffix(strings.ToLower(kind), "y"), "ies")
 }
 
 // builtIn finds the built-in kind that the reference means. As with kubectl, a name with no group

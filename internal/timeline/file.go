@@ -167,5 +167,24 @@ func Scan(path string, visit func(*Entry), leaveOut ...string) error {
 	}
 	defer reader.Close()
 	reader.leaveOut = leaveOut
-	return reader.Drain(visit)
+	// Decoding takes about as long as judging, so it runs ahead on another core.
+	const batchSize = 128
+	batches := make(chan []*Entry, 1)
+	go func() {
+		defer close(batches)
+		var batch []*Entry
+		err = reader.Drain(func(e *Entry) {
+			if batch = append(batch, e); len(batch) == batchSize {
+				batches <- batch
+				batch = make([]*Entry, 0, batchSize)
+			}
+		})
+		batches <- batch
+	}()
+	for batch := range batches {
+		for _, e := range batch {
+			visit(e)
+		}
+	}
+	return err
 }

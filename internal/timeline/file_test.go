@@ -62,3 +62,23 @@ func TestScanLeavesOutEntriesByKeyAlone(t *testing.T) {
 	assert.Equal(t, len(got), 2)
 	assert.Equal(t, got[1].Step.Output, long)
 }
+
+func TestScanKeepsTheOrderUpToABrokenLine(t *testing.T) {
+	w, err := Create(filepath.Join(t.TempDir(), "timeline.jsonl"), Start{})
+	assert.NilError(t, err)
+	var want, got []int
+	for i := range 1000 {
+		w.Add(Entry{Step: &Step{Index: i}})
+		want = append(want, i)
+	}
+	_, err = w.file.WriteString("}\n")
+	assert.NilError(t, err)
+	assert.NilError(t, w.Close())
+	err = Scan(w.Path(), func(e *Entry) {
+		if e.Step != nil {
+			got = append(got, e.Step.Index)
+		}
+	})
+	assert.ErrorContains(t, err, "timeline.jsonl:1002:")
+	assert.DeepEqual(t, got, want)
+}
