@@ -81,7 +81,7 @@ func readNumber(path string, index int) int64 {
 // Clusters is how many one-node clusters fit at once, at least one, and the name of what limits them.
 func (r Room) Clusters() (count int, limit string) {
 	// A cluster that waits takes a fifth of a core.
-	count, limit = max(1, int(float64(2*max(1, r.Cores)+1)/max(1, r.TimeScale))), "cores"
+	count, limit = max(1, int(float64(3*max(1, r.Cores))/max(1, r.TimeScale))), "cores"
 	for _, other := range []struct {
 		name      string
 		has, fits int64

@@ -10,7 +10,7 @@ import (
 func TestClustersFitTheScarcestResource(t *testing.T) {
 	const gib = 1 << 30
 	for want, room := range map[string]Room{
-		"5 cores":   {Cores: 2, Memory: 24 * gib, Disk: 70 * gib, InotifyInstances: 8192},
+		"6 cores":   {Cores: 2, Memory: 24 * gib, Disk: 70 * gib, InotifyInstances: 8192},
 		"2 inotify": {Cores: 16, Memory: 64 * gib, Disk: 500 * gib, InotifyInstances: 128},
 		"1 inotify": {Cores: 16, Memory: 64 * gib, Disk: 500 * gib, InotifyInstances: 16},
 		"3 memory":  {Cores: 8, Memory: 7 * gib},
