@@ -7,8 +7,10 @@ import (
 	"log"
 	"os"
 	"slices"
-	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/relapse-project/relapse/hack/internal/driver"
 	"github.com/relapse-project/relapse/internal/backend"
@@ -24,13 +26,29 @@ func otherPaths(ctx context.Context, selection []string, c *count) {
 	cold, err := driver.Run(ctx, append(selection, "--cold")...)
 	c.add(cold)
 	err = errors.Join(err, os.Setenv("RELAPSE_SPARE_IDLE", spareIdle.String()))
-	// Neighbours then mostly need the same cluster, so that one run's spare serves the next.
-	slices.SortStableFunc(cold, func(a, b result.Result) int { return strings.Compare(a.Kubernetes, b.Kubernetes) })
+	// The cases of a release mostly need the same cluster, so that one run's spare serves the next.
+	byRelease := map[string][]result.Result{}
 	for _, r := range cold {
 		if r.Verdict != judge.Skipped {
-			err = errors.Join(err, onSpare(ctx, r, c))
+			byRelease[r.Kubernetes] = append(byRelease[r.Kubernetes], r)
 		}
 	}
+	var group errgroup.Group
+	var counting sync.Mutex
+	group.SetLimit(releasesAtOnce)
+	for _, cases := range byRelease {
+		group.Go(func() error {
+			for _, r := range cases {
+				results, spareErr := onSpare(ctx, r)
+				counting.Lock()
+				c.add(results)
+				err = errors.Join(err, spareErr)
+				counting.Unlock()
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
 	err = errors.Join(err, waitForSpares(ctx, before))
 	c.note("so far", c.String(), errors.Join(listErr, err))
 }
@@ -38,21 +56,23 @@ func otherPaths(ctx context.Context, selection []string, c *count) {
 // spareIdle is short, so that the spares which nobody takes end by themselves.
 const spareIdle = 20 * time.Second
 
-func onSpare(ctx context.Context, cold result.Result, c *count) error {
+// releasesAtOnce leaves room for the spare of each, since a command removes those that are too many.
+const releasesAtOnce = 3
+
+// onSpare returns one run, or two if the first found no spare of its own sort.
+func onSpare(ctx context.Context, cold result.Result) (made []result.Result, err error) {
 	args := []string{cold.Scenario, "-k", cold.Kubernetes, "--warm"}
 	if cold.Case != "" {
 		args = append(args, "--case", cold.Case)
 	}
 	for range 2 {
 		results, err := driver.Run(ctx, args...)
-		if err != nil {
-			return err
-		}
-		if c.add(results); slices.ContainsFunc(results, func(r result.Result) bool { return r.Cluster == string(backend.Spare) }) {
-			return nil
+		made = append(made, results...)
+		if err != nil || slices.ContainsFunc(results, func(r result.Result) bool { return r.Cluster == string(backend.Spare) }) {
+			return made, err
 		}
 	}
-	return fmt.Errorf("%s got no spare", cold.Label())
+	return made, fmt.Errorf("%s got no spare", cold.Label())
 }
 
 func waitForSpares(ctx context.Context, before []string) error {
