@@ -125,7 +125,7 @@ type reader struct {
 
 // Parse reads a report's Markdown.
 func Parse(source []byte) *Report {
-	source = []byte(strings.NewReplacer("\r\n", "\n", "\u00a0", " ").Replace(string(source)))
+	source = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(source)))
 	source = preTags.ReplaceAll(wrappers.ReplaceAll(source, nil), []byte("```"))
 	r := &reader{vars: map[string]string{}}
 	r.Releases = identify.Releases(source)

@@ -62,6 +62,7 @@ func TestSteps(t *testing.T) {
 	for name, c := range map[string]struct{ report, want string }{
 		"a fence":           {fence(a), "apply -f 1.yaml (a)"},
 		"CRLF":              {strings.ReplaceAll(fence(a), "\n", "\r\n"), "apply -f 1.yaml (a)"},
+		"CR alone":          {strings.ReplaceAll(fence(a), "\n", "\r"), "apply -f 1.yaml (a)"},
 		"no-break spaces":   {strings.ReplaceAll(fence(a), " ", "\u00a0"), "apply -f 1.yaml (a)"},
 		"inside details":    {"<details><summary>x</summary>\n" + fence(a) + "</details>", "apply -f 1.yaml (a)"},
 		"inside a list":     {"1. Apply:\n   " + strings.ReplaceAll(fence(a+"---\n"+b), "\n", "\n   "), "apply -f 1.yaml (a) (b)"},

@@ -3,6 +3,7 @@
 package render
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"path"
@@ -104,6 +105,10 @@ func (l *lazyFiles) bringFile(name string, size int64) error {
 	content, err := fs.ReadFile(l.from, name)
 	if err != nil {
 		return err
+	}
+	// Such a file is not converted, because a generator may want its bytes as they are.
+	if ext := path.Ext(name); (ext == ".yaml" || ext == ".yml") && bytes.ContainsRune(content, '\r') && !bytes.ContainsRune(content, '\n') {
+		return fmt.Errorf("%s:1: its lines end with CR alone, which kustomize cannot read; save it with LF or CRLF", name)
 	}
 	isKustomization := slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
 	if err := l.checkLocal(name, string(content), isKustomization); err != nil {

@@ -116,6 +116,7 @@ func TestApplicationMistakes(t *testing.T) {
 		"resources names http://127.0.0.1:0/x, and relapse downloads":        {"steps: [{kustomize: far}]", remote("resources", "'http://127.0.0.1:0/x'")},
 		"components names git@127.0.0.1:x, and relapse downloads":            {"steps: [{kustomize: far}]", remote("components", "'git@127.0.0.1:x'")},
 		"path names http://127.0.0.1:0/p, and relapse downloads":             {"steps: [{kustomize: far}]", remote("patches", "{path: 'http://127.0.0.1:0/p'}")},
+		"far/kustomization.yaml:1: its lines end with CR alone":              {"steps: [{kustomize: far}]", []string{"far/kustomization.yaml", "namePrefix: a\rresources: [../prod]\r"}},
 		"outside the scenario's folder":                                      {"steps: [{kustomize: far}]", remote("resources", "../../etc")},
 		"delay, and no other fault, takes a latency":                         {"steps: [{fault: {delay: {to: apiserver}}}]", nil},
 		`"Pod" is not a resource`:                                            {"steps: [{fault: {api: {client: kubelet, resource: Pod, error: 500}}}]", nil},
