@@ -67,14 +67,22 @@ func Expectation(s *scenario.Scenario, rel release.Release, means func(open stri
 	if s.Case.IsControl() {
 		return judge.Healthy
 	}
+	var everywhere judge.Verdict
 	for _, c := range s.Cases {
+		if c.IsControl() || s.Overridden(c) || !maps.Equal(c.Vars, s.Case.Vars) {
+			continue
+		}
 		v, err := release.ParseVersion(c.Kubernetes)
 		open := err != nil || (v.Patch < 0 && v.Minor == rel.Version.Minor)
-		if rel.Origin == "" && !c.IsControl() && !s.Overridden(c) && maps.Equal(c.Vars, s.Case.Vars) && (v == rel.Version || open && means(c.Kubernetes)) {
+		switch {
+		case c.Kubernetes == "" && len(s.Bug) == 0 && judge.Verdict(c.Expect) == judge.Fixed:
+			// This is a test of an application, which must fail on whatever release it breaks.
+			everywhere = judge.Fixed
+		case rel.Origin == "" && (v == rel.Version || open && means(c.Kubernetes)):
 			return judge.Verdict(c.Expect)
 		}
 	}
-	return ""
+	return everywhere
 }
 
 // CaseJob is the job that checks a case as it is written.

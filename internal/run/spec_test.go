@@ -46,3 +46,15 @@ func TestACaseSpeaksOnlyForItsOwnReleaseAndVariables(t *testing.T) {
 	assert.Check(t, cmp.Equal(Expectation(s, minor(31), newest), judge.Verdict("")))
 	assert.Check(t, cmp.Equal(Expectation(s, release.Release{Version: minor(30).Version, Origin: "./build"}, newest), judge.Verdict("")))
 }
+
+func TestAnApplicationIsExpectedToWorkOnEveryRelease(t *testing.T) {
+	s := &scenario.Scenario{Cases: []scenario.Case{{Expect: "fixed"}, {Kubernetes: "1.30.0", Expect: "bug"}}}
+	older := func(string) bool { return false }
+	assert.Check(t, cmp.Equal(Expectation(s, minor(31), older), judge.Fixed))
+	assert.Check(t, cmp.Equal(Expectation(s, release.Release{Version: minor(31).Version, Origin: "./build"}, older), judge.Fixed))
+	assert.Check(t, cmp.Equal(Expectation(s, minor(30), older), judge.Bug))
+
+	// As in the first release, a bug's own scenario says nothing of a release that no case means.
+	s.Bug = []scenario.Observation{{}}
+	assert.Check(t, cmp.Equal(Expectation(s, minor(31), older), judge.Verdict("")))
+}
