@@ -212,7 +212,6 @@ func TestRunVariablesMatchLiterally(t *testing.T) {
 }
 
 func TestAKindIsKnownInEachSpelling(t *testing.T) {
-	assert.Check(t, ParseRef("Pod/web").Means("v1", "Pod"))
 	for kind, spellings := range map[string]string{
 		"Pod": "Pod/web pods po", "PodTemplate": "podtemplates", "NetworkPolicy": "netpol networkpolicies",
 		"Ingress": "ingresses", "IngressClass": "ingressclass", "Gateway": "gateways",

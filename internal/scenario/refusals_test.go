@@ -74,6 +74,7 @@ func TestAReferenceMeansTheKindThatKubectlWould(t *testing.T) {
 		ref, apiVersion, kind string
 		want                  bool
 	}{
+		{"Pod/web", "v1", "Pod", true},
 		{"service", "v1", "Service", true},
 		{"service", "serving.knative.dev/v1", "Service", false},
 		{"service.serving", "serving.knative.dev/v1", "Service", true},
