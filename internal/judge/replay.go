@@ -64,15 +64,7 @@ func Replay(s *scenario.Scenario, recording Recording) (Outcome, error) {
 			(o.to-o.from).Round(100*time.Millisecond), longest))
 	}
 	outcome.Notes = slices.Concat(o.changedSteps(run.scenario), o.slowNote())
-	for _, text := range o.idleFaults {
-		// To have come through a fault that never happened says nothing.
-		idle := fmt.Sprintf("the fault %q matched no request; check its client, verb and resource", text)
-		if outcome.Verdict == Fixed {
-			return Outcome{Verdict: Inconclusive, Reason: idle, Notes: outcome.Notes, IdleFault: true}, nil
-		}
-		outcome.Notes = append(outcome.Notes, idle)
-	}
-	return outcome, nil
+	return o.faults.qualify(outcome), nil
 }
 
 // outline is what must be known of a whole recording before it is judged.
@@ -87,8 +79,7 @@ type outline struct {
 	// from and to bound the time that is judged.
 	from, to time.Duration
 	slow     []slowSpan
-	// idleFaults are the API faults that no request has met, and metFaults the others.
-	idleFaults, metFaults []string
+	faults   faults
 }
 
 func (o *outline) observe(e *timeline.Entry) {
@@ -105,11 +96,8 @@ func (o *outline) observe(e *timeline.Entry) {
 		if !slices.Contains(o.named, e.Step.Name) {
 			o.named = append(o.named, e.Step.Name)
 		}
-	case e.Fault != nil && e.Fault.AwaitsRequest && !slices.Contains(o.metFaults, e.Fault.Text):
-		o.idleFaults = append(o.idleFaults, e.Fault.Text)
-	case e.Request != nil && e.Request.Fault != "" && !slices.Contains(o.metFaults, e.Request.Fault):
-		o.metFaults = append(o.metFaults, e.Request.Fault)
-		o.idleFaults = slices.DeleteFunc(o.idleFaults, func(text string) bool { return text == e.Request.Fault })
+	case e.Fault != nil, e.Request != nil:
+		o.faults.observe(e)
 	case e.Slow != nil:
 		o.slow = append(o.slow, slowSpan{*e.Slow, e.At})
 	case e.Judging != nil:

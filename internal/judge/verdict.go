@@ -31,6 +31,8 @@ type Outcome struct {
 	// Reason says why a verdict is not decided.
 	Reason   string
 	Evidence []string
+	// Witness says what was watched, asked or hit, so that "nothing was seen" counts. Each item is a short clause.
+	Witness []string
 	// Notes says what else a reader should know of how it came about.
 	Notes []string
 	// Timeout is set for a bug that rests on `fixed` not holding in time.

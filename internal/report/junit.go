@@ -38,6 +38,9 @@ type junitProblem struct {
 // details is a result's evidence and notes as plain text.
 func details(r result.Result) string {
 	lines := slices.Clone(r.Evidence)
+	if line := r.WitnessLine(); line != "" {
+		lines = append(lines, line)
+	}
 	for _, workload := range r.Workloads {
 		lines = append(lines, workload.Lines()...)
 	}

@@ -58,6 +58,9 @@ func WriteResult(out io.Writer, r result.Result) {
 	for _, quote := range r.Evidence {
 		indented(out, "  > ", "    ", quote)
 	}
+	if line := r.WitnessLine(); line != "" {
+		indented(out, "  ", "    ", line)
+	}
 	for _, workload := range r.Workloads {
 		indented(out, "  ! ", "  ", strings.ReplaceAll(strings.Join(workload.Lines(), "\n"), "\n", "\n  "))
 	}

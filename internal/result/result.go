@@ -26,6 +26,8 @@ type Result struct {
 	Seconds    float64       `json:"seconds"`
 	// Evidence quotes what a verdict rests on. For one that is not decided it starts with Reason.
 	Evidence []string `json:"evidence"`
+	// Witness says what was watched, asked or hit, for a verdict that rests on an absence, a `for`, a fault or a timeout.
+	Witness []string `json:"witness,omitempty"`
 
 	Reason   string `json:"reason,omitempty"`
 	Summary  string `json:"summary,omitempty"`
@@ -157,6 +159,14 @@ func (r Result) Label() string {
 	return r.Name() + " " + r.Target()
 }
 
+// WitnessLine words the witness for a person, or is empty.
+func (r Result) WitnessLine() string {
+	if len(r.Witness) == 0 {
+		return ""
+	}
+	return "witness: " + strings.Join(r.Witness, "; ")
+}
+
 // Contradicts says whether the verdict is an answer, and not the expected one.
 func (r Result) Contradicts() bool {
 	return r.Verdict.Decided() && r.Expected != "" && r.Verdict != r.Expected
@@ -167,7 +177,7 @@ func (r Result) Undecided() bool { return r.Verdict == judge.Inconclusive || r.V
 
 // SetOutcome enters a verdict.
 func (r *Result) SetOutcome(o judge.Outcome) {
-	r.Verdict, r.Reason, r.Evidence = o.Verdict, o.Reason, []string{}
+	r.Verdict, r.Reason, r.Evidence, r.Witness = o.Verdict, o.Reason, []string{}, o.Witness
 	r.Timeout, r.IdleFault, r.InDoubt, r.UnmetStep = o.Timeout, o.IdleFault, o.InDoubt, o.UnmetStep
 	if o.Reason != "" {
 		r.Evidence = append(r.Evidence, o.Reason)

@@ -248,6 +248,8 @@ type State struct {
 	Down, Touched Outages
 	// Changes grows whenever a fault begins or ends.
 	Changes int
+	// Pending is set while a fault is beginning, ending, or waiting for the end of its `for`.
+	Pending bool
 	// Err is the failure to undo a fault whose time was up.
 	Err error
 }
@@ -263,7 +265,8 @@ func (in *Injector) State() State {
 	for _, e := range in.changing {
 		down = slices.Concat(down, e.down, e.restarts)
 	}
-	return State{Down: down, Touched: slices.Clone(in.touched), Changes: in.changes, Err: in.failure}
+	pending := len(in.changing) > 0 || slices.ContainsFunc(in.active, func(e *effect) bool { return e.timed })
+	return State{Down: down, Touched: slices.Clone(in.touched), Changes: in.changes, Pending: pending, Err: in.failure}
 }
 
 // held is what will not come back by itself, and so is not waited for.

@@ -73,6 +73,8 @@ type effect struct {
 	overlap
 
 	text string
+	// timed is set if it has a `for`.
+	timed bool
 	// expired is set once its time is up. A later fault may still keep it from being undone.
 	expired bool
 }
@@ -92,7 +94,7 @@ func (in *Injector) plan(ctx context.Context, f scenario.Fault) (*effect, error)
 	if err != nil {
 		return nil, err
 	}
-	e.text = f.String()
+	e.text, e.timed = f.String(), f.For > 0
 	if e.undo != nil && f.For == 0 {
 		e.wipes = false // its machine starts again only once the trial is over
 	}

@@ -1,0 +1,3 @@
+package truth
+
+func faults() []Entry { return nil }

@@ -1,0 +1,3 @@
+package truth
+
+func observations() []Entry { return nil }

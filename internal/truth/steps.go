@@ -1,0 +1,3 @@
+package truth
+
+func steps() []Entry { return nil }
