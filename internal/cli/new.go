@@ -132,7 +132,7 @@ func (d *drafting) learn(probes []result.Result, probe *scenario.Scenario) error
 		}
 	}
 	d.Kept = probe.KeptNamespaces()
-	err := d.Compare(filepath.Join(probes[0].Dir, result.TimelineFile), filepath.Join(probes[1].Dir, result.TimelineFile), d.watch)
+	err := d.Compare(probes[0].Recording, probes[1].Recording, d.watch)
 	if errors.Is(err, draft.ErrSame) {
 		return fmt.Errorf("%w between %s and %s in events, pod states or conditions within %s; try a longer --watch, or add the steps that trigger the bug",
 			err, probes[0].Target(), probes[1].Target(), d.watch)

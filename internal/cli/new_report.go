@@ -194,7 +194,7 @@ func (d *reportDrafting) compare(probes []result.Result, resultsDir string) (inB
 		}
 	}
 	if err == nil {
-		inBoth, err = d.Compare(filepath.Join(probes[0].Dir, result.TimelineFile), filepath.Join(probes[1].Dir, result.TimelineFile))
+		inBoth, err = d.Compare(probes[0].Recording, probes[1].Recording)
 	}
 	if errors.Is(err, bugreport.ErrNotShown) {
 		err = fmt.Errorf("%w on %s within %s; write the signatures, or add the steps that the report gives in words", err, probes[0].Target(), d.Watch)

@@ -69,8 +69,11 @@ func Open(ctx context.Context, options run.Options) (*Runner, error) {
 	return &Runner{Runner: run.NewRunner(b, release.NewCatalogue(c, b.Engine.Arch()), c, options), Kind: b, inUse: inUse}, nil
 }
 
-// Close lets go of the cache.
-func (r *Runner) Close() { r.inUse.Close() }
+// Close removes the recordings, and lets go of the cache.
+func (r *Runner) Close() {
+	r.Runner.Close()
+	r.inUse.Close()
+}
 
 // timeScale is the given one, or else that of the environment.
 func timeScale(given float64) (float64, error) {

@@ -71,6 +71,9 @@ type Result struct {
 	// Dir holds the timeline and the logs.
 	Dir  string `json:"dir,omitempty"`
 	Kept *Kept  `json:"kept,omitempty"`
+	// Recording is the timeline as it was judged, with its secrets. It is in the private cache until the runner is
+	// closed, and is what a search must read. A saved verdict has none.
+	Recording string `json:"-"`
 }
 
 // Workload is a pod that is not well, or another object that has warning events.

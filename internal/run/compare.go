@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/relapse-project/relapse/internal/compare"
@@ -65,7 +64,7 @@ func (c *Compared) round(ctx context.Context, r *Runner, jobs []Job, repeat int)
 		if made.Verdict != judge.Fixed {
 			return compare.Findings{}, fmt.Errorf("the application could not be watched on %s: %s", made.Target(), made.Reason)
 		}
-		paths = append(paths, filepath.Join(made.Dir, result.TimelineFile))
+		paths = append(paths, made.Recording)
 	}
 	if c.Upgrade {
 		return compare.Upgrade(jobs[0].Scenario, paths[0])

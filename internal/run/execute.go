@@ -99,6 +99,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 	e.Next = e.nextCommand(dir)
 	e.Seconds, e.Phases = math.Round(time.Since(start).Seconds()*100)/100, phases.Seconds()
 	err = saveRun(deciding, dir, s, &e.Result)
+	e.Recording = r.recordings.keep(deciding)
 	if err == nil && e.Verdict.Decided() {
 		err = r.saveVerdict(e.job, e.plan, e.Result)
 	}

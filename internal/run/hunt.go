@@ -133,6 +133,7 @@ func (h *hunting) test(ctx context.Context, s *scenario.Scenario, _ int) result.
 	made := h.runner.Run(progress.Hushed(ctx), h.ahead.repeating(job))
 	if made.Verdict == judge.Fixed && !s.Cluster.RecordWrites {
 		_ = os.RemoveAll(made.Dir) // an hour of those would take gigabytes, and tell nothing
+		_ = os.Remove(made.Recording)
 	}
 	return made
 }
@@ -147,7 +148,7 @@ func (h *hunting) makePlan(ctx context.Context) error {
 	if h.shown = append(h.shown, clean); clean.Verdict != judge.Fixed {
 		return fmt.Errorf("with no fault, the scenario gives %s on %s, and a hunt starts from fixed", clean.Verdict, h.release)
 	}
-	activity, err := hunt.Observe(h.scenario, judge.File(filepath.Join(clean.Dir, result.TimelineFile)))
+	activity, err := hunt.Observe(h.scenario, judge.File(clean.Recording))
 	if err != nil {
 		return err
 	}

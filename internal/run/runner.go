@@ -44,8 +44,9 @@ type Runner struct {
 	Options
 	Resolver
 
-	cache *cache.Cache
-	pool  *pool.Pool
+	cache      *cache.Cache
+	pool       *pool.Pool
+	recordings *recordings
 }
 
 // NewResultsDir names a fresh folder under $RELAPSE_RESULTS, or under ./relapse-results.
@@ -61,9 +62,13 @@ func NewRunner(b backend.Backend, releases Releases, c *cache.Cache, options Opt
 	options.Dir = cmp.Or(options.Dir, NewResultsDir())
 	return &Runner{
 		Options: options, Resolver: Resolver{Backend: b, Releases: releases}, cache: c,
-		pool: pool.New(b, pool.Options{Limit: options.Parallel, Reuse: options.Reuse, Keep: options.Keep}),
+		pool:       pool.New(b, pool.Options{Limit: options.Parallel, Reuse: options.Reuse, Keep: options.Keep}),
+		recordings: &recordings{cache: c},
 	}
 }
+
+// Close removes the recordings of the runner's results.
+func (r *Runner) Close() { r.recordings.close() }
 
 // Prepare builds the images of a job. Close the plan.
 func (r *Runner) Prepare(ctx context.Context, job Job) (backend.Plan, error) {

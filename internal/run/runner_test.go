@@ -349,7 +349,8 @@ func TestNoMishapGivesAWrongVerdictOrLeavesACluster(t *testing.T) {
 				[]fake.Mishap{fake.Fail, fake.Cancel},
 				func(ctx context.Context, t *testing.T, round fake.Round) {
 					h := newHost(t, round.Backend, fixedIn32)
-					for i, got := range h.command(c.options).RunAll(ctx, c.jobs, nil) {
+					runner := h.command(c.options)
+					for i, got := range runner.RunAll(ctx, c.jobs, nil) {
 						want := bugIf(c.jobs[i].Release.Version.Minor < 32)
 						assert.Check(
 							t,
@@ -365,6 +366,7 @@ func TestNoMishapGivesAWrongVerdictOrLeavesACluster(t *testing.T) {
 						)
 					}
 					assert.Check(t, h.Ledger().Peak <= c.options.Parallel, "%+v", h.Ledger())
+					runner.Close()
 					scratch, _ := os.ReadDir(h.cache.Path("tmp")) // there is none if nothing started
 					assert.Check(t, cmp.Len(scratch, 0))
 				},
