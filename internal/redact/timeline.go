@@ -45,6 +45,9 @@ func (r *Redactor) Timeline(from, to string, s *scenario.Scenario) error {
 		}
 	}
 	return timeline.Rewrite(from, to, func(e *timeline.Entry) bool {
+		if e.Sent != nil {
+			return false
+		}
 		text := cmp.Or(e.Text(), new(""))
 		before := *text
 		r.Entry(e)

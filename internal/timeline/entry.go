@@ -36,6 +36,10 @@ type Entry struct {
 	Slow    *Slow    `json:"slow,omitempty"`
 	Judging *Mark    `json:"judging,omitempty"`
 	End     *End     `json:"end,omitempty"`
+
+	// Sent is a manifest as a step with keepGoing handed it to the API server, with no defaults in it.
+	// It is for comparisons, and is left out of a saved run.
+	Sent *Object `json:"sent,omitempty"`
 }
 
 // Start opens a timeline.

@@ -55,6 +55,11 @@ func (d *delivery) result(err error) (Result, error) {
 // applyAll stops at a rejection, unless it is to keep going.
 func (d *delivery) applyAll(ctx context.Context, manifests []scenario.Manifest) (all []applied, err error) {
 	for _, m := range manifests {
+		if body, err := m.Body.JSON(); err == nil && d.how.KeepGoing { // applying it reports a failure
+			d.Out.Add(timeline.Entry{Sent: &timeline.Object{
+				APIVersion: m.APIVersion, Kind: m.Kind, Namespace: m.Home, Name: m.Name, State: body,
+			}})
+		}
 		own, warnings := kube.WithWarnings(ctx)
 		object, err := d.applyOne(own, m)
 		answer := timeline.Answer{Object: m.Ref().Kind + "/" + m.Name, Namespace: m.Home, Warnings: warnings.List()}
