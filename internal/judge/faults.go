@@ -3,35 +3,222 @@ package judge
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
+// aftermath is how long the damage of a fault may take to show, as in a pod's status.
+const aftermath = 5 * time.Second
+
 // faults is what a recording shows of the faults of a run.
 type faults struct {
-	// idle are the API faults that no request has met, and met the others.
-	idle, met []string
+	all  []*faultStep
+	byID map[int]*faultStep
+	// step is the one being taken, whatever its round. background names those that went on by themselves.
+	step       timeline.Place
+	background []string
+	// hit has the faults that a request has named, for a recording that has no effects.
+	hit []string
 }
 
-func (f *faults) observe(e *timeline.Entry) {
-	switch {
-	case e.Fault != nil && e.Fault.AwaitsRequest && !slices.Contains(f.met, e.Fault.Text):
-		f.idle = append(f.idle, e.Fault.Text)
-	case e.Request != nil && e.Request.Fault != "" && !slices.Contains(f.met, e.Request.Fault):
-		f.met = append(f.met, e.Request.Fault)
-		f.idle = slices.DeleteFunc(f.idle, func(text string) bool { return text == e.Request.Fault })
+// faultStep is the fault of one step. In a repeat it is injected several times, and has to be met in one of them.
+type faultStep struct {
+	step timeline.Place
+	// shown is the effect that says most about it. Its ID is 0 in a recording that has no effects.
+	shown timeline.Effect
+	// active has the IDs that are in effect, and timed those of them whose `for` has not passed.
+	active, timed []int
+	// It was first met between metFrom and metBy. Its `for` last passed at over.
+	metFrom, metBy, over time.Duration
+}
+
+func (f *faults) begin(fault *timeline.Fault) {
+	at := slices.IndexFunc(f.all, func(s *faultStep) bool { return s.step == f.step && s.shown.Fault == fault.Text })
+	if at < 0 {
+		unmet := timeline.Effect{ID: fault.ID, Fault: fault.Text, Text: "met nothing"}
+		if fault.ID == 0 {
+			unmet.Text, unmet.Advice = "matched no request", "check its client, verb and resource"
+		}
+		at, f.all = len(f.all), append(f.all, &faultStep{step: f.step, shown: unmet})
+	}
+	if f.byID == nil {
+		f.byID = map[int]*faultStep{}
+	}
+	s := f.all[at]
+	if f.byID[fault.ID] = s; fault.ID != 0 && !fault.Momentary {
+		s.active = append(s.active, fault.ID)
+	}
+	if fault.Timed {
+		s.timed = append(s.timed, fault.ID)
 	}
 }
 
-// qualify takes back a verdict that the faults do not bear out.
-func (f *faults) qualify(outcome Outcome) Outcome {
-	for _, text := range f.idle {
-		// To have come through a fault that never happened says nothing.
-		idle := fmt.Sprintf("the fault %q matched no request; check its client, verb and resource", text)
-		if outcome.Verdict == Fixed {
-			return Outcome{Verdict: Inconclusive, Reason: idle, Notes: outcome.Notes, IdleFault: true}
+func (s *faultStep) end(id int, at time.Duration) {
+	if slices.Contains(s.timed, id) {
+		s.over = at
+	}
+	ended := func(other int) bool { return other == id }
+	s.active, s.timed = slices.DeleteFunc(s.active, ended), slices.DeleteFunc(s.timed, ended)
+}
+
+// take notes an effect, and says whether it is the first to show that the fault was met.
+func (s *faultStep) take(effect *timeline.Effect, at time.Duration) (first bool) {
+	if first = effect.Met > 0 && s.metBy == 0; first {
+		s.metFrom, s.metBy = effect.From, at
+	}
+	if effect.Over {
+		s.end(effect.ID, at)
+	}
+	switch shown := s.shown; {
+	case shown.Lapsed != "", shown.Spared != "" && effect.Spared+effect.Lapsed == "":
+	case effect.Lapsed+effect.Spared != "", effect.Met >= shown.Met:
+		s.shown = *effect
+	}
+	return first
+}
+
+// lapsed returns the effect of a fault that did not hold, or nil.
+func (f *faults) lapsed() *timeline.Effect {
+	for _, s := range f.all {
+		if s.shown.Lapsed != "" {
+			return &s.shown
 		}
-		outcome.Notes = append(outcome.Notes, idle)
+	}
+	return nil
+}
+
+func (j *Judge) observeFaults(e *timeline.Entry) {
+	switch f := &j.faults; {
+	case e.Step != nil && !e.Step.Ended:
+		f.step = timeline.Place{Index: e.Step.Index, Part: e.Step.Part}
+		if e.Step.Background {
+			f.background = append(f.background, e.Step.Name)
+		}
+	case e.Request != nil && e.Request.Fault != "" && !slices.Contains(f.hit, e.Request.Fault):
+		f.hit = append(f.hit, e.Request.Fault)
+	case e.Fault != nil && e.Fault.Undone && f.byID[e.Fault.ID] != nil:
+		f.byID[e.Fault.ID].end(e.Fault.ID, e.At)
+	case e.Fault != nil && !e.Fault.Undone && (e.Fault.ID != 0 || e.Fault.AwaitsRequest):
+		f.begin(e.Fault)
+	case e.Effect != nil && f.byID[e.Effect.ID] != nil:
+		if f.byID[e.Effect.ID].take(e.Effect, e.At) && j.predatesFault(j.other) {
+			delete(j.held, j.other)
+		}
+	}
+}
+
+// passLines are those of `fixed`, or of the control.
+func (j *Judge) passLines() []scenario.Observation {
+	if s := j.run.scenario; s.Case.IsControl() {
+		return s.Case.Control
+	}
+	return j.run.scenario.Fixed
+}
+
+func (j *Judge) passFor() time.Duration { return scenario.LongestFor(j.passLines()) }
+
+// late says whether a moment came after the last step.
+func (j *Judge) late(at time.Duration) bool { return j.run.judging && at > j.run.from }
+
+// predatesFault says whether s is a pass whose `for` is known to have begun before a fault was first met.
+// That it holds then shows nothing, and so does not contradict a bug.
+func (j *Judge) predatesFault(s *signature) bool {
+	return s == j.other && slices.ContainsFunc(j.faults.all, func(f *faultStep) bool {
+		heldAt, held := j.held[s]
+		if !held {
+			heldAt = j.now
+		}
+		return j.late(f.metBy) && j.passFor() > 0 && heldAt < f.metFrom+j.passFor()
+	})
+}
+
+// decidedBySteps says whether the signatures ask only how steps ended, so that nothing later can change them.
+func (j *Judge) decidedBySteps(lines []scenario.Observation) bool {
+	return !slices.ContainsFunc(lines, func(o scenario.Observation) bool {
+		if len(o.AnyOf) > 0 {
+			return !j.decidedBySteps(o.AnyOf)
+		}
+		return o.Step == nil || slices.Contains(j.faults.background, o.Step.Name)
+	})
+}
+
+// remedy is what would let a fault bear out a pass.
+type remedy int
+
+const (
+	nothing remedy = iota
+	// meeting may come at any time, or never.
+	meeting
+	moreTime
+)
+
+// objection says why a fault does not bear out a pass at now, if it does not.
+func (j *Judge) objection(f *faultStep, now time.Duration) (string, remedy) {
+	shown := &f.shown
+	closed := j.decidedBySteps(slices.Concat(j.run.scenario.Bug, j.passLines()))
+	idle := strings.TrimSuffix(shown.String()+"; "+shown.Advice, "; ")
+	watch := j.passFor()
+	if watch == 0 {
+		watch = j.run.scenario.Stretch(aftermath)
+	}
+	switch {
+	case shown.ID == 0 && slices.Contains(j.faults.hit, shown.Fault):
+	case f.metBy == 0 && len(f.active) > 0 && !closed:
+		return idle, meeting
+	case f.metBy == 0, shown.Spared != "":
+		return idle, nothing
+	case closed && j.late(f.metBy):
+		return fmt.Sprintf("the fault %q was met only after the steps that decide", shown.Fault), nothing
+	case closed:
+	case len(f.timed) > 0:
+		return fmt.Sprintf("the fault %q had not run its whole time", shown.Fault), moreTime
+	case j.late(f.metBy) && j.run.elapsed(f.metBy, now) < watch:
+		return fmt.Sprintf("less than %s was recorded after the fault %q was first met", watch, shown.Fault), moreTime
+	case j.late(f.over) && j.run.elapsed(f.over, now) < j.run.scenario.Stretch(aftermath):
+		return fmt.Sprintf("too little was recorded after the end of the fault %q", shown.Fault), moreTime
+	}
+	return "", nothing
+}
+
+// passNeeds says whether a pass is safe at now but for a fault that has one of the remedies.
+func (j *Judge) passNeeds(now time.Duration, remedies ...remedy) bool {
+	return len(j.faults.all) > 0 && j.safe(now) == j.other.verdict && slices.ContainsFunc(j.faults.all, func(f *faultStep) bool {
+		_, r := j.objection(f, now)
+		return slices.Contains(remedies, r)
+	})
+}
+
+// awaitsFaults says whether the run should go on although a verdict is safe.
+func (j *Judge) awaitsFaults(now time.Duration) bool { return j.passNeeds(now, meeting, moreTime) }
+
+// faultsNeedTime says whether it should go on even past the timeout.
+func (j *Judge) faultsNeedTime(now time.Duration) bool { return j.passNeeds(now, moreTime) }
+
+// qualify adds the faults' witnesses to an outcome, and takes back a verdict that they do not bear out.
+func (j *Judge) qualify(outcome Outcome) Outcome {
+	if lapsed := j.faults.lapsed(); lapsed != nil {
+		return Outcome{Verdict: Inconclusive, Reason: lapsed.String(), Notes: outcome.Notes, InDoubt: true}
+	}
+	for _, f := range j.faults.all {
+		if clause := f.shown.String(); f.metBy > 0 && !slices.Contains(outcome.Witness, clause) {
+			outcome.Witness = append(outcome.Witness, clause)
+		}
+	}
+	for _, f := range j.faults.all {
+		heldAt, held := j.held[j.other]
+		switch why, r := j.objection(f, j.now); {
+		case why != "" && outcome.Verdict == j.other.verdict:
+			// To have come through a fault that never happened says nothing.
+			outcome = Outcome{Verdict: Inconclusive, Reason: why, Witness: outcome.Witness, Notes: outcome.Notes, IdleFault: true}
+		case why != "" && r != moreTime:
+			outcome.Notes = append(outcome.Notes, why)
+		case outcome.Verdict == Inconclusive && held && (len(f.timed) > 0 || heldAt < f.over):
+			outcome.Notes = append(outcome.Notes, fmt.Sprintf("%s held before the fault %q had run its time; "+
+				"to judge how things stand during a fault, leave out its `for`", j.other.name, f.shown.Fault))
+		}
 	}
 	return outcome
 }

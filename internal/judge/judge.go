@@ -22,6 +22,8 @@ type Judge struct {
 	held map[*signature]time.Duration
 	end  *timeline.End
 	now  time.Duration
+
+	faults faults
 }
 
 // New returns a judge that has seen nothing. vars are the run's variables.
@@ -58,6 +60,7 @@ func (j *Judge) Observe(e *timeline.Entry) {
 		j.remember() // a `for` may have run out since the last entry
 	}
 	j.run.observe(e, e.Judging != nil)
+	j.observeFaults(e)
 	if e.Slow != nil {
 		// What held may have rested on time that does not count, so the run goes on. Replay has the last word.
 		maps.DeleteFunc(j.held, func(_ *signature, at time.Duration) bool { return at >= e.Slow.From })
@@ -74,7 +77,7 @@ func (j *Judge) remember() {
 		return
 	}
 	for _, s := range []*signature{j.bug, j.other} {
-		if _, known := j.held[s]; !known && s.status(j.now).fresh == holding {
+		if _, known := j.held[s]; !known && s.status(j.now).fresh == holding && !j.predatesFault(s) {
 			j.held[s] = j.now
 		}
 	}
@@ -104,10 +107,14 @@ func (j *Judge) safe(now time.Duration) Verdict {
 }
 
 // Settled says whether the run can end at now, if the cluster and the recorder prove sound.
-func (j *Judge) Settled(now time.Duration) bool { return j.contradicted() || j.safe(now) != "" }
+func (j *Judge) Settled(now time.Duration) bool {
+	return j.contradicted() || j.faults.lapsed() != nil || j.safe(now) != "" && !j.awaitsFaults(now)
+}
 
 // Expired says whether the scenario's time is up.
-func (j *Judge) Expired(now time.Duration) bool { return j.run.expired(now, j.run.scenario.Deadline()) }
+func (j *Judge) Expired(now time.Duration) bool {
+	return j.run.expired(now, j.run.scenario.Deadline()) && !j.faultsNeedTime(now)
+}
 
 // BugHolds says whether the bug's signature alone holds after the last entry.
 func (j *Judge) BugHolds() bool { return j.run.judging && j.bug.status(j.now).fresh == holding }

@@ -64,7 +64,7 @@ func Replay(s *scenario.Scenario, recording Recording) (Outcome, error) {
 			(o.to-o.from).Round(100*time.Millisecond), longest))
 	}
 	outcome.Notes = slices.Concat(o.changedSteps(run.scenario), o.slowNote())
-	return o.faults.qualify(outcome), nil
+	return j.qualify(outcome), nil
 }
 
 // outline is what must be known of a whole recording before it is judged.
@@ -79,7 +79,6 @@ type outline struct {
 	// from and to bound the time that is judged.
 	from, to time.Duration
 	slow     []slowSpan
-	faults   faults
 }
 
 func (o *outline) observe(e *timeline.Entry) {
@@ -96,8 +95,6 @@ func (o *outline) observe(e *timeline.Entry) {
 		if !slices.Contains(o.named, e.Step.Name) {
 			o.named = append(o.named, e.Step.Name)
 		}
-	case e.Fault != nil, e.Request != nil:
-		o.faults.observe(e)
 	case e.Slow != nil:
 		o.slow = append(o.slow, slowSpan{*e.Slow, e.At})
 	case e.Judging != nil:

@@ -37,7 +37,7 @@ type Outcome struct {
 	Notes []string
 	// Timeout is set for a bug that rests on `fixed` not holding in time.
 	Timeout bool
-	// IdleFault is set if it would be fixed, had an API fault met a request.
+	// IdleFault is set if it would be fixed, had something met each fault.
 	IdleFault bool
 	// InDoubt is set if it is not known whether fixed held, as after a gap in the recording.
 	InDoubt bool

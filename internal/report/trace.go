@@ -166,6 +166,8 @@ func (t *tracer) observe(e *timeline.Entry) {
 		if row := t.add(e.At, traceRow{Kind: "fault", Tone: "fault", Text: e.Fault.Text, key: e.Fault.Text}, "", ""); !e.Fault.Momentary {
 			t.begin("fault "+e.Fault.Text, e.At, row)
 		}
+	case e.Effect != nil:
+		t.add(e.At, traceRow{Kind: "fault", Tone: "fault", Text: e.Effect.String()}, "", "")
 	case e.Event != nil:
 		row := traceRow{Kind: "event", Tone: strings.ToLower(e.Event.Type)}
 		if !strings.HasPrefix(e.Event.Namespace, "kube-") && e.Event.Kind != "Node" {

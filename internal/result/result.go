@@ -34,7 +34,7 @@ type Result struct {
 	Fidelity string `json:"fidelity,omitempty"`
 	// Timeout is set for a bug that rests on `fixed` not holding in time.
 	Timeout bool `json:"timeout,omitempty"`
-	// IdleFault is set if it would be fixed, had an API fault met a request.
+	// IdleFault is set if it would be fixed, had something met each fault.
 	IdleFault bool `json:"idleFault,omitempty"`
 	// InDoubt is set if it is not known whether fixed held, as after a gap in the recording.
 	InDoubt bool `json:"inDoubt,omitempty"`

@@ -24,6 +24,7 @@ type Entry struct {
 	Start   *Start   `json:"start,omitempty"`
 	Step    *Step    `json:"step,omitempty"`
 	Fault   *Fault   `json:"fault,omitempty"`
+	Effect  *Effect  `json:"effect,omitempty"`
 	Event   *Event   `json:"event,omitempty"`
 	Object  *Object  `json:"object,omitempty"`
 	Journal *Line    `json:"journal,omitempty"`

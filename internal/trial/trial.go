@@ -202,6 +202,9 @@ func (t *Trial) conclude(ctx context.Context) error {
 	if err := t.env.Recorder.Missing(); err != nil {
 		return err
 	}
+	if err := t.env.Faults.Examine(ctx); err != nil {
+		return err
+	}
 	if err := t.sync(ctx); err != nil {
 		return err
 	}

@@ -118,6 +118,9 @@ func (t *Trial) confirm(ctx context.Context, health bool) error {
 		if err := t.env.Monitor.Confirm(ctx); err != nil {
 			return err
 		}
+		if err := t.env.Faults.Examine(ctx); err != nil {
+			return err
+		}
 	}
 	return t.sync(ctx)
 }
