@@ -1,6 +1,8 @@
 package catalogue
 
 import (
+	"slices"
+
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -41,6 +43,14 @@ type Upgrade struct {
 	From, To release.Version
 	// Stays has the bugs of both releases, and Unknown those that were not measured on one of them.
 	Fixes, Brings, Stays, Unknown []*scenario.Scenario
+	// Between has the bugs that neither release is known to have, and that one between the two has.
+	Between []Passing
+}
+
+// Passing is a bug that an upgrade meets if it goes through one of the releases.
+type Passing struct {
+	Scenario *scenario.Scenario
+	Releases []release.Version
 }
 
 // CompareReleases sorts scenarios by what the upgrade does to each. A minor alone is its newest measured patch.
@@ -65,8 +75,24 @@ func CompareReleases(scenarios []*scenario.Scenario, from, to release.Version) U
 		case after:
 			u.Brings = append(u.Brings, s)
 		}
+		if releases := u.passes(s, has); len(releases) > 0 && !before && !after {
+			u.Between = append(u.Between, Passing{s, releases})
+		}
 	}
 	return u
+}
+
+// passes lists the releases between the two ends that have the bug, oldest first.
+func (u Upgrade) passes(s *scenario.Scenario, has map[release.Version]bool) (releases []release.Version) {
+	for version, affected := range has {
+		inside := version.Compare(u.From)*version.Compare(u.To) < 0
+		start := s.Cluster.UpgradeFrom
+		if affected && inside && (start == "" || startsAt(start, u.From, version)) {
+			releases = append(releases, version)
+		}
+	}
+	slices.SortFunc(releases, release.Version.Compare)
+	return releases
 }
 
 // startsAt says whether an upgrade takes the step that a scenario with that upgradeFrom was measured on.

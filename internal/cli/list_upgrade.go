@@ -21,6 +21,7 @@ type listedUpgrade struct {
 	Brings  []string `json:"brings"`
 	Stays   []string `json:"stays"`
 	Unknown []string `json:"unknown"`
+	Between []string `json:"between"`
 }
 
 // listUpgrade is `relapse list --from V --to V`.
@@ -35,9 +36,14 @@ func listUpgrade(out io.Writer, scenarios []*scenario.Scenario, from, to, format
 	}
 	u := catalogue.CompareReleases(scenarios, first, second)
 	if format == "json" {
-		return report.WriteJSON(out, listedUpgrade{
-			u.From.String(), u.To.String(), scenarioNames(u.Fixes), scenarioNames(u.Brings), scenarioNames(u.Stays), scenarioNames(u.Unknown),
-		})
+		listed := listedUpgrade{
+			From: u.From.String(), To: u.To.String(), Fixes: scenarioNames(u.Fixes), Brings: scenarioNames(u.Brings),
+			Stays: scenarioNames(u.Stays), Unknown: scenarioNames(u.Unknown), Between: []string{},
+		}
+		for _, passing := range u.Between {
+			listed.Between = append(listed.Between, passing.Scenario.Name)
+		}
+		return report.WriteJSON(out, listed)
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "From %s to %s:\n", u.From, u.To)
@@ -51,14 +57,29 @@ func listUpgrade(out io.Writer, scenarios []*scenario.Scenario, from, to, format
 	}
 	section("Fixes", u.Fixes)
 	section("Brings", u.Brings)
+	wordBetween(table, u.Between)
 	section("In both", u.Stays)
 	section("Unknown, because it was not measured", u.Unknown)
 	if len(u.Unknown) > 0 {
 		wordUnmeasured(table, u)
-	} else if len(u.Fixes)+len(u.Brings) == 0 {
+	} else if len(u.Fixes)+len(u.Brings)+len(u.Between) == 0 {
 		fmt.Fprintln(table, "\nIt neither fixes nor brings a known bug.")
 	}
 	return table.Flush()
+}
+
+func wordBetween(table io.Writer, all []catalogue.Passing) {
+	if len(all) > 0 {
+		fmt.Fprintf(table, "\nIn releases between the two (%d)\n", len(all))
+	}
+	for _, passing := range all {
+		var releases []string
+		for _, version := range passing.Releases {
+			releases = append(releases, version.String())
+		}
+		s := passing.Scenario
+		fmt.Fprintf(table, "  %s\t%s (%s)\n", s.Name, report.Printable(s.Summary), strings.Join(releases, ", "))
+	}
 }
 
 func wordUnmeasured(out io.Writer, u catalogue.Upgrade) {
