@@ -101,6 +101,7 @@ func (d *drafting) compare(ctx context.Context, skeleton *scenario.Scenario) err
 	if err != nil {
 		return err
 	}
+	probe.Generated = true
 	runner, err := local.Open(ctx, d.options)
 	if err != nil {
 		return err

@@ -118,6 +118,9 @@ func (e *execution) nextCommand(dir string) string {
 		return "read the logs in " + dir + ", and check this host with: relapse doctor"
 	}
 	s := e.job.Scenario
+	if s.Generated {
+		return "read the logs in " + dir
+	}
 	words := []string{"relapse", "run", s.Name, "-k", cmp.Or(e.job.Release.Origin, e.job.Release.Version.String()), "--keep"}
 	if _, err := os.Stat(s.Source); err == nil {
 		words[2] = s.Source

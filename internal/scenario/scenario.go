@@ -50,6 +50,8 @@ type Scenario struct {
 	Hash string `yaml:"-"`
 	// Source is the file's path, for messages.
 	Source string `yaml:"-"`
+	// Generated is set if relapse wrote it for one command, so that no advice may ask the user to change or run it.
+	Generated bool `yaml:"-"`
 	Position
 
 	variants []*Scenario

@@ -198,5 +198,8 @@ func (s Step) Contents() []byte {
 	return contents
 }
 
+// HooksLeftOut names the hooks of its chart that are not run, each as KIND/NAME and its events.
+func (s Step) HooksLeftOut() []string { return s.leftOut }
+
 // Subjects lists the API objects that a step names.
 func (s Step) Subjects() []Subject { return s.scope().objects }

@@ -157,6 +157,8 @@ func (t *Trial) missingImage(event *timeline.Event) error {
 		return nil // a fault may have made this pull fail, and the kubelet tries again
 	case slices.ContainsFunc(s.FoundImages(), func(image scenario.FoundImage) bool { return image.Name == name }):
 		return fmt.Errorf("image %s is not in the cluster, since the host's engine does not have it; check its name, or build or pull it", name)
+	case s.Generated:
+		return fmt.Errorf("image %s is not in the cluster, which has no network and gets only the images that the manifests name", name)
 	}
 	return fmt.Errorf("image %s is not in the cluster, which has no network; list it under `images` to load it from the host's engine", name)
 }

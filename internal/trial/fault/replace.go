@@ -2,10 +2,23 @@ package fault
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"time"
 
 	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/kube"
 )
+
+// StartedAnewBy lists the static pods that a new process of a component may start again. A new kubelet does so
+// if it gives them other UIDs, as 1.34 does, or their containers other hashes.
+func (in *Injector) StartedAnewBy(node backend.Machine, name string) []string {
+	if name != "kubelet" || node != in.cluster.Nodes()[0] {
+		return nil
+	}
+	return []string{"etcd", "apiserver", "controller-manager", "scheduler"}
+}
 
 // Replace lets do end a component and start another in its place, and waits until that is healthy.
 // It is no fault, but the component is expected to be down meanwhile.
@@ -18,13 +31,56 @@ func (in *Injector) Replace(ctx context.Context, node backend.Machine, name stri
 	c := in.component(node, name)
 	e := &effect{down: c.outage()}
 	steps := []operation{do, in.waitHealthy(c)}
-	// A new kubelet may give static pods new UIDs, as 1.34 does, and then starts them anew.
-	if name == "kubelet" && node == in.cluster.Nodes()[0] {
-		for _, static := range []string{"etcd", "apiserver", "controller-manager", "scheduler"} {
-			e.down, steps = append(e.down, in.component(node, static).outage()...), append(steps, in.waitHealthy(in.component(node, static)))
+	if statics := in.StartedAnewBy(node, name); len(statics) > 0 {
+		for _, static := range statics {
+			e.down = append(e.down, in.component(node, static).outage()...)
 		}
+		steps = append(steps, in.waitSteady(node))
 	}
 	in.update(func() { in.changing = append(in.changing, e) })
 	defer in.finishChange(e)
 	return inOrder(steps...)(ctx)
+}
+
+// steadyFor is how long the processes of a node must have lasted on a quiet host. A slow one gets up to
+// maxSlowdown times as long.
+const steadyFor, maxSlowdown = 5 * time.Second, 4
+
+// waitSteady waits until the components of a node have been healthy, and the same processes, for a while.
+// One that is healthy now may be an old process that the kubelet has yet to replace.
+func (in *Injector) waitSteady(node backend.Machine) operation {
+	return func(ctx context.Context) error {
+		var last map[string]int
+		var since time.Time
+		return kube.Poll(ctx, 5*pollPause, func() error {
+			pids, slowdown, err := in.healthyProcesses(ctx, node)
+			if err != nil || since.IsZero() || !maps.Equal(pids, last) {
+				last, since = pids, time.Now()
+			}
+			needed := time.Duration(float64(in.scenario.Stretch(steadyFor)) * min(max(1, slowdown), maxSlowdown))
+			if err == nil && time.Since(since) < needed {
+				return errors.New("the control plane keeps restarting")
+			}
+			return err
+		})
+	}
+}
+
+// healthyProcesses leaves out the components that a fault, or the bug, keeps down.
+func (in *Injector) healthyProcesses(ctx context.Context, node backend.Machine) (map[string]int, float64, error) {
+	status, err := backend.NodeStatus(ctx, node, 0)
+	if err != nil {
+		return nil, 0, fmt.Errorf("asking node %s about its components: %w", node.Info().Name, err)
+	}
+	pids := map[string]int{}
+	for _, c := range status.Components {
+		if in.held().Cover(node.Info().Name, c.Name) {
+			continue
+		}
+		if c.Problem != "" {
+			return nil, 0, fmt.Errorf("the %s %s", c.Name, c.Problem)
+		}
+		pids[c.Name] = c.PID
+	}
+	return pids, status.Slowdown, nil
 }

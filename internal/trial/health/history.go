@@ -25,6 +25,7 @@ type limits struct {
 type history struct {
 	limits
 	pids map[process]int
+	late lateRestarts
 	// epoch changes with each thing that the scenario does to the cluster.
 	epoch     int
 	disturbed bool
@@ -45,6 +46,9 @@ func (h *history) assess(statuses []backend.ComponentStatus, epoch int, now time
 		key := process{status.Node, status.Name}
 		known := h.pids[key]
 		switch {
+		case known != 0 && status.PID != known && h.late.excuse(key, now):
+			delete(h.pids, key)
+			h.disturbed, h.stableAt = true, now.Add(max(h.stable, h.longestFor))
 		case known != 0 && status.PID != known && status.PID != 0:
 			return nil, fmt.Errorf("the %s on %s restarted", status.Name, status.Node)
 		case status.Problem != "" && !h.disturbed && status.Down():
@@ -65,7 +69,9 @@ func (h *history) assess(statuses []backend.ComponentStatus, epoch int, now time
 	if h.disturbed {
 		limit, stable = h.recovery, h.stable
 	}
-	h.stableAt = now.Add(stable)
+	if until := now.Add(stable); until.After(h.stableAt) {
+		h.stableAt = until
+	}
 	if h.unhealthySince.IsZero() {
 		h.unhealthySince = now
 	}

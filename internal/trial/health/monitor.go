@@ -25,6 +25,8 @@ type Monitor struct {
 	faults   *fault.Injector
 	interval time.Duration
 	pace     pace
+	// generated is set if the user has no scenario file to change.
+	generated bool
 
 	mu sync.Mutex
 	history
@@ -42,7 +44,7 @@ type Monitor struct {
 func NewMonitor(s *scenario.Scenario, cluster backend.Cluster, sidecars []backend.Sidecar, faults *fault.Injector, out *timeline.Writer) *Monitor {
 	return &Monitor{
 		cluster: cluster, sidecars: sidecars, faults: faults, interval: s.Stretch(3 * time.Second), startedAt: map[string]string{},
-		pace: pace{out: out, scale: s.TimeScale()},
+		pace: pace{out: out, scale: s.TimeScale()}, generated: s.Generated,
 		history: history{limits: limits{
 			recovery: s.Stretch(90 * time.Second), slowAnswer: s.Stretch(20 * time.Second), stable: s.Stretch(5 * time.Second),
 			longestFor: scenario.LongestFor(s.Signatures()),
@@ -116,7 +118,10 @@ func (m *Monitor) checkSidecars(ctx context.Context, faults fault.State) error {
 	return nil
 }
 
-func broken(problem error) error {
+func (m *Monitor) broken(problem error) error {
+	if m.generated {
+		return &failure.Infrastructure{Err: fmt.Errorf("the cluster broke: %w", problem)}
+	}
 	return &failure.Infrastructure{Err: fmt.Errorf("the cluster broke: %w; if the bug does that, declare it in `breaks`", problem)}
 }
 
@@ -125,7 +130,7 @@ func (m *Monitor) Watch(ctx context.Context) (watched context.Context, stop func
 	ctx, cancel := context.WithCancelCause(ctx)
 	check := func(age time.Duration) {
 		if _, fatal := m.check(ctx, time.Now().Add(-age)); fatal != nil {
-			cancel(broken(fatal))
+			cancel(m.broken(fatal))
 		}
 	}
 	// The first check, often the one that ended the cluster's start, says which processes should last.
@@ -155,11 +160,11 @@ func (m *Monitor) Confirm(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case fatal != nil:
-			return broken(fatal)
+			return m.broken(fatal)
 		case passing == nil:
 			return nil
 		case time.Now().After(deadline):
-			return broken(fmt.Errorf("it does not stay healthy: %w", passing))
+			return m.broken(fmt.Errorf("it does not stay healthy: %w", passing))
 		}
 		select {
 		case <-ctx.Done():
@@ -201,5 +206,5 @@ func (m *Monitor) Refresh(ctx context.Context) { _, _ = m.check(ctx, time.Now())
 func (m *Monitor) Notes() (notes []string, nfsHelper bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.Clone(m.notes), m.nfsHelper
+	return slices.Concat(m.notes, m.late.notes), m.nfsHelper
 }

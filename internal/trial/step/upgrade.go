@@ -45,5 +45,6 @@ func upgradeComponent(ctx context.Context, env *Env, node backend.Machine, compo
 	if err != nil {
 		return fmt.Errorf("upgrading the %s on %s: %w", component, node.Info().Name, err)
 	}
+	env.Monitor.ExpectRestart(node.Info().Name, env.Faults.StartedAnewBy(node, component))
 	return nil
 }
