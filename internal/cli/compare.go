@@ -34,7 +34,7 @@ func compareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "compare PATH... --from VERSION --to VERSION", Short: "Say how your application differs between two releases", Args: cobra.MinimumNArgs(1),
 		Long: "Run manifests, a kustomize folder or a Helm chart on two releases, or through an upgrade, and say what differs.\n" +
-			"The exit code is 1 if anything does. A PATH of - reads standard input.",
+			"The exit code is 1 if anything does, and 3 if nothing could be exercised. A PATH of - reads standard input.",
 		Example: `  relapse compare ./manifests --from 1.33 --to 1.34
   relapse compare ./chart --values prod.yaml --from 1.33.4 --to 1.34.0 --upgrade`,
 	}

@@ -59,7 +59,8 @@ func huntCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "hunt NAME-or-DIR -k VERSION", Short: "Search for faults that break a scenario",
 		Long: "Add faults to a scenario that gives fixed, until it does not. Each finding is saved as a scenario.\n" +
-			"The exit code is 1 if there is one. The same command goes on where the last one ended.",
+			"The exit code is 1 if there is one, and 3 if a run gave bug and was not confirmed.\n" +
+			"The same command goes on where the last one ended.",
 		Example: "  relapse hunt ./my-operator -k 1.34 --budget 30m --out findings",
 	}
 	format := formatFlag(cmd, report.Formats...)

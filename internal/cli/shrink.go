@@ -21,7 +21,7 @@ func shrinkCommand() *cobra.Command {
 	var budget time.Duration
 	cmd := &cobra.Command{
 		Use: "shrink NAME-or-DIR -k VERSION", Short: "Cut a scenario down to what its bug needs",
-		Long: "Remove steps, nodes, side containers, objects and fields while the verdict stays bug.\n" +
+		Long: "Remove steps, nodes, side containers, objects and fields while it gives bug in the same way.\n" +
 			"The scenario itself is not changed. If you interrupt it, the folder has the best so far.",
 		Example: "  relapse shrink ./my-bug -k 1.34.3 --good 1.33.4 --out my-bug-small",
 	}

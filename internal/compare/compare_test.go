@@ -20,7 +20,7 @@ type entries = []timeline.Entry
 
 // pod is one of the Deployment web.
 func pod(suffix, ready string, restarts int) timeline.Entry {
-	return timeline.Entry{Object: &timeline.Object{Kind: "Pod", Namespace: "own", Name: "web-5d8f7-" + suffix, State: fmt.Appendf(nil, `{
+	return timeline.Entry{Object: &timeline.Object{Kind: "Pod", Namespace: "run-1", Name: "web-5d8f7-" + suffix, State: fmt.Appendf(nil, `{
 		"metadata": {"name": "web-5d8f7-%[1]s", "uid": %[1]q, "generateName": "web-5d8f7-", "labels": {"pod-template-hash": "5d8f7"},
 			"ownerReferences": [{"kind": "ReplicaSet", "name": "web-5d8f7", "controller": true}]},
 		"spec": {"nodeName": "worker"},
@@ -29,7 +29,7 @@ func pod(suffix, ready string, restarts int) timeline.Entry {
 }
 
 func deployment(spec, conditions string) timeline.Entry {
-	return timeline.Entry{Object: &timeline.Object{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "own", Name: "web", State: fmt.Appendf(nil,
+	return timeline.Entry{Object: &timeline.Object{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "run-1", Name: "web", State: fmt.Appendf(nil,
 		`{"apiVersion": "apps/v1", "kind": "Deployment", "spec": {%s}, "status": {"conditions": [%s]}}`, spec, conditions)}}
 }
 
@@ -38,13 +38,15 @@ func answer(rejected string, warnings ...string) timeline.Entry {
 }
 
 func warning(suffix, reason string) timeline.Entry {
-	return timeline.Entry{Event: &timeline.Event{Kind: "Pod", Namespace: "own", Name: "web-5d8f7-" + suffix, Type: "Warning", Reason: reason, Times: 1}}
+	return timeline.Entry{Event: &timeline.Event{Kind: "Pod", Namespace: "run-1", Name: "web-5d8f7-" + suffix, Type: "Warning", Reason: reason, Times: 1}}
 }
 
 func record(t *testing.T, all entries) string {
 	t.Helper()
-	w, err := timeline.Create(filepath.Join(t.TempDir(), "timeline.jsonl"), timeline.Start{Namespace: "own"})
+	w, err := timeline.Create(filepath.Join(t.TempDir(), "timeline.jsonl"), timeline.Start{Namespace: "run-1"})
 	assert.NilError(t, err)
+	w.Add(timeline.Entry{Step: &timeline.Step{Name: "install"}})
+	w.Add(sent(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}}`))
 	for _, entry := range all {
 		w.Add(entry)
 	}
@@ -95,7 +97,7 @@ func TestReleases(t *testing.T) {
 		{"old event", entries{old, warning("a", "Failed")}, entries{well, warning("b", "Failed")}, "", false},
 		{"passing event", entries{old}, entries{well, warning("b", "FailedMount")}, "deployment/web: new warning event (normal)", false},
 		{"condition", entries{deployment("", fmt.Sprintf(available, "True"))}, entries{deployment("", fmt.Sprintf(available, "False"))}, "deployment/web: condition Available", true},
-		{"new condition", entries{deployment("", "")}, entries{deployment("", fmt.Sprintf(available, "True"))}, "deployment/web: condition Available (normal)", false},
+		{"new condition", entries{deployment("", "")}, entries{deployment("", fmt.Sprintf(available, "True"))}, "deployment/web: condition Available", true},
 		{"new default", entries{deployment("", "")}, entries{deployment(`"paused": false`, "")}, "deployment/web: field spec.paused (normal)", false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -127,7 +129,7 @@ func TestAnUpgradeCountsOnlyWhatShowsTwice(t *testing.T) {
 
 	first := round(deleted, pod("b", "True", 0), warning("b", "Killing"))
 	assert.DeepEqual(t, describe(first), []string{"deployment/web: pod replaced", "deployment/web: new warning event"})
-	confirmed := first.Confirmed(round(deleted, pod("c", "True", 0)))
+	confirmed := first.Settle(round(deleted, pod("c", "True", 0))).Confirmed
 	assert.DeepEqual(t, describe(compare.Findings{Differences: confirmed}), []string{"deployment/web: pod replaced"})
 	_, err := p.Bisectable(confirmed, "1.33.4", "1.34.0")
 	assert.NilError(t, err)

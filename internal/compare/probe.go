@@ -80,18 +80,47 @@ func (p Probe) load(summary, signatures string) (*scenario.Scenario, error) {
 		fmt.Fprintf(&text, "  - {upgrade: all, name: %s}\n%s%s", upgradeStep, install(checkAfterStep, "dryRun: true"), waits)
 	}
 	fmt.Fprintf(&text, "  - {sleep: %s, name: %s}\n%s", p.Watch, watchStep, signatures)
-	return p.App.Load(p.Dir, []byte(text.String()))
+	s, err := p.App.Load(p.Dir, []byte(text.String()))
+	if err == nil {
+		s.Generated = true
+	}
+	return s, err
 }
 
-// waits go on until no pod is starting, in each namespace that has objects.
-func (p Probe) waits(s *scenario.Scenario) (text string) {
+// homes lists the namespaces that have objects. That of the run is empty.
+func homes(s *scenario.Scenario) []string {
 	namespaces := s.KeptNamespaces()
-	if slices.ContainsFunc(s.Manifests(), func(m scenario.Manifest) bool { return m.Home == "" && !m.Ref().ClusterWide() }) {
-		namespaces = append(namespaces, "")
+	for _, m := range s.Manifests() {
+		if !m.Ref().ClusterWide() {
+			namespaces = append(namespaces, m.Home)
+		}
 	}
-	for _, namespace := range namespaces {
-		text += fmt.Sprintf("  - wait:\n      object: {ref: pod%s, cel: '%s'}\n      absent: true\n      for: 3s\n    timeout: %s\n    allowFailure: true\n",
-			draft.In(namespace), notReady, p.Timeout)
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
+}
+
+// What a probe waits for the end of. A pod that has failed stays so, and a Job's next try may be seconds away.
+const (
+	podStarting = `self.status.phase != "Failed" && (` + notReady + ` || self.status.phase != "Succeeded" && ` +
+		`has(self.metadata.ownerReferences) && self.metadata.ownerReferences.exists(o, o.kind == "Job"))`
+	jobRunning = `!(has(self.spec.suspend) && self.spec.suspend) && !(has(self.status.conditions) && ` +
+		`self.status.conditions.exists(c, c.type in ["Complete", "Failed"] && c.status == "True"))`
+)
+
+// waits go on until no pod is starting and no Job is running, in each namespace that has objects.
+func (p Probe) waits(s *scenario.Scenario) (text string) {
+	const wait = "  - wait:\n      anyOf:\n%s      absent: true\n      for: 3s\n    timeout: %s\n    allowFailure: true\n"
+	const item = "        - object: {ref: %s%s, cel: '%s'}\n"
+	var busy string
+	for _, namespace := range homes(s) {
+		busy += fmt.Sprintf(item, "pod", draft.In(namespace), podStarting)
+		isJob := func(m scenario.Manifest) bool { return m.Home == namespace && m.Kind == "Job" && m.Ref().BuiltIn() }
+		if slices.ContainsFunc(s.Manifests(), isJob) {
+			busy += fmt.Sprintf(item, "job", draft.In(namespace), jobRunning)
+		}
 	}
-	return text
+	if busy == "" {
+		return ""
+	}
+	return fmt.Sprintf(wait, busy, p.Timeout)
 }

@@ -67,6 +67,8 @@ func anchor(r result.Result) string { return "run-" + cache.Key(r.Label(), r.Dir
 func (r *Report) pageAnswer() (*answer, judge.Verdict) {
 	a := r.answer()
 	switch t := r.tally(); {
+	case len(r.Searches) > 0:
+		a = r.mergedAnswer()
 	case a != nil:
 	case r.Bisect != nil:
 		a = &answer{Headline: bisectAnswer(r.Bisect), Notes: bisectDetails(r.Bisect), Unknown: r.Bisect.Problem != ""}
@@ -91,10 +93,13 @@ func (r *Report) writeHTML(out io.Writer) error {
 		Style: template.CSS(pageStyle), Script: template.JS(pageScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
 	p.Answer, p.Tone = r.pageAnswer()
-	for _, run := range r.Results {
-		p.Runs = append(p.Runs, &runView{Result: run, ID: anchor(run), Remarks: remarks(run)})
+	for _, part := range r.parts() {
+		first := len(p.Runs)
+		for _, run := range part.Results {
+			p.Runs = append(p.Runs, &runView{Result: run, ID: anchor(run), Remarks: remarks(run)})
+		}
+		p.Pairs = append(p.Pairs, part.pairsOf(p.Runs[first:])...)
 	}
-	p.Pairs = r.pairsOf(p.Runs)
 	p.readTraces()
 	t, err := template.New("page").Funcs(template.FuncMap{"anchor": anchor, "text": Printable}).Parse(pageTemplate)
 	if err == nil {

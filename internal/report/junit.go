@@ -62,6 +62,7 @@ func (r *Report) suite() junitSuite {
 		case run.Contradicts() && contradicted:
 			c.Failure = &junitProblem{fmt.Sprintf("expected %s, got %s", run.Expected, run.Verdict)}
 			suite.Failures++
+		case run.StoppedAtWait() && r.Bisect != nil && r.ExitCode() == 0: // the bisect took it for an answer
 		case run.Undecided():
 			c.Error = &junitProblem{Printable(fmt.Sprintf("%s: %s", run.Verdict, run.Reason))}
 			suite.Errors++
@@ -79,12 +80,16 @@ func (r *Report) suite() junitSuite {
 }
 
 func (r *Report) writeJUnit(out io.Writer) error {
-	suite := r.suite()
-	suite.Tests = len(suite.Cases)
+	var suites []junitSuite
+	for _, part := range r.parts() {
+		suite := part.suite()
+		suite.Tests = len(suite.Cases)
+		suites = append(suites, suite)
+	}
 	content, err := xml.MarshalIndent(struct {
 		XMLName xml.Name `xml:"testsuites"`
-		Suite   junitSuite
-	}{Suite: suite}, "", "  ")
+		Suites  []junitSuite
+	}{Suites: suites}, "", "  ")
 	if err == nil {
 		_, err = fmt.Fprintf(out, "%s%s\n", xml.Header, content)
 	}

@@ -29,6 +29,9 @@ func fenced(text string) string {
 }
 
 func (r *Report) writeMarkdown(out io.Writer) error {
+	if len(r.Searches) > 0 {
+		return r.writeParts(out, "markdown")
+	}
 	if a := r.answer(); a != nil {
 		return a.writeMarkdown(out)
 	}

@@ -4,134 +4,168 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io/fs"
-	"os"
+	"io"
+	"math"
 	"path/filepath"
 	"slices"
 
 	"github.com/relapse-project/relapse/internal/result"
 )
 
-// Load reads JSON reports, and those anywhere under folders, and merges them.
-func Load(paths ...string) (*Report, error) {
-	var files []string
-	for _, root := range paths {
-		before, start := len(files), root
-		if info, err := os.Stat(root); err == nil && info.IsDir() {
-			start += string(filepath.Separator) // so that a link to a folder is followed
-		}
-		err := filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() && (path == root || entry.Name() == File) {
-				files = append(files, filepath.Clean(path))
+// Merge joins reports, with shards in their order, and notes the shards that are missing. A search keeps its
+// answer. What several reports have, as an earlier merge and its sources do, counts once.
+func Merge(reports []*Report) (*Report, error) {
+	merged, seen := &Report{Version: Version, Results: []result.Result{}}, map[string]bool{}
+	var plain []*Report
+	for _, report := range reports {
+		for _, part := range report.parts() {
+			if !part.isSearch() {
+				plain = append(plain, part)
+				continue
 			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		} else if len(files) == before {
-			return nil, fmt.Errorf("%s holds no %s; name a folder that `relapse run` wrote", root, File)
+			if key := part.identity(); !seen[key] {
+				search := *part
+				search.MergedFrom = nil
+				seen[key], merged.Searches = true, append(merged.Searches, &search)
+			}
+			for _, run := range part.Results {
+				seen[identity(run)] = true
+			}
 		}
 	}
-	slices.Sort(files)
-	var reports []*Report
-	var seen []fs.FileInfo
-	for _, path := range files {
-		info, err := os.Stat(path)
-		if err != nil {
-			return nil, err
-		} else if slices.ContainsFunc(seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
-			continue
+	slices.SortStableFunc(plain, func(a, b *Report) int { return cmp.Compare(a.rank(), b.rank()) })
+	for _, report := range plain {
+		for _, run := range report.Results {
+			// Two commands may have the same to say of a run that never started.
+			if !seen[identity(run)] || run.Dir == "" && report.MergedFrom == nil {
+				merged.Results = append(merged.Results, run)
+			}
 		}
-		report, err := read(path)
-		if err != nil {
-			return nil, err
+		for _, run := range report.Results {
+			seen[identity(run)] = true
 		}
-		reports, seen = append(reports, report), append(seen, info)
 	}
-	return Merge(reports)
-}
-
-func read(path string) (*Report, error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
+	var err error
+	if merged.Missing, err = missingShards(plain); err != nil {
 		return nil, err
 	}
-	var file struct {
-		Report
-		// A bisect's standard output has these instead.
-		Runs []result.Result `json:"runs"`
-		// A comparison's has these, and its runs must not pass for verdicts.
-		Differences []result.Difference `json:"differences"`
+	if parts := merged.parts(); len(parts) == 1 {
+		return parts[0], nil
 	}
-	if err := json.Unmarshal(content, &file); err != nil || (file.Results == nil && file.Runs == nil) {
-		return nil, fmt.Errorf("%s is not a relapse report; name the %s of a run, or its `-o json` output", path, File)
-	}
-	if file.Version > Version {
-		return nil, fmt.Errorf("%s has format version %d and this relapse reads %d; upgrade relapse", path, file.Version, Version)
-	}
-	if file.Differences != nil {
-		if err := json.Unmarshal(content, &file.Compare); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	if file.Runs != nil {
-		file.Results, file.Bisect = file.Runs, &result.Bisect{}
-		if err := json.Unmarshal(content, file.Bisect); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	unknown := slices.ContainsFunc(file.Results, func(r result.Result) bool { return !r.Verdict.Known() })
-	if unknown || file.Bisect != nil && file.Bisect.Problem == "" && (file.Bisect.Before == nil || file.Bisect.After == nil) {
-		return nil, fmt.Errorf("%s is damaged: a result has no verdict; run it again", path)
-	}
-	relocate := func(run *result.Result) {
-		// The folder may have come from another machine, as an artifact.
-		if run != nil && run.Dir != "" {
-			beside := filepath.Join(filepath.Dir(path), filepath.Base(run.Dir))
-			if _, err := os.Stat(beside); err == nil && !run.Saved {
-				run.Dir = beside
-			}
-		}
-	}
-	for i := range file.Results {
-		relocate(&file.Results[i])
-	}
-	if file.Bisect != nil {
-		relocate(file.Bisect.Before)
-		relocate(file.Bisect.After)
-	}
-	return &file.Report, nil
+	return merged, nil
 }
 
-// Merge joins reports, with shards in their order, and notes the shards that are missing.
-func Merge(reports []*Report) (*Report, error) {
-	merged := &Report{Version: Version, Results: []result.Result{}}
-	if len(reports) == 1 {
-		merged.Bisect, merged.Compare, merged.Hunt = reports[0].Bisect, reports[0].Compare, reports[0].Hunt
+// rank puts shards in their order, and earlier merges last.
+func (r *Report) rank() int {
+	if r.MergedFrom != nil {
+		return math.MaxInt
 	}
-	shardOf := func(r *Report) Shard { return *cmp.Or(r.Shard, &Shard{}) }
-	slices.SortStableFunc(reports, func(a, b *Report) int { return shardOf(a).Index - shardOf(b).Index })
+	return cmp.Or(r.Shard, &Shard{}).Index
+}
+
+// identity is the same for copies of a run, wherever its folder now is. Its times tell it from a repeat.
+func identity(run result.Result) string {
+	run.Dir = filepath.Base(run.Dir)
+	text, _ := json.Marshal(run) // plain data
+	return string(text)
+}
+
+func (r *Report) identity() string {
+	text, _ := json.Marshal(Report{Compare: r.Compare, Hunt: r.Hunt}) // plain data
+	if r.Bisect != nil {
+		text = append(text, bisectAnswer(r.Bisect)...)
+	}
+	for _, run := range r.Results {
+		text = append(text, identity(run)...)
+	}
+	return string(text)
+}
+
+func missingShards(reports []*Report) (missing []string, err error) {
 	seen := map[Shard]bool{}
 	var plans []Shard
+	var present []string
 	for _, report := range reports {
-		merged.Results, merged.Missing = append(merged.Results, report.Results...), append(merged.Missing, report.Missing...)
 		if report.Shard == nil {
 			continue
 		}
 		shard := *report.Shard
 		if seen[shard] {
-			return nil, fmt.Errorf("shard %d/%d is there twice; leave one out", shard.Index, shard.Count)
+			return nil, fmt.Errorf("shard %s is there twice; leave one out", shard.label())
 		}
-		if seen[shard], shard.Index = true, 0; !slices.Contains(plans, shard) {
+		seen[shard], present = true, append(present, shard.label())
+		if shard.Index = 0; !slices.Contains(plans, shard) {
 			plans = append(plans, shard)
 		}
 	}
 	for _, shard := range plans {
 		for shard.Index = 1; shard.Index <= shard.Count; shard.Index++ {
 			if !seen[shard] {
-				merged.Missing = append(merged.Missing, fmt.Sprintf("%d/%d", shard.Index, shard.Count))
+				missing = append(missing, shard.label())
 			}
 		}
 	}
-	return merged, nil
+	// What an earlier merge lacked may have come since.
+	for _, report := range reports {
+		for _, label := range report.Missing {
+			if !slices.Contains(present, label) && !slices.Contains(missing, label) {
+				missing = append(missing, label)
+			}
+		}
+	}
+	return missing, nil
+}
+
+func (s Shard) label() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
+
+func (r *Report) isSearch() bool { return r.Bisect != nil || r.Compare != nil || r.Hunt != nil }
+
+// parts splits a merge into reports that each have one answer: its plain runs, if it has any, and each search.
+func (r *Report) parts() []*Report {
+	if len(r.Searches) == 0 {
+		return []*Report{r}
+	}
+	if len(r.Results)+len(r.Missing) == 0 {
+		return r.Searches
+	}
+	plain := *r
+	plain.Searches = nil
+	return append([]*Report{&plain}, r.Searches...)
+}
+
+func (r *Report) mergedExitCode() (code int) {
+	for _, part := range r.parts() {
+		if code = max(code, part.ExitCode()); part.ExitCode() == ExitContradicted {
+			return ExitContradicted
+		}
+	}
+	return code
+}
+
+func (r *Report) writeParts(out io.Writer, format string) error {
+	for i, part := range r.parts() {
+		if i > 0 {
+			fmt.Fprintln(out)
+		}
+		if err := part.Write(out, format); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// mergedAnswer has each part's answer as an item, with what it found after it.
+func (r *Report) mergedAnswer() *answer {
+	code, parts := r.ExitCode(), r.parts()
+	merged := &answer{Failed: code == ExitContradicted, Unknown: code == ExitUndecided}
+	unwell := 0
+	for _, part := range parts {
+		if part.ExitCode() != 0 {
+			unwell++
+		}
+		a, _ := part.pageAnswer()
+		merged.Items = slices.Concat(merged.Items, []item{{a.Headline, a.Notes}}, a.Items, a.Lists)
+	}
+	merged.Headline = fmt.Sprintf("%d reports, %d of them in need of a look", len(parts), unwell)
+	return merged
 }

@@ -30,6 +30,11 @@ type Report struct {
 	Bisect  *result.Bisect     `json:"bisect,omitempty"`
 	Compare *result.Comparison `json:"comparison,omitempty"`
 	Hunt    *result.Hunt       `json:"hunt,omitempty"`
+	// Searches is set for a merge of a bisect, a comparison or a hunt with anything else. Each keeps its own runs,
+	// whose verdicts are not answers by themselves.
+	Searches []*Report `json:"searches,omitempty"`
+	// MergedFrom lists the files that a merge has read.
+	MergedFrom []string `json:"mergedFrom,omitempty"`
 }
 
 // Shard says which part of a larger run a report is.
@@ -50,6 +55,9 @@ const (
 
 // ExitCode is the design's exit code for these results.
 func (r *Report) ExitCode() int {
+	if len(r.Searches) > 0 {
+		return r.mergedExitCode()
+	}
 	if a := r.answer(); a != nil {
 		return a.exitCode()
 	}
@@ -104,6 +112,9 @@ func (r *Report) Write(out io.Writer, format string) error {
 		return r.writeMarkdown(out)
 	case "html":
 		return r.writeHTML(out)
+	}
+	if len(r.Searches) > 0 {
+		return r.writeParts(out, "text")
 	}
 	for _, run := range r.Results {
 		// A search's runs are shown only if they kept it from an answer.

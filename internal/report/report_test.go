@@ -104,6 +104,8 @@ func TestShardsMergeAndAreMissed(t *testing.T) {
 	save(2, "c")
 	merged, err = Load(dir)
 	assert.NilError(t, err)
+	assert.Check(t, cmp.Len(merged.MergedFrom, 3))
+	merged.MergedFrom = nil
 	assert.DeepEqual(t, merged, whole)
 	save(2, "d")
 	_, err = Load(dir)

@@ -23,7 +23,21 @@ type answer struct {
 	// Failed is set if there are items that need attention, and Unknown if there is no answer.
 	Failed, Unknown bool
 	Items           []item
-	Notes           []string
+	// Lists say what the answer covers, and what it does not.
+	Lists []item
+	Notes []string
+}
+
+// maxListed is how many lines of a list a person is shown.
+const maxListed = 30
+
+func (a *answer) list(title string, lines []string) {
+	if more := len(lines) - maxListed; more > 0 {
+		lines = append(slices.Clone(lines[:maxListed]), fmt.Sprintf("and %d more, which %s has", more, File))
+	}
+	if len(lines) > 0 {
+		a.Lists = append(a.Lists, item{title, lines})
+	}
 }
 
 // answer is nil for plain runs.
@@ -59,19 +73,26 @@ func compareAnswer(c *result.Comparison) *answer {
 		a.Headline = "No difference " + where
 	}
 	for _, d := range c.Differences {
-		title := result.Place(d.Object, d.Namespace) + ": " + d.What
+		title := d.Title()
 		if d.Normal {
 			title += " (normal)"
 		}
 		a.Items = append(a.Items, item{title, []string{from + ": " + d.From, to + ": " + d.To}})
 	}
+	var once []string
+	for _, d := range c.SeenOnce {
+		once = append(once, fmt.Sprintf("%s (%s: %s; %s: %s)", d.Title(), from, d.From, to, d.To))
+	}
+	a.list("Seen in only one of two rounds", once)
+	a.list("Tried", c.Tried)
+	a.list("Not tried", c.Untried)
 	for _, broken := range c.Broken {
 		a.Notes = append(a.Notes, "On both releases, "+broken)
 	}
 	if c.Normal > 0 {
 		a.Notes = append(a.Notes, fmt.Sprintf("Left out as normal between releases: %s. Add --all to see everything.", count(c.Normal, "difference")))
 	}
-	if c.Unconfirmed > 0 {
+	if c.Unconfirmed > len(c.SeenOnce) {
 		a.Notes = append(a.Notes, fmt.Sprintf("Left out because a second run did not show it: %s.", count(c.Unconfirmed, "difference")))
 	}
 	if folder := shellescape.Quote(c.Scenario); c.Scenario != "" && c.Upgrade {
@@ -84,9 +105,14 @@ func compareAnswer(c *result.Comparison) *answer {
 
 func huntAnswer(h *result.Hunt) *answer {
 	a := &answer{Headline: fmt.Sprintf("%s on %s: %s", h.Scenario, h.Kubernetes, count(len(h.Findings), "finding")), Failed: len(h.Findings) > 0}
-	if a.Unknown = h.Problem != ""; a.Unknown {
+	if a.Unknown = h.Problem != ""; a.Unknown && !a.Failed {
 		a.Headline = "No answer: " + h.Problem
+	} else if a.Unknown {
+		a.Notes = append(a.Notes, "The hunt stopped early: "+h.Problem)
 	}
+	a.list("Gave bug, and not confirmed", h.Unconfirmed)
+	a.list("Tried", h.Tried)
+	a.list("Not tried", h.Untried)
 	for _, f := range h.Findings {
 		lines := slices.Clone(f.Evidence)
 		for _, other := range f.Also {
@@ -105,7 +131,7 @@ func huntAnswer(h *result.Hunt) *answer {
 	if len(h.Attempts) > 0 {
 		a.Notes = append(a.Notes, fmt.Sprintf("Tried %d of %d candidates with seed %d (%s).", len(h.Attempts), h.Planned, h.Seed, strings.Join(counts, ", ")))
 	}
-	if len(h.Attempts) < h.Planned {
+	if len(h.Attempts) < h.Planned || h.Open {
 		a.Notes = append(a.Notes, "To try the rest, run the same command again.")
 	}
 	return a
@@ -123,7 +149,7 @@ func (a *answer) exitCode() int {
 
 func (a *answer) writeText(out io.Writer) {
 	indented(out, "", "  ", a.Headline)
-	for _, found := range a.Items {
+	for _, found := range slices.Concat(a.Items, a.Lists) {
 		indented(out, "\n", "", found.Title)
 		for _, line := range found.Lines {
 			indented(out, "  ", "    ", line)
@@ -137,7 +163,7 @@ func (a *answer) writeText(out io.Writer) {
 func (a *answer) writeMarkdown(out io.Writer) error {
 	var page strings.Builder
 	fmt.Fprintf(&page, "## relapse: %s\n", inline(a.Headline))
-	for _, found := range a.Items {
+	for _, found := range slices.Concat(a.Items, a.Lists) {
 		fmt.Fprintf(&page, "\n### %s\n\n%s", inline(found.Title), fenced(Printable(strings.Join(found.Lines, "\n"))))
 	}
 	for _, note := range a.Notes {
@@ -149,7 +175,11 @@ func (a *answer) writeMarkdown(out io.Writer) error {
 
 func (a *answer) suite() junitSuite {
 	headline := Printable(a.Headline)
-	c := junitCase{Class: "relapse", Name: headline, Output: Printable(strings.Join(a.Notes, "\n"))}
+	var lines []string
+	for _, list := range a.Lists {
+		lines = append(lines, list.Title+":\n  "+strings.Join(list.Lines, "\n  "))
+	}
+	c := junitCase{Class: "relapse", Name: headline, Output: Printable(strings.Join(append(lines, a.Notes...), "\n"))}
 	suite := junitSuite{Name: "relapse", Failures: len(a.Items)}
 	if a.Unknown {
 		c.Error, suite.Errors = &junitProblem{headline}, 1

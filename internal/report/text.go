@@ -178,6 +178,8 @@ func bisectAnswer(b *result.Bisect) string {
 	what := "the bug arrives"
 	if b.After.Verdict == judge.Fixed {
 		what = "the fix arrives"
+	} else if b.After.StoppedAtWait() {
+		what = fmt.Sprintf("the wait of step %d stops holding", b.After.UnmetStep)
 	}
 	if len(b.Untried) > 0 {
 		what += " somewhere"

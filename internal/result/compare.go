@@ -7,7 +7,12 @@ type Comparison struct {
 	// Upgrade is set if one cluster went from one to the other.
 	Upgrade     bool         `json:"upgrade"`
 	Differences []Difference `json:"differences"`
-	// Normal counts the differences that were left out as normal, and Unconfirmed those that a second run did not show.
+	// Tried says what ran on both releases, and Untried what the answer does not cover. Each starts with its object.
+	Tried   []string `json:"tried,omitzero"`
+	Untried []string `json:"untried,omitzero"`
+	// SeenOnce has the differences that only one of the two rounds showed.
+	SeenOnce []Difference `json:"seenOnce,omitempty"`
+	// Normal counts the differences that were left out as normal, and Unconfirmed those of SeenOnce.
 	Normal      int `json:"normal,omitempty"`
 	Unconfirmed int `json:"unconfirmed,omitempty"`
 	// Broken lists what fails on both releases, and so could hide a difference.
@@ -29,3 +34,6 @@ type Difference struct {
 	// Normal is set for one that any application would show.
 	Normal bool `json:"normal,omitempty"`
 }
+
+// Title is the object and what differs about it.
+func (d Difference) Title() string { return Place(d.Object, d.Namespace) + ": " + d.What }

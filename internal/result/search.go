@@ -2,9 +2,11 @@ package result
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // Hunt is a hunt's answer.
@@ -17,6 +19,13 @@ type Hunt struct {
 	Runs     int       `json:"runs"`
 	Planned  int       `json:"planned"`
 	Attempts []Attempt `json:"attempts"`
+	// Unconfirmed has the faults with which a run gave bug, and that did not become a finding, each with the reason.
+	Unconfirmed []string `json:"unconfirmed,omitempty"`
+	// Tried counts the candidates that got an answer, by their sort of fault. Untried has the others.
+	Tried   []string `json:"tried,omitzero"`
+	Untried []string `json:"untried,omitzero"`
+	// Open is set if the same command has more to try.
+	Open bool `json:"open,omitempty"`
 	// Problem says why there is no answer.
 	Problem string `json:"problem,omitempty"`
 }
@@ -77,4 +86,40 @@ func (r Result) Symptom() string {
 		}
 	}
 	return "this does not hold: " + strings.Join(unmet, "; ")
+}
+
+// Unmet returns those of the lines of `fixed` that a timeout rests on. A line with a variable is not found.
+func (r Result) Unmet(fixed []scenario.Observation) []scenario.Observation {
+	return slices.DeleteFunc(slices.Clone(fixed), func(o scenario.Observation) bool {
+		return !strings.Contains(r.Symptom(), o.Bare().String())
+	})
+}
+
+// StoppedAtWait says whether the run ended at a wait that is known not to have held.
+func (r Result) StoppedAtWait() bool { return r.Verdict == judge.Inconclusive && r.UnmetStep > 0 }
+
+// FailsLike says whether two runs have the same sorts of trouble with their pods. If both stopped at a wait,
+// or neither has any such trouble, they must also have stopped at the same step.
+func (r Result) FailsLike(other Result) bool {
+	troubles := r.troubles()
+	stepMatters := len(troubles) == 0 || r.StoppedAtWait() && other.StoppedAtWait()
+	return slices.Equal(troubles, other.troubles()) && (!stepMatters || r.UnmetStep == other.UnmetStep)
+}
+
+var (
+	crashed = regexp.MustCompile(`container (\S+) [^;]*last exited with code`)
+	stuck   = regexp.MustCompile(`is not scheduled|is waiting with \w+|is Running and not ready|^has failed`)
+)
+
+// troubles leaves out the pods' names, counts, and the stage of its loop that a crashing container was at.
+func (r Result) troubles() (all []string) {
+	for _, w := range r.Workloads {
+		if match := crashed.FindStringSubmatch(w.State); match != nil {
+			all = append(all, match[1]+" crashes")
+		} else {
+			all = append(all, stuck.FindAllString(w.State, -1)...)
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }

@@ -125,6 +125,8 @@ type bisection struct {
 	runs []result.Result
 	// latest has each release's last run, which is the one that settled it.
 	latest map[int]result.Result
+	// hit has those that have shown the bug.
+	hit map[int]bool
 }
 
 func (b *bisection) job(index, repeat int) Job {
@@ -151,7 +153,24 @@ func (b *bisection) expect(indexes []int) {
 	b.ahead.build(b.next...)
 }
 
+// test takes a variant for bad also if it stops at a wait, twice over, and fails there as the bad end does.
+// A build that crashes never gets to a verdict. One that fails in another way may have another flaw, and is passed over.
 func (b *bisection) test(ctx context.Context, index, repeat int) judge.Verdict {
+	made := b.runOnce(ctx, index, repeat)
+	verdict, end := made.Verdict, len(b.variants)-1
+	if b.variants != nil && made.StoppedAtWait() && index > 0 && (index == end || made.FailsLike(b.latest[end])) {
+		again := b.runOnce(ctx, index, repeat+1)
+		if again.Verdict == judge.Bug || again.StoppedAtWait() && again.FailsLike(made) {
+			verdict = judge.Bug
+		} else if !b.hit[index] {
+			b.latest[index] = made // the two runs disagree, and this one says why there is no answer
+		}
+	}
+	b.hit[index] = b.hit[index] || verdict == judge.Bug
+	return verdict
+}
+
+func (b *bisection) runOnce(ctx context.Context, index, repeat int) result.Result {
 	job, over := b.job(index, repeat), make(chan struct{})
 	defer close(over)
 	if next := b.next; b.Repeat > 1 {
@@ -166,7 +185,7 @@ func (b *bisection) test(ctx context.Context, index, repeat int) judge.Verdict {
 	b.next = nil
 	made := b.runner.Run(ctx, job)
 	b.runs = append(b.runs, made)
-	if b.latest[index].Verdict != judge.Bug {
+	if !b.hit[index] {
 		b.latest[index] = made
 	}
 	source := ""
@@ -174,11 +193,11 @@ func (b *bisection) test(ctx context.Context, index, repeat int) judge.Verdict {
 		source = " (a saved verdict)"
 	}
 	progress.Sayf(progress.WithLabel(ctx, made.Label()), "%s%s %s", made.Verdict, source, made.Reason)
-	return made.Verdict
+	return made
 }
 
 func (b *bisection) run(ctx context.Context) *result.Bisect {
-	b.latest = map[int]result.Result{}
+	b.latest, b.hit = map[int]result.Result{}, map[int]bool{}
 	b.ahead = b.runner.newLookAhead(ctx)
 	defer b.ahead.stop()
 	config := bisect.Config{FindFix: b.findFix, Test: b.test, Repeat: b.Repeat, Confidence: b.Confidence, Ahead: b.expect}
@@ -214,6 +233,9 @@ func (b *bisection) describe(found *bisect.Result, answer *result.Bisect) {
 		answer.Untried = append(answer.Untried, b.latest[index])
 	}
 	if b.variants != nil {
+		if end := b.latest[len(b.variants)-1]; end.StoppedAtWait() && !answer.After.FailsLike(end) {
+			answer.Notes = append(answer.Notes, fmt.Sprintf("%s fails in another way: %s", end.Tested(), end.Reason))
+		}
 		return
 	}
 	before, after := b.releases[found.Before], b.releases[found.After]

@@ -2,7 +2,9 @@ package run_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 func between(good, bad string) run.BisectOptions {
@@ -135,4 +138,52 @@ func TestAnInterruptedBisectGoesOnFromItsSavedVerdicts(t *testing.T) {
 		assert.Equal(t, boundary(found), "1.31.0 bug, 1.32.0 fixed")
 		assert.Equal(t, slices.IndexFunc(runs, func(r result.Result) bool { return !r.Saved }), 2)
 	})
+}
+
+func TestBisectOverBuildsThatStopAtAWait(t *testing.T) {
+	const build = `
+timeout: 1s
+steps:
+  - apply: app.yaml
+  - {wait: {pod: {name: app, ready: true}}, timeout: 2s}
+  - patch: {object: configmap/answer, merge: {data: {says: %s}}}
+fixed: [{object: {ref: configmap/answer, cel: 'self.data.says == "sound"'}}]
+`
+	const pod = `{apiVersion: v1, kind: Pod, metadata: {name: app, creationTimestamp: "2100-01-01T00:00:00Z"},
+ spec: {nodeName: control-plane, containers: [{name: main, image: busybox}]}, status: {phase: Running, %s}}`
+	const ready = `conditions: [{type: Ready, status: "True"}]`
+	statuses := map[string]string{
+		"sound": ready, "wrong": ready, "slow": `containerStatuses: [{name: main}]`,
+		"crash": `containerStatuses: [{name: main, restartCount: 1, state: {terminated: {exitCode: 1}}}]`,
+	}
+	// The answer has the last good build, those that were passed over, and the first bad one.
+	for builds, want := range map[string]string{
+		"sound sound sound crash crash": "3 fixed, 4 inconclusive",
+		"sound crash crash crash crash": "1 fixed, 2 inconclusive",
+		"sound sound slow sound crash":  "4 fixed, 5 inconclusive",
+		"sound sound sound slow crash":  "3 fixed, 4 inconclusive, 5 inconclusive",
+		"sound sound crash sound wrong": "4 fixed, 5 bug",
+		"sound sound wrong crash crash": "2 fixed, 3 bug",
+		"crash sound sound sound crash": "should be fixed, but is inconclusive",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var variants []*scenario.Scenario
+			for i, flaw := range strings.Fields(builds) {
+				text := fmt.Sprintf("summary: '%d'"+build, i+1, flaw)
+				variants = append(variants, fake.Scenario(t, text, "app.yaml", fmt.Sprintf(pod, statuses[flaw])))
+			}
+			found, _, err := newHost(t, fake.New(t), fixedIn32).command(run.Options{}).
+				BisectVariants(t.Context(), variants, "1.32", run.BisectOptions{})
+			assert.NilError(t, err)
+			if found.Problem != "" {
+				assert.Check(t, cmp.Contains(found.Problem, want), builds)
+				return
+			}
+			var got []string
+			for _, r := range slices.Concat([]result.Result{*found.Before}, found.Untried, []result.Result{*found.After}) {
+				got = append(got, r.Summary+" "+string(r.Verdict))
+			}
+			assert.Check(t, cmp.Equal(strings.Join(got, ", "), want), builds)
+		})
+	}
 }

@@ -2,17 +2,14 @@ package run
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/progress"
@@ -36,21 +33,6 @@ type HuntOptions struct {
 	First bool
 }
 
-// HuntFile is in a hunt's folder, and lets the same command go on where the last one ended.
-const HuntFile = "hunt.json"
-
-// huntState is the content of HuntFile.
-type huntState struct {
-	Version int `json:"version"`
-	// Question covers the scenario, its images, the release and the options that shape the plan.
-	Question string           `json:"question"`
-	Plan     []hunt.Candidate `json:"plan"`
-	Attempts []hunt.Attempt   `json:"attempts"`
-	Findings []result.Finding `json:"findings"`
-}
-
-const huntVersion = 1
-
 // hunting gives the pure search real runs, and saves its state.
 type hunting struct {
 	HuntOptions
@@ -62,7 +44,7 @@ type hunting struct {
 
 	mu   sync.Mutex
 	runs int
-	// shown has the clean run, and the one that confirmed each finding.
+	// shown has the clean run, the one that confirmed each finding, and those that were not confirmed.
 	shown   []result.Result
 	saveErr error
 }
@@ -81,48 +63,16 @@ func (r *Runner) Hunt(ctx context.Context, s *scenario.Scenario, options HuntOpt
 		return nil, nil, err
 	}
 	answer := &result.Hunt{Scenario: s.Name, Kubernetes: h.release.String(), Seed: options.Seed}
-	if err := h.resume(ctx); failure.Is[*failure.Input](err) {
+	if err = h.resume(ctx); err == nil {
+		err = h.search(ctx)
+	}
+	if failure.Is[*failure.Input](err) {
 		return nil, nil, err
 	} else if err != nil {
-		answer.Problem = err.Error()
-	} else if err := h.search(ctx); err != nil {
 		answer.Problem = err.Error()
 	}
 	h.describe(answer)
 	return answer, h.shown, h.saveErr
-}
-
-// resume reads the state of an earlier command, if that asked the same.
-func (h *hunting) resume(ctx context.Context) error {
-	plan, err := h.runner.Prepare(ctx, Job{Scenario: h.scenario, Release: h.release})
-	if err != nil {
-		return err
-	}
-	defer plan.Close()
-	question := cache.Key(h.scenario.Hash, plan.Key(), fmt.Sprint(h.Seed, h.Kinds, h.Shard, h.Shards))
-	path := filepath.Join(h.Out, HuntFile)
-	content, err := os.ReadFile(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		h.huntState = huntState{Version: huntVersion, Question: question}
-		return nil
-	case err != nil || json.Unmarshal(content, &h.huntState) != nil || h.Version != huntVersion:
-		return failure.Inputf("%s is not a hunt that this relapse can go on with; name another folder with --out", path)
-	case h.Question != question:
-		return failure.Inputf("%s is of a hunt with another scenario, image, release, seed or shard; name another folder with --out", path)
-	}
-	progress.Sayf(ctx, "going on from %s, where %d of %d candidates have been tried", path, len(h.Attempts), len(h.Plan))
-	return nil
-}
-
-func (h *hunting) save() {
-	content, err := json.MarshalIndent(h.huntState, "", " ")
-	if err == nil {
-		err = cache.WriteFile(filepath.Join(h.Out, HuntFile), content)
-	}
-	if err != nil {
-		h.saveErr = fmt.Errorf("saving the hunt: %w", err)
-	}
 }
 
 func (h *hunting) test(ctx context.Context, s *scenario.Scenario, _ int) result.Result {
@@ -152,9 +102,16 @@ func (h *hunting) makePlan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if h.Plan = hunt.Shard(hunt.Plan(h.scenario, activity, h.Seed, h.Kinds), h.Shard, h.Shards); len(h.Plan) == 0 {
+	switch plan := hunt.Shard(hunt.Plan(h.scenario, activity, h.Seed, h.Kinds), h.Shard, h.Shards); {
+	case len(h.Plan) > 0 && !hunt.Alike(h.Plan, plan):
+		return h.otherQuestion()
+	case len(h.Plan) > 0: // it goes on with the plan that it has begun
+	case len(plan) == 0:
 		return errors.New("the clean run gives no fault to try; leave out --faults or --shard")
+	default:
+		h.Plan = plan
 	}
+	h.Ready = activity.Ready
 	h.save()
 	return nil
 }
@@ -164,7 +121,7 @@ func (h *hunting) search(parent context.Context) error {
 	defer cancel()
 	h.ahead = h.runner.newLookAhead(progress.Hushed(budget))
 	defer h.ahead.stop()
-	if len(h.Plan) == 0 {
+	if h.Ready == nil {
 		if err := h.makePlan(budget); budget.Err() != nil {
 			return errors.New("the hunt ended during its first run, which has no fault; give it a larger --budget")
 		} else if err != nil {
@@ -173,10 +130,7 @@ func (h *hunting) search(parent context.Context) error {
 	}
 	ctx, stop := context.WithCancel(budget)
 	defer stop()
-	tried, known := map[string]bool{}, []string{}
-	for _, attempt := range h.Attempts {
-		tried[attempt.Candidate.String()] = true
-	}
+	var known []string
 	for _, finding := range h.Findings {
 		known = append(known, finding.Symptom)
 	}
@@ -185,9 +139,11 @@ func (h *hunting) search(parent context.Context) error {
 	}
 	hunt.Run(ctx, hunt.Config{
 		Scenario: h.scenario, Test: h.test, Width: min(h.runner.Parallel, 3),
-		Plan: slices.DeleteFunc(slices.Clone(h.Plan), func(c hunt.Candidate) bool { return tried[c.String()] }),
+		Plan: hunt.Remaining(h.Plan, h.Attempts), Ready: h.Ready,
 		Tried: func(attempt hunt.Attempt) {
-			h.Attempts = append(h.Attempts, attempt)
+			if h.Attempts = hunt.Enter(h.Attempts, attempt); attempt.Run != nil {
+				h.shown = append(h.shown, *attempt.Run)
+			}
 			h.save()
 			deadline, _ := budget.Deadline()
 			progress.Sayf(ctx, "%d of %d, %s left: %s: %s", len(h.Attempts), len(h.Plan), time.Until(deadline).Round(time.Second), attempt.Candidate, attempt.Fate)
@@ -199,9 +155,6 @@ func (h *hunting) search(parent context.Context) error {
 		},
 	}, known...)
 	h.shrinkFindings(budget)
-	if len(h.Findings) == 0 && !slices.ContainsFunc(h.Attempts, func(a hunt.Attempt) bool { return a.Fate == hunt.Survived || a.Fate == hunt.Dismissed }) {
-		return errors.New("no candidate got an answer; give it a larger --budget, and see why in its list of attempts")
-	}
 	return nil
 }
 
@@ -250,10 +203,22 @@ func (h *hunting) describe(answer *result.Hunt) {
 	answer.Runs, answer.Planned = h.runs, len(h.Plan)
 	answer.Findings, answer.Attempts = append([]result.Finding{}, h.Findings...), []result.Attempt{}
 	for _, attempt := range h.Attempts {
-		answer.Attempts = append(answer.Attempts, result.Attempt{Faults: attempt.Candidate.String(), Fate: string(attempt.Fate), Why: attempt.Why})
+		faults := attempt.Candidate.String()
+		answer.Attempts = append(answer.Attempts, result.Attempt{Faults: faults, Fate: string(attempt.Fate), Why: attempt.Why})
 		at := slices.IndexFunc(answer.Findings, func(f result.Finding) bool { return f.Symptom == attempt.Symptom })
 		if at >= 0 && attempt.Fate == hunt.Merged {
-			answer.Findings[at].Also = append(answer.Findings[at].Also, attempt.Candidate.String())
+			answer.Findings[at].Also = append(answer.Findings[at].Also, faults)
+		} else if attempt.Fate == hunt.Unconfirmed {
+			answer.Unconfirmed = append(answer.Unconfirmed, faults+": "+attempt.Why)
 		}
+	}
+	answer.Tried, answer.Untried = hunt.Coverage(h.Plan, h.Attempts)
+	answer.Open = len(hunt.Remaining(h.Plan, h.Attempts)) > 0
+	switch {
+	case answer.Problem != "" || len(answer.Findings) > 0:
+	case len(answer.Unconfirmed) > 0:
+		answer.Problem = "a run gave bug, and the hunt could not confirm it as a finding"
+	case len(answer.Tried) == 0:
+		answer.Problem = "no candidate got an answer; give it a larger --budget, and see why in its list of attempts"
 	}
 }

@@ -4,6 +4,10 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -14,7 +18,10 @@ import (
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend/fake"
 	"github.com/relapse-project/relapse/internal/backend/machines"
+	"github.com/relapse-project/relapse/internal/compare"
+	"github.com/relapse-project/relapse/internal/draft"
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/run"
 )
 
@@ -61,7 +68,8 @@ func TestACompareOfARunThatFailedIsNoAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, s := newHost(t, fake.New(t), fixedIn32).command(run.Options{}), fake.Scenario(t, asking)
 		same := r.Compare(t.Context(), s, jobOn(s, 32).Release, jobOn(s, 33).Release, false)
-		assert.Check(t, same.Problem == "" && len(same.Differences) == 0 && len(same.Runs) == 2)
+		assert.Check(t, len(same.Differences) == 0 && len(same.Runs) == 2)
+		assert.Check(t, cmp.Contains(same.Problem, "nothing was exercised"))
 		failed := r.Compare(t.Context(), s, jobOn(s, 31).Release, jobOn(s, 32).Release, false)
 		assert.Check(t, cmp.Contains(failed.Problem, "could not be watched on 1.31.0"))
 	})
@@ -80,6 +88,106 @@ func TestAnUpgradeThatKubernetesDoesNotSupportIsSkipped(t *testing.T) {
 			got := newHost(t, fake.New(t), fixedIn32).command(run.Options{}).Run(t.Context(), jobOn(s, 32))
 			assert.Check(t, cmp.Contains(got.Reason, c.reason))
 			assert.Check(t, c.reason == "" && got.Verdict == judge.Fixed || c.reason != "" && got.Verdict == judge.Skipped, "%v: %s", c, got.Verdict)
+		})
+	}
+}
+
+func huntOn(release, out string) run.HuntOptions {
+	return run.HuntOptions{Release: release, Seed: 1, Shard: 1, Shards: 1, Budget: time.Hour, Out: out, Kinds: []string{"restart"}}
+}
+
+func TestADamagedHuntIsRefused(t *testing.T) {
+	for _, plan := range []string{`[[]]`, `[[{"after": 1, "fault": "kill: [a"}]]`, `[[{"after": 9, "fault": "kill: etcd"}]]`, `7`} {
+		synctest.Test(t, func(t *testing.T) {
+			options := huntOn("1.34", t.TempDir())
+			assert.NilError(t, os.WriteFile(filepath.Join(options.Out, run.HuntFile), []byte(`{"version": 1, "plan": `+plan+`}`), 0o600))
+			_, _, err := newHost(t, fake.New(t), fixedIn32).command(run.Options{}).Hunt(t.Context(), fake.Scenario(t, asking), options)
+			assert.Check(t, cmp.ErrorContains(err, "name another folder with --out"), plan)
+		})
+	}
+}
+
+func TestAHuntWithABugThatWasNotConfirmedHasNoAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		runs := 0
+		h := newHost(t, fake.New(t), func(*fake.Cluster, string) judge.Verdict {
+			runs++
+			return bugIf(runs == 2)
+		})
+		h.Exec = withProxy
+		answer, _, err := h.command(run.Options{}).Hunt(t.Context(), fake.Scenario(t, asking), huntOn("1.34", t.TempDir()))
+		assert.NilError(t, err)
+		assert.Check(t, len(answer.Findings) == 0 && len(answer.Unconfirmed) == 1)
+		assert.Equal(t, (&report.Report{Hunt: answer}).ExitCode(), report.ExitUndecided)
+	})
+}
+
+// telltale is a Secret with values that a recording has everywhere.
+const telltale = `{apiVersion: v1, kind: Secret, metadata: {name: flags}, stringData: {a: "True", b: Running, c: server}}`
+
+func serverPod(namespace, ready string) string {
+	return fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: server, namespace: %q},
+ spec: {nodeName: control-plane, containers: [{name: main, image: busybox}]},
+ status: {phase: Running, conditions: [{type: Ready, status: %q}]}}`, namespace, ready)
+}
+
+func TestASecretsValueDoesNotChangeAComparison(t *testing.T) {
+	app, err := draft.Source{Paths: []string{"-"}, Stdin: strings.NewReader(telltale + "\n---\n" +
+		`{apiVersion: apps/v1, kind: Deployment, metadata: {name: operator}}`)}.Read()
+	assert.NilError(t, err)
+	s, err := compare.Probe{App: app, Name: "compare", Timeout: 5 * time.Second, Watch: time.Second}.Scenario()
+	assert.NilError(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		h := newHost(t, fake.New(t), fixedIn32)
+		// An operator makes a pod a moment after its own installation.
+		h.Seed = func(c *fake.Cluster, namespace string) {
+			ready := map[bool]string{true: "True", false: "False"}[c.Spec.Release.Version.Minor < 34]
+			time.AfterFunc(2*time.Second, func() { c.Server.Put(serverPod(namespace, ready)) })
+		}
+		same := h.command(run.Options{}).Compare(t.Context(), s, jobOn(s, 32).Release, jobOn(s, 33).Release, false)
+		assert.Check(t, same.Problem == "" && len(same.Differences)+len(same.Broken) == 0, "%+v", same.Comparison)
+		broken := h.command(run.Options{}).Compare(t.Context(), s, jobOn(s, 33).Release, jobOn(s, 34).Release, false)
+		assert.Check(t, len(broken.Differences) == 1 && broken.Differences[0].What == "not ready", "%+v", broken.Comparison)
+	})
+}
+
+func TestASecretsValueDoesNotChangeAHuntsPlan(t *testing.T) {
+	var planned []int
+	for _, secret := range []string{telltale, `{apiVersion: v1, kind: Secret, metadata: {name: flags}}`} {
+		synctest.Test(t, func(t *testing.T) {
+			h, options := newHost(t, fake.New(t), fixedIn32), huntOn("1.34", t.TempDir())
+			h.Exec, options.Kinds, options.Budget = withProxy, []string{"kill"}, 5*time.Second
+			s := fake.Scenario(t, "steps: [{apply: app.yaml}]\nfixed: [{pod: {name: server, ready: true}}]",
+				"app.yaml", secret+"\n---\n"+serverPod("", "True"))
+			answer, _, err := h.command(run.Options{}).Hunt(t.Context(), s, options)
+			assert.NilError(t, err)
+			planned = append(planned, answer.Planned)
+		})
+	}
+	assert.DeepEqual(t, planned, []int{3, 3}) // etcd, the pod, and the two together
+}
+
+func TestAnUpgradeOutlastsALateRestartOfTheControlPlane(t *testing.T) {
+	for _, restarts := range [][]time.Duration{{3 * time.Second}, {20 * time.Second}, {20 * time.Second, 40 * time.Second}} {
+		synctest.Test(t, func(t *testing.T) {
+			h := newHost(t, fake.New(t), fixedIn32)
+			h.Intercept = func(_ context.Context, call fake.Call) error {
+				for _, after := range restarts {
+					if call.Name == "Upgrade kubelet on control-plane" {
+						time.AfterFunc(after, func() { h.Clusters()[0].Machines[0].Restart("scheduler") })
+					}
+				}
+				return nil
+			}
+			s := fake.Scenario(t, "cluster: {upgradeFrom: previous}\nsteps: [{upgrade: all}, {sleep: 1m, name: watch}]\n"+
+				"fixed: [{step: {name: watch}}]")
+			s.Generated = true
+			got := h.command(run.Options{}).Run(t.Context(), jobOn(s, 32))
+			if len(restarts) == 1 {
+				assert.Check(t, cmp.Equal(got.Verdict, judge.Fixed), got.Reason)
+				return
+			}
+			assert.Check(t, cmp.Equal(got.Reason, "the cluster broke: the scheduler on control-plane restarted"))
 		})
 	}
 }

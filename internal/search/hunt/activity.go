@@ -3,6 +3,7 @@ package hunt
 import (
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,7 +23,12 @@ type Activity struct {
 	Writes map[Write]int
 	// Nodes are those that ran the scenario's pods.
 	Nodes []string
+	Ready Readiness
 }
+
+// Readiness lists, for the moment after each step, the namespaces that had pods and all of them ready or ended.
+// The run's own is empty. For the last step, the moment is the end of the run.
+type Readiness [][]string
 
 // Boundary is the moment after a step.
 type Boundary struct {
@@ -43,6 +49,9 @@ type Write struct {
 
 // unplanned are written all the time, or change nothing that a scenario could rest on.
 var unplanned = strings.Fields("events leases serviceaccounts/token tokenreviews subjectaccessreviews selfsubjectaccessreviews")
+
+// resourceName is what a resource can be called. A client may ask for any path.
+var resourceName = regexp.MustCompile(`^[a-z0-9][a-z0-9./-]*$`)
 
 type observer struct {
 	Activity
@@ -65,7 +74,8 @@ func Observe(s *scenario.Scenario, recording judge.Recording) (Activity, error) 
 		if !scenario.IsPods(r.Client) {
 			client = Target{Name: r.Client}
 		}
-		if (isPod || r.ClientNamespace == "" && o.ours(r.Namespace)) && !slices.Contains(unplanned, r.Resource) {
+		planned := resourceName.MatchString(r.Resource) && !slices.Contains(unplanned, r.Resource)
+		if planned && (isPod || r.ClientNamespace == "" && o.ours(r.Namespace)) {
 			o.Writes[Write{client, r.Verb, r.Resource}]++
 		}
 	}
@@ -87,8 +97,20 @@ func (o *observer) observe(e *timeline.Entry) {
 		o.observePod(e.Object)
 	// A step ends where the next begins, which holds for one in the background too.
 	case e.Judging != nil, e.Step != nil && !e.Step.Ended && e.Step.Round == 0 && e.Step.Index > 0:
-		o.Boundaries = append(o.Boundaries, o.boundary())
+		o.Boundaries, o.Ready = append(o.Boundaries, o.boundary()), append(o.Ready, o.ready())
+	case e.End != nil && len(o.Ready) > 0:
+		o.Ready[len(o.Ready)-1] = o.ready()
 	}
+}
+
+func (o *observer) ready() []string {
+	isReady := func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }
+	starting := map[string]bool{}
+	for key, pod := range o.pods {
+		ended, namespace := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed, o.targets[key].Namespace
+		starting[namespace] = starting[namespace] || !ended && !slices.ContainsFunc(pod.Status.Conditions, isReady)
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(starting)), func(namespace string) bool { return starting[namespace] })
 }
 
 func (o *observer) observePod(object *timeline.Object) {

@@ -20,6 +20,8 @@ type Config struct {
 	// Scenario has one case.
 	Scenario *scenario.Scenario
 	Plan     []Candidate
+	// Ready is that of the clean run.
+	Ready Readiness
 	// Test runs a scenario. try tells the runs of one scenario apart.
 	Test func(ctx context.Context, s *scenario.Scenario, try int) result.Result
 	// Width is how many candidates are tried side by side.
@@ -35,12 +37,14 @@ type Fate string
 // The fates.
 const (
 	Survived Fate = "survived"
-	// Untested says that its run gave no answer, or that its fault met no request.
+	// Untested says that its run gave no answer, or that nothing met its fault.
 	Untested Fate = "no answer"
-	// Dismissed says that what it broke recovered, did not break again, or breaks without it too.
+	// Dismissed says that it held up a run, that no run gave bug, and that the cluster recovered.
 	Dismissed Fate = "dismissed"
-	Merged    Fate = "same as a finding"
-	Found     Fate = "finding"
+	// Unconfirmed says that a run gave bug, and that it is not known to be lasting damage from the fault.
+	Unconfirmed Fate = "not confirmed"
+	Merged      Fate = "same as a finding"
+	Found       Fate = "finding"
 )
 
 // Attempt is a candidate with its fate.
@@ -50,6 +54,12 @@ type Attempt struct {
 	Why       string    `json:"why,omitempty"`
 	// Symptom is set for a finding, and for one that was merged into it.
 	Symptom string `json:"symptom,omitempty"`
+	// CutShort is set if the hunt ended while it was being confirmed.
+	CutShort bool `json:"cutShort,omitempty"`
+	// Inherited is set if another build of relapse made it, which may have had other images.
+	Inherited bool `json:"inherited,omitempty"`
+	// Run is the first run of one that is Unconfirmed.
+	Run *result.Result `json:"-"`
 }
 
 // Finding is faults that break the scenario for good.
@@ -85,8 +95,9 @@ func Run(ctx context.Context, config Config, known ...string) {
 			break
 		}
 		group.Go(func() error {
-			// One that was cut short is tried again by the next hunt.
-			if attempt := s.attempt(ctx, candidate); (ctx.Err() == nil || attempt.Fate == Found) && s.Tried != nil {
+			// One that was cut short is tried again by the next hunt, but a bug that it gave is not forgotten.
+			attempt := s.attempt(ctx, candidate)
+			if (ctx.Err() == nil || attempt.Fate == Found || attempt.Fate == Unconfirmed) && s.Tried != nil {
 				s.mu.Lock()
 				defer s.mu.Unlock()
 				s.Tried(attempt)
@@ -106,7 +117,7 @@ func (s *search) run(ctx context.Context, v variant, try int) (*scenario.Scenari
 }
 
 func (s *search) attempt(ctx context.Context, candidate Candidate) Attempt {
-	v := variant{faults: candidate}
+	v := variant{faults: candidate, ready: s.Ready}
 	_, first := s.run(ctx, v, 0)
 	symptom := first.Symptom()
 	switch wait := v.writtenStep(s.Scenario, first.UnmetStep); {
@@ -125,9 +136,18 @@ func (s *search) attempt(ctx context.Context, candidate Candidate) Attempt {
 		return Attempt{Candidate: candidate, Fate: Merged, Symptom: symptom}
 	}
 	v.confirming = true
-	finding, why := s.confirm(ctx, v)
-	if finding == nil {
-		return Attempt{Candidate: candidate, Fate: Dismissed, Why: why}
+	c := confirmation{verdicts: []judge.Verdict{first.Verdict}}
+	finding := s.confirm(ctx, v, &c)
+	switch gaveBug := slices.Contains(c.verdicts, judge.Bug); {
+	case finding != nil:
+	case gaveBug && ctx.Err() != nil:
+		return Attempt{Candidate: candidate, Fate: Unconfirmed, Why: "the hunt ended first", CutShort: true, Run: &first}
+	case gaveBug:
+		return Attempt{Candidate: candidate, Fate: Unconfirmed, Why: c.why, Run: &first}
+	case slices.Contains(c.verdicts, judge.Fixed):
+		return Attempt{Candidate: candidate, Fate: Dismissed, Why: c.why}
+	default:
+		return Attempt{Candidate: candidate, Fate: Untested, Why: c.why}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -154,33 +174,65 @@ func (s *search) isFound(symptom string) bool {
 	return s.found[symptom]
 }
 
-// confirm returns a finding with as few of the faults as will do, or says why there is none.
-func (s *search) confirm(ctx context.Context, v variant) (*Finding, string) {
-	finding := s.reproduce(ctx, v)
+// confirmation is the runs that follow one that went wrong.
+type confirmation struct {
+	// verdicts has those of the runs with the faults.
+	verdicts []judge.Verdict
+	// why says why there is no finding.
+	why string
+}
+
+// confirm returns a finding with as few of the faults as will do, or nil.
+func (s *search) confirm(ctx context.Context, v variant, c *confirmation) *Finding {
+	finding := s.reproduce(ctx, v, c)
 	if finding == nil {
-		return nil, fmt.Sprintf("in %d more runs, with more time to recover, it did not show again", confirmTries)
+		return nil
 	}
 	// A scenario that is flaky by itself must not have its misses blamed on a fault.
+	control := v
+	control.control = true
 	for try := range confirmTries - 1 {
-		if _, control := s.run(ctx, v.control(), try); control.Verdict != judge.Fixed {
-			return nil, "without the fault, the scenario gives " + string(control.Verdict)
+		if _, made := s.run(ctx, control, try); made.Verdict != judge.Fixed {
+			c.why = "without the fault, the scenario gives " + string(made.Verdict)
+			return nil
 		}
 	}
 	for i := 0; i < len(v.faults) && len(v.faults) > 1; i++ {
 		fewer := v
 		fewer.faults = slices.Delete(slices.Clone(v.faults), i, i+1)
-		if smaller := s.reproduce(ctx, fewer); smaller != nil {
+		if smaller := s.reproduce(ctx, fewer, c); smaller != nil {
 			finding, v, i = smaller, fewer, -1
 		}
 	}
-	return finding, ""
+	return finding
 }
 
-func (s *search) reproduce(ctx context.Context, v variant) *Finding {
+func (s *search) reproduce(ctx context.Context, v variant, c *confirmation) *Finding {
+	c.why = fmt.Sprintf("in %d more runs, with more time to recover, it did not show again", confirmTries)
 	for try := range confirmTries {
-		if built, made := s.run(ctx, v, try); made.Verdict == judge.Bug {
+		built, made := s.run(ctx, v, try)
+		switch c.verdicts = append(c.verdicts, made.Verdict); {
+		case made.Verdict == judge.Bug && restsOnStruckCheck(built, made):
+			c.why = "the fault struck while a step was checking, so the damage may not last"
+			return nil
+		case made.Verdict == judge.Bug:
 			return &Finding{Faults: v.faults, Scenario: built, Result: made}
+		case made.Verdict != judge.Fixed:
+			c.why = "a run to confirm it gave no answer: " + made.Reason
 		}
 	}
 	return nil
+}
+
+func restsOnStruckCheck(s *scenario.Scenario, made result.Result) bool {
+	lines := s.Bug
+	if made.Timeout {
+		lines = made.Unmet(s.Fixed)
+	}
+	// A line about anything but a step shows the damage by itself.
+	if slices.ContainsFunc(lines, func(o scenario.Observation) bool { return o.Step == nil && len(o.AnyOf) == 0 }) {
+		return false
+	}
+	struck, err := struckCheck(s, judge.File(made.Recording))
+	return struck && err == nil
 }

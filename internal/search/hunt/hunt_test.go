@@ -130,7 +130,7 @@ func hunt(t *testing.T, s *scenario.Scenario, plan []Candidate, test func(seen) 
 	Run(t.Context(), Config{
 		Scenario: s, Plan: plan, Found: func(f *Finding) { found = append(found, f.Faults.String()) },
 		Test: func(_ context.Context, built *scenario.Scenario, try int) result.Result {
-			now := seen{try: try, Scenario: built, confirming: time.Duration(built.Steps[len(built.Steps)-1].Sleep) >= fullRecovery}
+			now := seen{try: try, Scenario: built, confirming: confirms(built)}
 			for _, step := range built.Steps {
 				if step.Fault != nil {
 					now.faults += step.Fault.String() + "\n"
@@ -140,4 +140,58 @@ func hunt(t *testing.T, s *scenario.Scenario, plan []Candidate, test func(seen) 
 		},
 	})
 	return found
+}
+
+func confirms(built *scenario.Scenario) bool {
+	return time.Duration(built.Steps[len(built.Steps)-1].Sleep) >= fullRecovery
+}
+
+func TestARunThatGaveBugIsNeverForgotten(t *testing.T) {
+	bug, fixed := result.Result{Verdict: judge.Bug}, result.Result{Verdict: judge.Fixed}
+	unmet, broken := result.Result{Verdict: judge.Inconclusive, UnmetStep: 3}, result.Result{Verdict: judge.Error}
+	for name, c := range map[string]struct {
+		// The hunt's time is up once the runs are used up.
+		runs     []result.Result
+		want     Fate
+		cutShort bool
+	}{
+		"it does not show again":       {[]result.Result{bug, fixed, fixed, fixed, fixed}, Unconfirmed, false},
+		"the next runs give no answer": {[]result.Result{bug, broken, broken, broken, fixed}, Unconfirmed, false},
+		"it shows without the fault":   {[]result.Result{unmet, bug, bug, fixed}, Unconfirmed, false},
+		"the budget ends":              {[]result.Result{bug}, Unconfirmed, true},
+		"it ends during the controls":  {[]result.Result{bug, bug, fixed}, Unconfirmed, true},
+		"a wait was only late":         {[]result.Result{unmet, fixed, fixed, fixed, fixed}, Dismissed, false},
+		"nothing is known of the wait": {[]result.Result{unmet, broken, broken, broken, fixed}, Untested, false},
+	} {
+		ctx, cancel := context.WithCancel(t.Context())
+		var got Attempt
+		Run(ctx, Config{
+			Scenario: load(t), Plan: []Candidate{{{1, "kill: etcd"}}}, Tried: func(a Attempt) { got = a },
+			Test: func(context.Context, *scenario.Scenario, int) (next result.Result) {
+				if next, c.runs = c.runs[0], c.runs[1:]; len(c.runs) == 0 {
+					cancel()
+				}
+				return next
+			},
+		})
+		cancel()
+		assert.Check(t, got.Fate == c.want && got.CutShort == c.cutShort, "%s: %+v", name, got)
+	}
+}
+
+func TestAResumedHuntConfirmsFirstWhatWasCutShort(t *testing.T) {
+	plan := []Candidate{{{1, "kill: etcd"}}, {{2, "kill: etcd"}}, {{3, "kill: etcd"}}}
+	attempts := []Attempt{{Candidate: plan[0], Fate: Survived}, {Candidate: plan[2], Fate: Unconfirmed, CutShort: true}}
+	assert.DeepEqual(t, Remaining(plan, attempts), []Candidate{plan[2], plan[1]})
+	attempts = Enter(attempts, Attempt{Candidate: plan[2], Fate: Survived})
+	assert.Check(t, len(attempts) == 2 && attempts[1].Fate == Unconfirmed)
+	assert.DeepEqual(t, Remaining(plan, attempts), plan[1:2])
+	tried, untried := Coverage(plan, attempts)
+	assert.DeepEqual(t, [][]string{tried, untried}, [][]string{{"kill: 1 of 3"}, {"kill: 1 of 3"}})
+}
+
+func TestAFaultThatIsNoYAMLGetsNoAnswer(t *testing.T) {
+	candidate := Candidate{{1, "kill: [redacted]/web"}}
+	assert.Check(t, candidate.Check(load(t)) != nil)
+	assert.Check(t, cmp.Len(hunt(t, load(t), []Candidate{candidate}, nil), 0))
 }

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -26,6 +29,8 @@ func (i Injection) String() string {
 	return fmt.Sprintf("{%s} after step %d", i.Fault, i.After)
 }
 
+func (i Injection) step() string { return "fault: {" + i.Fault + "}" }
+
 // kind is the fault's key.
 func (i Injection) kind() string {
 	kind, _, _ := strings.Cut(i.Fault, ":")
@@ -44,6 +49,27 @@ func (c Candidate) Strings() (texts []string) {
 }
 
 func (c Candidate) String() string { return strings.Join(c.Strings(), " and ") }
+
+// Kind is its sort of fault, or "pairs".
+func (c Candidate) Kind() string {
+	if len(c) == 1 {
+		return c[0].kind()
+	}
+	return "pairs"
+}
+
+// Check says why a candidate that was read from a file cannot be one of the scenario's.
+func (c Candidate) Check(s *scenario.Scenario) error {
+	if len(c) == 0 {
+		return errors.New("a candidate has no fault")
+	}
+	for _, injection := range c {
+		if _, err := parseStep(injection.step()); err != nil || injection.After < 0 || injection.After > len(s.Steps) {
+			return fmt.Errorf("the scenario cannot have the fault %s", injection)
+		}
+	}
+	return nil
+}
 
 // draw is a number that depends on the candidate and the seed alone, so that two plans agree on all that they have in common.
 func (c Candidate) draw(seed uint64) uint64 {
@@ -98,7 +124,8 @@ func (t Target) in() string {
 	if t.Namespace == "" {
 		return ""
 	}
-	return ", namespace: " + t.Namespace
+	text, _ := yaml.Marshal(t.Namespace) // it quotes a name such as null
+	return ", namespace: " + strings.TrimSpace(string(text))
 }
 
 func (a Activity) writes(client Target) bool {
@@ -184,4 +211,23 @@ func apiFaults(a Activity) (groups [5][]Candidate) {
 // Shard returns part index, from 1, of count. Parts are disjoint even if their plans differ a little.
 func Shard(plan []Candidate, index, count int) []Candidate {
 	return slices.DeleteFunc(slices.Clone(plan), func(c Candidate) bool { return int(c.draw(0)%uint64(count)) != index-1 })
+}
+
+// Alike says whether two plans answer the same question: most of their single faults are the same, and in the
+// same order. Two clean runs may differ in a write or two.
+func Alike(a, b []Candidate) bool {
+	singles := func(plan []Candidate) (texts []string) {
+		for _, c := range plan {
+			if len(c) == 1 {
+				texts = append(texts, c.String())
+			}
+		}
+		return texts
+	}
+	within := func(texts, others []string) []string {
+		return slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return !slices.Contains(others, text) })
+	}
+	first, second := singles(a), singles(b)
+	common := within(first, second)
+	return slices.Equal(common, within(second, first)) && 3*len(common) >= 2*max(len(first), len(second))
 }

@@ -2,25 +2,21 @@ package hunt
 
 import (
 	"slices"
-	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// After the last fault has ended, the cluster gets firstRecovery before it is judged. To confirm a finding,
-// it gets fullRecovery, and the bug must then hold for lasting.
-const (
-	firstRecovery = 3 * time.Second
-	fullRecovery  = 20 * time.Second
-	lasting       = "5s"
-)
+// lasting is how long the bug must hold to confirm a finding.
+const lasting = "5s"
 
 // variant is a way to put faults into a scenario.
 type variant struct {
 	faults Candidate
+	ready  Readiness
+	// control leaves the faults out, and keeps the pauses that go with them.
+	control bool
 	// confirming gives the cluster its full time to recover.
 	confirming bool
 	// fixedOnly drops the bug's signature, for damage of another sort than the scenario knows.
@@ -29,13 +25,25 @@ type variant struct {
 	wait int
 }
 
-// control is the same without faults.
-func (v variant) control() variant {
-	v.faults = nil
-	return v
+func parseStep(text string) (*yaml.Node, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+		return nil, err
+	}
+	return document.Content[0], nil
 }
 
 func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
+	slots := v.layout(s)
+	nodes := make([]*yaml.Node, len(slots))
+	for i, slot := range slots {
+		if slot.written == 0 {
+			var err error
+			if nodes[i], err = parseStep(slot.text); err != nil {
+				return nil, err
+			}
+		}
+	}
 	return s.Edit(func(files *scenario.Files) {
 		root, steps := files.Scenario, scenario.Child(files.Scenario, "steps")
 		written := steps.Content
@@ -56,7 +64,12 @@ func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
 		if v.fixedOnly || v.wait > 0 {
 			scenario.RemoveChild(root, "bug")
 		}
-		steps.Content, steps.Style = v.interleave(written), 0
+		for i, slot := range slots {
+			if slot.written > 0 {
+				nodes[i] = written[slot.written-1]
+			}
+		}
+		steps.Content, steps.Style = nodes, 0
 		for _, line := range scenario.Child(root, "bug").Content {
 			timed := slices.ContainsFunc(append(scenario.Child(line, "anyOf").Content, line), func(o *yaml.Node) bool {
 				return scenario.Child(o, "for").Value != ""
@@ -66,39 +79,6 @@ func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
 			}
 		}
 	})
-}
-
-func (v variant) interleave(written []*yaml.Node) (steps []*yaml.Node) {
-	recovery := firstRecovery
-	if v.confirming {
-		recovery = fullRecovery
-	}
-	if slices.ContainsFunc(v.faults, func(i Injection) bool { return strings.HasSuffix(i.Fault, "for: "+outage) }) {
-		longest, _ := time.ParseDuration(outage) // it is constant
-		recovery += longest
-	}
-	for after := range len(written) + 1 {
-		if after > 0 {
-			steps = append(steps, written[after-1])
-		}
-		for _, injection := range v.faults {
-			if injection.After == after {
-				steps = append(steps, scenario.Parse("fault: {"+injection.Fault+"}"))
-			}
-		}
-	}
-	return append(steps, scenario.Parse("sleep: "+recovery.String()))
-}
-
-// writtenStep turns the number of a step of the variant into that of the scenario's.
-func (v variant) writtenStep(s *scenario.Scenario, number int) int {
-	for written := range len(s.Steps) + 1 {
-		before := slices.DeleteFunc(slices.Clone(v.faults), func(i Injection) bool { return i.After >= written })
-		if written+len(before) == number {
-			return written
-		}
-	}
-	return 0
 }
 
 // Recording returns the scenario for the clean run, whose timeline Observe reads.

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/search/hunt"
 )
 
 // A lister names the parts of one sort that could be removed, in the same order each time. A key stands for its value too.
@@ -28,6 +29,10 @@ func keysOf(mapping *yaml.Node, wanted func(string) bool) (keys []*yaml.Node) {
 func settings(files *scenario.Files) (parts []*yaml.Node) {
 	root, cluster := files.Scenario, scenario.Child(files.Scenario, "cluster")
 	for _, step := range scenario.Child(root, "steps").Content {
+		// Without the time to recover, a hunt's finding could turn into a passing outage.
+		if strings.HasPrefix(scenario.Child(step, "name").Value, hunt.RecoveryStep) {
+			continue
+		}
 		parts = append(append(parts, step), scenario.Child(scenario.Child(step, "repeat"), "steps").Content...)
 	}
 	nodes := scenario.Child(cluster, "nodes").Content

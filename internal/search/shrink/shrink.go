@@ -58,8 +58,8 @@ const (
 type search struct {
 	Config
 	Result
-	// symptom is what a bug that rests on a timeout must go on showing. Without it, any broken scenario would do.
-	symptom string
+	// failures has that of each first run that gave bug. A candidate must fail like one of them.
+	failures []failure
 	// verdictTime is the longest that a hit took after its last step, and stepsTime the longest that its steps took.
 	verdictTime, stepsTime time.Duration
 	// known has the answer for each candidate so far, by its hash.
@@ -96,7 +96,11 @@ func (s *search) measure(ctx context.Context) error {
 		for _, made := range s.Bad(ctx, slices.Repeat([]*scenario.Scenario{s.Original}, firstRuns)) {
 			if runs = append(runs, made); made.Verdict == judge.Bug {
 				hits++
-				s.symptom = made.Symptom()
+				how, err := failureOf(s.Original, made, s.Good != nil)
+				if err != nil {
+					return err
+				}
+				s.failures = append(s.failures, how)
 				s.verdictTime = max(s.verdictTime, seconds(made.Phases["verdict"]))
 				s.stepsTime = max(s.stepsTime, seconds(made.Phases["steps"]))
 			}
@@ -159,7 +163,7 @@ func (s *search) pass(ctx context.Context, list lister) {
 	})
 }
 
-// keep says of each candidate whether it gives bug on the bad release, and fixed on the good one.
+// keep says of each candidate whether it fails as the original does on the bad release, and fixed on the good one.
 func (s *search) keep(ctx context.Context, candidates []*scenario.Scenario) []bool {
 	var open, hit []*scenario.Scenario
 	for _, candidate := range candidates {
@@ -176,7 +180,7 @@ func (s *search) keep(ctx context.Context, candidates []*scenario.Scenario) []bo
 			hurried = append(hurried, s.hurried(candidate))
 		}
 		for i, made := range s.Bad(ctx, hurried) {
-			if made.Verdict == judge.Bug && made.Symptom() == s.symptom {
+			if made.Verdict == judge.Bug && s.sameFailure(open[i], made) {
 				hit = append(hit, open[i])
 			} else if made.Verdict != judge.Error {
 				missed = append(missed, open[i])
@@ -196,6 +200,11 @@ func (s *search) keep(ctx context.Context, candidates []*scenario.Scenario) []bo
 		kept[i] = candidate != nil && s.known[candidate.Hash]
 	}
 	return kept
+}
+
+func (s *search) sameFailure(candidate *scenario.Scenario, made result.Result) bool {
+	how, err := failureOf(candidate, made, s.Good != nil)
+	return err == nil && slices.ContainsFunc(s.failures, func(original failure) bool { return original.like(how) })
 }
 
 // hurried gives up sooner, since most candidates that have lost the bug wait for what never comes.

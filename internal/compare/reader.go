@@ -1,0 +1,204 @@
+package compare
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// reader folds a timeline into a side.
+type reader struct {
+	namespaces []string
+	own        string
+	// step is the latest that has begun. It is nil before the first, and what is there then is in earlier.
+	step    *timeline.Step
+	earlier map[name]bool
+	// answers and sent are by the name of their step.
+	answers map[string][]timeline.Answer
+	sent    map[string][]timeline.Object
+	// states has the objects that exist. ended has the Jobs and pods that have run to their end, as they were then.
+	states, ended map[name]timeline.Object
+	// groups has the name under which each pod that was ever seen counts.
+	groups map[name]name
+	events []timeline.Event
+	// beforeUpgrade is set once an upgrade has begun.
+	beforeUpgrade *side
+}
+
+func read(path string, s *scenario.Scenario) (*reader, error) {
+	r := &reader{
+		namespaces: homes(s), earlier: map[name]bool{},
+		answers: map[string][]timeline.Answer{}, sent: map[string][]timeline.Object{},
+		states: map[name]timeline.Object{}, ended: map[name]timeline.Object{}, groups: map[name]name{},
+	}
+	return r, timeline.Scan(path, r.observe)
+}
+
+func (r *reader) nameOf(kind, objectName, namespace string) (n name, ours bool) {
+	n = name{object: strings.ToLower(kind) + "/" + objectName}
+	if namespace != r.own {
+		n.namespace = namespace
+	}
+	return n, kind != "Node" && (n.namespace == "" || slices.Contains(r.namespaces, namespace))
+}
+
+func (r *reader) observe(e *timeline.Entry) {
+	switch {
+	case e.Start != nil:
+		r.own = e.Start.Namespace
+	case e.Step != nil && e.Step.Ended:
+		r.answers[e.Step.Name] = e.Step.Answers
+	case e.Step != nil:
+		if r.step = e.Step; e.Step.Name == upgradeStep {
+			r.beforeUpgrade, r.events = r.side(checkBeforeStep), nil
+		}
+	case e.Sent != nil && r.step != nil:
+		r.sent[r.step.Name] = append(r.sent[r.step.Name], *e.Sent)
+	case e.Event != nil && e.Event.Type == corev1.EventTypeWarning:
+		r.events = append(r.events, *e.Event)
+	case e.Object != nil:
+		r.observeObject(*e.Object)
+	}
+}
+
+func (r *reader) observeObject(state timeline.Object) {
+	n, ours := r.nameOf(state.Kind, state.Name, state.Namespace)
+	if delete(r.states, n); !ours || state.State == nil {
+		return
+	}
+	if r.states[n] = state; r.step == nil {
+		r.earlier[n] = true
+	}
+	switch {
+	case state.Kind == "Pod":
+		pod := podOf(state)
+		if owner := metav1.GetControllerOf(pod); owner != nil && owner.Kind == "Node" {
+			r.earlier[n] = true // the API server may hear late of a static pod
+		}
+		r.groups[n] = cmp.Or(r.groups[n], groupOf(n, pod))
+		// A pod that is deleted while it runs gets one of these phases too.
+		if hasEnded(pod) && pod.DeletionTimestamp == nil {
+			r.ended[n] = state
+		}
+	case state.Kind == "Job" && r.parse(state).jobEnd().Type != "":
+		r.ended[n] = state
+	}
+}
+
+func podOf(object timeline.Object) *corev1.Pod {
+	pod := &corev1.Pod{}
+	_ = json.Unmarshal(object.State, pod) // the API server has validated it
+	return pod
+}
+
+func hasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+var (
+	templateHash = regexp.MustCompile(`-[bcdfghjklmnpqrstvwxz2456789]{5,10}$`)
+	scheduleTime = regexp.MustCompile(`-\d{8,10}$`)
+)
+
+func groupOf(n name, pod *corev1.Pod) name {
+	deployment, deployed := scenario.DeploymentOf(pod)
+	switch owner := metav1.GetControllerOf(pod); {
+	case owner == nil, owner.Kind == "StatefulSet", pod.GenerateName == "":
+	case deployed:
+		n.object = deployment
+	case owner.Kind == "Job" && scheduleTime.MatchString(owner.Name):
+		n.object = "cronjob/" + scheduleTime.ReplaceAllString(owner.Name, "")
+	default:
+		n.object = strings.ToLower(owner.Kind) + "/" + owner.Name
+	}
+	return n
+}
+
+// side is how things stand now, with what the named step sent and the API server's answers to it.
+func (r *reader) side(step string) *side {
+	s := &side{
+		answers: map[name]timeline.Answer{}, installed: r.manifests(installStep), sent: r.manifests(step),
+		objects: map[name]*object{}, pods: map[name][]*corev1.Pod{}, ended: map[name][]*corev1.Pod{},
+		warnings: r.warnings(),
+	}
+	for _, answer := range r.answers[step] {
+		s.answers[name{answer.Object, answer.Namespace}] = answer
+	}
+	// lasting has a pattern for each name that the API server made up.
+	lasting := map[name]name{}
+	for _, n := range namesOf(keysOf(r.states), keysOf(r.ended)) {
+		if r.earlier[n] && s.installed[n] == nil {
+			continue
+		}
+		state, exists := r.states[n]
+		if !exists {
+			state = r.ended[n]
+		}
+		parsed := r.parse(state)
+		if prefix := parsed.GetGenerateName(); prefix != "" && parsed.controller() != "StatefulSet" {
+			lasting[n] = name{n.kind() + "/" + prefix + "*", n.namespace}
+		}
+		switch group := r.groups[n]; {
+		case state.Kind == "Pod" && exists:
+			s.pods[group] = append(s.pods[group], podOf(state))
+		case state.Kind == "Pod":
+			s.ended[group] = append(s.ended[group], podOf(state))
+		case s.installed[n] != nil || s.installed[lasting[n]] != nil || !parsed.madeByKubernetes():
+			s.objects[n] = parsed
+		}
+	}
+	s.fates = s.judgeWorkloads()
+	s.rename(lasting)
+	return s
+}
+
+func (r *reader) manifests(step string) map[name]*object {
+	all := map[name]*object{}
+	for _, sent := range r.sent[step] {
+		parsed := r.parse(sent)
+		n, _ := r.nameOf(sent.Kind, cmp.Or(sent.Name, parsed.GetGenerateName()+"*"), sent.Namespace)
+		if parsed.ref().ClusterWide() {
+			n.namespace = ""
+		}
+		all[n] = parsed
+	}
+	return all
+}
+
+func (r *reader) warnings() map[name]map[string]warning {
+	all := map[name]map[string]warning{}
+	for _, event := range r.events {
+		n, ours := r.nameOf(event.Kind, event.Name, event.Namespace)
+		if !ours || r.earlier[n] {
+			continue
+		}
+		about := n.object
+		if group, isPod := r.groups[n]; isPod {
+			n, about = group, podPattern(group)
+		} else if event.Kind == "ReplicaSet" && templateHash.MatchString(event.Name) {
+			base := templateHash.ReplaceAllString(event.Name, "")
+			n.object, about = "deployment/"+base, "replicaset/"+base+"-*"
+		}
+		if all[n] == nil {
+			all[n] = map[string]warning{}
+		}
+		all[n][event.Reason] = warning{event.Message, about}
+	}
+	return all
+}
+
+// podPattern names a group's pods in an observation.
+func podPattern(group name) string {
+	if group.kind() != "pod" {
+		return "pod/" + strings.TrimSuffix(strings.TrimSuffix(group.own(), "*"), "-") + "-*"
+	}
+	return group.object
+}

@@ -1,0 +1,105 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/search/hunt"
+)
+
+// HuntFile is in a hunt's folder, and lets the same command go on where the last one ended.
+const HuntFile = "hunt.json"
+
+// huntVersion is that of HuntFile. In version 1, an attempt that was dismissed may have given bug.
+const huntVersion = 2
+
+// huntState is the content of HuntFile.
+type huntState struct {
+	Version int `json:"version"`
+	huntKey
+	Plan []hunt.Candidate `json:"plan"`
+	// Ready is nil until this build of relapse has made the clean run.
+	Ready    hunt.Readiness   `json:"ready"`
+	Attempts []hunt.Attempt   `json:"attempts"`
+	Findings []result.Finding `json:"findings"`
+}
+
+// huntKey says what a hunt is of.
+type huntKey struct {
+	// Asked covers the scenario, the release and the options that shape the plan. Version 1 lacks it.
+	Asked string `json:"asked"`
+	// Question covers the images too. A node's image changes with Build, which is that of relapse.
+	Question string `json:"question"`
+	Build    string `json:"build"`
+}
+
+func (h *hunting) path() string { return filepath.Join(h.Out, HuntFile) }
+
+func (h *hunting) otherQuestion() error {
+	return failure.Inputf("%s is of a hunt with another scenario, image, release, seed or shard; "+
+		"name another folder with --out", h.path())
+}
+
+// resume reads the state of an earlier command, if that asked the same. Whether another build of relapse had
+// the same images cannot be told, so its plan is checked against a new clean run, and its attempts are made again last.
+func (h *hunting) resume(ctx context.Context) error {
+	plan, err := h.runner.Prepare(ctx, Job{Scenario: h.scenario, Release: h.release})
+	if err != nil {
+		return err
+	}
+	defer plan.Close()
+	asked := cache.Key(h.scenario.Hash, h.release.String(), fmt.Sprint(h.Seed, h.Kinds, h.Shard, h.Shards))
+	key := huntKey{Asked: asked, Question: cache.Key(asked, plan.Key()), Build: buildDigest()}
+	switch found, err := h.read(); {
+	case err != nil:
+		return failure.Inputf("%s is not a hunt that this relapse can go on with: %w; name another folder with --out", h.path(), err)
+	case !found:
+	case h.Asked != "" && h.Asked != asked, h.Build == key.Build && h.Question != key.Question:
+		return h.otherQuestion()
+	default:
+		progress.Sayf(ctx, "going on from %s, where %d of %d candidates have been tried", h.path(), len(h.Attempts), len(h.Plan))
+		for _, candidate := range h.Plan {
+			if candidate.Check(h.scenario) != nil {
+				return h.otherQuestion()
+			}
+		}
+		if h.Question != key.Question {
+			hunt.Inherit(h.Attempts, h.Version == 1)
+			h.Ready = nil
+		}
+	}
+	h.Version, h.huntKey = huntVersion, key
+	return nil
+}
+
+func (h *hunting) read() (found bool, err error) {
+	content, err := os.ReadFile(h.path())
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err == nil {
+		err = json.Unmarshal(content, &h.huntState)
+	}
+	if err == nil && (h.Version < 1 || h.Version > huntVersion) {
+		err = fmt.Errorf("it has format version %d, and this relapse reads up to %d", h.Version, huntVersion)
+	}
+	return true, err
+}
+
+func (h *hunting) save() {
+	content, err := json.MarshalIndent(h.huntState, "", " ")
+	if err == nil {
+		err = cache.WriteFile(h.path(), content)
+	}
+	if err != nil {
+		h.saveErr = fmt.Errorf("saving the hunt: %w", err)
+	}
+}

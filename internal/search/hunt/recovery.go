@@ -1,0 +1,124 @@
+package hunt
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// Once a fault has ended, the cluster gets fullRecovery before a step checks it, since a step looks only once.
+// A signature has its timeout, and so in a first run gets only firstRecovery. Pods that were ready at that
+// point of the clean run then get podRecovery to be so again.
+const (
+	firstRecovery = 3 * time.Second
+	fullRecovery  = 20 * time.Second
+	podRecovery   = time.Minute
+)
+
+// RecoveryStep starts the name of each step that gives the cluster time to recover.
+const RecoveryStep = "hunt-recovery-"
+
+const podStarting = `self.status.phase in ["Pending", "Running"] && ` +
+	`!(has(self.status.conditions) && self.status.conditions.exists(c, c.type == "Ready" && c.status == "True"))`
+
+// slot is a step of a variant: the scenario's with that number, or else a new one.
+type slot struct {
+	written int
+	text    string
+}
+
+// checks says whether a verdict can rest on what a step finds.
+func checks(s *scenario.Scenario, step scenario.Step) bool {
+	if step.Repeat != nil && slices.ContainsFunc(step.Repeat.Steps, func(inner scenario.Step) bool { return checks(s, inner) }) {
+		return true
+	}
+	reads := func(o scenario.Observation) bool { return o.Step != nil && o.Step.Name == step.Name }
+	return step.SaveAs != "" || slices.ContainsFunc(s.Observations(), reads)
+}
+
+// layout puts the faults among the steps, and time to recover before each step that checks and at the end.
+// Other steps follow a fault at once, so that they meet it.
+func (v variant) layout(s *scenario.Scenario) (slots []slot) {
+	last := len(s.Steps)
+	if v.wait > 0 {
+		last = v.wait - 1
+	}
+	// An API fault is armed, and may strike during any later step.
+	var disturbed, armed bool
+	var down time.Duration
+	pause := func(after int, length time.Duration) {
+		add := func(text string) {
+			slots = append(slots, slot{text: fmt.Sprintf("{name: %s%d, %s}", RecoveryStep, len(slots)+1, text)})
+		}
+		add(fmt.Sprint("sleep: ", length+down))
+		for _, namespace := range v.ready.after(after) {
+			add(fmt.Sprintf("wait: {object: {ref: pod%s, cel: '%s'}, absent: true, for: 1s}, timeout: %s, allowFailure: true",
+				Target{Namespace: namespace}.in(), podStarting, podRecovery))
+		}
+		disturbed, down = false, 0
+	}
+	for after := range last + 1 {
+		for _, injection := range v.faults {
+			if injection.After != after {
+				continue
+			}
+			if !v.control {
+				slots = append(slots, slot{text: injection.step()})
+			}
+			disturbed, armed = true, armed || injection.kind() == "api"
+			if strings.HasSuffix(injection.Fault, "for: "+outage) {
+				down, _ = time.ParseDuration(outage) // it is constant
+			}
+		}
+		if after == last {
+			break
+		}
+		checking := checks(s, s.Steps[after])
+		if checking && disturbed && after > 0 {
+			pause(after, fullRecovery)
+		}
+		slots, disturbed = append(slots, slot{written: after + 1}), disturbed || armed && !checking
+	}
+	if v.confirming {
+		pause(last, fullRecovery)
+	} else {
+		pause(last, firstRecovery)
+	}
+	return slots
+}
+
+func (r Readiness) after(steps int) []string {
+	if steps < 1 || steps > len(r) {
+		return nil
+	}
+	return r[steps-1]
+}
+
+// writtenStep turns the number of a step of the variant into that of the scenario's, or 0.
+func (v variant) writtenStep(s *scenario.Scenario, number int) int {
+	if slots := v.layout(s); number > 0 && number <= len(slots) {
+		return slots[number-1].written
+	}
+	return 0
+}
+
+// struckCheck says whether an API fault struck during a step that checks, or just before it. No pause can
+// prevent that, and what the step then found is no lasting damage.
+func struckCheck(s *scenario.Scenario, recording judge.Recording) (struck bool, err error) {
+	strike, checking := -fullRecovery, false
+	err = recording(func(e *timeline.Entry) {
+		switch {
+		case e.Request != nil && e.Request.Fault != "":
+			strike = e.At
+		case e.Step != nil && e.Step.Round == 0 && e.Step.Index < len(s.Steps):
+			checking = !e.Step.Ended && !e.Step.Background && checks(s, s.Steps[e.Step.Index])
+		}
+		struck = struck || checking && e.At-strike < firstRecovery
+	})
+	return struck, err
+}
