@@ -14,6 +14,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/local"
+	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -77,7 +78,11 @@ func (p *provider) create(ctx context.Context, s *scenario.Scenario) (string, er
 		return "", err
 	}
 	defer plan.Close()
-	if p.cluster, err = plan.Create(ctx, filepath.Join(runner.Dir, result.LogsDir)); err != nil {
+	err = withoutSecrets(filepath.Join(runner.Dir, result.LogsDir), func(scratch string) (err error) {
+		p.cluster, err = plan.Create(ctx, scratch)
+		return err
+	})
+	if err != nil {
 		return "", err
 	}
 	return p.GetKubeconfig(), nil
@@ -107,8 +112,19 @@ func (p *provider) WaitForControlPlane(ctx context.Context, _ klient.Client) err
 }
 
 func (p *provider) ExportLogs(ctx context.Context, dir string) error {
-	p.cluster.ExportLogs(ctx, dir, time.Time{}, true)
-	return nil
+	return withoutSecrets(dir, func(scratch string) error {
+		p.cluster.ExportLogs(ctx, scratch, time.Time{}, true)
+		return nil
+	})
+}
+
+// withoutSecrets copies into dir the logs that save writes into a private folder.
+func withoutSecrets(dir string, save func(scratch string) error) error {
+	scratch, err := os.MkdirTemp("", "relapse-logs-")
+	if err != nil {
+		return err
+	}
+	return errors.Join(save(scratch), redact.New().CopyLogs(scratch, dir), os.RemoveAll(scratch))
 }
 
 func (p *provider) Destroy(ctx context.Context) error {

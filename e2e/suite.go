@@ -17,6 +17,7 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -58,12 +59,12 @@ func testContext(t *testing.T) context.Context {
 		ctx, stop = context.WithDeadline(ctx, deadline.Add(-cleanUpTime))
 		t.Cleanup(stop)
 	}
-	return progress.WithSink(ctx, progress.Printer(t.Output()))
+	return progress.WithSink(redact.NewContext(ctx, redact.New()), progress.Printer(t.Output()))
 }
 
 func newSuite(t *testing.T, o Options, names []string) *suite {
 	t.Helper()
-	s := &suite{ctx: testContext(t), results: map[place]Result{}, runtime: o.Runtime, selection: run.Selection{Releases: o.Kubernetes}}
+	s := &suite{results: map[place]Result{}, runtime: o.Runtime, selection: run.Selection{Releases: o.Kubernetes}}
 	if o.Runtime != "" {
 		s.selection.Runtimes = []string{o.Runtime}
 	}
@@ -72,13 +73,14 @@ func newSuite(t *testing.T, o Options, names []string) *suite {
 		_, err = s.selection.Cases(s.scenarios)
 	}
 	if err != nil {
-		t.Fatal(err)
+		t.Fatal(report.Printable(redact.New().Text(err.Error())))
 	}
+	s.ctx = testContext(t) // until here there is nothing to clean up, so a signal may end the process
 	if o.Parallel < 0 {
 		t.Fatal("Options.Parallel must be at least 1, or 0 for the default")
 	}
 	for _, warning := range catalogue.LeftOut(names) {
-		t.Log("warning:", warning)
+		t.Log("warning:", report.Printable(warning))
 	}
 	options := run.Options{Dir: cmp.Or(o.Results, run.NewResultsDir()), Cold: o.Cold, Parallel: o.Parallel, TimeScale: o.TimeScale}
 	s.open = sync.OnceValues(func() (*run.Runner, error) {
@@ -129,9 +131,9 @@ func (s *suite) runCase(t *testing.T, found *scenario.Scenario, index int, work 
 	s.mu.Unlock()
 	switch {
 	case got.Verdict == judge.Skipped:
-		t.Skip(got.Reason)
+		t.Skip(report.Printable(got.Reason))
 	case got.Undecided():
-		t.Errorf("%s: %s", got.Verdict, got.Reason)
+		t.Errorf("%s: %s", got.Verdict, report.Printable(got.Reason))
 	case got.Contradicts():
 		t.Errorf("the verdict is %s, and the case expects %s", got.Verdict, got.Expected)
 	}
@@ -158,6 +160,6 @@ func (s *suite) finish(t *testing.T, dir string) {
 		t.Error(err)
 	}
 	if !slices.ContainsFunc(results.Results, func(r Result) bool { return r.Verdict != judge.Skipped }) {
-		t.Errorf("every case was skipped, so nothing was tested: %s", results.Results[0].Reason)
+		t.Errorf("every case was skipped, so nothing was tested: %s", report.Printable(results.Results[0].Reason))
 	}
 }

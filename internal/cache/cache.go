@@ -15,6 +15,9 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/relapse-project/relapse/internal/interrupt"
+	"github.com/relapse-project/relapse/internal/wholefile"
 )
 
 // Cache is an open cache folder.
@@ -43,6 +46,7 @@ func OpenAt(ctx context.Context, dir string) (*Cache, error) {
 	if err != nil {
 		return nil, err
 	}
+	interrupt.MustFinish(ctx) // whatever starts or builds anything has opened the cache
 	c := &Cache{Dir: dir}
 	path := c.Path(idFile)
 	// `clean --all` empties the folder, so it must not be one that the user has other things in.
@@ -150,12 +154,7 @@ func WriteFile(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	partial := path + "." + NewID()
-	if err := os.WriteFile(partial, content, 0o600); err != nil {
-		_ = os.Remove(partial)
-		return err
-	}
-	return os.Rename(partial, path)
+	return wholefile.WriteBytes(path, 0o600, content)
 }
 
 // Empty removes everything but the locks and the id, which another command may be holding.

@@ -48,6 +48,7 @@ func bisectCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		learnSecrets(cmd.Context(), append(f.variants, s)...)
 		f.options.Saved, f.options.Dir = !f.fresh, cmp.Or(f.options.Dir, run.NewResultsDir())
 		results, err := f.run(cmd.Context(), s)
 		if failure.Is[*failure.Infrastructure](err) {

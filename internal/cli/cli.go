@@ -15,11 +15,11 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/failure"
-	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/interrupt"
+	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -62,6 +62,16 @@ func forGitBisect(args []string) (set bool) {
 	return set
 }
 
+// learnVars reads --var by hand too, so that not even a message about a mistake can quote a secret.
+func learnVars(secrets *redact.Redactor, args []string) {
+	for i, arg := range args {
+		setting, joined := strings.CutPrefix(arg, "--var=")
+		if name, value, _ := strings.Cut(setting, "="); value != "" && (joined || i > 0 && args[i-1] == "--var") {
+			secrets.LearnSetting(name, value)
+		}
+	}
+}
+
 // Main runs a command and returns its exit code.
 func Main(args []string) int {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
@@ -72,11 +82,17 @@ func Main(args []string) int {
 	defer stop()
 	// A reader that has gone, such as head, must not end the process before it has cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	interrupted := context.AfterFunc(ctx, func() { fmt.Fprintln(os.Stderr, "interrupted; cleaning up") })
+	secrets := redact.New()
+	streams := newStreams(secrets)
+	interrupted := context.AfterFunc(ctx, func() { fmt.Fprintln(streams.err, "interrupted; cleaning up") })
 	defer interrupted()
 	root := newRoot()
 	root.SetArgs(args)
-	status := exitOf(root.ExecuteContext(ctx))
+	root.SetOut(streams.out)
+	root.SetErr(streams.err)
+	learnVars(secrets, args)
+	status := exitOf(interrupt.Run(redact.NewContext(ctx, secrets), root.ExecuteContext))
+	_, _ = streams.out.Flush(), streams.err.Flush() // each answer ends its last line, and reports its own failure
 	if ctx.Err() != nil {
 		return report.ExitInterrupted
 	}
@@ -86,7 +102,7 @@ func Main(args []string) int {
 	if forGitBisect(args) {
 		status = exit{report.ExitGitSkip, fmt.Errorf("skipping this commit: %w", status.err)}
 	}
-	fmt.Fprintln(os.Stderr, report.Printable(status.err.Error()))
+	fmt.Fprintln(streams.err, status.err)
 	return status.code
 }
 
@@ -121,21 +137,6 @@ func newRoot() *cobra.Command {
 		}
 	}
 	return root
-}
-
-// showProgress gives each run a live line on a terminal, and plain lines anywhere else.
-func showProgress(cmd *cobra.Command) {
-	terminal := int(os.Stderr.Fd())
-	if !term.IsTerminal(terminal) || os.Getenv("CI") != "" || os.Getenv("TERM") == "dumb" {
-		cmd.SetContext(progress.WithSink(cmd.Context(), progress.Printer(os.Stderr)))
-		return
-	}
-	ctx, board := progress.WithBoard(cmd.Context(), os.Stderr, func() (width, height int) {
-		width, height, _ = term.GetSize(terminal) // one that has no size gets the usual
-		return cmp.Or(width, 80), cmp.Or(height, 24)
-	})
-	cmd.SetContext(ctx)
-	cmd.SetOut(board.Above(cmd.OutOrStdout()))
 }
 
 // choice is a flag that takes one of a few words.

@@ -16,6 +16,7 @@ import (
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -147,8 +148,10 @@ func (f *compareFlags) save(differences []compare.Difference, from, to string) e
 	return s.Save(f.out)
 }
 
-// saveReports writes every format into the results folder, and says where.
+// saveReports hides the secrets in what a search has made of its recordings. It writes every format into the results
+// folder, and says where.
 func saveReports(ctx context.Context, results *report.Report, dir string) error {
+	redact.FromContext(ctx).Hide(results)
 	err := results.Save(dir)
 	if err == nil {
 		progress.Sayf(ctx, "reports: %s", filepath.Join(dir, "report.html"))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/signal"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/identify"
+	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/report"
 )
@@ -56,8 +56,6 @@ func identifyCommand() *cobra.Command {
 	cmd.Flags().StringSliceVar(&own, "scenarios", nil, "compare with the scenarios in these `folders`, instead of the catalogue")
 	cmd.Flags().StringVarP(&version, "kubernetes", "k", "", "the cluster's `release`, in place of any that the input names")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		// There is nothing to clean up, so Ctrl-C may end a wait for input as it would anywhere.
-		signal.Reset()
 		search, err := newSearch(own, version)
 		if err != nil {
 			return err
@@ -128,7 +126,7 @@ func describeMatch(m identify.Match, own bool) identified {
 		Command: "relapse run " + word, Check: cmp.Or(m.Check, "relapse run "+word+" -k VERSION"), Generic: m.Generic, Hints: m.Hints,
 	}
 	for _, e := range m.Evidence {
-		found.Evidence = append(found.Evidence, e.Text)
+		found.Evidence = append(found.Evidence, redact.New().Text(e.Text))
 		found.Sources = append(found.Sources, evidenceSource{e.File, e.Line, e.Object.String()})
 	}
 	return found

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/relapse-project/relapse/internal/interrupt"
 	"github.com/relapse-project/relapse/internal/report"
 )
 
@@ -24,6 +25,7 @@ func reportCommand() *cobra.Command {
 			return err
 		}
 		if dir != "" {
+			interrupt.MustFinish(cmd.Context())
 			err = merged.Save(dir)
 		}
 		return finish(merged, errors.Join(err, merged.Write(cmd.OutOrStdout(), *format)))

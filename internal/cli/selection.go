@@ -12,6 +12,7 @@ import (
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -94,7 +95,15 @@ func (s *selection) load(ctx context.Context, names []string) error {
 		return errors.Join(err, run.CheckReleases(s.Releases...))
 	}
 	s.cases, err = s.Cases(scenarios)
+	learnSecrets(ctx, s.cases...)
 	return err
+}
+
+// learnSecrets is for a command that may speak of a scenario before it runs it.
+func learnSecrets(ctx context.Context, scenarios ...*scenario.Scenario) {
+	for _, s := range scenarios {
+		redact.FromContext(ctx).LearnScenario(s)
+	}
 }
 
 func warnLeftOut(ctx context.Context, names []string) {

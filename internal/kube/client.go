@@ -32,6 +32,7 @@ var (
 	Nodes      = core("nodes", "Node", false)
 	Namespaces = core("namespaces", "Namespace", false)
 	ConfigMaps = core("configmaps", "ConfigMap", true)
+	Secrets    = core("secrets", "Secret", true)
 )
 
 // Client talks to one API server.

@@ -12,6 +12,7 @@ import (
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/run"
 )
 
@@ -33,6 +34,9 @@ func prepare(ctx context.Context, options *run.Options) (c *cache.Cache, inUse *
 	}
 	if options.Parallel < 0 {
 		return nil, nil, failure.Inputf("--parallel must be at least 1")
+	}
+	if err := report.CheckFolder(ctx, options.Dir); err != nil {
+		return nil, nil, failure.Inputf("%v", err)
 	}
 	if c, err = cache.Open(ctx); err == nil {
 		inUse, err = c.MarkInUse(ctx)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/relapse-project/relapse/internal/printable"
 )
 
 // Board keeps a live line for each run at the bottom of a terminal. Other lines scroll by above it.
@@ -81,7 +83,7 @@ func (b *Board) change(do func()) {
 	}
 	for _, line := range lines {
 		// A line that wraps would leave a part behind.
-		fmt.Fprintf(b.out, "%.*s\n", max(1, width-2), strings.Join(strings.Fields(plain(line)), " "))
+		fmt.Fprintf(b.out, "%.*s\n", max(1, width-2), strings.Join(strings.Fields(printable.Text(line)), " "))
 	}
 	b.drawn = len(lines)
 }

@@ -18,7 +18,7 @@ func TestALiveLineIsReplacedAndThenGoes(t *testing.T) {
 		Sayf(run, "starting \x1b a cluster with a very long name")
 		Sayf(ctx, "done")
 		done()
-		const erase, line = "\x1b[1F\x1b[J", "0s web: (2/5 cluster) starting a clust\n"
+		const erase, line = "\x1b[1F\x1b[J", "0s web: (2/5 cluster) starting \ufffd a clu\n"
 		assert.Equal(t, screen.String(), "0s web: starting\n"+erase+line+erase+"   0.0s done\n"+line+erase)
 	})
 }

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
+
+	"github.com/relapse-project/relapse/internal/printable"
 )
 
 // Sink receives each line, with the label of the run that it is about.
@@ -21,6 +22,7 @@ type (
 	phasesKey struct{}
 	hushedKey struct{}
 	liveKey   struct{}
+	filterKey struct{}
 )
 
 // Printer returns a sink that writes each line with the seconds since it was made.
@@ -33,18 +35,20 @@ func Printer(out io.Writer) Sink {
 		if label != "" {
 			text = "[" + label + "] " + text
 		}
-		fmt.Fprintf(out, "%6.1fs %s\n", time.Since(start).Seconds(), plain(text))
+		fmt.Fprintf(out, "%6.1fs %s\n", time.Since(start).Seconds(), printable.Text(text))
 	}
 }
 
-// plain takes out what a terminal would obey.
-func plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && unicode.IsControl(r) {
-			return -1
-		}
-		return r
-	}, text)
+// WithFilter passes each line under ctx, and its label, through filter before any sink gets it.
+func WithFilter(ctx context.Context, filter func(string) string) context.Context {
+	return context.WithValue(ctx, filterKey{}, filter)
+}
+
+func filtered(ctx context.Context, text string) string {
+	if filter, ok := ctx.Value(filterKey{}).(func(string) string); ok {
+		return filter(text)
+	}
+	return text
 }
 
 // WithSink sends the progress of everything under ctx to sink.
@@ -59,12 +63,12 @@ func WithLabel(ctx context.Context, label string) context.Context {
 
 func labelOf(ctx context.Context) string {
 	label, _ := ctx.Value(labelKey{}).(string)
-	return label
+	return filtered(ctx, label)
 }
 
 // Sayf reports one line. That of a run with a live line replaces the one before, unless it is a warning.
 func Sayf(ctx context.Context, format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
+	text := filtered(ctx, fmt.Sprintf(format, args...))
 	warning := strings.HasPrefix(text, "warning:")
 	if phases, ok := ctx.Value(phasesKey{}).(*Phases); ok && !warning {
 		text = phases.stage() + text

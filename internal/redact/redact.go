@@ -1,18 +1,17 @@
-// Package redact keeps Secret values, tokens and keys out of what is saved and shown.
-// Runs are judged on the text as it was, so that hiding a value never changes a verdict.
+// Package redact keeps secrets out of all that relapse saves and shows.
+//
+// Runs are judged, and searches reason, on the text as it was. A Redactor learns values from a scenario and from its
+// cluster, and hides them where text leaves the process. It also knows credentials by their shape.
 package redact
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
+	"context"
 	"encoding/base64"
-	"encoding/json"
-	"errors"
-	"io"
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/relapse-project/relapse/internal/timeline"
@@ -21,172 +20,205 @@ import (
 // Mask stands where something was taken out.
 const Mask = timeline.Mask
 
-// A shorter value cannot be told from ordinary text, so it is hidden only in its Secret.
-const shortest = 4
-
-// credentials matches private keys (plain and in base64), JWTs, bootstrap tokens and bearer tokens.
-var credentials = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)` +
-	`|LS0tLS1CRUdJTi[\w+/=]{40,}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+|\b[a-z0-9]{6}\.[a-z0-9]{16}\b|Bearer [\w.~+/=-]{12,}`)
-
-// mayHoldCredentials spares most lines the slow search.
-func mayHoldCredentials(text string) bool {
-	for rest, found := text, true; found; {
-		const tokenLength = 16
-		if _, rest, found = strings.Cut(rest, "."); len(rest) >= tokenLength && strings.Trim(rest[:tokenLength], "abcdefghijklmnopqrstuvwxyz0123456789") == "" {
-			return true
-		}
-	}
-	return slices.ContainsFunc([]string{"PRIVATE KEY", "LS0tLS1", "eyJ", "Bearer "}, func(sign string) bool { return strings.Contains(text, sign) })
-}
-
-// Redactor hides credentials, and the values of the Secrets that it has been shown.
+// Redactor hides credentials, and the values that it has learned. It is safe for concurrent use.
 type Redactor struct {
-	values []string
-	// inKey is set between the lines that open and close a private key.
-	inKey bool
-	// masked is set once anything has been hidden.
-	masked bool
+	// command, if set, is that of the whole command, and learns all that this one does.
+	command *Redactor
+
+	mu sync.Mutex
+	// values has each secret. Those in pending are not in the index yet.
+	values  map[string]bool
+	pending []string
+	index   *index
+	// names has the words by which the scenario calls things, in lower case. None of them is a secret.
+	names map[string]bool
+	// namespace is the run's own, which is no secret either, though it looks like one.
+	namespace string
+	// settings has the secret values of each variable of the command line, in order.
+	settings map[string][]string
 }
 
-type secret struct {
-	Data       map[string][]byte `json:"data"`
-	StringData map[string]string `json:"stringData"`
+// New returns a redactor that has learned nothing.
+func New() *Redactor {
+	return &Redactor{values: map[string]bool{}, index: newIndex(), names: map[string]bool{}, settings: map[string][]string{}}
 }
 
-// Learn takes the values of a Secret, given as JSON.
-func (r *Redactor) Learn(manifest []byte) {
-	var s secret
-	_ = json.Unmarshal(manifest, &s) // what can be read of a malformed one is hidden all the same
-	for _, value := range s.Data {
-		r.learn(string(value))
-	}
-	for _, value := range s.StringData {
-		r.learn(value)
-	}
-	slices.SortFunc(r.values, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	r.values = slices.Compact(r.values)
+type contextKey struct{}
+
+// NewContext makes r the redactor of the command that runs under ctx.
+func NewContext(ctx context.Context, r *Redactor) context.Context {
+	return context.WithValue(ctx, contextKey{}, r)
 }
 
-func (r *Redactor) learn(value string) {
-	forms := append(strings.Split(value, "\n"), base64.StdEncoding.EncodeToString([]byte(value)))
-	for _, form := range forms {
-		if form = strings.TrimSpace(form); len(form) >= shortest && len(value) >= shortest && utf8.ValidString(form) {
-			r.values = append(r.values, form)
-		}
+// FromContext returns the command's redactor, or a new one.
+func FromContext(ctx context.Context) *Redactor {
+	if r, found := ctx.Value(contextKey{}).(*Redactor); found {
+		return r
 	}
+	return New()
 }
 
-// Text hides what it knows in text.
-func (r *Redactor) Text(text string) string {
-	hidden := text
-	for _, value := range r.values {
-		hidden = strings.ReplaceAll(hidden, value, Mask)
-	}
-	if mayHoldCredentials(hidden) {
-		hidden = credentials.ReplaceAllLiteralString(hidden, Mask)
-	}
-	r.masked = r.masked || hidden != text
-	return hidden
+// ForRun returns a redactor for one run, so that its recording loses nothing to the secrets of another.
+func (r *Redactor) ForRun() *Redactor {
+	own := New()
+	own.command = r
+	return own
 }
 
-// Texts is Text for each item, in place.
-func (r *Redactor) Texts(texts []string) {
-	for i, text := range texts {
-		texts[i] = r.Text(text)
-	}
-}
+// Widest returns the redactor that knows most: the command's. It is for text in which other runs may have a part.
+func (r *Redactor) Widest() *Redactor { return cmp.Or(r.command, r) }
 
-var keyBody = regexp.MustCompile(`[A-Za-z0-9+/]{16,}={0,2}`)
-
-// line is Text for one line of a log, where a key spans several.
-func (r *Redactor) line(text string) string {
-	if strings.Contains(text, "PRIVATE KEY-----") {
-		r.inKey = !strings.Contains(text, "-----END")
-	} else if r.inKey {
-		text = keyBody.ReplaceAllLiteralString(text, Mask)
-	}
-	return r.Text(text)
-}
-
-// Copy copies a log.
-func (r *Redactor) Copy(to io.Writer, from io.Reader) error {
-	out := bufio.NewWriter(to)
-	for lines := bufio.NewReader(from); ; {
-		line, err := lines.ReadString('\n')
-		text, ended := strings.CutSuffix(line, "\n")
-		if _, _ = out.WriteString(r.line(text)); ended { // Flush reports a failure
-			_ = out.WriteByte('\n')
-		}
-		if errors.Is(err, io.EOF) {
-			return out.Flush()
-		} else if err != nil {
-			return err
-		}
+// change changes what r and its command's redactor know.
+func (r *Redactor) change(do func(*Redactor)) {
+	for ; r != nil; r = r.command {
+		r.mu.Lock()
+		do(r)
+		r.mu.Unlock()
 	}
 }
 
-// Entry hides what it knows in an entry, in place.
-func (r *Redactor) Entry(e *timeline.Entry) {
-	switch {
-	case e.Event != nil:
-		e.Event.Message = r.Text(e.Event.Message)
-	case e.Journal != nil:
-		e.Journal.Message = r.line(e.Journal.Message)
-	case e.Log != nil:
-		e.Log.Message = r.line(e.Log.Message)
-	case e.Step != nil:
-		e.Step.Text, e.Step.Output = r.Text(e.Step.Text), r.Text(e.Step.Output)
-		r.Texts(e.Step.Warnings)
-		for i, answer := range e.Step.Answers {
-			e.Step.Answers[i].Rejected = r.Text(answer.Rejected)
-			r.Texts(answer.Warnings)
+// Learn takes a secret value. Each line of it is one too, and so is each credential in it.
+func (r *Redactor) Learn(value string) {
+	r.change(func(r *Redactor) {
+		if r.values[value] || value == "" || strings.Contains(value, Mask) || value == standIn {
+			return
 		}
-	case e.Output != nil:
-		e.Output.Message = r.line(e.Output.Message)
-	case e.Probe != nil:
-		e.Probe.Body = r.Text(e.Probe.Body)
-		for _, series := range e.Probe.Series {
-			for key, value := range series.Labels {
-				series.Labels[key] = r.Text(value)
-			}
-		}
-	case e.Judging != nil:
-		for name, value := range e.Judging.Vars {
-			e.Judging.Vars[name] = r.Text(value)
-		}
-	case e.End != nil:
-		e.End.Broken, e.End.Unmet = r.Text(e.End.Broken), r.Text(e.End.Unmet)
-		r.Texts(e.End.Details)
-		e.End.Masked = r.masked
-	case e.Object != nil && e.Object.State != nil:
-		e.Object.State = r.state(e.Object)
-	}
-}
-
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*":?`)
-
-func (r *Redactor) state(object *timeline.Object) json.RawMessage {
-	state := object.State
-	var fields map[string]json.RawMessage
-	if object.Kind == "Secret" && json.Unmarshal(state, &fields) == nil {
-		r.Learn(state)
-		var data map[string]string
-		if json.Unmarshal(fields["data"], &data) == nil {
-			for key := range data {
-				data[key], r.masked = Mask, true
-			}
-			fields["data"], _ = json.Marshal(data) // plain data
-		}
-		state, _ = json.Marshal(fields)
-	}
-	return jsonString.ReplaceAllFunc(state, func(quoted []byte) []byte {
-		var text string
-		if bytes.HasSuffix(quoted, []byte(":")) || json.Unmarshal(quoted, &text) != nil {
-			return quoted // a key
-		}
-		if hidden := r.Text(text); hidden != text {
-			quoted, _ = json.Marshal(hidden)
-		}
-		return quoted
+		r.values[value], r.pending = true, append(r.pending, value)
 	})
+}
+
+// learnName takes a word by which something is called.
+func (r *Redactor) learnName(name string) {
+	r.change(func(r *Redactor) { r.names[bare(name)] = true })
+}
+
+// catchUp enters the pending values. That waits for the first text, which a command may never have.
+func (r *Redactor) catchUp() {
+	for _, value := range r.pending {
+		r.enter(strings.TrimSpace(value))
+		// As its Secret has it, even a value that is too short or too common can be told.
+		stored := base64.StdEncoding.EncodeToString([]byte(value))
+		r.index.add(form{text: stored, piece: shortestWords, words: shortestWords, plain: len(value) < shortest})
+		for line := range strings.Lines(value) {
+			line = strings.TrimSpace(line)
+			if !strings.HasSuffix(line, ":") {
+				r.index.add(wholeOnly(line))
+			}
+			for _, found := range credentialsIn(line) {
+				r.enter(line[found.start:found.end])
+			}
+		}
+	}
+	r.pending = nil
+}
+
+func (r *Redactor) enter(value string) {
+	if len(value) >= shortest && !vocabulary[bare(value)] {
+		for _, f := range formsOf(value) {
+			r.index.add(f)
+		}
+	}
+}
+
+// Text hides the secrets in a message, a log or any other free text. It keeps the line breaks.
+func (r *Redactor) Text(text string) string {
+	var inKey bool
+	return r.text(text, &inKey)
+}
+
+// text is Text for a part of a stream. inKey is set between the lines that open and close a private key.
+func (r *Redactor) text(text string, inKey *bool) string {
+	text = r.hideSettings(text)
+	var found []span
+	var wrapped joiner
+	at := 0
+	for line := range strings.Lines(text) {
+		if len(line) < len(text) {
+			wrapped.add(r, line)
+		}
+		for _, s := range slices.Concat(credentialsIn(strings.TrimRight(line, "\r\n")), keyBodyIn(line, inKey)) {
+			found = append(found, span{at + s.start, at + s.end})
+		}
+		at += len(line)
+	}
+	return masked(text, append(found, r.find(text, false)...))
+}
+
+// Name hides only what cannot be in a name by chance. A pod may be called what a Secret has as its user or its host.
+func (r *Redactor) Name(name string) string { return masked(name, r.find(name, true)) }
+
+func (r *Redactor) find(text string, isName bool) []span {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.catchUp()
+	return r.index.find(text, func(h hit) bool {
+		piece := text[h.start:h.end]
+		switch whole := len(piece) == len(h.text); {
+		case whole && !h.plain:
+			return piece != r.namespace
+		case isName || !whole && len(piece) < h.piece || r.isCommon(piece):
+			return false
+		case whole:
+			return len(piece) >= shortestPiece || standsAlone(text, h.span)
+		}
+		cutShort := h.offset == 0 && (h.end == len(text) || strings.IndexByte("\r\n\"", text[h.end]) >= 0)
+		return len(piece) >= h.words || cutShort || distinctive(piece)
+	})
+}
+
+func (r *Redactor) isCommon(text string) bool {
+	word := bare(text)
+	return vocabulary[word] || r.names[word] && (!distinctive(word) || word == r.namespace)
+}
+
+// standsAlone says whether a word is not a part of a longer one. The letter or digit of an escape is no such part.
+func standsAlone(text string, s span) bool {
+	before := text[max(0, s.start-3):s.start]
+	startsWord := before == "" || !isWordByte(before[len(before)-1]) || strings.ContainsAny(before, `\%`)
+	return startsWord && (s.end == len(text) || !isWordByte(text[s.end]))
+}
+
+// masked replaces each line's part of the spans.
+func masked(text string, spans []span) string {
+	if len(spans) == 0 {
+		return text
+	}
+	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
+	var out strings.Builder
+	done := 0
+	for i := 0; i < len(spans); {
+		s := spans[i]
+		for i++; i < len(spans) && spans[i].start <= s.end; i++ {
+			s.end = max(s.end, spans[i].end)
+		}
+		for s.start > done && !utf8.RuneStart(text[s.start]) {
+			s.start--
+		}
+		for s.end < len(text) && !utf8.RuneStart(text[s.end]) {
+			s.end++
+		}
+		s.start = max(s.start, done)
+		out.WriteString(text[done:s.start])
+		for line := range strings.Lines(text[s.start:s.end]) {
+			content := strings.TrimRight(line, "\r\n")
+			if content != "" {
+				out.WriteString(Mask)
+			}
+			out.WriteString(line[len(content):])
+		}
+		done = s.end
+	}
+	return out.String() + text[done:]
+}
+
+// holds says whether a value is a secret, or a part of one that is too long to be there by chance.
+func (r *Redactor) holds(value string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	decoded, _ := base64.StdEncoding.DecodeString(value) // most values are not base64
+	if r.isCommon(value) || r.values[value] || r.values[string(decoded)] {
+		return !r.isCommon(value)
+	}
+	return len(value) >= shortest &&
+		slices.ContainsFunc(slices.Collect(maps.Keys(r.values)), func(secret string) bool { return strings.Contains(secret, value) })
 }

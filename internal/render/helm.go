@@ -120,6 +120,12 @@ func (r Release) Render(ctx context.Context, cluster *Cluster) (Rendered, error)
 		return Rendered{}, err
 	}
 	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
+	var meter chartMeter
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := meter.addYAML(name+" (as rendered)", []byte(files[name])); err != nil {
+			return Rendered{}, err
+		}
+	}
 	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
 	if err != nil {
 		return Rendered{}, err
@@ -178,7 +184,13 @@ func sortHooks(hooks []*release.Hook, upgrade bool) (r Rendered) {
 
 // load reads the chart anew each time, since choosing its subcharts changes it.
 func (r Release) load() (*chart.Chart, common.Values, error) {
-	loaded, err := r.loadChart()
+	var meter chartMeter
+	for i, text := range r.Values {
+		if err := meter.addYAML(fmt.Sprint("values file ", i+1), text); err != nil {
+			return nil, nil, err
+		}
+	}
+	loaded, err := r.loadChart(&meter)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -201,8 +213,11 @@ func (r Release) load() (*chart.Chart, common.Values, error) {
 	return loaded, values, chartutil.ProcessDependencies(loaded, values)
 }
 
-func (r Release) loadChart() (*chart.Chart, error) {
+func (r Release) loadChart(meter *chartMeter) (*chart.Chart, error) {
 	if packed, err := fs.ReadFile(r.Files, r.Chart); err == nil {
+		if err := meter.addArchive(r.Chart, bytes.NewReader(packed)); err != nil {
+			return nil, err
+		}
 		return loader.LoadArchive(bytes.NewReader(packed))
 	}
 	folder, err := fs.Sub(r.Files, r.Chart)
@@ -231,7 +246,7 @@ func (r Release) loadChart() (*chart.Chart, error) {
 		}
 		content, err := fs.ReadFile(folder, name)
 		files = append(files, &archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(content, []byte("\ufeff"))})
-		return err
+		return cmp.Or(err, meter.add(name, info.Size(), bytes.NewReader(content)))
 	})
 	if err != nil {
 		return nil, err

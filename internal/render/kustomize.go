@@ -7,13 +7,17 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/relapse-project/relapse/internal/limit"
 )
 
 // IsKustomization says whether a folder has a kustomization file.
@@ -29,7 +33,28 @@ func Kustomize(files fs.FS, dir string) (manifests []byte, read map[string][]byt
 	if !IsKustomization(files, dir) {
 		return nil, nil, fmt.Errorf("%s has no kustomization.yaml; use apply for plain manifests", dir)
 	}
-	source := &lazyFiles{FileSystem: filesys.MakeFsInMemory(), from: files, read: map[string][]byte{}}
+	found, err := surveyOf(files, dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	if manifests, read := found.buildInParts(dir); manifests != nil {
+		return manifests, read, nil
+	}
+	return buildWhole(files, dir)
+}
+
+func buildWhole(files fs.FS, dir string) (manifests []byte, read map[string][]byte, err error) {
+	resources, read, err := build(files, dir, nil)
+	texts := make([][]byte, len(resources))
+	for i := 0; i < len(resources) && err == nil; i++ {
+		texts[i], err = resources[i].AsYAML()
+	}
+	return bytes.Join(texts, []byte("---\n")), read, err
+}
+
+// build runs kustomize. It reads the files in replaced in place of those with their names.
+func build(files fs.FS, dir string, replaced map[string][]byte) ([]*resource.Resource, map[string][]byte, error) {
+	source := &lazyFiles{FileSystem: filesys.MakeFsInMemory(), from: files, replaced: replaced, read: map[string][]byte{}}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
 	built, err := krusty.MakeKustomizer(options).Run(source, path.Join(root, dir))
@@ -37,23 +62,24 @@ func Kustomize(files fs.FS, dir string) (manifests []byte, read map[string][]byt
 		return nil, nil, source.refused // kustomize hides it behind a missing file
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("kustomize: %s", strings.ReplaceAll(err.Error(), root+"/", ""))
+		// After a generator's mistake comes its whole configuration, with a Secret's values in it.
+		text := configuration.ReplaceAllString(err.Error(), "")
+		return nil, nil, fmt.Errorf("kustomize: %s", strings.ReplaceAll(text, root+"/", ""))
 	}
-	manifests, err = built.AsYaml()
-	return manifests, source.read, err
+	return built.Resources(), source.read, nil
 }
+
+var configuration = regexp.MustCompile("(?s) with config: `.*`|literal sources \\[.*?\\]: ")
 
 // root is where kustomize finds the files. It is not /, so that a path which climbs out of them finds nothing.
 const root = "/relapse-files"
 
-// maxReadBytes limits what one build reads.
-const maxReadBytes = 64 << 20
-
 // lazyFiles copies each file into kustomize's memory file system when it is first asked for.
 type lazyFiles struct {
 	filesys.FileSystem
-	from    fs.FS
-	read    map[string][]byte
+	from           fs.FS
+	replaced, read map[string][]byte
+	// size counts each file with its aliases expanded.
 	size    int64
 	refused error
 }
@@ -98,11 +124,29 @@ func (l *lazyFiles) bring(name string) {
 	}
 }
 
-func (l *lazyFiles) bringFile(name string, size int64) error {
-	if l.size += size; l.size > maxReadBytes {
-		return fmt.Errorf("with %s, the files are over the limit of %d MiB", name, maxReadBytes>>20)
+// content reads a file within the limits. The survey has not seen those of transformers and generators.
+func (l *lazyFiles) content(name string, size int64) (content []byte, err error) {
+	if content = l.replaced[name]; content != nil {
+		return content, nil
 	}
-	content, err := fs.ReadFile(l.from, name)
+	if size > limit.FileBytes {
+		return nil, fmt.Errorf("%s: %s", name, limit.TooLarge)
+	}
+	if content, err = fs.ReadFile(l.from, name); err != nil {
+		return nil, err
+	}
+	expanded, over := limit.Measure(content, true)
+	if over != nil {
+		return nil, fmt.Errorf("%s:%w", name, over)
+	}
+	if l.size += int64(expanded.Bytes()); l.size > limit.TreeBytes || len(l.read) == limit.TreeFiles {
+		return nil, errKustomizationSize
+	}
+	return content, nil
+}
+
+func (l *lazyFiles) bringFile(name string, size int64) error {
+	content, err := l.content(name, size)
 	if err != nil {
 		return err
 	}
@@ -150,6 +194,11 @@ func (l *lazyFiles) checkLocal(file, text string, isKustomization bool) error {
 	}
 }
 
+// isInline tells an object that is written out from the name of its file.
+func isInline(value string) bool {
+	return strings.Contains(value, "apiVersion") && strings.Contains(value, ":") && strings.ContainsAny(value, "\n{")
+}
+
 func (l *lazyFiles) checkValues(file, key string, value any, top bool) error {
 	isKey := func(known string) bool { return strings.EqualFold(known, key) }
 	switch value := value.(type) {
@@ -166,8 +215,8 @@ func (l *lazyFiles) checkValues(file, key string, value any, top bool) error {
 			}
 		}
 	case string:
-		if strings.Contains(value, "apiVersion") && strings.Contains(value, ":") && strings.ContainsAny(value, "\n{") {
-			return l.checkLocal(file, value, false) // it is written inline
+		if isInline(value) {
+			return l.checkLocal(file, value, false)
 		}
 		_, missing := fs.Stat(l.from, path.Join(path.Dir(file), value))
 		switch mayClone := top && slices.ContainsFunc(folderKeys, isKey); {

@@ -2,15 +2,13 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/result"
 )
 
@@ -128,10 +126,15 @@ func (r *Report) Write(out io.Writer, format string) error {
 
 // WriteJSON writes any of the commands' answers.
 func WriteJSON(out io.Writer, value any) error {
-	encoder := json.NewEncoder(out)
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := out.Write(printable.JSON(encoded.Bytes()))
+	return err
 }
 
 func (r *Report) writeJSON(out io.Writer) error {
@@ -155,30 +158,4 @@ func (r *Report) writeJSON(out io.Writer) error {
 		*result.Bisect
 		Runs []result.Result `json:"runs"`
 	}{r.Version, r.Bisect, r.Results})
-}
-
-// Save writes the report into dir, in every format but text.
-func (r *Report) Save(dir string) error {
-	err := os.MkdirAll(dir, 0o755)
-	for name, write := range map[string]func(io.Writer) error{
-		File: func(out io.Writer) error { return WriteJSON(out, r) }, "junit.xml": r.writeJUnit, "summary.md": r.writeMarkdown, "report.html": r.writeHTML,
-	} {
-		err = errors.Join(err, replaceFile(filepath.Join(dir, name), write))
-	}
-	if err != nil {
-		return fmt.Errorf("writing the reports: %w", err)
-	}
-	return nil
-}
-
-// replaceFile leaves an earlier report as it was if the disk is full.
-func replaceFile(path string, write func(io.Writer) error) error {
-	file, err := os.Create(path + ".partial")
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(write(file), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return os.Rename(file.Name(), path)
 }

@@ -7,23 +7,16 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/result"
 )
 
-// Printable replaces what a terminal would obey or a document cannot hold. Cluster text is untrusted.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			return '\uFFFD'
-		}
-		return r
-	}, strings.ReplaceAll(text, "\r\n", "\n"))
-}
+// Printable replaces what a terminal or a CI system would obey, or a document cannot hold. Cluster text is untrusted.
+func Printable(text string) string { return printable.Text(text) }
 
 func indented(out io.Writer, first, rest, text string) {
 	fmt.Fprintln(out, first+strings.ReplaceAll(Printable(strings.TrimSpace(text)), "\n", "\n"+rest))

@@ -19,6 +19,7 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/pool"
 	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/trial"
@@ -35,6 +36,8 @@ type execution struct {
 	plan     backend.Plan
 	slot     *pool.Slot
 	mayReuse bool
+	// secrets are those of this run. Its files and its result leave the runner without them.
+	secrets *redact.Redactor
 }
 
 // attempt is what one trial left.
@@ -48,7 +51,12 @@ type attempt struct {
 func (r *Runner) execute(ctx context.Context, job Job, slot *pool.Slot, mayReuse bool) *execution {
 	job.Scenario = job.Scenario.Stretched(r.TimeScale)
 	e := &execution{Result: job.blank(), runner: r, job: job, slot: slot, mayReuse: mayReuse && job.Scenario.Resettable()}
-	tracked, done := progress.Track(progress.WithLabel(ctx, job.Label()))
+	command := redact.FromContext(ctx)
+	ctx, e.secrets = progress.WithFilter(ctx, command.Text), command.ForRun()
+	e.secrets.LearnScenario(job.Scenario)
+	e.Vars = e.secrets.Vars(e.Vars)
+	defer e.secrets.Hide(&e.Result)
+	tracked, done := progress.Track(progress.WithLabel(ctx, e.Label()))
 	defer done()
 	switch err := e.run(tracked); {
 	case failure.Is[*failure.Unsupported](err), errors.Is(err, release.ErrUnknown):
@@ -98,7 +106,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 	}
 	e.Next = e.nextCommand(dir)
 	e.Seconds, e.Phases = math.Round(time.Since(start).Seconds()*100)/100, phases.Seconds()
-	err = saveRun(deciding, dir, s, &e.Result)
+	err = saveRun(deciding, dir, s, &e.Result, e.secrets)
 	e.Recording = r.recordings.keep(deciding)
 	if err == nil && e.Verdict.Decided() {
 		err = r.saveVerdict(e.job, e.plan, e.Result)
@@ -186,9 +194,11 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 	e.RuntimeVersion = node.RuntimeVersion
 	// A scenario that stays inside its namespace leaves only that to delete.
 	reset := e.mayReuse && s.SideEffect() != ""
+	seen := watchSecrets(ctx, cluster)
 	t := trial.Run(ctx, trial.Config{
 		Scenario: s, Cluster: cluster, Kubernetes: e.job.Release.Version.String(), Dir: dir, Keep: e.runner.Keep, Reset: reset,
 	})
+	seen.teach(ctx, e.secrets, s, t.Namespace())
 	e.clusterFailed = t.ClusterFailed
 	if e.runner.Keep {
 		e.Kept = &result.Kept{Kubeconfig: info.Kubeconfig, Namespace: t.Namespace(), DockerHost: info.DockerHost, Node: node.Container}

@@ -16,9 +16,10 @@ import (
 
 var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
 
-// makeRunDir makes a new folder for one run, and leaves those of earlier runs as they are.
+// makeRunDir makes a new folder for one run, and leaves those of earlier runs, and of others with the same label, as they are.
 func makeRunDir(parent, label string) (string, error) {
-	name := filepath.Join(parent, unsafeInName.ReplaceAllString(label, "_"))
+	const longest = 200 // a variable can be longer than a name may be
+	name := filepath.Join(parent, fmt.Sprintf("%.*s", longest, unsafeInName.ReplaceAllString(label, "_")))
 	dir, err := name, os.MkdirAll(parent, 0o755)
 	if err == nil {
 		err = os.Mkdir(dir, 0o755)
@@ -34,25 +35,18 @@ func makeRunDir(parent, label string) (string, error) {
 }
 
 // saveRun copies a trial's files from the private cache into dir, with secrets taken out of them and of the result.
-func saveRun(scratch, dir string, s *scenario.Scenario, r *result.Result) error {
-	redactor := redact.ForScenario(s)
-	problems := redactor.Timeline(filepath.Join(scratch, result.TimelineFile), filepath.Join(dir, result.TimelineFile), s)
+func saveRun(scratch, dir string, s *scenario.Scenario, r *result.Result, secrets *redact.Redactor) error {
+	recording := filepath.Join(scratch, result.TimelineFile)
+	problems := secrets.LearnTimeline(recording)
 	if errors.Is(problems, fs.ErrNotExist) {
 		problems = nil // the cluster never started
+	} else if problems == nil {
+		problems = secrets.Timeline(recording, filepath.Join(dir, result.TimelineFile), s)
 	}
-	_ = fs.WalkDir(os.DirFS(scratch), result.LogsDir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			problems = errors.Join(problems, saveLog(filepath.Join(scratch, path), filepath.Join(dir, path), redactor))
-		}
-		return nil
-	})
-	r.Dir, r.Reason = dir, redactor.Text(r.Reason)
-	redactor.Texts(r.Evidence)
-	for i, workload := range r.Workloads {
-		r.Workloads[i].State = redactor.Text(workload.State)
-		redactor.Texts(workload.Events)
-		redactor.Texts(workload.Log)
-	}
+	problems = errors.Join(problems, secrets.Widest().CopyLogs(filepath.Join(scratch, result.LogsDir), filepath.Join(dir, result.LogsDir)))
+	r.Dir = dir
+	secrets.Hide(r)
+	secrets.Widest().Hide(r)
 	source := s.Source
 	if _, err := os.Stat(source); err == nil {
 		source, _ = filepath.Abs(source) // so that `relapse judge` finds it from anywhere
@@ -62,21 +56,4 @@ func saveRun(scratch, dir string, s *scenario.Scenario, r *result.Result) error 
 		err = os.WriteFile(filepath.Join(dir, result.File), append(content, '\n'), 0o644)
 	}
 	return errors.Join(problems, err)
-}
-
-func saveLog(fromPath, toPath string, redactor *redact.Redactor) error {
-	from, err := os.Open(fromPath)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	if err := os.MkdirAll(filepath.Dir(toPath), 0o755); err != nil {
-		return err
-	}
-	to, err := os.Create(toPath)
-	if err != nil {
-		return err
-	}
-	err = redactor.Copy(to, from)
-	return errors.Join(err, to.Close())
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -27,7 +28,7 @@ func Rejudge(dir, word string) (result.Result, error) {
 	if err != nil {
 		return then, err
 	}
-	outcome, err := judge.Replay(s, judge.File(filepath.Join(dir, result.TimelineFile)))
+	outcome, err := redact.Replay(s, filepath.Join(dir, result.TimelineFile))
 	if err != nil {
 		return then, err
 	}
@@ -41,12 +42,17 @@ func Rejudge(dir, word string) (result.Result, error) {
 		meantThen := func(string) bool { return then.Expected != "" }
 		now.Expected = Expectation(s, release.Release{Version: version, Origin: then.Origin}, meantThen)
 	}
-	return now, nil
+	// The evidence quotes the scenario, and an older relapse hid less.
+	secrets := redact.New()
+	secrets.LearnScenario(s)
+	err = secrets.LearnTimeline(filepath.Join(dir, result.TimelineFile))
+	secrets.Hide(&now)
+	return now, err
 }
 
 // caseOf finds the case that a result is of.
 func caseOf(r result.Result, word string) (*scenario.Scenario, error) {
-	s, err := catalogue.FindOne(word, r.Case, r.Vars)
+	s, err := catalogue.FindOne(word, r.Case, redact.WithStandIns(r.Vars))
 	if err != nil || r.Case != "" {
 		return s, err
 	}

@@ -145,7 +145,7 @@ func (r *Runner) runWithRetry(ctx context.Context, job Job, slot *pool.Slot, lea
 		return first.Result
 	}
 	leave()
-	progress.Sayf(ctx, "running %s again on a cluster of its own, after this: %s", job.Label(), first.Reason)
+	progress.Sayf(ctx, "running %s again on a cluster of its own, after this: %s", first.Label(), first.Reason)
 	own := r.pool.Reserve(ctx, 1)
 	defer own.Leave(ctx)
 	return r.execute(ctx, job, own, false).Result

@@ -71,7 +71,7 @@ func (r *Runner) loadVerdict(job Job, plan backend.Plan, into *result.Result) bo
 	}
 	answer := saved.Result
 	answer.Saved, answer.Expected, answer.Case, answer.Origin = true, into.Expected, into.Case, into.Origin
-	answer.RuntimeAsked = into.RuntimeAsked
+	answer.RuntimeAsked, answer.Vars = into.RuntimeAsked, into.Vars
 	*into = answer
 	return true
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/relapse-project/relapse/internal/wholefile"
 )
 
 // Files is a copy of what a scenario was read from.
@@ -83,7 +85,7 @@ func (s *Scenario) Edit(change func(*Files)) (*Scenario, error) {
 			return nil, fmt.Errorf("writing %s: %w", name, err)
 		}
 	}
-	edited, err := newSource(s.files.dir, s.files.file, s.files.overrides).load(asFS(contents))
+	edited, err := newSource(s.files.dir, s.files.file, s.files.overrides).load(s.files.withModes(contents))
 	if err != nil {
 		return nil, err
 	}
@@ -116,12 +118,18 @@ func Marshal(documents ...*yaml.Node) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-func (s *Scenario) contents() map[string][]byte {
+// contents has each file that was read.
+func (src source) contents() map[string][]byte {
 	contents := map[string][]byte{}
-	for _, tree := range s.files.trees {
+	for _, tree := range src.trees {
 		maps.Copy(contents, tree)
 	}
-	maps.Copy(contents, s.files.texts)
+	maps.Copy(contents, src.texts)
+	return contents
+}
+
+func (s *Scenario) contents() map[string][]byte {
+	contents := s.files.contents()
 	delete(contents, s.files.file)
 	contents[FileName] = s.files.texts[s.files.file]
 	return contents
@@ -130,13 +138,17 @@ func (s *Scenario) contents() map[string][]byte {
 // FileNames lists what Save writes.
 func (s *Scenario) FileNames() []string { return slices.Sorted(maps.Keys(s.contents())) }
 
-// Save writes the scenario, and each file that it reads, into a folder.
+// Save writes the scenario, and each file that it reads, into a folder. A copy is as private as its original.
 func (s *Scenario) Save(dir string) error {
 	for name, content := range s.contents() {
 		path := filepath.Join(dir, filepath.FromSlash(name))
+		mode := s.files.modes[name]
+		if name == FileName {
+			mode = s.files.modes[s.files.file]
+		}
 		err := os.MkdirAll(filepath.Dir(path), 0o755)
 		if err == nil {
-			err = os.WriteFile(path, content, 0o644)
+			err = wholefile.WriteBytes(path, CopyMode(mode), content)
 		}
 		if err != nil {
 			return fmt.Errorf("saving the scenario: %w", err)
@@ -146,19 +158,22 @@ func (s *Scenario) Save(dir string) error {
 }
 
 // Standalone returns the case as a scenario of its own, with no other cases. Its variables are written
-// into the file, and the steps that it leaves out are gone.
-func (s *Scenario) Standalone() (*Scenario, error) {
+// into the file, and the steps that it leaves out are gone. The variables of the command line that secret
+// names stay out of the file, and must be given again when it is loaded.
+func (s *Scenario) Standalone(secret ...string) (*Scenario, error) {
 	written := *s
-	written.files.overrides = nil
+	written.files.overrides = maps.Clone(s.files.overrides)
+	maps.DeleteFunc(written.files.overrides, func(name, _ string) bool { return !slices.Contains(secret, name) })
 	return written.Edit(func(files *Files) {
 		vars := &yaml.Node{Kind: yaml.MappingNode}
 		for _, name := range slices.Sorted(maps.Keys(s.vars)) {
-			if name != WebhookCA {
+			if name != WebhookCA && !slices.Contains(secret, name) {
 				SetChild(vars, name, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s.vars[name]})
 			}
 		}
-		if RemoveChild(files.Scenario, "cases"); len(vars.Content) > 0 {
-			SetChild(files.Scenario, "vars", vars)
+		RemoveChild(files.Scenario, "cases")
+		if SetChild(files.Scenario, "vars", vars); len(vars.Content) == 0 {
+			RemoveChild(files.Scenario, "vars")
 		}
 		s.keepTaken(Child(files.Scenario, "steps"))
 	})
@@ -166,10 +181,8 @@ func (s *Scenario) Standalone() (*Scenario, error) {
 
 func (s *Scenario) keepTaken(steps *yaml.Node) {
 	steps.Content = slices.DeleteFunc(steps.Content, func(step *yaml.Node) bool {
-		for pair := range slices.Chunk(Child(step, "when").Content, 2) {
-			if s.vars[pair[0].Value] != s.vars.Expand(pair[1].Value) {
-				return true
-			}
+		if !whenHolds(Child(step, "when"), s.vars) {
+			return true
 		}
 		RemoveChild(step, "when")
 		s.keepTaken(Child(Child(step, "repeat"), "steps"))

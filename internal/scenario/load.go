@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"github.com/relapse-project/relapse/fixtures/webhook"
+	"github.com/relapse-project/relapse/internal/limit"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -35,9 +36,10 @@ func FileIn(dir string) string {
 // The limits on a whole scenario. Each case, and each step that applies a file, makes a copy with its variables expanded.
 const (
 	maxCases         = 100
-	maxExpandedBytes = 64 << 20
+	maxExpandedBytes = limit.ExpandedBytes
 	// valueBytes is what a value counts for, besides its text.
-	valueBytes = 32
+	valueBytes = limit.ValueBytes
+	overBudget = "with variables expanded for each case, the scenario is over the limit of %d MiB; simplify it"
 )
 
 // Manifest is one object of an applied file.
@@ -93,13 +95,15 @@ type source struct {
 	trees map[string]map[string][]byte
 	// texts has the parsed files as they were written.
 	texts map[string][]byte
+	// modes says who may read each file.
+	modes map[string]fs.FileMode
 	// overrides are the variables from the command line.
 	overrides Vars
 }
 
 func newSource(dir, file string, overrides Vars) source {
 	return source{
-		dir: dir, file: file, overrides: overrides,
+		dir: dir, file: file, overrides: overrides, modes: map[string]fs.FileMode{},
 		parsed: map[string][]*yaml.Node{}, texts: map[string][]byte{}, trees: map[string]map[string][]byte{},
 	}
 }
@@ -116,6 +120,7 @@ func (src source) load(files fs.FS) ([]*Scenario, error) {
 		return nil, errors.Join(*l.list...)
 	}
 	hash := src.hash()
+	src.noteModes(files)
 	for _, variant := range variants {
 		variant.variants, variant.Source, variant.Hash, variant.files = variants, l.problems.file, hash, src
 	}
@@ -189,7 +194,7 @@ func (l *loader) load(file string) []*Scenario {
 	case len(Child(documents[0], "cases").Content) > maxCases:
 		l.addf(Child(documents[0], "cases").Line, "there are more than the limit of %d cases; split the scenario", maxCases)
 	}
-	if l.any() {
+	if l.any() || !l.affordsAll(documents[0]) {
 		return nil
 	}
 	root := documents[0]
@@ -218,7 +223,7 @@ func (l *loader) afford(p problems, node *yaml.Node, vars Vars) bool {
 		return false
 	}
 	if l.expanded += vars.expandedSize(node); l.expanded > maxExpandedBytes {
-		p.addf(node.Line, "with variables expanded for each case, the scenario is over the limit of %d MiB; simplify it", maxExpandedBytes>>20)
+		p.addf(node.Line, overBudget, maxExpandedBytes>>20)
 	}
 	return l.expanded <= maxExpandedBytes
 }

@@ -8,6 +8,8 @@ import (
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/limit"
 )
 
 // loadWith loads a scenario whose line 6 is step, line 8 the bug's one line, and line 11 on is more.
@@ -139,7 +141,7 @@ func TestKubectlGetsTheFilesThatItMentions(t *testing.T) {
 	})
 	assert.Check(t, s.Hash != load("changed").Hash, "a saved verdict must not outlive a file that kubectl reads")
 
-	_, err = loadWith("kubectl: [create, --from-file=big]", anyLine, "", "big", strings.Repeat("x", maxTreeBytes+1))
+	_, err = loadWith("kubectl: [create, --from-file=big]", anyLine, "", "big", strings.Repeat("x", limit.TreeBytes+1))
 	assert.ErrorContains(t, err, "over the limit of 64 MiB")
 }
 

@@ -5,12 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-)
 
-// The limits on the files that steps hand on as they are.
-const (
-	maxTreeBytes = 64 << 20
-	maxTreeFiles = 5000
+	"github.com/relapse-project/relapse/internal/limit"
 )
 
 // tree returns a file of the scenario's folder, or all under one of its folders, by their names in it.
@@ -35,8 +31,18 @@ func (l *loader) tree(name string) (map[string][]byte, error) {
 
 // ReadTree reads a file, or all under a folder but the one named except.
 func ReadTree(files fs.FS, name, except string) (map[string][]byte, error) {
-	tree, room := map[string][]byte{}, int64(maxTreeBytes)
-	err := fs.WalkDir(files, name, func(file string, entry fs.DirEntry, err error) error {
+	names, err := listTree(files, name, except)
+	tree := map[string][]byte{}
+	for i := 0; i < len(names) && err == nil; i++ {
+		tree[names[i]], err = fs.ReadFile(files, names[i])
+	}
+	return tree, err
+}
+
+// listTree lists what ReadTree reads, or refuses it all if it is over the limits.
+func listTree(files fs.FS, name, except string) (names []string, err error) {
+	room := int64(limit.TreeBytes)
+	err = fs.WalkDir(files, name, func(file string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
@@ -49,13 +55,16 @@ func ReadTree(files fs.FS, name, except string) (map[string][]byte, error) {
 		if err != nil || !info.Mode().IsRegular() {
 			return err
 		}
-		if room -= info.Size(); room < 0 || len(tree) == maxTreeFiles {
-			return fmt.Errorf("it is over the limit of %d MiB or %d files; name a smaller folder", maxTreeBytes>>20, maxTreeFiles)
+		if room -= info.Size(); room < 0 || len(names) == limit.TreeFiles {
+			return fmt.Errorf("it is over the limit of %d MiB or %d files; name a smaller folder", limit.TreeBytes>>20, limit.TreeFiles)
 		}
-		tree[file], err = fs.ReadFile(files, file)
-		return err
+		names = append(names, file)
+		return nil
 	})
-	return tree, err
+	if err != nil {
+		return nil, err
+	}
+	return names, nil
 }
 
 func (l *loader) noSuchFile(file string) error {

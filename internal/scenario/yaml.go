@@ -17,14 +17,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-)
 
-// The limits on one file. Values and their text are counted with aliases expanded.
-const (
-	maxFileBytes = 16 << 20
-	maxDepth     = 100
-	maxValues    = 1_000_000
-	maxTextBytes = 32 << 20
+	"github.com/relapse-project/relapse/internal/limit"
 )
 
 // readText reads a file as UTF-8 with LF line ends, however an editor saved it.
@@ -33,6 +27,8 @@ func readText(files fs.FS, name string) ([]byte, error) {
 		return nil, err
 	} else if !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a plain file")
+	} else if info.Size() > limit.FileBytes {
+		return nil, errors.New(limit.TooLarge)
 	}
 	file, err := files.Open(name)
 	if err != nil {
@@ -43,15 +39,20 @@ func readText(files fs.FS, name string) ([]byte, error) {
 }
 
 func readAll(from io.Reader) ([]byte, error) {
-	content, err := io.ReadAll(io.LimitReader(from, maxFileBytes+1))
+	content, err := io.ReadAll(io.LimitReader(from, limit.FileBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(content) > maxFileBytes {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB; split it", maxFileBytes>>20)
+	if len(content) > limit.FileBytes {
+		return nil, errors.New(limit.TooLarge)
 	}
-	content, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content)
-	return withLF(string(content)), err
+	if len(content) > 0 && content[0] >= utf8.RuneSelf { // it may be a byte order mark
+		content, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content)
+	}
+	if bytes.IndexByte(content, '\r') >= 0 {
+		content = withLF(string(content))
+	}
+	return content, err
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
@@ -60,11 +61,10 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 func withLF(text string) []byte { return []byte(lineEnds.Replace(text)) }
 
 var (
-	syntaxError      = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	unknownAnchor    = regexp.MustCompile(`unknown anchor '(.*)'`)
-	controlCharacter = regexp.MustCompile(`[\x01-\x08\x0b-\x1f\x7f]`)
-	helmAction       = regexp.MustCompile(`^[^"'#]*\{\{-? *(\.(Values|Release|Chart)|(include|if|range|with|template|toYaml) )`)
-	jsonEscape       = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
+	syntaxError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)'`)
+	helmAction    = regexp.MustCompile(`^[^"'#]*\{\{-? *(\.(Values|Release|Chart)|(include|if|range|with|template|toYaml) )`)
+	jsonEscape    = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
 )
 
 const helmAdvice = "this is a Helm template, not a manifest; name the folder that has its Chart.yaml, in a `helm` step or to the command"
@@ -80,38 +80,72 @@ func asYAMLEscape(escape []byte) []byte {
 
 // parseDocuments returns the documents that are not empty, with aliases and merge keys resolved.
 func parseDocuments(text []byte, p problems) []*yaml.Node {
-	lines := bytes.Split(text, []byte("\n"))
-	if bad := slices.IndexFunc(lines, func(line []byte) bool { return !utf8.Valid(line) || bytes.Contains(line, []byte{0}) }); bad >= 0 {
-		p.addf(bad+1, "this is neither UTF-8 nor UTF-16 with a byte order mark; save the file as UTF-8")
+	if _, over := limit.Written(text); over != nil {
+		p.addf(over.Line, "%s", over.Message)
 		return nil
 	}
-	if bad := slices.IndexFunc(lines, controlCharacter.Match); bad >= 0 {
-		p.addf(bad+1, "this line has a control character, as text from a terminal may; remove it")
+	if !checkCharacters(text, p) {
 		return nil
 	}
-	if bad := slices.IndexFunc(lines, func(line []byte) bool { return bytes.HasPrefix(line, []byte("\u00a0")) }); bad >= 0 {
-		p.addf(bad+1, "this line is indented with no-break spaces, as text from a web page may be; replace them with plain ones")
-		return nil
-	}
-	if json.Valid(text) {
+	written := text
+	if bytes.IndexByte(text, '\\') >= 0 && json.Valid(text) {
 		text = jsonEscape.ReplaceAllFunc(text, asYAMLEscape)
 	}
+	// All are measured before any is expanded.
 	var documents []*yaml.Node
-	r := resolver{problems: p}
+	var meter limit.Meter
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return documents
+			break
 		} else if err != nil {
-			reportSyntax(err, lines, p)
+			reportSyntax(err, bytes.SplitN(written, []byte("\n"), limit.Values), p)
 			return nil
 		}
-		if root := r.resolve(document.Content[0], 0); r.exhausted {
+		if over := meter.Add(document.Content[0]); over != nil {
+			p.addf(over.Line, "%s", over.Message)
 			return nil
-		} else if root.Tag != "!!null" {
+		}
+		if root := document.Content[0]; root.Tag != "!!null" {
 			documents = append(documents, root)
 		}
 	}
+	for i, root := range documents {
+		documents[i] = resolver{p}.resolve(root)
+	}
+	return documents
+}
+
+func isControl(r rune) bool { return r < ' ' && r != '\t' && r != '\n' || r == '\x7f' }
+
+// checkCharacters reports the first line that has what YAML cannot hold.
+func checkCharacters(text []byte, p problems) bool {
+	for _, check := range []struct {
+		fails   func(line []byte) bool
+		message string
+	}{
+		{
+			func(line []byte) bool { return !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 },
+			"this is neither UTF-8 nor UTF-16 with a byte order mark; save the file as UTF-8",
+		},
+		{
+			func(line []byte) bool { return bytes.ContainsFunc(line, isControl) },
+			"this line has a control character, as text from a terminal may; remove it",
+		},
+		{
+			func(line []byte) bool { return bytes.HasPrefix(line, []byte("\u00a0")) },
+			"this line is indented with no-break spaces, as text from a web page may be; replace them with plain ones",
+		},
+	} {
+		number := 0
+		for line := range bytes.Lines(text) {
+			if number++; check.fails(line) {
+				p.addf(number, "%s", check.message)
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func reportSyntax(err error, lines [][]byte, p problems) {
@@ -126,7 +160,7 @@ func reportSyntax(err error, lines [][]byte, p problems) {
 		p.addf(at+1, "no &%s comes before this; add that anchor, or quote a value that starts with *", anchor[1])
 		return
 	} else if strings.Contains(match[2], "exceeded max depth") {
-		p.addf(line, "the file is over the limit of %d levels; simplify it", maxDepth)
+		p.addf(line, "the file is over the limit of %d levels; simplify it", limit.Depth)
 		return
 	}
 	if at := slices.IndexFunc(lines, helmAction.Match); at >= 0 {
@@ -151,28 +185,16 @@ func reportSyntax(err error, lines [][]byte, p problems) {
 	p.addf(line, "%s; check the indentation from here on, and quote a value that has any of : # { } [ ] , * >", match[2])
 }
 
-type resolver struct {
-	problems
-	values, text int
-	exhausted    bool
-}
+type resolver struct{ problems }
 
-func (r *resolver) resolve(node *yaml.Node, depth int) *yaml.Node {
-	r.values, r.text = r.values+1, r.text+len(node.Value)
-	if !r.exhausted && (r.values > maxValues || r.text > maxTextBytes || depth > maxDepth) {
-		r.exhausted = true
-		r.addf(node.Line, "the file is over the limit of %d values, %d MiB or %d levels, with aliases expanded; simplify it",
-			maxValues, maxTextBytes>>20, maxDepth)
-	}
-	if r.exhausted {
-		return &yaml.Node{}
-	}
+// resolve copies a node that has been measured, with its aliases expanded.
+func (r resolver) resolve(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
-		return r.resolve(node.Alias, depth+1)
+		return r.resolve(node.Alias)
 	}
 	resolved := &yaml.Node{Kind: node.Kind, Style: node.Style, Tag: node.Tag, Value: node.Value, Line: node.Line}
 	for _, child := range node.Content {
-		resolved.Content = append(resolved.Content, r.resolve(child, depth+1))
+		resolved.Content = append(resolved.Content, r.resolve(child))
 	}
 	if node.Kind == yaml.MappingNode {
 		r.mergeKeys(resolved)
@@ -181,7 +203,7 @@ func (r *resolver) resolve(node *yaml.Node, depth int) *yaml.Node {
 }
 
 // mergeKeys applies `<<`, and reports a repeated key, of which YAML would silently keep one.
-func (r *resolver) mergeKeys(mapping *yaml.Node) {
+func (r resolver) mergeKeys(mapping *yaml.Node) {
 	var own, merged []*yaml.Node
 	seen := map[string]int{}
 	for pair := range slices.Chunk(mapping.Content, 2) {

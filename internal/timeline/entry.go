@@ -220,6 +220,8 @@ type End struct {
 	UnmetStep int `json:"unmetStep,omitempty"`
 	// Masked is set in a saved timeline that secrets were taken out of.
 	Masked bool `json:"masked,omitempty"`
+	// Renamed is set with Masked if that changed a name or a key, and so what any line is about.
+	Renamed bool `json:"renamed,omitempty"`
 	// Unaffected has a Checksum of each pattern that matches just the same texts with the secrets taken out.
 	Unaffected []string `json:"unaffected,omitempty"`
 }

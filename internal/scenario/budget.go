@@ -1,0 +1,90 @@
+package scenario
+
+import (
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/relapse-project/relapse/internal/limit"
+)
+
+// budget adds up what the cases would expand, so that a scenario over the limit is refused before any of that is done.
+// It counts only what is sure to be expanded. The loader's own count covers the rest.
+type budget struct {
+	loader
+	// sizes has what each file counts for before its variables are filled in.
+	sizes map[string]int
+}
+
+// affordsAll reports a scenario whose cases together are over the limit.
+func (l *loader) affordsAll(root *yaml.Node) bool {
+	b := budget{loader: *l, sizes: map[string]int{}}
+	cases := Child(root, "cases").Content
+	if len(cases) == 0 {
+		cases = []*yaml.Node{{}}
+	}
+	for _, c := range cases {
+		vars := l.vars(root)
+		maps.Copy(vars, l.vars(c))
+		maps.Copy(vars, l.overrides)
+		if !b.afford(b.problems, root, vars) || !b.affordSteps(Child(root, "steps"), vars, Child(c, "control").Line != 0) {
+			return false
+		}
+	}
+	return true
+}
+
+func (b *budget) affordSteps(steps *yaml.Node, vars Vars, isControl bool) bool {
+	for _, step := range steps.Content {
+		if !whenHolds(Child(step, "when"), vars) || isControl && Child(step, "trigger").Line != 0 {
+			continue
+		}
+		name := Child(step, "apply").Value + Child(Child(step, "apply"), "file").Value
+		for _, file := range b.manifestFiles(path.Clean(vars.Expand(name)), name != "") {
+			if b.expanded += b.sizeOf(file); b.expanded > maxExpandedBytes {
+				b.in(file).addf(1, overBudget, maxExpandedBytes>>20)
+				return false
+			}
+		}
+		if !b.affordSteps(Child(Child(step, "repeat"), "steps"), vars, isControl) {
+			return false
+		}
+	}
+	return true
+}
+
+// whenHolds says whether the variables are what a step's `when` asks for.
+func whenHolds(when *yaml.Node, vars Vars) bool {
+	for pair := range slices.Chunk(when.Content, 2) {
+		if len(pair) == 2 && vars[pair[0].Value] != vars.Expand(pair[1].Value) {
+			return false
+		}
+	}
+	return true
+}
+
+func (b *budget) manifestFiles(name string, named bool) []string {
+	if !named {
+		return nil
+	}
+	if !b.isFolder(name) {
+		return []string{name}
+	}
+	files, _ := listTree(b.files, name, b.source.file) // loading the step reports it
+	return slices.DeleteFunc(files, func(file string) bool { return !IsManifestFile(file) })
+}
+
+func (b *budget) sizeOf(file string) int {
+	if _, known := b.sizes[file]; !known && fs.ValidPath(file) {
+		text, _ := readText(b.files, file) // loading the step reports each of these mistakes
+		if size, err := limit.Measure(text, false); err == nil {
+			b.sizes[file] = size.Values * valueBytes
+		} else {
+			b.sizes[file] = 0
+		}
+	}
+	return b.sizes[file]
+}
