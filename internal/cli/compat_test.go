@@ -62,21 +62,25 @@ func flagsOf(cmd *cobra.Command) []string {
 }
 
 // fieldsOf has a line for each JSON field with its type, and another if it is never left out.
-func fieldsOf(path string, t reflect.Type) (lines []string) {
+// It stops at a struct that is inside itself, as the searches of a report are.
+func fieldsOf(path string, t reflect.Type, outer ...reflect.Type) (lines []string) {
+	if slices.Contains(outer, t) {
+		return nil
+	}
 	switch t.Kind() {
 	case reflect.Pointer:
-		return fieldsOf(path, t.Elem())
+		return fieldsOf(path, t.Elem(), outer...)
 	case reflect.Slice:
-		return fieldsOf(path+"[]", t.Elem())
+		return fieldsOf(path+"[]", t.Elem(), outer...)
 	case reflect.Map:
-		return fieldsOf(path+".*", t.Elem())
+		return fieldsOf(path+".*", t.Elem(), outer...)
 	case reflect.Struct:
 		for _, field := range reflect.VisibleFields(t) {
 			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 			if name == "" {
 				continue
 			}
-			lines = append(lines, fieldsOf(path+"."+name, field.Type)...)
+			lines = append(lines, fieldsOf(path+"."+name, field.Type, append(outer, t)...)...)
 			if options == "" {
 				lines = append(lines, path+"."+name+" is always there")
 			}
