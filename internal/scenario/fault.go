@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -144,13 +145,23 @@ func trafficKind(verb string) faultKind {
 	return faultKind{target: target, forms: peers, mistake: trafficMistake, describe: describe}
 }
 
-var bitRate = regexp.MustCompile(`^[1-9]\d*[kmg]bit$`)
+var bitRate = regexp.MustCompile(`^([1-9]\d{0,8})([kmg])bit$`)
+
+// BitsPerSecond is the rate, or 0 if that is not valid.
+func (t Traffic) BitsPerSecond() int64 {
+	parts := bitRate.FindStringSubmatch(t.Rate)
+	if parts == nil {
+		return 0
+	}
+	number, _ := strconv.ParseInt(parts[1], 10, 64) // it has at most nine digits
+	return number * map[string]int64{"k": 1e3, "m": 1e6, "g": 1e9}[parts[2]]
+}
 
 func trafficMistake(f Fault) string {
 	switch t := f.Traffic(); {
 	case (f.Lose != nil) != (t.Percent != 0), t.Percent < 0, t.Percent > 100:
 		return "lose, and no other fault, takes a percent above 0 and up to 100"
-	case (f.Limit != nil) != (t.Rate != ""), f.Limit != nil && !bitRate.MatchString(t.Rate):
+	case (f.Limit != nil) != (t.Rate != ""), f.Limit != nil && t.BitsPerSecond() == 0:
 		return "limit, and no other fault, takes a rate such as 500kbit or 10mbit"
 	case (f.Delay != nil) != (t.Latency != 0), t.Jitter > t.Latency:
 		return "delay, and no other fault, takes a latency such as 300ms, and a jitter that is not above it"

@@ -25,6 +25,8 @@ type proxy struct {
 	transport http.RoundTripper
 	// allWrites reports each write that succeeds.
 	allWrites bool
+	// owners has the workload of each pod that has made a request.
+	owners sync.Map
 
 	mu     sync.Mutex
 	events *json.Encoder
@@ -85,7 +87,10 @@ func (p *proxy) hits(request protocol.APIRequest, want func(*rule) bool) (hit []
 var errReplyLost = errors.New("the reply was lost")
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	request := describe(r)
+	request, err := p.withOwner(r.Context(), describe(r))
+	if err != nil {
+		panic(http.ErrAbortHandler) // the API server is down, and no request may pass that a rule might be about
+	}
 	for _, hit := range p.hits(request, func(r *rule) bool { return r.Status != 0 || r.Latency > 0 }) {
 		p.emit(protocol.ProxyEvent{Request: &request, Rule: hit.ID})
 		if hit.Status != 0 {
@@ -188,6 +193,9 @@ var reasons = map[int]string{
 
 func writeStatus(w http.ResponseWriter, code int, message string) {
 	w.Header().Set("Content-Type", "application/json")
+	if code == http.StatusTooManyRequests {
+		w.Header().Set("Retry-After", "1") // as the API server does
+	}
 	w.WriteHeader(code)
 	fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "reason": %q, "message": %q}`, code, reasons[code], message)
 }

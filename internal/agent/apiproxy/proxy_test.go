@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -28,6 +29,12 @@ func TestRequestsAreReadAsARoleWould(t *testing.T) {
 		{"GET", "/api/v1/namespaces/a"}:                      "get namespaces  a",
 		{"DELETE", "/apis/batch/v1/namespaces/a/jobs"}:       "deletecollection jobs a ",
 		{"GET", "/apis/apps/v1"}:                             "   ",
+		{"GET", "/api/v1/pods?watch=True"}:                   "watch pods  ",
+		{"GET", "/api/v1/pods?watch=1"}:                      "watch pods  ",
+		{"GET", "/api/v1/pods?watch=False"}:                  "list pods  ",
+		{"GET", "/api/v1/pods?watch=0"}:                      "list pods  ",
+		{"GET", "/api/v1/nodes/a?watch=1"}:                   "get nodes  a",
+		{"GET", "/api/v1/watch/namespaces/a/pods/web"}:       "watch pods a web",
 		{"GET", "/livez"}:                                    "   ",
 	} {
 		d := describe(httptest.NewRequestWithContext(t.Context(), request[0], request[1], nil))
@@ -58,6 +65,12 @@ func newRig(t *testing.T, rule protocol.APIRule) *rig {
 	t.Helper()
 	r := &rig{events: make(eventWriter, 10)}
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if pod, asked := strings.CutPrefix(request.URL.Path, "/api/v1/namespaces/a/pods/"); asked {
+			deployment := strings.TrimRight(pod, "-12")
+			fmt.Fprintf(w, `{"metadata": {"labels": {"pod-template-hash": "x"},
+				"ownerReferences": [{"kind": "ReplicaSet", "name": "%s-x", "controller": true}]}}`, deployment)
+			return
+		}
 		r.reached.Add(1)
 		fmt.Fprintln(w, "user", request.Header.Get(remoteUser))
 	}))
@@ -66,7 +79,7 @@ func newRig(t *testing.T, rule protocol.APIRule) *rig {
 	r.proxy = &proxy{upstream: address, transport: upstream.Client().Transport, events: json.NewEncoder(eventWriter(r.events))}
 	front := httptest.NewServer(r.proxy)
 	t.Cleanup(front.Close)
-	r.url, rule.ID, rule.Client, rule.Namespace = front.URL, 1, "pod/operator-*", "a"
+	r.url, rule.ID, rule.Owner, rule.Namespace = front.URL, 1, "deployment/operator", "a"
 	r.obey(protocol.ProxyCommand{Add: &rule})
 	return r
 }
@@ -87,13 +100,30 @@ func (r *rig) ask(t *testing.T, pod, method, path string) (int, io.Reader) {
 func TestARuleHitsOnlyItsClientAndItsTurn(t *testing.T) {
 	r := newRig(t, protocol.APIRule{Verb: "create", Resource: "pods", After: 1, Times: 2, Status: 409})
 	var got []int
-	for _, pod := range []string{"operator-1", "other", "operator-1", "operator-2", "operator-1"} {
+	for _, pod := range []string{"operator-1", "operator-ui-1", "operator-1", "operator-2", "operator-1"} {
 		status, _ := r.ask(t, pod, http.MethodPost, "pods")
 		got = append(got, status)
 	}
 	assert.DeepEqual(t, got, []int{200, 200, 409, 409, 200})
 	assert.Equal(t, r.reached.Load(), int32(3))
 	assert.Equal(t, len(r.events), 2)
+}
+
+func TestOnlyTooManyRequestsSaysWhenToRetry(t *testing.T) {
+	for code, want := range map[int]string{429: "1", 500: ""} {
+		answer := httptest.NewRecorder()
+		writeStatus(answer, code, "")
+		assert.Check(t, cmp.Equal(answer.Header().Get("Retry-After"), want))
+	}
+}
+
+func TestARuleForOneNodeSparesTheKubeletOfAnother(t *testing.T) {
+	request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/api/v1/pods", nil)
+	request.Header.Set("User-Agent", "kubelet/v1.34.3")
+	for from, want := range map[string]bool{"127.0.0.2:4000": true, "127.0.0.20:4000": false} {
+		request.RemoteAddr = from
+		assert.Check(t, cmp.Equal(matches(protocol.APIRule{Client: "kubelet", Address: "127.0.0.2"}, describe(request)), want))
+	}
 }
 
 func TestAClientCannotNameItsOwnUser(t *testing.T) {

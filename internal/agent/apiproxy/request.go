@@ -3,6 +3,7 @@ package apiproxy
 import (
 	"encoding/base64"
 	"encoding/json"
+	"net"
 	"net/http"
 	"path"
 	"slices"
@@ -19,6 +20,7 @@ var components = map[string]string{
 func describe(r *http.Request) protocol.APIRequest {
 	var d protocol.APIRequest
 	d.Client, d.ClientNamespace = clientOf(r)
+	d.Address, _, _ = net.SplitHostPort(r.RemoteAddr)
 	parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
 	switch {
 	case parts[0] == "api" && len(parts) > 2:
@@ -28,6 +30,10 @@ func describe(r *http.Request) protocol.APIRequest {
 	default:
 		return d
 	}
+	watchPath := parts[0] == "watch" && len(parts) > 1 // as old clients write it
+	if watchPath {
+		parts = parts[1:]
+	}
 	if parts[0] == "namespaces" && len(parts) > 2 && parts[2] != "status" && parts[2] != "finalize" {
 		d.Namespace, parts = parts[1], parts[2:]
 	}
@@ -36,8 +42,9 @@ func describe(r *http.Request) protocol.APIRequest {
 	d.Verb = map[string]string{
 		http.MethodGet: "get", http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete",
 	}[r.Method]
-	switch watch := r.URL.Query().Get("watch"); {
-	case d.Verb == "get" && (watch == "true" || watch == "1"):
+	// The API server takes any value for true, but these two.
+	switch watch := r.URL.Query()["watch"]; {
+	case watchPath, d.Verb == "get" && d.Name == "" && len(watch) > 0 && watch[0] != "0" && !strings.EqualFold(watch[0], "false"):
 		d.Verb = "watch"
 	case d.Verb == "get" && d.Name == "":
 		d.Verb = "list"
@@ -77,6 +84,8 @@ func matches(rule protocol.APIRule, r protocol.APIRequest) bool {
 	}
 	switch {
 	case r.Resource == "", !like(rule.Client, r.Client), rule.Namespace != r.ClientNamespace:
+		return false
+	case rule.Owner != "" && rule.Owner != r.Owner, rule.Address != "" && rule.Address != r.Address:
 		return false
 	case rule.Stale && r.Verb != "watch", (rule.LoseReply || rule.Crash) && !isWrite(r.Verb):
 		return false

@@ -9,6 +9,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -24,8 +26,11 @@ import (
 //
 //	start ID JSON   start a fault in the background, and return once it is in effect
 //	stop ID         end it, and return once it is undone
+//	look ID         print its protocol.Report
 //	kill ID...      kill the processes of containers
 //	pid ID          print a process of a pod or a container
+//	address UID     print a pod's address, as soon as it has one
+//	knock ADDRESS   send a packet that tries a traffic fault
 func Run(ctx context.Context, args []string) error {
 	switch verb, args := args[0], args[1:]; {
 	case verb == "start" && len(args) == 2:
@@ -34,6 +39,12 @@ func Run(ctx context.Context, args []string) error {
 		return serve(ctx, args[0], args[1])
 	case verb == "stop" && len(args) == 1:
 		return stop(ctx, args[0])
+	case verb == "look" && len(args) == 1:
+		return look(ctx, args[0])
+	case verb == "address" && len(args) == 1:
+		return printAddress(ctx, args[0])
+	case verb == "knock" && len(args) == 1:
+		return knock(ctx, args[0])
 	case verb == "kill":
 		return kill(ctx, args)
 	case verb == "burn" && len(args) == 2:
@@ -75,6 +86,37 @@ func start(ctx context.Context, args []string) error {
 type fault struct {
 	undo      func() error
 	serveOpen func()
+	// look is nil if there is no more to say than that its process lives.
+	look func() protocol.Report
+}
+
+// socketName is abstract, and so is gone with the process.
+func socketName(id string) string { return "@relapse-fault-" + id }
+
+func (f fault) answerLooks(looks net.Listener) {
+	for {
+		conn, err := looks.Accept()
+		if err != nil {
+			return
+		}
+		var report protocol.Report
+		if f.look != nil {
+			report = f.look()
+		}
+		_, _ = json.NewEncoder(conn).Encode(report), conn.Close() // the reader reports it
+	}
+}
+
+func look(ctx context.Context, id string) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", socketName(id))
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return json.NewEncoder(os.Stdout).Encode(protocol.Report{Lapsed: "the process that kept it up has ended"})
+	} else if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = io.Copy(os.Stdout, conn)
+	return err
 }
 
 func serve(ctx context.Context, id, text string) error {
@@ -85,6 +127,10 @@ func serve(ctx context.Context, id, text string) error {
 	signal.Ignore(syscall.SIGPIPE) // nobody reads its output for long
 	stopped, release := signal.NotifyContext(ctx, syscall.SIGTERM)
 	defer release()
+	looks, err := new(net.ListenConfig).Listen(ctx, "unix", socketName(id))
+	if err != nil {
+		return err
+	}
 	if err := os.WriteFile(pidFile(id), fmt.Append(nil, os.Getpid()), 0o600); err != nil {
 		return err
 	}
@@ -92,9 +138,10 @@ func serve(ctx context.Context, id, text string) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(pidFile(id)))
 	}
+	go f.answerLooks(looks)
 	fmt.Println(inEffect)
 	<-stopped.Done()
-	if err := f.undo(); err != nil {
+	if err := errors.Join(looks.Close(), f.undo()); err != nil {
 		return errors.Join(err, os.WriteFile(pidFile(id), []byte(err.Error()), 0o600))
 	}
 	if err = os.Remove(pidFile(id)); f.serveOpen != nil {
@@ -105,8 +152,10 @@ func serve(ctx context.Context, id, text string) error {
 
 func begin(ctx context.Context, id string, spec protocol.Chaos) (fault, error) {
 	switch {
-	case spec.Delay != nil:
-		return delayPackets(ctx, *spec.Delay)
+	case spec.Hold != nil:
+		return holdPackets(ctx, *spec.Hold)
+	case spec.Fill != nil:
+		return fillFolder(ctx, *spec.Fill)
 	case spec.DNS != nil:
 		return spoilNames(ctx, id, *spec.DNS)
 	case spec.Stress != nil:

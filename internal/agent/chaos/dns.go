@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -14,6 +15,8 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +27,9 @@ import (
 
 // dnsRules has a file for each DNS fault of the node. The relay of the latest gets every query, and so reads them all.
 const dnsRules = "/run/relapse-dns"
+
+// dnsHits has a file of the same name, with a byte for each query that the fault has met.
+const dnsHits = "/run/relapse-dns-hits"
 
 const dnsTimeout = 5 * time.Second
 
@@ -48,18 +54,37 @@ func spoilNames(ctx context.Context, id string, spec protocol.DNS) (fault, error
 				return fmt.Errorf("iptables: %w: %s", err, output)
 			}
 		}
-		// A client that keeps its socket would keep its old way. This fails if there is none.
-		_ = exec.CommandContext(ctx, "conntrack", "-D", "-p", "udp", "--orig-dst", protocol.DNSServiceIP).Run()
+		if action != "-C" {
+			// A client that keeps its socket would keep its old way. This fails if there is none.
+			_ = exec.CommandContext(ctx, "conntrack", "-D", "-p", "udp", "--orig-dst", protocol.DNSServiceIP).Run()
+		}
 		return nil
 	}
 	rule, _ := json.Marshal(spec) // plain data
 	file := filepath.Join(dnsRules, id)
 	undo := func() error { return errors.Join(os.Remove(file), redirect("-D")) }
-	if err := errors.Join(os.MkdirAll(dnsRules, 0o700), os.WriteFile(file, rule, 0o600), redirect("-I")); err != nil {
+	made := errors.Join(os.MkdirAll(dnsRules, 0o700), os.MkdirAll(dnsHits, 0o700))
+	if err := errors.Join(made, os.WriteFile(file, rule, 0o600), redirect("-I")); err != nil {
 		_ = undo() // as far as it got
 		return fault{}, err
 	}
-	return fault{undo: undo}, nil
+	return fault{undo: undo, look: func() (report protocol.Report) {
+		if hits, err := os.Stat(filepath.Join(dnsHits, id)); err == nil {
+			report.Met = int(hits.Size())
+		}
+		if redirect("-C") != nil {
+			report.Lapsed = "its iptables rules are gone"
+		}
+		return report
+	}}, nil
+}
+
+func noteHit(id string) {
+	// A hit that cannot be noted does not count.
+	if hits, err := os.OpenFile(filepath.Join(dnsHits, id), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600); err == nil {
+		_, _ = hits.WriteString(".")
+		hits.Close()
+	}
 }
 
 func serveDNSPackets(ctx context.Context, packets net.PacketConn) {
@@ -113,12 +138,15 @@ func readFrame(from io.Reader) []byte {
 // resolve returns the answer to a query, or nil for none.
 func resolve(ctx context.Context, network string, query []byte) []byte {
 	files, _ := filepath.Glob(dnsRules + "/*") // the pattern is valid
+	// The latest fault comes first. Its ID is the highest number.
+	slices.SortFunc(files, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(b, a)) })
 	for _, file := range files {
 		var rule protocol.DNS
 		if json.Unmarshal([]byte(readText("%s", file)), &rule) != nil {
 			continue // it has just been undone
 		}
 		if answer, matched := spoil(rule, query); matched {
+			noteHit(filepath.Base(file))
 			return answer
 		}
 	}
@@ -141,15 +169,27 @@ func resolve(ctx context.Context, network string, query []byte) []byte {
 	return answer[:n]
 }
 
-// spoil returns a rule's answer, if the query's name matches it with or without a search domain.
+// searchDomains are those that a pod is given.
+var searchDomains = []*regexp.Regexp{
+	regexp.MustCompile(`\.$`), regexp.MustCompile(`\.cluster\.local\.$`),
+	regexp.MustCompile(`\.svc\.cluster\.local\.$`), regexp.MustCompile(`\.[^.]+\.svc\.cluster\.local\.$`),
+}
+
+// means says whether a pattern matches a name, with or without its search domain.
+func means(pattern, name string) bool {
+	return slices.ContainsFunc(searchDomains, func(domain *regexp.Regexp) bool {
+		matched, _ := path.Match(strings.TrimSuffix(pattern, "."), domain.ReplaceAllString(name, "")) // relapse has checked it
+		return matched
+	})
+}
+
+// spoil returns a rule's answer, if the query's name matches it.
 func spoil(rule protocol.DNS, query []byte) (answer []byte, matched bool) {
 	var message dnsmessage.Message
 	if message.Unpack(query) != nil || len(message.Questions) == 0 {
 		return nil, false
 	}
-	name, pattern := strings.ToLower(message.Questions[0].Name.String()), strings.ToLower(strings.TrimSuffix(rule.Name, "."))
-	whole, _ := path.Match(pattern, name)
-	if qualified, _ := path.Match(pattern+".*", name); !whole && !qualified {
+	if !means(strings.ToLower(rule.Name), strings.ToLower(message.Questions[0].Name.String())) {
 		return nil, false
 	}
 	message.Response, message.RecursionAvailable, message.Additionals = true, true, nil

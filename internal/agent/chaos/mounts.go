@@ -17,12 +17,22 @@ import (
 
 // user is a place where a running container has a part of a node's folder. A mount made on the node does not reach it.
 type user struct {
-	pid       int
-	namespace *os.File
+	pid           int
+	namespace     *os.File
+	namespaceName string
 	// source is the path on the node, and target the one in the container.
 	source, target string
 	readOnly       bool
+	// inner are the mounts right under the target, such as other volumes, which a cover must not hide.
+	inner []string
 }
+
+func mountNamespace(pid int) string {
+	link, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/mnt", pid)) // it may have ended
+	return link
+}
+
+func (u user) lives() bool { return mountNamespace(u.pid) == u.namespaceName }
 
 func mountsOf(pid int) ([]*mountinfo.Info, error) {
 	return mountinfo.GetMountsFromReader(strings.NewReader(readText("/proc/%d/mountinfo", pid)), nil)
@@ -47,17 +57,16 @@ func usersOf(folder string) (users []user, err error) {
 	}
 	name, _ := under(home.Mountpoint, folder)
 	onDevice := filepath.Join(home.Root, name)
-	ownNamespace, _ := os.Readlink("/proc/self/ns/mnt")
-	seen := []string{ownNamespace}
+	seen := []string{mountNamespace(os.Getpid())}
 	for _, pid := range processesOf("kubepods") {
-		link, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/mnt", pid))
-		if err != nil || slices.Contains(seen, link) {
+		link := mountNamespace(pid)
+		if link == "" || slices.Contains(seen, link) {
 			continue
 		}
 		seen = append(seen, link)
 		mounts, _ := mountsOf(pid) // it may have ended
 		for _, mount := range mounts {
-			u := user{pid: pid, source: folder, target: mount.Mountpoint, readOnly: strings.HasPrefix(mount.Options, "ro")}
+			u := user{pid: pid, namespaceName: link, source: folder, target: mount.Mountpoint, readOnly: strings.HasPrefix(mount.Options, "ro")}
 			if part, inside := under(onDevice, mount.Root); inside {
 				u.source = filepath.Join(folder, part)
 			} else if part, inside := under(mount.Root, onDevice); inside {
@@ -67,6 +76,11 @@ func usersOf(folder string) (users []user, err error) {
 			}
 			if mount.Major != home.Major || mount.Minor != home.Minor {
 				continue
+			}
+			for _, other := range mounts {
+				if part, inside := under(u.target, other.Mountpoint); inside && part != "." && other.Parent == mount.ID {
+					u.inner = append(u.inner, other.Mountpoint)
+				}
 			}
 			if u.namespace, err = os.Open(fmt.Sprintf("/proc/%d/ns/mnt", pid)); err == nil {
 				users = append(users, u)
@@ -95,7 +109,21 @@ func (u user) cover() error {
 	if err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH, &attributes); err != nil {
 		return fmt.Errorf("reaching a running pod's %s, which takes Linux 5.12: %w", u.target, err)
 	}
-	return u.inside(func() error { return unix.MoveMount(tree, "", unix.AT_FDCWD, u.target, unix.MOVE_MOUNT_F_EMPTY_PATH) })
+	return u.inside(func() (err error) {
+		trees := []int{tree}
+		for _, inner := range u.inner {
+			clone, err := unix.OpenTree(unix.AT_FDCWD, inner, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+			if err != nil {
+				return err
+			}
+			defer unix.Close(clone)
+			trees = append(trees, clone)
+		}
+		for i, target := range append([]string{u.target}, u.inner...) {
+			err = errors.Join(err, unix.MoveMount(trees[i], "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH))
+		}
+		return err
+	})
 }
 
 func (u user) uncover() error {

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -72,7 +73,7 @@ func kill(ctx context.Context, containers []string) error {
 func stress(ctx context.Context, spec protocol.Stress) (fault, error) {
 	pids := processesOf(spec.Container)
 	if len(pids) == 0 {
-		return fault{}, errors.New("the container is not running")
+		return fault{}, errors.New(protocol.ContainerGone)
 	}
 	runtime.LockOSThread() // the worker is killed when the thread that started it ends
 	worker := exec.CommandContext(ctx, protocol.AgentPath, "chaos", "burn", fmt.Sprint(spec.CPUs), fmt.Sprint(spec.Bytes))
@@ -85,14 +86,38 @@ func stress(ctx context.Context, spec protocol.Stress) (fault, error) {
 	if err := errors.Join(joinCgroups(worker.Process.Pid, pids[0], spec.Container), begin.Close()); err != nil {
 		return fault{}, err
 	}
-	if _, err := bufio.NewReader(output).ReadString('\n'); err != nil {
-		// To be killed for want of memory is the stress taking effect.
-		if _ = worker.Wait(); worker.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
+	_, failed := bufio.NewReader(output).ReadString('\n')
+	var undone atomic.Bool
+	ended := make(chan struct{})
+	killed := func() bool { return worker.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL }
+	go func() {
+		defer close(ended)
+		// For want of memory, cgroup v2 kills the whole container, and v1 only its largest process. That would
+		// be the worker, and the container would have come through a stress that was no longer there.
+		if _ = worker.Wait(); killed() && spec.Bytes > 0 && !undone.Load() {
+			time.Sleep(200 * time.Millisecond) // for the runtime to learn why
+			_ = kill(ctx, []string{spec.Container})
+		}
+	}()
+	if failed != nil {
+		if <-ended; !killed() {
 			return fault{}, fmt.Errorf("the stress ended with %s", worker.ProcessState)
 		}
 	}
-	return fault{undo: func() error {
-		_, _ = worker.Process.Kill(), worker.Wait() // it may have ended with its container
+	look := func() protocol.Report {
+		select {
+		case <-ended:
+			if slices.Contains(processesOf(spec.Container), pids[0]) {
+				return protocol.Report{Lapsed: "the stress ended with " + worker.ProcessState.String()}
+			}
+		default:
+		}
+		return protocol.Report{Met: 1}
+	}
+	return fault{look: look, undo: func() error {
+		undone.Store(true)
+		_ = worker.Process.Kill() // it may have ended with its container
+		<-ended
 		return nil
 	}}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -43,7 +44,10 @@ func readText(path string) string {
 // findProcess returns the oldest process that runs the named program, or 0.
 func findProcess(program string) int { return processes()[program] }
 
-// processes has the oldest process of each program, by the program's name.
+// ordinaryPod matches the cgroup of a pod that is not static, by the dashes in its UID.
+var ordinaryPod = regexp.MustCompile(`pod[0-9a-f]{8}[-_]`)
+
+// processes has the oldest process of each program, by the program's name. A scenario's own etcd is not the node's.
 func processes() map[string]int {
 	entries, _ := os.ReadDir("/proc")
 	oldest := map[string]int{}
@@ -53,7 +57,12 @@ func processes() map[string]int {
 			continue
 		}
 		exe, err := os.Readlink("/proc/" + entry.Name() + "/exe")
-		if name := filepath.Base(exe); err == nil && (oldest[name] == 0 || pid < oldest[name]) {
+		name := filepath.Base(exe)
+		if err == nil && (name == "etcd" || strings.HasPrefix(name, "kube") || name == "containerd") &&
+			ordinaryPod.MatchString(readText("/proc/"+entry.Name()+"/cgroup")) {
+			name += " in a pod"
+		}
+		if err == nil && (oldest[name] == 0 || pid < oldest[name]) {
 			oldest[name] = pid
 		}
 	}

@@ -8,18 +8,46 @@ const (
 	DNSServiceIP = "10.96.0.10"
 )
 
+// KnockPort is where the packets come from by which relapse tries a traffic fault. No service has it.
+const KnockPort = 4
+
+// ContainerGone is the error for a container that has no process.
+const ContainerGone = "the container is not running"
+
 // Chaos is a fault that a process on a node keeps up. One field is set.
 type Chaos struct {
-	Delay  *Delay  `json:"delay,omitempty"`
+	Hold   *Hold   `json:"hold,omitempty"`
 	DNS    *DNS    `json:"dns,omitempty"`
 	Stress *Stress `json:"stress,omitempty"`
 	IO     *IO     `json:"io,omitempty"`
+	Fill   *Fill   `json:"fill,omitempty"`
 }
 
-// Delay holds back the packets that iptables sends to a queue.
-type Delay struct {
-	Queue           uint16
+// Report is what such a process has seen so far.
+type Report struct {
+	// Met counts what has met the fault.
+	Met int `json:"met,omitempty"`
+	// Lapsed says how it has failed to hold, and Spared what it aims at and cannot reach.
+	Lapsed string `json:"lapsed,omitempty"`
+	Spared string `json:"spared,omitempty"`
+}
+
+// Hold holds back the packets that iptables sends to its queues.
+type Hold struct {
+	// Queues has that of the packets that leave and, if those are held too, that of the ones that arrive.
+	Queues []uint16
+	// Mark is the bit that a packet gets once it has been held.
+	Mark            uint32
 	Latency, Jitter time.Duration
+	// BitsPerSecond, if above 0, is the rate of each queue or, with EachPod, of each pod in it.
+	BitsPerSecond int64
+	EachPod       bool
+}
+
+// Fill puts a folder on a small filesystem that is full.
+type Fill struct {
+	Path  string
+	Bytes int64
 }
 
 // DNS gives pods a wrong answer for the names that match a pattern.
@@ -64,7 +92,9 @@ type ProxyStart struct {
 type APIRule struct {
 	ID int
 	// Client is a component, or pod/NAME in Namespace. Names may have a *.
-	Client, Namespace    string
+	Client, Namespace string
+	// Owner, if set, is the workload that the pod must belong to, and Address the node that the client must be on.
+	Owner, Address       string
 	Verb, Resource, Name string
 	// The first After matches are let through, and at most Times are hit, if that is above 0.
 	After, Times int
@@ -87,7 +117,10 @@ type ProxyEvent struct {
 type APIRequest struct {
 	Client          string `json:"client"`
 	ClientNamespace string `json:"clientNamespace,omitempty"`
-	Verb            string `json:"verb"`
+	// Owner is the pod's workload, such as deployment/web, and Address is where the request came from.
+	Owner   string `json:"owner,omitempty"`
+	Address string `json:"address,omitempty"`
+	Verb    string `json:"verb"`
 	// Resource is as in a role, such as pods or pods/status.
 	Resource  string `json:"resource"`
 	Namespace string `json:"namespace,omitempty"`

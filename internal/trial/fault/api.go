@@ -30,6 +30,8 @@ type apiProxy struct {
 	mu sync.Mutex
 	// faults has each API fault so far, by its rule's ID.
 	faults map[int]scenario.Fault
+	// hits counts the requests that each has met.
+	hits map[int]int
 }
 
 // Prepare starts the API proxy, if the scenario has a use for it. Clients then connect anew before the
@@ -50,7 +52,10 @@ func (in *Injector) startProxy(ctx context.Context) error {
 	controlPlane := in.cluster.Nodes()[0]
 	commands, input := io.Pipe()
 	events, output := io.Pipe()
-	p := &apiProxy{in: in, input: input, done: make(chan struct{}, 1), ended: make(chan struct{}), faults: map[int]scenario.Fault{}}
+	p := &apiProxy{
+		in: in, input: input, done: make(chan struct{}, 1), ended: make(chan struct{}),
+		faults: map[int]scenario.Fault{}, hits: map[int]int{},
+	}
 	in.proxy = p
 	in.timers.Go(func() {
 		var stderr strings.Builder
@@ -125,12 +130,18 @@ func (p *apiProxy) listen(output io.ReadCloser) {
 		p.mu.Lock()
 		if f, hit := p.faults[event.Rule]; hit {
 			entry.Fault = f.String()
+			p.hits[event.Rule]++
 		}
-		node := p.faults[event.Rule].Node
 		p.mu.Unlock()
 		p.in.out.Add(timeline.Entry{Request: &entry})
 		if event.Crash > 0 {
-			p.in.timers.Go(func() { p.crash(scenario.Fault{Kill: r.Client, Namespace: r.ClientNamespace, Node: node}, event.Crash) })
+			kill := scenario.Fault{Kill: r.Client, Namespace: r.ClientNamespace}
+			for _, node := range p.in.cluster.Nodes() {
+				if r.Client == "kubelet" && node.Info().Address.String() == r.Address {
+					kill.Node = node.Info().Name
+				}
+			}
+			p.in.timers.Go(func() { p.crash(kill, event.Crash) })
 		}
 	}
 }
@@ -144,6 +155,18 @@ func (p *apiProxy) crash(kill scenario.Fault, id int) {
 		in.update(func() { in.failure = errors.Join(in.failure, fmt.Errorf("crashing %s: %w", kill.Kill, err)) })
 	}
 	_ = p.send(protocol.ProxyCommand{Crashed: id}) // it may have been closed
+}
+
+func (p *apiProxy) witness(rule int) witness {
+	return func(context.Context) (sighting, error) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		seen := counted("matched", p.hits[rule], "request", "requests")
+		if seen.advice = "check its client, verb and resource"; p.hasEnded() {
+			seen.lapsed = "the API proxy has ended"
+		}
+		return seen, nil
+	}
 }
 
 func disturbAPI(ctx context.Context, in *Injector, r request) (*effect, error) {
@@ -161,17 +184,18 @@ func disturbAPI(ctx context.Context, in *Injector, r request) (*effect, error) {
 	if a.Crash {
 		rule.Times = max(1, a.Times)
 	}
-	// A workload's pods are told by their names, so that those which start later count too.
-	if scenario.IsPods(a.Client) {
-		pods := r.Pods(a.Client)
-		if rule.Namespace = cmp.Or(r.Namespace, in.Namespace); pods.Owner.Name != "" {
-			rule.Client = "pod/" + pods.Owner.Name + "-*"
-		}
+	switch {
+	case isWorkload(a.Client):
+		rule.Client, rule.Owner, rule.Namespace = "", a.Client, cmp.Or(r.Namespace, in.Namespace)
+	case scenario.IsPods(a.Client):
+		rule.Namespace = cmp.Or(r.Namespace, in.Namespace)
+	case r.Node != "" && (a.Client == "kubelet" || a.Client == scenario.KubeProxy):
+		rule.Address = r.node.Info().Address.String()
 	}
 	p.mu.Lock()
 	p.faults[rule.ID] = r.Fault
 	p.mu.Unlock()
-	e := &effect{machine: in.cluster.Nodes()[0], awaitsRequest: true, overlap: overlap{volatile: true}}
+	e := &effect{machine: in.cluster.Nodes()[0], witness: p.witness(rule.ID), overlap: overlap{volatile: true}}
 	e.apply = func(ctx context.Context) error { return p.ask(ctx, protocol.ProxyCommand{Add: rule}) }
 	e.undo = func(ctx context.Context) error { return p.ask(ctx, protocol.ProxyCommand{Remove: rule.ID}) }
 	// A kubelet that cannot renew its lease makes its node not ready.

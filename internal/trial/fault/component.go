@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
@@ -37,23 +38,46 @@ func (in *Injector) component(node backend.Machine, name string) component {
 func (c component) outage() Outages { return Outages{{Node: c.node.Info().Name, Component: c.name}} }
 
 func stopComponent(in *Injector, c component) *effect {
-	return &effect{
-		machine: c.node, apply: c.stop, undo: c.start, settle: in.waitHealthy(c), down: c.outage(),
-		overlap: overlap{holds: c.name, volatile: c.unit != ""},
-	}
+	return in.ofComponent(c, &effect{
+		apply: c.stop, undo: c.start, witness: c.staysDown, overlap: overlap{holds: c.name, volatile: c.unit != ""},
+	})
 }
 
 func restartComponent(in *Injector, c component) *effect {
-	return &effect{machine: c.node, apply: c.restart, settle: in.waitHealthy(c), down: c.outage(), overlap: overlap{starts: c.name}}
+	return in.ofComponent(c, &effect{apply: c.restart, witness: done("gave it a new process"), overlap: overlap{starts: c.name}})
 }
 
 func killComponent(in *Injector, c component) *effect {
 	kill := func(ctx context.Context) error { return c.end(ctx, 0) }
-	return &effect{machine: c.node, apply: kill, settle: in.waitHealthy(c), down: c.outage()}
+	return in.ofComponent(c, &effect{apply: kill, witness: done("ended its process")})
+}
+
+func (in *Injector) ofComponent(c component, e *effect) *effect {
+	e.machine, e.settle, e.down = c.node, in.waitHealthy(c), c.outage()
+	return in.aimedAtPods(c.node, e)
+}
+
+func (c component) staysDown(ctx context.Context) (sighting, error) {
+	seen := sighting{met: 1, text: "kept it down"}
+	pid, err := c.pid(ctx)
+	if pid != 0 {
+		seen.lapsed = fmt.Sprintf("something started the %s again", c.name)
+	}
+	return seen, err
+}
+
+// pid is the component's process, or 0. It waits for no health check.
+func (c component) pid(ctx context.Context) (int, error) {
+	status, err := c.statusWithin(ctx, time.Nanosecond)
+	return status.PID, err
 }
 
 func (c component) status(ctx context.Context) (protocol.Component, error) {
-	status, err := backend.NodeStatus(ctx, c.node, 0)
+	return c.statusWithin(ctx, protocol.ProbeTimeout)
+}
+
+func (c component) statusWithin(ctx context.Context, timeout time.Duration) (protocol.Component, error) {
+	status, err := backend.SlowNodeStatus(ctx, c.node, 0, timeout)
 	if err != nil {
 		return protocol.Component{}, fmt.Errorf("asking node %s about its %s: %w", c.node.Info().Name, c.name, err)
 	}
@@ -144,21 +168,60 @@ func (c component) manifests() (live, parked string) {
 // moveManifestScript does nothing to a manifest that is already where it should go.
 const moveManifestScript = `if [ -e "$1" ] || [ ! -e "$2" ]; then mv "$1" "$2"; fi`
 
+// The first script prints the cgroup of a static pod's process, and the second fails while that has any process.
+const (
+	podScript     = `grep -om1 'pod[0-9a-f]\{32\}' "/proc/$1/cgroup" || true`
+	podGoneScript = `! grep -qs "$1" /proc/[0-9]*/cgroup`
+)
+
+// removalLimit is how long the kubelet may take to see that a manifest is gone. It reads the folder every 20 seconds.
+const removalLimit = 30 * time.Second
+
 func (c component) stop(ctx context.Context) error {
-	var err error
-	if live, parked := c.manifests(); c.unit == "" {
-		err = shell(c.node, moveManifestScript, live, parked)(ctx)
-	} else {
-		err = c.systemctl(ctx, "stop")
+	if c.unit != "" {
+		return inOrder(func(ctx context.Context) error { return c.systemctl(ctx, "stop") }, c.endAll)(ctx)
 	}
-	for err == nil {
-		var status protocol.Component
-		if status, err = c.status(ctx); err != nil || status.PID == 0 {
-			break
+	pid, err := c.pid(ctx)
+	if err != nil {
+		return err
+	}
+	pod, err := machines.Output(ctx, c.node, "sh", "-ec", podScript, "sh", fmt.Sprint(pid))
+	if err != nil {
+		return err
+	}
+	live, parked := c.manifests()
+	if err := shell(c.node, moveManifestScript, live, parked)(ctx); err != nil {
+		return err
+	}
+	// Until the kubelet has taken the whole pod away, it may start the container again.
+	for deadline := time.Now().Add(removalLimit); ; time.Sleep(pollPause) {
+		gone := pod == "" || time.Now().After(deadline) || !c.hasKubelet(ctx) ||
+			shell(c.node, podGoneScript, strings.TrimSpace(pod))(ctx) == nil
+		if err := c.endAll(ctx); gone || err != nil {
+			return err
 		}
-		err = c.endProcess(ctx, status.PID, termGrace)
 	}
-	return err
+}
+
+// hasKubelet says whether the node can start or remove a pod.
+func (c component) hasKubelet(ctx context.Context) bool {
+	status, _ := backend.SlowNodeStatus(ctx, c.node, 0, time.Nanosecond) // the caller's next question reports it
+	return !slices.ContainsFunc(status.Components, func(other protocol.Component) bool {
+		return other.PID == 0 && (other.Name == "kubelet" || other.Name == "runtime")
+	})
+}
+
+// endAll ends the component's processes until it has none.
+func (c component) endAll(ctx context.Context) error {
+	for {
+		pid, err := c.pid(ctx)
+		if err != nil || pid == 0 {
+			return err
+		}
+		if err := c.endProcess(ctx, pid, termGrace); err != nil {
+			return err
+		}
+	}
 }
 
 func (c component) start(ctx context.Context) error {

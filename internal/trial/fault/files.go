@@ -55,16 +55,7 @@ func (f nodeFile) edit(change func(string) (string, error)) operation {
 }
 
 func (f nodeFile) write(content string) operation {
-	return inOrder(f.run(backUpScript), func(ctx context.Context) error {
-		if err := machines.WriteFile(ctx, f.node, f.path, content); err != nil {
-			return err
-		}
-		written, err := f.read(ctx)
-		if err == nil && written != content {
-			err = fmt.Errorf("%s does not hold what was written", f.path)
-		}
-		return err
-	})
+	return inOrder(f.run(backUpScript), func(ctx context.Context) error { return machines.WriteFile(ctx, f.node, f.path, content) })
 }
 
 // realPath follows links, so that two faults know when they are on one file.
@@ -76,14 +67,15 @@ func realPath(ctx context.Context, node backend.Machine, name string) (string, e
 	return strings.TrimSuffix(resolved, "\n"), nil
 }
 
-func writeFile(ctx context.Context, _ *Injector, r request) (*effect, error) {
+func writeFile(ctx context.Context, in *Injector, r request) (*effect, error) {
 	resolved, err := realPath(ctx, r.node, r.Write.Path)
 	if err != nil {
 		return nil, err
 	}
 	f := r.file(resolved)
+	written := &writtenFile{in: in, nodeFile: f, named: path.Clean(r.Write.Path)}
 	return &effect{
-		machine: r.node, apply: f.write(r.Write.Content), undo: f.run(restoreScript),
+		machine: r.node, apply: inOrder(f.write(r.Write.Content), written.stamp), undo: f.run(restoreScript), witness: written.look,
 		overlap: overlap{paths: []string{f.path}, replaces: true, overwrites: true},
 	}, nil
 }
@@ -97,36 +89,7 @@ func removeFile(ctx context.Context, _ *Injector, r request) (*effect, error) {
 	}
 	f := r.file(path.Join(folder, name))
 	return &effect{
-		machine: r.node, apply: f.run(removeScript), undo: f.run(putBackScript),
+		machine: r.node, apply: f.run(removeScript), undo: f.run(putBackScript), witness: done("took it away"),
 		overlap: overlap{paths: []string{f.path}, replaces: true},
-	}, nil
-}
-
-// fillScript moves what the folder $1 holds onto a tmpfs of $2 bytes, and fills the rest.
-const fillScript = `mkdir -p "$1"; stage=$(mktemp -d /run/relapse-fill.XXXXXX)
-mount -t tmpfs -o "size=$2" relapse-fill "$stage"; cp -a "$1/." "$stage"
-mount --bind "$stage" "$1"; umount "$stage"; rmdir "$stage"
-[ "$(stat -f -c %T "$1")" = tmpfs ]; head -c "$2" /dev/zero >>"$1/.relapse-fill" 2>/dev/null || true
-stat -f -c %a "$1"`
-
-// unfillScript empties the tmpfs too, since a pod that has the folder mounted keeps it.
-const unfillScript = `[ "$(findmnt -n -o SOURCE --mountpoint "$1" | tail -n 1)" = relapse-fill ] || exit 0
-rm -f "$1/.relapse-fill"; umount --lazy "$1"`
-
-func fillFolder(ctx context.Context, _ *Injector, r request) (*effect, error) {
-	folder, err := realPath(ctx, r.node, r.Fill.Path)
-	if err != nil {
-		return nil, err
-	}
-	fill := func(ctx context.Context) error {
-		free, err := machines.Output(ctx, r.node, "sh", "-ec", fillScript, "sh", folder, fmt.Sprint(r.Fill.Bytes()))
-		if free = strings.TrimSpace(free); err == nil && free != "0" {
-			err = fmt.Errorf("%s still has %s free blocks", folder, free)
-		}
-		return err
-	}
-	return &effect{
-		machine: r.node, apply: fill, undo: shell(r.node, unfillScript, folder),
-		overlap: overlap{paths: []string{folder}, volatile: true},
 	}, nil
 }

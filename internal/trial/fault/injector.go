@@ -33,10 +33,12 @@ type Injector struct {
 	life   context.Context //nolint:containedctx // timers outlast the step that set them
 	stop   context.CancelFunc
 	timers sync.WaitGroup
-	// turn lets one fault at a time begin or end.
+	// turn lets one fault at a time begin, end or be looked at.
 	turn   *semaphore.Weighted
 	serial int
 	proxy  *apiProxy
+	// witnessed are the faults of which there is more to learn.
+	witnessed []*effect
 
 	mu sync.Mutex
 	// active is in effect, oldest first. changing is beginning or ending, and what it had down is not back yet.
@@ -86,6 +88,12 @@ func (in *Injector) begin(ctx context.Context, f scenario.Fault) (*effect, error
 		return nil, fmt.Errorf("a restart of the node would end the fault %q; end that first with `for`, or inject it afterwards",
 			earlier[at].text)
 	}
+	for _, other := range earlier {
+		if e.releases(other) || e.holds == wholeMachine {
+			in.look(ctx, other, true) // while it can still be seen
+		}
+	}
+	e.lookedAt, _ = in.out.Now()
 	in.update(func() {
 		in.changing = append(in.changing, e)
 		if e.undo != nil {
@@ -96,9 +104,13 @@ func (in *Injector) begin(ctx context.Context, f scenario.Fault) (*effect, error
 		in.finishChange(e)
 		return nil, err
 	}
-	in.out.Add(timeline.Entry{Fault: &timeline.Fault{Text: e.text, Momentary: e.undo == nil, AwaitsRequest: e.awaitsRequest}})
+	in.out.Add(timeline.Entry{Fault: &timeline.Fault{ID: e.id, Text: e.text, Momentary: e.undo == nil, Timed: e.timed}})
+	if in.watch(e); e.undo == nil {
+		in.look(ctx, e, true)
+	}
 	for _, other := range earlier {
 		if e.releases(other) {
+			in.forsake(other)
 			in.forget(other, true)
 		}
 	}
@@ -145,6 +157,10 @@ func (in *Injector) end(ctx context.Context, how ending, effects ...*effect) err
 		return err
 	}
 	for _, e := range effects {
+		if !how.last {
+			in.look(ctx, e, true)
+		}
+		in.forsake(e)
 		e.expired = true
 	}
 	var undone []*effect
@@ -163,6 +179,12 @@ func (in *Injector) end(ctx context.Context, how ending, effects ...*effect) err
 			continue
 		}
 		undone = append(undone, e)
+	}
+	for _, e := range effects {
+		if !how.last && e.expired && slices.Contains(in.activeNow(), e) {
+			in.update(func() { e.over = true })
+			in.record(e, true)
+		}
 	}
 	in.turn.Release(1)
 	for _, e := range undone {
@@ -224,7 +246,7 @@ func without(effects []*effect, e *effect) []*effect {
 func (in *Injector) forget(e *effect, undone bool) {
 	in.update(func() { in.active = without(in.active, e) })
 	if undone {
-		in.out.Add(timeline.Entry{Fault: &timeline.Fault{Text: e.text, Undone: true}})
+		in.out.Add(timeline.Entry{Fault: &timeline.Fault{ID: e.id, Text: e.text, Undone: true}})
 	}
 }
 
@@ -265,7 +287,7 @@ func (in *Injector) State() State {
 	for _, e := range in.changing {
 		down = slices.Concat(down, e.down, e.restarts)
 	}
-	pending := len(in.changing) > 0 || slices.ContainsFunc(in.active, func(e *effect) bool { return e.timed })
+	pending := len(in.changing) > 0 || slices.ContainsFunc(in.active, func(e *effect) bool { return e.timed && !e.over })
 	return State{Down: down, Touched: slices.Clone(in.touched), Changes: in.changes, Pending: pending, Err: in.failure}
 }
 

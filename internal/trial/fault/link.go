@@ -17,140 +17,203 @@ import (
 
 // peer is one end of a traffic fault. Its addresses only ever come from the run's own containers and pods.
 type peer struct {
+	target string
 	// node is nil for a side container and for pods.
 	node backend.Machine
-	pods []placedPod
-	// ranges starts with an address to which a test packet can go.
-	ranges []string
+	// fixed are the addresses of all but pods. A test packet can go to the first.
+	fixed []netip.Prefix
+	pods  []endpoint
 	// port is set for the API server alone, and serviceIP for a Service that has one.
 	port      uint16
-	serviceIP string
+	serviceIP netip.Addr
 }
 
-// link is the traffic between a peer and either a node, with its pods, or one pod of that node.
-type link struct {
-	node backend.Machine
-	pod  *corev1.Pod
-	far  peer
-	// serial tells its rules from those of all other links.
-	serial int
+// endpoint is a pod with its address.
+type endpoint struct {
+	placedPod
+	address netip.Addr
 }
 
-// linksOf finds the links of a fault. Pods count as they are now: one that is made later is not hit.
-func (in *Injector) linksOf(ctx context.Context, r request) (links []link, err error) {
+func single(address netip.Addr) netip.Prefix { return netip.PrefixFrom(address, address.BitLen()) }
+
+func (p *peer) isPods() bool { return scenario.IsPods(p.target) }
+
+func (p *peer) ranges() []netip.Prefix {
+	ranges := slices.Clone(p.fixed)
+	for _, pod := range p.pods {
+		ranges = append(ranges, single(pod.address))
+	}
+	return ranges
+}
+
+func (p *peer) has(address netip.Addr) bool {
+	return slices.ContainsFunc(p.ranges(), func(r netip.Prefix) bool { return r.Contains(address) })
+}
+
+// link is the traffic that a fault is on. Its rules are on the nodes of the near end.
+type link struct{ near, far peer }
+
+func (in *Injector) linkOf(ctx context.Context, r request) (l link, err error) {
 	t := r.Traffic()
-	near, err := in.peer(ctx, r.Fault, cmp.Or(t.From, "node/"+r.node.Info().Name))
-	if err != nil {
-		return nil, err
+	if l.near, err = in.peer(ctx, r.Fault, cmp.Or(t.From, "node/"+r.node.Info().Name)); err != nil {
+		return l, err
 	}
-	far, err := in.peer(ctx, r.Fault, t.To)
-	if err != nil {
-		return nil, err
+	if l.far, err = in.peer(ctx, r.Fault, t.To); err != nil {
+		return l, err
 	}
-	switch {
-	case near.node != nil && near.node == far.node:
-		return nil, fmt.Errorf("%s is on %s itself; add a worker, name another with `node`, or name a pod with `from`", t.To, near.node.Info().Name)
-	case near.node != nil && far.pods != nil && r.Limit != nil:
-		near, far = far, near // a rate is limited at the pod's own interface
+	if l.near.node != nil && l.near.node == l.far.node {
+		return l, fmt.Errorf("%s is on %s itself; add a worker, name another with `node`, or name a pod with `from`",
+			t.To, l.near.node.Info().Name)
 	}
-	if near.node != nil {
-		return []link{{node: near.node, far: far, serial: r.serial}}, nil
-	}
-	for i, pod := range near.pods {
-		if i > 0 {
-			in.serial++
-		}
-		links = append(links, link{node: pod.node, pod: pod.Pod, far: far, serial: in.serial})
-	}
-	return links, nil
+	return l, nil
 }
 
 func (in *Injector) peer(ctx context.Context, f scenario.Fault, target string) (peer, error) {
-	nodes := in.cluster.Nodes()
+	nodes, p := in.cluster.Nodes(), peer{target: target}
 	switch kind, name, _ := strings.Cut(target, "/"); kind {
 	case "apiserver":
-		return peer{node: nodes[0], ranges: []string{single(nodes[0].Info().Address.String())}, port: 6443}, nil
+		p.node, p.fixed, p.port = nodes[0], []netip.Prefix{single(nodes[0].Info().Address)}, 6443
+		return p, nil
 	case "sidecar":
 		side, err := backend.FindSidecar(in.sidecars, name)
-		if err != nil {
-			return peer{}, err
+		if err == nil {
+			p.fixed = []netip.Prefix{single(side.Info().Address)}
 		}
-		return peer{ranges: []string{single(side.Info().Address.String())}}, nil
+		return p, err
 	case "node":
 		node, err := backend.FindNode(in.cluster, name)
-		if err != nil {
-			return peer{}, err
+		if err == nil {
+			podRange := netip.MustParsePrefix(protocol.PodRange(slices.Index(nodes, node)))
+			p.node, p.fixed = node, []netip.Prefix{single(node.Info().Address), podRange}
 		}
-		return peer{node: node, ranges: []string{single(node.Info().Address.String()), protocol.PodRange(slices.Index(nodes, node))}}, nil
-	}
-	return in.podPeer(ctx, f, target)
-}
-
-func single(address string) string { return address + "/32" }
-
-func (in *Injector) podPeer(ctx context.Context, f scenario.Fault, target string) (p peer, err error) {
-	if p.pods, err = in.podsOf(ctx, f, target); err != nil {
 		return p, err
 	}
-	for _, pod := range p.pods {
-		// A scenario can write any address into a pod's status.
-		address, _ := netip.ParseAddr(pod.Status.PodIP)
-		if !netip.MustParsePrefix(protocol.PodSubnet).Contains(address) {
-			return p, fmt.Errorf("pod %s is not on the pod network; for one with hostNetwork, name its node", pod.Name)
-		}
-		p.ranges = append(p.ranges, single(address.String()))
+	pods, err := in.podsOf(ctx, f, target)
+	if err != nil {
+		return p, err
 	}
-	if name, isService := strings.CutPrefix(target, "service/"); isService {
-		var service corev1.Service
-		if err := in.cluster.API().Get(ctx, "/api/v1/namespaces/"+cmp.Or(f.Namespace, in.Namespace)+"/services/"+name, &service); err != nil {
-			return p, fmt.Errorf("getting %s: %w", target, err)
+	for _, pod := range pods {
+		end, err := endpointAt(pod, pod.Status.PodIP)
+		if err != nil {
+			return p, err
 		}
-		if address, err := netip.ParseAddr(service.Spec.ClusterIP); err == nil {
-			p.serviceIP = address.String()
-		}
+		p.pods = append(p.pods, end)
 	}
-	return p, nil
+	p.serviceIP, err = in.serviceIP(ctx, f, target)
+	return p, err
 }
 
-// matches returns iptables' conditions for the link's packets: those that leave its near end, and those that arrive.
-func (l link) matches() (leaving, arriving []string) {
-	var from, to string
-	switch {
-	case l.pod != nil:
-		from, to = "-s "+l.pod.Status.PodIP, "-d "+l.pod.Status.PodIP
-	case l.far.pods == nil:
-		from, to = "-o eth0", "-i eth0"
+// endpointAt checks the address, since a scenario can write any into a pod's status.
+func endpointAt(pod placedPod, text string) (endpoint, error) {
+	address, _ := netip.ParseAddr(text)
+	if !netip.MustParsePrefix(protocol.PodSubnet).Contains(address) {
+		return endpoint{}, fmt.Errorf("pod %s is not on the pod network; for one with hostNetwork, name its node", pod.Name)
 	}
-	for _, addresses := range l.far.ranges {
-		out, in := from+" -d "+addresses, to+" -s "+addresses
-		if l.far.port != 0 {
-			out, in = fmt.Sprint(out, " -p tcp --dport ", l.far.port), fmt.Sprint(in, " -p tcp --sport ", l.far.port)
+	return endpoint{pod, address}, nil
+}
+
+func (in *Injector) serviceIP(ctx context.Context, f scenario.Fault, target string) (address netip.Addr, err error) {
+	if name, isService := strings.CutPrefix(target, "service/"); isService {
+		var service corev1.Service
+		path := "/api/v1/namespaces/" + cmp.Or(f.Namespace, in.Namespace) + "/services/" + name
+		if err := in.cluster.API().Get(ctx, path, &service); err != nil {
+			return address, fmt.Errorf("getting %s: %w", target, err)
 		}
-		leaving, arriving = append(leaving, out), append(arriving, in)
+		address, _ = netip.ParseAddr(service.Spec.ClusterIP) // a headless one has none
 	}
-	// These go by the address that the client asked for, and so follow a Service to new pods, and the API server to its proxy.
-	var asked []string
-	if l.far.serviceIP != "" {
-		asked = []string{l.far.serviceIP}
-	} else if l.far.port != 0 {
-		asked = []string{protocol.APIServiceIP, fmt.Sprint(l.far.ranges[0], " --ctorigdstport ", l.far.port)}
+	return address, nil
+}
+
+// nodes are those that need rules.
+func (l *link) nodes() (nodes []backend.Machine) {
+	if l.near.node != nil {
+		return []backend.Machine{l.near.node}
 	}
-	for _, address := range asked {
-		connection := " -m conntrack --ctorigdst " + address + " --ctdir "
-		leaving, arriving = append(leaving, from+connection+"ORIGINAL"), append(arriving, to+connection+"REPLY")
+	for _, pod := range l.near.pods {
+		if !slices.Contains(nodes, pod.node) {
+			nodes = append(nodes, pod.node)
+		}
+	}
+	return nodes
+}
+
+// matches returns iptables' conditions on a node for the packets that leave the near end, and for those that arrive.
+func (l *link) matches(node backend.Machine) (leaving, arriving []string) {
+	add := func(from, to string) {
+		for _, addresses := range l.far.ranges() {
+			out, in := fmt.Sprint(from, " -d ", addresses), fmt.Sprint(to, " -s ", addresses)
+			if l.far.port != 0 {
+				out, in = fmt.Sprint(out, " -p tcp --dport ", l.far.port), fmt.Sprint(in, " -p tcp --sport ", l.far.port)
+			}
+			// Between two pods that are both at both ends, a packet is met once, as it leaves.
+			if leaving = append(leaving, out); !l.near.isPods() || !l.far.isPods() || !l.near.has(addresses.Addr()) {
+				arriving = append(arriving, in)
+			}
+		}
+		for _, address := range l.asked() {
+			connection := " -m conntrack --ctorigdst " + address + " --ctdir "
+			leaving, arriving = append(leaving, from+connection+"ORIGINAL"), append(arriving, to+connection+"REPLY")
+		}
+	}
+	switch {
+	case l.near.isPods():
+		for _, pod := range l.near.pods {
+			if pod.node == node {
+				add(fmt.Sprint("-s ", pod.address), fmt.Sprint("-d ", pod.address))
+			}
+		}
+	case l.far.isPods(): // which may be on this node, and have clients on others
+		add("! -i eth0", "! -o eth0")
+	default:
+		add("-o eth0", "-i eth0")
 	}
 	return leaving, arriving
 }
 
-// dial is a command that sends a packet over the link. Any port will do; 9 is discard.
-func (l link) dial() string {
-	target := l.far.ranges[0]
-	if at := slices.IndexFunc(l.far.ranges, func(r string) bool { return l.pod != nil && r != single(l.pod.Status.PodIP) }); at >= 0 {
-		target = l.far.ranges[at] // a pod's packets to itself never leave it
+// asked are the addresses that a client asks for, whatever then answers: a Service's pod, or the API server's proxy.
+func (l *link) asked() []string {
+	switch {
+	case l.far.serviceIP.IsValid():
+		return []string{l.far.serviceIP.String()}
+	case l.far.port != 0:
+		return []string{protocol.APIServiceIP, fmt.Sprint(l.far.fixed[0], " --ctorigdstport ", l.far.port)}
 	}
-	command := fmt.Sprintf("%s dial %s:%d", protocol.AgentPath, strings.TrimSuffix(target, "/32"), max(l.far.port, 9))
-	if l.pod == nil {
-		return command
+	return nil
+}
+
+// escaped says whether a connection of a pod is one that the rules miss while they do not know its address.
+func (l *link) escaped(f flow, pod netip.Addr) bool {
+	client, asked := f.client.Addr(), f.asked.Addr()
+	switch {
+	case client != pod && f.server != pod:
+		return false
+	case l.far.port != 0:
+		return client == pod && (asked.String() == protocol.APIServiceIP || l.far.has(asked) && f.asked.Port() == l.far.port)
+	case asked == l.far.serviceIP:
+		return client == pod && l.near.has(pod) && l.near.isPods()
+	case client == pod && l.near.isPods() && l.near.has(pod) && l.far.has(f.server),
+		f.server == pod && l.near.isPods() && l.near.has(pod) && l.far.has(client):
+		return true
 	}
-	return fmt.Sprintf("nsenter --net --target $(%s chaos pid %s) %s", protocol.AgentPath, l.pod.UID, command)
+	return l.far.isPods() && l.far.has(pod) && (client == pod && l.near.has(f.server) || f.server == pod && l.near.has(client))
+}
+
+// knocks are commands that each send a packet over the link, from a node or from one of its pods.
+func (l *link) knocks(node backend.Machine) (commands []string) {
+	knock := func(from netip.Addr) string {
+		ranges := l.far.ranges()
+		// A pod's packets to itself never leave it. Any port will do; 9 is discard.
+		at := max(0, slices.IndexFunc(ranges, func(r netip.Prefix) bool { return r.Addr() != from }))
+		return fmt.Sprintf("%s chaos knock %s:%d", protocol.AgentPath, ranges[at].Addr(), max(l.far.port, 9))
+	}
+	if !l.near.isPods() {
+		return []string{knock(netip.Addr{})}
+	}
+	for _, pod := range l.near.pods {
+		if pod.node == node {
+			commands = append(commands,
+				fmt.Sprintf("nsenter --net --target $(%s chaos pid %s) %s", protocol.AgentPath, pod.UID, knock(pod.address)))
+		}
+	}
+	return commands
 }

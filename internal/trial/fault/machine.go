@@ -10,36 +10,19 @@ import (
 	"github.com/relapse-project/relapse/internal/kube"
 )
 
-func stopSidecar(in *Injector, s backend.Sidecar) *effect {
-	return in.ofSidecar(s, &effect{apply: stop(s, time.Second), undo: start(s), overlap: overlap{holds: wholeMachine}})
-}
-
-func pauseSidecar(in *Injector, s backend.Sidecar) *effect { return in.ofSidecar(s, pause(s)) }
-
-func (in *Injector) ofSidecar(s backend.Sidecar, e *effect) *effect {
-	name := s.Info().Name
-	e.machine, e.down = s, Outages{{Sidecar: name}}
-	e.settle = func(ctx context.Context) error {
-		if in.held().CoverSidecar(name) {
-			return nil
-		}
-		if err := s.WaitReady(ctx); err != nil && !in.held().CoverSidecar(name) {
-			return err
-		}
-		return nil // or another fault has taken it down meanwhile
-	}
-	return e
-}
-
 func killNode(in *Injector, node backend.Machine) *effect {
-	return in.ofNode(node, &effect{apply: stop(node, 0), undo: start(node), overlap: overlap{holds: wholeMachine, wipes: true}})
+	return in.ofNode(node, &effect{
+		apply: stop(node, 0), undo: start(node), witness: staysDown(node), overlap: overlap{holds: wholeMachine, wipes: true},
+	})
 }
 
 func pauseNode(in *Injector, node backend.Machine) *effect { return in.ofNode(node, pause(node)) }
 
 func rebootNode(in *Injector, node backend.Machine) *effect {
 	reboot := inOrder(stop(node, 5*time.Second), start(node))
-	return in.ofNode(node, &effect{apply: reboot, overlap: overlap{starts: wholeMachine, wipes: true}})
+	return in.ofNode(node, &effect{
+		apply: reboot, witness: done("took the node down and up again"), overlap: overlap{starts: wholeMachine, wipes: true},
+	})
 }
 
 func (in *Injector) ofNode(node backend.Machine, e *effect) *effect {
@@ -60,11 +43,26 @@ func (in *Injector) ofNode(node backend.Machine, e *effect) *effect {
 			return err
 		})
 	}
-	return e
+	return in.aimedAtPods(node, e)
+}
+
+// staysDown is the witness of a fault that stops or pauses a machine.
+func staysDown(m backend.Machine) witness {
+	return func(ctx context.Context) (sighting, error) {
+		seen := sighting{met: 1, text: "kept it down"}
+		state, err := m.State(ctx)
+		if state.Running && !state.Paused {
+			seen.lapsed = m.Info().Name + " is running again"
+		}
+		return seen, err
+	}
 }
 
 func pause(m backend.Machine) *effect {
-	return &effect{apply: setPaused(m, true), undo: setPaused(m, false), overlap: overlap{holds: wholeMachine, freezes: true}}
+	return &effect{
+		apply: setPaused(m, true), undo: setPaused(m, false), witness: staysDown(m),
+		overlap: overlap{holds: wholeMachine, freezes: true},
+	}
 }
 
 func setPaused(m backend.Machine, paused bool) operation {

@@ -45,6 +45,7 @@ func inEveryOrder(t *testing.T, faults []string, check func(t *testing.T, r *rig
 			}
 			synctest.Test(t, func(t *testing.T) {
 				r := newRig(t, fake.New(t), parse(t, timed...))
+				r.allRead = true
 				r.injectAll()
 				time.Sleep(gap / 2)
 				for ended := range faults {

@@ -3,7 +3,6 @@ package fault
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,10 +10,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
-	"github.com/relapse-project/relapse/internal/backend/machines"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -25,54 +23,103 @@ type placedPod struct {
 	node backend.Machine
 }
 
-// podsOf returns the pods of a target that are on a node and have not ended.
-func (in *Injector) podsOf(ctx context.Context, f scenario.Fault, target string) (placed []placedPod, err error) {
-	pods, err := in.cluster.API().FindPods(ctx, f.Pods(target), in.Namespace)
-	if err != nil {
-		return nil, err
-	}
-	for _, pod := range pods {
-		ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		if node, err := backend.FindNode(in.cluster, pod.Spec.NodeName); err == nil && pod.Status.PodIP != "" && !ended {
-			placed = append(placed, placedPod{pod, node})
-		}
-	}
-	if len(placed) == 0 {
-		return nil, fmt.Errorf("%s has no running pod; wait for one before the fault", target)
-	}
-	return placed, nil
+func (p placedPod) hasEnded() bool {
+	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
 }
 
 // running lists the IDs of the pod's running containers, or of the named one.
 func (p placedPod) running(container string) (ids []string) {
 	for _, status := range kube.Containers(p.Pod) {
-		if _, id, _ := strings.Cut(status.ContainerID, "://"); status.State.Running != nil && (container == "" || status.Name == container) {
-			ids = append(ids, id)
+		if status.State.Running != nil && (container == "" || status.Name == container) {
+			ids = append(ids, containerID(status.ContainerID))
 		}
 	}
 	return ids
 }
 
-func agent(node backend.Machine, args ...string) operation {
-	return func(ctx context.Context) error {
-		_, err := machines.Output(ctx, node, append([]string{protocol.AgentPath, "chaos"}, args...)...)
-		return err
+func containerID(withRuntime string) string {
+	_, id, _ := strings.Cut(withRuntime, "://")
+	return id
+}
+
+// workloadOf names what a pod belongs to, such as deployment/web.
+func workloadOf(pod *corev1.Pod) string {
+	if deployment, found := scenario.DeploymentOf(pod); found {
+		return deployment
+	}
+	if owner := metav1.GetControllerOf(pod); owner != nil {
+		return strings.ToLower(owner.Kind) + "/" + owner.Name
+	}
+	return ""
+}
+
+func isWorkload(target string) bool {
+	return scenario.IsPods(target) && !strings.HasPrefix(target, "pod/") && !strings.HasPrefix(target, "service/")
+}
+
+// placed returns the pods of a target that have a node. Those of a workload are the ones that it owns,
+// since its selector may pick another's too.
+func (in *Injector) placed(ctx context.Context, f scenario.Fault, target string) (placed []placedPod, err error) {
+	subject := f.Pods(target)
+	if isWorkload(target) {
+		subject = f.Pods("pod/*")
+	}
+	pods, err := in.cluster.API().FindPods(ctx, subject, in.Namespace)
+	if err != nil && !errors.Is(err, kube.ErrNoMatch) {
+		return nil, err
+	}
+	for _, pod := range pods {
+		node, err := backend.FindNode(in.cluster, pod.Spec.NodeName)
+		if err == nil && pod.Spec.NodeName != "" && (!isWorkload(target) || workloadOf(pod) == target) {
+			placed = append(placed, placedPod{pod, node})
+		}
+	}
+	return placed, nil
+}
+
+// podsOf returns the pods of a target that have started and not ended, and fails if there is none.
+func (in *Injector) podsOf(ctx context.Context, f scenario.Fault, target string) ([]placedPod, error) {
+	pods, err := in.placed(ctx, f, target)
+	pods = slices.DeleteFunc(pods, func(pod placedPod) bool { return pod.Status.PodIP == "" || pod.hasEnded() })
+	if err == nil && len(pods) == 0 {
+		err = fmt.Errorf("%s has no running pod; check its name, or wait for one before the fault", target)
+	}
+	return pods, err
+}
+
+// followPods calls adjust whenever a pod of the fault's namespace changes, or wake is nudged, until ctx ends.
+// A failure is left for the fault's witness, which adjusts too.
+func (in *Injector) followPods(ctx context.Context, f scenario.Fault, wake chan struct{}, adjust operation) {
+	in.timers.Go(func() {
+		_ = kube.Poll(ctx, lookPause, func() error { // it ends only with ctx
+			changes, err := in.cluster.API().In(kube.Pods, cmp.Or(f.Namespace, in.Namespace)).Watch(ctx, metav1.ListOptions{})
+			if err != nil {
+				return err
+			}
+			defer changes.Stop()
+			for range changes.ResultChan() {
+				nudge(wake)
+			}
+			return errors.New("the watch has ended")
+		})
+	})
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-wake:
+		}
+		// What has been begun on a node is finished, so that undoing it leaves nothing.
+		limited, cancel := context.WithTimeout(in.life, in.scenario.Stretch(lookLimit))
+		_ = adjust(limited)
+		cancel()
 	}
 }
 
-// keptUp returns the operations that start and stop a fault which a process on the node keeps up.
-func keptUp(node backend.Machine, id string, spec protocol.Chaos) (start, stop operation) {
-	text, _ := json.Marshal(spec) // plain data
-	return agent(node, "start", id, string(text)), agent(node, "stop", id)
-}
-
-// each returns an operation that tries all of its parts.
-func each(parts ...operation) operation {
-	return func(ctx context.Context) (problems error) {
-		for _, part := range parts {
-			problems = errors.Join(problems, part(ctx))
-		}
-		return problems
+func nudge(wake chan struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default: // it has been nudged already
 	}
 }
 
@@ -80,77 +127,25 @@ func each(parts ...operation) operation {
 const statusLag = 15 * time.Second
 
 func killPods(_ context.Context, in *Injector, r request) (*effect, error) {
-	return &effect{apply: func(ctx context.Context) error {
+	killed := map[string]bool{}
+	kill := func(ctx context.Context) error {
 		waiting, cancel := context.WithTimeout(ctx, in.scenario.Stretch(statusLag))
 		defer cancel()
-		killed := map[string]bool{}
 		return kube.Poll(waiting, pollPause, func() error {
 			pods, problems := in.podsOf(ctx, r.Fault, r.Kill)
 			for _, pod := range pods {
-				if !killed[pod.Name] {
-					err := agent(pod.node, append([]string{"kill"}, pod.running("")...)...)(ctx)
-					killed[pod.Name], problems = err == nil, errors.Join(problems, err)
+				if killed[pod.Name] {
+					continue
+				}
+				_, err := askAgent(ctx, pod.node, append([]string{"kill"}, pod.running("")...)...)
+				if problems = errors.Join(problems, err); err == nil {
+					killed[pod.Name] = true
 				}
 			}
 			return problems
 		})
+	}
+	return &effect{apply: kill, witness: func(context.Context) (sighting, error) {
+		return counted("ended the processes of", len(killed), "pod", "pods"), nil
 	}}, nil
-}
-
-func stressPods(ctx context.Context, in *Injector, r request) (*effect, error) {
-	pods, err := in.podsOf(ctx, r.Fault, r.Stress.In)
-	if err != nil {
-		return nil, err
-	}
-	var starts, stops []operation
-	for _, pod := range pods {
-		container := cmp.Or(r.Stress.Container, kube.DefaultContainer(pod.Pod))
-		ids := pod.running(container)
-		if len(ids) == 0 {
-			return nil, fmt.Errorf("pod %s has no running container %s", pod.Name, container)
-		}
-		spec := protocol.Stress{Container: ids[0], CPUs: r.Stress.CPU, Bytes: r.Stress.Bytes()}
-		start, stop := keptUp(pod.node, fmt.Sprint(r.serial, "-", pod.Name), protocol.Chaos{Stress: &spec})
-		starts, stops = append(starts, start), append(stops, stop)
-	}
-	const hostShare = 4 << 30
-	if total := int64(len(pods)) * r.Stress.Bytes(); total > hostShare {
-		return nil, fmt.Errorf("%d pods would hold more than the limit of 4Gi together; name one, or lower memory", len(pods))
-	}
-	return &effect{machine: pods[0].node, apply: inOrder(starts...), undo: each(stops...), overlap: overlap{volatile: true}}, nil
-}
-
-//nolint:unparam // it is a row of planners
-func spoilDNS(_ context.Context, in *Injector, r request) (*effect, error) {
-	var starts, stops []operation
-	for _, node := range slices.DeleteFunc(in.cluster.Nodes(), func(node backend.Machine) bool { return r.Node != "" && node != r.node }) {
-		spec := protocol.DNS{Name: r.DNS.Name, Answer: r.DNS.Answer, Address: node.Info().Address.String()}
-		start, stop := keptUp(node, fmt.Sprint(r.serial), protocol.Chaos{DNS: &spec})
-		starts, stops = append(starts, start), append(stops, stop)
-	}
-	return &effect{machine: r.node, apply: inOrder(starts...), undo: each(stops...), overlap: overlap{volatile: true}}, nil
-}
-
-func spoilIO(ctx context.Context, _ *Injector, r request) (*effect, error) {
-	folder, err := realPath(ctx, r.node, r.IO.Path)
-	if err != nil {
-		return nil, err
-	}
-	spec := protocol.IO{Path: folder, Error: r.IO.Error, Latency: time.Duration(r.IO.Latency)}
-	start, stop := keptUp(r.node, fmt.Sprint(r.serial), protocol.Chaos{IO: &spec})
-	return &effect{machine: r.node, apply: start, undo: stop, overlap: overlap{paths: []string{folder}, volatile: true}}, nil
-}
-
-// drainScript uses the release's own kubectl, whose flag for emptyDir volumes got its name in 1.20.
-const drainScript = `flag=--delete-emptydir-data; kubectl drain --help | grep -q -e $flag || flag=--delete-local-data
-kubectl --kubeconfig ` + protocol.AdminKubeconfig + ` drain "$1" --ignore-daemonsets --force $flag`
-
-const uncordonScript = `kubectl --kubeconfig ` + protocol.AdminKubeconfig + ` uncordon "$1"`
-
-func drainNode(in *Injector, node backend.Machine) *effect {
-	controlPlane, name := in.cluster.Nodes()[0], node.Info().Name
-	return &effect{
-		machine: node, apply: shell(controlPlane, drainScript, name), undo: shell(controlPlane, uncordonScript, name),
-		overlap: overlap{holds: "scheduling"},
-	}
 }

@@ -54,6 +54,15 @@ type rig struct {
 	loaded string
 	// linesLeft, if above 0, counts down to a line of a network script that fails.
 	linesLeft int
+	// report is what each process of a fault says, packets what each of its rules has counted, and flows what conntrack prints.
+	report  protocol.Report
+	packets int
+	flows   string
+	// allRead says that each written file has been read, so that no shell is started to look at it every second.
+	allRead bool
+	// aimed is what a traffic fault was last told to pick.
+	aimed  string
+	server *fake.Server
 }
 
 // parse reads faults as a scenario has them.
@@ -94,12 +103,9 @@ func newRig(t *testing.T, b *fake.Backend, s *scenario.Scenario) *rig {
 	assert.NilError(t, err)
 	t.Cleanup(func() { assert.Check(t, out.Close()) })
 	r.Injector = NewInjector(t.Context(), s, cluster, []backend.Sidecar{side}, out)
-	r.Namespace = "own"
-	for i, name := range []string{"web", "db"} {
-		cluster.Server.Put(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: own},
-spec: {nodeName: worker, containers: [{name: main}]},
-status: {podIP: 10.244.1.%d, containerStatuses: [{name: main, containerID: "containerd://%[1]s", state: {running: {}}}]}}`, name, i+2))
-	}
+	r.Namespace, r.server = "own", cluster.Server
+	r.putPod("web", "10.244.1.2")
+	r.putPod("db", "10.244.1.3")
 	return r
 }
 
@@ -118,8 +124,10 @@ func (r *rig) exec(ctx context.Context, m *fake.Machine, streams machines.Stream
 		return code, nil
 	}
 	switch script := command[2]; {
+	case script == timesScript && r.allRead:
+		fmt.Fprintln(streams.Stdout, "2.0 1.0")
 	case command[0] == "realpath", streams.Stdin != nil,
-		slices.Contains([]string{readScript, backUpScript, restoreScript, removeScript, putBackScript}, script):
+		slices.Contains([]string{readScript, backUpScript, restoreScript, removeScript, putBackScript, timesScript}, script):
 		return r.runOnFiles(streams, command)
 	case script == moveManifestScript:
 		if m.PID("scheduler") == 0 && command[5] == manifestPath {
@@ -132,18 +140,28 @@ func (r *rig) exec(ctx context.Context, m *fake.Machine, streams machines.Stream
 		delete(r.made, "process "+m.Info().Name+command[3])
 	case script == drainScript:
 		r.made["cordon "+command[4]] = true
+		r.server.Put(`{apiVersion: v1, kind: Node, metadata: {name: worker}, spec: {unschedulable: true}}`)
 	case script == uncordonScript:
 		delete(r.made, "cordon "+command[4])
 	case script == killScript:
 		r.kill(m, command[5])
-	case script == fillScript:
-		r.made["mount "+command[4]] = true
-		fmt.Fprintln(streams.Stdout, 0)
-	case script == unfillScript:
-		delete(r.made, "mount "+command[4])
-	case strings.Contains(script, " dial "):
-		fmt.Fprintln(streams.Stdout, " 1 60 DROP\nSent 60 bytes")
-	case strings.Contains(script, "iptables "), strings.Contains(script, "tc "):
+	case script == "look":
+		report := r.report
+		if !r.made["process "+m.Info().Name+command[3]] {
+			report.Lapsed = "its process has ended"
+		}
+		return 0, json.NewEncoder(streams.Stdout).Encode(report)
+	case script == "address":
+		fmt.Fprintln(streams.Stdout, "10.244.1.9")
+	case script == aimScript:
+		r.aimed = command[4]
+		fmt.Fprint(streams.Stdout, r.flows)
+	case script == flowsScript:
+		fmt.Fprint(streams.Stdout, r.flows)
+	case script == "kill", script == podScript, script == unknownFieldsScript:
+	case strings.HasSuffix(script, countScript):
+		r.printCounters(streams.Stdout)
+	case strings.Contains(script, "iptables "):
 		return r.changeNetwork(script), nil
 	default:
 		r.t.Errorf("the rig does not know the script %q", script)
@@ -209,8 +227,6 @@ var networkVerbs = []struct{ add, remove, end string }{
 	{"iptables -w -t filter -I ", "iptables -w -t filter -D ", " ||"},
 	{"iptables -w -t mangle -N ", "iptables -w -t mangle -X ", " ||"},
 	{"iptables -w -t mangle -I ", "iptables -w -t mangle -D ", " ||"},
-	{"ip link add ", "ip link del ", " "},
-	{"tc filter add ", "tc filter del ", " u32"},
 }
 
 func (r *rig) changeNetwork(script string) (code int) {
@@ -218,7 +234,7 @@ func (r *rig) changeNetwork(script string) (code int) {
 		if r.linesLeft--; r.linesLeft == 0 {
 			return 1
 		}
-		line = strings.TrimPrefix(strings.TrimSuffix(line, " || status=1"), `[ -z "$device" ] || `)
+		line = strings.TrimSuffix(line, " || status=1")
 		for _, verb := range networkVerbs {
 			if rest, adds := strings.CutPrefix(line, verb.add); adds {
 				name, _, _ := strings.Cut(rest, verb.end)
@@ -232,6 +248,34 @@ func (r *rig) changeNetwork(script string) (code int) {
 		}
 	}
 	return code
+}
+
+// printCounters prints the hooks that are there, and a rule of each fault's own.
+func (r *rig) printCounters(out io.Writer) {
+	for made := range r.made {
+		if _, hook, found := strings.Cut(made, " -I "); found {
+			fmt.Fprintf(out, "[0:0] -A %s\n", hook)
+		} else if _, chain, _ := strings.Cut(made, " -N "); strings.HasSuffix(chain, "-OUT") {
+			fmt.Fprintf(out, "[9:540] -A %s -p tcp -m tcp --sport 4 -j RETURN\n[%d:0] -A %[1]s -j DROP\n", chain, r.packets)
+		}
+	}
+}
+
+// change edits what the nodes say.
+func (r *rig) change(edit func()) {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	edit()
+}
+
+// putPod puts a running pod on the worker. It belongs to the Deployment whose name is its own up to the last dash.
+func (r *rig) putPod(name, address string) {
+	deployment := name[:max(0, strings.LastIndex(name, "-"))]
+	r.server.Put(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: own, labels: {pod-template-hash: x},
+  ownerReferences: [{kind: ReplicaSet, name: %s-x, controller: true}]},
+spec: {nodeName: worker, containers: [{name: main}]},
+status: {podIP: "%s", containerStatuses: [{name: main, containerID: "containerd://%[1]s", state: {running: {}}}]}}`,
+		name, deployment, address))
 }
 
 const missing = "(missing)"

@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/machines"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// planners has a row for each fault of the scenario format. A planner changes nothing: it returns what to do.
+// planners has a row for each fault of the scenario format. A planner changes nothing: it returns what to do,
+// and how to see that it was done.
 var planners map[string]planner
 
 type planner = func(context.Context, *Injector, request) (*effect, error)
@@ -29,11 +31,11 @@ func init() {
 		"write":   writeFile,
 		"remove":  removeFile,
 		"fill":    fillFolder,
-		"drop":    trafficFault(dropRules),
-		"reject":  trafficFault(rejectRules),
-		"lose":    trafficFault(loseRules),
-		"limit":   trafficFault(limitRules),
-		"delay":   trafficFault(delayRules),
+		"drop":    trafficFault(dropPackets),
+		"reject":  trafficFault(rejectPackets),
+		"lose":    trafficFault(losePackets),
+		"limit":   trafficFault(limitPackets),
+		"delay":   trafficFault(delayPackets),
 		"dns":     spoilDNS,
 		"drain":   byTarget{node: drainNode}.plan,
 		"stress":  stressPods,
@@ -61,6 +63,10 @@ type effect struct {
 	apply operation
 	// undo is nil for a fault that ends by itself. It must be safe after an apply that failed half way.
 	undo operation
+	// witness says what has met it, and whether it still holds.
+	witness witness
+	// follow, if set, keeps it aimed at pods that come later, until its context ends.
+	follow func(context.Context)
 	// reload, if set, makes a program read the files that apply or undo has changed.
 	reload operation
 	// settle, if set, waits for what was down to serve again.
@@ -68,15 +74,22 @@ type effect struct {
 
 	// down is out of service while the fault lasts, and restarts only while it begins or ends.
 	down, restarts Outages
-	// awaitsRequest is set if it does nothing until a client makes a request.
-	awaitsRequest bool
+	// mark is the bit that it gives the packets that it has held.
+	mark uint32
 	overlap
 
+	id   int
 	text string
+	// seen is what was last recorded of it, and lookedAt is when the last look began.
+	seen     sighting
+	lookedAt time.Duration
+	unwatch  context.CancelFunc
 	// timed is set if it has a `for`.
 	timed bool
 	// expired is set once its time is up. A later fault may still keep it from being undone.
 	expired bool
+	// over is set while one does.
+	over bool
 }
 
 func (in *Injector) plan(ctx context.Context, f scenario.Fault) (*effect, error) {
@@ -94,7 +107,10 @@ func (in *Injector) plan(ctx context.Context, f scenario.Fault) (*effect, error)
 	if err != nil {
 		return nil, err
 	}
-	e.text, e.timed = f.String(), f.For > 0
+	if e.witness == nil {
+		return nil, fmt.Errorf("relapse has no witness for the fault %q", verb)
+	}
+	e.id, e.text, e.timed = in.serial, f.String(), f.For > 0 && e.undo != nil
 	if e.undo != nil && f.For == 0 {
 		e.wipes = false // its machine starts again only once the trial is over
 	}

@@ -1,160 +1,286 @@
 package fault
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"regexp"
+	"net/netip"
 	"slices"
 	"strings"
-	"time"
+
+	"golang.org/x/sync/semaphore"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/machines"
 )
 
-// shaping is a traffic fault as commands for the node of one link.
-type shaping struct {
-	apply, undo []string
-	// count prints counters, in which counted finds a packet.
-	count   string
-	counted *regexp.Regexp
-	// start and stop, if set, are for a process that the rules send packets to.
-	start, stop operation
+// traffic is a fault on a link. It follows the pods at the link's ends as they come and go.
+type traffic struct {
+	in *Injector
+	r  request
+	chains
+	wake chan struct{}
+
+	// turn guards the rest, and is held while nodes are asked.
+	turn *semaphore.Weighted
+	link
+	undone bool
+	// armed are the nodes that have the chains, and aimed is what each was last told to pick.
+	armed   []backend.Machine
+	aimed   map[backend.Machine]string
+	holders keepers
+	// covered has the pods that the rules have known, and spared says which of them they came too late for.
+	covered map[podAddress]bool
+	spared  string
+	// early has the address of a pod whose status has none yet. It is empty while the node is being asked.
+	early map[types.UID]string
 }
 
-// trafficFault plans a fault on each of its links.
-func trafficFault(rulesFor func(r request, l link) shaping) planner {
+type podAddress struct {
+	uid     types.UID
+	address netip.Addr
+}
+
+func trafficFault(treat func(request) treatment) planner {
 	return func(ctx context.Context, in *Injector, r request) (*effect, error) {
-		links, err := in.linksOf(ctx, r)
+		l, err := in.linkOf(ctx, r)
 		if err != nil {
 			return nil, err
 		}
-		var apply, undo []operation
-		for _, l := range links {
-			rules := rulesFor(r, l)
-			apply = append(apply, rules.start, shell(l.node, strings.Join(rules.apply, "\n")), rules.verify(l))
-			// Each rule is tried, since an apply that failed has made only some.
-			undo = append(undo, shell(l.node, "status=0\n"+strings.Join(rules.undo, " || status=1\n")+" || status=1\nexit $status"), inOrder(rules.stop))
+		t := &traffic{
+			in: in, r: r, chains: chains{treat(r), r.serial}, link: l,
+			wake: make(chan struct{}, 1), turn: semaphore.NewWeighted(1),
+			aimed: map[backend.Machine]string{}, covered: map[podAddress]bool{}, early: map[types.UID]string{},
 		}
-		first := links[0]
-		e := &effect{machine: first.node, overlap: overlap{volatile: true}, apply: inOrder(apply...), undo: each(undo...)}
+		e := &effect{machine: l.nodes()[0], overlap: overlap{volatile: true}, apply: t.apply, undo: t.undo, witness: t.look}
+		if t.hold != nil {
+			if e.mark, err = in.freeMark(); err != nil {
+				return nil, err
+			}
+			t.hold.Mark, t.hold.EachPod = e.mark, l.near.isPods()
+		}
+		if l.near.isPods() || l.far.isPods() {
+			e.follow = func(ctx context.Context) { in.followPods(ctx, r.Fault, t.wake, t.adjust) }
+		}
 		// A worker that cannot reach the control plane goes NotReady.
 		switch controlPlane := in.cluster.Nodes()[0]; {
-		case first.pod != nil:
-		case first.far.node == controlPlane:
-			e.down = Outages{{Node: first.node.Info().Name, Component: backend.ComponentReady}}
-		case first.far.node != nil && first.node == controlPlane:
-			e.down = Outages{{Node: first.far.node.Info().Name, Component: backend.ComponentReady}}
+		case l.near.node == nil:
+		case l.far.node == controlPlane:
+			e.down = Outages{{Node: l.near.node.Info().Name, Component: backend.ComponentReady}}
+		case l.far.node != nil && l.near.node == controlPlane:
+			e.down = Outages{{Node: l.far.node.Info().Name, Component: backend.ComponentReady}}
 		}
 		return e, nil
 	}
 }
 
-// verify sends a packet, and sees it meet the rules.
-func (s shaping) verify(l link) operation {
-	return func(ctx context.Context) error {
-		counters, err := machines.Output(ctx, l.node, "sh", "-c", l.dial()+" 2>/dev/null; "+s.count)
-		if err == nil && !s.counted.MatchString(counters) {
-			err = fmt.Errorf("a packet to %s went past the fault:\n%s", l.far.ranges[0], counters)
+// freeMark returns a bit of a packet's mark that no other fault uses. Kubernetes uses only the lower half.
+func (in *Injector) freeMark() (uint32, error) {
+	for mark := uint32(1 << 16); mark != 0; mark <<= 1 {
+		if !slices.ContainsFunc(in.activeNow(), func(e *effect) bool { return e.mark == mark }) {
+			return mark, nil
 		}
+	}
+	return 0, errors.New("16 delays and limits are in effect already; end one first with `for`")
+}
+
+func (t *traffic) apply(ctx context.Context) error {
+	if err := t.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
-}
-
-var (
-	countedByIptables = regexp.MustCompile(`(?m)^\s*[1-9]\d*\s+\d+\s`)
-	countedByTC       = regexp.MustCompile(`Sent [1-9]`)
-)
-
-func dropRules(_ request, l link) shaping { return filterRules(l, "-j DROP") }
-
-// loseRules starts with a rule that only counts, since the second lets most packets by.
-func loseRules(r request, l link) shaping {
-	return filterRules(l, "", fmt.Sprintf("-m statistic --mode random --probability %f -j DROP", r.Lose.Percent/100))
-}
-
-// rejectRules lets the refusals themselves through.
-func rejectRules(_ request, l link) shaping {
-	return filterRules(l,
-		"-p tcp --tcp-flags RST RST -j RETURN", "-p icmp --icmp-type destination-unreachable -j RETURN",
-		"-p tcp -j REJECT --reject-with tcp-reset", "-j REJECT")
-}
-
-func filterRules(l link, rules ...string) shaping {
-	leaving, arriving := l.matches()
-	return chainRules("filter", l.serial, slices.Concat(leaving, arriving), rules)
-}
-
-// delayRules holds back one direction, so that a round trip takes the latency longer. They are in a table
-// of their own, since a packet that comes back from a queue skips the rest of its table.
-func delayRules(r request, l link) shaping {
-	leaving, _ := l.matches()
-	spec := protocol.Delay{Queue: uint16(l.serial), Latency: time.Duration(r.Delay.Latency), Jitter: time.Duration(r.Delay.Jitter)}
-	s := chainRules("mangle", l.serial, leaving, []string{fmt.Sprint("-j NFQUEUE --queue-num ", spec.Queue)})
-	s.start, s.stop = keptUp(l.node, fmt.Sprint(l.serial), protocol.Chaos{Delay: &spec})
-	return s
-}
-
-// chainRules sends each packet that meets any of the conditions through the rules, once.
-func chainRules(table string, serial int, conditions, rules []string) shaping {
-	iptables, picking, acting := "iptables -w -t "+table, fmt.Sprint("RELAPSE-LINK-", serial), fmt.Sprint("RELAPSE-FAULT-", serial)
-	s := shaping{apply: []string{iptables + " -N " + acting, iptables + " -N " + picking}, count: iptables + " -nvxL " + acting, counted: countedByIptables}
-	for _, rule := range rules {
-		add := fmt.Sprintf("%s -A %s %s", iptables, acting, rule)
-		// DROP tells a local sender at once; a queue that nobody reads loses the packet as a network would.
-		if silent, drops := strings.CutSuffix(add, "DROP"); drops {
-			add = silent + "NFQUEUE --queue-num 65000 2>/dev/null || " + add
+	defer t.turn.Release(1)
+	for _, pod := range slices.Concat(t.near.pods, t.far.pods) {
+		t.covered[podAddress{pod.UID, pod.address}] = true
+	}
+	for _, node := range t.nodes() {
+		if err := t.arm(ctx, node); err != nil {
+			return err
 		}
-		s.apply = append(s.apply, add)
+		if _, err := t.aimAt(ctx, node); err != nil {
+			return err
+		}
+		knocks := t.knocks(node)
+		seen, err := t.count(ctx, node, strings.Join(knocks, " 2>/dev/null &\n")+" 2>/dev/null &\nwait\n")
+		if err != nil {
+			return err
+		} else if seen.knocks < len(knocks) {
+			return fmt.Errorf("a packet from %s to %s went past the fault", t.near.target, t.far.target)
+		}
 	}
-	for _, condition := range conditions {
-		s.apply = append(s.apply, fmt.Sprintf("%s -A %s %s -g %s", iptables, picking, condition, acting))
-	}
-	for _, hook := range []string{"OUTPUT", "FORWARD", "INPUT"} {
-		s.apply = append(s.apply, fmt.Sprintf("%s -I %s -j %s", iptables, hook, picking))
-		s.undo = append(s.undo, fmt.Sprintf("%s -D %s -j %s", iptables, hook, picking))
-	}
-	for _, chain := range []string{picking, acting} {
-		s.undo = append(s.undo, iptables+" -F "+chain, iptables+" -X "+chain)
-	}
-	return s
+	return nil
 }
 
-// limitRules sends each direction through a token bucket on a device of its own, since incoming packets have no queue.
-func limitRules(r request, l link) shaping {
-	// What leaves a node is outgoing on its eth0, and what leaves a pod is incoming on the node's end of its pair.
-	device, leaving, arriving := "eth0", "1:", "ffff:"
-	s := shaping{counted: countedByTC, count: fmt.Sprint("tc -s qdisc show dev limit-dst", l.serial)}
-	if l.pod != nil {
-		device, leaving, arriving = "$device", arriving, leaving
-		find := fmt.Sprintf(`device=$(ip -o route show %s | cut -d' ' -f3)`, l.pod.Status.PodIP)
-		s.apply, s.undo = []string{find}, []string{find}
+func (t *traffic) arm(ctx context.Context, node backend.Machine) error {
+	if slices.Contains(t.armed, node) {
+		return nil
 	}
-	s.apply = append(s.apply,
-		fmt.Sprintf("tc qdisc show dev %s | grep -q htb || tc qdisc add dev %[1]s root handle 1: htb", device),
-		fmt.Sprintf("tc qdisc show dev %s | grep -q ingress || tc qdisc add dev %[1]s ingress", device))
-	for _, way := range []struct{ parent, address, port string }{{leaving, "dst", "dport"}, {arriving, "src", "sport"}} {
-		bucket := fmt.Sprint("limit-", way.address, l.serial)
-		filter := fmt.Sprintf("dev %s parent %s protocol ip prio %d", device, way.parent, l.serial)
-		s.apply = append(s.apply, "ip link add "+bucket+" up type ifb",
-			fmt.Sprintf("tc qdisc add dev %s root tbf rate %s burst 16k latency 500ms", bucket, r.Limit.Rate))
-		var matches []string
-		for _, addresses := range slices.Concat(l.far.ranges, strings.Fields(l.far.serviceIP)) {
-			matches = append(matches, fmt.Sprintf("match ip %s %s", way.address, addresses))
+	t.armed = append(t.armed, node) // even if it fails: a part may be in effect
+	if t.hold != nil {
+		holder := keeper{node, fmt.Sprint(t.serial), protocol.Chaos{Hold: t.hold}}
+		t.holders = append(t.holders, holder)
+		if err := holder.start(ctx); err != nil {
+			return err
 		}
-		if l.far.port != 0 {
-			matches[0] += fmt.Sprintf(" match ip %s %d 0xffff", way.port, l.far.port)
-			matches = append(matches, fmt.Sprintf("match ip %s %s", way.address, protocol.APIServiceIP))
-		}
-		for _, match := range matches {
-			s.apply = append(s.apply, fmt.Sprintf("tc filter add %s u32 %s action mirred egress redirect dev %s", filter, match, bucket))
-		}
-		remove := "tc filter del " + filter
-		if l.pod != nil {
-			remove = `[ -z "$device" ] || ` + remove // the pod may be gone
-		}
-		s.undo = append(s.undo, remove, "ip link del "+bucket)
 	}
-	return s
+	script, _ := t.install()
+	return shell(node, script)(ctx)
+}
+
+// aimAt brings a node's rules up to date. If that changes them, it returns the node's connections.
+func (t *traffic) aimAt(ctx context.Context, node backend.Machine) ([]flow, error) {
+	rules := t.aim(t.matches(node))
+	if t.aimed[node] == rules {
+		return nil, nil
+	}
+	flows, err := machines.Output(ctx, node, "sh", "-ec", aimScript, "sh", rules)
+	if err == nil {
+		t.aimed[node] = rules
+	}
+	return parseFlows(flows), err
+}
+
+func (t *traffic) count(ctx context.Context, node backend.Machine, first string) (tally, error) {
+	table, _ := t.place()
+	saved, err := machines.Output(ctx, node, "sh", "-c", first+countScript, "sh", table)
+	return t.read(saved), err
+}
+
+// adjust aims the rules at the pods as they are now, and notes a new pod that has been quicker.
+func (t *traffic) adjust(ctx context.Context) error {
+	if err := t.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer t.turn.Release(1)
+	if t.undone || !t.in.hasAPI() {
+		return nil
+	}
+	if err := errors.Join(t.refresh(ctx, &t.near), t.refresh(ctx, &t.far)); err != nil {
+		return err
+	}
+	var flows []flow
+	for _, node := range t.armed {
+		if t.in.isUp(node) {
+			found, err := t.aimAt(ctx, node)
+			if err != nil {
+				return err
+			}
+			flows = append(flows, found...)
+		}
+	}
+	for _, pod := range slices.Concat(t.near.pods, t.far.pods) {
+		key := podAddress{pod.UID, pod.address}
+		if !t.covered[key] && slices.ContainsFunc(flows, func(f flow) bool { return t.escaped(f, pod.address) }) {
+			t.spared = cmp.Or(t.spared, fmt.Sprintf("the new pod %s had traffic before the fault reached it", pod.Name))
+		}
+		t.covered[key] = true
+	}
+	return nil
+}
+
+// refresh finds the pods of one end anew.
+func (t *traffic) refresh(ctx context.Context, p *peer) error {
+	if !p.isPods() {
+		return nil
+	}
+	pods, err := t.in.placed(ctx, t.r.Fault, p.target)
+	if err == nil {
+		var address netip.Addr
+		address, err = t.in.serviceIP(ctx, t.r.Fault, p.target)
+		p.serviceIP = cmp.Or(address, p.serviceIP)
+	}
+	if apierrors.IsNotFound(err) {
+		return nil // the Service may be made again
+	} else if err != nil {
+		return err
+	}
+	p.pods = nil
+	for _, pod := range pods {
+		if p == &t.near && t.in.isUp(pod.node) {
+			if err := t.arm(ctx, pod.node); err != nil {
+				return err
+			}
+		}
+		address := cmp.Or(pod.Status.PodIP, t.early[pod.UID])
+		switch end, err := endpointAt(pod, address); {
+		case pod.hasEnded() && (t.covered[podAddress{pod.UID, end.address}] || err != nil): // its address is free again
+		case address == "":
+			t.learnAddress(pod)
+		case err != nil:
+			t.spared = cmp.Or(t.spared, err.Error())
+		default:
+			p.pods = append(p.pods, end)
+		}
+	}
+	return nil
+}
+
+// learnAddress asks a pod's node, which knows the address before the pod's containers start.
+func (t *traffic) learnAddress(pod placedPod) {
+	if _, asked := t.early[pod.UID]; asked || !t.in.isUp(pod.node) {
+		return
+	}
+	t.early[pod.UID] = ""
+	t.in.timers.Go(func() {
+		address, err := askAgent(t.in.life, pod.node, "address", string(pod.UID))
+		if t.turn.Acquire(t.in.life, 1) != nil {
+			return
+		}
+		defer t.turn.Release(1)
+		if err != nil {
+			delete(t.early, pod.UID) // the next look asks again
+			return
+		}
+		t.early[pod.UID] = strings.TrimSpace(address)
+		nudge(t.wake)
+	})
+}
+
+func (t *traffic) look(ctx context.Context) (sighting, error) {
+	if err := t.adjust(ctx); err != nil {
+		return sighting{}, err
+	}
+	if err := t.turn.Acquire(ctx, 1); err != nil {
+		return sighting{}, err
+	}
+	defer t.turn.Release(1)
+	held, err := t.holders.report(ctx, t.in)
+	if err != nil {
+		return sighting{}, err
+	}
+	packets := 0
+	for _, node := range t.armed {
+		if !t.in.isUp(node) {
+			continue
+		}
+		counters, err := t.count(ctx, node, "")
+		if err != nil {
+			return sighting{}, err
+		}
+		if packets += counters.packets; !counters.whole {
+			held.Lapsed = fmt.Sprintf("its iptables rules on %s are gone", node.Info().Name)
+		}
+	}
+	seen := counted("met", packets, "packet", "packets")
+	seen.advice, seen.lapsed, seen.spared = "check that the two talk while the fault lasts", held.Lapsed, t.spared
+	if t.r.Lose != nil {
+		seen.text, seen.advice = counted("lost", packets, "packet", "packets").text, seen.advice+", and enough for that percent"
+	}
+	return seen, nil
+}
+
+func (t *traffic) undo(ctx context.Context) (problems error) {
+	if err := t.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer t.turn.Release(1)
+	t.undone = true
+	_, script := t.install()
+	for _, node := range t.armed {
+		problems = errors.Join(problems, shell(node, script)(ctx))
+	}
+	return errors.Join(problems, t.holders.stop(ctx))
 }

@@ -76,7 +76,7 @@ func TestAFaultLastsForItsTime(t *testing.T) {
 				assert.Check(t, cmp.Len(r.State().Down, 0))
 				assert.NilError(t, r.Close(t.Context(), true))
 				text := r.faults[0].String()
-				assert.DeepEqual(t, r.recorded(), []timeline.Fault{{Text: text, AwaitsRequest: r.faults[0].API != nil}, {Text: text, Undone: true}})
+				assert.DeepEqual(t, r.recorded(), []timeline.Fault{{ID: 1, Text: text, Timed: true}, {ID: 1, Text: text, Undone: true}})
 			})
 		})
 	}
@@ -95,17 +95,17 @@ func TestAMomentaryFaultLeavesANewProcess(t *testing.T) {
 				assert.Check(t, cmp.Len(r.State().Down, 0))
 				assert.Check(t, cmp.Len(r.differences(), 0))
 				assert.NilError(t, r.Close(t.Context(), true))
-				assert.DeepEqual(t, r.recorded(), []timeline.Fault{{Text: r.faults[0].String(), Momentary: true}})
+				assert.DeepEqual(t, r.recorded(), []timeline.Fault{{ID: 1, Text: r.faults[0].String(), Momentary: true}})
 			})
 		})
 	}
 }
 
-// The calls of the sweep are those that inject the fault, and those that undo it when its time is up.
+// The calls of the sweep are those that inject the fault, look at it once, and undo it when its time is up.
 func TestCloseUndoesAFaultAfterAnyMishap(t *testing.T) {
 	for _, fault := range lasting {
 		t.Run(fault, func(t *testing.T) {
-			s := parse(t, fault+", for: 10s")
+			s := parse(t, fault+", for: 1500ms")
 			fake.Sweep(
 				t,
 				[]fake.Mishap{fake.Fail, fake.Cancel},

@@ -1,0 +1,99 @@
+//go:build linux
+
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+)
+
+// fillFolder moves what a folder holds onto a tmpfs, and fills the rest of that.
+func fillFolder(ctx context.Context, spec protocol.Fill) (fault, error) {
+	c, err := newCovering(spec.Path)
+	if err != nil {
+		return fault{}, err
+	}
+	stage, err := os.MkdirTemp("/run", "relapse-fill-")
+	if err != nil {
+		return fault{}, err
+	}
+	defer os.Remove(stage)
+	if err := unix.Mount("relapse-fill", stage, "tmpfs", 0, fmt.Sprint("size=", spec.Bytes)); err != nil {
+		return fault{}, fmt.Errorf("mounting a tmpfs: %w", err)
+	}
+	defer unix.Unmount(stage, unix.MNT_DETACH) //nolint:errcheck // it is only a second way to the tmpfs
+	root, err := unix.Open(stage, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return fault{}, err
+	}
+	small := pathOf(root)
+	if err := copyNewer(ctx, c.beneath, small); err != nil {
+		return fault{}, fmt.Errorf("moving %s onto the small filesystem; raise `size` if it does not fit: %w", spec.Path, err)
+	}
+	moved := namesUnder(small)
+	if err := useUp(small); err != nil {
+		return fault{}, err
+	}
+	starved, err := watchStarved(small)
+	if err != nil {
+		return fault{}, err
+	}
+	if err := unix.Mount(stage, spec.Path, "", unix.MS_BIND, ""); err != nil {
+		return fault{}, fmt.Errorf("mounting over %s: %w", spec.Path, err)
+	}
+	if err := c.spread(false); err != nil {
+		return fault{}, errors.Join(err, c.remove())
+	}
+	return fault{
+		undo: func() error { return errors.Join(moveBack(ctx, small, c.beneath, moved), c.remove()) },
+		look: func() protocol.Report { return c.report(starved.count()) },
+	}, nil
+}
+
+func copyNewer(ctx context.Context, from, to string) error {
+	if output, err := exec.CommandContext(ctx, "cp", "--archive", "--update", from, to).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %.300s", err, output)
+	}
+	return nil
+}
+
+func namesUnder(folder string) (names []string) {
+	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, _ fs.DirEntry, _ error) error { // the visit never fails
+		names = append(names, name)
+		return nil
+	})
+	return names
+}
+
+// moveBack keeps what was written and deleted under the fault, as a disk that has room again would.
+func moveBack(ctx context.Context, small, folder string, moved []string) error {
+	for _, name := range moved {
+		if _, err := os.Lstat(filepath.Join(small, name)); errors.Is(err, fs.ErrNotExist) {
+			if err := os.RemoveAll(filepath.Join(folder, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return copyNewer(ctx, small, folder)
+}
+
+// useUp fills a filesystem with a file that has no name, and so cannot be deleted. It goes when this process ends.
+func useUp(folder string) error {
+	filler, err := unix.Open(folder, unix.O_TMPFILE|unix.O_WRONLY|unix.O_CLOEXEC, 0o600)
+	for zeros := make([]byte, 1<<20); err == nil || errors.Is(err, unix.EINTR); {
+		_, err = unix.Write(filler, zeros)
+	}
+	if !errors.Is(err, unix.ENOSPC) {
+		return fmt.Errorf("filling the folder: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+package fault
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/backend/machines"
+)
+
+func askAgent(ctx context.Context, node backend.Machine, args ...string) (string, error) {
+	return machines.Output(ctx, node, append([]string{protocol.AgentPath, "chaos"}, args...)...)
+}
+
+// keeper is a process on a node that keeps a fault up.
+type keeper struct {
+	node backend.Machine
+	id   string
+	spec protocol.Chaos
+}
+
+func (k keeper) start(ctx context.Context) error {
+	text, _ := json.Marshal(k.spec) // plain data
+	_, err := askAgent(ctx, k.node, "start", k.id, string(text))
+	return err
+}
+
+func (k keeper) stop(ctx context.Context) error {
+	_, err := askAgent(ctx, k.node, "stop", k.id)
+	return err
+}
+
+// keepers are those of one fault.
+type keepers []keeper
+
+func (all keepers) start(ctx context.Context) error {
+	for _, k := range all {
+		if err := k.start(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (all keepers) stop(ctx context.Context) (problems error) {
+	for _, k := range all {
+		problems = errors.Join(problems, k.stop(ctx))
+	}
+	return problems
+}
+
+// report adds up what they have seen, on the nodes that are up.
+func (all keepers) report(ctx context.Context, in *Injector) (sum protocol.Report, err error) {
+	for _, k := range all {
+		if !in.isUp(k.node) {
+			continue
+		}
+		var report protocol.Report
+		text, err := askAgent(ctx, k.node, "look", k.id)
+		if err == nil {
+			err = json.Unmarshal([]byte(text), &report)
+		}
+		if err != nil {
+			return sum, fmt.Errorf("asking node %s: %w", k.node.Info().Name, err)
+		}
+		if report.Lapsed != "" && sum.Lapsed == "" {
+			sum.Lapsed = fmt.Sprintf("on %s, %s", k.node.Info().Name, report.Lapsed)
+		}
+		sum.Met, sum.Spared = sum.Met+report.Met, cmp.Or(sum.Spared, report.Spared)
+	}
+	return sum, nil
+}
+
+// effect is a fault that is no more than its keepers. They count things that are called one, or many.
+func (all keepers) effect(in *Injector, machine backend.Machine, one, many, advice string) *effect {
+	look := func(ctx context.Context) (sighting, error) {
+		report, err := all.report(ctx, in)
+		seen := counted("met", report.Met, one, many)
+		seen.advice, seen.lapsed, seen.spared = advice, report.Lapsed, report.Spared
+		return seen, err
+	}
+	return &effect{machine: machine, apply: all.start, undo: all.stop, witness: look, overlap: overlap{volatile: true}}
+}
+
+//nolint:unparam // it is a row of planners
+func spoilDNS(_ context.Context, in *Injector, r request) (*effect, error) {
+	var relays keepers
+	for _, node := range in.cluster.Nodes() {
+		if r.Node == "" || node == r.node {
+			spec := protocol.DNS{Name: r.DNS.Name, Answer: r.DNS.Answer, Address: node.Info().Address.String()}
+			relays = append(relays, keeper{node, fmt.Sprint(r.serial), protocol.Chaos{DNS: &spec}})
+		}
+	}
+	return relays.effect(in, r.node, "query", "queries", "check that a pod looks up that name while the fault lasts"), nil
+}

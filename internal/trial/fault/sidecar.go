@@ -1,0 +1,78 @@
+package fault
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/backend/machines"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+func stopSidecar(in *Injector, s backend.Sidecar) *effect {
+	return in.ofSidecar(s, &effect{apply: stop(s, time.Second), undo: start(s), witness: staysDown(s), overlap: overlap{holds: wholeMachine}})
+}
+
+func pauseSidecar(in *Injector, s backend.Sidecar) *effect { return in.ofSidecar(s, pause(s)) }
+
+func (in *Injector) ofSidecar(s backend.Sidecar, e *effect) *effect {
+	name := s.Info().Name
+	e.machine, e.down = s, Outages{{Sidecar: name}}
+	e.settle = func(ctx context.Context) error {
+		if in.held().CoverSidecar(name) {
+			return nil
+		}
+		if err := s.WaitReady(ctx); err != nil && !in.held().CoverSidecar(name) {
+			return err
+		}
+		return nil // or another fault has taken it down meanwhile
+	}
+	if in.asks(func(need scenario.Need) bool { return need.Machine == name && need.Source != scenario.NodeJournal }) {
+		return e
+	}
+	return in.aimedAtClients(s, e)
+}
+
+// aimedAtClients adds to the witness of a fault on a side container. It is met by the connections of nodes and
+// pods that were open as it began, or have been tried since.
+func (in *Injector) aimedAtClients(s backend.Sidecar, e *effect) *effect {
+	var closed []flow
+	met := map[flow]bool{}
+	apply, look := e.apply, e.witness
+	e.apply = func(ctx context.Context) error {
+		for _, f := range in.flowsWith(ctx, s) {
+			if f.open {
+				f.open = false
+				met[f] = true
+			} else {
+				closed = append(closed, f)
+			}
+		}
+		return apply(ctx)
+	}
+	e.witness = func(ctx context.Context) (sighting, error) {
+		for _, f := range in.flowsWith(ctx, s) {
+			if f.open = false; !slices.Contains(closed, f) {
+				met[f] = true
+			}
+		}
+		held, err := look(ctx)
+		seen := counted("met", len(met), "connection", "connections")
+		seen.advice, seen.lapsed = "check that a pod or a node uses the side container while the fault lasts", held.lapsed
+		return seen, err
+	}
+	return e
+}
+
+// flowsWith leaves out a node that does not answer. What cannot be seen does not count.
+func (in *Injector) flowsWith(ctx context.Context, s backend.Sidecar) (flows []flow) {
+	address := s.Info().Address
+	for _, node := range in.cluster.Nodes() {
+		if in.isUp(node) {
+			text, _ := machines.Output(ctx, node, "sh", "-c", flowsScript)
+			flows = append(flows, parseFlows(text)...)
+		}
+	}
+	return slices.DeleteFunc(flows, func(f flow) bool { return f.server != address && f.client.Addr() != address })
+}
