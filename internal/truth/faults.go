@@ -1,3 +1,128 @@
 package truth
 
-func faults() []Entry { return nil }
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/relapse-project/relapse/internal/judge"
+)
+
+// faultRow is one kind of fault, with a shop that cannot bear it and a neighbour that could not either.
+type faultRow struct {
+	key string
+	stage
+	// hit is aimed at the shop, and miss at something that the shop does not use.
+	hit, miss string
+}
+
+var faultRows = []faultRow{
+	{"stop", kubeletsOfWorkers, "stop: kubelet, for: 2s", "stop: kubelet, node: worker2, for: 2s"},
+	{"restart", kubeletsOfWorkers, "restart: kubelet", "restart: kubelet, node: worker2"},
+	{"kubelet", flagsOfWorkers, "kubelet: {flags: [--max-pods=42]}", "kubelet: {flags: [--max-pods=42]}, node: worker2"},
+	{"pause", clocksOfWorkers, "pause: node/worker, for: 6s", "pause: node/worker2, for: 2s"},
+	{"reboot", restartsOnWorkers, "reboot: node/worker", "reboot: node/worker2"},
+	{"drain", placesOnWorkers, "drain: node/worker", "drain: node/worker2"},
+
+	{"kill", restarts, "kill: deployment/shop", "kill: deployment/shop-canary"},
+	{"stress", restarts, "stress: {in: deployment/shop, memory: 200Mi}", "stress: {in: deployment/shop-canary, memory: 200Mi}"},
+
+	// A miss has the path that the container sees, or the wrong folder.
+	{"write", settings, "write: {path: /srv/shop/setting, content: bad}", "write: {path: /srv/setting, content: bad}"},
+	{"remove", settings, "remove: /srv/shop/setting", "remove: /data/setting"},
+	{"fill", ledgers, "fill: {path: /srv/shop}", "fill: {path: /data}"},
+	{"io", ledgers, "io: {path: /srv/shop, error: EIO}", "io: {path: /data, error: EIO}"},
+
+	trafficRow("drop", ""),
+	trafficRow("reject", ""),
+	trafficRow("lose", ", percent: 95"),
+	trafficRow("limit", ", rate: 100kbit"),
+	trafficRow("delay", ", latency: 3s"),
+	{"dns", lookups, "dns: {name: shop, answer: nxdomain}", "dns: {name: sho, answer: nxdomain}"},
+	{
+		"api", listings, "api: {client: deployment/shop, resource: configmaps, error: 500}",
+		"api: {client: deployment/shop, resource: secrets, error: 500}",
+	},
+}
+
+func trafficRow(key, more string) faultRow {
+	to := func(end string) string { return fmt.Sprintf("%s: {from: deployment/shop, to: %s%s}", key, end, more) }
+	return faultRow{key, downloads, to("service/db"), to("pod/db-spare")}
+}
+
+func faults() (entries []Entry) {
+	for _, row := range faultRows {
+		entries = append(entries, row.entries()...)
+	}
+	return append(entries, faultEdges()...)
+}
+
+func (r faultRow) entries() []Entry {
+	hit, miss := faultStep(r.hit), faultStep(r.miss)
+	return []Entry{
+		r.entry(r.key, "hits", judge.Bug, question{steps: []string{hit}}),
+		r.entry(r.key, "misses", judge.Inconclusive, question{steps: []string{miss}}),
+		// The wait shows that the shop has felt it, so the neighbour has had time to.
+		r.entry(r.key, "spares-neighbour", judge.Fixed, question{about: neighbour, steps: []string{hit, r.waitForHarm()}}),
+	}
+}
+
+// faultEdges are the other ways in which a fault may be less, or more, than it says.
+func faultEdges() []Entry {
+	const (
+		drop  = "drop: {from: deployment/shop, to: service/db}"
+		delay = "delay: {from: deployment/shop, to: service/db, latency: 1300ms}"
+	)
+	steps := func(steps ...string) question { return question{steps: steps} }
+	return []Entry{
+		// A download takes two round trips, so it outlasts one of these delays and not both.
+		downloads.entry("delay", "twice", judge.Bug, steps(faultStep(delay), faultStep(delay))),
+		downloads.entry("delay", "borne", judge.Fixed, steps(faultStep(strings.Replace(delay, "1300", "20", 1)))),
+		downloads.entry("drop", "flushed", judge.Inconclusive, steps(
+			faultStep(drop), "{exec: {in: node, command: [iptables, -w, -F, FORWARD]}}")),
+		lateDownloads.entry("reject", "later-pod", judge.Bug, steps(
+			faultStep(strings.Replace(drop, "drop", "reject", 1)),
+			`{patch: {object: deployment/shop, merge: {spec: {template: {metadata: {annotations: {busy: "yes"}}}}}}}`)),
+		// client-go tries again only if it is told when.
+		listings.entry("api", "429-is-retried", judge.Fixed, steps(
+			faultStep("api: {client: deployment/shop, resource: configmaps, error: 429, times: 1}"))),
+		restarts.entry("kubelet", "unknown-setting", judge.Inconclusive, steps(faultStep("kubelet: {config: {maxPod: 42}}"))),
+		namesakes.entry("stop", "spares-namesake", judge.Fixed, steps(faultStep("stop: scheduler"))),
+	}
+}
+
+func faultStep(fault string) string { return "{fault: {" + fault + "}}" }
+
+// question is whether a Deployment, by default the shop, comes through some steps.
+type question struct {
+	about string
+	steps []string
+}
+
+// watchTimes are how long it must stay unharmed. A bug ends the run at once, and has time to show on a slow host.
+var watchTimes = map[judge.Verdict]string{judge.Bug: "30s", judge.Fixed: "4s", judge.Inconclusive: "2s"}
+
+func (s stage) entry(key, name string, right judge.Verdict, q question) Entry {
+	about := cmp.Or(q.about, shop)
+	objects, steps := slices.Clone(s.others), []string{"{apply: app.yaml}"}
+	for _, app := range slices.Compact([]string{shop, about}) {
+		objects, steps = append(objects, s.deployment(app)), append(steps, "{wait: "+logLine(app, "works")+"}")
+	}
+	steps = append(steps, fmt.Sprintf(`{wait: {pod: {name: "*", ready: true}, count: %d}}`, s.otherPods+len(steps)-1))
+	var body strings.Builder
+	if s.onWorkers {
+		body.WriteString("cluster: {nodes: [{role: control-plane}, {role: worker}, {role: worker}]}\n")
+	}
+	if !right.Decided() {
+		body.WriteString("timeout: 5s\n")
+	}
+	harm := s.harmTo(about)
+	fmt.Fprintf(&body, "steps:\n  - %s\nbug: [%s]\nfixed:\n  - %s, absent: true, for: %s}\n  - %s\n",
+		strings.Join(append(steps, q.steps...), "\n  - "), harm,
+		strings.TrimSuffix(harm, "}"), watchTimes[right], "{pod: {selector: app="+about+", ready: true}}")
+	return Entry{
+		Name: "fault-" + key + "-" + name, Row: "fault/" + key, Right: right,
+		Body: body.String(), Files: map[string]string{"app.yaml": strings.Join(objects, "\n---\n") + "\n"},
+	}
+}
