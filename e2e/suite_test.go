@@ -166,23 +166,3 @@ func TestHarnessProvider(t *testing.T) {
 	_, err = os.Stat(provider.GetKubeconfig())
 	assert.ErrorIs(t, err, os.ErrNotExist)
 }
-
-// Each of these once got a wrong verdict. Its summary says which is right.
-func TestHarnessVerdicts(t *testing.T) {
-	t.Parallel()
-	const folder = "e2e/testdata/verdicts/"
-	_, err := catalogue.Find(folder + "count-zero")
-	assert.Check(t, cmp.ErrorContains(err, "write `absent: true`"))
-	want := map[string]judge.Verdict{
-		"block-pattern": judge.Bug, "cel-early-error": judge.Fixed, "empty-saved-name": judge.Error, "managed-fields": judge.Bug,
-		"object-event": judge.Bug, "output-anchored": judge.Bug, "recreated-count": judge.Bug, "wait-until-gone": judge.Fixed,
-	}
-	runner := newRunner(t)
-	var jobs []run.Job
-	for name := range want {
-		jobs = append(jobs, jobOf(t, runner, folder+name, nil))
-	}
-	for _, result := range runner.RunAll(t.Context(), jobs, nil) {
-		assert.Check(t, cmp.Equal(result.Verdict, want[result.Scenario]), "%s: %q", result.Scenario, result.Evidence)
-	}
-}

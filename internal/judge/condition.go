@@ -24,6 +24,8 @@ type condition struct {
 	// fields are the paths that it reads, whose values make the evidence.
 	fields map[string]cel.Program
 	order  []string
+	// keys has the steps of each path.
+	keys [][]string
 	// masked is set if secrets were taken out of the states.
 	masked bool
 }
@@ -39,6 +41,11 @@ func newCondition(text string, ever, masked bool) (*condition, error) {
 		}
 		if field, err := scenario.CompileCEL(path, ever); err == nil && !slices.Contains(c.order, path) {
 			c.fields[path], c.order = field, append(c.order, path)
+			var keys []string
+			for _, match := range pathKey.FindAllStringSubmatch(path, -1) {
+				keys = append(keys, match[1]+match[2])
+			}
+			c.keys = append(c.keys, keys)
 		}
 	}
 	return c, err
@@ -47,10 +54,14 @@ func newCondition(text string, ever, masked bool) (*condition, error) {
 func (c *condition) evaluate(state, old json.RawMessage) finding {
 	input := map[string]any{} // CEL takes JSON of any shape
 	var masks maskWatch
+	var slip string
 	for name, raw := range map[string]json.RawMessage{"self": state, "oldSelf": old} {
 		var value any
 		if kjson.Unmarshal(raw, &value) != nil { // unlike encoding/json, it keeps whole numbers whole
 			continue
+		}
+		if name == "self" {
+			slip = c.slipIn(value)
 		}
 		if c.masked {
 			value = masks.NativeToValue(value)
@@ -59,6 +70,8 @@ func (c *condition) evaluate(state, old json.RawMessage) finding {
 	}
 	result, _, err := c.program.Eval(input)
 	switch {
+	case slip != "":
+		return maybef("has %s, which nearly matches the expression; check its spelling", slip)
 	case masks.read:
 		return maybef("is in a state in which the expression reads a value that a secret was taken out of")
 	case err != nil && scenario.NotThereYet(err):
@@ -77,6 +90,29 @@ func (c *condition) evaluate(state, old json.RawMessage) finding {
 		return finding{yes, "satisfies " + c.text + c.values(input)}
 	}
 	return finding{no, "does not satisfy " + c.text + c.values(input)}
+}
+
+var pathKey = regexp.MustCompile(`\.(\w+)|\[["']([^"']*)["']\]`)
+
+// slipIn names a key that the state has beside one that the expression asks for in vain, if the two are nearly alike.
+func (c *condition) slipIn(state any) (slip string) {
+	for _, keys := range c.keys {
+		holder, _ := state.(map[string]any)
+		for _, want := range keys {
+			value, has := holder[want]
+			for key := range holder {
+				if !has && len(want) >= 4 && mistyped(want, key) && !c.names(key) {
+					slip = max(slip, fmt.Sprintf("%q and no %q", key, want))
+				}
+			}
+			holder, _ = value.(map[string]any)
+		}
+	}
+	return slip
+}
+
+func (c *condition) names(key string) bool {
+	return slices.ContainsFunc(c.keys, func(keys []string) bool { return slices.Contains(keys, key) })
 }
 
 func (c *condition) values(input map[string]any) string {

@@ -3,6 +3,8 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -12,11 +14,12 @@ import (
 // events is occurrences that knows when Kubernetes itself has stopped reporting them.
 type events struct {
 	*occurrences
-	// sent counts each emitter's events, and matched has those that sent a match.
-	sent    map[emitter]int
-	matched map[emitter]bool
+	// sent counts each emitter's events.
+	sent map[emitter]int
 	// withheld says why the count may be too low.
 	withheld string
+	// read counts the events about each object.
+	read map[string]int
 }
 
 type emitter struct{ source, kind, namespace, name string }
@@ -24,9 +27,9 @@ type emitter struct{ source, kind, namespace, name string }
 // eventBurst is how many events client-go lets one source send about one object. After that it sends one in five minutes.
 const eventBurst = 25
 
-func newEvents(run *runState, o scenario.Observation) (matcher, error) {
-	m, err := newOccurrences(run, o, likeEvent)
-	return &events{occurrences: m, sent: map[emitter]int{}, matched: map[emitter]bool{}}, err
+func newEvents(c claim, o scenario.Observation) (matcher, error) {
+	m, err := newOccurrences(c, o, likeEvent)
+	return &events{occurrences: m, sent: map[emitter]int{}, read: map[string]int{}}, err
 }
 
 func likeEvent(run *runState, o scenario.Observation, e *timeline.Entry) []likeness {
@@ -39,7 +42,21 @@ func likeEvent(run *runState, o scenario.Observation, e *timeline.Entry) []liken
 		return nil
 	}
 	object := min(place, sameIf(ref.Kind == "" || isAbout(ref, event)), likeName(ref.Name, event.Name))
+	if object == different && want.Reason+want.Message+want.Type != "" && want.Selector == "" && isAboutItsPods(ref, event) {
+		object = near
+	}
 	return []likeness{object, exactly(want.Type, event.Type), likeWord(want.Reason, event.Reason)}
+}
+
+// madeName matches what a controller adds to a workload's name: an ordinal, or letters that spell nothing.
+var madeName = regexp.MustCompile(`^(-(\d+|[bcdfghj-np-tv-xz2-9]{5,10}))+$`)
+
+// isAboutItsPods says whether a warning is about a pod or a ReplicaSet of the workload that a line names. It is easily
+// taken for one about the workload.
+func isAboutItsPods(ref scenario.Ref, event *timeline.Event) bool {
+	rest, found := strings.CutPrefix(event.Name, ref.Name)
+	return found && event.Type == "Warning" && (event.Kind == "Pod" || event.Kind == "ReplicaSet") && ref.Name != "" &&
+		slices.ContainsFunc(workloads, ref.IsKind) && madeName.MatchString(rest)
 }
 
 // likePlace goes by the namespace of the event's object, or by the one in which kubectl lists the event.
@@ -66,17 +83,19 @@ func isAbout(ref scenario.Ref, event *timeline.Event) bool {
 func (m *events) observe(e *timeline.Entry) {
 	fields := likeEvent(m.run, m.Observation, e)
 	m.observeCompared(e, fields)
-	if fields == nil || fields[0] != same || m.withheld != "" {
+	if fields == nil || fields[0] != same {
 		return
 	}
+	m.read[e.Event.Name] += e.Event.Times
+	m.subject.mention(e.Event.Name)
 	from := emitter{e.Event.Source, e.Event.Kind, e.Event.Namespace, e.Event.Name}
 	matches := m.weigh(e, fields).truth != no
 	m.sent[from] += e.Event.Times
-	m.matched[from] = m.matched[from] || matches
 	switch {
+	case m.withheld != "" || !m.members.has(from.name):
 	case matches && (e.Event.Series || m.unmarkedSeries(e.Event, from)):
 		m.withheld = "the count is not known: Kubernetes reports further repeats of this event only after some minutes: " + Describe(e)
-	case m.sent[from] >= eventBurst && !e.Event.Series && (m.matched[from] || m.Absent):
+	case m.sent[from] >= eventBurst && !e.Event.Series:
 		m.withheld = fmt.Sprintf("events may be missing: %s has sent %d about %s/%s, and Kubernetes drops most after that",
 			from.source, m.sent[from], strings.ToLower(from.kind), from.name)
 	}
@@ -93,4 +112,20 @@ func (m *events) truth() (truth, string) {
 		return maybe, m.withheld
 	}
 	return known, doubt
+}
+
+func (m *events) witness() string {
+	read := 0
+	for name, times := range m.read {
+		if m.members.has(name) {
+			read += times
+		}
+	}
+	switch {
+	case m.subject == nil:
+		return "read " + counted(read, "event")
+	case m.subject.empty():
+		return fmt.Sprintf("watched for events about a %s, and none came", m.need.Subject)
+	}
+	return fmt.Sprintf("read %s about %s", counted(read, "event"), m.subject)
 }

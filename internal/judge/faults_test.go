@@ -56,8 +56,8 @@ func about(apiVersion, kind, namespace string) func(*timeline.Event) {
 	return func(e *timeline.Event) { e.APIVersion, e.Kind, e.Namespace = apiVersion, kind, namespace }
 }
 
-// object is a state of the object web, or with no state its deletion.
-func object(apiVersion, kind, uid, state string) timeline.Entry {
+// objectAt is a state of the object web, or with no state its deletion.
+func objectAt(apiVersion, kind, uid, state string) timeline.Entry {
 	o := &timeline.Object{APIVersion: apiVersion, Kind: kind, UID: uid, Namespace: "own", Name: "web"}
 	if state != "" {
 		o.State = json.RawMessage(state)
@@ -65,8 +65,8 @@ func object(apiVersion, kind, uid, state string) timeline.Entry {
 	return timeline.Entry{Object: o}
 }
 
-func configMap(uid, state string) timeline.Entry { return object("v1", "ConfigMap", uid, state) }
-func podState(state string) timeline.Entry       { return object("v1", "Pod", "1", state) }
+func configMap(uid, state string) timeline.Entry { return objectAt("v1", "ConfigMap", uid, state) }
+func podState(state string) timeline.Entry       { return objectAt("v1", "Pod", "1", state) }
 
 func printed(output string) timeline.Entry {
 	return timeline.Entry{Step: &timeline.Step{Index: 1, Name: "last", Ended: true, Output: output}}
@@ -111,7 +111,7 @@ func TestOnlyWhatWasRecordedIsJudged(t *testing.T) {
 	const lacks = "which the recording does not hold"
 	eventObjects, late := listen("v1", "Event"), listen("example.com/v1", "Widget")
 	eventObjects.Listen.Source.EventObjects, late.Listen.Late = true, true
-	scheduled := entries{eventObjects, event("Scheduled", ""), object("v1", "Event", "1", `{"reason": "Scheduled"}`)}
+	scheduled := entries{eventObjects, event("Scheduled", ""), objectAt("v1", "Event", "1", `{"reason": "Scheduled"}`)}
 	node := event("Rebooted", "", about("", "Node", ""), func(e *timeline.Event) { e.ListedIn = "default" })
 	gap := func(source timeline.Source, closed bool) timeline.Entry {
 		return timeline.Entry{Gap: &timeline.Gap{Source: source, Closed: closed}}
@@ -133,7 +133,7 @@ func TestOnlyWhatWasRecordedIsJudged(t *testing.T) {
 		{"object: {ref: widget.example.com}", entries{late}, Fixed, ""},
 		{"object: {ref: widget.example.com}\never: true", entries{late}, Inconclusive, "began late"},
 		{"object: {ref: widget.example.com}\never: true\nsince: last", entries{late, lastStep}, Fixed, ""},
-		{"object: {ref: widget.example.com}\never: true", entries{late, object("example.com/v1", "Widget", "1", "{}")}, Bug, ""},
+		{"object: {ref: widget.example.com}\never: true", entries{late, objectAt("example.com/v1", "Widget", "1", "{}")}, Bug, ""},
 
 		{"pod: {name: web}", entries{gap(system, false)}, Fixed, ""},
 		{"pod: {name: web}", entries{gap(own, false), gap(system, false), gap(system, true)}, Inconclusive, "gap"},
@@ -161,12 +161,12 @@ func TestObjectsAreToldApart(t *testing.T) {
 	thrice := entries{configMap("1", "{}"), configMap("1", ""), configMap("2", "{}"), configMap("2", ""), configMap("3", "{}")}
 	early := slices.Clone(thrice)
 	for i := 0; i < len(early); i += 2 {
-		early[i] = object("", "ConfigMap", "", fmt.Sprintf(`{"metadata": {"uid": "%d"}}`, i))
+		early[i] = objectAt("", "ConfigMap", "", fmt.Sprintf(`{"metadata": {"uid": "%d"}}`, i))
 	}
 	const changed = "object: {ref: cm, cel: self.data.n != oldSelf.data.n}\never: true"
 	one, two := `{"data": {"n": "1"}}`, `{"data": {"n": "2"}}`
-	services := entries{listen(knative, "Service"), object(knative, "Service", "1", "{}")}
-	widgets := entries{listen(a, "Widget"), listen(b, "Widget"), object(a, "Widget", "1", "{}")}
+	services := entries{listen(knative, "Service"), objectAt(knative, "Service", "1", "{}")}
+	widgets := entries{listen(a, "Widget"), listen(b, "Widget"), objectAt(a, "Widget", "1", "{}")}
 	checkLines(t, false, []lineCase{
 		{"object: {ref: cm/web}\never: true\ncount: 3", thrice, Bug, ""},
 		{"object: {ref: cm/web}\never: true\ncount: 3", early, Bug, ""},

@@ -23,7 +23,11 @@ type Judge struct {
 	end  *timeline.End
 	now  time.Duration
 
-	faults faults
+	// recoveredLate is what noteLateRecovery notes.
+	recoveredLate bool
+
+	faults   faults
+	standIns standIns
 }
 
 // New returns a judge that has seen nothing. vars are the run's variables.
@@ -59,7 +63,9 @@ func (j *Judge) Observe(e *timeline.Entry) {
 	if e.Slow == nil {
 		j.remember() // a `for` may have run out since the last entry
 	}
+	j.noteLateRecovery(e.At)
 	j.run.observe(e, e.Judging != nil)
+	j.standIns.observe(j.run.scenario, e)
 	j.observeFaults(e)
 	if e.Slow != nil {
 		// What held may have rested on time that does not count, so the run goes on. Replay has the last word.
@@ -113,7 +119,7 @@ func (j *Judge) Settled(now time.Duration) bool {
 
 // Expired says whether the scenario's time is up.
 func (j *Judge) Expired(now time.Duration) bool {
-	return j.run.expired(now, j.run.scenario.Deadline()) && !j.faultsNeedTime(now)
+	return (j.timedOut(now) || j.run.overdue(now, j.run.scenario.Deadline())) && !j.faultsNeedTime(now)
 }
 
 // BugHolds says whether the bug's signature alone holds after the last entry.
@@ -127,9 +133,14 @@ func (j *Judge) outcome() Outcome {
 		reason := fmt.Sprintf("both bug and %s held, so they do not tell the two apart", j.other.name)
 		return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}
 	case verdict == Bug:
-		return Outcome{Verdict: Bug, Evidence: j.bug.evidence(j.now)}
+		return Outcome{Verdict: Bug, Evidence: j.bug.evidence(j.now), Witness: j.bug.witness(restsOnWatching)}
+	case verdict != "" && j.recoveredLate:
+		reason := fmt.Sprintf("a fault broke %s, which held again only after the timeout; if it must hold during the fault, "+
+			"use an `absent` line, and if not, remove the timeout", j.other.name)
+		return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}
 	case verdict != "":
-		return Outcome{Verdict: verdict, Evidence: j.other.evidence(j.now)}
+		witness := slices.Concat(j.other.witness(restsOnWatching), j.bug.witness(func(l *line) bool { return !l.Absent && l.known == no }))
+		return Outcome{Verdict: verdict, Evidence: j.other.evidence(j.now), Witness: witness}
 	case j.given.status(j.now).state != holding:
 		return Outcome{Verdict: Inconclusive, Reason: "a premise did not hold", Evidence: j.given.explain(j.now)}
 	}
@@ -143,19 +154,19 @@ func (j *Judge) outcome() Outcome {
 	return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both, InDoubt: j.other.inDoubt(j.now)}
 }
 
-// outcomeWithoutBug is for a scenario that has only `fixed`, which is not holding. That is the bug if
-// its whole time has passed, and it is known never to have held.
-func (j *Judge) outcomeWithoutBug() Outcome {
-	limit, details := j.run.scenario.Deadline(), j.other.explain(j.now)
-	_, heldOnce := j.held[j.other]
-	switch {
-	case j.other.verdict != Fixed, j.other.status(j.now).state == holding, heldOnce:
-		return Outcome{Verdict: Inconclusive, Reason: fmt.Sprintf("%s did not hold within %s", j.other.name, limit), Evidence: details}
-	case j.other.inDoubt(j.now):
-		return Outcome{Verdict: Inconclusive, Reason: "it is not known whether fixed held", Evidence: details, InDoubt: true}
-	case j.run.elapsed(j.run.from, j.now) < limit:
-		return Outcome{Verdict: Inconclusive, Reason: fmt.Sprintf("less than the timeout of %s was recorded", limit), Evidence: details}
+// conclude is the outcome with all that qualifies it.
+func (j *Judge) conclude(notes []string) Outcome {
+	outcome := j.standIns.qualify(j.outcome())
+	var witness []string
+	for _, clause := range outcome.Witness {
+		if !slices.Contains(witness, clause) {
+			witness = append(witness, clause)
+		}
 	}
-	timeout := fmt.Sprintf("this verdict rests on a timeout: fixed did not hold within %s on a healthy cluster", limit)
-	return Outcome{Verdict: Bug, Timeout: true, Evidence: append([]string{timeout}, details...)}
+	outcome.Witness, outcome.Notes = witness, notes
+	if stopped := j.run.stopped(j.now); stopped >= time.Second && j.run.elapsed(j.run.from, j.now) >= j.run.scenario.Deadline() {
+		outcome.Notes = append(outcome.Notes, fmt.Sprintf("%s did not count towards the timeout, since a fault was not over or a pod was on its way",
+			stopped.Round(time.Second)))
+	}
+	return j.qualify(outcome)
 }

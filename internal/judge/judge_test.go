@@ -20,16 +20,31 @@ import (
 
 func load(t testing.TB, signatures string) *scenario.Scenario {
 	t.Helper()
-	return loadWhole(t, "steps: [{sleep: 1s, name: first}, {sleep: 1s, name: last}]\n"+signatures)
+	return loadWhole(t, "steps: [{apply: made.yaml, name: first}, {sleep: 1s, name: last}]\n"+signatures)
 }
+
+// made has the pods that tests ask about, and the rights of an operator, which may make the rest.
+const made = `{apiVersion: v1, kind: List, items: [
+  {apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: app, image: busybox}]}},
+  {apiVersion: v1, kind: Pod, metadata: {name: web2}}, {apiVersion: v1, kind: Pod, metadata: {name: other}},
+  {apiVersion: v1, kind: Service, metadata: {name: web}},
+  {apiVersion: example.com/v1, kind: Widget, metadata: {name: web}},
+  {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: operator}}]}`
 
 func loadWhole(t testing.TB, text string) *scenario.Scenario {
 	t.Helper()
+	return loadWith(t, text, made)
+}
+
+func loadWith(t testing.TB, text, manifests string) *scenario.Scenario {
+	t.Helper()
 	text = "apiVersion: relapse/v1\nkind: Scenario\nname: t\n" + text
-	s, err := scenario.Load(fstest.MapFS{"s.yaml": {Data: []byte(text)}}, "", "s.yaml")
+	s, err := scenario.Load(fstest.MapFS{"s.yaml": {Data: []byte(text)}, "made.yaml": {Data: []byte(manifests)}}, "", "s.yaml")
 	assert.NilError(t, err)
 	return s
 }
+
+const stuck = `{"status": {"phase": "Pending", "containerStatuses": [{"state": {"waiting": {"reason": "CreateContainerConfigError"}}}]}}`
 
 // script reads a timeline written as "SECOND WHAT [ARGUMENT]; ...".
 func script(text string) []timeline.Entry {
@@ -50,7 +65,9 @@ func script(text string) []timeline.Entry {
 			e.Judging = &timeline.Mark{}
 		case "pod":
 			e.Object = &timeline.Object{Kind: "Pod", Namespace: "own", Name: "web"}
-			if argument != "" {
+			if argument == "Stuck" {
+				e.Object.State = json.RawMessage(stuck)
+			} else if argument != "" {
 				e.Object.State = json.RawMessage(fmt.Sprintf(`{"status": {"phase": %q}}`, argument))
 			}
 		case "event", "foreign", "thrice":

@@ -1,18 +1,21 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
 // matchers has a row for each observation of the scenario format.
-var matchers = map[string]func(*runState, scenario.Observation) (matcher, error){
+var matchers = map[string]func(claim, scenario.Observation) (matcher, error){
 	"event":   newEvents,
-	"journal": occurrencesOf(likeJournal),
-	"log":     occurrencesOf(likeLog),
+	"journal": newJournal,
+	"log":     newLog,
 	"step":    newSteps,
 	"http":    newHTTP,
 	"metric":  newMetric,
@@ -48,20 +51,26 @@ type matcher interface {
 	// quote is what matched; nearest is what came closest.
 	quote() string
 	nearest() string
+	// covers says how far it is evidence that nothing matches, and witness says in a clause what was looked at.
+	covers(now time.Duration) coverage
+	witness() string
 }
 
-func newMatcher(run *runState, o scenario.Observation) (matcher, error) {
+// forgetter is a matcher of things that happen, which can start counting anew.
+type forgetter interface{ forget() }
+
+func newMatcher(c claim, o scenario.Observation) (matcher, error) {
 	if len(o.AnyOf) == 0 {
 		build, known := matchers[o.Action()]
 		if !known {
 			return nil, fmt.Errorf("relapse has no code for the observation %q", o.Action())
 		}
-		return build(run, o)
+		return build(c, o)
 	}
 	var all anyMatcher
 	for _, item := range o.AnyOf {
-		item.Absent = o.Absent // an absence of events has doubts of its own
-		m, err := newMatcher(run, item)
+		item.Absent = o.Absent // an absence needs more of a witness
+		m, err := newMatcher(c, item)
 		if err != nil {
 			return nil, err
 		}
@@ -92,3 +101,35 @@ func (a anyMatcher) best() matcher {
 func (a anyMatcher) truth() (truth, string) { return a.best().truth() }
 func (a anyMatcher) quote() string          { return a.best().quote() }
 func (a anyMatcher) nearest() string        { return a.best().nearest() }
+
+// covers is as far as all items do.
+func (a anyMatcher) covers(now time.Duration) coverage {
+	all := a.best().covers(now)
+	for _, m := range a {
+		one := m.covers(now)
+		all.blind, all.from, all.undated = cmp.Or(all.blind, one.blind), max(all.from, one.from), all.undated || one.undated
+		if one.until > 0 {
+			all.until = min(one.until, cmp.Or(all.until, never))
+		}
+		if one.ended > 0 && one.ended < cmp.Or(all.ended, never) {
+			all.ended, all.endedWhy = one.ended, one.endedWhy
+		}
+	}
+	return all
+}
+
+func (a anyMatcher) witness() string {
+	var clauses []string
+	for _, m := range a {
+		clauses = append(clauses, m.witness())
+	}
+	return strings.Join(slices.Compact(clauses), ", ")
+}
+
+func (a anyMatcher) forget() {
+	for _, m := range a {
+		if counting, counts := m.(forgetter); counts {
+			counting.forget()
+		}
+	}
+}

@@ -80,6 +80,11 @@ func (m *members) admit(e *timeline.Entry, found hits) hits {
 	return hits{}
 }
 
+// has says whether an object is known to be picked. All are, for a need that goes by names alone.
+func (m *members) has(name string) bool {
+	return m == nil || m.objects[name] != nil && m.objects[name].picked
+}
+
 // observe returns the hits that an entry releases.
 func (m *members) observe(e *timeline.Entry) (released hits) {
 	if m == nil {

@@ -17,50 +17,45 @@ type metric struct {
 	*scenario.MetricMatch
 	// condition is nil if the series only has to exist.
 	condition cel.Program
-	count     int
 	strict    bool
 }
 
-func newMetric(run *runState, o scenario.Observation) (_ matcher, err error) {
-	m := metric{MetricMatch: o.Metric, count: max(1, o.Count), strict: run.spelledTwice(o)}
+func newMetric(c claim, o scenario.Observation) (_ matcher, err error) {
+	m := metric{MetricMatch: o.Metric, strict: c.run.spelledTwice(o)}
 	if m.CEL != "" {
 		m.condition, err = scenario.CompileMetricCEL(m.CEL)
 	}
 	// A scenario that names the other metric too means to tell the two apart.
 	named := func(name string) bool {
-		return slices.ContainsFunc(run.scenario.Observations(), func(other scenario.Observation) bool {
+		return slices.ContainsFunc(c.run.scenario.Observations(), func(other scenario.Observation) bool {
 			return other.Metric != nil && other.Metric.Name == name
 		})
 	}
-	test := func(e *timeline.Entry) finding {
+	return newSamples(c, o, func(e *timeline.Entry) reply {
 		if similar := slices.DeleteFunc(slices.Clone(e.Probe.Similar), named); len(similar) > 0 {
-			return maybef("there is no %s, but there is %s; check the name", m.Name, strings.Join(similar, ", "))
+			unsure := maybef("there is no %s, but there is %s; check the name", m.Name, strings.Join(similar, ", "))
+			return reply{finding: unsure, unsure: max(1, o.Count)}
 		}
 		return m.test(e.Probe)
-	}
-	return &samples{Observation: o, sources: newSources(run, o.Need()), test: test}, err
+	}), err
 }
 
-func (m metric) test(scrape *timeline.Probe) finding {
-	byTruth := map[truth][]string{}
-	for _, series := range scrape.Series {
+func (m metric) test(scrape *timeline.Probe) (all reply) {
+	for i, series := range scrape.Series {
 		found := m.weigh(series)
-		byTruth[found.truth] = append(byTruth[found.truth], found.text)
+		if all.count(found.truth); i == 0 || found.truth > all.truth {
+			all.finding = found
+		}
 	}
-	sure, unsure := byTruth[yes], byTruth[maybe]
 	switch {
-	case len(sure) >= m.count && m.count > 1:
-		return finding{yes, fmt.Sprintf("%d series of the %s, such as %s", len(sure), m.Of, sure[0])}
-	case len(sure) >= m.count:
-		return finding{yes, fmt.Sprintf("metric of %s: %s", m.Of, sure[0])}
-	case len(sure)+len(unsure) >= m.count:
-		return finding{maybe, unsure[0]}
-	case len(sure) > 0:
-		return finding{no, fmt.Sprintf("only %d of %d series: %s", len(sure), m.count, sure[0])}
-	case len(scrape.Series) > 0:
-		return finding{no, fmt.Sprintf("%d other series, such as %s", len(scrape.Series), byTruth[no][0])}
+	case all.truth == yes:
+		all.text = fmt.Sprintf("metric of %s: %s", m.Of, all.text)
+	case len(scrape.Series) == 0:
+		all.text = "there is no " + scrape.Name
+	case all.truth == no:
+		all.text = fmt.Sprintf("%d other series, such as %s", len(scrape.Series), all.text)
 	}
-	return finding{no, "there is no " + scrape.Name}
+	return all
 }
 
 func (m metric) weigh(series timeline.Series) finding {
@@ -85,7 +80,7 @@ func likeLabel(key, want string, labels map[string]string) likeness {
 	switch {
 	case got == want:
 		return same
-	case has && (strings.EqualFold(got, want) || strings.Contains(got, timeline.Mask)):
+	case has && (strings.EqualFold(got, want) || len(want) >= 5 && mistyped(want, got) || strings.Contains(got, timeline.Mask)):
 		return near
 	case has:
 		return different

@@ -50,10 +50,34 @@ func likeWord(want, got string) likeness {
 		return same
 	}
 	want, got = letters(want), letters(got)
-	if want == got || len(want) >= 5 && levenshtein.ComputeDistance(want, got) == 1 {
+	if want == got || len(want) >= 5 && oneEditApart(want, got) {
 		return near
 	}
 	return different
+}
+
+// oneEditApart says whether one letter was added, left out or changed, or two were swapped.
+func oneEditApart(a, b string) bool {
+	if len(a) == len(b) {
+		for i := range max(1, len(a)) - 1 {
+			if a[i] != b[i] {
+				return a[i+1:] == b[i+1:] || a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:]
+			}
+		}
+	}
+	return levenshtein.ComputeDistance(a, b) == 1
+}
+
+// serial matches what tells the members of a series apart, as in web-0, v2 and zone-b.
+var serial = regexp.MustCompile(`\d+|[-_.][a-z]\b|[A-Z]$`)
+
+// mistyped says whether a name looks like a slip of the pen for another, and not like the next of a series.
+func mistyped(want, got string) bool {
+	if len(want) < 3 || want == got || serial.ReplaceAllString(want, "") == serial.ReplaceAllString(got, "") {
+		return false
+	}
+	want, got = letters(want), letters(got)
+	return want == got || oneEditApart(want, got)
 }
 
 // spelling is what a line asks for, without its modifiers and with the white space of its pattern.

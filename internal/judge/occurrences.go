@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
@@ -13,23 +14,6 @@ import (
 
 // comparer compares each field of an entry but its text. It returns nil for an entry of another sort.
 type comparer func(run *runState, o scenario.Observation, e *timeline.Entry) []likeness
-
-func likeJournal(_ *runState, o scenario.Observation, e *timeline.Entry) []likeness {
-	if e.Journal == nil || e.Journal.Sidecar != o.Journal.Sidecar {
-		return nil
-	}
-	return []likeness{exactly(o.Journal.Node, e.Journal.Node), likeWord(strings.TrimSuffix(o.Journal.Unit, ".service"), e.Journal.Unit)}
-}
-
-func likeLog(run *runState, o scenario.Observation, e *timeline.Entry) []likeness {
-	switch {
-	case e.Log == nil || e.Log.Sidecar != o.Log.Sidecar || !run.inScope(o.Log.Namespace, e.Log.Namespace):
-		return nil
-	case e.Log.Sidecar != "":
-		return []likeness{same}
-	}
-	return []likeness{likeName(o.Log.PodName(), e.Log.Pod), likeName(o.Log.Container, e.Log.Container)}
-}
 
 // occurrences counts things that happen: events, journal and log lines, and the ends of steps.
 type occurrences struct {
@@ -45,6 +29,10 @@ type occurrences struct {
 
 	// members is nil unless it goes by labels.
 	members *members
+	// subject is nil unless it is about objects.
+	subject *subject
+	// counting follows `since`. blurred is set while a gap is open that was so when that step began.
+	counting, blurred bool
 
 	hits
 	closest   *timeline.Entry
@@ -53,14 +41,13 @@ type occurrences struct {
 
 var word = regexp.MustCompile(`[A-Za-z]{4,}`)
 
-func occurrencesOf(compare comparer) func(*runState, scenario.Observation) (matcher, error) {
-	return func(run *runState, o scenario.Observation) (matcher, error) { return newOccurrences(run, o, compare) }
-}
-
-func newOccurrences(run *runState, o scenario.Observation, compare comparer) (*occurrences, error) {
-	m := &occurrences{Observation: o, sources: newSources(run, o.Need()), compare: compare, strict: run.spelledTwice(o)}
+func newOccurrences(c claim, o scenario.Observation, compare comparer) (*occurrences, error) {
+	m := &occurrences{Observation: o, sources: newSources(c.run, o.Need()), compare: compare, strict: c.run.spelledTwice(o)}
 	var err error
-	if m.members, err = newMembers(run, m.need); err != nil {
+	if m.members, err = newMembers(c.run, m.need); err != nil {
+		return nil, err
+	}
+	if m.subject, err = newSubject(c, o); err != nil {
 		return nil, err
 	}
 	m.pattern, err = scenario.CompilePattern(m.need.Pattern)
@@ -73,7 +60,11 @@ func newOccurrences(run *runState, o scenario.Observation, compare comparer) (*o
 
 // weigh says whether an entry is an occurrence of what the line asks for.
 func (m *occurrences) weigh(e *timeline.Entry, fields []likeness) finding {
-	like, text := slices.Min(fields), *e.Text()
+	return m.weighText(e, *e.Text(), fields)
+}
+
+func (m *occurrences) weighText(e *timeline.Entry, text string, fields []likeness) finding {
+	like := slices.Min(fields)
 	if like == different || like == near && m.strict {
 		return finding{}
 	}
@@ -84,7 +75,7 @@ func (m *occurrences) weigh(e *timeline.Entry, fields []likeness) finding {
 	case at != nil && like == same:
 		return finding{truth: yes}
 	case at != nil:
-		return maybef("this nearly matches: %s\ncheck the spelling and case of the line's names and reason", Describe(e))
+		return maybef("this nearly matches: %s\ncheck the spelling and case of the line's names and reason, and the kind of its object", Describe(e))
 	case m.nearlyMatches(text):
 		return maybef("this nearly matches: %s\ncompare it with %+q: case, spaces, quotes, ^ and $, and \\ before ( [ ? or +; "+
 			"if the difference is meant, start the pattern with %s", Describe(e), m.need.Pattern, asWritten)
@@ -117,15 +108,25 @@ func (m *occurrences) observe(e *timeline.Entry) {
 
 func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 	m.sources.observe(e)
+	m.subject.observe(e)
 	m.add(m.members.observe(e))
-	if fields == nil || !m.run.counts(m.Since) {
+	counts := m.run.counts(m.Since)
+	m.counting, m.blurred = counts, len(m.gaps) > 0 && (m.blurred || m.Since != "" && counts != m.counting)
+	if fields == nil || !counts {
 		return
 	}
 	times := 1
 	if e.Event != nil {
 		times = e.Event.Times
 	}
-	switch found := m.weigh(e, fields); found.truth {
+	found := m.weigh(e, fields)
+	if start := e.Continued(); start != "" && found.truth <= m.weighText(e, start, fields).truth {
+		return // the start of this line has been counted
+	}
+	if found.truth == yes && m.blurred {
+		found = maybef("this may be from before the step %s, which began while the recorder had a gap: %s", m.Since, Describe(e))
+	}
+	switch found.truth {
 	case yes:
 		m.add(m.members.admit(e, hits{count: times, first: e}))
 	case maybe:
@@ -133,6 +134,14 @@ func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 	default:
 		m.rank(e, fields)
 	}
+}
+
+func (m *occurrences) forget() { m.hits = hits{} }
+
+func (m *occurrences) covers(now time.Duration) coverage {
+	cover := m.subject.covers(now)
+	cover.undated = m.undated
+	return cover
 }
 
 func (m *occurrences) rank(e *timeline.Entry, fields []likeness) {

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -11,33 +12,98 @@ import (
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
-// PodView is what a selector and a pod line read.
+// PodView is what the judge reads of any object, and what it needs to follow a pod.
 type PodView struct {
 	APIVersion string `json:"apiVersion"`
 	Metadata   struct {
-		UID    string            `json:"uid"`
-		Labels map[string]string `json:"labels"`
+		UID               string            `json:"uid"`
+		Labels            map[string]string `json:"labels"`
+		DeletionTimestamp string            `json:"deletionTimestamp"`
+		GraceSeconds      int               `json:"deletionGracePeriodSeconds"`
 	} `json:"metadata"`
+	Spec struct {
+		Template struct {
+			Metadata struct {
+				Labels map[string]string `json:"labels"`
+			} `json:"metadata"`
+		} `json:"template"`
+		InitContainers      []named `json:"initContainers"`
+		Containers          []named `json:"containers"`
+		EphemeralContainers []named `json:"ephemeralContainers"`
+	} `json:"spec"`
 	Status struct {
-		Phase                 string            `json:"phase"`
-		Reason                string            `json:"reason"`
-		Conditions            []podCondition    `json:"conditions"`
-		InitContainerStatuses []containerStatus `json:"initContainerStatuses"`
-		ContainerStatuses     []containerStatus `json:"containerStatuses"`
+		Phase                      string            `json:"phase"`
+		Reason                     string            `json:"reason"`
+		Conditions                 []podCondition    `json:"conditions"`
+		InitContainerStatuses      []containerStatus `json:"initContainerStatuses"`
+		ContainerStatuses          []containerStatus `json:"containerStatuses"`
+		EphemeralContainerStatuses []containerStatus `json:"ephemeralContainerStatuses"`
 	} `json:"status"`
 }
 
+type named struct {
+	Name string `json:"name"`
+}
+
 type podCondition struct {
-	Type   string `json:"type"`
-	Status string `json:"status"`
+	Type    string `json:"type"`
+	Status  string `json:"status"`
+	Message string `json:"message"`
 }
 
 type containerStatus struct {
-	State struct {
-		Waiting struct {
-			Reason string `json:"reason"`
-		} `json:"waiting"`
-	} `json:"state"`
+	Name         string         `json:"name"`
+	RestartCount int            `json:"restartCount"`
+	State        containerState `json:"state"`
+	LastState    containerState `json:"lastState"`
+}
+
+type containerState struct {
+	Waiting struct {
+		Reason string `json:"reason"`
+	} `json:"waiting"`
+	Running    *struct{} `json:"running"`
+	Terminated *struct {
+		ExitCode int    `json:"exitCode"`
+		Reason   string `json:"reason"`
+	} `json:"terminated"`
+}
+
+func (c containerStatus) hasRun() bool {
+	ran := func(s containerState) bool {
+		return s.Running != nil || s.Terminated != nil && s.Terminated.Reason != "StartError" && s.Terminated.Reason != "ContainerStatusUnknown"
+	}
+	return ran(c.State) || ran(c.LastState)
+}
+
+func (v PodView) containers() []containerStatus {
+	return slices.Concat(v.Status.InitContainerStatuses, v.Status.ContainerStatuses, v.Status.EphemeralContainerStatuses)
+}
+
+func (v PodView) finished() bool { return v.Status.Phase == "Succeeded" || v.Status.Phase == "Failed" }
+
+// crashed says whether a container is down after a failure.
+func (v PodView) crashed() bool {
+	return slices.ContainsFunc(v.containers(), func(c containerStatus) bool {
+		return c.State.Waiting.Reason == "CrashLoopBackOff" || c.State.Terminated != nil && c.State.Terminated.ExitCode != 0
+	})
+}
+
+func (v PodView) restarts() (sum int) {
+	for _, c := range v.containers() {
+		sum += c.RestartCount
+	}
+	return sum
+}
+
+// unschedulable is the scheduler's reason, or is empty.
+func (v PodView) unschedulable() string {
+	for _, c := range v.Status.Conditions {
+		if c.Type == "PodScheduled" && c.Status == "False" {
+			return cmp.Or(c.Message, "it is not scheduled")
+		}
+	}
+	return ""
 }
 
 // ViewPod reads a state. Another kind fills in the fields that it has in common with a pod, and a deleted object none.
@@ -58,11 +124,11 @@ func (r *runState) viewPod(state json.RawMessage) PodView {
 
 // Ready is the pod's Ready condition.
 func (v PodView) Ready() bool {
-	return slices.Contains(v.Status.Conditions, podCondition{"Ready", "True"})
+	return slices.ContainsFunc(v.Status.Conditions, func(c podCondition) bool { return c.Type == "Ready" && c.Status == "True" })
 }
 
 func (v PodView) readyIsMasked() bool {
-	return !v.Ready() && strings.Contains(fmt.Sprint(v.Status.Conditions), timeline.Mask)
+	return !v.Ready() && slices.ContainsFunc(v.Status.Conditions, func(c podCondition) bool { return strings.Contains(c.Type+c.Status, timeline.Mask) })
 }
 
 // Waiting lists the reasons for which its containers wait.

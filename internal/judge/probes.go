@@ -3,31 +3,64 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
-// samples tracks whether the latest answer to a probe, or any, is as a line describes it.
+// samples tracks whether the latest round of a probe, or any, is as a line describes it.
 type samples struct {
 	scenario.Observation
 	sources
 	// test's text always describes the answer.
-	test func(*timeline.Entry) finding
+	test func(*timeline.Entry) reply
+	// every is set if each replica must match, and not one or `count` of them.
+	every bool
 
-	// now is the latest answer, and counted what the line goes by: that, or with `ever` the best so far.
+	// round is the latest whole one, and arriving the one after it.
+	round, arriving []reply
+	// now is what the latest round comes to, and counted what the line goes by: that, or with `ever` the best so far.
 	now, counted       finding
 	answered, counting bool
 	// missed says why an answer may not have been recorded.
 	missed string
+
+	// askedAt is when the last round ended. requests counts those that the line goes by, and asked those to each pod.
+	askedAt  time.Duration
+	requests int
+	asked    map[string]int
+}
+
+// reply is how one answer compares with a line.
+type reply struct {
+	finding
+	// sure and unsure count what matches in it, or may: one for a GET, or the series of a metric.
+	sure, unsure int
+	pod          string
+	// failed is set for no answer, or a status of 400 or more.
+	starting, failed bool
+}
+
+func newSamples(c claim, o scenario.Observation, test func(*timeline.Entry) reply) *samples {
+	// That something works is said of all replicas. That something is wrong, or has happened, is true if one shows it.
+	works := o.HTTP != nil && o.HTTP.Error == "" && o.HTTP.Body == "" && o.HTTP.Status < http.StatusBadRequest
+	every := !o.Absent && !o.Ever && o.Count == 0 && (c.role == showsPass || c.role != showsBug && works)
+	return &samples{Observation: o, sources: newSources(c.run, o.Need()), test: test, every: every, asked: map[string]int{}}
 }
 
 func (m *samples) observe(e *timeline.Entry) {
 	m.sources.observe(e)
 	m.counting = m.counting || m.run.counts(m.Since)
-	if e.Probe != nil && e.Probe.Name == m.probe {
-		m.now, m.answered = m.test(e), true
+	switch {
+	case e.Probe != nil && e.Probe.Name == m.probe:
+		m.take(e)
+	case e.Asked != nil && e.Asked.Probe == m.probe:
+		m.tally(e)
 	}
 	switch {
 	case !m.counting:
@@ -38,12 +71,65 @@ func (m *samples) observe(e *timeline.Entry) {
 		if m.answered {
 			m.missed = cmp.Or(m.missed, m.doubt())
 		}
-	case m.now.truth > m.counted.truth:
+	case m.now.truth > m.counted.truth && (m.now.truth == yes || !m.starting()):
 		m.counted = m.now
 	}
 	if m.Ever && m.counting && e.Listen != nil && e.Listen.Late && m.reads(e.Listen.Source) {
 		m.missed = fmt.Sprintf("%s began late, once its variables had values; add `since` with a later step", e.Listen.Source)
 	}
+}
+
+func (m *samples) take(e *timeline.Entry) {
+	one := reply{finding: maybef("pod/%s could not be asked: %s", e.Probe.Pod, e.Probe.Problem), unsure: max(1, m.Count)}
+	if e.Probe.Problem == "" {
+		one = m.test(e)
+	}
+	one.pod, one.starting = e.Probe.Pod, e.Probe.Starting
+	if m.arriving = append(m.arriving, one); !e.Probe.More {
+		m.round, m.arriving, m.answered = m.arriving, nil, true
+		m.now = m.sum()
+	}
+}
+
+func (m *samples) tally(e *timeline.Entry) {
+	if m.askedAt = e.At; !m.run.judging && !m.Ever {
+		m.requests, m.asked = 0, map[string]int{} // only the last round before judging counts
+	}
+	m.requests += e.Asked.Requests
+	for _, one := range m.round {
+		if one.pod != "" {
+			m.asked[one.pod]++
+		}
+	}
+}
+
+// sum is what the answers of a round come to.
+func (m *samples) sum() finding {
+	byTruth := func(a, b reply) int { return int(a.truth - b.truth) }
+	shown, sure, unsure := slices.MaxFunc(m.round, byTruth), 0, 0
+	for _, one := range m.round {
+		sure, unsure = sure+one.sure, unsure+one.unsure
+	}
+	switch enough := max(1, m.Count); {
+	case m.every:
+		shown = slices.MinFunc(m.round, byTruth)
+	case sure >= enough && enough > 1:
+		return finding{yes, fmt.Sprintf("%d match, such as %s", sure, shown.text)}
+	case sure >= enough:
+	case sure+unsure >= enough:
+		return finding{maybe, m.round[slices.IndexFunc(m.round, func(one reply) bool { return one.unsure > 0 })].text}
+	case sure > 0:
+		return finding{no, fmt.Sprintf("only %d of %d: %s", sure, enough, shown.text)}
+	}
+	if len(m.round) > 1 && shown.pod != "" && shown.truth != maybe {
+		shown.text = fmt.Sprintf("pod/%s: %s", shown.pod, shown.text)
+	}
+	return shown.finding
+}
+
+// starting says whether all that matches, or may, is from replicas that have not answered yet.
+func (m *samples) starting() bool {
+	return !m.answered || len(m.gaps) == 0 && !slices.ContainsFunc(m.round, func(one reply) bool { return one.truth != no && !one.starting })
 }
 
 func (m *samples) recorded() bool { return m.counted.truth == yes }
@@ -63,6 +149,33 @@ func (m *samples) truth() (truth, string) {
 	return no, ""
 }
 
+func (m *samples) covers(time.Duration) coverage {
+	cover := coverage{until: m.askedAt, starting: m.starting() && (!m.Ever || !m.answered)}
+	// One replica may be meant to differ in what it counts or says, as a leader does. None is meant to fail.
+	differs := m.Metric != nil || m.HTTP.Body != "" && !slices.ContainsFunc(m.round, func(one reply) bool { return one.failed })
+	if m.every && m.For == 0 && differs && slices.ContainsFunc(m.round, func(one reply) bool { return one.truth == yes }) {
+		cover.mixed = "is true of some replicas and not of others; add a `for` if all must match, or ask the pods with `count: 1` if one is enough"
+	}
+	return cover
+}
+
+func (m *samples) witness() string {
+	times := slices.Sorted(maps.Values(m.asked))
+	switch {
+	case m.need.Probe.Component != "":
+		return fmt.Sprintf("asked the %s %s", m.need.Probe.Component, counted(m.requests, "time"))
+	case m.askedAt == 0:
+		return fmt.Sprint("asked ", m.need.Subject) // a recording of version 1 does not say how often
+	case len(times) == 0:
+		return fmt.Sprintf("asked %s %s", m.need.Subject, counted(m.requests, "time"))
+	case len(times) == 1:
+		return fmt.Sprintf("asked pod/%s %s", slices.Collect(maps.Keys(m.asked))[0], counted(times[0], "time"))
+	case times[0] == times[len(times)-1]:
+		return fmt.Sprintf("asked %d pods %s each", len(times), counted(times[0], "time"))
+	}
+	return fmt.Sprintf("asked %d pods %d to %d times each", len(times), times[0], times[len(times)-1])
+}
+
 func (m *samples) quote() string {
 	if m.Ever {
 		return "at some point, " + m.counted.text
@@ -72,17 +185,27 @@ func (m *samples) quote() string {
 
 func (m *samples) nearest() string { return m.now.text }
 
-func newHTTP(run *runState, o scenario.Observation) (matcher, error) {
-	text, err := newOccurrences(run, o, nil)
+func newHTTP(c claim, o scenario.Observation) (matcher, error) {
+	text, err := newOccurrences(c, o, nil)
 	if err != nil {
 		return nil, err
 	}
-	test := func(e *timeline.Entry) finding {
-		found := weighAnswer(o, e, text)
-		found.text = cmp.Or(found.text, Describe(e))
-		return found
+	return newSamples(c, o, func(e *timeline.Entry) reply {
+		one := reply{finding: weighAnswer(o, e, text), failed: e.Probe.Error != "" || e.Probe.Status >= http.StatusBadRequest}
+		one.text = cmp.Or(one.text, Describe(e))
+		one.count(one.truth)
+		return one
+	}), nil
+}
+
+func (r *reply) count(of truth) {
+	switch of {
+	case yes:
+		r.sure++
+	case maybe:
+		r.unsure++
+	default:
 	}
-	return &samples{Observation: o, sources: newSources(run, o.Need()), test: test}, nil
 }
 
 func weighAnswer(o scenario.Observation, e *timeline.Entry, text *occurrences) finding {
@@ -90,6 +213,8 @@ func weighAnswer(o scenario.Observation, e *timeline.Entry, text *occurrences) f
 	switch {
 	case got.Error != "" && want.Error == "":
 		return weighFailure(o, e)
+	case got.Slow && want.Timeout == 0 && strings.Contains(want.Error, "time"):
+		return maybef("%s\nthat took over five seconds; say with `timeout` from when on it counts as no answer", Describe(e))
 	case (got.Error == "") != (want.Error == ""), want.Status != 0 && want.Status != got.Status:
 		return finding{}
 	}

@@ -193,7 +193,11 @@ func listOf(lines []ask) string {
 func (q question) String() string {
 	text := "steps:\n"
 	for _, name := range stepNames {
-		text += fmt.Sprintf("- {sleep: 1s, name: %s, trigger: %t}\n", name, name == q.marked)
+		action := "sleep: 1s"
+		if name == actingStep {
+			action = "delete: {object: secret/s}"
+		}
+		text += fmt.Sprintf("- {%s, name: %s, trigger: %t}\n", action, name, name == q.marked)
 	}
 	text += fmt.Sprintf("given: %s\nbug: %s\n", listOf(q.given), listOf(q.bug))
 	if q.control {
@@ -284,7 +288,7 @@ func (r reach) check(t *testing.T, features ...string) {
 func TestReplayAgreesWithTheManual(t *testing.T) {
 	t.Parallel()
 	g, reached := generator{rand.New(rand.NewPCG(1, 2))}, reach{}
-	for range 300 {
+	for range 400 {
 		q := g.question()
 		s := loadWhole(t, q.String())
 		for range 6 {

@@ -45,6 +45,9 @@ type question struct {
 
 var stepNames = []string{"s0", "s1", "s2"}
 
+// actingStep changes something. The others only wait, and none makes an object.
+const actingStep = "s1"
+
 func (q question) steps() []string {
 	return slices.DeleteFunc(slices.Clone(stepNames), func(name string) bool { return q.control && name == q.marked })
 }
@@ -88,6 +91,36 @@ func (h history) lost(kind string) (lost bool) {
 	return lost
 }
 
+// lostSince says whether a gap has been open ever since that length of the history.
+func (h history) lostSince(from int, kind string) bool {
+	return !slices.ContainsFunc(h.moments(from), func(then history) bool { return !then.lost(kind) })
+}
+
+// unwatched is rule 6: it says whether a line, or an item of it, is about objects of which there has been none.
+func (h history) unwatched(a ask) bool {
+	none := !slices.ContainsFunc(h.moments(1), func(then history) bool { return len(then.objects(a)) > 0 })
+	return (a.what == "pod" || a.what == "cm") && none || slices.ContainsFunc(a.anyOf, h.unwatched)
+}
+
+// watchedFor says whether an absence that shows a pass has had its subjects for so long. That a pod does not run needs none.
+func (m moment) watchedFor(a ask, seconds int) bool {
+	if a.what == "cm" || a.what == "pod" && a.value != "Running" {
+		first := slices.IndexFunc(m.moments(1), func(then history) bool { return len(then.objects(a)) > 0 })
+		return m.counted(m.history[first].second) >= time.Duration(seconds)*time.Second
+	}
+	return !slices.ContainsFunc(a.anyOf, func(item ask) bool { return !m.watchedFor(item, seconds) })
+}
+
+// leftover is how many of the judged moments an absence passes over: those of a state from before the step that acts.
+func (h history) leftover(a ask) int {
+	acted := slices.IndexFunc(h, func(x happening) bool { return x.what == "begin" && x.name == actingStep })
+	unsure := func(then history) bool { sure, _ := then.seen(a); return !sure }
+	if acted < 0 || slices.ContainsFunc(h[:h.judged()].moments(acted), unsure) {
+		return 0
+	}
+	return max(0, slices.IndexFunc(h.moments(h.judged()), unsure))
+}
+
 // objects lists those that exist, of those that a line names.
 func (h history) objects(a ask) (present []happening) {
 	for _, x := range h {
@@ -104,12 +137,13 @@ func (h history) objects(a ask) (present []happening) {
 // matches counts what the recording has for a line: for certain, and at most.
 func (h history) matches(a ask) (certain, most int) {
 	if a.what == "event" || a.what == "step" {
-		for _, x := range h[min(len(h), h.start(a.since)):] {
+		from := min(len(h), h.start(a.since))
+		for i, x := range h[from:] {
 			switch {
 			case a.what == "step" && x.what == "finish" && x.name == a.name && x.value == a.value:
 				certain, most = certain+1, most+1
 			case a.what != x.what || x.foreign:
-			case x.name == a.name:
+			case x.name == a.name && (a.since == "" || !h[:from+i+1].lostSince(from, a.what)):
 				certain, most = certain+x.times, most+x.times
 			case strings.EqualFold(x.name, a.name):
 				most += x.times
@@ -157,13 +191,16 @@ func (h history) seen(a ask) (certainly, possibly bool) {
 
 // isNew is rule 1 for a line that is true: at some moment since the trigger, the recording did not have it.
 // A state that is there when a `since` begins is as old as it is.
-func (h history) isNew(a ask, trigger string) bool {
-	return slices.ContainsFunc(h.moments(h.start(trigger)), func(then history) bool {
+// It may be new, if that ended in a gap that was open when the trigger began.
+func (h history) isNew(a ask, trigger string) (certainly, possibly bool) {
+	for _, then := range slices.Backward(h.moments(h.start(trigger))) {
 		asked := a
 		asked.ever = a.ever && len(then) >= then.start(a.since)
-		certain, _ := then.matches(asked)
-		return certain < max(1, a.count)
-	})
+		if certain, _ := then.matches(asked); certain < max(1, a.count) {
+			return !h[:len(then)+1].lostSince(h.start(trigger), a.what), true
+		}
+	}
+	return false, false
 }
 
 // moment is a history and the time, up to that of the next happening.
@@ -200,45 +237,46 @@ func (m moment) lasted(a ask, from int, so func(history) bool) bool {
 // answer is how a line stands. It may yet hold unless it is refuted, and is stale if it can show nothing new.
 type answer struct{ holds, holdsAnew, refuted, stale bool }
 
-func (m moment) answer(a ask, trigger string) answer {
+func (m moment) answer(a ask, trigger string, inBug bool) answer {
 	if a.what == "anyOf" && a.seconds == 0 {
 		all := answer{refuted: true, stale: true}
 		for _, item := range a.anyOf {
-			one := m.answer(item, trigger)
+			one := m.answer(item, trigger, inBug)
 			all = answer{all.holds || one.holds, all.holdsAnew || one.holdsAnew, all.refuted && one.refuted, all.stale && one.stale}
 		}
 		return all
 	}
 	certainly := func(h history) bool { sure, _ := h.seen(a); return sure }
 	possibly := func(h history) bool { _, may := h.seen(a); return may }
-	switch judged := m.moments(m.judged()); {
-	case a.absent && slices.ContainsFunc(judged, certainly), !a.absent && !possibly(m.history):
+	switch judged := m.moments(m.judged() + m.leftover(a)); {
+	case a.absent && slices.ContainsFunc(judged, certainly), !a.absent && !possibly(m.history) && !m.unwatched(a):
 		return answer{refuted: true, stale: true}
 	case a.absent:
-		holds := !slices.ContainsFunc(judged, possibly) && m.lasted(a, m.judged(), func(history) bool { return true })
+		holds := !slices.ContainsFunc(judged, possibly) && !m.unwatched(a) && (inBug || m.watchedFor(a, a.seconds)) &&
+			m.lasted(a, m.judged(), func(h history) bool { return !possibly(h) })
 		return answer{holds: holds, holdsAnew: holds}
 	case a.seconds > 0:
 		holds := m.lasted(a, m.judged(), certainly)
 		return answer{holds: holds, holdsAnew: holds}
 	case certainly(m.history):
-		anew := m.isNew(a, trigger)
-		return answer{holds: true, holdsAnew: anew, stale: !anew}
+		anew, mayBeNew := m.isNew(a, trigger)
+		return answer{holds: true, holdsAnew: anew, stale: !mayBeNew}
 	}
 	return answer{}
 }
 
 // signature says whether every line holds and one is new, and whether that is ruled out.
-func (m moment) signature(lines []ask, trigger string) (holds, ruledOut bool) {
+func (m moment) signature(lines []ask, trigger string, inBug bool) (holds, ruledOut bool) {
 	all := answer{holds: true, stale: true}
 	for _, a := range lines {
-		one := m.answer(a, trigger)
+		one := m.answer(a, trigger, inBug)
 		all = answer{all.holds && one.holds, all.holdsAnew || one.holdsAnew, all.refuted || one.refuted, all.stale && one.stale}
 	}
 	return all.holds && all.holdsAnew, all.refuted || all.stale
 }
 
 func (m moment) premised(q question) bool {
-	return !slices.ContainsFunc(q.given, func(a ask) bool { return !m.answer(a, q.trigger()).holds })
+	return !slices.ContainsFunc(q.given, func(a ask) bool { return !m.answer(a, q.trigger(), false).holds })
 }
 
 // expectedVerdict judges a whole history. For an inconclusive one it also says why.
@@ -251,14 +289,14 @@ func expectedVerdict(q question, h history) (verdict Verdict, why string) {
 	for _, then := range h.moments(h.judged()) {
 		// Time only helps a line, so it is enough to look just before each next happening.
 		if m := (moment{then, h[min(len(then), len(h)-1)].second, h}); m.premised(q) {
-			bug, _ := m.signature(q.bug, q.trigger())
-			other, _ := m.signature(q.other, q.trigger())
+			bug, _ := m.signature(q.bug, q.trigger(), true)
+			other, _ := m.signature(q.other, q.trigger(), false)
 			bugHeld, otherHeld = bugHeld || bug, otherHeld || other
 		}
 	}
 	last := moment{h, end.second, h}
-	bug, notBug := last.signature(q.bug, q.trigger())
-	other, notOther := last.signature(q.other, q.trigger())
+	bug, notBug := last.signature(q.bug, q.trigger(), true)
+	other, notOther := last.signature(q.other, q.trigger(), false)
 	switch {
 	case bugHeld && otherHeld:
 		return Inconclusive, "both"
@@ -287,9 +325,11 @@ func (m moment) waited(a ask, from int) (held, unknown bool) {
 	}
 	so := func(h history) bool { sure, may := h.seen(a); return !a.absent && sure || a.absent && !may }
 	unclear := func(h history) bool { sure, may := h.seen(a); return may && !sure }
-	unknown = slices.ContainsFunc(m.moments(from), unclear)
+	sure, _ := m.seen(a)
+	blind := m.unwatched(a) && !sure
+	unknown = slices.ContainsFunc(m.moments(from), unclear) || blind
 	if a.seconds > 0 {
-		return m.lasted(a, from, so), unknown
+		return m.lasted(a, from, so) && !blind, unknown
 	}
 	if a.what == "event" { // a gap that has closed hides none
 		unknown = unclear(m.history)

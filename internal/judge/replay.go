@@ -58,13 +58,12 @@ func Replay(s *scenario.Scenario, recording Recording) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	outcome := j.outcome()
+	outcome := j.conclude(slices.Concat(o.changedSteps(run.scenario), o.slowNote()))
 	if longest := scenario.LongestFor(run.scenario.Signatures()); outcome.Verdict == Inconclusive && longest > o.to-o.from {
 		outcome.Evidence = append(outcome.Evidence, fmt.Sprintf("the recording ends %s after the last step, so it does not hold a `for` of %s",
 			(o.to-o.from).Round(100*time.Millisecond), longest))
 	}
-	outcome.Notes = slices.Concat(o.changedSteps(run.scenario), o.slowNote())
-	return j.qualify(outcome), nil
+	return outcome, nil
 }
 
 // outline is what must be known of a whole recording before it is judged.

@@ -36,11 +36,13 @@ type signature struct {
 
 func newSignature(run *runState, name string, verdict Verdict, observations []scenario.Observation) (*signature, error) {
 	s := &signature{name: name, verdict: verdict}
+	c := claim{run: run, role: map[Verdict]role{Bug: showsBug, Fixed: showsPass, Healthy: showsPass}[verdict]}
+	c.expectsWaiting = slices.ContainsFunc(run.sightings(slices.Concat(observations, run.scenario.Given)), asksForWaiting)
 	for _, written := range observations {
 		o, err := scenario.FillIn(written, run.vars)
 		var compiled *line
 		if err == nil {
-			compiled, err = newLine(run, o)
+			compiled, err = newLine(c, o)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s, line %d: %w", name, written.Line, err)
@@ -70,7 +72,23 @@ func (s *signature) status(now time.Duration) status {
 // inDoubt says whether it might hold, for all that was recorded.
 func (s *signature) inDoubt(now time.Duration) bool {
 	state := s.status(now).state
-	return state == unknown || state == waiting && slices.ContainsFunc(s.lines, (*line).inDoubt)
+	return state == unknown || state == waiting && slices.ContainsFunc(s.lines, func(l *line) bool { return l.inDoubt(now) })
+}
+
+// refuted says whether nothing that is still to come can make it hold.
+func (s *signature) refuted() bool { return slices.ContainsFunc(s.lines, (*line).refuted) }
+
+// lacksOnlySilence says whether all that it lacks is the rest of an absence that has begun.
+func (s *signature) lacksOnlySilence(now time.Duration) bool {
+	return s.status(now).state == waiting &&
+		!slices.ContainsFunc(s.lines, func(l *line) bool { return !l.best(now).Absent && l.status(now).state != holding })
+}
+
+func (s *signature) witness(wanted func(*line) bool) (clauses []string) {
+	for _, l := range s.lines {
+		clauses = append(clauses, l.witness(wanted)...)
+	}
+	return clauses
 }
 
 func (s *signature) evidence(now time.Duration) []string {
@@ -86,7 +104,7 @@ func (s *signature) explain(now time.Duration) []string {
 	var notes []string
 	for _, l := range s.lines {
 		if l.status(now).state != holding {
-			notes = append(notes, fmt.Sprintf("%s, line %d does not hold: %s\n%s", s.name, l.Line, l.Observation, l.shortfall()))
+			notes = append(notes, fmt.Sprintf("%s, line %d does not hold: %s\n%s", s.name, l.Line, l.Observation, l.shortfall(now)))
 		}
 	}
 	switch {
@@ -95,6 +113,9 @@ func (s *signature) explain(now time.Duration) []string {
 		for _, quote := range s.evidence(now) {
 			notes = append(notes, s.name+" holds: "+quote)
 		}
+	case slices.ContainsFunc(s.lines, func(l *line) bool { return l.matcher != nil && l.For == 0 && l.fresh == unknown }):
+		notes = append(notes, s.name+": it holds by something that may be from before the trigger, which began while the recorder had a gap\n"+
+			"add a `for`, or mark the fault `trigger: true`")
 	case s.status(now).fresh != failing:
 		notes = append(notes, s.name+": it holds only by what was so before the trigger, and an item of an anyOf may still show something new")
 	default:

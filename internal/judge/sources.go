@@ -23,6 +23,8 @@ type sources struct {
 	groups []string
 	// gaps has those that are open. An early recording may have two watches under one name.
 	gaps []timeline.Gap
+	// triggered follows the run's. undated is set while a gap is open that was so when the trigger began.
+	triggered, undated bool
 }
 
 func newSources(run *runState, need scenario.Need) sources {
@@ -48,6 +50,8 @@ func (s *sources) observe(e *timeline.Entry) {
 			s.gaps = slices.Delete(s.gaps, at, at+1)
 		}
 	}
+	s.undated = len(s.gaps) > 0 && s.probe == "" && (s.undated || s.triggered != s.run.triggered)
+	s.triggered = s.run.triggered
 }
 
 func (s *sources) namespace() string { return cmp.Or(s.need.Namespace, s.run.namespace) }

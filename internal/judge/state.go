@@ -2,6 +2,7 @@ package judge
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"time"
 
@@ -30,6 +31,27 @@ type runState struct {
 	from time.Duration
 	slow []slowSpan
 
+	// early is set for a recording of version 1, whose run did not wait for pods to be created or for faults to end.
+	early bool
+	// round is the first in which a step of the repeat at that index counts for `since`.
+	round timeline.Place
+
+	// step is the one that is being taken, and begunAt has when each named one first was.
+	step    scenario.Step
+	begunAt map[string]time.Duration
+	// actions counts the steps that act. The last began at actedAt, and the trigger at triggeredAt.
+	actions              int
+	actedAt, triggeredAt time.Duration
+	// faulted is set once there has been a fault. obstructing has those with no `for` that may keep things from happening.
+	faulted, crashedUnderFault bool
+	obstructing                []string
+
+	world     world
+	stopwatch stopwatch
+	// makings and endsAsked are read from the scenario when they are first needed.
+	makings   *scenario.Makings
+	endsAsked *bool
+
 	viewedState []byte
 	viewed      PodView
 }
@@ -40,18 +62,26 @@ type slowSpan struct {
 }
 
 func newRunState(s *scenario.Scenario, vars scenario.Vars) *runState {
-	return &runState{scenario: s, vars: vars, begun: map[string]bool{}}
+	return &runState{scenario: s, vars: vars, begun: map[string]bool{}, begunAt: map[string]time.Duration{}, world: newWorld()}
 }
 
 func (r *runState) observe(e *timeline.Entry, judging bool) {
+	r.advance(e.At)
+	r.observeWorld(e)
 	switch {
 	case e.Start != nil:
-		r.namespace = e.Start.Namespace
+		r.namespace, r.early = e.Start.Namespace, e.Start.Version == 1
 	case e.Slow != nil:
 		r.slow = append(r.slow, slowSpan{*e.Slow, e.At})
 	case e.Step != nil:
-		r.begun[e.Step.Name] = true
-		r.triggered = r.triggered || e.Step.Index == r.scenario.Trigger()
+		r.observeStep(e)
+	case e.Recovery != nil:
+		r.observeRecovery(e)
+	case e.Fault != nil:
+		r.observeFault(e.Fault)
+	case e.Object != nil && r.obstructed():
+		pod := r.world.latest
+		r.crashedUnderFault = r.crashedUnderFault || pod != nil && pod.isPod() && r.owns(pod) && pod.left == never && pod.crashed()
 	}
 	// A step that the case leaves out begins with the next one that it takes.
 	for name, index := range r.scenario.Skipped {
@@ -61,7 +91,84 @@ func (r *runState) observe(e *timeline.Entry, judging bool) {
 	}
 	if judging {
 		r.judging, r.from = true, e.At
+		r.stopwatch.strict = r.waiting && r.step.AllowFailure
 	}
+}
+
+func (r *runState) observeStep(e *timeline.Entry) {
+	step := e.Step
+	if earlierRound := step.Index == r.round.Index && step.Round > 0 && step.Round < r.round.Round; !earlierRound && !r.begun[step.Name] {
+		r.begun[step.Name], r.begunAt[step.Name] = true, e.At
+	}
+	if !r.triggered && step.Index == r.scenario.Trigger() {
+		r.triggered, r.triggeredAt = true, e.At
+	}
+	if step.Ended || step.Index >= len(r.scenario.Steps) {
+		return
+	}
+	if r.step = r.scenario.Steps[step.Index]; step.Round > 0 && r.step.Repeat != nil && step.Part < len(r.step.Repeat.Steps) {
+		r.step = r.step.Repeat.Steps[step.Part]
+	}
+	if r.step.Acts() {
+		r.actions, r.actedAt = r.actions+1, e.At
+	}
+	r.faulted = r.faulted || r.step.Fault != nil
+}
+
+func (r *runState) observeFault(fault *timeline.Fault) {
+	switch written := r.step.Fault; {
+	case fault.Undone:
+		r.obstructing = slices.DeleteFunc(r.obstructing, func(text string) bool { return text == fault.Text })
+	case written != nil && !fault.Momentary && written.For == 0 && written.Obstructs():
+		r.obstructing = append(r.obstructing, fault.Text)
+	}
+}
+
+func (r *runState) obstructed() bool { return len(r.obstructing) > 0 }
+
+// causeOf is when the step began whose effects a line looks for: its `since`, a marked trigger, or else the last that acts.
+func (r *runState) causeOf(o scenario.Observation) time.Duration {
+	switch {
+	case o.Since != "":
+		return r.begunAt[o.Since]
+	case r.scenario.Steps[r.scenario.Trigger()].Trigger:
+		return r.triggeredAt
+	}
+	return r.actedAt
+}
+
+// asksAboutEnds says whether the scenario waits for a pod to end, or needs one to have. Its author then knows that its log does.
+func (r *runState) asksAboutEnds() bool {
+	if r.endsAsked == nil {
+		r.endsAsked = new(slices.ContainsFunc(r.sightings(r.expected()), func(o scenario.Observation) bool {
+			return o.Pod != nil && (o.Pod.Phase == "Succeeded" || o.Pod.Phase == "Failed") ||
+				o.Object != nil && endInCEL.MatchString(o.Object.CEL)
+		}) || slices.ContainsFunc(r.scenario.AllSteps(), func(step scenario.Step) bool { return step.Kubectl.Verb() == "wait" }))
+	}
+	return *r.endsAsked
+}
+
+var endInCEL = regexp.MustCompile(`(?i)succeeded|complet|failed|terminated`)
+
+// expected lists the lines that hold in a run with no bug.
+func (r *runState) expected() []scenario.Observation {
+	s := r.scenario
+	lines := slices.Concat(s.Given, s.Fixed, s.Case.Control)
+	for _, step := range s.AllSteps() {
+		if step.Wait != nil {
+			lines = append(lines, *step.Wait)
+		} else if step.Repeat != nil && step.Repeat.Until != nil {
+			lines = append(lines, *step.Repeat.Until)
+		}
+	}
+	return lines
+}
+
+func (r *runState) makes() *scenario.Makings {
+	if r.makings == nil {
+		r.makings = new(r.scenario.Makings())
+	}
+	return r.makings
 }
 
 // counts says whether a line with that `since` has started counting.
@@ -85,14 +192,6 @@ func (r *runState) elapsed(from, to time.Duration) time.Duration {
 		}
 	}
 	return elapsed
-}
-
-// maxSlowdown bounds how much longer than its limit a wait goes on for a slow host.
-const maxSlowdown = 10
-
-// expired says whether limit has passed since judging began.
-func (r *runState) expired(now, limit time.Duration) bool {
-	return r.elapsed(r.from, now) >= limit || now-r.from >= maxSlowdown*limit
 }
 
 // spelledTwice says whether o is one of two lines, in bug and in the other signature, that differ only as a

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -22,6 +23,7 @@ type stateTest func(state, old json.RawMessage) finding
 type states struct {
 	scenario.Observation
 	sources
+	subject  *subject
 	selector labels.Selector
 	test     stateTest
 	// transition is set if the test is about a change, which is over once it has happened.
@@ -41,6 +43,8 @@ type objectState struct {
 	finding
 	uid   string
 	state json.RawMessage
+	// starting is set for a pod that has matched ever since it was made, and has never been ready.
+	starting, leaving bool
 }
 
 // tally is findings that are yes or maybe.
@@ -72,9 +76,9 @@ func (t *tally) texts(of truth) []string {
 	return texts
 }
 
-func newPods(run *runState, o scenario.Observation) (matcher, error) {
-	strict := run.spelledTwice(o)
-	return newStates(run, o, func(state, _ json.RawMessage) finding {
+func newPods(c claim, o scenario.Observation) (matcher, error) {
+	run, strict := c.run, c.run.spelledTwice(o)
+	return newStates(c, o, func(state, _ json.RawMessage) finding {
 		view := run.viewPod(state)
 		switch like := view.like(o.Pod); {
 		case run.masked && o.Pod.Ready != nil && view.readyIsMasked():
@@ -90,31 +94,34 @@ func newPods(run *runState, o scenario.Observation) (matcher, error) {
 	})
 }
 
-func newObjects(run *runState, o scenario.Observation) (matcher, error) {
+func newObjects(c claim, o scenario.Observation) (matcher, error) {
 	if o.Object.CEL == "" {
-		return newStates(run, o, func(_, _ json.RawMessage) finding { return finding{yes, "exists"} })
+		return newStates(c, o, func(_, _ json.RawMessage) finding { return finding{yes, "exists"} })
 	}
-	c, err := newCondition(o.Object.CEL, o.Ever, run.masked)
+	condition, err := newCondition(o.Object.CEL, o.Ever, c.run.masked)
 	if err != nil {
 		return nil, err
 	}
-	m, err := newStates(run, o, c.evaluate)
+	m, err := newStates(c, o, condition.evaluate)
 	m.transition = strings.Contains(o.Object.CEL, "oldSelf")
 	return m, err
 }
 
-func newStates(run *runState, o scenario.Observation, test stateTest) (*states, error) {
+func newStates(c claim, o scenario.Observation, test stateTest) (*states, error) {
 	m := &states{
-		Observation: o, sources: newSources(run, o.Need()), test: test,
+		Observation: o, sources: newSources(c.run, o.Need()), test: test,
 		present: map[string]objectState{}, counted: tally{findings: map[string]finding{}},
 	}
 	var err error
-	m.selector, err = labels.Parse(m.need.Selector)
+	if m.selector, err = labels.Parse(m.need.Selector); err == nil {
+		m.subject, err = newSubject(c, o)
+	}
 	return m, err
 }
 
 func (m *states) observe(e *timeline.Entry) {
 	m.sources.observe(e)
+	m.subject.observe(e)
 	if !m.counting && m.run.counts(m.Since) {
 		m.counting, m.counted = true, tally{findings: map[string]finding{}}
 		for name, object := range m.present {
@@ -168,8 +175,19 @@ func (m *states) observeObject(object timeline.Object) {
 			now.finding = maybef("%s, but a secret was taken out of its labels", now.text)
 		}
 	}
+	before, known := m.present[name]
+	now.starting = m.asksAboutStart() && now.truth == yes && (!known || before.uid != now.uid || before.starting) &&
+		!m.run.world.latest.crashed() && !m.subject.replaces(m.run.world.latest)
+	now.leaving = m.run.world.latest.left != never
 	m.present[name] = now
 	m.count(name, now)
+}
+
+// asksAboutStart says whether the line asks for a state that every pod has at first.
+func (m *states) asksAboutStart() bool {
+	pod := m.Pod
+	return pod != nil && !m.Ever && (pod.Phase == "Pending" || pod.Ready != nil && !*pod.Ready && pod.Phase != "Failed" && pod.Phase != "Succeeded" ||
+		pod.Waiting == "ContainerCreating" || pod.Waiting == "PodInitializing")
 }
 
 // oldFor is the previous state of the object with that UID. Another object of the same name has none.
@@ -244,4 +262,27 @@ func (m *states) nearest() string {
 		return fmt.Sprintf("only %d of %d: %s", m.counted.sure, m.Count, m.quote())
 	}
 	return cmp.Or(m.latest, "no such "+m.need.Ref.Kind+" was recorded")
+}
+
+func (m *states) covers(now time.Duration) coverage {
+	cover := m.subject.covers(now)
+	cover.undated = m.undated
+	if m.Ever || len(m.counted.findings) == 0 || len(m.gaps) > 0 {
+		return cover
+	}
+	cover.starting, cover.leaving = true, true
+	for name := range m.counted.findings {
+		cover.starting, cover.leaving = cover.starting && m.present[name].starting, cover.leaving && m.present[name].leaving
+	}
+	return cover
+}
+
+func (m *states) witness() string {
+	switch {
+	case m.subject.empty():
+		return fmt.Sprintf("watched for a %s, and none came", m.need.Subject)
+	case !m.Absent && m.counted.sure > 0 && m.counted.sure < len(m.subject.members):
+		return fmt.Sprintf("watched %s, of which %d matched", m.subject, m.counted.sure)
+	}
+	return fmt.Sprint("watched ", m.subject)
 }

@@ -1,6 +1,10 @@
 package judge
 
 import (
+	"fmt"
+	"slices"
+	"time"
+
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -16,19 +20,77 @@ func likeStep(_ *runState, o scenario.Observation, e *timeline.Entry) []likeness
 	return []likeness{sameIf(o.Step.ExitCode == nil || *o.Step.ExitCode == e.Step.ExitCode)}
 }
 
-func newSteps(run *runState, o scenario.Observation) (matcher, error) {
+// steps is the ends of a step, or the lines that one prints in the background.
+type steps struct {
+	*occurrences
+	role       role
+	background bool
+	// lines and ends count those of the step. It last ended at ended.
+	lines, ends int
+	ended       time.Duration
+}
+
+func newSteps(c claim, o scenario.Observation) (matcher, error) {
+	m, err := newStepOccurrences(c, o)
+	return &steps{occurrences: m, role: c.role}, err
+}
+
+func (m *steps) observe(e *timeline.Entry) {
+	m.occurrences.observe(e)
+	switch name := m.Step.Name; {
+	case e.Output != nil && e.Output.Step == name && e.Output.Continues == 0:
+		m.lines++
+	case e.Step != nil && e.Step.Name == name && e.Step.Ended:
+		m.ends, m.ended = m.ends+1, e.At
+	case e.Step != nil && e.Step.Name == name:
+		m.background = e.Step.Background
+	}
+}
+
+// covers needs a step in the background to go on, unless the scenario asks about its end and so expects that.
+func (m *steps) covers(now time.Duration) coverage {
+	cover := m.occurrences.covers(now)
+	if !m.background || m.ends == 0 || !m.Step.ByLine() || m.role == awaited || !m.Absent && m.role != showsBug || m.endIsExpected() {
+		return cover
+	}
+	const advice = "keep it running, or add a line for its end, such as `step: {name: %s, exitCode: 0}`"
+	if m.ended < m.run.causeOf(m.Observation) {
+		cover.blind = fmt.Sprintf("the step %s had ended before the last step that acts, so its silence shows nothing; "+advice, m.Step.Name, m.Step.Name)
+	}
+	cover.ended = m.ended
+	cover.endedWhy = fmt.Sprintf("the step %s ended before the `for` did, so its silence shows nothing; "+advice, m.Step.Name, m.Step.Name)
+	return cover
+}
+
+func (m *steps) endIsExpected() bool {
+	return slices.ContainsFunc(m.run.sightings(m.run.expected()), func(o scenario.Observation) bool {
+		return o.Step != nil && o.Step.Name == m.Step.Name && !o.Step.ByLine()
+	})
+}
+
+func (m *steps) witness() string {
+	switch {
+	case m.background:
+		return fmt.Sprintf("read %s of the step %s", counted(m.lines, "line"), m.Step.Name)
+	case m.ends == 1:
+		return fmt.Sprintf("saw the step %s end", m.Step.Name)
+	}
+	return fmt.Sprintf("saw the step %s end %d times", m.Step.Name, m.ends)
+}
+
+func newStepOccurrences(c claim, o scenario.Observation) (*occurrences, error) {
 	if o.Step.Warning == "" {
-		return newOccurrences(run, o, likeStep)
+		return newOccurrences(c, o, likeStep)
 	}
 	// A warning is weighed as an output would be, near matches and secrets included.
-	asOutput, err := newOccurrences(run, scenario.Observation{Step: &scenario.StepMatch{Output: o.Step.Warning}}, nil)
+	asOutput, err := newOccurrences(c, scenario.Observation{Step: &scenario.StepMatch{Output: o.Step.Warning}}, nil)
 	if err != nil {
 		return nil, err
 	}
-	if run.spelledTwice(o) {
+	if c.run.spelledTwice(o) {
 		asOutput.relaxed = nil
 	}
-	return newOccurrences(run, o, func(run *runState, o scenario.Observation, e *timeline.Entry) []likeness {
+	return newOccurrences(c, o, func(run *runState, o scenario.Observation, e *timeline.Entry) []likeness {
 		fields := likeStep(run, o, e)
 		if fields == nil || e.Step == nil {
 			return nil

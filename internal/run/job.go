@@ -3,6 +3,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -61,28 +62,31 @@ func (j Job) blank() result.Result {
 	return r
 }
 
-// Expectation is what a case with the same variables says of a release, if one does.
+// Expectation is what a case with the same variables says of a release, or else the default.
 // means says whether a case that names a minor alone, or no release, means that one.
 func Expectation(s *scenario.Scenario, rel release.Release, means func(open string) bool) judge.Verdict {
 	if s.Case.IsControl() {
 		return judge.Healthy
 	}
-	var everywhere judge.Verdict
 	for _, c := range s.Cases {
 		if c.IsControl() || s.Overridden(c) || !maps.Equal(c.Vars, s.Case.Vars) {
 			continue
 		}
 		v, err := release.ParseVersion(c.Kubernetes)
 		open := err != nil || (v.Patch < 0 && v.Minor == rel.Version.Minor)
-		switch {
-		case c.Kubernetes == "" && len(s.Bug) == 0 && judge.Verdict(c.Expect) == judge.Fixed:
-			// This is a test of an application, which must fail on whatever release it breaks.
-			everywhere = judge.Fixed
-		case rel.Origin == "" && (v == rel.Version || open && means(c.Kubernetes)):
+		if c.Expect != "" && rel.Origin == "" && (v == rel.Version || open && means(c.Kubernetes)) {
 			return judge.Verdict(c.Expect)
 		}
 	}
-	return everywhere
+	return expectedByDefault(s)
+}
+
+// expectedByDefault takes a scenario with no `bug` for a test, which must fail on whatever release it breaks.
+func expectedByDefault(s *scenario.Scenario) judge.Verdict {
+	if len(s.Bug) == 0 {
+		return judge.Fixed
+	}
+	return ""
 }
 
 // CaseJob is the job that checks a case as it is written.
@@ -91,6 +95,7 @@ func (r Resolver) CaseJob(ctx context.Context, s *scenario.Scenario) (Job, error
 	if s.Overridden(s.Case) && !s.Case.IsControl() {
 		job.Expected = ""
 	}
+	job.Expected = cmp.Or(job.Expected, expectedByDefault(s))
 	var err error
 	if job.Release, err = r.Release(ctx, s.Case.Kubernetes); err != nil {
 		return job, fmt.Errorf("%s:%d: %w", s.Source, max(1, s.Case.Line), err)

@@ -37,7 +37,7 @@ func TestBuildsTakeTheirPlaceAmongReleases(t *testing.T) {
 }
 
 func TestACaseSpeaksOnlyForItsOwnReleaseAndVariables(t *testing.T) {
-	s := &scenario.Scenario{Cases: []scenario.Case{
+	s := &scenario.Scenario{Bug: make([]scenario.Observation, 1), Cases: []scenario.Case{
 		{Kubernetes: "1.30.0", Vars: map[string]string{"a": "b"}, Expect: "bug"}, {Kubernetes: "v1.30.0", Expect: "fixed"}, {Kubernetes: "1.32", Expect: "bug"},
 	}}
 	newest := func(string) bool { return true }

@@ -3,7 +3,10 @@ package scenario
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 )
@@ -22,7 +25,7 @@ type Cluster struct {
 	Runtime      string          `yaml:"runtime" enum:"containerd,containerd@1,containerd@2,cri-o" doc:"For nodes that name none."`
 	Kubelet      Document        `yaml:"kubelet" doc:"Fields of KubeletConfiguration, for every node."`
 	FeatureGates map[string]bool `yaml:"featureGates" doc:"For every component."`
-	Services     *bool           `yaml:"services" doc:"Run kube-proxy and CoreDNS. Default: if a manifest has a Service or a role binding."`
+	Services     *bool           `yaml:"services" doc:"Run kube-proxy and CoreDNS. Default: if a manifest or a command makes or uses a Service, or has a role binding."`
 	Storage      *bool           `yaml:"storage" doc:"Add a default StorageClass. Default: if a manifest has a claim that names no class."`
 	Flags        Flags           `yaml:"flags" doc:"Added to the command lines of components."`
 
@@ -93,7 +96,7 @@ func (s *Scenario) NeedsServices() bool {
 		return *s.Cluster.Services
 	}
 	return len(s.Cluster.Flags.KubeProxy) > 0 ||
-		slices.ContainsFunc(s.Manifests(), func(m Manifest) bool { return slices.Contains(serviceKinds, m.Kind) }) ||
+		slices.ContainsFunc(s.Manifests(), Manifest.needsServices) ||
 		slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.scope().services }) ||
 		slices.ContainsFunc(s.Observations(), func(o Observation) bool {
 			return o.HTTP != nil && o.HTTP.Service != "" || o.Metric != nil && o.Metric.Of == KubeProxy
@@ -102,6 +105,21 @@ func (s *Scenario) NeedsServices() bool {
 
 // serviceKinds are of no use without kube-proxy. A role binding is for a pod that calls the API through its Service.
 var serviceKinds = []string{"Service", "RoleBinding", "ClusterRoleBinding"}
+
+var (
+	// usesServices finds a program that asks the cluster's DNS, or calls the API through its Service.
+	usesServices = regexp.MustCompile(`kubernetes\.default|KUBERNETES_SERVICE_HOST|\.cluster\.local|\bnslookup\b`)
+	// makesServices finds a command that makes a Service, as with kubectl on a node or curl in a side container.
+	makesServices = regexp.MustCompile(`\bkubectl\b.*(\bexpose\b|\bcreate +(service|svc)\b)|kind"?: *"?Service\b`)
+)
+
+func (m Manifest) needsServices() bool {
+	needs := slices.Contains(serviceKinds, m.Kind)
+	if m.Kind != "CustomResourceDefinition" { // its texts only describe
+		eachValue(m.Body.node, func(node *yaml.Node) { needs = needs || usesServices.MatchString(node.Value) })
+	}
+	return needs
+}
 
 // RuntimeOf is the runtime of the node at index; override stands in for the cluster's default.
 func (c Cluster) RuntimeOf(index int, override string) string {

@@ -49,7 +49,23 @@ func eachImage(root *yaml.Node, visit func(*yaml.Node)) {
 
 // AboutPulls says whether an observation mentions pulls, so that a missing image may be what is tested.
 func (s *Scenario) AboutPulls() bool {
-	return slices.ContainsFunc(s.Observations(), func(o Observation) bool { return strings.Contains(strings.ToLower(o.String()), "pull") })
+	return slices.ContainsFunc(s.Observations(), func(o Observation) bool {
+		// The names of a line, and an application's own words, are not about Kubernetes' pulls.
+		var about string
+		switch {
+		case o.Event != nil:
+			about = o.Event.Reason + o.Event.Message
+		case o.Pod != nil:
+			about = o.Pod.Waiting
+		case o.Object != nil:
+			about = o.Object.CEL
+		case o.Journal != nil, o.Step != nil:
+			about = o.Need().Pattern
+		case o.Need().Probe.Component != "":
+			about = o.String()
+		}
+		return strings.Contains(strings.ToLower(about), "pull")
+	})
 }
 
 // FoundImages lists the images of the manifests that are neither built in nor listed under `images`.

@@ -15,24 +15,38 @@ type crossing struct {
 }
 
 // Shares says whether the scenario can run beside others on one cluster.
-func (s *Scenario) Shares() bool { return s.Isolation == "namespace" && s.nodeAccess() == "" }
+func (s *Scenario) Shares() bool {
+	return s.Isolation == "namespace" && s.nodeAccess() == "" && s.own == ""
+}
 
 // SideEffect names something that could leave the cluster unfit for another run, or is empty.
 func (s *Scenario) SideEffect() string {
 	if found := s.writesOutside(); len(found) > 0 {
 		return found[0].what
 	}
-	return s.nodeAccess()
+	return cmp.Or(s.fixedNamespace(), s.nodeAccess())
 }
 
-// Resettable says whether all that the scenario changes is API objects, so that a cluster can be put back as it was.
+func (s *Scenario) fixedNamespace() string {
+	if s.own == "" {
+		return ""
+	}
+	return "a manifest that needs the namespace " + s.own
+}
+
+// Resettable says whether all that the scenario changes or reads is API objects, so that a cluster can be put back as it was.
 func (s *Scenario) Resettable() bool { return s.LastingEffect() == "" }
 
-// LastingEffect names something that can change more than API objects, or is empty.
+// LastingEffect names something that can change more than API objects, or that would show an earlier run, or is empty.
 func (s *Scenario) LastingEffect() string {
 	for _, step := range s.AllSteps() {
 		if scope := step.scope(); scope.machine {
 			return cmp.Or(scope.beyond, "kubectl "+step.Kubectl.Verb())
+		}
+		// A reset overlooks the status of what the cluster had before, since Kubernetes keeps writing to that.
+		writesStatus := step.Patch != nil && step.Patch.Subresource == "status" || step.Acts() && step.Kubectl.Has("--subresource", "--raw")
+		if scope := step.scope(); writesStatus && (scope.beyond != "" || slices.ContainsFunc(scope.objects, Subject.preexists)) {
+			return "a step that writes a status outside its namespace"
 		}
 	}
 	switch {
@@ -43,7 +57,25 @@ func (s *Scenario) LastingEffect() string {
 	case s.Cluster.RecordWrites:
 		return "recordWrites"
 	}
-	return s.nodeAccess()
+	return cmp.Or(s.nodeAccess(), s.readsHistory())
+}
+
+// readsHistory names something that reads what a cluster keeps of earlier runs, and that no reset can take back.
+func (s *Scenario) readsHistory() string {
+	if slices.ContainsFunc(s.Observations(), func(o Observation) bool { return o.Need().Probe.Component != "" }) {
+		return "a metric of a component"
+	}
+	for _, step := range s.AllSteps() {
+		k := step.Kubectl
+		outside := k.Has("-A", "--all-namespaces", "--raw") || !ownNamespace(k.namespace())
+		if k != nil && !step.Acts() && (outside || slices.ContainsFunc(k.words(), namesClusterWideKind)) {
+			return "a kubectl command that reads beyond its namespace"
+		}
+	}
+	if s.AboutPulls() && s.Isolation != "namespace" {
+		return "a line about pulls, and a node keeps its images"
+	}
+	return ""
 }
 
 // BeyondNamespace names something for which rights to one namespace are not enough, or is empty.
@@ -58,7 +90,7 @@ func (s *Scenario) BeyondNamespace() string {
 			return manifestsScope([]Manifest{m}).beyond
 		}
 	}
-	return s.nodeAccess()
+	return cmp.Or(s.fixedNamespace(), s.nodeAccess())
 }
 
 const customResource = "the custom resource "
@@ -71,6 +103,11 @@ func (s Subject) outside() string {
 		return "an object in the namespace " + s.Namespace
 	}
 	return ""
+}
+
+// preexists says whether the subject may be something that every cluster has.
+func (s Subject) preexists() bool {
+	return s.Ref.ClusterWide() || s.Namespace == "default" || KeepsNamespace(s.Namespace)
 }
 
 func manifestsScope(manifests []Manifest) (found scope) {

@@ -1,10 +1,13 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -31,6 +34,68 @@ func (s *Scenario) KeptNamespaces() []string {
 	return slices.DeleteFunc(slices.Compact(kept), func(name string) bool { return ownNamespace(name) || HasVariable(name) })
 }
 
+// OwnNamespace is the namespace that a run must have as its own, or is empty if any will do. That is so where
+// `kubectl apply` would put objects together that name `default` and that name none, and where a manifest that
+// lands in the run's own namespace is referred to by the one that it was written for.
+func (s *Scenario) OwnNamespace() string { return s.own }
+
+func (s *Scenario) findOwnNamespace() string {
+	var landing []string // the namespaces, as kubectl would have them, of what lands in the run's own
+	inDefault := false
+	for _, m := range s.Manifests() {
+		switch {
+		case m.Ref().ClusterWide() || m.Kind == "CustomResourceDefinition":
+		case m.Home != "":
+			inDefault = inDefault || m.Home == "default" && !slices.Contains(s.Namespaces, "default")
+		case m.Namespace == "((namespace))":
+			return "" // its author knows of the run's own
+		case !slices.Contains(landing, cmp.Or(m.Namespace, "default")):
+			landing = append(landing, cmp.Or(m.Namespace, "default"))
+		}
+	}
+	if inDefault && slices.Contains(landing, "default") {
+		return "default"
+	}
+	for _, namespace := range landing {
+		if len(validation.IsDNS1123Label(namespace)) == 0 && !slices.Contains(s.KeptNamespaces(), namespace) && s.refersTo(namespace) {
+			return namespace
+		}
+	}
+	return ""
+}
+
+// refersTo says whether a manifest or a command names a Service, an account or a claim by that namespace, which lands in the run's own.
+func (s *Scenario) refersTo(namespace string) (found bool) {
+	own := map[string]bool{"default": true} // the account that each namespace has
+	for _, m := range s.Manifests() {
+		if m.Home == "" && !m.Ref().ClusterWide() {
+			own[m.Name] = true
+		}
+	}
+	qualified := regexp.MustCompile(`([a-z0-9-]+)\.` + namespace + `(?:\.svc|[^\w.-]|$)|serviceaccount:` + namespace + `:([a-z0-9-]+)`)
+	inText := func(text string) {
+		for _, match := range qualified.FindAllStringSubmatch(text, -1) {
+			found = found || own[match[1]+match[2]]
+		}
+	}
+	for _, step := range s.AllSteps() {
+		inText(oneLine(step.Kubectl...))
+		if step.Exec != nil {
+			inText(oneLine(step.Exec.Command...))
+		}
+		for _, m := range step.Manifests {
+			eachValue(m.Body.node, func(node *yaml.Node) {
+				if strings.Contains(node.Value, namespace) {
+					inText(node.Value)
+				}
+				isReference := node != Child(m.Body.node, "metadata") && Child(node, "namespace").Value == namespace
+				found = found || isReference && own[Child(node, "name").Value]
+			})
+		}
+	}
+	return found
+}
+
 // placeManifests says where each manifest lands. kubectl decides that by itself.
 func (s *Scenario) placeManifests() {
 	kept := s.KeptNamespaces()
@@ -41,6 +106,7 @@ func (s *Scenario) placeManifests() {
 			}
 		}
 	}
+	s.own = s.findOwnNamespace()
 }
 
 // moved says whether the manifest names a namespace, and lands in the run's own all the same.
@@ -52,7 +118,7 @@ func (m Manifest) moved() bool {
 func (s *Scenario) Notes() (notes []string) {
 	var moved []string
 	for _, m := range s.Manifests() {
-		if m.moved() && !slices.Contains(moved, m.Namespace) {
+		if m.moved() && m.Namespace != s.own && !slices.Contains(moved, m.Namespace) {
 			moved = append(moved, m.Namespace)
 		}
 	}

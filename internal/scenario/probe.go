@@ -11,22 +11,23 @@ import (
 
 // HTTPMatch matches the answer to a GET from inside the cluster.
 type HTTPMatch struct {
-	Service   string `yaml:"service" doc:"Asked at its cluster IP."`
-	Pod       string `yaml:"pod" doc:"NAME, or a workload such as deployment/NAME."`
-	Selector  string `yaml:"selector" doc:"Picks a pod by its labels."`
-	Namespace string `yaml:"namespace"`
-	Port      int    `yaml:"port" doc:"Default: 80."`
-	Path      string `yaml:"path" doc:"Default: /."`
-	Scheme    string `yaml:"scheme" enum:"http,https" doc:"The certificate is not checked."`
-	Status    int    `yaml:"status"`
-	Body      string `yaml:"body" pattern:"true" doc:"An unanchored RE2 expression."`
-	Error     string `yaml:"error" pattern:"true" doc:"Matches the error of a request that got no answer, such as refused or timeout."`
+	Service   string   `yaml:"service" doc:"Asked at its cluster IP."`
+	Pod       string   `yaml:"pod" doc:"NAME, or a workload such as deployment/NAME."`
+	Selector  string   `yaml:"selector" doc:"Picks pods by their labels."`
+	Namespace string   `yaml:"namespace"`
+	Port      int      `yaml:"port" doc:"Default: 80."`
+	Path      string   `yaml:"path" doc:"Default: /."`
+	Scheme    string   `yaml:"scheme" enum:"http,https" doc:"The certificate is not checked."`
+	Status    int      `yaml:"status"`
+	Body      string   `yaml:"body" pattern:"true" doc:"An unanchored RE2 expression."`
+	Error     string   `yaml:"error" pattern:"true" doc:"Matches the error of a request that got no answer, such as refused or timeout."`
+	Timeout   Duration `yaml:"timeout" doc:"A request that takes longer has the error timeout. Default: 30s, or the scenario's timeout if that is longer."`
 }
 
 // MetricMatch matches the series of a Prometheus metric.
 type MetricMatch struct {
 	Of        string            `yaml:"of" required:"true" doc:"A component, pod/NAME, a workload such as deployment/NAME, or pod with a selector."`
-	Selector  string            `yaml:"selector" doc:"Picks a pod by its labels."`
+	Selector  string            `yaml:"selector" doc:"Picks pods by their labels."`
 	Namespace string            `yaml:"namespace"`
 	Node      string            `yaml:"node" doc:"For kubelet and kube-proxy. Default: the first worker, or the only node."`
 	Port      int               `yaml:"port" doc:"For a pod."`
@@ -50,6 +51,8 @@ type Probe struct {
 	Port         int
 	// Metric is the name of the series to keep.
 	Metric string
+	// Timeout is 0 unless a line sets it.
+	Timeout Duration
 }
 
 func httpNeed(o Observation) Need {
@@ -61,7 +64,7 @@ func httpNeed(o Observation) Need {
 			target.Ref.Name = ref.Name
 		}
 	}
-	probe := Probe{Scheme: cmp.Or(h.Scheme, "http"), Port: cmp.Or(h.Port, 80), Path: cmp.Or(h.Path, "/")}
+	probe := Probe{Scheme: cmp.Or(h.Scheme, "http"), Port: cmp.Or(h.Port, 80), Path: cmp.Or(h.Path, "/"), Timeout: h.Timeout}
 	return Need{Source: Probes, Subject: target, Probe: probe, Pattern: cmp.Or(h.Body, h.Error)}
 }
 
@@ -87,6 +90,9 @@ func (n Need) ProbeName() string {
 	name := fmt.Sprintf("%s %s on %s, port %d", p.Scheme, p.Path, n.Subject, p.Port)
 	if p.Component != "" {
 		name = strings.TrimSuffix(fmt.Sprintf("%s of the %s on %s", p.Path, p.Component, n.Machine), " on ")
+	}
+	if p.Timeout > 0 {
+		name += ", within " + p.Timeout.String()
 	}
 	if p.Metric != "" {
 		return p.Metric + " in " + name
@@ -129,8 +135,8 @@ func (v validator) checkHTTP(o Observation) {
 		v.addf(o.of("http.status"), "status must be from 100 to 599; for a request that gets no answer, use `error`")
 	case h.Error != "" && (h.Status != 0 || h.Body != ""):
 		v.addf(o.of("http.error"), "a request with an error has no status or body; give each a line of its own")
-	case o.Count > 0:
-		v.addf(o.of("count"), "http is about the present answer and takes no count; use `for` or `ever`")
+	case o.Count > 0 && h.Service != "":
+		v.addf(o.of("count"), "a Service does not say which pod has answered; to count pods, write `pod: service/%s`", o.Need().Ref.Name)
 	}
 }
 

@@ -55,6 +55,8 @@ type Scenario struct {
 	Position
 
 	variants []*Scenario
+	// own is what OwnNamespace returns.
+	own string
 	// vars is Vars with the case's own laid over it.
 	vars Vars
 	// files is what was read, for Edit.

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing/fstest"
@@ -187,9 +188,29 @@ func (s Step) helmRelease(values Document, own string) (render.Release, error) {
 		}
 		release.Values = append(release.Values, text)
 	}
-	text, err := values.JSON()
+	text, err := versionsAsText(values).JSON()
 	release.Values = append(release.Values, text)
 	return release, err
+}
+
+var (
+	endsInZero = regexp.MustCompile(`^\d+\.\d+0$`)
+	// A chart prints 20240101 as 2.0240101e+07, and 0644 as 420.
+	misprinted = regexp.MustCompile(`^(-?\d{7,}|0\d+)$`)
+)
+
+// versionsAsText keeps a chart from getting 1.1 for 1.10, or a variable in any other spelling than its own.
+func versionsAsText(values Document) Document {
+	if values.node == nil {
+		return values
+	}
+	values.node = Vars{}.expandNode(values.node)
+	eachValue(values.node, func(node *yaml.Node) {
+		if fromVariable := node.Tag == ""; endsInZero.MatchString(node.Value) || fromVariable && misprinted.MatchString(node.Value) {
+			keepAsText(node)
+		}
+	})
+	return values
 }
 
 // ChartManifests reads what a chart has rendered. An object that names no namespace is in the release's.

@@ -36,13 +36,15 @@ func describeExec(s Step) string {
 }
 
 func execScope(s Step) scope {
+	command := oneLine(s.Exec.Command...)
+	services := usesServices.MatchString(command) || makesServices.MatchString(command)
 	if pod, inPod := s.Exec.Pod(); inPod {
-		return scope{objects: []Subject{pod}}
+		return scope{objects: []Subject{pod}, services: services}
 	}
 	if strings.HasPrefix(s.Exec.In, "node") {
-		return scope{beyond: "a command on a node", machine: true, opaque: true}
+		return scope{beyond: "a command on a node", machine: true, opaque: true, services: services}
 	}
-	return scope{opaque: true}
+	return scope{opaque: true, services: services}
 }
 
 func (v validator) checkExec(s Step, _ []Step) {

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/relapse-project/relapse/internal/render"
 )
 
 // Kubectl is the arguments of a kubectl step. They are read only as far as it takes to know which
@@ -80,9 +83,13 @@ func (k Kubectl) filenames() (names []string) {
 	return names
 }
 
+func (k Kubectl) kustomizations() []string { return k.values("-k", "--kustomize") }
+
+func (k Kubectl) namesFiles() bool { return len(k.filenames())+len(k.kustomizations()) > 0 }
+
 // mentioned lists all that could be the name of a file, as in --from-file=key=path.
 func (k Kubectl) mentioned() (names []string) {
-	if k.Verb() == "kustomize" || len(k.values("-k", "--kustomize")) > 0 {
+	if k.Verb() == "kustomize" || len(k.kustomizations()) > 0 {
 		return []string{"."} // an overlay reaches into its neighbours
 	}
 	for _, arg := range k.own() {
@@ -94,6 +101,8 @@ func (k Kubectl) mentioned() (names []string) {
 var (
 	readingVerbs = strings.Fields(`api-resources api-versions cluster-info completion describe diff events explain get
 		kustomize logs port-forward top version wait __complete`)
+	// writingVerbs can make or label an object whose name is among the arguments.
+	writingVerbs = strings.Fields("autoscale create expose label patch run set")
 	// namespacedVerbs change only the objects that they name.
 	namespacedVerbs = strings.Fields("annotate apply autoscale create delete exec expose label patch replace rollout run scale set")
 )
@@ -107,6 +116,9 @@ func kubectlScope(s Step) scope {
 	found.services = k.Verb() == "expose" || k.Has("--expose") || k.Verb() == "create" && slices.ContainsFunc(k.words(),
 		func(word string) bool { return slices.ContainsFunc(serviceKinds, ParseRef(word).IsKind) })
 	found.opaque = !slices.Contains(readingVerbs, k.Verb())
+	// What relapse cannot read may have a Service.
+	found.services = found.services || usesServices.MatchString(oneLine(k...)) ||
+		found.opaque && len(k.kustomizations()) > 0 && len(s.Manifests) == 0
 	found.machine = s.Background || k.Verb() == "debug" || k.Verb() == "cp" || k.Verb() == "config" || k.Has("--privileged", "--overrides")
 	switch {
 	case s.Background:
@@ -159,6 +171,29 @@ func (l *loader) loadKubectl(step *Step, vars Vars) {
 			l.loadKubectlManifests(step, path.Clean(name), tree, vars)
 		}
 	}
+	for _, folder := range k.kustomizations() {
+		step.addKubectlManifests(l.preview(path.Clean(folder)))
+	}
+}
+
+// preview builds a kustomization that kubectl will build again, to know its images and what it needs of the cluster.
+// The release's own kustomize has the last word, so a folder that cannot be built here has no manifests.
+func (l *loader) preview(folder string) []Manifest {
+	text, _, err := render.Kustomize(l.files, folder)
+	if err != nil {
+		return nil
+	}
+	output := problems{file: filepath.Join(l.dir, folder) + " (as built)", list: new([]error)}
+	return l.manifestsIn(parseDocuments(text, output), output, nil)
+}
+
+func (s *Step) addKubectlManifests(manifests []Manifest) {
+	for _, m := range manifests {
+		if home := cmp.Or(m.Namespace, s.Kubectl.namespace()); !ownNamespace(home) {
+			m.Home = home
+		}
+		s.Manifests = append(s.Manifests, m)
+	}
 }
 
 func (l *loader) loadKubectlManifests(step *Step, name string, tree map[string][]byte, vars Vars) {
@@ -178,12 +213,7 @@ func (l *loader) loadKubectlManifests(step *Step, name string, tree map[string][
 			delete(l.texts, file)
 			continue
 		}
-		for _, m := range manifests {
-			if home := cmp.Or(m.Namespace, k.namespace()); !ownNamespace(home) {
-				m.Home = home
-			}
-			step.Manifests = append(step.Manifests, m)
-		}
+		step.addKubectlManifests(manifests)
 		if nodesHaveVariable(l.parsed[file]) {
 			delete(step.files, file)
 		}
@@ -200,7 +230,7 @@ func nodesHaveVariable(documents []*yaml.Node) (found bool) {
 func (s Step) Files() (map[string][]byte, error) {
 	files := maps.Clone(s.files)
 	for _, m := range s.Manifests {
-		if _, asSaved := s.files[m.Path]; asSaved || s.Kubectl == nil {
+		if _, asSaved := s.files[m.Path]; asSaved || s.Kubectl == nil || m.Path == "" {
 			continue
 		}
 		body, err := m.Body.JSON()

@@ -90,7 +90,7 @@ func TestMisusedObservationsAreRefused(t *testing.T) {
 		"http: {service: web, status: 0}":                       "status must be from 100 to 599",
 		"http: {service: web, body: ''}":                        "body is empty",
 		"http: {service: web, status: 200, error: x}":           "has no status or body",
-		"{http: {service: web}, count: 2}":                      "takes no count",
+		"{http: {service: web}, count: 2}":                      "does not say which pod has answered",
 		"{http: {service: web}, since: first}":                  "since needs `ever: true`",
 		"metric: {of: kublet, name: a}":                         `did you mean "kubelet"?`,
 		"metric: {of: deployment/web, name: a}":                 "need a port",

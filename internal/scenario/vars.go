@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -67,7 +68,7 @@ func (v Vars) expand(text string, quote func(string) string) string {
 }
 
 // expandNode works on values after parsing, so a variable cannot change a file's structure.
-// An unquoted one takes the type of its value.
+// An unquoted one becomes a number or a boolean only if that loses nothing, so 1.10 and yes stay as they are.
 func (v Vars) expandNode(node *yaml.Node) *yaml.Node {
 	expanded := *node
 	expanded.Content = make([]*yaml.Node, len(node.Content))
@@ -75,9 +76,21 @@ func (v Vars) expandNode(node *yaml.Node) *yaml.Node {
 		expanded.Content[i] = v.expandNode(item)
 	}
 	if expanded.Value = v.Expand(node.Value); expanded.Value != node.Value && node.Style == 0 && expanded.Value != "" {
-		expanded.Tag = ""
+		if expanded.Tag = ""; !typedExactly.MatchString(expanded.Value) && !HasVariable(expanded.Value) {
+			keepAsText(&expanded)
+		}
 	}
 	return &expanded
+}
+
+// typedExactly matches what reads the same after it has been a number or a boolean, and a file's mode such as 0644.
+var typedExactly = regexp.MustCompile(`^(true|false|null|0|-?[1-9]\d{0,17}|-?(0|[1-9]\d{0,5})\.\d{0,3}[1-9]|0[0-7]{3})$`)
+
+func keepAsText(node *yaml.Node) {
+	if plain := (yaml.Node{Kind: yaml.ScalarNode, Value: node.Value}); plain.ShortTag() != "!!str" || len(node.Value) <= len("yes") {
+		node.Style = yaml.DoubleQuotedStyle // Kubernetes reads YAML 1.1, in which y, no and off are booleans
+	}
+	node.Tag = "!!str"
 }
 
 // Filled returns a copy of part of a scenario with the run's variables filled in. Their values
@@ -104,6 +117,9 @@ func VariablesOf[T Step | Observation](value T) []string {
 	return names
 }
 
+// ErrNotSaved is why a variable that a scenario has passed its checks with can still lack a value.
+var ErrNotSaved = errors.New("the step that saves it has failed")
+
 // FillIn is Filled for what is about to be done or judged. It refuses a variable that has no value or an
 // empty one, which would match anything, and a value that cannot be the name it stands for, which would match nothing.
 func FillIn[T Step | Observation](value T, vars Vars) (T, error) {
@@ -112,7 +128,7 @@ func FillIn[T Step | Observation](value T, vars Vars) (T, error) {
 	}
 	for _, name := range VariablesOf(value) {
 		if text, known := vars[name]; !known {
-			return value, fmt.Errorf("((%s)) has no value", name)
+			return value, fmt.Errorf("((%s)) has no value, since %w; mend that step, or match its output with a `step` line", name, ErrNotSaved)
 		} else if text == "" {
 			return value, fmt.Errorf("((%s)) is empty, since its step printed nothing; make the step print a value, "+
 				"or test for that with `step: {name: …, output: '^$'}`", name)

@@ -10,8 +10,9 @@ import (
 )
 
 // Version is the version of the format. The first entry of a file carries it. Fields may be added
-// within a version, if their absence says truly that something was not recorded.
-const Version = 1
+// within a version, if their absence says truly that something was not recorded. Each timeline
+// of version 1 is also one of version 2, in which a probe can have several answers at a time.
+const Version = 2
 
 // Mask stands where a secret was taken out of a saved timeline.
 const Mask = "[redacted]"
@@ -21,22 +22,25 @@ type Entry struct {
 	// At is when relapse learned of it, in nanoseconds since the start, by the host's monotonic clock.
 	At time.Duration `json:"at"`
 
-	Start   *Start   `json:"start,omitempty"`
-	Step    *Step    `json:"step,omitempty"`
-	Fault   *Fault   `json:"fault,omitempty"`
-	Effect  *Effect  `json:"effect,omitempty"`
-	Event   *Event   `json:"event,omitempty"`
-	Object  *Object  `json:"object,omitempty"`
-	Journal *Line    `json:"journal,omitempty"`
-	Log     *Line    `json:"log,omitempty"`
-	Output  *Output  `json:"output,omitempty"`
-	Probe   *Probe   `json:"probe,omitempty"`
-	Request *Request `json:"request,omitempty"`
-	Listen  *Listen  `json:"listen,omitempty"`
-	Gap     *Gap     `json:"gap,omitempty"`
-	Slow    *Slow    `json:"slow,omitempty"`
-	Judging *Mark    `json:"judging,omitempty"`
-	End     *End     `json:"end,omitempty"`
+	Start    *Start    `json:"start,omitempty"`
+	Step     *Step     `json:"step,omitempty"`
+	Fault    *Fault    `json:"fault,omitempty"`
+	Effect   *Effect   `json:"effect,omitempty"`
+	Event    *Event    `json:"event,omitempty"`
+	Object   *Object   `json:"object,omitempty"`
+	Journal  *Line     `json:"journal,omitempty"`
+	Log      *Line     `json:"log,omitempty"`
+	Output   *Output   `json:"output,omitempty"`
+	Probe    *Probe    `json:"probe,omitempty"`
+	Request  *Request  `json:"request,omitempty"`
+	Asked    *Asked    `json:"asked,omitempty"`
+	Recovery *Recovery `json:"recovery,omitempty"`
+	StandIn  *StandIn  `json:"standIn,omitempty"`
+	Listen   *Listen   `json:"listen,omitempty"`
+	Gap      *Gap      `json:"gap,omitempty"`
+	Slow     *Slow     `json:"slow,omitempty"`
+	Judging  *Mark     `json:"judging,omitempty"`
+	End      *End      `json:"end,omitempty"`
 
 	// Sent is a manifest as a step with keepGoing handed it to the API server, with no defaults in it.
 	// It is for comparisons, and is left out of a saved run.
@@ -67,6 +71,8 @@ type Place struct {
 type Output struct {
 	Step    string `json:"step,omitempty"`
 	Message string `json:"message"`
+	// Continues is as in Line.
+	Continues int `json:"continues,omitempty"`
 }
 
 // Step is the start or the end of a step.
@@ -140,6 +146,8 @@ type Line struct {
 	Pod       string `json:"pod,omitempty"`
 	Container string `json:"container,omitempty"`
 	Message   string `json:"message"`
+	// Continues is how many bytes of Message an earlier entry had, which was made before the line had ended.
+	Continues int `json:"continues,omitempty"`
 }
 
 // Source is something that the recorder listens to: a watch, or one of the fields after those. No two are equal.
@@ -203,6 +211,17 @@ type Slow struct {
 	Factor float64 `json:"factor"`
 }
 
+// Recovery begins a time in which a fault with a `for` is on, or the cluster is not healthy again yet.
+type Recovery struct {
+	// Over ends that time.
+	Over bool `json:"over,omitempty"`
+}
+
+// StandIn says that the userspace NFS helper has served a mount, in place of the kernel's client.
+type StandIn struct {
+	NFSHelper bool `json:"nfsHelper"`
+}
+
 // Mark is the end of the last step, from which signatures are judged.
 type Mark struct {
 	// Vars holds the run's variables, which signatures may use.
@@ -245,6 +264,21 @@ func (e *Entry) Text() *string {
 		return &e.Probe.Body
 	}
 	return nil
+}
+
+// Continued is the start of Text that an earlier entry had, or is empty.
+func (e *Entry) Continued() string {
+	length := 0
+	if e.Log != nil {
+		length = e.Log.Continues
+	} else if e.Output != nil {
+		length = e.Output.Continues
+	}
+	if length == 0 {
+		return ""
+	}
+	text := *e.Text()
+	return text[:min(length, len(text))] // redaction may have shortened it
 }
 
 // Checksum tells whether a text has changed. It is too short to confirm a guess at a secret in the text.

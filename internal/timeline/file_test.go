@@ -40,7 +40,7 @@ func TestAddUnlessSomethingCameBetween(t *testing.T) {
 
 func TestOtherFilesAreRefused(t *testing.T) {
 	for content, want := range map[string]string{
-		`{"start": {"version": 2}}`:         ":1: this timeline has format version 2",
+		`{"start": {"version": 3}}`:         ":1: this timeline has format version 3",
 		`{"results": []}`:                   ":1: this is not a relapse timeline",
 		`{"start": {"version": 1}}` + "\n}": ":2: jsontext: invalid character",
 	} {

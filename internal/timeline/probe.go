@@ -7,10 +7,21 @@ import (
 	"strings"
 )
 
-// Probe is an answer that differs from the one before it. A probe that could not be made is a Gap.
+// Probe is one answer of a round that differs from the round before it. A round has an answer from each pod, or
+// each different answer of a Service. A probe that could not be made at all is a Gap.
 type Probe struct {
 	// Name is that of its Source.
 	Name string `json:"name"`
+	// Pod is the one that was asked, unless that was a Service or a component.
+	Pod string `json:"pod,omitempty"`
+	// More is set on all answers of a round but the last.
+	More bool `json:"more,omitempty"`
+	// Problem, if set, says why there is nothing to read: the pod has no address, or its scrape failed.
+	Problem string `json:"problem,omitempty"`
+	// Starting is set with Problem or Error for what is new, and has never answered.
+	Starting bool `json:"starting,omitempty"`
+	// Slow is set for an answer that took over five seconds.
+	Slow bool `json:"slow,omitempty"`
 
 	Status int    `json:"status,omitempty"`
 	Body   string `json:"body,omitempty"`
@@ -24,6 +35,13 @@ type Probe struct {
 	// Series are those of a scraped metric. If there are none, Similar has the names that are nearly its own.
 	Series  []Series `json:"series,omitempty"`
 	Similar []string `json:"similar,omitempty"`
+}
+
+// Asked ends each round of a probe. The answers before it were still so at its time.
+type Asked struct {
+	Probe string `json:"probe"`
+	// Requests counts those of this round.
+	Requests int `json:"requests"`
 }
 
 // Series is one line of a metric.

@@ -11,9 +11,11 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -28,7 +30,7 @@ type inventory map[types.UID]item
 type item struct {
 	resource kube.Resource
 	object   *unstructured.Unstructured
-	// content changes with all but the status and the bookkeeping.
+	// content changes with all but the bookkeeping, and what Kubernetes itself writes to the status.
 	content string
 }
 
@@ -98,11 +100,26 @@ func contentOf(kind string, object *unstructured.Unstructured) string {
 	if selfChanging(kind, object) {
 		return ""
 	}
+	status, _, _ := unstructured.NestedMap(object.Object, "status")
 	delete(object.Object, "status")
+	if kind == "Node" {
+		object.Object["status"] = lastingStatus(status)
+	}
 	object.SetResourceVersion("")
 	object.SetManagedFields(nil)
 	text, _ := object.MarshalJSON() // it was JSON a moment ago
 	return cache.Key(string(text))
+}
+
+// lastingStatus is the part of a Node's status that its kubelet keeps as it finds it.
+func lastingStatus(status map[string]any) map[string]any {
+	var node corev1.NodeStatus
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(status, &node) // it came from the API server
+	var conditions []string
+	for _, c := range node.Conditions {
+		conditions = append(conditions, fmt.Sprint(c.Type, c.Status))
+	}
+	return map[string]any{"capacity": status["capacity"], "allocatable": status["allocatable"], "conditions": fmt.Sprint(conditions)}
 }
 
 // Reset puts the cluster back as it was before the trial, or says why that cannot be done.

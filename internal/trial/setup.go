@@ -41,6 +41,9 @@ func (t *Trial) setUp(ctx context.Context) error {
 	if err == nil {
 		t.env.Namespace, t.begun, err = c.NewNamespace(ctx)
 	}
+	if own := s.OwnNamespace(); own != "" && err == nil {
+		t.env.Namespace = own
+	}
 	t.vars["namespace"] = t.env.Namespace
 	if err == nil {
 		err = t.createNamespaces(ctx)
@@ -58,7 +61,11 @@ func (t *Trial) setUp(ctx context.Context) error {
 func (t *Trial) createNamespaces(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(2*time.Minute))
 	defer cancel()
-	for _, name := range t.config.Scenario.KeptNamespaces() {
+	names := t.config.Scenario.KeptNamespaces()
+	if own := t.config.Scenario.OwnNamespace(); own != "" {
+		names = append(names, own)
+	}
+	for _, name := range names {
 		if err := t.config.Cluster.CreateNamespace(ctx, name); err != nil {
 			return fmt.Errorf("creating the namespace %s: %w", name, err)
 		}

@@ -66,7 +66,11 @@ func (t *Trial) takeStep(ctx context.Context, written scenario.Step, place timel
 		return nil
 	}
 	got, err := t.finishStep(ctx, filled, entry)
-	if err == nil && filled.SaveAs != "" {
+	switch {
+	case err != nil || filled.SaveAs == "":
+	case got.Failed(filled):
+		delete(t.vars, filled.SaveAs)
+	default:
 		t.vars[filled.SaveAs] = strings.TrimSpace(got.Value)
 		t.env.Recorder.Probe(ctx, t.vars)
 	}

@@ -214,8 +214,10 @@ func (t *Trial) conclude(ctx context.Context) error {
 	return err
 }
 
-func (t *Trial) sync(ctx context.Context) error {
-	return t.env.Recorder.Sync(ctx, func(source timeline.Source) bool { return t.env.Faults.State().Down.CoverSource(source) })
+func (t *Trial) sync(ctx context.Context) error { return t.env.Recorder.Sync(ctx, t.excused) }
+
+func (t *Trial) excused(source timeline.Source) bool {
+	return t.env.Faults.State().Down.CoverSource(source)
 }
 
 func (t *Trial) saveLogs(ctx context.Context, all bool) {

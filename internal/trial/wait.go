@@ -3,6 +3,7 @@ package trial
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -39,7 +40,9 @@ func (t *Trial) waitFor(ctx context.Context, o scenario.Observation, limit time.
 // holds is waitFor that looks only at what has happened so far. o may use what the round has saved.
 func (t *Trial) holds(ctx context.Context, o scenario.Observation) (*judge.Unmet, error) {
 	filled, err := scenario.FillIn(o, t.vars)
-	if err != nil {
+	if errors.Is(err, scenario.ErrNotSaved) {
+		return &judge.Unmet{Details: []string{err.Error()}}, nil // a later round may save it
+	} else if err != nil {
 		return nil, err
 	}
 	waiter, err := judge.NewWaiter(t.config.Scenario, t.vars, filled, t.current.Index, 0)
@@ -98,6 +101,8 @@ func (t *Trial) drain(reader *timeline.Reader, o observer) error {
 		o.Observe(e)
 		if missing == nil && e.Event != nil {
 			missing = t.missingImage(e.Event)
+		} else if missing == nil && e.Object != nil {
+			missing = t.missingProxy(e.Object)
 		}
 	})
 	return cmp.Or(err, missing)
@@ -121,6 +126,8 @@ func (t *Trial) confirm(ctx context.Context, health bool) error {
 		if err := t.env.Faults.Examine(ctx); err != nil {
 			return err
 		}
+		t.env.Recorder.AwaitAnswers(ctx)
+		return t.env.Recorder.SyncFeeds(ctx, t.excused)
 	}
 	return t.sync(ctx)
 }
@@ -161,4 +168,14 @@ func (t *Trial) missingImage(event *timeline.Event) error {
 		return fmt.Errorf("image %s is not in the cluster, which has no network and gets only the images that the manifests name", name)
 	}
 	return fmt.Errorf("image %s is not in the cluster, which has no network; list it under `images` to load it from the host's engine", name)
+}
+
+// missingProxy ends a run in which a command has made a Service that relapse did not foresee. Nothing would reach it.
+func (t *Trial) missingProxy(object *timeline.Object) error {
+	s := t.config.Scenario
+	if object.Kind != "Service" || object.APIVersion != "v1" || object.Name == "kubernetes" || s.Cluster.Services != nil ||
+		t.config.Cluster.Info().Origin == backend.Existing || s.NeedsServices() {
+		return nil
+	}
+	return fmt.Errorf("something has made the Service %s, and this cluster has no kube-proxy or CoreDNS; add `cluster: {services: true}`", object.Name)
 }

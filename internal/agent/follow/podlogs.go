@@ -28,9 +28,18 @@ type logFile struct {
 	info   os.FileInfo
 	reader *bufio.Reader
 	line   protocol.Line
-	// unfinished is a record that the runtime is still writing; parts are the P records of a long line.
+	// unfinished is a record that the runtime is still writing.
 	unfinished string
-	parts      strings.Builder
+	// stdout and stderr each have a line of their own under way.
+	stdout, stderr openLine
+}
+
+// openLine is the P records of a line that has not ended.
+type openLine struct {
+	stream, text string
+	// sent is how much of it has been sent, and offset is where its last record ends.
+	sent   int
+	offset int64
 }
 
 func (p *podLogs) read(send func(protocol.Line)) {
@@ -68,22 +77,39 @@ func (p *podLogs) open(path string) {
 }
 
 func (f *logFile) read(since time.Time, send func(protocol.Line)) {
+	flush := func(open *openLine) {
+		line := f.line
+		line.Message, line.Continues, line.Offset = open.text, open.sent, open.offset
+		line.File += " " + open.stream
+		open.sent = len(open.text)
+		send(line)
+	}
 	for {
 		text, err := f.reader.ReadString('\n')
 		f.line.Offset += int64(len(text))
 		if f.unfinished += text; err != nil {
-			return
+			break
 		}
 		// A record is: TIME STREAM F|P TEXT.
 		fields := append(strings.SplitN(strings.TrimSuffix(f.unfinished, "\n"), " ", 4), "", "", "")
 		f.unfinished = ""
-		if f.parts.WriteString(fields[3]); fields[2] == "P" {
+		if at, err := time.Parse(time.RFC3339Nano, fields[0]); err != nil || at.Before(since) {
 			continue
 		}
-		f.line.Message = f.parts.String()
-		f.parts.Reset()
-		if at, err := time.Parse(time.RFC3339Nano, fields[0]); err == nil && !at.Before(since) {
-			send(f.line)
+		open := &f.stdout
+		if fields[1] == "stderr" {
+			open = &f.stderr
+		}
+		open.stream, open.text, open.offset = fields[1], open.text+fields[3], f.line.Offset
+		if fields[2] != "P" {
+			flush(open)
+			*open = openLine{}
+		}
+	}
+	// What a container prints last, with no line break, stays a P record for good.
+	for _, open := range []*openLine{&f.stdout, &f.stderr} {
+		if len(open.text) > open.sent {
+			flush(open)
 		}
 	}
 }

@@ -9,6 +9,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"sync"
+	"time"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 )
@@ -23,18 +26,39 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		} else if err != nil {
 			return err
 		}
-		answer, err := get(ctx, request)
-		if err != nil {
-			answer = protocol.Answer{Error: describe(err)}
-		}
-		if err := answers.Encode(answer); err != nil {
+		if err := answers.Encode(getAll(ctx, request)); err != nil {
 			return err
 		}
 	}
 }
 
+// pace is the time between two GETs of one URL, in which a server that takes one at a time can listen again.
+const pace = 25 * time.Millisecond
+
+// getAll lets no slow answer hold up the other GETs.
+func getAll(ctx context.Context, r protocol.Request) []protocol.Answer {
+	answers := make([]protocol.Answer, len(r.URLs))
+	var asking sync.WaitGroup
+	for i, url := range r.URLs {
+		if i > 0 && url == r.URLs[i-1] {
+			time.Sleep(pace)
+		}
+		asking.Go(func() {
+			start := time.Now()
+			answer, err := get(ctx, url, r)
+			if err != nil {
+				answer = protocol.Answer{Error: describe(err)}
+			}
+			answer.Took = time.Since(start)
+			answers[i] = answer
+		})
+	}
+	asking.Wait()
+	return answers
+}
+
 // get uses a new connection, as a new client would, and follows no redirect.
-func get(ctx context.Context, r protocol.Request) (answer protocol.Answer, err error) {
+func get(ctx context.Context, url string, r protocol.Request) (answer protocol.Answer, err error) {
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
 	config := &tls.Config{InsecureSkipVerify: true} // pods and kubelets sign their own certificates
@@ -45,11 +69,12 @@ func get(ctx context.Context, r protocol.Request) (answer protocol.Answer, err e
 		}
 		config.Certificates = []tls.Certificate{certificate}
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.URL, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return answer, err
 	}
-	transport := &http.Transport{TLSClientConfig: config, DisableKeepAlives: true, DisableCompression: true}
+	dialer := &net.Dialer{Timeout: r.Connect}
+	transport := &http.Transport{DialContext: dialer.DialContext, TLSClientConfig: config, DisableKeepAlives: true, DisableCompression: true}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return answer, err
@@ -61,7 +86,7 @@ func get(ctx context.Context, r protocol.Request) (answer protocol.Answer, err e
 
 // describe leaves out the addresses, whose ports change with each request.
 func describe(err error) string {
-	if errors.Is(err, context.DeadlineExceeded) {
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
 		return "timeout"
 	}
 	if failed, ok := errors.AsType[*net.OpError](err); ok {

@@ -107,6 +107,8 @@ type Line struct {
 	Namespace string `json:"namespace,omitempty"`
 	Pod       string `json:"pod,omitempty"`
 	Container string `json:"container,omitempty"`
+	// Continues is how many bytes of Message an earlier Line had, which was sent before its line had ended.
+	Continues int `json:"continues,omitempty"`
 	// File and Offset let the reader drop what a resumed stream sends again.
 	File   string `json:"file,omitempty"`
 	Offset int64  `json:"offset,omitempty"`

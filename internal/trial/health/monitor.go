@@ -25,6 +25,7 @@ type Monitor struct {
 	faults   *fault.Injector
 	interval time.Duration
 	pace     pace
+	out      *timeline.Writer
 	// generated is set if the user has no scenario file to change.
 	generated bool
 
@@ -37,14 +38,16 @@ type Monitor struct {
 	// faultChanges is what the injector said at the last check.
 	faultChanges int
 	nfsHelper    bool
-	notes        []string
+	// recovering is what the timeline was last told.
+	recovering bool
+	notes      []string
 }
 
 // NewMonitor returns a monitor that has checked nothing.
 func NewMonitor(s *scenario.Scenario, cluster backend.Cluster, sidecars []backend.Sidecar, faults *fault.Injector, out *timeline.Writer) *Monitor {
 	return &Monitor{
 		cluster: cluster, sidecars: sidecars, faults: faults, interval: s.Stretch(3 * time.Second), startedAt: map[string]string{},
-		pace: pace{out: out, scale: s.TimeScale()}, generated: s.Generated,
+		out: out, pace: pace{out: out, scale: s.TimeScale()}, generated: s.Generated,
 		history: history{limits: limits{
 			recovery: s.Stretch(90 * time.Second), slowAnswer: s.Stretch(20 * time.Second), stable: s.Stretch(5 * time.Second),
 			longestFor: scenario.LongestFor(s.Signatures()),
@@ -66,6 +69,7 @@ func (m *Monitor) check(ctx context.Context, since time.Time) (passing, fatal er
 	if faults.Err != nil {
 		return nil, faults.Err
 	}
+	defer m.noteRecovery()
 	if epoch != 0 {
 		since = time.Now() // an earlier check may be from before the change
 	}
@@ -81,7 +85,10 @@ func (m *Monitor) check(ctx context.Context, since time.Time) (passing, fatal er
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.nfsHelper = m.nfsHelper || health.NFSHelper
+	if health.NFSHelper && !m.nfsHelper {
+		m.nfsHelper = true
+		m.out.Add(timeline.Entry{StandIn: &timeline.StandIn{NFSHelper: true}})
+	}
 	if faults.Changes != m.faultChanges {
 		// Only what a fault has touched may be a new process.
 		maps.DeleteFunc(m.pids, func(p process, _ int) bool { return faults.Touched.Cover(p.node, p.name) })
@@ -89,6 +96,18 @@ func (m *Monitor) check(ctx context.Context, since time.Time) (passing, fatal er
 	}
 	expected := func(s backend.ComponentStatus) bool { return faults.Down.Cover(s.Node, s.Name) }
 	return m.assess(slices.DeleteFunc(slices.Clone(health.Components), expected), epoch, time.Now())
+}
+
+// noteRecovery tells the timeline whether the faults are over, and the cluster has got over them. No timeout counts until then.
+func (m *Monitor) noteRecovery() {
+	pending := m.faults.State().Pending
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	unchecked := m.recovering && m.epoch != m.faults.State().Changes+m.commands
+	if recovering := pending || m.disturbed || unchecked; recovering != m.recovering {
+		m.recovering = recovering
+		m.out.Add(timeline.Entry{Recovery: &timeline.Recovery{Over: !recovering}})
+	}
 }
 
 // checkSidecars fails unless each side container is running, and has been ever since it was first ready.

@@ -39,20 +39,20 @@ func (a *asker) open(r *Recorder, node backend.Machine) {
 	}()
 }
 
-func (a *asker) ask(ctx context.Context, r *Recorder, node backend.Machine, request protocol.Request) (answer protocol.Answer, err error) {
+func (a *asker) ask(ctx context.Context, r *Recorder, node backend.Machine, request protocol.Request) (answers []protocol.Answer, err error) {
 	if a.hangUp == nil {
 		a.open(r, node)
 	}
 	// The node itself may be frozen.
-	ctx, cancel := context.WithTimeout(ctx, 2*request.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, request.Timeout+request.Connect)
 	defer cancel()
 	stop := context.AfterFunc(ctx, a.hangUp)
 	if err = a.requests.Encode(request); err == nil {
-		err = a.answers.Decode(&answer)
+		err = a.answers.Decode(&answers)
 	}
 	if !stop() || err != nil {
 		a.hangUp()
 		a.hangUp = nil
 	}
-	return answer, err
+	return answers, err
 }

@@ -94,7 +94,7 @@ func (f *follower) ask(ctx context.Context, requests io.Writer, opening []byte, 
 
 func (f *follower) record(line protocol.Line) {
 	entry := f.origin
-	entry.Message = line.Message
+	entry.Message, entry.Continues = line.Message, line.Continues
 	if line.Kind == protocol.JournalLine {
 		entry.Unit, f.request.Cursor = line.Unit, line.Cursor
 		f.out.Add(timeline.Entry{Journal: &entry})

@@ -43,6 +43,11 @@ func needsOf(s *scenario.Scenario, vars scenario.Vars, existing bool) needs {
 		n.events, n.logs, n.journal = []string{allNamespaces}, namespaces, true
 		n.want(scenario.Ref{Kind: "node"}, own, true)
 	}
+	if !existing && !s.NeedsServices() && s.Cluster.Services == nil && s.Makings().Anything {
+		for _, namespace := range namespaces {
+			n.want(scenario.Ref{Kind: "service"}, namespace, false) // one that a command makes would not work
+		}
+	}
 	for _, m := range s.Manifests() {
 		if home := cmp.Or(m.Home, own); m.Kind != "Event" && slices.Contains(namespaces, home) {
 			n.want(m.Ref(), home, false)
@@ -65,11 +70,15 @@ func needsOf(s *scenario.Scenario, vars scenario.Vars, existing bool) needs {
 			n.want(need.Ref, namespace, true)
 		case scenario.Events:
 			n.events = append(n.events, namespace)
+			if need.Ref.Kind != "" && !need.Ref.IsKind("Event") && !existing {
+				n.want(need.Ref, namespace, false) // to know that there was something for events to be about
+			}
 			if need.Ref.Group != "" {
 				n.want(need.Ref, "", true) // nothing else would notice a mistyped custom kind
 			}
 		case scenario.PodLogs:
 			n.logs = append(n.logs, namespace)
+			n.want(scenario.Ref{Kind: "pod"}, namespace, true) // to know that its containers have run
 		default: // probes start by themselves, and the rest is recorded wherever a scenario may ask for it
 		}
 	}

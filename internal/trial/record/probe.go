@@ -1,11 +1,14 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,34 +20,53 @@ import (
 
 const (
 	// A component's metrics are megabytes, so they are asked for less often.
-	httpPause, metricPause       = 500 * time.Millisecond, time.Second
-	probeTimeout                 = 5 * time.Second
+	httpPause, metricPause = 500 * time.Millisecond, time.Second
+	// slowAnswer limits the wait for a connection, and how long a step waits for a round.
+	slowAnswer = 5 * time.Second
+	// answerLimit is the least time that an answer gets, unless a line sets its own.
+	answerLimit = 30 * time.Second
+	// startingTime is how long a new replica may take to give its first answer.
+	startingTime                 = 30 * time.Second
 	maxBodyBytes, maxScrapeBytes = 64 << 10, 64 << 20
 )
 
-// probe asks one thing again and again, and records each answer that is new. Unlike a feed, it is
+// probe asks one thing again and again, in rounds, and records each round that is new. Unlike a feed, it is
 // no error if it cannot: what it asks may not be there yet. That is a gap.
 type probe struct {
 	*Recorder
 	need scenario.Need
+	// limit is how long an answer may take.
+	limit time.Duration
 	// gaps is only used to keep them.
 	gaps feed
+	// wake cuts the pause between two rounds short.
+	wake chan struct{}
 
-	mu     sync.Mutex
+	// Only run uses these.
 	asker  asker
 	target target
-	last   *timeline.Probe
-	// answered is set once the port has.
-	answered    bool
+	last   []timeline.Probe
+	// met has when each member was first asked, and answered those that have answered.
+	met         map[string]time.Time
+	answered    map[string]bool
 	lastProblem string
+
+	mu     sync.Mutex
+	latest round
+}
+
+// round is one that has ended.
+type round struct {
+	began, ended time.Time
+	// next is closed once another has ended.
+	next chan struct{}
 }
 
 // Probe starts the probes whose variables have values now.
 func (r *Recorder) Probe(ctx context.Context, vars scenario.Vars) { r.startProbes(ctx, vars, true) }
 
 func (r *Recorder) startProbes(ctx context.Context, vars scenario.Vars, late bool) {
-	var starting sync.WaitGroup
-	defer starting.Wait()
+	defer r.sample(ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, o := range r.Scenario.Observations() {
@@ -53,12 +75,26 @@ func (r *Recorder) startProbes(ctx context.Context, vars scenario.Vars, late boo
 		if need.Source != scenario.Probes || scenario.HasVariable(name) || r.probes[name] != nil {
 			continue
 		}
-		p := &probe{Recorder: r, need: need, gaps: feed{name: timeline.Source{Probe: name}, out: r.Out}}
+		p := &probe{
+			Recorder: r, need: need, limit: r.limitOf(need, vars), gaps: feed{name: timeline.Source{Probe: name}, out: r.Out},
+			wake: make(chan struct{}, 1), met: map[string]time.Time{}, answered: map[string]bool{}, latest: round{next: make(chan struct{})},
+		}
 		r.probes[name] = p
 		r.Out.Add(timeline.Entry{Listen: &timeline.Listen{Source: p.gaps.name, Late: late}})
-		starting.Go(func() { p.sample(ctx) })
 		r.running.Go(func() { p.run(r.life) })
 	}
+}
+
+// limitOf lets a slow answer be an answer, for as long as the verdict can wait. A line that looks for errors needs them sooner.
+func (r *Recorder) limitOf(need scenario.Need, vars scenario.Vars) time.Duration {
+	least := r.Scenario.Stretch(answerLimit)
+	looksForErrors := slices.ContainsFunc(r.Scenario.Observations(), func(o scenario.Observation) bool {
+		return o.HTTP != nil && o.HTTP.Error != "" && scenario.Filled(o, vars).Need().ProbeName() == need.ProbeName()
+	})
+	if looksForErrors || need.Probe.Metric != "" {
+		return cmp.Or(time.Duration(need.Probe.Timeout), least)
+	}
+	return cmp.Or(time.Duration(need.Probe.Timeout), max(least, r.Scenario.Deadline()))
 }
 
 func (p *probe) run(ctx context.Context) {
@@ -66,27 +102,56 @@ func (p *probe) run(ctx context.Context) {
 	if p.need.Probe.Metric != "" {
 		pause = metricPause
 	}
-	for {
+	for ctx.Err() == nil {
+		began := time.Now()
+		p.takeRound(ctx)
+		p.mu.Lock()
+		close(p.latest.next)
+		p.latest = round{began, time.Now(), make(chan struct{})}
+		p.mu.Unlock()
 		select {
 		case <-ctx.Done():
-			return
+		case <-p.wake:
 		case <-time.After(p.Scenario.Stretch(pause)):
-			p.sample(ctx)
 		}
 	}
 }
 
-// sample records the present answer, or a gap.
-func (p *probe) sample(ctx context.Context) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	answer, err := p.ask(ctx)
+// catchUp waits for a round that begins after now. The end of a slow one will do, since the next would be as slow.
+func (p *probe) catchUp(ctx context.Context) {
+	for now := time.Now(); ; {
+		p.mu.Lock()
+		latest := p.latest
+		p.mu.Unlock()
+		if latest.began.After(now) || latest.ended.After(now) && latest.ended.Sub(latest.began) >= p.Scenario.Stretch(slowAnswer) {
+			return
+		}
+		select {
+		case p.wake <- struct{}{}:
+		default:
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-p.life.Done():
+			return
+		case <-latest.next:
+		}
+	}
+}
+
+// takeRound records the present answers, or a gap.
+func (p *probe) takeRound(ctx context.Context) {
+	answers, requests, err := p.ask(ctx)
 	if ctx.Err() != nil {
 		return
 	}
-	if err == nil && !reflect.DeepEqual(answer, p.last) {
-		p.last = answer
-		p.Out.Add(timeline.Entry{Probe: answer})
+	if err == nil && !reflect.DeepEqual(answers, p.last) {
+		p.last = answers
+		for i, answer := range answers {
+			answer.More = i < len(answers)-1
+			p.Out.Add(timeline.Entry{Probe: &answer})
+		}
 	}
 	if p.gaps.isLost() && err != nil && err.Error() != p.lastProblem {
 		// The gap with the new reason opens before the old one closes.
@@ -94,43 +159,80 @@ func (p *probe) sample(ctx context.Context) {
 		p.Out.Add(timeline.Entry{Gap: &timeline.Gap{Source: p.gaps.name, Closed: true}})
 	}
 	p.lastProblem = fmt.Sprint(err)
-	p.gaps.setLost(err)
+	if p.gaps.setLost(err); err == nil {
+		p.Out.Add(timeline.Entry{Asked: &timeline.Asked{Probe: p.gaps.name.Probe, Requests: requests}})
+	}
 }
 
-func (p *probe) ask(ctx context.Context) (*timeline.Probe, error) {
+// ask returns the different answers of one round, and how many requests it made.
+func (p *probe) ask(ctx context.Context) (round []timeline.Probe, requests int, err error) {
 	if err := p.locate(ctx); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	request := p.target.request
-	request.Timeout, request.Limit = p.Scenario.Stretch(probeTimeout), maxBodyBytes
+	request := protocol.Request{
+		Connect: min(p.limit, p.Scenario.Stretch(slowAnswer)), Timeout: p.limit, Limit: maxBodyBytes,
+		Certificate: p.target.certificate, Key: p.target.key,
+	}
 	if p.need.Probe.Metric != "" {
 		request.Limit = maxScrapeBytes
 	}
-	answer, err := p.asker.ask(ctx, p.Recorder, p.target.from, request)
+	for _, m := range p.target.members {
+		request.URLs = append(request.URLs, slices.Repeat([]string{m.url}, m.times)...)
+	}
+	answers, err := p.asker.ask(ctx, p.Recorder, p.target.from, request)
 	if err != nil {
-		return nil, fmt.Errorf("asking from node %s: %w", p.target.from.Info().Name, err)
+		return nil, 0, fmt.Errorf("asking from node %s: %w", p.target.from.Info().Name, err)
 	}
-	if p.need.Probe.Metric != "" {
-		return p.readScrape(answer)
+	for _, m := range p.target.members {
+		round, answers = append(round, p.readAll(m, answers[:m.times])...), answers[m.times:]
 	}
-	p.answered = p.answered || answer.Error == ""
-	return &timeline.Probe{
-		Name: p.gaps.name.Probe, Status: answer.Status, Body: strings.ToValidUTF8(string(answer.Body), "\ufffd"),
-		Truncated: answer.Truncated, Error: answer.Error, UnknownPort: !p.answered && !p.target.declared,
-	}, nil
+	if !slices.ContainsFunc(round, func(answer timeline.Probe) bool { return answer.Problem == "" }) {
+		return nil, 0, errors.New(round[0].Problem)
+	}
+	return round, len(request.URLs), nil
 }
 
-func (p *probe) readScrape(answer protocol.Answer) (*timeline.Probe, error) {
-	switch {
-	case answer.Error != "":
-		return nil, errors.New("the scrape failed: " + answer.Error)
-	case answer.Status != http.StatusOK:
-		return nil, fmt.Errorf("the scrape got status %d", answer.Status)
-	case answer.Truncated:
-		return nil, fmt.Errorf("the metrics are over the limit of %d MiB", maxScrapeBytes>>20)
+// readAll returns the different answers of a member, in an order that does not depend on chance.
+func (p *probe) readAll(m member, answers []protocol.Answer) (read []timeline.Probe) {
+	if _, met := p.met[m.id]; !met {
+		p.met[m.id] = time.Now()
 	}
-	scrape := &timeline.Probe{Name: p.gaps.name.Probe}
-	var err error
-	scrape.Series, scrape.Similar, err = readMetric(answer.Body, p.need.Probe.Metric)
-	return scrape, err
+	if m.problem != "" {
+		read = append(read, timeline.Probe{Problem: m.problem})
+	}
+	for _, answer := range answers {
+		read = append(read, p.read(answer))
+		p.answered[m.id] = p.answered[m.id] || answer.Error == ""
+	}
+	for i := range read {
+		one := &read[i]
+		one.Name, one.Pod = p.gaps.name.Probe, m.pod
+		one.UnknownPort = one.Error != "" && !m.declared && !slices.Contains(slices.Collect(maps.Values(p.answered)), true)
+		one.Starting = m.pod != "" && !p.answered[m.id] && time.Since(p.met[m.id]) < p.Scenario.Stretch(startingTime)
+	}
+	slices.SortFunc(read, func(a, b timeline.Probe) int {
+		return cmp.Or(a.Status-b.Status, strings.Compare(a.Error, b.Error), strings.Compare(a.Body, b.Body))
+	})
+	return slices.CompactFunc(read, func(a, b timeline.Probe) bool { return reflect.DeepEqual(a, b) })
+}
+
+func (p *probe) read(answer protocol.Answer) timeline.Probe {
+	switch {
+	case p.need.Probe.Metric == "":
+		return timeline.Probe{
+			Status: answer.Status, Body: strings.ToValidUTF8(string(answer.Body), "\ufffd"), Truncated: answer.Truncated,
+			Error: answer.Error, Slow: answer.Error == "" && answer.Took > p.Scenario.Stretch(slowAnswer),
+		}
+	case answer.Error != "":
+		return timeline.Probe{Problem: "the scrape failed: " + answer.Error}
+	case answer.Status != http.StatusOK:
+		return timeline.Probe{Problem: fmt.Sprint("the scrape got status ", answer.Status)}
+	case answer.Truncated:
+		return timeline.Probe{Problem: fmt.Sprintf("the metrics are over the limit of %d MiB", maxScrapeBytes>>20)}
+	}
+	series, similar, err := readMetric(answer.Body, p.need.Probe.Metric)
+	if err != nil {
+		return timeline.Probe{Problem: err.Error()}
+	}
+	return timeline.Probe{Series: series, Similar: similar}
 }

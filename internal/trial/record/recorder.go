@@ -132,6 +132,11 @@ func (r *Recorder) feedsNow() []*feed {
 // gap, and is an error unless it is excused: expected to be down.
 func (r *Recorder) Sync(ctx context.Context, excused func(timeline.Source) bool) error {
 	r.sample(ctx)
+	return r.SyncFeeds(ctx, excused)
+}
+
+// SyncFeeds is Sync without the probes.
+func (r *Recorder) SyncFeeds(ctx context.Context, excused func(timeline.Source) bool) error {
 	var group errgroup.Group
 	for _, f := range r.feedsNow() {
 		group.Go(func() error {
@@ -155,14 +160,21 @@ func (r *Recorder) Sync(ctx context.Context, excused func(timeline.Source) bool)
 	return errors.Join(group.Wait(), r.Out.Err())
 }
 
-// sample makes each probe now.
+// sample makes each probe now, and does not wait long for a slow answer.
 func (r *Recorder) sample(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, r.Scenario.Stretch(slowAnswer+time.Second))
+	defer cancel()
+	r.AwaitAnswers(ctx)
+}
+
+// AwaitAnswers makes each probe now, and waits for its answers however slow they are.
+func (r *Recorder) AwaitAnswers(ctx context.Context) {
 	r.mu.Lock()
 	probes := slices.Collect(maps.Values(r.probes))
 	r.mu.Unlock()
 	var sampling sync.WaitGroup
 	for _, p := range probes {
-		sampling.Go(func() { p.sample(ctx) })
+		sampling.Go(func() { p.catchUp(ctx) })
 	}
 	sampling.Wait()
 }

@@ -149,7 +149,7 @@ func TestAJournalGoesOnWhereItWasLost(t *testing.T) {
 steps:
   - exec: {in: node, command: [logger, app, before]}
   - sleep: 1s
-  - fault: {kill: node, for: 6s}` + seenOrNot("journal: {message: unseen}")
+  - {fault: {kill: node, for: 6s}, trigger: true}` + seenOrNot("journal: {message: unseen}")
 		got, entries := recordTrial(
 			t,
 			fake.New(t),

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -20,8 +19,21 @@ import (
 
 // target is where a probe goes, and from which node.
 type target struct {
-	from    backend.Machine
-	request protocol.Request
+	from backend.Machine
+	// certificate and key are for a component.
+	certificate, key []byte
+	members          []member
+}
+
+// member is one thing to ask: a pod, a Service or a component.
+type member struct {
+	// id tells it from an earlier one of its name. pod is its name, if it is a pod.
+	id, pod string
+	// url is asked so many times in a round. It is empty if there is a problem.
+	url   string
+	times int
+	// problem says why there is nothing to ask.
+	problem string
 	// declared is set if the Service or the pod lists the port.
 	declared bool
 }
@@ -46,21 +58,19 @@ func (p *probe) locate(ctx context.Context) (err error) {
 			found.from = p.Cluster.Nodes()[0]
 		}
 		admin := p.Cluster.API().Config
-		found.request = protocol.Request{URL: metricsAt[component] + p.need.Probe.Path, Certificate: admin.CertData, Key: admin.KeyData}
+		found.certificate, found.key = admin.CertData, admin.KeyData
+		found.members = []member{{url: metricsAt[component] + p.need.Probe.Path, times: 1}}
 		p.target = found
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, p.Scenario.Stretch(2*time.Second))
 	defer cancel()
-	find := p.podAddress
+	find := p.findPods
 	if p.need.Ref.IsKind("Service") {
-		find = p.serviceAddress
+		find = p.findService
 	}
-	address, declared, err := find(ctx)
-	switch {
+	switch found.members, err = find(ctx); {
 	case err == nil:
-		found.request.URL = p.need.Probe.Scheme + "://" + net.JoinHostPort(address, fmt.Sprint(p.need.Probe.Port)) + p.need.Probe.Path
-		found.declared = declared
 		p.target = found
 	case apierrors.IsNotFound(err), errors.Is(err, kube.ErrNoMatch), errors.Is(err, errNoAddress):
 		p.target = target{}
@@ -70,35 +80,74 @@ func (p *probe) locate(ctx context.Context) (err error) {
 	return err
 }
 
-func (p *probe) podAddress(ctx context.Context) (address string, declared bool, err error) {
-	pod, err := p.Cluster.API().PickPod(ctx, p.need.Subject, p.Vars["namespace"])
+func (p *probe) urlOf(address string) string {
+	return p.need.Probe.Scheme + "://" + net.JoinHostPort(address, fmt.Sprint(p.need.Probe.Port)) + p.need.Probe.Path
+}
+
+// findPods returns every replica. One that is on its way out counts only if there is no other.
+func (p *probe) findPods(ctx context.Context) ([]member, error) {
+	pods, err := p.Cluster.API().FindPods(ctx, p.need.Subject, p.Vars["namespace"])
 	if err != nil {
-		return "", false, err
+		return nil, err
 	}
-	// A pod that has ended still shows its address, which another may have by now.
-	if phase := pod.Status.Phase; pod.Status.PodIP == "" || phase == corev1.PodSucceeded || phase == corev1.PodFailed {
-		return "", false, fmt.Errorf("%w: pod %s is %s", errNoAddress, pod.Name, phase)
+	var staying, leaving []member
+	for _, pod := range pods {
+		switch phase := pod.Status.Phase; {
+		case phase == corev1.PodSucceeded || phase == corev1.PodFailed:
+			// It still shows its address, which another may have by now.
+		case pod.DeletionTimestamp == nil:
+			staying = append(staying, p.memberOf(pod))
+		default:
+			leaving = append(leaving, p.memberOf(pod))
+		}
 	}
+	if len(staying) == 0 {
+		staying = leaving
+	}
+	if !slices.ContainsFunc(staying, func(m member) bool { return m.problem == "" }) {
+		return nil, fmt.Errorf("%w: pod %s is %s", errNoAddress, pods[0].Name, pods[0].Status.Phase)
+	}
+	return staying, nil
+}
+
+func (p *probe) memberOf(pod *corev1.Pod) member {
+	found := member{id: string(pod.UID), pod: pod.Name}
+	if pod.Status.PodIP == "" {
+		found.problem = fmt.Sprintf("%v: pod %s is %s", errNoAddress, pod.Name, pod.Status.Phase)
+		return found
+	}
+	found.url, found.times = p.urlOf(pod.Status.PodIP), 1
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		declared = declared || slices.ContainsFunc(container.Ports, func(port corev1.ContainerPort) bool {
+		found.declared = found.declared || slices.ContainsFunc(container.Ports, func(port corev1.ContainerPort) bool {
 			return int(port.ContainerPort) == p.need.Probe.Port
 		})
 	}
-	return pod.Status.PodIP, declared, nil
+	return found
 }
 
-func (p *probe) serviceAddress(ctx context.Context) (address string, declared bool, err error) {
+// A Service sends each request to any of its pods. With so many for each, a round misses a given pod once in 3,000 times.
+const requestsPerPod, maxRequests = 8, 128
+
+func (p *probe) findService(ctx context.Context) ([]member, error) {
 	var service corev1.Service
 	name, namespace := p.need.Ref.Name, cmp.Or(p.need.Namespace, p.Vars["namespace"])
 	if err := p.Cluster.API().Get(ctx, "/api/v1/namespaces/"+namespace+"/services/"+name, &service); err != nil {
-		return "", false, fmt.Errorf("getting service %s: %w", name, err)
+		return nil, fmt.Errorf("getting service %s: %w", name, err)
 	}
 	hasPort := func(port corev1.ServicePort) bool { return int(port.Port) == p.need.Probe.Port }
 	switch ip := service.Spec.ClusterIP; {
 	case ip == "" || ip == corev1.ClusterIPNone:
-		return "", false, fmt.Errorf("%w: service %s has no cluster IP; ask its pods with `pod: service/%[2]s`", errNoAddress, name)
+		return nil, fmt.Errorf("%w: service %s has no cluster IP; ask its pods with `pod: service/%[2]s`", errNoAddress, name)
 	case !slices.ContainsFunc(service.Spec.Ports, hasPort):
-		return "", false, fmt.Errorf("%w: service %s has no port %d", errNoAddress, name, p.need.Probe.Port)
+		return nil, fmt.Errorf("%w: service %s has no port %d", errNoAddress, name, p.need.Probe.Port)
 	}
-	return service.Spec.ClusterIP, true, nil
+	found := member{id: string(service.UID), url: p.urlOf(service.Spec.ClusterIP), times: 1, declared: true}
+	pods, err := p.Cluster.API().FindPods(ctx, scenario.Subject{Owner: p.need.Ref}, namespace)
+	if err != nil && !errors.Is(err, kube.ErrNoMatch) {
+		return nil, err
+	}
+	if len(pods) > 1 {
+		found.times = min(maxRequests, requestsPerPod*len(pods))
+	}
+	return []member{found}, nil
 }

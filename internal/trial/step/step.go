@@ -79,6 +79,13 @@ type Result struct {
 	Answers       []timeline.Answer
 }
 
+// Failed says whether Value is about a failure. A command such as `grep -c` answers with any exit code, but then
+// has nothing on standard error. From 126 on, the code says that it did not run or was killed.
+func (r Result) Failed(of scenario.Step) bool {
+	answered := (of.Exec != nil || of.Kubectl != nil) && r.Output == r.Value && r.ExitCode < 126
+	return r.ExitCode != 0 && !answered
+}
+
 func printed(text string) Result { return Result{Output: text, Value: text} }
 
 // UnmetError is a wait that never held.
@@ -109,7 +116,7 @@ func Run(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
 	case err != nil && limited.Err() != nil:
 		return result, fmt.Errorf("not done within %s: %w", limit, err)
 	case failure.Is[*failure.Rejected](err):
-		result, err = Result{ExitCode: 1, Output: err.Error(), Value: err.Error(), Answers: result.Answers}, nil
+		result, err = Result{ExitCode: 1, Output: err.Error(), Answers: result.Answers}, nil
 	}
 	result.Warnings = warnings.List()
 	return result, err

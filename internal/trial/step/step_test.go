@@ -39,6 +39,9 @@ func script(ctx context.Context, m *fake.Machine, streams machines.Streams, comm
 		fmt.Fprintln(streams.Stdout, "out")
 		fmt.Fprintln(streams.Stderr, "err")
 		return 3, nil
+	case "count":
+		fmt.Fprintln(streams.Stdout, "0")
+		return 1, nil
 	case "flood":
 		fmt.Fprint(streams.Stdout, strings.Repeat("x", 1<<20+1))
 		return 0, nil
@@ -107,7 +110,14 @@ func TestHowAStepEnds(t *testing.T) {
 				"exec: {in: sidecar/db, command: [both]}, saveAs: v",
 				"exec: {in: node, command: [echo, <((v))>]}",
 			},
-			"^exit 0: <out>\n$", "",
+			`^error: .*\(\(v\)\) has no value, since the step that saves it has failed`, "",
+		},
+		{
+			[]string{
+				"exec: {in: sidecar/db, command: [count]}, saveAs: v",
+				"exec: {in: node, command: [echo, <((v))>]}",
+			},
+			"^exit 0: <0>\n$", "",
 		},
 		{[]string{"exec: {in: node, command: [flood]}"}, "^error: .*more than the limit of 1 MiB", ""},
 		{[]string{"exec: {in: node, command: [hang]}, timeout: 5s"}, "^error: .*not done within 5s", ""},

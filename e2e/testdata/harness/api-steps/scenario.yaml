@@ -3,6 +3,7 @@ kind: Scenario
 name: api-steps
 summary: kubectl, patches, selectors, get, repeat and background steps do what they say
 steps:
+  - apply: other.yaml
   - apply: {file: web.yaml, serverSide: true, fieldManager: me}
   - {get: {object: deploy/web, cel: "self.metadata.managedFields[0].manager + ' ' + self.metadata.managedFields[0].operation"}, name: manager}
   - patch: {object: deploy/web, subresource: scale, merge: {spec: {replicas: 2}}}

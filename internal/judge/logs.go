@@ -1,0 +1,111 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// logs is the lines of pods, or of a side container.
+type logs struct {
+	*occurrences
+	// lines counts those of each pod, which may be known to be picked only later.
+	lines map[string]int
+}
+
+func newLog(c claim, o scenario.Observation) (matcher, error) {
+	m, err := newOccurrences(c, o, likeLog)
+	return &logs{m, map[string]int{}}, err
+}
+
+func likeLog(run *runState, o scenario.Observation, e *timeline.Entry) []likeness {
+	switch {
+	case e.Log == nil || e.Log.Sidecar != o.Log.Sidecar || !run.inScope(o.Log.Namespace, e.Log.Namespace):
+		return nil
+	case e.Log.Sidecar != "":
+		return []likeness{same}
+	}
+	return []likeness{likeName(o.Log.PodName(), e.Log.Pod), likeName(o.Log.Container, e.Log.Container)}
+}
+
+func (m *logs) observe(e *timeline.Entry) {
+	fields := likeLog(m.run, m.Observation, e)
+	if m.observeCompared(e, fields); fields != nil && slices.Min(fields) == same && e.Log.Continues == 0 {
+		m.lines[e.Log.Pod]++
+		m.subject.mention(e.Log.Pod)
+	}
+}
+
+func (m *logs) witness() string {
+	read := 0
+	for pod, lines := range m.lines {
+		if m.members.has(pod) {
+			read += lines
+		}
+	}
+	switch {
+	case m.subject == nil:
+		return fmt.Sprintf("read %s of sidecar/%s", counted(read, "line"), m.Log.Sidecar)
+	case m.subject.empty():
+		return fmt.Sprintf("watched for a %s, and none came", m.need.Subject)
+	}
+	return fmt.Sprintf("read %s of %s", counted(read, "line"), m.subject)
+}
+
+// journal is the lines of nodes, or of a side container that is a host.
+type journal struct {
+	*occurrences
+	unit  string
+	units []string
+	read  int
+}
+
+func newJournal(c claim, o scenario.Observation) (matcher, error) {
+	m, err := newOccurrences(c, o, likeJournal)
+	return &journal{occurrences: m, unit: strings.TrimSuffix(o.Journal.Unit, ".service")}, err
+}
+
+func likeJournal(_ *runState, o scenario.Observation, e *timeline.Entry) []likeness {
+	if e.Journal == nil || e.Journal.Sidecar != o.Journal.Sidecar {
+		return nil
+	}
+	return []likeness{exactly(o.Journal.Node, e.Journal.Node), likeWord(strings.TrimSuffix(o.Journal.Unit, ".service"), e.Journal.Unit)}
+}
+
+func (m *journal) observe(e *timeline.Entry) {
+	fields := likeJournal(m.run, m.Observation, e)
+	if m.observeCompared(e, fields); fields == nil || fields[0] != same {
+		return
+	}
+	if fields[1] == same {
+		m.read++
+	} else if !slices.Contains(m.units, e.Journal.Unit) {
+		m.units = append(m.units, e.Journal.Unit)
+	}
+}
+
+// otherRuntime has the unit that shows that a node does not have one.
+var otherRuntime = map[string]string{"containerd": "crio", "crio": "containerd"}
+
+// covers needs a unit that has written, that every node has, or that the scenario names somewhere else.
+func (m *journal) covers(now time.Duration) coverage {
+	cover := m.occurrences.covers(now)
+	other, isRuntime := otherRuntime[m.unit]
+	switch {
+	case m.unit == "" || m.read > 0 || m.unit == "kubelet" || m.unit == "systemd":
+	case isRuntime && !slices.Contains(m.units, other):
+	case !isRuntime && m.run.makes().Says(m.unit):
+	default:
+		cover.blind = fmt.Sprintf("the journal has no line of a unit %q%s", m.unit, scenario.Suggest(m.unit, m.units))
+	}
+	return cover
+}
+
+func (m *journal) witness() string {
+	return fmt.Sprintf("read %s of %s", counted(m.read, "journal line"), cmp.Or(m.unit, m.Journal.Sidecar, m.Journal.Node, "the nodes"))
+}

@@ -1,0 +1,198 @@
+package judge
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+const shop = `{apiVersion: v1, kind: List, items: [
+  {apiVersion: apps/v1, kind: Deployment, metadata: {name: shop}, spec: {template: {metadata: {labels: {app: shop}}}}},
+  {apiVersion: v1, kind: Pod, metadata: {name: store, labels: {app: store}}, spec: {containers: [{name: main, image: busybox}]}}]}`
+
+// podStates has what follows "metadata" in a pod's state.
+var podStates = map[string]string{
+	"creating": `}, "status": {"phase": "Pending"}`,
+	"unready":  `}, "status": {"phase": "Running", "containerStatuses": [{"name": "main", "state": {"running": {}}}]}`,
+	"ready": `}, "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}],
+		"containerStatuses": [{"name": "main", "state": {"running": {}}}]}`,
+	"leaving": `, "deletionTimestamp": "soon", "deletionGracePeriodSeconds": 90}, "status": {"phase": "Running"}`,
+	"done":    `}, "status": {"phase": "Succeeded", "containerStatuses": [{"name": "main", "state": {"terminated": {}}}]}`,
+	"unfit": `}, "status": {"phase": "Pending",
+		"conditions": [{"type": "PodScheduled", "status": "False", "message": "1 Insufficient cpu"}]}`,
+}
+
+// story reads a timeline of s written as "SECOND WHAT [ARGUMENTS]; ...". A pod's label is the start of its name.
+func story(s *scenario.Scenario, text string) []timeline.Entry {
+	entries := []timeline.Entry{
+		{Start: &timeline.Start{Namespace: "own", Version: timeline.Version}},
+		{Listen: &timeline.Listen{Source: timeline.Source{Kind: "Event"}}},
+		{Listen: &timeline.Listen{Source: timeline.Source{Kind: "Pod"}}},
+		{Listen: &timeline.Listen{Source: timeline.Source{Kind: "Deployment"}}},
+		{Listen: &timeline.Listen{Source: timeline.Source{Node: "n"}, Namespaces: []string{"own"}, Journal: true}},
+	}
+	var probe string
+	for _, o := range s.Observations() {
+		if o.HTTP != nil && probe == "" {
+			probe = o.Need().ProbeName()
+			entries = append(entries, timeline.Entry{Listen: &timeline.Listen{Source: timeline.Source{Probe: probe}}})
+		}
+	}
+	for item := range strings.SplitSeq(text, ";") {
+		words := strings.Fields(item)
+		at, _ := time.ParseDuration(words[0] + "s")
+		for _, e := range told(s, probe, words[1], words[2:]) {
+			e.At = at
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+func told(s *scenario.Scenario, probe, what string, args []string) (entries []timeline.Entry) {
+	var e timeline.Entry
+	switch what {
+	case "begin", "finish":
+		index, _ := strconv.Atoi(args[0])
+		step := s.Steps[index]
+		e.Step = &timeline.Step{Index: index, Name: step.Name, Text: step.String(), Background: step.Background, Ended: what == "finish"}
+	case "judge":
+		e.Judging = &timeline.Mark{}
+	case "pod":
+		e.Object = &timeline.Object{APIVersion: "v1", Kind: "Pod", Namespace: "own", Name: args[0]}
+		if app, _, _ := strings.Cut(args[0], "-"); args[1] != "gone" {
+			e.Object.State = json.RawMessage(fmt.Sprintf(
+				`{"spec": {"containers": [{"name": "main"}]}, "metadata": {"uid": %q, "labels": {"app": %q}%s}`, args[0], app, podStates[args[1]]))
+		}
+	case "log":
+		e.Log = &timeline.Line{Node: "n", Namespace: "own", Pod: args[0], Container: "main", Message: args[1]}
+	case "journal":
+		e.Journal = &timeline.Line{Node: "n", Unit: args[0], Message: args[1]}
+	case "events":
+		times, _ := strconv.Atoi(args[2])
+		e.Event = &timeline.Event{Kind: "Pod", Namespace: "own", Name: args[0], Type: "Warning", Reason: args[1], Times: times}
+	case "answers":
+		for i, status := range args {
+			answer := &timeline.Probe{Name: probe, Pod: fmt.Sprint("shop-", i), More: i < len(args)-1}
+			answer.Status, _ = strconv.Atoi(status)
+			entries = append(entries, timeline.Entry{Probe: answer})
+		}
+		fallthrough
+	case "again":
+		e.Asked = &timeline.Asked{Probe: probe, Requests: 1}
+	case "fault":
+		e.Fault = &timeline.Fault{Text: "stop"}
+	case "recovering", "recovered":
+		e.Recovery = &timeline.Recovery{Over: what == "recovered"}
+	case "end":
+		e.End = &timeline.End{}
+	}
+	return append(entries, e)
+}
+
+func TestRule6(t *testing.T) {
+	const (
+		applied = "steps: [{apply: made.yaml, name: make}]\ntimeout: 10s\n"
+		acted   = "steps: [{apply: made.yaml}, {delete: {object: deployment/shop}, name: make}]\n"
+		checked = "steps: [{apply: made.yaml}, {exec: {in: pod/store, command: [check]}, background: true, name: check}, " +
+			"{delete: {object: deployment/shop}, name: make}]\ntimeout: 10s\n"
+		start      = "0 begin 0; 0 finish 0; 0 judge; "
+		then       = "1 begin 1; 1 finish 1; 1 judge; "
+		healthy    = "http: {selector: app=shop, status: 200}"
+		shopIsUp   = "fixed: [{pod: {selector: app=shop, ready: true}}]"
+		afterCheck = "0 begin 0; 0 pod store ready; 0 begin 1; "
+	)
+	never := func(line string) string {
+		return "fixed: [{step: {name: make, exitCode: 0}}, {" + line + ", absent: true, for: 5s}]"
+	}
+	noPanic := never("log: {selector: app=shop, message: panic}")
+	for _, c := range []struct {
+		name, scenario, story string
+		want                  Verdict
+		says                  string
+	}{
+		{"a log that was read", applied + noPanic, start + "1 pod shop-0 ready; 1 log shop-0 hello; 6 end", Fixed, "read 1 line of pod/shop-0"},
+		{"no pod, so no log", applied + noPanic, start + "99 end", Inconclusive, "there never was a"},
+		{"silence begins with the last pod", applied + noPanic, start + "1 pod shop-0 ready; 1 pod shop-1 creating; 4 pod shop-1 ready; 7 end",
+			Inconclusive, "not yet for 5s"},
+		{"a pod that never runs has no log", applied + noPanic, start + "1 pod shop-0 ready; 1 pod shop-1 unfit; 99 end", Inconclusive, "has not run"},
+		{"a pod that ended before the step", acted + noPanic, "0 begin 0; 0 pod shop-0 done; " + then + "99 end", Inconclusive, "had ended before"},
+		{"a mistyped container", applied + never("log: {selector: app=shop, container: mian, message: panic}"),
+			start + "1 pod shop-0 ready; 99 end", Inconclusive, "main"},
+		{"a mistyped label", applied + never("pod: {selector: app=shpo, phase: Failed}"), start + "1 pod shop-0 ready; 99 end",
+			Inconclusive, "did you mean app=shop"},
+		{"a mistyped name", applied + "fixed: [{object: {ref: deployment/shpo}}]", start + "99 end", Inconclusive, "did you mean deployment/shop"},
+		{"a pod that its workload never makes", applied + shopIsUp, start + "10 end", Bug, "none came"},
+		{"a mistyped unit", applied + never("journal: {unit: kubelett-x, message: panic}"), start + "1 journal kubelet hello; 99 end",
+			Inconclusive, "no line of a unit"},
+		{"a first event after 25 others", applied + "fixed: [{event: {object: pod/store, reason: Killing}}]",
+			start + "1 pod store ready; 2 events store Unhealthy 25; 99 end", Inconclusive, "events may be missing"},
+		{"a pod's warning is not its workload's", applied + never("event: {object: deployment/shop, reason: BackOff}"),
+			start + "2 events shop-5d4f8-x7k2p BackOff 1; 99 end", Inconclusive, "nearly matches"},
+
+		{"a pod that leaves in time", acted + never("pod: {selector: app=shop}"),
+			"0 begin 0; 0 pod shop-0 ready; " + then + "2 pod shop-0 leaving; 85 pod shop-0 gone; 90 end", Fixed, "did not count"},
+		{"a pod that stays", acted + never("pod: {selector: app=shop}"), "0 begin 0; 0 pod shop-0 ready; " + then + "99 end", Bug, "seen"},
+		{"a pod that comes back", acted + never("pod: {selector: app=shop}"),
+			"0 begin 0; 0 pod shop-0 ready; " + then + "2 pod shop-0 gone; 3 pod shop-1 ready; 4 pod shop-1 gone; 99 end", Bug, "shop-1"},
+		{"a new pod is not ready at first", applied + never("pod: {name: store, ready: false}"),
+			start + "1 pod store creating; 2 pod store unready; 3 pod store ready; 8 end", Fixed, "watched pod/store"},
+		{"but must stay so", applied + never("pod: {name: store, ready: false}"),
+			start + "1 pod store creating; 3 pod store ready; 4 pod store unready; 5 pod store ready; 15 end", Bug, "not ready"},
+
+		{"a command that goes on", checked + never("step: {name: check, output: lost}"), afterCheck + "2 begin 2; 2 finish 2; 2 judge; 7 end",
+			Fixed, "read 0 lines of the step check"},
+		{"a command that ended before the step", checked + never("step: {name: check, output: lost}"),
+			afterCheck + "1 finish 1; 2 begin 2; 2 finish 2; 2 judge; 99 end", Inconclusive, "had ended before"},
+		{"a command that ends in the for", checked + never("step: {name: check, output: lost}"),
+			afterCheck + "2 begin 2; 2 finish 2; 2 judge; 4 finish 1; 99 end", Inconclusive, "ended before the `for`"},
+
+		{"all replicas answer", applied + "fixed: [{" + healthy + ", for: 2s}]", start + "1 answers 200 200 200; 3 again; 3 end",
+			Fixed, "asked 3 pods 2 times each"},
+		{"one replica fails", applied + "fixed: [{" + healthy + "}]", start + "1 answers 200 500; 10 again; 10 end", Bug, "pod/shop-1"},
+		{"one replica is enough", applied + "fixed: [{" + healthy + ", count: 1}]", start + "1 answers 500 200; 1 end", Fixed, ""},
+		{"a for ends with the last answer", applied + "fixed: [{" + healthy + ", for: 2s}]", start + "1 answers 200; 9 end", Inconclusive, "not yet"},
+
+		{"the timeout waits for a recovery", applied + shopIsUp, start + "1 recovering; 80 recovered; 85 end", Inconclusive, "less than the timeout"},
+		{"and then goes on", applied + shopIsUp, start + "1 recovering; 80 recovered; 90 end", Bug, "1m19s did not count"},
+		{"a fault that is still on", "steps: [{apply: made.yaml}, {fault: {stop: scheduler}}]\n" + shopIsUp,
+			"0 begin 0; 1 begin 1; 1 fault; 1 finish 1; 1 judge; 99 end", Inconclusive, "was still on"},
+		{"a cluster that is too small", applied + shopIsUp, start + "1 pod shop-0 unfit; 99 end", Inconclusive, "has no place for pod/shop-0"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := loadWith(t, c.scenario, shop)
+			got := replay(t, s, story(s, c.story))
+			assert.Check(t, cmp.Equal(got.Verdict, c.want), got)
+			assert.Check(t, cmp.Contains(says(got)+strings.Join(got.Witness, "; "), c.says))
+		})
+	}
+}
+
+func TestWaitingAgainNeedsANewOccurrence(t *testing.T) {
+	const flushed = "{log: {pod: store, message: flushed}}"
+	const before = "0 begin 0; 0 pod store ready; 1 begin 1; 1 log store flushed; 1 finish 1; 2 begin 2; 2 finish 2; 3 begin 3"
+	for steps, again := range map[string]bool{
+		"{delete: {object: deployment/shop}}, {wait: " + flushed + "}":                                            true,
+		"{sleep: 1s}, {wait: " + flushed + "}":                                                                    false,
+		"{sleep: 1s}, {repeat: {times: 3, until: " + flushed + ", steps: [{delete: {object: deployment/shop}}]}}": true,
+	} {
+		s := loadWith(t, "steps: [{apply: made.yaml}, {wait: "+flushed+"}, "+steps+"]\nfixed: [{pod: {name: store}}]", shop)
+		for text, want := range map[string]bool{before: !again, before + "; 4 log store flushed": true} {
+			waiter, err := NewWaiter(s, nil, *s.Steps[1].Wait, 3, time.Minute)
+			assert.NilError(t, err)
+			for _, e := range story(s, text) {
+				waiter.Observe(&e)
+			}
+			assert.Check(t, cmp.Equal(waiter.Settled(5*time.Second), want), "%s after %s", steps, text)
+		}
+	}
+}

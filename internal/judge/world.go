@@ -1,0 +1,156 @@
+package judge
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// world is every object that a recording has shown so far, those that are gone included.
+type world struct {
+	all     []*object
+	present map[objectKey]*object
+	// latest is the one that the last object entry was about. It may be nil.
+	latest *object
+	// creating has the pods that Kubernetes is still busy with, and has reported no problem about.
+	creating map[*object]bool
+	// reported has the pods of which an event says that they are stuck, or have begun to run.
+	reported map[objectKey]bool
+}
+
+type objectKey struct{ group, kind, namespace, name string }
+
+func podKey(namespace, name string) objectKey { return objectKey{"", "Pod", namespace, name} }
+
+// object is one object, in the last state that was recorded.
+type object struct {
+	objectKey
+	apiVersion string
+	PodView
+	// created is when a pod was last being created. left is when its deletion began, and ended when it
+	// finished or went. Both are never until then.
+	born, created, left, ended time.Duration
+	// ran has when each container of a pod was first known to have run.
+	ran map[string]time.Duration
+}
+
+func (o *object) String() string { return strings.ToLower(o.kind) + "/" + o.name }
+
+func (o *object) isPod() bool { return o.kind == "Pod" && o.group == "" }
+
+func (o *object) shape() scenario.Shape {
+	return scenario.Shape{
+		Ref: scenario.Ref{Kind: strings.ToLower(o.kind), Group: o.group, Name: o.name}, Namespace: o.namespace,
+		Labels: o.Metadata.Labels, Template: o.Spec.Template.Metadata.Labels,
+	}
+}
+
+func newWorld() world {
+	return world{present: map[objectKey]*object{}, creating: map[*object]bool{}, reported: map[objectKey]bool{}}
+}
+
+// slowCache is a warning that a kubelet gives on a loaded host, and gets over.
+var slowCache = regexp.MustCompile(`failed to sync \w+ cache`)
+
+func (r *runState) observeWorld(e *timeline.Entry) {
+	w := &r.world
+	switch {
+	case e.Object != nil:
+		w.latest = w.take(e.Object, r.viewPod(e.Object.State), e.At)
+	case e.Event != nil && e.Event.Kind == "Pod":
+		event := e.Event
+		if event.Reason == "Started" || event.Type == "Warning" && event.Reason != "FailedScheduling" && !slowCache.MatchString(event.Message) {
+			key := podKey(event.Namespace, event.Name)
+			w.reported[key] = true
+			w.restage(w.present[key], e.At)
+		}
+	case e.Log != nil:
+		if pod := w.present[podKey(e.Log.Namespace, e.Log.Pod)]; pod != nil && pod.noteRan(e.Log.Container, e.At) {
+			w.restage(pod, e.At)
+		}
+	}
+}
+
+func (w *world) take(state *timeline.Object, view PodView, at time.Duration) *object {
+	apiVersion := state.APIVersion
+	if apiVersion == "" {
+		apiVersion = view.APIVersion // an early recording
+	}
+	key := objectKey{scenario.GroupOf(apiVersion), state.Kind, state.Namespace, state.Name}
+	known := w.present[key]
+	if known != nil && (state.State == nil || known.Metadata.UID != view.Metadata.UID) {
+		known.ended = min(known.ended, at)
+		delete(w.present, key)
+		delete(w.reported, key)
+		w.restage(known, at)
+		known = nil
+	}
+	if state.State == nil {
+		return nil
+	}
+	if known == nil {
+		known = &object{objectKey: key, apiVersion: apiVersion, born: at, left: never, ended: never}
+		w.all, w.present[key] = append(w.all, known), known
+	}
+	if known.PodView = view; view.Metadata.DeletionTimestamp != "" {
+		known.left = min(known.left, at)
+	}
+	if known.isPod() {
+		if view.finished() {
+			known.ended = min(known.ended, at)
+		}
+		for _, container := range view.containers() {
+			if container.hasRun() {
+				known.noteRan(container.Name, at)
+			}
+		}
+		w.restage(known, at)
+	}
+	return known
+}
+
+// noteRan says whether that is news.
+func (o *object) noteRan(container string, at time.Duration) bool {
+	if _, known := o.ran[container]; known {
+		return false
+	}
+	if o.ran == nil {
+		o.ran = map[string]time.Duration{}
+	}
+	o.ran[container] = at
+	return true
+}
+
+// restage notes whether a pod is still being created.
+func (w *world) restage(pod *object, at time.Duration) {
+	if pod == nil || !pod.isPod() {
+		return
+	}
+	if w.creating[pod] {
+		pod.created = at
+	}
+	stuck := pod.unschedulable() != "" || slices.ContainsFunc(pod.Waiting(), func(reason string) bool {
+		return reason != "ContainerCreating" && reason != "PodInitializing"
+	})
+	if pod.Status.Phase == "Pending" && len(pod.ran) == 0 && !stuck && !w.reported[pod.objectKey] && min(pod.left, pod.ended) == never {
+		w.creating[pod] = true
+	} else {
+		delete(w.creating, pod)
+	}
+}
+
+// ownPods lists the pods that exist in the run's namespaces.
+func (r *runState) ownPods() (pods []*object) {
+	for _, o := range r.world.all {
+		if o.isPod() && r.world.present[o.objectKey] == o && r.owns(o) {
+			pods = append(pods, o)
+		}
+	}
+	return pods
+}
+
+func (r *runState) owns(o *object) bool { return !scenario.KeepsNamespace(o.namespace) }
