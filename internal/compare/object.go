@@ -23,12 +23,12 @@ type object struct {
 	ambiguous bool
 }
 
-// ownNamespace stands for the run's in values, since each run has another.
+// ownNamespace stands in values for a namespace that was made up for the run.
 const ownNamespace = "((namespace))"
 
 func (r *reader) parse(state timeline.Object) *object {
 	parsed, text := &object{}, []byte(state.State)
-	if r.own != "" {
+	if strings.HasPrefix(r.own, "run-") {
 		text = bytes.ReplaceAll(text, []byte(r.own), []byte(ownNamespace))
 	}
 	_ = parsed.UnmarshalJSON(text) // it was an object when it was recorded

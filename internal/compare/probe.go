@@ -107,15 +107,29 @@ const (
 		`self.status.conditions.exists(c, c.type in ["Complete", "Failed"] && c.status == "True"))`
 )
 
-// waits go on until no pod is starting and no Job is running, in each namespace that has objects.
+// makesPods is true of a workload, and of a custom object, for which an operator may make some.
+func makesPods(m scenario.Manifest) bool {
+	workloads := strings.Fields("Pod Deployment StatefulSet DaemonSet ReplicaSet ReplicationController Job CronJob")
+	return !m.Ref().BuiltIn() || slices.Contains(workloads, m.Kind)
+}
+
+// waits go on until no pod is starting and no Job is running. They leave out a namespace in which nothing
+// makes pods, since an absence there would have no witness.
 func (p Probe) waits(s *scenario.Scenario) (text string) {
 	const wait = "  - wait:\n      anyOf:\n%s      absent: true\n      for: 3s\n    timeout: %s\n    allowFailure: true\n"
 	const item = "        - object: {ref: %s%s, cel: '%s'}\n"
 	var busy string
 	for _, namespace := range homes(s) {
-		busy += fmt.Sprintf(item, "pod", draft.In(namespace), podStarting)
-		isJob := func(m scenario.Manifest) bool { return m.Home == namespace && m.Kind == "Job" && m.Ref().BuiltIn() }
-		if slices.ContainsFunc(s.Manifests(), isJob) {
+		var kinds []string
+		for _, m := range s.Manifests() {
+			if m.Home == namespace && makesPods(m) {
+				kinds = append(kinds, m.Ref().KindName())
+			}
+		}
+		if len(kinds) > 0 {
+			busy += fmt.Sprintf(item, "pod", draft.In(namespace), podStarting)
+		}
+		if slices.Contains(kinds, "job.batch") {
 			busy += fmt.Sprintf(item, "job", draft.In(namespace), jobRunning)
 		}
 	}

@@ -130,7 +130,9 @@ func (r *reader) side(step string) *side {
 		warnings: r.warnings(),
 	}
 	for _, answer := range r.answers[step] {
-		s.answers[name{answer.Object, answer.Namespace}] = answer
+		kind, own, _ := strings.Cut(answer.Object, "/")
+		n, _ := r.nameOf(kind, cmp.Or(own, "*"), answer.Namespace)
+		s.answers[n] = answer
 	}
 	// lasting has a pattern for each name that the API server made up.
 	lasting := map[name]name{}

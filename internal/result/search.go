@@ -7,6 +7,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
 )
 
 // Hunt is a hunt's answer.
@@ -72,26 +73,36 @@ type Size struct {
 	Lines   int `json:"lines"`
 }
 
-var unmetLine = regexp.MustCompile(`^fixed, line \d+ does not hold: (.*)`)
+var (
+	unmetLine = regexp.MustCompile(`^fixed, line \d+ does not hold: (.*)`)
+	modifiers = regexp.MustCompile(`(, (for|absent|ever|count|since): [^,{}]*)+$`)
+)
+
+func (r Result) unmetTexts() (texts []string) {
+	for _, quote := range r.Evidence {
+		if match := unmetLine.FindStringSubmatch(quote); match != nil {
+			texts = append(texts, match[1])
+		}
+	}
+	return texts
+}
 
 // Symptom is the same for two runs that went wrong in the same way, whatever their line numbers.
 func (r Result) Symptom() string {
 	if !r.Timeout {
 		return "the bug's signature holds"
 	}
-	var unmet []string
-	for _, quote := range r.Evidence {
-		if match := unmetLine.FindStringSubmatch(quote); match != nil {
-			unmet = append(unmet, match[1])
-		}
-	}
-	return "this does not hold: " + strings.Join(unmet, "; ")
+	return "this does not hold: " + strings.Join(r.unmetTexts(), "; ")
 }
 
-// Unmet returns those of the lines of `fixed` that a timeout rests on. A line with a variable is not found.
-func (r Result) Unmet(fixed []scenario.Observation) []scenario.Observation {
-	return slices.DeleteFunc(slices.Clone(fixed), func(o scenario.Observation) bool {
-		return !strings.Contains(r.Symptom(), o.Bare().String())
+// Unmet says whether a timeout rests on a line of `fixed`, which has its variables filled in.
+func (r Result) Unmet(line scenario.Observation) bool {
+	return r.Timeout && slices.ContainsFunc(r.unmetTexts(), func(text string) bool {
+		// The evidence has had its secrets taken out.
+		pattern := regexp.QuoteMeta(strings.ToValidUTF8(modifiers.ReplaceAllString(text, ""), ""))
+		pattern = strings.ReplaceAll(pattern, regexp.QuoteMeta(timeline.Mask), ".*")
+		matches, _ := regexp.MatchString("^"+pattern+"$", line.Bare().String()) // it is quoted
+		return matches
 	})
 }
 

@@ -227,7 +227,7 @@ func (s *search) reproduce(ctx context.Context, v variant, c *confirmation) *Fin
 func restsOnStruckCheck(s *scenario.Scenario, made result.Result) bool {
 	lines := s.Bug
 	if made.Timeout {
-		lines = made.Unmet(s.Fixed)
+		lines = slices.DeleteFunc(slices.Clone(s.Fixed), func(o scenario.Observation) bool { return !made.Unmet(o) })
 	}
 	// A line about anything but a step shows the damage by itself.
 	if slices.ContainsFunc(lines, func(o scenario.Observation) bool { return o.Step == nil && len(o.AnyOf) == 0 }) {

@@ -53,9 +53,10 @@ func failureOf(s *scenario.Scenario, made result.Result, controlled bool) (failu
 	if err := judge.File(made.Recording)(run.observe); err != nil {
 		return f, err
 	}
-	unmet, explained := made.Unmet(s.Fixed), true
+	unmet := func(o scenario.Observation) bool { return made.Unmet(scenario.Filled(o, run.vars)) }
+	named, explained := slices.ContainsFunc(s.Fixed, unmet), true
 	for i, o := range slices.Concat(s.Bug, s.Fixed) {
-		fails := made.Timeout && len(made.Unmet([]scenario.Observation{o})) > 0
+		fails := unmet(o) || made.Timeout && !named
 		// A state that lasts is part of the failure. Any other may still be changing when the run ends.
 		lasts := fails || o.For > 0 && i < len(s.Bug)
 		troubled := false
@@ -64,7 +65,7 @@ func failureOf(s *scenario.Scenario, made result.Result, controlled bool) (failu
 		}
 		explained = explained && (troubled || !fails)
 	}
-	run.noteActors(f, made, made.Timeout && !controlled && (!explained || len(unmet) == 0))
+	run.noteActors(f, made, made.Timeout && !controlled && !explained)
 	return f, nil
 }
 
