@@ -118,7 +118,8 @@ func huntAnswer(h *result.Hunt) *answer {
 		for _, other := range f.Also {
 			lines = append(lines, "also seen with "+other)
 		}
-		a.Items = append(a.Items, item{strings.Join(f.Faults, " and "), append(lines, "to see it again, run: relapse run "+shellescape.Quote(f.Folder))})
+		lines = append(lines, "to see it again, run: "+runCommand(f.Folder, f.Needs))
+		a.Items = append(a.Items, item{strings.Join(f.Faults, " and "), lines})
 	}
 	var fates, counts []string
 	for _, attempt := range h.Attempts {
@@ -135,6 +136,15 @@ func huntAnswer(h *result.Hunt) *answer {
 		a.Notes = append(a.Notes, "To try the rest, run the same command again.")
 	}
 	return a
+}
+
+// runCommand runs a scenario that a search has saved.
+func runCommand(folder string, needs []string) string {
+	words := []string{"relapse", "run", folder}
+	for _, name := range needs {
+		words = append(words, "--var", name+"=VALUE")
+	}
+	return shellescape.QuoteCommand(words)
 }
 
 func (a *answer) exitCode() int {
@@ -198,6 +208,9 @@ func WriteShrink(out io.Writer, s result.Shrink) {
 		return fmt.Sprintf("%s, %s and %s", count(s.Steps, "step"), count(s.Objects, "object"), count(s.Lines, "line"))
 	}
 	fmt.Fprintf(out, "wrote %s after %s\n  from %s\n  to   %s\n", s.Out, count(s.Runs, "run"), size(s.Before), size(s.After))
+	if len(s.Needs) > 0 {
+		fmt.Fprintf(out, "Its secret variables are left out, so run it with: %s\n", runCommand(s.Out, s.Needs))
+	}
 	if s.Good != "" {
 		fmt.Fprintf(out, "It still gives fixed on %s.\n", s.Good)
 	} else {

@@ -34,7 +34,9 @@ type Hunt struct {
 // Finding is faults that break a scenario for good.
 type Finding struct {
 	// Folder has a scenario with those faults in it.
-	Folder   string        `json:"folder"`
+	Folder string `json:"folder"`
+	// Needs names the variables that it must be given with --var, since their values are secret.
+	Needs    []string      `json:"needs,omitempty"`
 	Faults   []string      `json:"faults"`
 	Verdict  judge.Verdict `json:"verdict"`
 	Symptom  string        `json:"symptom"`
@@ -54,8 +56,10 @@ type Attempt struct {
 
 // Shrink is a shrink's answer.
 type Shrink struct {
-	Out  string `json:"out"`
-	Runs int    `json:"runs"`
+	Out string `json:"out"`
+	// Needs is as in Finding.
+	Needs []string `json:"needs,omitempty"`
+	Runs  int      `json:"runs"`
 	// Good is the release on which the scenario still gives fixed, if one was checked.
 	Good   string `json:"good,omitempty"`
 	Before Size   `json:"before"`

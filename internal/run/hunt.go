@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -59,7 +61,7 @@ func (r *Runner) Hunt(ctx context.Context, s *scenario.Scenario, options HuntOpt
 	if h.release, err = r.Release(ctx, options.Release); err != nil {
 		return nil, nil, err
 	}
-	if h.scenario, err = s.Standalone(); err != nil {
+	if h.scenario, err = s.Standalone(redact.SecretVars(s)...); err != nil {
 		return nil, nil, err
 	}
 	answer := &result.Hunt{Scenario: s.Name, Kubernetes: h.release.String(), Seed: options.Seed}
@@ -170,7 +172,8 @@ func (h *hunting) enter(found *hunt.Finding) {
 	h.saveErr = errors.Join(h.saveErr, err)
 	h.shown = append(h.shown, found.Result)
 	h.Findings = append(h.Findings, result.Finding{
-		Folder: folder, Faults: found.Faults.Strings(), Verdict: found.Result.Verdict, Symptom: found.Symptom, Evidence: found.Result.Evidence,
+		Folder: folder, Needs: needs(found.Scenario), Faults: found.Faults.Strings(),
+		Verdict: found.Result.Verdict, Symptom: found.Symptom, Evidence: found.Result.Evidence,
 	})
 	h.save()
 }
@@ -183,9 +186,11 @@ func (h *hunting) shrinkFindings(ctx context.Context) {
 		}
 		progress.Sayf(ctx, "shrinking %s", finding.Folder)
 		job := &shrinking{runner: h.runner, bad: h.release, out: finding.Folder}
-		s, err := scenario.LoadPath(finding.Folder)
-		if err == nil {
-			s, err = s.Standalone()
+		vars := maps.Clone(h.scenario.Overrides())
+		maps.DeleteFunc(vars, func(name, _ string) bool { return !slices.Contains(finding.Needs, name) })
+		s, err := scenario.LoadPathWith(finding.Folder, vars)
+		if job.saved = s; err == nil {
+			s, err = s.Standalone(finding.Needs...)
 		}
 		var shrunk result.Shrink
 		if err == nil {
@@ -193,6 +198,9 @@ func (h *hunting) shrinkFindings(ctx context.Context) {
 		}
 		if err != nil && ctx.Err() == nil {
 			progress.Sayf(ctx, "%s stays as it is: %v", finding.Folder, err)
+		}
+		if job.saved != nil {
+			h.Findings[i].Needs = needs(job.saved)
 		}
 		h.runs, h.Findings[i].Shrunk = h.runs+shrunk.Runs, shrunk.Complete
 		h.save()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -49,7 +50,7 @@ func (r *Runner) Shrink(ctx context.Context, s *scenario.Scenario, options Shrin
 			job.good = &good
 		}
 	}
-	if s, err = s.Standalone(); err != nil {
+	if s, err = s.Standalone(redact.SecretVars(s)...); err != nil {
 		return result.Shrink{}, err
 	}
 	return job.run(ctx, s)
@@ -72,8 +73,10 @@ type shrinking struct {
 	bad    release.Release
 	good   *release.Release
 	out    string
-	runs   atomic.Int64
-	ahead  *lookAhead
+	// saved is the scenario that out holds, if it has one.
+	saved *scenario.Scenario
+	runs  atomic.Int64
+	ahead *lookAhead
 }
 
 func (j *shrinking) run(ctx context.Context, s *scenario.Scenario) (result.Shrink, error) {
@@ -82,7 +85,7 @@ func (j *shrinking) run(ctx context.Context, s *scenario.Scenario) (result.Shrin
 	defer j.ahead.stop()
 	var saveErr error
 	config := shrink.Config{Original: s, Bad: j.on(j.bad, nil), Width: 4, Improved: func(best *scenario.Scenario) {
-		saveErr, answer.After = j.save(best), sizeOf(best)
+		saveErr, answer.After, answer.Needs = j.save(best), sizeOf(best), needs(best)
 		progress.Sayf(ctx, "the best after %d runs has steps: %d, objects: %d, lines: %d", j.runs.Load(), answer.After.Steps, answer.After.Objects, answer.After.Lines)
 	}}
 	hasFaults := slices.ContainsFunc(s.Steps, func(step scenario.Step) bool { return step.Fault != nil })
@@ -136,13 +139,18 @@ func (j *shrinking) save(s *scenario.Scenario) error {
 	if err != nil {
 		return err
 	}
-	return replaceScenario(s, j.out)
+	old := j.saved
+	j.saved = s
+	return replaceScenario(old, s, j.out)
 }
 
-// replaceScenario takes away only the files of the scenario that is there.
-func replaceScenario(s *scenario.Scenario, dir string) error {
+// needs names the variables that a standalone scenario has kept out of its files.
+func needs(s *scenario.Scenario) []string { return slices.Sorted(maps.Keys(s.Overrides())) }
+
+// replaceScenario takes away only the files of the old scenario, which may be nil.
+func replaceScenario(old, s *scenario.Scenario, dir string) error {
 	var stale []string
-	if old, err := scenario.LoadPath(dir); err == nil {
+	if old != nil {
 		stale = slices.DeleteFunc(old.FileNames(), func(name string) bool { return slices.Contains(s.FileNames(), name) })
 	}
 	err := s.Save(dir)

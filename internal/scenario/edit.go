@@ -85,7 +85,9 @@ func (s *Scenario) Edit(change func(*Files)) (*Scenario, error) {
 			return nil, fmt.Errorf("writing %s: %w", name, err)
 		}
 	}
-	edited, err := newSource(s.files.dir, s.files.file, s.files.overrides).load(s.files.withModes(contents))
+	src := newSource(s.files.dir, s.files.file, maps.Clone(s.files.overrides))
+	src.edited = true
+	edited, err := src.load(s.files.withModes(contents))
 	if err != nil {
 		return nil, err
 	}

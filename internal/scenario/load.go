@@ -99,6 +99,8 @@ type source struct {
 	modes map[string]fs.FileMode
 	// overrides are the variables from the command line.
 	overrides Vars
+	// edited is set for a scenario that a search has changed, which may have lost the last use of such a variable.
+	edited bool
 }
 
 func newSource(dir, file string, overrides Vars) source {

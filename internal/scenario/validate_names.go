@@ -237,7 +237,9 @@ func (l *loader) checkCasesDiffer(root *yaml.Node, variants []*Scenario) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.overrides)) {
-		if !used[name] {
+		if !used[name] && l.edited {
+			delete(l.overrides, name)
+		} else if !used[name] {
 			l.addf(0, "--var sets %q, and nothing uses ((%[1]s))%s", name, Suggest(name, slices.Sorted(maps.Keys(used))))
 		}
 	}

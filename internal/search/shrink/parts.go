@@ -152,7 +152,11 @@ func unnamed(files *scenario.Files) (indices []int) {
 }
 
 // flattened returns the scenario with each kustomize and helm step as an apply of its objects, which can then be removed one by one.
+// One that has kept a variable out of its files stays as it is, since the objects would have its value.
 func flattened(s *scenario.Scenario) (*scenario.Scenario, error) {
+	if len(s.Overrides()) > 0 {
+		return s, nil
+	}
 	return s.Edit(func(files *scenario.Files) {
 		for i, written := range scenario.Child(files.Scenario, "steps").Content {
 			step := s.Steps[i]
