@@ -134,13 +134,14 @@ func (c *copying) entry(e *timeline.Entry) (keep bool) {
 		return false
 	}
 	text := cmp.Or(e.Text(), new(""))
-	before := *text
+	before, start := *text, e.Continued()
 	eachString(reflect.ValueOf(e), "", func(key, text string) string {
 		hidden := c.hide(e, key, text)
 		c.masked = c.masked || hidden != text
 		return hidden
 	})
 	if before != *text {
+		c.moveContinues(e, start)
 		maps.DeleteFunc(c.unaffected, func(_ string, p scenario.Pattern) bool {
 			return (p.Find(before) == nil) != (p.Find(*text) == nil)
 		})
@@ -157,6 +158,15 @@ func (c *copying) entry(e *timeline.Entry) (keep bool) {
 		}
 	}
 	return true
+}
+
+// moveContinues gives a line the length of its start as that was saved, so that no match is counted twice or lost.
+func (c *copying) moveContinues(e *timeline.Entry, start string) {
+	if e.Log != nil {
+		e.Log.Continues = len(c.Text(start))
+	} else if e.Output != nil {
+		e.Output.Continues = len(c.Text(start))
+	}
 }
 
 // hide hides the secrets in one string of an entry.

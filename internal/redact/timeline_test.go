@@ -154,6 +154,18 @@ func TestAValueWrappedOverTheLinesOfOneContainer(t *testing.T) {
 	}
 }
 
+func TestALineThatContinuesKeepsItsStart(t *testing.T) {
+	for _, secret := range []string{"hunter2", "MARKER-7f3a-longer-than-the-mask"} {
+		start := "as " + secret + " ready"
+		path, _ := saved(t, asking(t, "x"), secretOf(secret),
+			timeline.Entry{Log: &timeline.Line{Pod: "a", Message: start + " and failed", Continues: len(start)}},
+			timeline.Entry{Output: &timeline.Output{Step: "s", Message: start + " and failed", Continues: len(start)}})
+		var starts []string
+		assert.NilError(t, timeline.Scan(path, func(e *timeline.Entry) { starts = append(starts, e.Continued()) }))
+		assert.Check(t, cmp.DeepEqual(starts[2:], []string{"as [redacted] ready", "as [redacted] ready"}))
+	}
+}
+
 func TestASecretInANameLeavesNoVerdict(t *testing.T) {
 	pod := timeline.Entry{Object: &timeline.Object{Kind: "Pod", Name: "job-marker7f3a"}}
 	path, content := saved(t, asking(t, "x"), secretOf("marker7f3a"), pod,
@@ -181,6 +193,11 @@ func TestProbesThatDifferOnlyInASecretStayApart(t *testing.T) {
 	recorded := []string{first, second}
 	assert.Check(t, !strings.Contains(first+second, "right1") && !strings.Contains(first+second, "wrong2"))
 	assert.DeepEqual(t, realNames(recorded, s, nil), map[string]string{first: names[0], second: names[1]})
+
+	// An answer and the end of its round go by the name of their source.
+	_, content := saved(t, s, timeline.Entry{Listen: &timeline.Listen{Source: timeline.Source{Probe: names[0]}}},
+		timeline.Entry{Probe: &timeline.Probe{Name: names[0]}}, timeline.Entry{Asked: &timeline.Asked{Probe: names[0]}})
+	assert.Check(t, cmp.Equal(strings.Count(content, first), 3), content)
 
 	s, names = load(standIn, "wrong2")
 	assert.DeepEqual(t, realNames(recorded, s, nil), map[string]string{first: names[0], second: names[1]})

@@ -182,10 +182,15 @@ func (t *tracer) observe(e *timeline.Entry) {
 		quote(traceRow{Kind: "log"})
 	case e.Request != nil:
 		quote(traceRow{Kind: "request"})
-	case e.Probe != nil && e.Probe.Status == 0 && e.Probe.Error == "":
-		t.add(e.At, traceRow{Kind: "probe", Text: fmt.Sprint(e.Probe.Name, e.Probe.Series)}, "", "")
 	case e.Probe != nil:
-		quote(traceRow{Kind: "probe"})
+		t.observeProbe(e)
+	case e.Asked != nil: // it comes with every round, and says only that nothing has changed
+	case e.Recovery != nil && e.Recovery.Over:
+		t.add(e.At, traceRow{Kind: "recorder", Text: "the cluster has recovered"}, "", "")
+	case e.Recovery != nil:
+		t.add(e.At, traceRow{Kind: "recorder", Text: "a fault is on, or the cluster has yet to recover"}, "", "")
+	case e.StandIn != nil:
+		t.add(e.At, traceRow{Kind: "recorder", Text: "the userspace NFS helper has served a mount"}, "", "")
 	case e.Gap != nil && e.Gap.Closed:
 		t.add(e.At, traceRow{Kind: "recorder", Text: fmt.Sprintf("a gap in %s ends", e.Gap.Source)}, "", "")
 	case e.Gap != nil:
@@ -198,6 +203,31 @@ func (t *tracer) observe(e *timeline.Entry) {
 	case e.End != nil:
 		t.add(e.At, traceRow{Kind: "step", Text: strings.TrimSuffix("the run ends: "+e.End.Broken+e.End.Unmet, ": ")}, e.End.Broken+e.End.Unmet, "")
 	}
+}
+
+func (t *tracer) observeProbe(e *timeline.Entry) {
+	probe, row, quote := e.Probe, traceRow{Kind: "probe"}, ""
+	switch {
+	case probe.Problem != "":
+		row.Tone, row.Text, quote = "warning", probe.Name+" could not be asked: "+probe.Problem, probe.Problem
+	case probe.Status == 0 && probe.Error == "":
+		row.Text = fmt.Sprint(probe.Name, probe.Series)
+	default:
+		row.Text = judge.Describe(e)
+		quote = row.Text
+	}
+	if probe.Pod != "" {
+		row.Text = "pod/" + probe.Pod + ": " + row.Text
+		// Replicas may give the same answer, and the evidence names the one that it is about.
+		namesPod := func(evidence string) bool {
+			before, _, found := strings.Cut(evidence, ": "+quote)
+			return found && strings.HasPrefix(before[strings.LastIndexByte(before, ' ')+1:], "pod/")
+		}
+		if quote != "" && probe.Problem == "" && slices.ContainsFunc(t.evidence, namesPod) {
+			quote = row.Text
+		}
+	}
+	t.add(e.At, row, quote, "")
 }
 
 func (t *tracer) observeStep(e *timeline.Entry) {
