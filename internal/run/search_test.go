@@ -22,7 +22,9 @@ import (
 	"github.com/relapse-project/relapse/internal/draft"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/report"
+	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // withProxy is an API proxy that no request comes to. The only other command of the hunt restarts the API server.
@@ -94,6 +96,32 @@ func TestAnUpgradeThatKubernetesDoesNotSupportIsSkipped(t *testing.T) {
 
 func huntOn(release, out string) run.HuntOptions {
 	return run.HuntOptions{Release: release, Seed: 1, Shard: 1, Shards: 1, Budget: time.Hour, Out: out, Kinds: []string{"restart"}}
+}
+
+func TestAHuntOfFormatOneGoesOn(t *testing.T) {
+	const folder = "testdata/hunt-v1"
+	s, err := scenario.LoadPath(folder)
+	assert.NilError(t, err)
+	written, err := os.ReadFile(filepath.Join(folder, run.HuntFile))
+	assert.NilError(t, err)
+	resume := func(t *testing.T, kind string) (*result.Hunt, error) {
+		h, options := newHost(t, fake.New(t), fixedIn32), huntOn("1.34", t.TempDir())
+		h.Exec, options.Kinds = withProxy, []string{kind}
+		assert.NilError(t, os.WriteFile(filepath.Join(options.Out, run.HuntFile), written, 0o600))
+		answer, _, err := h.command(run.Options{Parallel: 1}).Hunt(t.Context(), s, options)
+		return answer, err
+	}
+	synctest.Test(t, func(t *testing.T) {
+		answer, err := resume(t, "restart")
+		assert.NilError(t, err)
+		assert.Assert(t, answer.Problem == "" && answer.Planned == 15 && len(answer.Attempts) == 15, "%+v", answer)
+		// The attempts of the file keep their places, which are not those of the plan.
+		assert.Check(t, cmp.Equal(answer.Attempts[0].Faults, "{restart: apiserver} after step 3"))
+		assert.Check(t, !answer.Open)
+
+		_, err = resume(t, "kill")
+		assert.ErrorContains(t, err, "name another folder with --out")
+	})
 }
 
 func TestADamagedHuntIsRefused(t *testing.T) {
