@@ -2,6 +2,7 @@
 package workload
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -89,6 +90,9 @@ func (i Inspector) inspect(ctx context.Context, namespace string, explain bool) 
 	return found
 }
 
+// noLog starts what the kubelet answers, as if it were the log, for a container that it has just removed.
+const noLog = "unable to retrieve container logs for "
+
 var complaint = regexp.MustCompile(`(?i)\b(forbidden|unauthorized|denied|error|failed|fatal|panic)\b|^E\d{4} `)
 
 // saveLogs returns the last lines of the containers that are not well, and the complaints of those that seem to be.
@@ -98,7 +102,7 @@ func (i Inspector) saveLogs(ctx context.Context, pod *corev1.Pod) (telling []str
 		var last []byte
 		save := func(suffix string, previous bool) {
 			text, err := i.API.Log(ctx, pod, container.Name, previous, savedLines)
-			if err != nil || len(text) == 0 {
+			if err != nil || len(text) == 0 || bytes.HasPrefix(text, []byte(noLog)) {
 				return
 			}
 			last = text
