@@ -15,7 +15,8 @@ type key struct{}
 // grace is time enough to finish writing a small file.
 const grace = 200 * time.Millisecond
 
-// Run returns what work does. If ctx ends first, it returns ctx's error without waiting, unless work has called MustFinish.
+// Run returns what work does. If ctx ends first, it returns ctx's error without waiting, unless work has called
+// MustFinish.
 // The process must then end.
 func Run(ctx context.Context, work func(context.Context) error) error {
 	var mustFinish atomic.Bool

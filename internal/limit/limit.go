@@ -41,8 +41,9 @@ func (e *Error) Error() string { return fmt.Sprintf("%d: %s", e.Line, e.Message)
 var TooLarge = fmt.Sprintf("it is larger than the limit of %d MiB; split it", FileBytes>>20)
 
 func tooMuch(line int) *Error {
-	return &Error{line, fmt.Sprintf("the file is over the limit of %d values, %d MiB or %d levels, with aliases expanded; simplify it",
-		Values, TextBytes>>20, Depth)}
+	return &Error{line,
+		fmt.Sprintf("the file is over the limit of %d values, %d MiB or %d levels, with aliases expanded; simplify it",
+			Values, TextBytes>>20, Depth)}
 }
 
 // Size is how much YAML there is, with its aliases expanded.
@@ -113,7 +114,8 @@ func (m *Meter) measure(node *yaml.Node, depth int) (Size, *Error) {
 	return size, nil
 }
 
-// Measure is for a file that another library will parse, which also reports it if it is not YAML. inline is as in Meter.
+// Measure is for a file that another library will parse, which also reports it if it is not YAML. inline is as in
+// Meter.
 func Measure(text []byte, inline bool) (Size, *Error) {
 	if len(text) > FileBytes {
 		return Size{}, &Error{1, TooLarge}

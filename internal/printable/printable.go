@@ -22,7 +22,8 @@ var (
 )
 
 func obeyed(r rune) bool {
-	return r != '\n' && r != '\t' && unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+	return r != '\n' && r != '\t' && unicode.IsControl(r) ||
+		r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 // Text replaces what a terminal would obey or a document cannot hold, and breaks each command with a space.

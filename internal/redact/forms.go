@@ -104,13 +104,15 @@ func formsOf(value string) (forms []form) {
 		encoded(text, true)
 	}
 	digits := hex.EncodeToString([]byte(value))
-	for _, text := range []string{digits, strings.ToUpper(digits), fmt.Sprintf("% x", value), unquoted(fmt.Sprint([]byte(value)))} {
+	for _, text := range []string{digits, strings.ToUpper(digits), fmt.Sprintf("% x", value),
+		unquoted(fmt.Sprintf("%d", []byte(value)))} {
 		encoded(text, false)
 	}
 	return forms
 }
 
-// inBase64 returns the characters that depend on the value alone, for each place in a group of three where it may start.
+// inBase64 returns the characters that depend on the value alone, for each place in a group of three where it may
+// start.
 func inBase64(value string) (texts []string) {
 	const telling = 5 // fewer characters turn up by chance
 	for before := range 3 {

@@ -40,7 +40,8 @@ type Redactor struct {
 
 // New returns a redactor that has learned nothing.
 func New() *Redactor {
-	return &Redactor{values: map[string]bool{}, index: newIndex(), names: map[string]bool{}, settings: map[string][]string{}}
+	return &Redactor{values: map[string]bool{}, index: newIndex(), names: map[string]bool{},
+		settings: map[string][]string{}}
 }
 
 type contextKey struct{}
@@ -220,5 +221,6 @@ func (r *Redactor) holds(value string) bool {
 		return !r.isCommon(value)
 	}
 	return len(value) >= shortest &&
-		slices.ContainsFunc(slices.Collect(maps.Keys(r.values)), func(secret string) bool { return strings.Contains(secret, value) })
+		slices.ContainsFunc(slices.Collect(maps.Keys(r.values)),
+			func(secret string) bool { return strings.Contains(secret, value) })
 }

@@ -35,7 +35,7 @@ func TestEachFormIsHidden(t *testing.T) {
 		value, `a\"b<c'd e/é&f`, `a\"b\u003cc'd e/é\u0026f`, `a\"b<c'd e/\u00e9&f`, `a\\\"b<c'd e/é&f`, `a"b<c''d e/é&f`,
 		url.QueryEscape(value), url.PathEscape(value), html.EscapeString(value),
 		encode(value), encode("u:" + value), encode("root:" + value + "\n"), encode("abcd" + value + "more"), encode(encode(value)),
-		hex.EncodeToString([]byte(value)), fmt.Sprintf("%X", value), strings.Trim(fmt.Sprint([]byte(value)), "[]"),
+		hex.EncodeToString([]byte(value)), fmt.Sprintf("%X", value), strings.Trim(fmt.Sprintf("%d", []byte(value)), "[]"),
 	} {
 		assert.Check(t, cmp.Equal(knowing(value).Text("got "+form+" here"), "got [redacted] here"), form)
 	}
@@ -75,7 +75,9 @@ func TestCredentialsByTheirShape(t *testing.T) {
 	} {
 		want := text
 		for strings.Contains(want, "«") {
-			want = want[:strings.Index(want, "«")] + Mask + want[strings.Index(want, "»")+len("»"):]
+			before, _, _ := strings.Cut(want, "«")
+			_, after, _ := strings.Cut(want, "»")
+			want = before + Mask + after
 		}
 		assert.Check(t, cmp.Equal(New().Text(strings.NewReplacer("«", "", "»", "").Replace(text)), want))
 	}

@@ -50,7 +50,8 @@ func Replay(s *scenario.Scenario, path string) (judge.Outcome, error) {
 		return judge.Outcome{}, err
 	}
 	if lacks := lacksOf(s, end); len(lacks) > 0 && end.Broken+end.Unmet == "" {
-		return judge.Outcome{Verdict: judge.Inconclusive, Reason: "the recording cannot answer this scenario; run it again", Evidence: lacks}, nil
+		return judge.Outcome{Verdict: judge.Inconclusive, Reason: "the recording cannot answer this scenario; run it again",
+			Evidence: lacks}, nil
 	}
 	probes := realNames(recorded, s, vars)
 	return judge.Replay(s, func(visit func(*timeline.Entry), leaveOut ...string) error {
@@ -86,7 +87,8 @@ func lacksOf(s *scenario.Scenario, end timeline.End) (lacks []string) {
 func realNames(recorded []string, s *scenario.Scenario, vars scenario.Vars) map[string]string {
 	var asked []string
 	for _, o := range s.Observations() {
-		if need := scenario.Filled(o, vars).Need(); need.Source == scenario.Probes && !slices.Contains(asked, need.ProbeName()) {
+		if need := scenario.Filled(o, vars).Need(); need.Source == scenario.Probes &&
+			!slices.Contains(asked, need.ProbeName()) {
 			asked = append(asked, need.ProbeName())
 		}
 	}
@@ -94,17 +96,18 @@ func realNames(recorded []string, s *scenario.Scenario, vars scenario.Vars) map[
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(recorded))) {
 		at := max(0, strings.LastIndex(name, checksumSign))
 		hidden, checksum := name[:at], strings.TrimPrefix(name[at:], checksumSign)
-		alike := slices.DeleteFunc(slices.Clone(asked), func(real string) bool { return !couldBe(hidden, real) })
-		same := slices.DeleteFunc(slices.Clone(alike), func(real string) bool { return timeline.Checksum(real) != checksum })
+		alike := slices.DeleteFunc(slices.Clone(asked), func(whole string) bool { return !couldBe(hidden, whole) })
+		same := slices.DeleteFunc(slices.Clone(alike),
+			func(whole string) bool { return timeline.Checksum(whole) != checksum })
 		if len(same) == 0 {
-			same = slices.DeleteFunc(alike, func(real string) bool { return !strings.Contains(real, standIn) })
+			same = slices.DeleteFunc(alike, func(whole string) bool { return !strings.Contains(whole, standIn) })
 		}
 		if len(same) == 1 {
 			names[name] = same[0]
 			claims[same[0]]++
 		}
 	}
-	maps.DeleteFunc(names, func(_, real string) bool { return claims[real] > 1 })
+	maps.DeleteFunc(names, func(_, whole string) bool { return claims[whole] > 1 })
 	return names
 }
 

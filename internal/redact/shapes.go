@@ -40,7 +40,8 @@ var shapes = []shape{
 	{may: having("@"), pattern: regexp.MustCompile(`://[^\s/:@"']*:([^\s/"']+)@|://([\w-]{16,})@`)},
 	{may: having("?"), pattern: regexp.MustCompile(`[?&]([\w.-]+)=([^\s"'&\\]*[^\s"'&\\,;)])`), named: namesParameter},
 	{may: having("curl "), pattern: regexp.MustCompile(`curl .*?(?:-u|--user)[ =]["']?[^\s:]+:([^\s"']+)`)},
-	{may: having("--from-literal"), pattern: regexp.MustCompile(`(?:secret .*?)?--from-literal[= ]["']?([\w.-]+)=` + aValue), named: namesSecret},
+	{may: having("--from-literal"),
+		pattern: regexp.MustCompile(`(?:secret .*?)?--from-literal[= ]["']?([\w.-]+)=` + aValue), named: namesSecret},
 }
 
 // settings match, at the start of a text, a name with its value. The last two are a header, and a line of YAML.
@@ -51,7 +52,8 @@ var (
 )
 
 func namesParameter(name string) bool {
-	return namesSecret(name) || slices.Contains([]string{"key", "sig", "signature", "x-amz-signature"}, strings.ToLower(name))
+	return namesSecret(name) ||
+		slices.Contains([]string{"key", "sig", "signature", "x-amz-signature"}, strings.ToLower(name))
 }
 
 func mayHaveBootstrapToken(line string) bool {

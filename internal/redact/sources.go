@@ -172,7 +172,8 @@ func (r *Redactor) learnSecret(secret *yaml.Node) {
 		}
 	}
 	field, _, _ := strings.Cut(strings.TrimPrefix(scenario.Child(secret, "path").Value, "/"), "/")
-	values := map[string]*yaml.Node{"data": scenario.Child(secret, "data"), "stringData": scenario.Child(secret, "stringData")}
+	values := map[string]*yaml.Node{"data": scenario.Child(secret, "data"),
+		"stringData": scenario.Child(secret, "stringData")}
 	if values[field] != nil {
 		values[field] = scenario.Child(secret, "value")
 	}

@@ -98,7 +98,8 @@ type copying struct {
 // timeline before the Secret that holds it.
 func (r *Redactor) Timeline(from, to string, s *scenario.Scenario) error {
 	c := copying{
-		Redactor: r, scenario: s, inKey: map[stream]bool{}, probes: map[string]string{}, unaffected: map[string]scenario.Pattern{},
+		Redactor: r, scenario: s, inKey: map[stream]bool{}, probes: map[string]string{},
+		unaffected: map[string]scenario.Pattern{},
 		secretVars: !maps.Equal(r.Vars(s.Overrides()), s.Overrides()),
 	}
 	var vars scenario.Vars
@@ -209,7 +210,8 @@ func emptied(secret json.RawMessage) json.RawMessage {
 	mask := func(json.RawMessage) json.RawMessage { return json.RawMessage(`"` + Mask + `"`) }
 	secret = edited(secret, "data", func(data json.RawMessage) json.RawMessage { return edited(data, "", mask) })
 	return edited(secret, "metadata", func(metadata json.RawMessage) json.RawMessage {
-		return edited(metadata, "annotations", func(all json.RawMessage) json.RawMessage { return edited(all, lastApplied, mask) })
+		return edited(metadata, "annotations",
+			func(all json.RawMessage) json.RawMessage { return edited(all, lastApplied, mask) })
 	})
 }
 

@@ -11,7 +11,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// eachString replaces each string under a value with what change makes of it. key is the field or the key that it is in.
+// eachString replaces each string under a value with what change makes of it. key is the field or the key that it
+// is in.
 // It reaches fields that are added later, so that none is shown whole by oversight. It passes over the values of named
 // string types, such as verdicts, which come from a fixed list.
 func eachString(value reflect.Value, key string, change func(key, text string) string) {
@@ -80,7 +81,8 @@ var nameKey = regexp.MustCompile(`^(name|namespace|kind|apiVersion|type|phase|re
 // state hides the secrets in the strings of an object. It leaves all else as it was written. renamed is set if a key
 // has changed, which no judge could tell from a missing one.
 func (r *Redactor) state(state json.RawMessage) (hidden json.RawMessage, renamed bool) {
-	decoder := jsontext.NewDecoder(strings.NewReader(string(state)), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsontext.NewDecoder(strings.NewReader(string(state)), jsontext.AllowDuplicateNames(true),
+		jsontext.AllowInvalidUTF8(true))
 	// keys has the present key of each open object, and for each open list the key that it is under.
 	keys, done := []string{""}, 0
 	for {

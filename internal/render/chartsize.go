@@ -13,7 +13,8 @@ import (
 	"github.com/relapse-project/relapse/internal/limit"
 )
 
-// chartMeter measures a chart before Helm unpacks it. Helm's own limit is for one archive at a time, and none is for YAML.
+// chartMeter measures a chart before Helm unpacks it. Helm's own limit is for one archive at a time, and none is
+// for YAML.
 type chartMeter struct {
 	files    int
 	bytes    int64
@@ -75,7 +76,8 @@ func (m *chartMeter) addYAML(name string, text []byte) error {
 		return fmt.Errorf("%s:%w", name, err)
 	}
 	if m.expanded += size.Bytes(); m.expanded > limit.ExpandedBytes {
-		return fmt.Errorf("with %s, and aliases expanded, it is over the limit of %d MiB; simplify it", name, limit.ExpandedBytes>>20)
+		return fmt.Errorf("with %s, and aliases expanded, it is over the limit of %d MiB; simplify it", name,
+			limit.ExpandedBytes>>20)
 	}
 	return nil
 }

@@ -23,8 +23,8 @@ import (
 
 // kustomize compares each object with every other, several times over, so 5,000 objects take it 20 seconds. But what it
 // makes of an object depends only on the objects that it names, and on those that the kustomizations name. So a large
-// kustomization is built in parts that each have those too, and the result is the same. Wherever that is not certain, it is
-// built whole.
+// kustomization is built in parts that each have those too, and the result is the same. Wherever that is not
+// certain, it is built whole.
 
 // partSize is the number of objects that a part is for. A kustomization with under manyObjects is built whole.
 const partSize, manyObjects = 100, 500
@@ -129,7 +129,8 @@ func (sp *splitter) readObjects() bool {
 			if document.Decode(&head) != nil || head.Metadata.Name == "" || strings.HasSuffix(head.Kind, "List") {
 				return false
 			}
-			sp.byName[head.Metadata.Name] = append(sp.byName[head.Metadata.Name], object{file, place, []byte(text), valuesOf(&document, nil)})
+			sp.byName[head.Metadata.Name] = append(sp.byName[head.Metadata.Name],
+				object{file, place, []byte(text), valuesOf(&document, nil)})
 			sp.count++
 		}
 	}
@@ -152,7 +153,8 @@ var wordOfFile = regexp.MustCompile(`[\w.-]+(:[\w.-]+)*`)
 func (sp *splitter) parts() (parts []map[string]bool) {
 	texts := slices.Collect(maps.Values(sp.patches))
 	for _, k := range sp.folders {
-		texts, sp.prefixes, sp.suffixes = append(texts, k.text), append(sp.prefixes, k.NamePrefix), append(sp.suffixes, k.NameSuffix)
+		texts, sp.prefixes, sp.suffixes = append(texts, k.text), append(sp.prefixes, k.NamePrefix),
+			append(sp.suffixes, k.NameSuffix)
 	}
 	shared := map[string]bool{}
 	for _, word := range wordOfFile.FindAllString(string(bytes.Join(texts, []byte("\n"))), -1) {
@@ -230,10 +232,12 @@ func inOrder(built map[resid.ResId][]byte) []byte {
 	for id := range built {
 		if _, known := rank[id.Gvk]; !known {
 			rank[id.Gvk] = 0
-			samples = fmt.Appendf(samples, "---\n{apiVersion: %q, kind: %q, metadata: {name: sample}}\n", id.ApiVersion(), id.Kind)
+			samples = fmt.Appendf(samples, "---\n{apiVersion: %q, kind: %q, metadata: {name: sample}}\n", id.ApiVersion(),
+				id.Kind)
 		}
 	}
-	sorted, _, err := build(fstest.MapFS{"kustomization.yaml": {Data: []byte("resources: [all.yaml]")}, "all.yaml": {Data: samples}}, ".", nil)
+	sorted, _, err := build(fstest.MapFS{"kustomization.yaml": {Data: []byte("resources: [all.yaml]")},
+		"all.yaml": {Data: samples}}, ".", nil)
 	if err != nil {
 		return nil
 	}
@@ -242,7 +246,8 @@ func inOrder(built map[resid.ResId][]byte) []byte {
 	}
 	var texts [][]byte
 	for _, id := range slices.SortedFunc(maps.Keys(built), func(a, b resid.ResId) int {
-		return cmp.Or(rank[a.Gvk]-rank[b.Gvk], strings.Compare(cmp.Or(a.Namespace, "~X")+"|"+a.Name, cmp.Or(b.Namespace, "~X")+"|"+b.Name))
+		return cmp.Or(rank[a.Gvk]-rank[b.Gvk],
+			strings.Compare(cmp.Or(a.Namespace, "~X")+"|"+a.Name, cmp.Or(b.Namespace, "~X")+"|"+b.Name))
 	}) {
 		texts = append(texts, built[id])
 	}

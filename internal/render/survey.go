@@ -45,7 +45,8 @@ func (c *cost) add(more cost) error {
 
 // surveyOf refuses a kustomization that is over the limits.
 func surveyOf(files fs.FS, dir string) (*survey, error) {
-	s := &survey{files: files, folders: map[string]*kustomization{}, resources: map[string][]byte{}, patches: map[string][]byte{}}
+	s := &survey{files: files, folders: map[string]*kustomization{}, resources: map[string][]byte{},
+		patches: map[string][]byte{}}
 	_, err := s.addFolder(path.Clean(dir))
 	return s, err
 }

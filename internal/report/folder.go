@@ -21,7 +21,8 @@ import (
 )
 
 // renderings are the files that a results folder has beside File.
-var renderings = []struct{ name, format string }{{"junit.xml", "junit"}, {"summary.md", "markdown"}, {"report.html", "html"}}
+var renderings = []struct{ name, format string }{{"junit.xml", "junit"}, {"summary.md", "markdown"},
+	{"report.html", "html"}}
 
 // listing is the content of File.
 type listing struct {
@@ -61,7 +62,8 @@ func readFolder(dir string) *folder {
 	f := &folder{dir: dir}
 	f.check(File, func(content []byte) bool {
 		var found listing
-		if json.Unmarshal(content, &found) == nil && found.Report != nil && found.Version > 0 && found.Version <= Version && found.Results != nil {
+		if json.Unmarshal(content, &found) == nil && found.Report != nil && found.Version > 0 && found.Version <= Version &&
+			found.Results != nil {
 			f.earlier = found
 		}
 		return f.earlier.Report != nil
@@ -94,8 +96,9 @@ func (f *folder) check(name string, isOwn func(content []byte) bool) {
 
 func (f *folder) refusal() (err error) {
 	for _, name := range f.foreign {
-		err = errors.Join(err, fmt.Errorf("%s is not as relapse wrote it, and is never replaced; move it, or name another folder with --results",
-			filepath.Join(f.dir, name)))
+		err = errors.Join(err,
+			fmt.Errorf("%s is not as relapse wrote it, and is never replaced; move it, or name another folder with --results",
+				filepath.Join(f.dir, name)))
 	}
 	return err
 }
@@ -139,7 +142,8 @@ func (f *folder) save(r *Report) error {
 			saved.Files[rendering.name], problems = f.earlier.Files[rendering.name], errors.Join(problems, err)
 		}
 	}
-	return errors.Join(problems, wholefile.Write(filepath.Join(f.dir, File), 0o644, func(out io.Writer) error { return WriteJSON(out, saved) }))
+	return errors.Join(problems,
+		wholefile.Write(filepath.Join(f.dir, File), 0o644, func(out io.Writer) error { return WriteJSON(out, saved) }))
 }
 
 // after returns the report with the runs of an earlier one before its own, if that loses nothing of the earlier one.
@@ -158,7 +162,9 @@ func (r *Report) after(earlier *Report) (joined *Report, fits bool) {
 		return r, false
 	}
 	all := *r
-	all.Results = append(kept, r.Results...)
+	if len(kept) > 0 {
+		all.Results = slices.Concat(kept, r.Results)
+	}
 	return &all, true
 }
 
@@ -175,7 +181,8 @@ func (f *folder) moveAside(listing, rendered bool) error {
 		names = append(names, File)
 	}
 	for _, rendering := range renderings {
-		if _, err := os.Stat(filepath.Join(f.dir, rendering.name)); err == nil && rendered && !slices.Contains(f.foreign, rendering.name) {
+		if _, err := os.Stat(filepath.Join(f.dir, rendering.name)); err == nil && rendered &&
+			!slices.Contains(f.foreign, rendering.name) {
 			names = append(names, rendering.name)
 		}
 	}

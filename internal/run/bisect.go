@@ -154,7 +154,8 @@ func (b *bisection) expect(indexes []int) {
 }
 
 // test takes a variant for bad also if it stops at a wait, twice over, and fails there as the bad end does.
-// A build that crashes never gets to a verdict. One that fails in another way may have another flaw, and is passed over.
+// A build that crashes never gets to a verdict. One that fails in another way may have another flaw, and is passed
+// over.
 func (b *bisection) test(ctx context.Context, index, repeat int) judge.Verdict {
 	made := b.runOnce(ctx, index, repeat)
 	verdict, end := made.Verdict, len(b.variants)-1

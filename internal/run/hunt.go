@@ -212,7 +212,8 @@ func (h *hunting) describe(answer *result.Hunt) {
 	answer.Findings, answer.Attempts = append([]result.Finding{}, h.Findings...), []result.Attempt{}
 	for _, attempt := range h.Attempts {
 		faults := attempt.Candidate.String()
-		answer.Attempts = append(answer.Attempts, result.Attempt{Faults: faults, Fate: string(attempt.Fate), Why: attempt.Why})
+		answer.Attempts = append(answer.Attempts,
+			result.Attempt{Faults: faults, Fate: string(attempt.Fate), Why: attempt.Why})
 		at := slices.IndexFunc(answer.Findings, func(f result.Finding) bool { return f.Symptom == attempt.Symptom })
 		if at >= 0 && attempt.Fate == hunt.Merged {
 			answer.Findings[at].Also = append(answer.Findings[at].Also, faults)

@@ -61,12 +61,14 @@ func (h *hunting) resume(ctx context.Context) error {
 	key := huntKey{Asked: asked, Question: cache.Key(asked, plan.Key()), Build: buildDigest()}
 	switch found, err := h.read(); {
 	case err != nil:
-		return failure.Inputf("%s is not a hunt that this relapse can go on with: %w; name another folder with --out", h.path(), err)
+		return failure.Inputf("%s is not a hunt that this relapse can go on with: %w; name another folder with --out",
+			h.path(), err)
 	case !found:
 	case h.Asked != "" && h.Asked != asked, h.Build == key.Build && h.Question != key.Question:
 		return h.otherQuestion()
 	default:
-		progress.Sayf(ctx, "going on from %s, where %d of %d candidates have been tried", h.path(), len(h.Attempts), len(h.Plan))
+		progress.Sayf(ctx, "going on from %s, where %d of %d candidates have been tried", h.path(), len(h.Attempts),
+			len(h.Plan))
 		for _, candidate := range h.Plan {
 			if candidate.Check(h.scenario) != nil {
 				return h.otherQuestion()

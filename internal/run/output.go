@@ -16,7 +16,8 @@ import (
 
 var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
 
-// makeRunDir makes a new folder for one run, and leaves those of earlier runs, and of others with the same label, as they are.
+// makeRunDir makes a new folder for one run, and leaves those of earlier runs, and of others with the same label,
+// as they are.
 func makeRunDir(parent, label string) (string, error) {
 	const longest = 200 // a variable can be longer than a name may be
 	name := filepath.Join(parent, fmt.Sprintf("%.*s", longest, unsafeInName.ReplaceAllString(label, "_")))
@@ -43,7 +44,8 @@ func saveRun(scratch, dir string, s *scenario.Scenario, r *result.Result, secret
 	} else if problems == nil {
 		problems = secrets.Timeline(recording, filepath.Join(dir, result.TimelineFile), s)
 	}
-	problems = errors.Join(problems, secrets.Widest().CopyLogs(filepath.Join(scratch, result.LogsDir), filepath.Join(dir, result.LogsDir)))
+	problems = errors.Join(problems,
+		secrets.Widest().CopyLogs(filepath.Join(scratch, result.LogsDir), filepath.Join(dir, result.LogsDir)))
 	r.Dir = dir
 	secrets.Hide(r)
 	secrets.Widest().Hide(r)

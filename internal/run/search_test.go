@@ -94,8 +94,8 @@ func TestAnUpgradeThatKubernetesDoesNotSupportIsSkipped(t *testing.T) {
 	}
 }
 
-func huntOn(release, out string) run.HuntOptions {
-	return run.HuntOptions{Release: release, Seed: 1, Shard: 1, Shards: 1, Budget: time.Hour, Out: out, Kinds: []string{"restart"}}
+func huntOn(out string) run.HuntOptions {
+	return run.HuntOptions{Release: "1.34", Seed: 1, Shard: 1, Shards: 1, Budget: time.Hour, Out: out, Kinds: []string{"restart"}}
 }
 
 func TestAHuntOfFormatOneGoesOn(t *testing.T) {
@@ -105,7 +105,7 @@ func TestAHuntOfFormatOneGoesOn(t *testing.T) {
 	written, err := os.ReadFile(filepath.Join(folder, run.HuntFile))
 	assert.NilError(t, err)
 	resume := func(t *testing.T, kind string) (*result.Hunt, error) {
-		h, options := newHost(t, fake.New(t), fixedIn32), huntOn("1.34", t.TempDir())
+		h, options := newHost(t, fake.New(t), fixedIn32), huntOn(t.TempDir())
 		h.Exec, options.Kinds = withProxy, []string{kind}
 		assert.NilError(t, os.WriteFile(filepath.Join(options.Out, run.HuntFile), written, 0o600))
 		answer, _, err := h.command(run.Options{Parallel: 1}).Hunt(t.Context(), s, options)
@@ -127,7 +127,7 @@ func TestAHuntOfFormatOneGoesOn(t *testing.T) {
 func TestADamagedHuntIsRefused(t *testing.T) {
 	for _, plan := range []string{`[[]]`, `[[{"after": 1, "fault": "kill: [a"}]]`, `[[{"after": 9, "fault": "kill: etcd"}]]`, `7`} {
 		synctest.Test(t, func(t *testing.T) {
-			options := huntOn("1.34", t.TempDir())
+			options := huntOn(t.TempDir())
 			assert.NilError(t, os.WriteFile(filepath.Join(options.Out, run.HuntFile), []byte(`{"version": 1, "plan": `+plan+`}`), 0o600))
 			_, _, err := newHost(t, fake.New(t), fixedIn32).command(run.Options{}).Hunt(t.Context(), fake.Scenario(t, asking), options)
 			assert.Check(t, cmp.ErrorContains(err, "name another folder with --out"), plan)
@@ -143,7 +143,7 @@ func TestAHuntWithABugThatWasNotConfirmedHasNoAnswer(t *testing.T) {
 			return bugIf(runs == 2)
 		})
 		h.Exec = withProxy
-		answer, _, err := h.command(run.Options{}).Hunt(t.Context(), fake.Scenario(t, asking), huntOn("1.34", t.TempDir()))
+		answer, _, err := h.command(run.Options{}).Hunt(t.Context(), fake.Scenario(t, asking), huntOn(t.TempDir()))
 		assert.NilError(t, err)
 		assert.Check(t, len(answer.Findings) == 0 && len(answer.Unconfirmed) == 1)
 		assert.Equal(t, (&report.Report{Hunt: answer}).ExitCode(), report.ExitUndecided)
@@ -183,7 +183,7 @@ func TestASecretsValueDoesNotChangeAHuntsPlan(t *testing.T) {
 	var planned []int
 	for _, secret := range []string{telltale, `{apiVersion: v1, kind: Secret, metadata: {name: flags}}`} {
 		synctest.Test(t, func(t *testing.T) {
-			h, options := newHost(t, fake.New(t), fixedIn32), huntOn("1.34", t.TempDir())
+			h, options := newHost(t, fake.New(t), fixedIn32), huntOn(t.TempDir())
 			h.Exec, options.Kinds, options.Budget = withProxy, []string{"kill"}, 5*time.Second
 			s := fake.Scenario(t, "steps: [{apply: app.yaml}]\nfixed: [{pod: {name: server, ready: true}}]",
 				"app.yaml", secret+"\n---\n"+serverPod("", "True"))

@@ -16,8 +16,8 @@ import (
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// clusterSecrets gathers the Secrets that a trial's cluster has had, whoever made them. No verdict rests on them, so they
-// are not in the timeline, and what cannot be read is passed over.
+// clusterSecrets gathers the Secrets that a trial's cluster has had, whoever made them. No verdict rests on them,
+// so they are not in the timeline, and what cannot be read is passed over.
 type clusterSecrets struct {
 	cluster  backend.Cluster
 	stop     context.CancelFunc
@@ -62,7 +62,8 @@ func (c *clusterSecrets) watch(ctx context.Context) {
 func (c *clusterSecrets) note(secret *unstructured.Unstructured) {
 	// Tokens are known by their shape, and the rest of their Secrets is ordinary words. A release is an archive.
 	kind, _, _ := unstructured.NestedString(secret.Object, "type")
-	if slices.Contains([]string{"bootstrap.kubernetes.io/token", "kubernetes.io/service-account-token", "helm.sh/release.v1"}, kind) {
+	if slices.Contains([]string{"bootstrap.kubernetes.io/token", "kubernetes.io/service-account-token",
+		"helm.sh/release.v1"}, kind) {
 		return
 	}
 	if state, err := secret.MarshalJSON(); err == nil {

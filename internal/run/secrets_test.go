@@ -84,7 +84,7 @@ data: {says: bug, asked: again}}`, namespace))
 			}
 			return withProxy(ctx, m, streams, command)
 		}
-		options := huntOn("1.34", t.TempDir())
+		options := huntOn(t.TempDir())
 		options.First = true
 		runner := h.command(run.Options{Parallel: 1}) // the fake clock stops while a candidate waits for another
 		answer, _, err := runner.Hunt(t.Context(), askingWithSecrets(t), options)

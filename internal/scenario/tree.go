@@ -56,7 +56,8 @@ func listTree(files fs.FS, name, except string) (names []string, err error) {
 			return err
 		}
 		if room -= info.Size(); room < 0 || len(names) == limit.TreeFiles {
-			return fmt.Errorf("it is over the limit of %d MiB or %d files; name a smaller folder", limit.TreeBytes>>20, limit.TreeFiles)
+			return fmt.Errorf("it is over the limit of %d MiB or %d files; name a smaller folder", limit.TreeBytes>>20,
+				limit.TreeFiles)
 		}
 		names = append(names, file)
 		return nil

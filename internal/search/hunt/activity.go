@@ -107,10 +107,12 @@ func (o *observer) ready() []string {
 	isReady := func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }
 	starting := map[string]bool{}
 	for key, pod := range o.pods {
-		ended, namespace := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed, o.targets[key].Namespace
+		ended, namespace := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
+			o.targets[key].Namespace
 		starting[namespace] = starting[namespace] || !ended && !slices.ContainsFunc(pod.Status.Conditions, isReady)
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(starting)), func(namespace string) bool { return starting[namespace] })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(starting)),
+		func(namespace string) bool { return starting[namespace] })
 }
 
 func (o *observer) observePod(object *timeline.Object) {

@@ -48,7 +48,8 @@ func Enter(attempts []Attempt, attempt Attempt) []Attempt {
 	if at < 0 {
 		return append(attempts, attempt)
 	}
-	if old := attempts[at]; old.CutShort && !old.Inherited && slices.Contains([]Fate{Survived, Dismissed, Untested}, attempt.Fate) {
+	if old := attempts[at]; old.CutShort && !old.Inherited &&
+		slices.Contains([]Fate{Survived, Dismissed, Untested}, attempt.Fate) {
 		attempt.Fate, attempt.Why = Unconfirmed, "it did not show again when the hunt went on"
 	}
 	attempts[at] = attempt

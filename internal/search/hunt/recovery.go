@@ -34,7 +34,8 @@ type slot struct {
 
 // checks says whether a verdict can rest on what a step finds.
 func checks(s *scenario.Scenario, step scenario.Step) bool {
-	if step.Repeat != nil && slices.ContainsFunc(step.Repeat.Steps, func(inner scenario.Step) bool { return checks(s, inner) }) {
+	if step.Repeat != nil &&
+		slices.ContainsFunc(step.Repeat.Steps, func(inner scenario.Step) bool { return checks(s, inner) }) {
 		return true
 	}
 	reads := func(o scenario.Observation) bool { return o.Step != nil && o.Step.Name == step.Name }

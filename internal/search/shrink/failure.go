@@ -155,7 +155,8 @@ func (sc *scene) noteActors(f failure, made result.Result, needed bool) {
 	}
 	accounts := sc.boundAccounts()
 	for _, seen := range sc.objects {
-		if seen.Namespace != "" && seen.Namespace != sc.own && !slices.Contains(sc.scenario.KeptNamespaces(), seen.Namespace) {
+		if seen.Namespace != "" && seen.Namespace != sc.own &&
+			!slices.Contains(sc.scenario.KeptNamespaces(), seen.Namespace) {
 			continue
 		}
 		ref := scenario.Ref{Kind: strings.ToLower(seen.Kind), Group: scenario.GroupOf(seen.APIVersion)}
@@ -165,7 +166,8 @@ func (sc *scene) noteActors(f failure, made result.Result, needed bool) {
 			pod := podOf(seen)
 			state, _ := stateOf(seen, made)
 			// Where the lines are about objects, only a pod with a role can have changed them.
-			acts := len(accounts) == 0 || !sc.onlyAboutObjects() || slices.Contains(accounts, cmp.Or(pod.Spec.ServiceAccountName, "default"))
+			acts := len(accounts) == 0 || !sc.onlyAboutObjects() ||
+				slices.Contains(accounts, cmp.Or(pod.Spec.ServiceAccountName, "default"))
 			f.note(needed && acts, "pod/%s %s", mask(seen.Name), state)
 		}
 	}
