@@ -1,0 +1,74 @@
+//go:build e2e
+
+package e2e_test
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"testing"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+const searches = "e2e/testdata/searches/"
+
+// answerOf runs a command that must exit with code, and reads its JSON.
+func answerOf[T any](t *testing.T, code int, args ...string) (answer T) {
+	t.Helper()
+	printed := relapseSays(t, code, append(args, "-o", "json")...)
+	t.Log(printed)
+	assert.NilError(t, json.Unmarshal([]byte(printed), &answer))
+	return answer
+}
+
+// compareWithItself compares the release with its own node image, so that nothing can differ.
+func compareWithItself(t *testing.T, code int, file string) result.Comparison {
+	t.Helper()
+	built := answerOf[struct{ Image string }](t, 0, "image", "-k", release)
+	return answerOf[result.Comparison](t, code, "compare", searches+file, "--from", release, "--to", built.Image,
+		"--watch", "2s", "--results", t.TempDir())
+}
+
+func TestSearchComparesNothingWithoutPods(t *testing.T) {
+	assert.Check(t, cmp.Contains(compareWithItself(t, 3, "no-pods.yaml").Problem, "nothing was exercised"))
+}
+
+func TestSearchComparesWhateverASecretHolds(t *testing.T) {
+	answer := compareWithItself(t, 0, "telltale.yaml")
+	tried, err := json.Marshal(answer.Tried)
+	assert.NilError(t, err)
+	for _, object := range []string{"deployment/web", "job/migrate", "secret/flags"} {
+		assert.Check(t, cmp.Contains(string(tried), object))
+	}
+}
+
+func TestSearchBisectsBuildsThatCrash(t *testing.T) {
+	answer := answerOf[result.Bisect](t, 0, "bisect", searches+"builds", "-k", release, "--var", "build=1,2,3", "--fresh",
+		"--results", t.TempDir())
+	assert.DeepEqual(t, []string{answer.Before.Vars["build"], answer.After.Vars["build"]}, []string{"2", "3"})
+}
+
+func TestSearchShrinksAroundItsSubject(t *testing.T) {
+	dir := t.TempDir()
+	answer := answerOf[result.Shrink](t, 0, "shrink", searches+"never-ready", "-k", release, "--var", "password=MARKER-7f3a",
+		"--budget", "150s", "--out", filepath.Join(dir, "small"), "--results", filepath.Join(dir, "results"))
+	checkNoLeak(t, dir)
+	small, err := scenario.LoadPath(answer.Out)
+	assert.NilError(t, err)
+	assert.Assert(t, cmp.Len(small.Manifests(), 1))
+	assert.Equal(t, small.Manifests()[0].Kind, "Pod")
+}
+
+func TestSearchHuntsDownAStaleLock(t *testing.T) {
+	dir := t.TempDir()
+	answer := answerOf[result.Hunt](t, 1, "hunt", searches+"second-start", "-k", release, "--var", "password=MARKER-7f3a",
+		"--faults", "kill", "--first", "--budget", "5m",
+		"--out", filepath.Join(dir, "hunt"), "--results", filepath.Join(dir, "results"))
+	checkNoLeak(t, dir)
+	assert.Assert(t, cmp.Len(answer.Findings, 1))
+	assert.Check(t, cmp.Contains(answer.Findings[0].Faults[0], "web"))
+}
