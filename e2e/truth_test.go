@@ -14,6 +14,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/result"
@@ -45,7 +46,7 @@ func TestTruth(t *testing.T) {
 	rel, err := runner.Release(t.Context(), release)
 	assert.NilError(t, err)
 
-	var jobs []run.Job
+	groups := map[string][]run.Job{}
 	byName := map[string]truth.Entry{}
 	for _, e := range entries {
 		dir := filepath.Join(runner.Dir, "scenarios", e.Name)
@@ -55,12 +56,12 @@ func TestTruth(t *testing.T) {
 			assert.Check(t, !e.Sound(), "%s is sound, and was refused: %v", e.Name, err)
 			continue
 		}
-		jobs, byName[e.Name] = append(jobs, run.Job{Scenario: s, Release: rel}), e
+		groups[e.Turns], byName[e.Name] = append(groups[e.Turns], run.Job{Scenario: s, Release: rel}), e
 	}
 
 	var sound, wrong, undecided int
 	start := time.Now()
-	runner.RunAll(t.Context(), jobs, func(r result.Result) {
+	count := func(r result.Result) {
 		e := byName[r.Scenario]
 		if e.Sound() {
 			sound++
@@ -75,9 +76,17 @@ func TestTruth(t *testing.T) {
 		default:
 			t.Logf("%s: %s (%.0fs) %s", e.Name, r.Verdict, r.Seconds, r.Reason)
 		}
-	})
+	}
+	runner.RunAll(t.Context(), groups[""], count)
+	delete(groups, "")
+	inTurn := &turns{Backend: runner.Backend, idle: map[string][]backend.Cluster{}}
+	runner.Backend = inTurn
+	for _, jobs := range groups {
+		runner.RunAll(t.Context(), jobs, count)
+		assert.Check(t, inTurn.deleteIdle(t.Context()))
+	}
 	t.Logf("%d entries in %s: %d refused, %d wrong; %d of the %d sound ones undecided",
-		len(entries), time.Since(start).Round(time.Second), len(entries)-len(jobs), wrong, undecided, sound)
+		len(entries), time.Since(start).Round(time.Second), len(entries)-len(byName), wrong, undecided, sound)
 	// A sample is too small for a share, so it may have one.
 	assert.Check(t, float64(undecided) < maxUndecided*float64(sound) || undecided <= min(1, *sample), "too many sound entries got no answer")
 }

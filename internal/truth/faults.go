@@ -79,8 +79,8 @@ func faultEdges() []Entry {
 		// A download takes two round trips, so it outlasts one of these delays and not both.
 		downloads.entry("delay", "twice", judge.Bug, steps(faultStep(delay), faultStep(delay))),
 		downloads.entry("delay", "borne", judge.Fixed, steps(faultStep(strings.Replace(delay, "1300", "20", 1)))),
-		downloads.entry("drop", "flushed", judge.Inconclusive, steps(
-			faultStep(drop), "{exec: {in: node, command: [iptables, -w, -F, FORWARD]}}")),
+		downloads.entry("drop", "rules-removed", judge.Inconclusive, steps(
+			faultStep(drop), "{exec: {in: node, command: [iptables, -w, -D, FORWARD, -j, RELAPSE-LINK-1]}}")),
 		lateDownloads.entry("reject", "later-pod", judge.Bug, steps(
 			faultStep(strings.Replace(drop, "drop", "reject", 1)),
 			`{patch: {object: deployment/shop, merge: {spec: {template: {metadata: {annotations: {busy: "yes"}}}}}}}`)),
@@ -111,9 +111,11 @@ func (s stage) entry(key, name string, right judge.Verdict, q question) Entry {
 	}
 	steps = append(steps, fmt.Sprintf(`{wait: {pod: {name: "*", ready: true}, count: %d}}`, s.otherPods+len(steps)-1))
 	var body strings.Builder
+	cluster := "{services: true}"
 	if s.onWorkers {
-		body.WriteString("cluster: {nodes: [{role: control-plane}, {role: worker}, {role: worker}]}\n")
+		cluster = "{nodes: [{role: control-plane}, {role: worker}, {role: worker}]}"
 	}
+	fmt.Fprintf(&body, "cluster: %s\n", cluster)
 	if !right.Decided() {
 		body.WriteString("timeout: 5s\n")
 	}
@@ -122,7 +124,7 @@ func (s stage) entry(key, name string, right judge.Verdict, q question) Entry {
 		strings.Join(append(steps, q.steps...), "\n  - "), harm,
 		strings.TrimSuffix(harm, "}"), watchTimes[right], "{pod: {selector: app="+about+", ready: true}}")
 	return Entry{
-		Name: "fault-" + key + "-" + name, Row: "fault/" + key, Right: right,
+		Name: "fault-" + key + "-" + name, Row: "fault/" + key, Right: right, Turns: cluster,
 		Body: body.String(), Files: map[string]string{"app.yaml": strings.Join(objects, "\n---\n") + "\n"},
 	}
 }

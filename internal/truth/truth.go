@@ -22,6 +22,8 @@ type Entry struct {
 	Right judge.Verdict
 	// Flawed is set if the scenario has a slip or a blind spot, so that a refusal or no answer is right too.
 	Flawed bool
+	// Turns, if set, names entries that cannot run side by side, and can use a cluster one after another.
+	Turns string
 	// Body is the scenario's file after its name, and Files are those beside it.
 	Body  string
 	Files map[string]string
