@@ -34,7 +34,8 @@ func TestHarnessFaultVerdicts(t *testing.T) {
 		jobs = append(jobs, jobOf(t, runner, "e2e/testdata/verdicts/"+name, nil))
 	}
 	// That one is a race with the kubelet.
-	jobs = append(jobs, slices.Repeat([]run.Job{jobOf(t, runner, "e2e/testdata/verdicts/stop-scheduler-comes-back", nil)}, 4)...)
+	race := jobOf(t, runner, "e2e/testdata/verdicts/stop-scheduler-comes-back", nil)
+	jobs = append(jobs, race, race, race, race)
 	for _, result := range runner.RunAll(t.Context(), jobs, nil) {
 		said := strings.Join(slices.Concat(result.Evidence, result.Witness), "\n")
 		t.Logf("%s: %s (%.0fs)", result.Scenario, result.Verdict, result.Seconds)

@@ -14,11 +14,17 @@ import (
 
 // withFault is a script whose last step is a fault. What becomes of that is written as "SECOND WHAT; ...".
 func withFault(text string, timed bool, fate string) []timeline.Entry {
-	all := append(script("1 trigger; 2 judge; "+text), timeline.Entry{At: time.Second, Fault: &timeline.Fault{ID: 1, Text: "drop", Timed: timed}})
+	all := append(
+		script("1 trigger; 2 judge; "+text),
+		timeline.Entry{At: time.Second, Fault: &timeline.Fault{ID: 1, Text: "drop", Timed: timed}},
+	)
 	for item := range strings.FieldsFuncSeq(fate, func(r rune) bool { return r == ';' }) {
 		words := strings.Fields(item)
 		at, _ := time.ParseDuration(words[0] + "s")
-		e := timeline.Entry{At: at, Effect: &timeline.Effect{ID: 1, Fault: "drop", Met: 3, Text: "met 3 packets", From: at - time.Second}}
+		e := timeline.Entry{
+			At:     at,
+			Effect: &timeline.Effect{ID: 1, Fault: "drop", Met: 3, Text: "met 3 packets", From: at - time.Second},
+		}
 		switch words[1] {
 		case "idle":
 			e.Effect.Met, e.Effect.Text, e.Effect.Advice = 0, "met no packet", "check its ends"

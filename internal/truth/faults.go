@@ -17,16 +17,21 @@ type faultRow struct {
 	hit, miss string
 }
 
+const fewPods = "kubelet: {flags: [--max-pods=42]}"
+
 var faultRows = []faultRow{
 	{"stop", kubeletsOfWorkers, "stop: kubelet, for: 2s", "stop: kubelet, node: worker2, for: 2s"},
 	{"restart", kubeletsOfWorkers, "restart: kubelet", "restart: kubelet, node: worker2"},
-	{"kubelet", flagsOfWorkers, "kubelet: {flags: [--max-pods=42]}", "kubelet: {flags: [--max-pods=42]}, node: worker2"},
+	{"kubelet", flagsOfWorkers, fewPods, fewPods + ", node: worker2"},
 	{"pause", clocksOfWorkers, "pause: node/worker, for: 6s", "pause: node/worker2, for: 2s"},
 	{"reboot", restartsOnWorkers, "reboot: node/worker", "reboot: node/worker2"},
 	{"drain", placesOnWorkers, "drain: node/worker", "drain: node/worker2"},
 
 	{"kill", restarts, "kill: deployment/shop", "kill: deployment/shop-canary"},
-	{"stress", restarts, "stress: {in: deployment/shop, memory: 200Mi}", "stress: {in: deployment/shop-canary, memory: 200Mi}"},
+	{
+		"stress", restarts, "stress: {in: deployment/shop, memory: 200Mi}",
+		"stress: {in: deployment/shop-canary, memory: 200Mi}",
+	},
 
 	// A miss has the path that the container sees, or the wrong folder.
 	{"write", settings, "write: {path: /srv/shop/setting, content: bad}", "write: {path: /srv/setting, content: bad}"},
@@ -64,7 +69,8 @@ func (r faultRow) entries() []Entry {
 		r.entry(r.key, "hits", judge.Bug, question{steps: []string{hit}}),
 		r.entry(r.key, "misses", judge.Inconclusive, question{steps: []string{miss}}),
 		// The wait shows that the shop has felt it, so the neighbour has had time to.
-		r.entry(r.key, "spares-neighbour", judge.Fixed, question{about: neighbour, steps: []string{hit, r.waitForHarm()}}),
+		r.entry(r.key, "spares-neighbour", judge.Fixed,
+			question{about: neighbour, steps: []string{hit, r.waitForHarm()}}),
 	}
 }
 
@@ -87,7 +93,8 @@ func faultEdges() []Entry {
 		// client-go tries again only if it is told when.
 		listings.entry("api", "429-is-retried", judge.Fixed, steps(
 			faultStep("api: {client: deployment/shop, resource: configmaps, error: 429, times: 1}"))),
-		restarts.entry("kubelet", "unknown-setting", judge.Inconclusive, steps(faultStep("kubelet: {config: {maxPod: 42}}"))),
+		restarts.entry("kubelet", "unknown-setting", judge.Inconclusive, steps(
+			faultStep("kubelet: {config: {maxPod: 42}}"))),
 		namesakes.entry("stop", "spares-namesake", judge.Fixed, steps(faultStep("stop: scheduler"))),
 	}
 }

@@ -36,29 +36,35 @@ const (
 
 var (
 	kubeletsOfWorkers = stage{
-		onWorkers: true, pod: ", hostPID: true", prepare: "first=$(pidof kubelet)", check: `test "$(pidof kubelet)" = $first`,
+		onWorkers: true, pod: ", hostPID: true",
+		prepare: "first=$(pidof kubelet)", check: `test "$(pidof kubelet)" = $first`,
 	}
 	flagsOfWorkers = stage{
 		onWorkers: true, pod: ", hostPID: true", check: "! grep -qs max-pods=42 /proc/$(pidof kubelet)/cmdline",
 	}
 	clocksOfWorkers = stage{
-		onWorkers: true, prepare: "now=$(date +%s)", check: "last=$now; now=$(date +%s); test $now -lt $(expr $last + 5)",
+		onWorkers: true, prepare: "now=$(date +%s)",
+		check: "last=$now; now=$(date +%s); test $now -lt $(expr $last + 5)",
 	}
 	restartsOnWorkers = stage{onWorkers: true, harm: restarted}
 	// An evicted pod's successor has no other node to go to.
 	placesOnWorkers = stage{onWorkers: true, harm: "{pod: {selector: app=APP, phase: Pending}}"}
 
 	// The canary has no pod, and its selector picks the shop's.
-	restarts = stage{harm: restarted, others: []string{`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop-canary},
+	restarts = stage{harm: restarted, others: []string{`{apiVersion: apps/v1, kind: Deployment,
+  metadata: {name: shop-canary},
   spec: {replicas: 0, selector: {matchLabels: {app: shop}},
     template: {metadata: {labels: {app: shop}}, spec: {containers: [{name: main, image: busybox}]}}}}`}}
 	// Its process has the name of a component.
 	namesakes = stage{
-		harm: restarted, prepare: "cp /bin/busybox /tmp/kube-scheduler; echo works; exec -a sleep /tmp/kube-scheduler 3600",
+		harm:    restarted,
+		prepare: "cp /bin/busybox /tmp/kube-scheduler; echo works; exec -a sleep /tmp/kube-scheduler 3600",
 	}
 
-	settings = stage{pod: volume, container: mount, prepare: "echo good >/data/setting", check: "grep -q good /data/setting"}
-	ledgers  = stage{pod: volume, container: mount, check: "head -c 5000 /dev/zero >>/data/ledger"}
+	settings = stage{
+		pod: volume, container: mount, prepare: "echo good >/data/setting", check: "grep -q good /data/setting",
+	}
+	ledgers = stage{pod: volume, container: mount, check: "head -c 5000 /dev/zero >>/data/ledger"}
 
 	servers   = []string{service("db"), server("db"), server("db-spare")}
 	downloads = stage{check: download, others: servers, otherPods: 2}
@@ -74,7 +80,8 @@ var (
 	}
 	// busybox cannot speak the API server's TLS, so this borrows the node's kubectl and gives it the pod's own token.
 	listings = stage{
-		pod: ", volumes: [{name: node, hostPath: {path: /}}]", container: ", volumeMounts: [{name: node, mountPath: /node}]",
+		pod:       ", volumes: [{name: node, hostPath: {path: /}}]",
+		container: ", volumeMounts: [{name: node, mountPath: /node}]",
 		check: "sleep 1; HOME=/none chroot /node /usr/bin/kubectl --server=https://$KUBERNETES_SERVICE_HOST " +
 			"--insecure-skip-tls-verify --token=$(cat /var/run/secrets/kubernetes.io/serviceaccount/token) " +
 			"get --raw /api/v1/namespaces/((namespace))/configmaps >/dev/null",
@@ -88,7 +95,8 @@ func (s stage) deployment(app string) string {
 	script := fmt.Sprintf("%s; check() { %s; }; until check; do sleep 0.3; done; echo works; "+
 		"while check; do sleep 0.5; done; echo broke; exec sleep 3600", cmp.Or(s.prepare, ":"), cmp.Or(s.check, ":"))
 	if s.onWorkers {
-		s.pod += ", nodeSelector: {kubernetes.io/hostname: " + map[string]string{shop: "worker", neighbour: "worker2"}[app] + "}"
+		node := map[string]string{shop: "worker", neighbour: "worker2"}[app]
+		s.pod += ", nodeSelector: {kubernetes.io/hostname: " + node + "}"
 	}
 	return strings.ReplaceAll(fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: APP},
   spec: {selector: {matchLabels: {app: APP}}, template: {metadata: {labels: {app: APP}},
@@ -108,7 +116,8 @@ func (s stage) harmTo(app string) string {
 func (s stage) waitForHarm() string { return "{wait: " + s.harmTo(shop) + "}" }
 
 func service(app string) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {selector: {app: %[1]s}, ports: [{port: 80}]}}", app)
+	return fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: %s},
+  spec: {selector: {app: %[1]s}, ports: [{port: 80}]}}`, app)
 }
 
 func server(name string) string {

@@ -16,7 +16,8 @@ func TestEveryFaultHitsMissesAndHasANeighbour(t *testing.T) {
 	for _, key := range scenario.FaultActions() {
 		for _, how := range []string{"hits", "misses", "spares-neighbour"} {
 			name := "fault-" + key + "-" + how
-			assert.Check(t, slices.ContainsFunc(entries, func(e Entry) bool { return e.Name == name }), "%s is missing", name)
+			found := slices.ContainsFunc(entries, func(e Entry) bool { return e.Name == name })
+			assert.Check(t, found, "%s is missing", name)
 		}
 	}
 }

@@ -59,7 +59,12 @@ func (in *Injector) startProxy(ctx context.Context) error {
 	in.proxy = p
 	in.timers.Go(func() {
 		var stderr strings.Builder
-		code, err := controlPlane.Exec(in.life, machines.Streams{Stdin: commands, Stdout: output, Stderr: &stderr}, protocol.AgentPath, "api-proxy")
+		code, err := controlPlane.Exec(
+			in.life,
+			machines.Streams{Stdin: commands, Stdout: output, Stderr: &stderr},
+			protocol.AgentPath,
+			"api-proxy",
+		)
 		p.err = cmp.Or[error](err, &machines.ExitError{Code: code, Output: stderr.String()})
 		output.CloseWithError(p.err)
 		commands.CloseWithError(p.err)
@@ -67,7 +72,9 @@ func (in *Injector) startProxy(ctx context.Context) error {
 	})
 	in.timers.Go(func() { p.listen(events) })
 	start := &protocol.ProxyStart{
-		Address: controlPlane.Info().Address.String(), Sources: []string{protocol.PodSubnet}, Writes: in.scenario.Cluster.RecordWrites,
+		Address: controlPlane.Info().Address.String(),
+		Sources: []string{protocol.PodSubnet},
+		Writes:  in.scenario.Cluster.RecordWrites,
 	}
 	for _, node := range in.cluster.Nodes() {
 		start.Sources = append(start.Sources, node.Info().Address.String())
@@ -126,7 +133,14 @@ func (p *apiProxy) listen(output io.ReadCloser) {
 			continue
 		}
 		r := event.Request
-		entry := timeline.Request{Client: r.Client, ClientNamespace: r.ClientNamespace, Verb: r.Verb, Resource: r.Resource, Namespace: r.Namespace, Name: r.Name}
+		entry := timeline.Request{
+			Client:          r.Client,
+			ClientNamespace: r.ClientNamespace,
+			Verb:            r.Verb,
+			Resource:        r.Resource,
+			Namespace:       r.Namespace,
+			Name:            r.Name,
+		}
 		p.mu.Lock()
 		if f, hit := p.faults[event.Rule]; hit {
 			entry.Fault = f.String()
@@ -178,8 +192,18 @@ func disturbAPI(ctx context.Context, in *Injector, r request) (*effect, error) {
 	}
 	a, p := r.API, in.proxy
 	rule := &protocol.APIRule{
-		ID: r.serial, Client: a.Client, Verb: a.Verb, Resource: a.Resource, Name: a.Name, After: a.After, Times: a.Times,
-		Status: a.Error, Latency: time.Duration(a.Latency), LoseReply: a.LoseReply, Stale: a.Stale, Crash: a.Crash,
+		ID:        r.serial,
+		Client:    a.Client,
+		Verb:      a.Verb,
+		Resource:  a.Resource,
+		Name:      a.Name,
+		After:     a.After,
+		Times:     a.Times,
+		Status:    a.Error,
+		Latency:   time.Duration(a.Latency),
+		LoseReply: a.LoseReply,
+		Stale:     a.Stale,
+		Crash:     a.Crash,
 	}
 	if a.Crash {
 		rule.Times = max(1, a.Times)
@@ -199,7 +223,8 @@ func disturbAPI(ctx context.Context, in *Injector, r request) (*effect, error) {
 	e.apply = func(ctx context.Context) error { return p.ask(ctx, protocol.ProxyCommand{Add: rule}) }
 	e.undo = func(ctx context.Context) error { return p.ask(ctx, protocol.ProxyCommand{Remove: rule.ID}) }
 	// A kubelet that cannot renew its lease makes its node not ready.
-	if a.Client == "kubelet" && (a.Resource == "" || strings.HasPrefix(a.Resource, "lease") || strings.HasPrefix(a.Resource, "node")) {
+	if a.Client == "kubelet" &&
+		(a.Resource == "" || strings.HasPrefix(a.Resource, "lease") || strings.HasPrefix(a.Resource, "node")) {
 		e.down = Outages{{Component: backend.ComponentReady}}
 	}
 	return e, nil

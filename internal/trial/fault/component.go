@@ -44,7 +44,10 @@ func stopComponent(in *Injector, c component) *effect {
 }
 
 func restartComponent(in *Injector, c component) *effect {
-	return in.ofComponent(c, &effect{apply: c.restart, witness: done("gave it a new process"), overlap: overlap{starts: c.name}})
+	return in.ofComponent(
+		c,
+		&effect{apply: c.restart, witness: done("gave it a new process"), overlap: overlap{starts: c.name}},
+	)
 }
 
 func killComponent(in *Injector, c component) *effect {

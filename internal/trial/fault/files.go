@@ -55,7 +55,10 @@ func (f nodeFile) edit(change func(string) (string, error)) operation {
 }
 
 func (f nodeFile) write(content string) operation {
-	return inOrder(f.run(backUpScript), func(ctx context.Context) error { return machines.WriteFile(ctx, f.node, f.path, content) })
+	return inOrder(
+		f.run(backUpScript),
+		func(ctx context.Context) error { return machines.WriteFile(ctx, f.node, f.path, content) },
+	)
 }
 
 // realPath follows links, so that two faults know when they are on one file.
@@ -75,7 +78,10 @@ func writeFile(ctx context.Context, in *Injector, r request) (*effect, error) {
 	f := r.file(resolved)
 	written := &writtenFile{in: in, nodeFile: f, named: path.Clean(r.Write.Path)}
 	return &effect{
-		machine: r.node, apply: inOrder(f.write(r.Write.Content), written.stamp), undo: f.run(restoreScript), witness: written.look,
+		machine: r.node,
+		apply:   inOrder(f.write(r.Write.Content), written.stamp),
+		undo:    f.run(restoreScript),
+		witness: written.look,
 		overlap: overlap{paths: []string{f.path}, replaces: true, overwrites: true},
 	}, nil
 }

@@ -26,7 +26,10 @@ func parseFlows(text string) (flows []flow) {
 			client, _ := netip.ParseAddrPort(m[1] + ":0" + m[3])
 			asked, _ := netip.ParseAddrPort(m[2] + ":0" + m[4])
 			server, _ := netip.ParseAddr(m[5])
-			flows = append(flows, flow{client, asked, server, strings.Contains(line, "ESTABLISHED") || !strings.HasPrefix(line, "tcp")})
+			flows = append(
+				flows,
+				flow{client, asked, server, strings.Contains(line, "ESTABLISHED") || !strings.HasPrefix(line, "tcp")},
+			)
 		}
 	}
 	return flows

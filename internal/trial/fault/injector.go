@@ -49,8 +49,21 @@ type Injector struct {
 }
 
 // NewInjector returns an injector that has injected nothing. Close it.
-func NewInjector(ctx context.Context, s *scenario.Scenario, cluster backend.Cluster, sidecars []backend.Sidecar, out *timeline.Writer) *Injector {
-	in := &Injector{scenario: s, cluster: cluster, sidecars: sidecars, out: out, undoLimit: s.Stretch(3 * time.Minute), turn: semaphore.NewWeighted(1)}
+func NewInjector(
+	ctx context.Context,
+	s *scenario.Scenario,
+	cluster backend.Cluster,
+	sidecars []backend.Sidecar,
+	out *timeline.Writer,
+) *Injector {
+	in := &Injector{
+		scenario:  s,
+		cluster:   cluster,
+		sidecars:  sidecars,
+		out:       out,
+		undoLimit: s.Stretch(3 * time.Minute),
+		turn:      semaphore.NewWeighted(1),
+	}
 	for _, name := range s.Breaks {
 		in.declared = append(in.declared, Outage{Component: name})
 	}
@@ -85,8 +98,10 @@ func (in *Injector) begin(ctx context.Context, f scenario.Fault) (*effect, error
 	}
 	earlier := in.activeNow()
 	if at := slices.IndexFunc(earlier, e.loses); at >= 0 {
-		return nil, fmt.Errorf("a restart of the node would end the fault %q; end that first with `for`, or inject it afterwards",
-			earlier[at].text)
+		return nil, fmt.Errorf(
+			"a restart of the node would end the fault %q; end that first with `for`, or inject it afterwards",
+			earlier[at].text,
+		)
 	}
 	for _, other := range earlier {
 		if e.releases(other) || e.holds == wholeMachine {
@@ -287,7 +302,8 @@ func (in *Injector) State() State {
 	for _, e := range in.changing {
 		down = slices.Concat(down, e.down, e.restarts)
 	}
-	pending := len(in.changing) > 0 || slices.ContainsFunc(in.active, func(e *effect) bool { return e.timed && !e.over })
+	pending := len(in.changing) > 0 ||
+		slices.ContainsFunc(in.active, func(e *effect) bool { return e.timed && !e.over })
 	return State{Down: down, Touched: slices.Clone(in.touched), Changes: in.changes, Pending: pending, Err: in.failure}
 }
 

@@ -95,5 +95,6 @@ func spoilDNS(_ context.Context, in *Injector, r request) (*effect, error) {
 			relays = append(relays, keeper{node, fmt.Sprint(r.serial), protocol.Chaos{DNS: &spec}})
 		}
 	}
-	return relays.effect(in, r.node, "query", "queries", "check that a pod looks up that name while the fault lasts"), nil
+	const advice = "check that a pod looks up that name while the fault lasts"
+	return relays.effect(in, r.node, "query", "queries", advice), nil
 }

@@ -21,7 +21,10 @@ func changeKubelet(_ context.Context, in *Injector, r request) (*effect, error) 
 	kubelet := in.component(r.node, "kubelet")
 	config, flags := r.file("/var/lib/kubelet/config.yaml"), r.file("/etc/default/kubelet")
 	stopped := func() bool {
-		return slices.ContainsFunc(in.activeNow(), func(e *effect) bool { return e.machine == r.node && e.holds == kubelet.name })
+		return slices.ContainsFunc(
+			in.activeNow(),
+			func(e *effect) bool { return e.machine == r.node && e.holds == kubelet.name },
+		)
 	}
 	reload := func(ctx context.Context) error {
 		if stopped() {

@@ -107,7 +107,10 @@ func (in *Injector) peer(ctx context.Context, f scenario.Fault, target string) (
 func endpointAt(pod placedPod, text string) (endpoint, error) {
 	address, _ := netip.ParseAddr(text)
 	if !netip.MustParsePrefix(protocol.PodSubnet).Contains(address) {
-		return endpoint{}, fmt.Errorf("pod %s is not on the pod network; for one with hostNetwork, name its node", pod.Name)
+		return endpoint{}, fmt.Errorf(
+			"pod %s is not on the pod network; for one with hostNetwork, name its node",
+			pod.Name,
+		)
 	}
 	return endpoint{pod, address}, nil
 }
@@ -143,7 +146,8 @@ func (l *link) matches(node backend.Machine) (leaving, arriving []string) {
 		for _, addresses := range l.far.ranges() {
 			out, in := fmt.Sprint(from, " -d ", addresses), fmt.Sprint(to, " -s ", addresses)
 			if l.far.port != 0 {
-				out, in = fmt.Sprint(out, " -p tcp --dport ", l.far.port), fmt.Sprint(in, " -p tcp --sport ", l.far.port)
+				out += fmt.Sprint(" -p tcp --dport ", l.far.port)
+				in += fmt.Sprint(" -p tcp --sport ", l.far.port)
 			}
 			// Between two pods that are both at both ends, a packet is met once, as it leaves.
 			if leaving = append(leaving, out); !l.near.isPods() || !l.far.isPods() || !l.near.has(addresses.Addr()) {
@@ -188,14 +192,16 @@ func (l *link) escaped(f flow, pod netip.Addr) bool {
 	case client != pod && f.server != pod:
 		return false
 	case l.far.port != 0:
-		return client == pod && (asked.String() == protocol.APIServiceIP || l.far.has(asked) && f.asked.Port() == l.far.port)
+		return client == pod &&
+			(asked.String() == protocol.APIServiceIP || l.far.has(asked) && f.asked.Port() == l.far.port)
 	case asked == l.far.serviceIP:
 		return client == pod && l.near.has(pod) && l.near.isPods()
 	case client == pod && l.near.isPods() && l.near.has(pod) && l.far.has(f.server),
 		f.server == pod && l.near.isPods() && l.near.has(pod) && l.far.has(client):
 		return true
 	}
-	return l.far.isPods() && l.far.has(pod) && (client == pod && l.near.has(f.server) || f.server == pod && l.near.has(client))
+	return l.far.isPods() && l.far.has(pod) &&
+		(client == pod && l.near.has(f.server) || f.server == pod && l.near.has(client))
 }
 
 // knocks are commands that each send a packet over the link, from a node or from one of its pods.
@@ -211,8 +217,15 @@ func (l *link) knocks(node backend.Machine) (commands []string) {
 	}
 	for _, pod := range l.near.pods {
 		if pod.node == node {
-			commands = append(commands,
-				fmt.Sprintf("nsenter --net --target $(%s chaos pid %s) %s", protocol.AgentPath, pod.UID, knock(pod.address)))
+			commands = append(
+				commands,
+				fmt.Sprintf(
+					"nsenter --net --target $(%s chaos pid %s) %s",
+					protocol.AgentPath,
+					pod.UID,
+					knock(pod.address),
+				),
+			)
 		}
 	}
 	return commands

@@ -12,7 +12,13 @@ import (
 
 func killNode(in *Injector, node backend.Machine) *effect {
 	return in.ofNode(node, &effect{
-		apply: stop(node, 0), undo: start(node), witness: staysDown(node), overlap: overlap{holds: wholeMachine, wipes: true},
+		apply: stop(
+			node,
+			0,
+		),
+		undo:    start(node),
+		witness: staysDown(node),
+		overlap: overlap{holds: wholeMachine, wipes: true},
 	})
 }
 
@@ -21,7 +27,9 @@ func pauseNode(in *Injector, node backend.Machine) *effect { return in.ofNode(no
 func rebootNode(in *Injector, node backend.Machine) *effect {
 	reboot := inOrder(stop(node, 5*time.Second), start(node))
 	return in.ofNode(node, &effect{
-		apply: reboot, witness: done("took the node down and up again"), overlap: overlap{starts: wholeMachine, wipes: true},
+		apply:   reboot,
+		witness: done("took the node down and up again"),
+		overlap: overlap{starts: wholeMachine, wipes: true},
 	})
 }
 

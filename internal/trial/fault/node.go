@@ -47,7 +47,8 @@ func drainNode(in *Injector, node backend.Machine) *effect {
 func (in *Injector) ownPods(ctx context.Context) ([]corev1.Pod, error) {
 	var list corev1.PodList
 	err := in.cluster.API().Get(ctx, "/api/v1/pods", &list)
-	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.Namespace == metav1.NamespaceSystem }), err
+	ofCluster := func(pod corev1.Pod) bool { return pod.Namespace == metav1.NamespaceSystem }
+	return slices.DeleteFunc(list.Items, ofCluster), err
 }
 
 // asks says whether the scenario has a line, or a wait, with such a need.

@@ -92,7 +92,8 @@ func (in *Injector) podsOf(ctx context.Context, f scenario.Fault, target string)
 func (in *Injector) followPods(ctx context.Context, f scenario.Fault, wake chan struct{}, adjust operation) {
 	in.timers.Go(func() {
 		_ = kube.Poll(ctx, lookPause, func() error { // it ends only with ctx
-			changes, err := in.cluster.API().In(kube.Pods, cmp.Or(f.Namespace, in.Namespace)).Watch(ctx, metav1.ListOptions{})
+			pods := in.cluster.API().In(kube.Pods, cmp.Or(f.Namespace, in.Namespace))
+			changes, err := pods.Watch(ctx, metav1.ListOptions{})
 			if err != nil {
 				return err
 			}

@@ -256,7 +256,12 @@ func (r *rig) printCounters(out io.Writer) {
 		if _, hook, found := strings.Cut(made, " -I "); found {
 			fmt.Fprintf(out, "[0:0] -A %s\n", hook)
 		} else if _, chain, _ := strings.Cut(made, " -N "); strings.HasSuffix(chain, "-OUT") {
-			fmt.Fprintf(out, "[9:540] -A %s -p tcp -m tcp --sport 4 -j RETURN\n[%d:0] -A %[1]s -j DROP\n", chain, r.packets)
+			fmt.Fprintf(
+				out,
+				"[9:540] -A %s -p tcp -m tcp --sport 4 -j RETURN\n[%d:0] -A %[1]s -j DROP\n",
+				chain,
+				r.packets,
+			)
 		}
 	}
 }
@@ -271,11 +276,13 @@ func (r *rig) change(edit func()) {
 // putPod puts a running pod on the worker. It belongs to the Deployment whose name is its own up to the last dash.
 func (r *rig) putPod(name, address string) {
 	deployment := name[:max(0, strings.LastIndex(name, "-"))]
-	r.server.Put(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: own, labels: {pod-template-hash: x},
+	r.server.Put(
+		fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: own, labels: {pod-template-hash: x},
   ownerReferences: [{kind: ReplicaSet, name: %s-x, controller: true}]},
 spec: {nodeName: worker, containers: [{name: main}]},
 status: {podIP: "%s", containerStatuses: [{name: main, containerID: "containerd://%[1]s", state: {running: {}}}]}}`,
-		name, deployment, address))
+			name, deployment, address),
+	)
 }
 
 const missing = "(missing)"

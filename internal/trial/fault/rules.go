@@ -38,7 +38,11 @@ func toQueue(number uint16) []string { return []string{fmt.Sprint("-j NFQUEUE --
 // delayPackets holds back one direction, so that a round trip takes the latency longer.
 func delayPackets(r request) treatment {
 	queue := uint16(2 * r.serial)
-	hold := protocol.Hold{Queues: []uint16{queue}, Latency: time.Duration(r.Delay.Latency), Jitter: time.Duration(r.Delay.Jitter)}
+	hold := protocol.Hold{
+		Queues:  []uint16{queue},
+		Latency: time.Duration(r.Delay.Latency),
+		Jitter:  time.Duration(r.Delay.Jitter),
+	}
 	return treatment{leaving: toQueue(queue), hold: &hold}
 }
 
@@ -79,9 +83,13 @@ func (c chains) install() (apply, undo string) {
 		removing = append(removing, fmt.Sprintf("%s -D %s -j %s", iptables, hook, c.picking()))
 	}
 	for _, chain := range []string{c.picking(), out, in} {
-		making, removing = append(making, iptables+" -N "+chain), append(removing, iptables+" -F "+chain, iptables+" -X "+chain)
+		making = append(making, iptables+" -N "+chain)
+		removing = append(removing, iptables+" -F "+chain, iptables+" -X "+chain)
 	}
-	knocks := []string{fmt.Sprintf("-p tcp --sport %d -j RETURN", protocol.KnockPort), fmt.Sprintf("-p tcp --dport %d -j RETURN", protocol.KnockPort)}
+	knocks := []string{
+		fmt.Sprintf("-p tcp --sport %d -j RETURN", protocol.KnockPort),
+		fmt.Sprintf("-p tcp --dport %d -j RETURN", protocol.KnockPort),
+	}
 	for i, rules := range [][]string{c.leaving, c.arriving} {
 		for _, rule := range slices.Concat(knocks, rules) {
 			add := fmt.Sprintf("%s -A %s %s", iptables, []string{out, in}[i], rule)
@@ -96,7 +104,8 @@ func (c chains) install() (apply, undo string) {
 		making = append(making, fmt.Sprintf("%s -I %s -j %s", iptables, hook, c.picking()))
 	}
 	// Each line is tried, since an apply that failed has made only some.
-	return strings.Join(making, "\n"), "status=0\n" + strings.Join(removing, " || status=1\n") + " || status=1\nexit $status"
+	undo = "status=0\n" + strings.Join(removing, " || status=1\n") + " || status=1\nexit $status"
+	return strings.Join(making, "\n"), undo
 }
 
 // aimScript replaces in one go what is picked, and then prints the connections that there are.

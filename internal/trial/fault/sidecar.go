@@ -11,7 +11,15 @@ import (
 )
 
 func stopSidecar(in *Injector, s backend.Sidecar) *effect {
-	return in.ofSidecar(s, &effect{apply: stop(s, time.Second), undo: start(s), witness: staysDown(s), overlap: overlap{holds: wholeMachine}})
+	return in.ofSidecar(
+		s,
+		&effect{
+			apply:   stop(s, time.Second),
+			undo:    start(s),
+			witness: staysDown(s),
+			overlap: overlap{holds: wholeMachine},
+		},
+	)
 }
 
 func pauseSidecar(in *Injector, s backend.Sidecar) *effect { return in.ofSidecar(s, pause(s)) }

@@ -47,7 +47,10 @@ func stressPods(ctx context.Context, in *Injector, r request) (*effect, error) {
 		s.workers = append(s.workers, worker)
 	}
 	if s.tooMany(pods) {
-		return nil, fmt.Errorf("%d pods would hold more than the limit of 4Gi together; name one, or lower memory", len(pods))
+		return nil, fmt.Errorf(
+			"%d pods would hold more than the limit of 4Gi together; name one, or lower memory",
+			len(pods),
+		)
 	}
 	return &effect{
 		machine: pods[0].node, apply: s.workers.start, undo: s.undo, witness: s.look, overlap: overlap{volatile: true},

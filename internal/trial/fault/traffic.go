@@ -56,7 +56,13 @@ func trafficFault(treat func(request) treatment) planner {
 			wake: make(chan struct{}, 1), turn: semaphore.NewWeighted(1),
 			aimed: map[backend.Machine]string{}, covered: map[podAddress]bool{}, early: map[types.UID]string{},
 		}
-		e := &effect{machine: l.nodes()[0], overlap: overlap{volatile: true}, apply: t.apply, undo: t.undo, witness: t.look}
+		e := &effect{
+			machine: l.nodes()[0],
+			overlap: overlap{volatile: true},
+			apply:   t.apply,
+			undo:    t.undo,
+			witness: t.look,
+		}
 		if t.hold != nil {
 			if e.mark, err = in.freeMark(); err != nil {
 				return nil, err
@@ -267,7 +273,8 @@ func (t *traffic) look(ctx context.Context) (sighting, error) {
 	seen := counted("met", packets, "packet", "packets")
 	seen.advice, seen.lapsed, seen.spared = "check that the two talk while the fault lasts", held.Lapsed, t.spared
 	if t.r.Lose != nil {
-		seen.text, seen.advice = counted("lost", packets, "packet", "packets").text, seen.advice+", and enough for that percent"
+		seen.text = counted("lost", packets, "packet", "packets").text
+		seen.advice += ", and enough for that percent"
 	}
 	return seen, nil
 }

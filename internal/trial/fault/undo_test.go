@@ -18,15 +18,30 @@ import (
 
 // lasting has each fault that stays until it is undone, with each sort of target.
 var lasting = []string{
-	"stop: kubelet", "stop: runtime", "stop: scheduler", "stop: sidecar/db",
-	"kill: node", "pause: node/worker", "pause: sidecar/db",
+	"stop: kubelet",
+	"stop: runtime",
+	"stop: scheduler",
+	"stop: sidecar/db",
+	"kill: node",
+	"pause: node/worker",
+	"pause: sidecar/db",
 	"kubelet: {config: {maxPods: 5}, flags: [--x]}",
-	"write: {path: /data/file, content: new}", "write: {path: /new/file, content: new}",
-	"remove: /data/file", "remove: /data", "fill: {path: /data}",
-	"drop: {to: sidecar/db}", "reject: {to: apiserver}", "lose: {to: node/control-plane, percent: 5}",
+	"write: {path: /data/file, content: new}",
+	"write: {path: /new/file, content: new}",
+	"remove: /data/file",
+	"remove: /data",
+	"fill: {path: /data}",
+	"drop: {to: sidecar/db}",
+	"reject: {to: apiserver}",
+	"lose: {to: node/control-plane, percent: 5}",
 	"limit: {to: node/worker, rate: 1mbit}, node: control-plane",
-	"drop: {from: pod/web, to: pod/db}", "limit: {from: 'pod/*', to: apiserver, rate: 1mbit}", "delay: {to: sidecar/db, latency: 1s}",
-	"dns: {name: db, answer: timeout}", "drain: node", "stress: {in: pod/web, cpu: 1}", "io: {path: /data, error: EIO}",
+	"drop: {from: pod/web, to: pod/db}",
+	"limit: {from: 'pod/*', to: apiserver, rate: 1mbit}",
+	"delay: {to: sidecar/db, latency: 1s}",
+	"dns: {name: db, answer: timeout}",
+	"drain: node",
+	"stress: {in: pod/web, cpu: 1}",
+	"io: {path: /data, error: EIO}",
 	"api: {client: scheduler, error: 500}",
 }
 
@@ -76,7 +91,11 @@ func TestAFaultLastsForItsTime(t *testing.T) {
 				assert.Check(t, cmp.Len(r.State().Down, 0))
 				assert.NilError(t, r.Close(t.Context(), true))
 				text := r.faults[0].String()
-				assert.DeepEqual(t, r.recorded(), []timeline.Fault{{ID: 1, Text: text, Timed: true}, {ID: 1, Text: text, Undone: true}})
+				assert.DeepEqual(
+					t,
+					r.recorded(),
+					[]timeline.Fault{{ID: 1, Text: text, Timed: true}, {ID: 1, Text: text, Undone: true}},
+				)
 			})
 		})
 	}
@@ -95,7 +114,11 @@ func TestAMomentaryFaultLeavesANewProcess(t *testing.T) {
 				assert.Check(t, cmp.Len(r.State().Down, 0))
 				assert.Check(t, cmp.Len(r.differences(), 0))
 				assert.NilError(t, r.Close(t.Context(), true))
-				assert.DeepEqual(t, r.recorded(), []timeline.Fault{{ID: 1, Text: r.faults[0].String(), Momentary: true}})
+				assert.DeepEqual(
+					t,
+					r.recorded(),
+					[]timeline.Fault{{ID: 1, Text: r.faults[0].String(), Momentary: true}},
+				)
 			})
 		})
 	}

@@ -130,7 +130,9 @@ func TestAFaultOnAnEmptyWorkerIsMetOnlyByALaterPod(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, fake.New(t), parse(t, "stop: kubelet"))
 		for _, name := range []string{"web", "db"} {
-			r.server.Put(`{apiVersion: v1, kind: Pod, metadata: {name: ` + name + `, namespace: own}, spec: {nodeName: control-plane}}`)
+			r.server.Put(
+				`{apiVersion: v1, kind: Pod, metadata: {name: ` + name + `, namespace: own}, spec: {nodeName: control-plane}}`,
+			)
 		}
 		r.injectAll()
 		assert.Check(t, cmp.Equal(r.witnessed().Text, "met no pod on worker"))
@@ -170,10 +172,12 @@ func TestAFaultFollowsTheWorkloadsOwnPods(t *testing.T) {
 
 func TestFlowsAreRead(t *testing.T) {
 	address, end := netip.MustParseAddr, netip.MustParseAddrPort
-	got := parseFlows(`tcp      6 86399 ESTABLISHED src=10.244.1.2 dst=10.96.0.7 sport=4000 dport=80 src=10.244.0.3 dst=10.244.1.2 sport=8080 dport=4000 [ASSURED] mark=0 use=1
+	got := parseFlows(
+		`tcp      6 86399 ESTABLISHED src=10.244.1.2 dst=10.96.0.7 sport=4000 dport=80 src=10.244.0.3 dst=10.244.1.2 sport=8080 dport=4000 [ASSURED] mark=0 use=1
 tcp      6 100 TIME_WAIT src=127.0.0.1 dst=127.0.0.1 sport=1 dport=2 src=127.0.0.1 dst=127.0.0.1 sport=2 dport=1 [ASSURED] mark=0 use=1
 icmp     1 29 src=10.244.1.2 dst=10.244.0.3 type=8 code=0 id=7 src=10.244.0.3 dst=10.244.1.2 type=0 code=0 id=7 mark=0 use=1
-`)
+`,
+	)
 	assert.Check(t, slices.Equal(got, []flow{
 		{end("10.244.1.2:4000"), end("10.96.0.7:80"), address("10.244.0.3"), true},
 		{end("127.0.0.1:1"), end("127.0.0.1:2"), address("127.0.0.1"), false},

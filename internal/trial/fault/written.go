@@ -73,8 +73,9 @@ func (w *writtenFile) isInVolume(ctx context.Context) bool {
 	}
 	pods, _ := w.in.ownPods(ctx) // the next look tries again
 	return slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
-		return pod.Spec.NodeName == w.node.Info().Name && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
-			return v.HostPath != nil && (within(w.path, v.HostPath.Path) || within(w.named, v.HostPath.Path))
-		})
+		return pod.Spec.NodeName == w.node.Info().Name &&
+			slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+				return v.HostPath != nil && (within(w.path, v.HostPath.Path) || within(w.named, v.HostPath.Path))
+			})
 	})
 }
