@@ -27,6 +27,8 @@ type samples struct {
 	// now is what the latest round comes to, and counted what the line goes by: that, or with `ever` the best so far.
 	now, counted       finding
 	answered, counting bool
+	// heard is set once a round has ended since counting began.
+	heard bool
 	// missed says why an answer may not have been recorded.
 	missed string
 
@@ -68,7 +70,7 @@ func (m *samples) observe(e *timeline.Entry) {
 		m.counted = m.now
 	case len(m.gaps) > 0:
 		// Before its first answer, there was nothing to ask.
-		if m.answered {
+		if m.askedAt > 0 && !m.vacant() {
 			m.missed = cmp.Or(m.missed, m.doubt())
 		}
 	case m.now.truth > m.counted.truth && (m.now.truth == yes || !m.starting()):
@@ -95,7 +97,7 @@ func (m *samples) tally(e *timeline.Entry) {
 	if m.askedAt = e.At; !m.run.judging && !m.Ever {
 		m.requests, m.asked = 0, map[string]int{} // only the last round before judging counts
 	}
-	m.requests += e.Asked.Requests
+	m.requests, m.heard = m.requests+e.Asked.Requests, m.counting
 	for _, one := range m.round {
 		if one.pod != "" {
 			m.asked[one.pod]++
@@ -129,13 +131,23 @@ func (m *samples) sum() finding {
 
 // starting says whether all that matches, or may, is from replicas that have not answered yet.
 func (m *samples) starting() bool {
-	return !m.answered || len(m.gaps) == 0 && !slices.ContainsFunc(m.round, func(one reply) bool { return one.truth != no && !one.starting })
+	if len(m.gaps) > 0 && m.answered {
+		return m.askedAt == 0 && !m.run.early // the first answers come just before their gap closes
+	}
+	return !slices.ContainsFunc(m.round, func(one reply) bool { return one.truth != no && !one.starting })
+}
+
+func (m *samples) vacant() bool {
+	return !slices.ContainsFunc(m.gaps, func(gap timeline.Gap) bool { return !gap.Vacant })
 }
 
 func (m *samples) recorded() bool { return m.counted.truth == yes }
 
 func (m *samples) truth() (truth, string) {
 	doubt := cmp.Or(m.missed, m.doubt())
+	if m.Ever && m.heard && len(m.gaps) > 0 && m.vacant() {
+		doubt = m.missed // it was asked for as long as it was there
+	}
 	switch {
 	case m.recorded() && (m.Ever || doubt == ""):
 		return yes, ""
@@ -190,12 +202,27 @@ func newHTTP(c claim, o scenario.Observation) (matcher, error) {
 	if err != nil {
 		return nil, err
 	}
+	needsPath := needsItsPath(c, o)
 	return newSamples(c, o, func(e *timeline.Entry) reply {
 		one := reply{finding: weighAnswer(o, e, text), failed: e.Probe.Error != "" || e.Probe.Status >= http.StatusBadRequest}
+		if needsPath && one.truth == no && e.Probe.Status == http.StatusNotFound {
+			one.finding = maybef("%s\nthe server has no such path, so it could not have failed there; check the path", Describe(e))
+		}
 		one.text = cmp.Or(one.text, Describe(e))
 		one.count(one.truth)
 		return one
 	}), nil
+}
+
+// needsItsPath says whether a line looks for a failure at a path, where no line expects that path to be missing.
+func needsItsPath(c claim, o scenario.Observation) bool {
+	looksForFailure := o.HTTP.Status >= http.StatusInternalServerError || o.HTTP.Body != "" && o.HTTP.Status == 0
+	if !looksForFailure || o.HTTP.Path == "" || o.Absent == (c.role == showsBug) || c.role == awaited {
+		return false
+	}
+	return !slices.ContainsFunc(c.run.scenario.Observations(), func(other scenario.Observation) bool {
+		return other.HTTP != nil && other.HTTP.Status == http.StatusNotFound
+	})
 }
 
 func (r *reply) count(of truth) {

@@ -80,15 +80,20 @@ func told(s *scenario.Scenario, probe, what string, args []string) (entries []ti
 	case "events":
 		times, _ := strconv.Atoi(args[2])
 		e.Event = &timeline.Event{Kind: "Pod", Namespace: "own", Name: args[0], Type: "Warning", Reason: args[1], Times: times}
-	case "answers":
+	case "answers", "first":
 		for i, status := range args {
 			answer := &timeline.Probe{Name: probe, Pod: fmt.Sprint("shop-", i), More: i < len(args)-1}
 			answer.Status, _ = strconv.Atoi(status)
 			entries = append(entries, timeline.Entry{Probe: answer})
 		}
+		if what == "first" {
+			entries = append(entries, told(s, probe, "found", nil)...)
+		}
 		fallthrough
 	case "again":
 		e.Asked = &timeline.Asked{Probe: probe, Requests: 1}
+	case "vacant", "failing", "found":
+		e.Gap = &timeline.Gap{Source: timeline.Source{Probe: probe}, Vacant: what == "vacant", Closed: what == "found"}
 	case "fault":
 		e.Fault = &timeline.Fault{Text: "stop"}
 	case "recovering", "recovered":
@@ -160,6 +165,14 @@ func TestRule6(t *testing.T) {
 			Fixed, "asked 3 pods 2 times each"},
 		{"one replica fails", applied + "fixed: [{" + healthy + "}]", start + "1 answers 200 500; 10 again; 10 end", Bug, "pod/shop-1"},
 		{"one replica is enough", applied + "fixed: [{" + healthy + ", count: 1}]", start + "1 answers 500 200; 1 end", Fixed, ""},
+		{"a mistyped path", applied + never("http: {selector: app=shop, path: /helth, status: 500}"), start + "1 answers 404; 99 again; 99 end",
+			Inconclusive, "no such path"},
+		{"asked for as long as it was there", applied + "fixed: [{" + healthy + ", ever: true}]",
+			start + "0 vacant; 1 first 500; 2 again; 3 vacant; 10 end", Bug, "asked pod/shop-0 2 times"},
+		{"an answer may have been missed", applied + "fixed: [{" + healthy + ", ever: true}]",
+			start + "1 answers 500; 3 failing; 4 found; 10 again; 10 end", Inconclusive, "there is a gap"},
+		{"an absence begins with the first answer", applied + never("http: {selector: app=shop, status: 500}"),
+			start + "0 vacant; 2 first 200; 7 again; 7 end", Fixed, "asked pod/shop-0 2 times"},
 		{"a for ends with the last answer", applied + "fixed: [{" + healthy + ", for: 2s}]", start + "1 answers 200; 9 end", Inconclusive, "not yet"},
 
 		{"the timeout waits for a recovery", applied + shopIsUp, start + "1 recovering; 80 recovered; 85 end", Inconclusive, "less than the timeout"},

@@ -202,6 +202,8 @@ type Gap struct {
 	Source Source `json:"source"`
 	Closed bool   `json:"closed,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Vacant is set if a probe has nothing to ask, so that it misses no answer.
+	Vacant bool `json:"vacant,omitempty"`
 }
 
 // Slow says that the host was too slow, up to this entry, for its time to count in full towards a `for`.

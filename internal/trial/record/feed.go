@@ -42,7 +42,7 @@ func (f *feed) setLost(reason error) {
 	}
 	gap := timeline.Gap{Source: f.name, Closed: reason == nil}
 	if f.lost = reason != nil; f.lost {
-		gap.Reason = reason.Error()
+		gap.Reason, gap.Vacant = reason.Error(), isVacancy(reason)
 	}
 	f.out.Add(timeline.Entry{Gap: &gap})
 }

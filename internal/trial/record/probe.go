@@ -155,7 +155,7 @@ func (p *probe) takeRound(ctx context.Context) {
 	}
 	if p.gaps.isLost() && err != nil && err.Error() != p.lastProblem {
 		// The gap with the new reason opens before the old one closes.
-		p.Out.Add(timeline.Entry{Gap: &timeline.Gap{Source: p.gaps.name, Reason: err.Error()}})
+		p.Out.Add(timeline.Entry{Gap: &timeline.Gap{Source: p.gaps.name, Reason: err.Error(), Vacant: isVacancy(err)}})
 		p.Out.Add(timeline.Entry{Gap: &timeline.Gap{Source: p.gaps.name, Closed: true}})
 	}
 	p.lastProblem = fmt.Sprint(err)

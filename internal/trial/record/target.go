@@ -47,6 +47,11 @@ var metricsAt = map[string]string{
 // errNoAddress says that the API server has answered, and that there is nothing to ask.
 var errNoAddress = errors.New("there is no address to ask")
 
+// isVacancy says whether a probe has nothing to ask, as opposed to having failed.
+func isVacancy(err error) bool {
+	return errors.Is(err, kube.ErrNoMatch) || errors.Is(err, errNoAddress)
+}
+
 // locate finds the target anew, since a pod may have been replaced. While the API server is away, the last one stands.
 func (p *probe) locate(ctx context.Context) (err error) {
 	found := target{}
@@ -72,7 +77,7 @@ func (p *probe) locate(ctx context.Context) (err error) {
 	switch found.members, err = find(ctx); {
 	case err == nil:
 		p.target = found
-	case apierrors.IsNotFound(err), errors.Is(err, kube.ErrNoMatch), errors.Is(err, errNoAddress):
+	case apierrors.IsNotFound(err), isVacancy(err):
 		p.target = target{}
 	case p.target.from != nil:
 		return nil
