@@ -2,6 +2,7 @@ package compat_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -48,7 +49,10 @@ func TestCommands(t *testing.T) {
 			env.Setenv("RELAPSE_CACHE", filepath.Join(env.WorkDir, "cache"))
 			env.Setenv("RELAPSE_NO_PULL", "1")
 			env.Setenv("SCENARIOS", filepath.Join(testdata, "scenarios"))
-			return os.CopyFS(filepath.Join(env.WorkDir, "saved"), os.DirFS(filepath.Join(testdata, "saved")))
+			return errors.Join(
+				os.CopyFS(filepath.Join(env.WorkDir, "saved"), os.DirFS(filepath.Join(testdata, "saved"))),
+				os.CopyFS(filepath.Join(env.WorkDir, "second"), os.DirFS(filepath.Join(testdata, "second"))),
+			)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"same-verdicts": sameVerdicts},
 	})
