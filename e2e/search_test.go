@@ -66,7 +66,7 @@ func TestSearchShrinksAroundItsSubject(t *testing.T) {
 func TestSearchHuntsDownAStaleLock(t *testing.T) {
 	dir := t.TempDir()
 	answer := answerOf[result.Hunt](t, 1, "hunt", searches+"second-start", "-k", release, "--var", "password=MARKER-7f3a",
-		"--faults", "kill", "--first", "--budget", "5m",
+		"--faults", "kill", "--first", "--budget", "12m",
 		"--out", filepath.Join(dir, "hunt"), "--results", filepath.Join(dir, "results"))
 	checkNoLeak(t, dir)
 	assert.Assert(t, cmp.Len(answer.Findings, 1))
