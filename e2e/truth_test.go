@@ -5,10 +5,12 @@ package e2e_test
 import (
 	"flag"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -33,6 +35,9 @@ var (
 const maxUndecided = 0.02
 
 func TestTruth(t *testing.T) {
+	// The clusters of a run that is interrupted are removed.
+	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
 	wanted, err := regexp.Compile(*only)
 	assert.NilError(t, err)
 	entries := slices.DeleteFunc(truth.All(), func(e truth.Entry) bool { return !wanted.MatchString(e.Name) })
@@ -40,10 +45,10 @@ func TestTruth(t *testing.T) {
 		entries = truth.Sample(entries, *sample, *seed)
 	}
 	assert.Assert(t, len(entries) > 0, "no entry is named like %s", *only)
-	runner, err := local.Open(t.Context(), run.Options{Parallel: *parallel})
+	runner, err := local.Open(ctx, run.Options{Parallel: *parallel})
 	assert.NilError(t, err)
 	t.Cleanup(runner.Close)
-	rel, err := runner.Release(t.Context(), release)
+	rel, err := runner.Release(ctx, release)
 	assert.NilError(t, err)
 
 	groups := map[string][]run.Job{}
@@ -77,12 +82,12 @@ func TestTruth(t *testing.T) {
 			t.Logf("%s: %s (%.0fs) %s", e.Name, r.Verdict, r.Seconds, r.Reason)
 		}
 	}
-	runner.RunAll(t.Context(), groups[""], count)
+	runner.RunAll(ctx, groups[""], count)
 	delete(groups, "")
 	inTurn := &turns{Backend: runner.Backend, idle: map[string][]backend.Cluster{}}
 	runner.Backend = inTurn
 	for _, jobs := range groups {
-		runner.RunAll(t.Context(), jobs, count)
+		runner.RunAll(ctx, jobs, count)
 		assert.Check(t, inTurn.deleteIdle(t.Context()))
 	}
 	t.Logf("%d entries in %s: %d refused, %d wrong; %d of the %d sound ones undecided",
