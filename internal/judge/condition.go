@@ -55,13 +55,14 @@ func (c *condition) evaluate(state, old json.RawMessage) finding {
 	input := map[string]any{} // CEL takes JSON of any shape
 	var masks maskWatch
 	var slip string
+	var self any
 	for name, raw := range map[string]json.RawMessage{"self": state, "oldSelf": old} {
 		var value any
 		if kjson.Unmarshal(raw, &value) != nil { // unlike encoding/json, it keeps whole numbers whole
 			continue
 		}
 		if name == "self" {
-			slip = c.slipIn(value)
+			self, slip = value, c.slipIn(value)
 		}
 		if c.masked {
 			value = masks.NativeToValue(value)
@@ -69,6 +70,9 @@ func (c *condition) evaluate(state, old json.RawMessage) finding {
 		input[name] = value
 	}
 	result, _, err := c.program.Eval(input)
+	for err != nil && addOmittedZero(self, err) {
+		result, _, err = c.program.Eval(input)
+	}
 	switch {
 	case slip != "":
 		return maybef("has %s, which nearly matches the expression; check its spelling", slip)

@@ -62,6 +62,8 @@ func isAboutItsPods(ref scenario.Ref, event *timeline.Event) bool {
 // likePlace goes by the namespace of the event's object, or by the one in which kubectl lists the event.
 func likePlace(run *runState, want *scenario.EventMatch, ref scenario.Ref, event *timeline.Event) likeness {
 	switch {
+	case event.Namespace != "" && want.Namespace == "" && run.livesElsewhere(event.Namespace):
+		return near
 	case event.Namespace != "":
 		return sameIf(event.Namespace == cmp.Or(want.Namespace, run.namespace) || want.Namespace != "" && want.Namespace == event.ListedIn)
 	case !run.scenario.Shares():
@@ -70,6 +72,16 @@ func likePlace(run *runState, want *scenario.EventMatch, ref scenario.Ref, event
 		return near // on a shared cluster, any run may have caused it
 	}
 	return different
+}
+
+// livesElsewhere says whether the scenario has objects in that namespace, and none in the run's own.
+func (r *runState) livesElsewhere(namespace string) bool {
+	has := func(namespace string) bool {
+		return slices.ContainsFunc(r.makes().Shapes, func(shape scenario.Shape) bool {
+			return !shape.Ref.ClusterWide() && cmp.Or(shape.Namespace, r.namespace) == namespace
+		})
+	}
+	return namespace != r.namespace && has(namespace) && !has(r.namespace)
 }
 
 // isAbout overlooks the built-in group, which an event's source often leaves out or gives by an old name.

@@ -135,11 +135,11 @@ func (j *Judge) outcome() Outcome {
 	case verdict == Bug:
 		return Outcome{Verdict: Bug, Evidence: j.bug.evidence(j.now), Witness: j.bug.witness(restsOnWatching)}
 	case verdict != "" && j.recoveredLate:
-		reason := fmt.Sprintf("a fault broke %s, which held again only after the timeout; if it must hold during the fault, "+
-			"use an `absent` line, and if not, remove the timeout", j.other.name)
+		reason := fmt.Sprintf("a fault broke %s, which held again afterwards; if it must hold during the fault, "+
+			"use an `absent` line, and if not, add a `sleep` as long as the fault", j.other.name)
 		return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}
 	case verdict != "":
-		witness := slices.Concat(j.other.witness(restsOnWatching), j.bug.witness(func(l *line) bool { return !l.Absent && l.known == no }))
+		witness := slices.Concat(j.other.witness(restsOnWatching), j.bug.witness(func(l *line) bool { return !l.Absent && l.known == no }), j.recoveries())
 		return Outcome{Verdict: verdict, Evidence: j.other.evidence(j.now), Witness: witness}
 	case j.given.status(j.now).state != holding:
 		return Outcome{Verdict: Inconclusive, Reason: "a premise did not hold", Evidence: j.given.explain(j.now)}
@@ -165,8 +165,11 @@ func (j *Judge) conclude(notes []string) Outcome {
 	}
 	outcome.Witness, outcome.Notes = witness, notes
 	if stopped := j.run.stopped(j.now); stopped >= time.Second && j.run.elapsed(j.run.from, j.now) >= j.run.scenario.Deadline() {
-		outcome.Notes = append(outcome.Notes, fmt.Sprintf("%s did not count towards the timeout, since a fault was not over or a pod was on its way",
-			stopped.Round(time.Second)))
+		why := "a pod was being created or deleted"
+		if j.run.faulted {
+			why = "a fault was not over or " + why
+		}
+		outcome.Notes = append(outcome.Notes, fmt.Sprintf("%s did not count towards the timeout, since %s", stopped.Round(time.Second), why))
 	}
 	return j.qualify(outcome)
 }

@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,11 +17,13 @@ type logs struct {
 	*occurrences
 	// lines counts those of each pod, which may be known to be picked only later.
 	lines map[string]int
+	// traces has each container's latest lines, from the last one that was not a part of a stack trace.
+	traces map[string]string
 }
 
 func newLog(c claim, o scenario.Observation) (matcher, error) {
 	m, err := newOccurrences(c, o, likeLog)
-	return &logs{m, map[string]int{}}, err
+	return &logs{m, map[string]int{}, map[string]string{}}, err
 }
 
 func likeLog(run *runState, o scenario.Observation, e *timeline.Entry) []likeness {
@@ -38,6 +41,30 @@ func (m *logs) observe(e *timeline.Entry) {
 	if m.observeCompared(e, fields); fields != nil && slices.Min(fields) == same && e.Log.Continues == 0 {
 		m.lines[e.Log.Pod]++
 		m.subject.mention(e.Log.Pod)
+		m.followTrace(e)
+	}
+}
+
+// continuesTrace matches the further lines of a stack trace.
+var continuesTrace = regexp.MustCompile(`^(\s|Caused by|Suppressed|goroutine |$)`)
+
+const maxTrace = 8 << 10
+
+// followTrace takes it for a near match if the pattern spans the lines of one stack trace. Python's ends with one that is not indented.
+func (m *logs) followTrace(e *timeline.Entry) {
+	if m.relaxed == nil || !m.counting || !strings.Contains(m.need.Pattern, ".*") && !strings.Contains(m.need.Pattern, ".+") {
+		return
+	}
+	key, text := e.Log.Pod+"/"+e.Log.Container, e.Log.Message
+	before := m.traces[key]
+	whole, continues := before+"\n"+text, continuesTrace.MatchString(text) && len(before) < maxTrace
+	m.traces[key] = text
+	if continues {
+		m.traces[key] = whole
+	}
+	if (continues || strings.HasPrefix(before, "Traceback")) && m.pattern.Find(whole) != nil && m.pattern.Find(before) == nil && m.pattern.Find(text) == nil {
+		why := "the pattern matches only across lines, and a log is matched one line at a time; the last is " + Describe(e)
+		m.add(m.members.admit(e, hits{unsure: 1, unsureWhy: why}))
 	}
 }
 

@@ -39,7 +39,11 @@ type occurrences struct {
 	closeness int
 }
 
-var word = regexp.MustCompile(`[A-Za-z]{4,}`)
+var (
+	word = regexp.MustCompile(`[A-Za-z]{4,}`)
+	// colours are not in the text that a person reads or copies.
+	colours = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
+)
 
 func newOccurrences(c claim, o scenario.Observation, compare comparer) (*occurrences, error) {
 	m := &occurrences{Observation: o, sources: newSources(c.run, o.Need()), compare: compare, strict: c.run.spelledTwice(o)}
@@ -69,13 +73,17 @@ func (m *occurrences) weighText(e *timeline.Entry, text string, fields []likenes
 		return finding{}
 	}
 	at := m.pattern.Find(text)
+	if at == nil && strings.Contains(text, "\x1b[") {
+		text = colours.ReplaceAllString(text, "")
+		at = m.pattern.Find(text)
+	}
 	switch {
 	case m.maskMatters(text, at):
 		return maybef("a secret was taken out of what may have matched: %s", Describe(e))
 	case at != nil && like == same:
 		return finding{truth: yes}
 	case at != nil:
-		return maybef("this nearly matches: %s\ncheck the spelling and case of the line's names and reason, and the kind of its object", Describe(e))
+		return maybef("this nearly matches: %s\ncheck the kind, name and namespace of the line's object, and the spelling of its reason", Describe(e))
 	case m.nearlyMatches(text):
 		return maybef("this nearly matches: %s\ncompare it with %+q: case, spaces, quotes, ^ and $, and \\ before ( [ ? or +; "+
 			"if the difference is meant, start the pattern with %s", Describe(e), m.need.Pattern, asWritten)

@@ -208,6 +208,10 @@ func newHTTP(c claim, o scenario.Observation) (matcher, error) {
 		if needsPath && one.truth == no && e.Probe.Status == http.StatusNotFound {
 			one.finding = maybef("%s\nthe server has no such path, so it could not have failed there; check the path", Describe(e))
 		}
+		if e.Probe.Pinned && c.role == showsPass && !o.Ever && !one.failed && (one.truth == yes) != o.Absent && (o.Absent || o.HTTP.Body == "") {
+			one.finding = maybef("the Service's session affinity lets only one of its pods answer; ask them all with `pod: service/%s`",
+				o.Need().Ref.Name)
+		}
 		one.text = cmp.Or(one.text, Describe(e))
 		one.count(one.truth)
 		return one

@@ -78,10 +78,13 @@ func (s *signature) inDoubt(now time.Duration) bool {
 // refuted says whether nothing that is still to come can make it hold.
 func (s *signature) refuted() bool { return slices.ContainsFunc(s.lines, (*line).refuted) }
 
-// lacksOnlySilence says whether all that it lacks is the rest of an absence that has begun.
-func (s *signature) lacksOnlySilence(now time.Duration) bool {
-	return s.status(now).state == waiting &&
-		!slices.ContainsFunc(s.lines, func(l *line) bool { return !l.best(now).Absent && l.status(now).state != holding })
+// lacksOnlyTime says whether all that it lacks is the rest of an absence, or of a `for` that began within the limit.
+func (s *signature) lacksOnlyTime(now, limit time.Duration) bool {
+	return s.status(now).state == waiting && !slices.ContainsFunc(s.lines, func(l *line) bool {
+		best := l.best(now)
+		inTime := !l.run.early && l.run.elapsed(l.run.from, best.since)-l.run.stopped(now) < limit
+		return !best.Absent && !inTime && l.status(now).state != holding
+	})
 }
 
 func (s *signature) witness(wanted func(*line) bool) (clauses []string) {
@@ -120,7 +123,7 @@ func (s *signature) explain(now time.Duration) []string {
 		notes = append(notes, s.name+": it holds only by what was so before the trigger, and an item of an anyOf may still show something new")
 	default:
 		notes = append(notes, s.name+": every line held before the trigger already, which shows nothing\n"+
-			"add a `for` or a `since`, or mark an earlier step `trigger: true`")
+			"mark the step that brings it about `trigger: true`, or add a `for`")
 	}
 	return notes
 }

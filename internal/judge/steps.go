@@ -2,7 +2,9 @@ package judge
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -25,9 +27,11 @@ type steps struct {
 	*occurrences
 	role       role
 	background bool
+	// buffered is set if a filter holds back what the command prints.
+	buffered bool
 	// lines and ends count those of the step. It last ended at ended.
-	lines, ends int
-	ended       time.Duration
+	lines, ends, failures int
+	ended                 time.Duration
 }
 
 func newSteps(c claim, o scenario.Observation) (matcher, error) {
@@ -42,14 +46,43 @@ func (m *steps) observe(e *timeline.Entry) {
 		m.lines++
 	case e.Step != nil && e.Step.Name == name && e.Step.Ended:
 		m.ends, m.ended = m.ends+1, e.At
+		if e.Step.ExitCode != 0 {
+			m.failures++
+		}
 	case e.Step != nil && e.Step.Name == name:
 		m.background = e.Step.Background
+		if exec := m.run.step.Exec; exec != nil {
+			script := strings.Join(exec.Command, " ")
+			m.buffered = endlessPipe.MatchString(script) && !unbuffered.MatchString(script)
+		}
 	}
+}
+
+var (
+	// endlessPipe matches a filter after a loop, or after a command that follows something.
+	endlessPipe = regexp.MustCompile(`(\bdone|\s-[fFw]\s[^|;]*)(\s+2>&1)?\s*\|\s*(grep|sed|awk|cut|tr)\b`)
+	unbuffered  = regexp.MustCompile(`--line-buffered|fflush|stdbuf|sed -u|grep -q|grep -m`)
+)
+
+// truth does not take one good round of a repeat for a pass, unless the repeat is there to try again.
+func (m *steps) truth() (truth, string) {
+	known, doubt := m.occurrences.truth()
+	retries := slices.ContainsFunc(m.run.scenario.Steps, func(step scenario.Step) bool {
+		return step.Repeat != nil && step.Repeat.Until != nil &&
+			slices.ContainsFunc(step.Repeat.Steps, func(inner scenario.Step) bool { return inner.Name == m.Step.Name })
+	})
+	if known == yes && m.role == showsPass && !m.Absent && m.Count == 0 && !m.background && !retries && m.failures > 0 && m.count < m.ends {
+		return maybe, fmt.Sprintf("only %d of the step's %d rounds match; add `count: %[2]d` if all must, or `count: 1` if one is enough", m.count, m.ends)
+	}
+	return known, doubt
 }
 
 // covers needs a step in the background to go on, unless the scenario asks about its end and so expects that.
 func (m *steps) covers(now time.Duration) coverage {
 	cover := m.occurrences.covers(now)
+	if m.background && m.buffered && m.ends == 0 {
+		cover.blind = fmt.Sprintf("the step %s sends its output through a filter, which holds it back; leave the filtering to `output`", m.Step.Name)
+	}
 	if !m.background || m.ends == 0 || !m.Step.ByLine() || m.role == awaited || !m.Absent && m.role != showsBug || m.endIsExpected() {
 		return cover
 	}

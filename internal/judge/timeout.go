@@ -175,7 +175,9 @@ func (j *Judge) outcomeWithoutBug() Outcome {
 	undecided := Outcome{Verdict: Inconclusive, Evidence: j.other.explain(j.now)}
 	_, heldOnce := j.held[j.other]
 	switch {
-	case j.other.verdict != Fixed, j.other.status(j.now).state == holding, heldOnce:
+	case j.other.status(j.now).state == holding && !heldOnce:
+		undecided.Reason = j.other.name + " is true, but nothing shows that the steps made it so"
+	case j.other.verdict != Fixed, heldOnce:
 		undecided.Reason = fmt.Sprintf("%s did not hold within %s", j.other.name, limit)
 	case j.other.inDoubt(j.now):
 		undecided.Reason, undecided.InDoubt = "it is not known whether fixed held", true
@@ -197,7 +199,7 @@ func (j *Judge) timedOut(now time.Duration) bool {
 	if len(j.bug.lines) == 0 && j.other.refuted() {
 		return j.run.elapsed(j.run.from, now) >= limit
 	}
-	return j.run.waited(now) >= limit && !j.other.lacksOnlySilence(now) && !j.bug.lacksOnlySilence(now)
+	return j.run.waited(now) >= limit && !j.other.lacksOnlyTime(now, limit) && !j.bug.lacksOnlyTime(now, limit)
 }
 
 // excuse says why it may not be the fault of the thing under test that `fixed` has not held, or is empty.
@@ -226,13 +228,26 @@ func (j *Judge) excuse() string {
 	return ""
 }
 
-// noteLateRecovery remembers that the scenario's own timeout ran out while a fault had broken a `for`. Its author may mean
-// "stays so during the fault" or "is so again after it", and only a run in which `fixed` never holds is a bug either way.
+// noteLateRecovery remembers that a fault has broken a `for` whose author may mean "stays so during the fault" and not "is so again
+// after it": the scenario's own timeout ran out meanwhile, or the `for` is just as long as the fault that is the last step.
+// Only a run in which `fixed` never holds is a bug either way.
 func (j *Judge) noteLateRecovery(now time.Duration) {
 	s := j.run.scenario
-	if j.run.stopwatch.recovering && j.run.judging && s.Timeout > 0 && len(j.bug.lines) == 0 && j.run.elapsed(j.run.from, now) >= s.Deadline() {
-		j.recoveredLate = j.recoveredLate || slices.ContainsFunc(j.other.lines, func(l *line) bool {
-			return l.For > 0 && l.brokeUnderFault() && l.status(now).state == failing
-		})
+	if !j.run.stopwatch.recovering || !j.run.judging || len(j.bug.lines) > 0 {
+		return
 	}
+	timedOut, last := s.Timeout > 0 && j.run.elapsed(j.run.from, now) >= s.Deadline(), s.Steps[len(s.Steps)-1].Fault
+	j.recoveredLate = j.recoveredLate || slices.ContainsFunc(j.other.lines, func(l *line) bool {
+		return l.For > 0 && l.brokeUnderFault() && l.status(now).state == failing && (timedOut || last != nil && last.For == l.For)
+	})
+}
+
+// recoveries says of each `for` that a fault broke that it has counted only afterwards.
+func (j *Judge) recoveries() (clauses []string) {
+	for _, l := range j.other.lines {
+		if l.For > 0 && l.brokeUnderFault() {
+			clauses = append(clauses, fmt.Sprintf("line %d stopped holding under a fault, and its `for` began again later", l.Line))
+		}
+	}
+	return clauses
 }

@@ -22,20 +22,23 @@ func recordingOf(entries []timeline.Entry) Recording {
 func TestAScenarioWithOnlyFixed(t *testing.T) {
 	s := load(t, "timeout: 10s\nfixed: [{pod: {name: web, phase: Running}, for: 2s}]")
 	for happens, want := range map[string]Verdict{
-		"2 pod Running; 5 end":                             Fixed,
-		"2 pod Stuck; 12 end":                              Bug,
-		"2 pod Running; 3 pod Failed; 12 end":              Bug,
-		"2 pod Stuck; 11 pod Running; 12 end":              Bug,
-		"2 pod Pending; 12 end":                            Inconclusive,
-		"2 pod Pending; 200 end":                           Inconclusive,
-		"2 pod Pending; 30 pod Running; 32 end":            Fixed,
-		"2 pod Pending; 30 pod Failed; 35 end":             Inconclusive,
-		"2 pod Pending; 30 pod Failed; 40 end":             Bug,
-		"2 pod Stuck; 9 end":                               Inconclusive,
-		"2 pod Stuck; 5 lose Pod; 12 end":                  Inconclusive,
-		"2 pod Stuck; 11 slow 3; 12 end":                   Inconclusive,
-		"2 pod Stuck; 12 end broken":                       Error,
-		"2 pod Running; 3 lose Pod; 11 regain Pod; 12 end": Inconclusive,
+		"2 pod Running; 5 end":                                 Fixed,
+		"2 pod Stuck; 12 end":                                  Bug,
+		"2 pod Running; 3 pod Failed; 12 end":                  Bug,
+		"2 pod Stuck; 10 pod Running; 12 end":                  Fixed,
+		"2 pod Stuck; 10 pod Running; 11.5 end":                Inconclusive,
+		"2 pod Stuck; 10 pod Running; 11.5 pod Failed; 12 end": Bug,
+		"2 pod Stuck; 11 pod Running; 12 end":                  Bug,
+		"2 pod Pending; 12 end":                                Inconclusive,
+		"2 pod Pending; 200 end":                               Inconclusive,
+		"2 pod Pending; 30 pod Running; 32 end":                Fixed,
+		"2 pod Pending; 30 pod Failed; 35 end":                 Inconclusive,
+		"2 pod Pending; 30 pod Failed; 40 end":                 Bug,
+		"2 pod Stuck; 9 end":                                   Inconclusive,
+		"2 pod Stuck; 5 lose Pod; 12 end":                      Inconclusive,
+		"2 pod Stuck; 11 slow 3; 12 end":                       Inconclusive,
+		"2 pod Stuck; 12 end broken":                           Error,
+		"2 pod Running; 3 lose Pod; 11 regain Pod; 12 end":     Inconclusive,
 	} {
 		outcome, err := Replay(s, recordingOf(script("1 trigger; 1 judge; "+happens)))
 		assert.NilError(t, err)

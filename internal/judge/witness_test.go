@@ -74,7 +74,7 @@ func told(s *scenario.Scenario, probe, what string, args []string) (entries []ti
 				`{"spec": {"containers": [{"name": "main"}]}, "metadata": {"uid": %q, "labels": {"app": %q}%s}`, args[0], app, podStates[args[1]]))
 		}
 	case "log":
-		e.Log = &timeline.Line{Node: "n", Namespace: "own", Pod: args[0], Container: "main", Message: args[1]}
+		e.Log = &timeline.Line{Node: "n", Namespace: "own", Pod: args[0], Container: "main", Message: strings.ReplaceAll(args[1], "_", " ")}
 	case "journal":
 		e.Journal = &timeline.Line{Node: "n", Unit: args[0], Message: args[1]}
 	case "events":
@@ -173,6 +173,16 @@ func TestRule6(t *testing.T) {
 			start + "1 answers 500; 3 failing; 4 found; 10 again; 10 end", Inconclusive, "there is a gap"},
 		{"an absence begins with the first answer", applied + never("http: {selector: app=shop, status: 500}"),
 			start + "0 vacant; 2 first 200; 7 again; 7 end", Fixed, "asked pod/shop-0 2 times"},
+		{"colours", applied + never("log: {pod: store, message: ERROR no disk}"), start + "1 pod store ready; 2 log store \x1b[31mERROR\x1b[0m_no_disk; 10 end",
+			Bug, "no disk"},
+		{"a stack trace", applied + never("log: {pod: store, message: Exception.*timeout}"),
+			start + "1 pod store ready; 2 log store Exception; 2 log store _at_main; 2 log store Caused_by_timeout; 99 end", Inconclusive, "across lines"},
+		{"lines that have nothing to do with each other", applied + never("log: {pod: store, message: Exception.*timeout}"),
+			start + "1 pod store ready; 2 log store Exception; 2 log store timeout; 6 end", Fixed, ""},
+		{"a filter that holds output back", strings.Replace(checked, "[check]", "[sh, -c, 'while :; do check; done | grep -v ok']", 1) +
+			never("step: {name: check, output: lost}"), afterCheck + "2 begin 2; 2 finish 2; 2 judge; 99 end", Inconclusive, "holds it back"},
+		{"a for as long as the fault", "steps: [{apply: made.yaml}, {fault: {stop: kubelet, for: 5s}}]\nfixed: [{pod: {name: store, ready: true}, for: 5s}]",
+			"0 begin 0; 0 pod store ready; " + then + "1 recovering; 2 pod store unready; 6 pod store ready; 6 recovered; 11 end", Inconclusive, "during the fault"},
 		{"a for ends with the last answer", applied + "fixed: [{" + healthy + ", for: 2s}]", start + "1 answers 200; 9 end", Inconclusive, "not yet"},
 
 		{"the timeout waits for a recovery", applied + shopIsUp, start + "1 recovering; 80 recovered; 85 end", Inconclusive, "less than the timeout"},
@@ -207,5 +217,62 @@ func TestWaitingAgainNeedsANewOccurrence(t *testing.T) {
 			}
 			assert.Check(t, cmp.Equal(waiter.Settled(5*time.Second), want), "%s after %s", steps, text)
 		}
+	}
+}
+
+func TestOneGoodRoundIsNoPass(t *testing.T) {
+	for line, want := range map[string]Verdict{"": Inconclusive, ", count: 1": Fixed, ", count: 2": Bug} {
+		s := loadWith(t, "timeout: 5s\nsteps: [{repeat: {times: 2, steps: [{exec: {in: node, command: [check]}, name: check, allowFailure: true}]}}]\n"+
+			"fixed: [{step: {name: check, exitCode: 0}"+line+"}]", shop)
+		entries := story(s, "0 begin 0")
+		for round, code := range []int{1, 0} {
+			entries = append(entries, timeline.Entry{Step: &timeline.Step{Round: round + 1, Name: "check"}},
+				timeline.Entry{Step: &timeline.Step{Round: round + 1, Name: "check", Ended: true, ExitCode: code}})
+		}
+		entries = append(entries, timeline.Entry{Judging: &timeline.Mark{}}, timeline.Entry{At: time.Minute, End: &timeline.End{}})
+		assert.Check(t, cmp.Equal(replay(t, s, entries).Verdict, want), line)
+	}
+}
+
+func TestAnEventWhereTheObjectsAreNearlyMatches(t *testing.T) {
+	s := loadWith(t, "namespaces: [shop]\nsteps: [{apply: made.yaml, name: make}]\n"+
+		"fixed: [{step: {name: make}}, {event: {type: Warning}, absent: true, for: 5s}]",
+		"{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}")
+	for namespace, want := range map[string]Verdict{"shop": Inconclusive, "kube-system": Fixed, "own": Bug} {
+		entries := story(s, "0 begin 0; 0 finish 0; 0 judge; 1 events web BackOff 1; 99 end")
+		entries[len(entries)-2].Event.Namespace = namespace
+		assert.Check(t, cmp.Equal(replay(t, s, entries).Verdict, want), namespace)
+	}
+}
+
+func TestAStickyServiceShowsOnlyOnePod(t *testing.T) {
+	s := loadWith(t, "steps: [{apply: made.yaml}]\nfixed: [{http: {service: shop, status: 200}}]", shop)
+	for status, want := range map[string]Verdict{"200": Inconclusive, "500": Bug} {
+		entries := story(s, "0 begin 0; 0 judge; 1 answers "+status+"; 99 end")
+		entries[len(entries)-3].Probe.Pinned = true
+		assert.Check(t, cmp.Equal(replay(t, s, entries).Verdict, want), status)
+	}
+}
+
+func TestAnExpressionMeansWhatItSeemsTo(t *testing.T) {
+	const deployment = `{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"resourceVersion": "7", "generation": 1},
+		"spec": {"port": "http"}, "status": {%s}}`
+	const reported = `"observedGeneration": 1, "conditions": [{"status": "False"}]`
+	for _, c := range []struct {
+		text, status string
+		want         truth
+	}{
+		{`self.metadata.resourceVersion != 7`, "", maybe},
+		{`self.metadata.resourceVersion != "7"`, "", no},
+		{`self.metadata.generation == "1"`, "", maybe},
+		{`self.spec.port == 80`, "", no},
+		{`self.status.conditions.exists(c, c.status == false)`, reported, maybe},
+		{`self.status.readyReplicas < 1 && self.status.unavailableReplicas == 0`, reported, yes},
+		{`has(self.status.readyReplicas)`, reported, no},
+		{`self.status.unavailableReplicas == 0`, "", no},
+	} {
+		condition, err := newCondition(c.text, false, false)
+		assert.NilError(t, err)
+		assert.Check(t, cmp.Equal(condition.evaluate(fmt.Appendf(nil, deployment, c.status), nil).truth, c.want), c.text)
 	}
 }

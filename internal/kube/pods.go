@@ -97,9 +97,12 @@ func unfitness(pod *corev1.Pod) int {
 	return 0
 }
 
+// DefaultContainerAnnotation names the main container of a pod.
+const DefaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
+
 // DefaultContainer is the one that kubectl takes if none is named.
 func DefaultContainer(pod *corev1.Pod) string {
-	return cmp.Or(pod.Annotations["kubectl.kubernetes.io/default-container"], pod.Spec.Containers[0].Name)
+	return cmp.Or(pod.Annotations[DefaultContainerAnnotation], pod.Spec.Containers[0].Name)
 }
 
 // ListPods lists those of one namespace.

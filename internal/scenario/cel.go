@@ -104,6 +104,6 @@ func (d *dialect) compile(text string) (c expression, err error) {
 	if result := checked.OutputType(); d.condition && result != cel.BoolType && result != cel.DynType {
 		return c, errors.New("it gives " + result.String() + ", not true or false")
 	}
-	program, err := env.Program(checked, cel.CostLimit(1_000_000))
+	program, err := env.Program(checked, cel.CostLimit(1_000_000), cel.CustomDecoratorV2(strictEquality))
 	return expression{program, checked.NativeRep().Expr()}, err
 }

@@ -20,6 +20,8 @@ type Probe struct {
 	Problem string `json:"problem,omitempty"`
 	// Starting is set with Problem or Error for what is new, and has never answered.
 	Starting bool `json:"starting,omitempty"`
+	// Pinned is set if a Service with several pods sends all of one client's requests to the same one.
+	Pinned bool `json:"pinned,omitempty"`
 	// Slow is set for an answer that took over five seconds.
 	Slow bool `json:"slow,omitempty"`
 

@@ -84,6 +84,9 @@ func faultEdges() []Entry {
 	return []Entry{
 		// A download takes two round trips, so it outlasts one of these delays and not both.
 		downloads.entry("delay", "twice", judge.Bug, steps(faultStep(delay), faultStep(delay))),
+		// Only the kubelet's probes meet this one.
+		probedSpare.entry("reject", "only-probes", judge.Inconclusive, steps(faultStep("reject: {to: pod/probed}, for: 3s"))),
+		downloads.entry("reject", "from-the-node", judge.Bug, steps(faultStep("reject: {to: service/db}"))),
 		downloads.entry("delay", "borne", judge.Fixed, steps(faultStep(strings.Replace(delay, "1300", "20", 1)))),
 		downloads.entry("drop", "rules-removed", judge.Inconclusive, steps(
 			faultStep(drop), "{exec: {in: node, command: [iptables, -w, -D, FORWARD, -j, RELAPSE-LINK-1]}}")),

@@ -66,8 +66,10 @@ var (
 	}
 	ledgers = stage{pod: volume, container: mount, check: "head -c 5000 /dev/zero >>/data/ledger"}
 
-	servers   = []string{service("db"), server("db"), server("db-spare")}
-	downloads = stage{check: download, others: servers, otherPods: 2}
+	servers     = []string{service("db"), server("db"), server("db-spare")}
+	downloads   = stage{check: download, others: servers, otherPods: 2}
+	probedSpare = stage{otherPods: 1, others: []string{strings.Replace(server("probed"), "image: busybox,",
+		"image: busybox, readinessProbe: {tcpSocket: {port: 80}, periodSeconds: 1},", 1)}}
 	// Only a pod with the annotation downloads, and not at once.
 	lateDownloads = stage{
 		others: servers, otherPods: 2,

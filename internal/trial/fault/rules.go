@@ -56,6 +56,13 @@ func limitPackets(r request) treatment {
 type chains struct {
 	treatment
 	serial int
+	// onlyPods is set if the node's own packets to a pod's address, which are the kubelet's probes, are no witness.
+	onlyPods bool
+}
+
+// nodesOwn picks those packets in each direction.
+var nodesOwn = []string{
+	"-m addrtype --src-type LOCAL -m conntrack ! --ctstate DNAT ", "-m addrtype --dst-type LOCAL -m conntrack ! --ctstate DNAT ",
 }
 
 func (c chains) picking() string { return fmt.Sprint("RELAPSE-LINK-", c.serial) }
@@ -91,7 +98,13 @@ func (c chains) install() (apply, undo string) {
 		fmt.Sprintf("-p tcp --dport %d -j RETURN", protocol.KnockPort),
 	}
 	for i, rules := range [][]string{c.leaving, c.arriving} {
-		for _, rule := range slices.Concat(knocks, rules) {
+		var uncounted []string
+		if c.onlyPods && len(rules) > 0 {
+			for _, rule := range append(slices.Clone(rules), "-j RETURN") {
+				uncounted = append(uncounted, nodesOwn[i]+rule)
+			}
+		}
+		for _, rule := range slices.Concat(knocks, uncounted, rules) {
 			add := fmt.Sprintf("%s -A %s %s", iptables, []string{out, in}[i], rule)
 			// DROP tells a local sender at once; a queue that nobody reads loses the packet as a network would.
 			if silent, drops := strings.CutSuffix(add, "DROP"); drops {
@@ -153,7 +166,7 @@ func (c chains) read(saved string) (t tally) {
 		case chain != out && chain != in:
 		case strings.Contains(rule, fmt.Sprintf("--sport %d ", protocol.KnockPort)):
 			t.knocks += packets
-		case !strings.HasSuffix(rule, "-j RETURN"):
+		case !strings.HasSuffix(rule, "-j RETURN") && !strings.Contains(rule, "-m addrtype"):
 			t.packets += packets
 			acting++
 		}

@@ -45,6 +45,9 @@ func stressPods(ctx context.Context, in *Injector, r request) (*effect, error) {
 			return nil, fmt.Errorf("pod %s has no running container %s", pod.Name, s.container(pod))
 		}
 		s.workers = append(s.workers, worker)
+		if r.Stress.Container == "" && len(pod.Spec.Containers) > 1 && pod.Annotations[kube.DefaultContainerAnnotation] == "" {
+			s.spared = fmt.Sprintf("only in %s, the first of several in pod %s; say which with `container`", s.container(pod), pod.Name)
+		}
 	}
 	if s.tooMany(pods) {
 		return nil, fmt.Errorf(

@@ -16,6 +16,7 @@ import (
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/machines"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // traffic is a fault on a link. It follows the pods at the link's ends as they come and go.
@@ -52,8 +53,9 @@ func trafficFault(treat func(request) treatment) planner {
 			return nil, err
 		}
 		t := &traffic{
-			in: in, r: r, chains: chains{treat(r), r.serial}, link: l,
-			wake: make(chan struct{}, 1), turn: semaphore.NewWeighted(1),
+			in: in, r: r, link: l,
+			chains: chains{treat(r), r.serial, r.Traffic().From == "" && l.far.isPods() && !nodeIsAClient(in.scenario)},
+			wake:   make(chan struct{}, 1), turn: semaphore.NewWeighted(1),
 			aimed: map[backend.Machine]string{}, covered: map[podAddress]bool{}, early: map[types.UID]string{},
 		}
 		e := &effect{
@@ -82,6 +84,16 @@ func trafficFault(treat func(request) treatment) planner {
 		}
 		return e, nil
 	}
+}
+
+// nodeIsAClient says whether something of the scenario's own may talk to a pod from a node's address.
+func nodeIsAClient(s *scenario.Scenario) bool {
+	asksPods := slices.ContainsFunc(s.Observations(), func(o scenario.Observation) bool {
+		return o.Need().Source == scenario.Probes && o.Need().Probe.Component == "" && !o.Need().Ref.IsKind("Service")
+	})
+	return asksPods || slices.ContainsFunc(s.AllSteps(), func(step scenario.Step) bool {
+		return step.Exec != nil && strings.HasPrefix(step.Exec.In, "node")
+	})
 }
 
 // freeMark returns a bit of a packet's mark that no other fault uses. Kubernetes uses only the lower half.
@@ -272,6 +284,9 @@ func (t *traffic) look(ctx context.Context) (sighting, error) {
 	}
 	seen := counted("met", packets, "packet", "packets")
 	seen.advice, seen.lapsed, seen.spared = "check that the two talk while the fault lasts", held.Lapsed, t.spared
+	if t.onlyPods {
+		seen.advice += " (the kubelet's probes count only with `from: node/NAME`)"
+	}
 	if t.r.Lose != nil {
 		seen.text = counted("lost", packets, "packet", "packets").text
 		seen.advice += ", and enough for that percent"

@@ -36,6 +36,8 @@ type member struct {
 	problem string
 	// declared is set if the Service or the pod lists the port.
 	declared bool
+	// pinned is as in timeline.Probe.
+	pinned bool
 }
 
 // metricsAt is where each component serves its metrics, on its own node.
@@ -153,6 +155,7 @@ func (p *probe) findService(ctx context.Context) ([]member, error) {
 	}
 	if len(pods) > 1 {
 		found.times = min(maxRequests, requestsPerPod*len(pods))
+		found.pinned = service.Spec.SessionAffinity == corev1.ServiceAffinityClientIP
 	}
 	return []member{found}, nil
 }
