@@ -8,7 +8,9 @@ import (
 )
 
 // Describe quotes an event, a line, an HTTP answer or the end of a step.
-func Describe(e *timeline.Entry) string {
+func Describe(e *timeline.Entry) string { return colours.ReplaceAllString(describe(e), "") }
+
+func describe(e *timeline.Entry) string {
 	switch {
 	case e == nil:
 		return ""

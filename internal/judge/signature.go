@@ -111,7 +111,7 @@ func (s *signature) explain(now time.Duration) []string {
 		}
 	}
 	switch {
-	case len(notes) > 0:
+	case len(notes) > 0, len(s.lines) == 0:
 	case s.status(now).fresh == holding:
 		for _, quote := range s.evidence(now) {
 			notes = append(notes, s.name+" holds: "+quote)

@@ -230,10 +230,27 @@ func (m *states) count(name string, object objectState) {
 
 func (m *states) recorded() bool { return m.counted.sure >= max(1, m.Count) }
 
+// laggard is a replica that keeps "a pod is up" from being a pass: one that has crashed or, with a `for`, any that is not up.
+func (m *states) laggard() *object {
+	isUp := m.Pod != nil && (m.Pod.Ready != nil && *m.Pod.Ready || m.Pod.Ready == nil && m.Pod.Phase == "Running")
+	if !isUp || m.subject.role != showsPass || m.Absent || m.Ever || m.Count > 0 || m.run.early {
+		return nil
+	}
+	for _, pod := range m.subject.members {
+		state := m.present["pod/"+pod.name]
+		if picked := state.text != ""; picked && state.truth == no && min(pod.left, pod.ended) == never && (m.For > 0 || pod.crashed()) {
+			return pod
+		}
+	}
+	return nil
+}
+
 func (m *states) truth() (truth, string) {
 	doubt := cmp.Or(m.missed, m.doubt())
 	switch {
 	case !m.counting && doubt == "":
+		return no, ""
+	case doubt == "" && m.recorded() && m.laggard() != nil:
 		return no, ""
 	case m.counting && m.recorded() && (m.Ever || doubt == ""):
 		return yes, ""
@@ -258,6 +275,9 @@ func (m *states) quote() string {
 }
 
 func (m *states) nearest() string {
+	if pod := m.laggard(); pod != nil && m.recorded() {
+		return fmt.Sprintf("%s, but %s %s", m.quote(), pod, pod.PodView)
+	}
 	if m.counted.sure > 0 {
 		return fmt.Sprintf("only %d of %d: %s", m.counted.sure, m.Count, m.quote())
 	}
@@ -267,6 +287,9 @@ func (m *states) nearest() string {
 func (m *states) covers(now time.Duration) coverage {
 	cover := m.subject.covers(now)
 	cover.undated = m.undated
+	if m.recorded() && m.laggard() != nil {
+		cover.mixed = "is true of some pods and not of others; say with `count` how many must match"
+	}
 	if m.Ever || len(m.counted.findings) == 0 || len(m.gaps) > 0 {
 		return cover
 	}

@@ -131,7 +131,8 @@ func (s podSubject) over() bool { return s.shape == ended && s.state }
 func (s podSubject) sightings() []Entry {
 	// That a pod answers so is said of all replicas. That a pod is so, or did so, is said of any.
 	label := choose(s.asked, withMarked, withUnmarked)
-	now := []string{s.line(label, ""), s.line(label, ", for: 2s")}
+	// With a `for`, a `pod` line needs a count to say so.
+	now := []string{s.line(label, ""), s.line(label, ", for: 2s"+choose(s.row == "pod" && s.shape == several, ", count: 1", ""))}
 	if s.row == "anyOf" { // the other modifiers go on its items
 		return []Entry{s.entry("all", s.marked, file{steps: s.steps(label), fixed: expecting(s.marked, now)})}
 	}
