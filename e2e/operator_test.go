@@ -18,6 +18,7 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 func goCommand(t *testing.T, dir string, env []string, args ...string) string {
@@ -77,10 +78,10 @@ func TestHarnessEditAndRunLoop(t *testing.T) {
 
 	// The cluster is used again, and the role of the last run is gone from it.
 	var err error
-	job.Scenario, err = job.Scenario.Edit(func(files *scenario.Files) {
+	job.Scenario, err = load.Edit(job.Scenario, func(files *load.Files) {
 		objects := files.Manifests["operator.yaml"]
 		files.Manifests["operator.yaml"] = append(objects[:1], objects[2:]...)
-		objects[1] = scenario.Parse(`{apiVersion: v1, kind: Service, metadata: {name: other}, spec: {ports: [{port: 1}]}}`)
+		objects[1] = load.Parse(`{apiVersion: v1, kind: Service, metadata: {name: other}, spec: {ports: [{port: 1}]}}`)
 		files.Set("timeout", "5s")
 	})
 	assert.NilError(t, err)

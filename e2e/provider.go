@@ -18,6 +18,7 @@ import (
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // NewProvider returns an e2e-framework cluster provider, for envfuncs.CreateCluster. Its cluster is sealed,
@@ -55,7 +56,7 @@ func (p *provider) Create(ctx context.Context, _ ...string) (string, error) {
 
 // CreateWithConfig takes a scenario, not a kind configuration, and starts the cluster that it would get.
 func (p *provider) CreateWithConfig(ctx context.Context, path string) (string, error) {
-	s, err := scenario.LoadPath(path)
+	s, err := load.Path(path, nil)
 	if err != nil {
 		return "", err
 	}

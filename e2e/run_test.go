@@ -22,6 +22,7 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 const rightCases = `cases: [{kubernetes: 1.30.0, expect: bug}, {kubernetes: 1.33.0, expect: fixed}]`
@@ -35,7 +36,7 @@ steps: [{exec: {in: node, command: [probe]}, name: probe, allowFailure: true}]
 bug: [{step: {name: probe, exitCode: 1}}]
 fixed: [{step: {name: probe, exitCode: 0}}]
 `
-	assert.NilError(t, os.WriteFile(filepath.Join(dir, scenario.FileName), []byte(text), 0o600))
+	assert.NilError(t, os.WriteFile(filepath.Join(dir, load.FileName), []byte(text), 0o600))
 	return dir
 }
 

@@ -11,7 +11,7 @@ import (
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/relapse-project/relapse/internal/result"
-	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 const searches = "e2e/testdata/searches/"
@@ -57,7 +57,7 @@ func TestSearchShrinksAroundItsSubject(t *testing.T) {
 	answer := answerOf[result.Shrink](t, 0, "shrink", searches+"never-ready", "-k", release, "--var", "password=MARKER-7f3a",
 		"--budget", "150s", "--out", filepath.Join(dir, "small"), "--results", filepath.Join(dir, "results"))
 	checkNoLeak(t, dir)
-	small, err := scenario.LoadPath(answer.Out)
+	small, err := load.Path(answer.Out, nil)
 	assert.NilError(t, err)
 	assert.Assert(t, cmp.Len(small.Manifests(), 1))
 	assert.Equal(t, small.Manifests()[0].Kind, "Pod")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/draft"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // watchStep names the pause at the end of a probe.
@@ -46,7 +47,7 @@ func (d *Draft) Prepare(dir string, images map[string]string) error {
 		if err := os.WriteFile(path, []byte(strings.Repeat("\n", file.Line-1)+file.Text), 0o644); err != nil {
 			return err
 		}
-		written, err := scenario.ReadManifests(path)
+		written, err := load.Manifests(path)
 		var manifests draft.Manifests
 		if err == nil {
 			manifests, err = draft.Cleaning{Images: images, OneNamespace: true}.Clean(written)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -31,10 +32,10 @@ func prepared(t *testing.T, text string) (*Draft, string) {
 	return d, dir
 }
 
-func load(t *testing.T, dir string, content []byte) *scenario.Scenario {
+func mustLoad(t *testing.T, dir string, content []byte) *scenario.Scenario {
 	t.Helper()
-	assert.NilError(t, os.WriteFile(filepath.Join(dir, scenario.FileName), content, 0o644))
-	s, err := scenario.LoadPath(dir)
+	assert.NilError(t, os.WriteFile(filepath.Join(dir, load.FileName), content, 0o644))
+	s, err := load.Path(dir, nil)
 	assert.NilError(t, err, "%s", content)
 	return s
 }
@@ -42,9 +43,9 @@ func load(t *testing.T, dir string, content []byte) *scenario.Scenario {
 // stepsOf loads the draft, and gives each kubectl step with the names of its objects.
 func stepsOf(t *testing.T, d *Draft, dir string) string {
 	t.Helper()
-	load(t, dir, d.Probe())
+	mustLoad(t, dir, d.Probe())
 	var steps []string
-	for _, step := range load(t, dir, d.YAML()).Steps {
+	for _, step := range mustLoad(t, dir, d.YAML()).Steps {
 		words := []string(step.Kubectl)
 		for _, m := range step.Manifests {
 			words = append(words, "("+m.Ref().Name+")")
@@ -145,13 +146,13 @@ func TestManifestsPipedToAnAliasAreKept(t *testing.T) {
 
 func TestADraftWithNoQuoteCallsNothingFixed(t *testing.T) {
 	d, dir := prepared(t, "~~~\nkubectl get cm\n~~~\n")
-	witness := load(t, dir, d.YAML()).Fixed[0]
+	witness := mustLoad(t, dir, d.YAML()).Fixed[0]
 	assert.Equal(t, witness.Need().Pattern, "the words of a sound release")
 }
 
 func TestAReportsTextStaysText(t *testing.T) {
 	d, dir := prepared(t, "# a: [b' ((c))\n~~~\nkubectl label cm 'a, b]' \"x\ty\" null 1.30\n~~~\n")
-	s := load(t, dir, d.YAML())
+	s := mustLoad(t, dir, d.YAML())
 	assert.DeepEqual(t, []string(s.Steps[0].Kubectl), []string{"label", "cm", "a, b]", "x\ty", "null", "1.30"})
 }
 
@@ -204,7 +205,7 @@ func TestTheSignatureIsWhatTheReportQuotes(t *testing.T) {
 				return
 			}
 			assert.NilError(t, err)
-			got := load(t, dir, d.YAML()).Bug[0].Need().Pattern
+			got := mustLoad(t, dir, d.YAML()).Bug[0].Need().Pattern
 			if inBoth {
 				got += " (both)"
 			}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/relapse-project/relapse"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // All returns the built-in scenarios, by name.
@@ -34,7 +35,7 @@ func builtIn(name string) (*scenario.Scenario, error) {
 	if s, ok := loaded.Load(name); ok {
 		return s.(*scenario.Scenario), nil
 	}
-	s, err := scenario.LoadFolder(relapse.Files, "scenarios/"+name, nil)
+	s, err := load.Folder(relapse.Files, "scenarios/"+name, nil)
 	if err == nil {
 		loaded.Store(name, s)
 	}
@@ -58,11 +59,11 @@ func Find(word string) ([]*scenario.Scenario, error) { return FindWith(word, nil
 
 // FindWith is Find with variables that replace the scenarios' own.
 func FindWith(word string, vars scenario.Vars) ([]*scenario.Scenario, error) {
-	isScenario := scenario.FileIn(word) != ""
+	isScenario := load.FileIn(word) != ""
 	if !isScenario && slices.Contains(Names(), word) {
 		s, err := builtIn(word)
 		if len(vars) > 0 {
-			s, err = scenario.LoadFolder(relapse.Files, "scenarios/"+word, vars)
+			s, err = load.Folder(relapse.Files, "scenarios/"+word, vars)
 		}
 		return []*scenario.Scenario{s}, err
 	}
@@ -76,7 +77,7 @@ func FindWith(word string, vars scenario.Vars) ([]*scenario.Scenario, error) {
 	}
 	var paths []string
 	for _, entry := range entries {
-		if !isScenario && scenario.FileIn(filepath.Join(word, entry.Name())) != "" {
+		if !isScenario && load.FileIn(filepath.Join(word, entry.Name())) != "" {
 			paths = append(paths, filepath.Join(word, entry.Name()))
 		}
 	}
@@ -86,7 +87,7 @@ func FindWith(word string, vars scenario.Vars) ([]*scenario.Scenario, error) {
 	var found []*scenario.Scenario
 	var problems error
 	for _, path := range paths {
-		s, err := scenario.LoadPathWith(path, vars)
+		s, err := load.Path(path, vars)
 		found, problems = append(found, s), errors.Join(problems, err)
 	}
 	return found, problems
@@ -111,7 +112,7 @@ var scenarioHeader = regexp.MustCompile(`apiVersion["']?\s*:\s*["']?relapse/`)
 // LeftOut warns of each scenario file, in the folders of scenarios that words name, that Find does not take.
 func LeftOut(words []string) (warnings []string) {
 	for _, word := range words {
-		if scenario.FileIn(word) != "" {
+		if load.FileIn(word) != "" {
 			continue
 		}
 		for _, depth := range []string{"*", "*/*", "*/*/*"} {
@@ -119,8 +120,8 @@ func LeftOut(words []string) (warnings []string) {
 			for _, name := range names {
 				top, _, _ := strings.Cut(name, "/")
 				path := filepath.Join(word, name)
-				if scenario.FileIn(filepath.Join(word, top)) == "" && looksLikeScenario(path) {
-					warnings = append(warnings, fmt.Sprintf("%s is left out; name it, or make it %s", path, filepath.Join(word, "NAME", scenario.FileName)))
+				if load.FileIn(filepath.Join(word, top)) == "" && looksLikeScenario(path) {
+					warnings = append(warnings, fmt.Sprintf("%s is left out; name it, or make it %s", path, filepath.Join(word, "NAME", load.FileName)))
 				}
 			}
 		}

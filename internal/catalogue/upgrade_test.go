@@ -11,10 +11,11 @@ import (
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 func TestABugOfTheUpgradeItselfIsNeverFixed(t *testing.T) {
-	s, err := scenario.LoadFolder(fstest.MapFS{"own/scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: own,
+	s, err := load.Folder(fstest.MapFS{"own/scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: own,
  cluster: {upgradeFrom: previous}, steps: [{upgrade: all}], bug: [{event: {message: a}}], fixed: [{event: {message: b}}],
  cases: [{kubernetes: 1.34.0, expect: bug}, {kubernetes: 1.34.3, expect: fixed}, {kubernetes: 1.35.0, expect: fixed}]}`)}}, "own", nil)
 	assert.NilError(t, err)
@@ -34,7 +35,7 @@ func TestABugOfTheUpgradeItselfIsNeverFixed(t *testing.T) {
 }
 
 func TestABugOfTheReleasesInBetweenIsListed(t *testing.T) {
-	s, err := scenario.LoadFolder(fstest.MapFS{"own/scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1,
+	s, err := load.Folder(fstest.MapFS{"own/scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1,
  kind: Scenario, name: own, steps: [{sleep: 1s}], bug: [{event: {message: a}}], fixed: [{event: {message: b}}],
  cases: [{kubernetes: 1.30.0, expect: fixed}, {kubernetes: 1.32.0, expect: bug}, {kubernetes: 1.31.0, expect: bug},
   {kubernetes: 1.33.0, expect: fixed}, {kubernetes: 1.34.0, expect: fixed}]}`)}}, "own", nil)

@@ -20,6 +20,7 @@ import (
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 type compareFlags struct {
@@ -145,7 +146,7 @@ func (f *compareFlags) save(differences []compare.Difference, from, to string) e
 	if err != nil {
 		return err
 	}
-	return s.Save(f.out)
+	return load.Save(s, f.out)
 }
 
 // saveReports hides the secrets in what a search has made of its recordings. It writes every format into the results

@@ -20,6 +20,7 @@ import (
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // drafting is one `relapse new`. It writes nothing until it has a draft, so a refusal or an interruption leaves no folder.
@@ -54,7 +55,7 @@ func newCommand() *cobra.Command {
 			if d.good != "" {
 				return d.compare(cmd.Context(), skeleton)
 			}
-			if err := skeleton.Save(d.dir); err != nil {
+			if err := load.Save(skeleton, d.dir); err != nil {
 				return failure.AsInfrastructure(err)
 			}
 			fmt.Fprintf(d.out, "wrote %s; check its signatures, then run: relapse run %s -k VERSION --reuse\n", skeleton.Source, shellescape.Quote(d.dir))
@@ -117,7 +118,7 @@ func (d *drafting) compare(ctx context.Context, skeleton *scenario.Scenario) err
 		return ctx.Err()
 	} else if err != nil {
 		failed := report.Report{Version: report.Version, Results: probes}
-		return failure.AsInfrastructure(errors.Join(fmt.Errorf("%w\n%s holds a skeleton", err, d.dir), skeleton.Save(d.dir), failed.Save(runner.Dir)))
+		return failure.AsInfrastructure(errors.Join(fmt.Errorf("%w\n%s holds a skeleton", err, d.dir), load.Save(skeleton, d.dir), failed.Save(runner.Dir)))
 	}
 	if ends[0].Origin+ends[1].Origin == "" {
 		d.Good, d.Bad = ends[0].String(), ends[1].String()
@@ -145,7 +146,7 @@ func (d *drafting) learn(probes []result.Result, probe *scenario.Scenario) error
 func (d *drafting) check(ctx context.Context, runner *run.Runner, jobs []run.Job) error {
 	s, err := d.App.Load(d.dir, d.YAML())
 	if err == nil {
-		err = s.Save(d.dir)
+		err = load.Save(s, d.dir)
 	}
 	if err != nil {
 		return failure.AsInfrastructure(err)

@@ -24,6 +24,7 @@ import (
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // reportDrafting is one `relapse new --report`.
@@ -93,7 +94,7 @@ func (d *reportDrafting) start(watch time.Duration, images map[string]string) (e
 		_ = os.Remove(d.dir) // only if nothing was written
 		return fmt.Errorf("%s: %w", d.path, err)
 	}
-	s, err := d.write(scenario.FileName, d.YAML())
+	s, err := d.write(load.FileName, d.YAML())
 	if err != nil {
 		return fmt.Errorf("%w\n%s holds the draft; fix it there", err, d.dir)
 	}
@@ -106,7 +107,7 @@ func (d *reportDrafting) write(name string, content []byte) (*scenario.Scenario,
 	if err := os.WriteFile(path, content, 0o644); err != nil {
 		return nil, err
 	}
-	return scenario.LoadPath(path)
+	return load.Path(path, nil)
 }
 
 // releases returns the reported release, and the one to compare it with.
@@ -168,7 +169,7 @@ func (d *reportDrafting) try(ctx context.Context, options run.Options) error {
 	for _, job := range jobs {
 		d.Cases = append(d.Cases, bugreport.Case{Kubernetes: job.Release.String(), Expect: string(job.Expected)})
 	}
-	s, err := d.write(scenario.FileName, d.YAML())
+	s, err := d.write(load.FileName, d.YAML())
 	if err != nil {
 		return failure.AsInfrastructure(err)
 	}

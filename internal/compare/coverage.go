@@ -71,7 +71,7 @@ func (c *comparison) coverage(s *scenario.Scenario) {
 			c.Untried = append(c.Untried, n.String()+": several have random names, so their fields were not compared")
 		}
 	}
-	for _, hook := range s.Steps[0].HooksLeftOut() {
+	for _, hook := range s.Steps[0].HooksLeftOut {
 		object, events, _ := strings.Cut(hook, " ")
 		c.Untried = append(c.Untried, fmt.Sprintf("%s: hooks for %s are not run", object, strings.Trim(events, "[]")))
 	}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/cli"
 	"github.com/relapse-project/relapse/internal/report"
-	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 func TestMain(m *testing.M) {
@@ -32,7 +32,7 @@ func TestScenarioFilesLoad(t *testing.T) {
 	assert.NilError(t, err)
 	assert.Check(t, cmp.Len(folders, 39))
 	for _, folder := range folders {
-		_, err := scenario.LoadPath(folder)
+		_, err := load.Path(folder, nil)
 		assert.Check(t, err)
 	}
 }

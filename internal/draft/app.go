@@ -15,6 +15,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/render"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // Source names an application as a person has it.
@@ -46,11 +47,11 @@ func (a App) Step(more ...string) string {
 
 // Load checks a scenario that runs the application, without writing anything. dir names its files in messages.
 func (a App) Load(dir string, text []byte) (*scenario.Scenario, error) {
-	files := fstest.MapFS{scenario.FileName: {Data: text}}
+	files := fstest.MapFS{load.FileName: {Data: text}}
 	for name, content := range a.Files {
 		files[name] = &fstest.MapFile{Data: content}
 	}
-	return scenario.Load(files, dir, scenario.FileName)
+	return load.File(files, dir, load.FileName)
 }
 
 // Read reads an application. A kustomize folder is built, and a chart is kept as one.
@@ -85,20 +86,20 @@ func onDisk(path string) (fs.FS, string) {
 
 func (s Source) readManifests(path string) (all []scenario.Manifest, err error) {
 	if path == "-" {
-		return scenario.ReadManifestsFrom(s.Stdin, "standard input")
+		return load.ManifestsFrom(s.Stdin, "standard input")
 	}
 	if base := filepath.Base(path); base == "kustomization.yaml" || base == "kustomization.yml" {
 		path = filepath.Dir(path)
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return scenario.ReadManifests(path)
+		return load.Manifests(path)
 	}
 	if render.IsKustomization(onDisk(path)) {
 		built, _, err := render.Kustomize(onDisk(path))
 		if err != nil {
 			return nil, fmt.Errorf("building %s: %w", path, err)
 		}
-		return scenario.ReadManifestsFrom(bytes.NewReader(built), path+" (as built)")
+		return load.ManifestsFrom(bytes.NewReader(built), path+" (as built)")
 	}
 	err = filepath.WalkDir(path+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
 		switch {
@@ -108,10 +109,10 @@ func (s Source) readManifests(path string) (all []scenario.Manifest, err error) 
 			return fs.SkipDir
 		case entry.IsDir() && (render.IsKustomization(onDisk(file)) || render.IsChart(onDisk(file))):
 			return fmt.Errorf("%s is a kustomize folder or a chart, and not plain manifests; name the one that you deploy", file)
-		case entry.IsDir() || !scenario.IsManifestFile(file):
+		case entry.IsDir() || !load.IsManifestFile(file):
 			return nil
 		}
-		manifests, err := scenario.ReadManifests(file)
+		manifests, err := load.Manifests(file)
 		all = append(all, manifests...)
 		return err
 	})
@@ -129,7 +130,7 @@ func (s Source) readChart() (App, error) {
 		chart = "chart.tgz"
 	}
 	disk, name := onDisk(path)
-	tree, err := scenario.ReadTree(disk, name, "")
+	tree, err := load.Tree(disk, name, "")
 	if err != nil {
 		return App{}, fmt.Errorf("reading %s: %w", path, err)
 	}

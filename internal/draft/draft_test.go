@@ -15,15 +15,16 @@ import (
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 const recordings = "../catalogue/testdata/recordings/"
 
-func load(t *testing.T, text []byte) *scenario.Scenario {
+func mustLoad(t *testing.T, text []byte) *scenario.Scenario {
 	t.Helper()
 	manifest, err := os.ReadFile("../../scenarios/env-multibyte/pod.yaml")
 	assert.NilError(t, err)
-	s, err := scenario.Load(fstest.MapFS{"s.yaml": {Data: text}, ManifestsFile: {Data: manifest}}, "", "s.yaml")
+	s, err := load.File(fstest.MapFS{"s.yaml": {Data: text}, ManifestsFile: {Data: manifest}}, "", "s.yaml")
 	assert.NilError(t, err, string(text))
 	return s
 }
@@ -34,7 +35,7 @@ func TestADraftTellsRealRunsApart(t *testing.T) {
 		d := Draft{Name: "demo", Good: "1.33.4", Bad: "1.34.3", Shares: true}
 		assert.NilError(t, d.Compare(paths[judge.Fixed], paths[judge.Bug], time.Second))
 		for verdict, path := range paths {
-			outcome, err := judge.Replay(load(t, d.YAML()), judge.File(path))
+			outcome, err := judge.Replay(mustLoad(t, d.YAML()), judge.File(path))
 			assert.NilError(t, err)
 			assert.Check(t, cmp.Equal(outcome.Verdict, verdict), "%s\n%v", d.YAML(), outcome)
 		}
@@ -44,8 +45,8 @@ func TestADraftTellsRealRunsApart(t *testing.T) {
 
 func TestSkeletonAndProbeAreValid(t *testing.T) {
 	d := Draft{Name: "1", App: App{Manifests: Manifests{Images: []string{"redis:7", "a/b"}}}}
-	assert.Check(t, cmp.Len(load(t, d.YAML()).Images, 2))
-	assert.Check(t, cmp.Len(load(t, d.Probe(time.Second)).Images, 2))
+	assert.Check(t, cmp.Len(mustLoad(t, d.YAML()).Images, 2))
+	assert.Check(t, cmp.Len(mustLoad(t, d.Probe(time.Second)).Images, 2))
 }
 
 func TestMaskingLeavesWhatEveryRunSays(t *testing.T) {

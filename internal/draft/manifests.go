@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // serverSet lists, by kind, the paths that a cluster fills in and that another would refuse or be misled by.
@@ -82,7 +83,7 @@ func (c Cleaning) Clean(manifests []scenario.Manifest) (m Manifests, err error) 
 	if len(objects) == 0 {
 		return m, errors.New("the files hold nothing to apply")
 	}
-	m.YAML, err = scenario.Marshal(objects...)
+	m.YAML, err = load.Marshal(objects...)
 	return m, err
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 func names(t *testing.T, text string) (found []string) {
@@ -221,7 +222,7 @@ func TestVersions(t *testing.T) {
 }
 
 func TestAScenarioWithNoDataIsKnownByItsSignature(t *testing.T) {
-	own, err := scenario.LoadFolder(fstest.MapFS{"own/scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: own,
+	own, err := load.Folder(fstest.MapFS{"own/scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: own,
  steps: [{sleep: 1s}], bug: [{event: {message: 'widget \d+ is stuck'}}], fixed: [{event: {message: fine}}],
  cases: [{kubernetes: 1.30.3, expect: bug}, {kubernetes: 1.31.4, expect: fixed}]}`)}}, "own", nil)
 	assert.NilError(t, err)

@@ -71,7 +71,7 @@ func TestAFaultNeedsItsWitness(t *testing.T) {
 		{"over beneath another", runs + "15 end", true, "1.5 met; 10 over", Fixed, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			got := replay(t, load(t, outlives), withFault(c.timeline, c.timed, c.fate))
+			got := replay(t, mustLoad(t, outlives), withFault(c.timeline, c.timed, c.fate))
 			said := says(got) + strings.Join(got.Witness, "\n")
 			assert.Check(t, got.Verdict == c.want && strings.Contains(said, c.says), "%s: %s", got.Verdict, said)
 		})
@@ -87,7 +87,7 @@ func TestARunGoesOnForItsFaults(t *testing.T) {
 		{false, "1.5 met", true}, {false, "1.5 idle", false}, {false, "19 met", false}, {false, "3 lapsed", true},
 		{true, "1.5 met", false}, {true, "1.5 met; 10 undone", true}, {true, "1.5 idle; 10 undone", true},
 	} {
-		got := settled(t, load(t, outlives), withFault("2 pod Running; 20 event A", c.timed, c.fate))
+		got := settled(t, mustLoad(t, outlives), withFault("2 pod Running; 20 event A", c.timed, c.fate))
 		assert.Check(t, got == c.want, "%+v", c)
 	}
 }

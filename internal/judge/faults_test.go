@@ -80,7 +80,7 @@ func kubeletSays(message string) timeline.Entry {
 func orAbsent(t testing.TB, line string) *scenario.Scenario {
 	t.Helper()
 	indented := strings.ReplaceAll(line, "\n", "\n  ")
-	return load(t, fmt.Sprintf("bug:\n- %s\n  for: 1s\nfixed:\n- step: {name: first}\n- %[1]s\n  absent: true\n  for: 5s\n", indented))
+	return mustLoad(t, fmt.Sprintf("bug:\n- %s\n  for: 1s\nfixed:\n- step: {name: first}\n- %[1]s\n  absent: true\n  for: 5s\n", indented))
 }
 
 type lineCase struct {
@@ -250,7 +250,7 @@ func TestTwoSpellingsAreToldApartOnlyByTheTwoSignatures(t *testing.T) {
 		{"bug: [{event: {reason: phase2}, since: last}]\n" +
 			"fixed: [{event: {reason: Phase2}}, {event: {reason: phase2}, since: last, absent: true, for: 1s}]", Inconclusive},
 	} {
-		got := replay(t, load(t, c.signatures), around(event("Phase2", "Error: x")))
+		got := replay(t, mustLoad(t, c.signatures), around(event("Phase2", "Error: x")))
 		assert.Check(t, cmp.Equal(got.Verdict, c.want), "%s\n%s", c.signatures, says(got))
 	}
 }
@@ -355,12 +355,12 @@ func TestOvertakingAndSlowHosts(t *testing.T) {
 		{"a slow host does not undo what took no time", brief, start + "3 pod Running; 4 pod; 5 slow 2; 6 event A; 9 end", Inconclusive, "both"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			got := replay(t, load(t, c.signatures), script(c.timeline))
+			got := replay(t, mustLoad(t, c.signatures), script(c.timeline))
 			assert.Check(t, cmp.Equal(got.Verdict, c.want), says(got))
 			assert.Check(t, cmp.Contains(says(got), c.says))
 		})
 	}
-	s := load(t, silence)
+	s := mustLoad(t, silence)
 	assert.Check(t, settled(t, s, script(start+"3 event A; 19 pod Running")))
 	assert.Check(t, !settled(t, s, script(start+"3 event A; 19 pod Running; 20 slow 10")), "a run goes on once it knows")
 
@@ -383,7 +383,7 @@ func TestWaits(t *testing.T) {
 		{"{event: {reason: A}}", "1 trigger; 21 slow 2; 21 end", "unmet"},
 		{"{event: {reason: A}}", "1 trigger; 101 slow 20; 101 end", "unknown"},
 	} {
-		s := load(t, "given: ["+c.line+"]\nbug: [{event: {reason: B}}]\nfixed: [{event: {reason: C}}]")
+		s := mustLoad(t, "given: ["+c.line+"]\nbug: [{event: {reason: B}}]\nfixed: [{event: {reason: C}}]")
 		w, err := NewWaiter(s, nil, s.Given[0], 1, 10*time.Second)
 		assert.NilError(t, err)
 		var now time.Duration

@@ -15,10 +15,11 @@ import (
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
-func load(t testing.TB, signatures string) *scenario.Scenario {
+func mustLoad(t testing.TB, signatures string) *scenario.Scenario {
 	t.Helper()
 	return loadWhole(t, "steps: [{apply: made.yaml, name: first}, {sleep: 1s, name: last}]\n"+signatures)
 }
@@ -39,7 +40,7 @@ func loadWhole(t testing.TB, text string) *scenario.Scenario {
 func loadWith(t testing.TB, text, manifests string) *scenario.Scenario {
 	t.Helper()
 	text = "apiVersion: relapse/v1\nkind: Scenario\nname: t\n" + text
-	s, err := scenario.Load(fstest.MapFS{"s.yaml": {Data: []byte(text)}, "made.yaml": {Data: []byte(manifests)}}, "", "s.yaml")
+	s, err := load.File(fstest.MapFS{"s.yaml": {Data: []byte(text)}, "made.yaml": {Data: []byte(manifests)}}, "", "s.yaml")
 	assert.NilError(t, err)
 	return s
 }
@@ -183,7 +184,7 @@ func TestVerdicts(t *testing.T) {
 			"fixed: [{event: {reason: B}}]", start + "2 pod Running; 3 event A; 60 end", Inconclusive, "the expression fails"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			got := replay(t, load(t, c.signatures), script(c.timeline))
+			got := replay(t, mustLoad(t, c.signatures), script(c.timeline))
 			assert.Check(t, cmp.Equal(got.Verdict, c.want), got)
 			assert.Check(t, cmp.Contains(says(got), c.says))
 		})
@@ -191,7 +192,7 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestAGapLeavesFixedInDoubt(t *testing.T) {
-	s := load(t, "bug: [{event: {reason: A}}]\nfixed: [{event: {reason: C}}, {event: {reason: B}, absent: true, for: 5s}]")
+	s := mustLoad(t, "bug: [{event: {reason: A}}]\nfixed: [{event: {reason: C}}, {event: {reason: B}, absent: true, for: 5s}]")
 	for recorded, want := range map[string]bool{"3 lose Event; 4 regain Event": true, "3 event B": false} {
 		got := replay(t, s, script("1 trigger; 2 judge; 2 event C; "+recorded+"; 70 end"))
 		assert.Check(t, got.Verdict == Inconclusive && got.InDoubt == want, "%s: %v", recorded, got)
@@ -199,7 +200,7 @@ func TestAGapLeavesFixedInDoubt(t *testing.T) {
 }
 
 func TestSinceCountsInACaseThatSkipsItsStep(t *testing.T) {
-	s := load(t, "bug: [{event: {reason: A}, since: last}]\nfixed: [{event: {reason: B}}]")
+	s := mustLoad(t, "bug: [{event: {reason: A}, since: last}]\nfixed: [{event: {reason: B}}]")
 	s.Steps, s.Skipped = s.Steps[:1], map[string]int{"last": 1}
 	assert.Equal(t, replay(t, s, script("2 judge; 3 event A; 3 end")).Verdict, Bug)
 	assert.Equal(t, replay(t, s, script("1 event A; 2 judge; 3 end")).Verdict, Inconclusive)
@@ -230,7 +231,7 @@ func TestRule5AMissedRaceIsNotAFix(t *testing.T) {
 
 func TestWhatWasNotRecordedIsNamed(t *testing.T) {
 	recording := script("1 trigger; 2 judge; 3 pod Running; 5 end")
-	got := replay(t, load(t, `bug:
+	got := replay(t, mustLoad(t, `bug:
 - pod: {name: web}
 - pod: {name: a, namespace: kube-system}
 fixed:
@@ -244,13 +245,13 @@ fixed:
 		"11 asks about the kind event", "12 asks about managedFields"} {
 		assert.Check(t, cmp.Contains(got.Evidence[i], want))
 	}
-	got = replay(t, load(t, "bug: [{pod: {name: web}, for: 9s}]\nfixed: [{event: {reason: B}}]"), recording)
+	got = replay(t, mustLoad(t, "bug: [{pod: {name: web}, for: 9s}]\nfixed: [{event: {reason: B}}]"), recording)
 	assert.Check(t, cmp.Contains(says(got), "ends 3s after the last step"))
 }
 
 // BenchmarkReplay shows that time grows with the entries, and that what is held does not.
 func BenchmarkReplay(b *testing.B) {
-	s := load(b, "bug: [{journal: {message: 'unmounted volumes'}}, {event: {reason: B}, absent: true, for: 1s}]\n"+
+	s := mustLoad(b, "bug: [{journal: {message: 'unmounted volumes'}}, {event: {reason: B}, absent: true, for: 1s}]\n"+
 		"fixed: [{object: {ref: pod, cel: 'self.status.phase == \"Failed\"'}, ever: true}]")
 	for _, size := range []int{1_000, 10_000, 100_000} {
 		path := filepath.Join(b.TempDir(), "timeline")

@@ -20,7 +20,7 @@ func recordingOf(entries []timeline.Entry) Recording {
 }
 
 func TestAScenarioWithOnlyFixed(t *testing.T) {
-	s := load(t, "timeout: 10s\nfixed: [{pod: {name: web, phase: Running}, for: 2s}]")
+	s := mustLoad(t, "timeout: 10s\nfixed: [{pod: {name: web, phase: Running}, for: 2s}]")
 	for happens, want := range map[string]Verdict{
 		"2 pod Running; 5 end":                                 Fixed,
 		"2 pod Stuck; 12 end":                                  Bug,
@@ -48,7 +48,7 @@ func TestAScenarioWithOnlyFixed(t *testing.T) {
 }
 
 func TestAnAPIFaultThatMetNoRequestProvesNothing(t *testing.T) {
-	s := load(t, "fixed: [{pod: {name: web, phase: Running}}]")
+	s := mustLoad(t, "fixed: [{pod: {name: web, phase: Running}}]")
 	for hit, want := range map[string]Verdict{"crash": Fixed, "": Inconclusive} {
 		entries := append(script("1 trigger; 1 judge; 2 pod Running"),
 			timeline.Entry{At: 3 * time.Second, Fault: &timeline.Fault{Text: "crash", AwaitsRequest: true}},
@@ -61,7 +61,7 @@ func TestAnAPIFaultThatMetNoRequestProvesNothing(t *testing.T) {
 }
 
 func TestAFailedProbeIsNoAbsence(t *testing.T) {
-	s := load(t, `timeout: 9s
+	s := mustLoad(t, `timeout: 9s
 bug: [{step: {name: last}}, {metric: {of: kubelet, name: up, cel: value > 0.0}, absent: true, for: 2s}]
 fixed: [{metric: {of: kubelet, name: up, cel: value > 0.0}, for: 1s}]`)
 	source := timeline.Source{Probe: s.Fixed[0].Need().ProbeName()}

@@ -11,17 +11,18 @@ import (
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
-// load returns a scenario with one step, and files by their names.
-func load(t *testing.T, step string, vars scenario.Vars, files ...string) *scenario.Scenario {
+// mustLoad returns a scenario with one step, and files by their names.
+func mustLoad(t *testing.T, step string, vars scenario.Vars, files ...string) *scenario.Scenario {
 	t.Helper()
 	all := fstest.MapFS{"t/scenario.yaml": {Data: []byte("apiVersion: relapse/v1\nkind: Scenario\nname: t\n" +
 		"steps:\n- " + step + "\n- {sleep: 1s, name: s}\nfixed: [{step: {name: s}}]")}}
 	for i := 0; i < len(files); i += 2 {
 		all["t/"+files[i]] = &fstest.MapFile{Data: []byte(files[i+1])}
 	}
-	s, err := scenario.LoadFolder(all, "t", vars)
+	s, err := load.Folder(all, "t", vars)
 	assert.NilError(t, err)
 	return s
 }
@@ -62,7 +63,7 @@ func TestEachSourceIsLearned(t *testing.T) {
 		container("readinessProbe: {httpGet: {port: 80, httpHeaders: [{name: Authorization, value: Bearer swordfish}]}}"),
 	} {
 		r := New()
-		r.LearnScenario(load(t, c[0], nil, c[1:]...))
+		r.LearnScenario(mustLoad(t, c[0], nil, c[1:]...))
 		assert.Check(t, cmp.Equal(r.Text("got swordfish"), "got "+Mask), c)
 	}
 }
@@ -74,14 +75,14 @@ func TestWhatOnlyRefersToASecretIsNone(t *testing.T) {
 		container("env: [{name: PASSWORD, valueFrom: {secretKeyRef: {name: swordfish, key: swordfish}}}]"),
 	} {
 		r := New()
-		r.LearnScenario(load(t, c[0], nil, c[1:]...))
+		r.LearnScenario(mustLoad(t, c[0], nil, c[1:]...))
 		assert.Check(t, cmp.Equal(r.Text("got swordfish"), "got swordfish"), c)
 	}
 }
 
 func withVars(t *testing.T, vars scenario.Vars) *scenario.Scenario {
 	t.Helper()
-	return load(t, "apply: a.yaml\n- {kubectl: [get, pods, ((tag)), ((apiKey))]}", vars, "a.yaml", secret("stringData: {a: 'me:((login))@db'}"))
+	return mustLoad(t, "apply: a.yaml\n- {kubectl: [get, pods, ((tag)), ((apiKey))]}", vars, "a.yaml", secret("stringData: {a: 'me:((login))@db'}"))
 }
 
 func TestSecretVariablesAreHiddenAndNumbered(t *testing.T) {
@@ -98,16 +99,16 @@ func TestSecretVariablesAreHiddenAndNumbered(t *testing.T) {
 func TestASavedScenarioLacksItsSecretVariables(t *testing.T) {
 	vars := scenario.Vars{"tag": "v2", "login": "swordfish", "apiKey": "sesame"}
 	s := withVars(t, vars)
-	alone, err := s.Standalone(SecretVars(s)...)
+	alone, err := load.Standalone(s, SecretVars(s)...)
 	assert.NilError(t, err)
 	assert.DeepEqual(t, alone.Steps[1].Kubectl, s.Steps[1].Kubectl)
 	dir := t.TempDir()
-	assert.NilError(t, alone.Save(dir))
-	text, err := os.ReadFile(filepath.Join(dir, scenario.FileName))
+	assert.NilError(t, load.Save(alone, dir))
+	text, err := os.ReadFile(filepath.Join(dir, load.FileName))
 	assert.NilError(t, err)
 	assert.Check(t, strings.Contains(string(text), "v2") && !strings.Contains(string(text), "swordfish") && !strings.Contains(string(text), "sesame"), text)
-	_, err = scenario.LoadPath(dir)
+	_, err = load.Path(dir, nil)
 	assert.ErrorContains(t, err, "apiKey")
-	_, err = scenario.LoadPathWith(dir, alone.Overrides())
+	_, err = load.Path(dir, alone.Overrides())
 	assert.NilError(t, err)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -23,7 +24,7 @@ func asking(t *testing.T, pattern string) *scenario.Scenario {
 	t.Helper()
 	text := fmt.Sprintf("apiVersion: relapse/v1\nkind: Scenario\nname: t\nsteps: [{sleep: 1s, name: s}]\n"+
 		"bug: [{step: {name: s, output: %q}}]\nfixed: [{step: {name: s}}]", pattern)
-	s, err := scenario.Load(fstest.MapFS{"s.yaml": {Data: []byte(text)}}, "", "s.yaml")
+	s, err := load.File(fstest.MapFS{"s.yaml": {Data: []byte(text)}}, "", "s.yaml")
 	assert.NilError(t, err)
 	return s
 }
@@ -178,7 +179,7 @@ func TestASecretInANameLeavesNoVerdict(t *testing.T) {
 }
 
 func TestProbesThatDifferOnlyInASecretStayApart(t *testing.T) {
-	load := func(tokens ...string) (*scenario.Scenario, []string) {
+	mustLoad := func(tokens ...string) (*scenario.Scenario, []string) {
 		var s scenario.Scenario
 		var names []string
 		for _, token := range tokens {
@@ -187,7 +188,7 @@ func TestProbesThatDifferOnlyInASecretStayApart(t *testing.T) {
 		}
 		return &s, names
 	}
-	s, names := load("right1", "wrong2")
+	s, names := mustLoad("right1", "wrong2")
 	c := copying{Redactor: New()}
 	first, second := c.probeName(names[0]), c.probeName(names[1])
 	recorded := []string{first, second}
@@ -199,10 +200,10 @@ func TestProbesThatDifferOnlyInASecretStayApart(t *testing.T) {
 		timeline.Entry{Probe: &timeline.Probe{Name: names[0]}}, timeline.Entry{Asked: &timeline.Asked{Probe: names[0]}})
 	assert.Check(t, cmp.Equal(strings.Count(content, first), 3), content)
 
-	s, names = load(standIn, "wrong2")
+	s, names = mustLoad(standIn, "wrong2")
 	assert.DeepEqual(t, realNames(recorded, s, nil), map[string]string{first: names[0], second: names[1]})
 	for _, token := range []string{"other3", standIn} {
-		s, _ = load(token)
+		s, _ = mustLoad(token)
 		assert.Check(t, cmp.Len(realNames(recorded, s, nil), 0), token)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/search/bisect"
 )
 
@@ -82,7 +83,7 @@ func (b *bisection) oneAttempt(s *scenario.Scenario) (*scenario.Scenario, error)
 		return s, nil
 	}
 	b.Repeat = max(b.Repeat, s.Attempts)
-	return s.Edit(func(files *scenario.Files) { files.Set("attempts", "1") })
+	return load.Edit(s, func(files *load.Files) { files.Set("attempts", "1") })
 }
 
 func (r *Runner) controlPlaneFor(ctx context.Context, word string, ends []release.Release) (release.Release, error) {

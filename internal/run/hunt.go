@@ -18,6 +18,7 @@ import (
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/search/hunt"
 )
 
@@ -61,7 +62,7 @@ func (r *Runner) Hunt(ctx context.Context, s *scenario.Scenario, options HuntOpt
 	if h.release, err = r.Release(ctx, options.Release); err != nil {
 		return nil, nil, err
 	}
-	if h.scenario, err = s.Standalone(redact.SecretVars(s)...); err != nil {
+	if h.scenario, err = load.Standalone(s, redact.SecretVars(s)...); err != nil {
 		return nil, nil, err
 	}
 	answer := &result.Hunt{Scenario: s.Name, Kubernetes: h.release.String(), Seed: options.Seed}
@@ -162,7 +163,7 @@ func (h *hunting) search(parent context.Context) error {
 
 func (h *hunting) enter(found *hunt.Finding) {
 	folder := filepath.Join(h.Out, fmt.Sprint("finding-", len(h.Findings)+1))
-	s, err := found.Scenario.Edit(func(files *scenario.Files) {
+	s, err := load.Edit(found.Scenario, func(files *load.Files) {
 		files.Set("summary", "Breaks with "+found.Faults.String())
 		files.Set("fidelity", "induced")
 	})
@@ -188,9 +189,9 @@ func (h *hunting) shrinkFindings(ctx context.Context) {
 		job := &shrinking{runner: h.runner, bad: h.release, out: finding.Folder}
 		vars := maps.Clone(h.scenario.Overrides())
 		maps.DeleteFunc(vars, func(name, _ string) bool { return !slices.Contains(finding.Needs, name) })
-		s, err := scenario.LoadPathWith(finding.Folder, vars)
+		s, err := load.Path(finding.Folder, vars)
 		if job.saved = s; err == nil {
-			s, err = s.Standalone(finding.Needs...)
+			s, err = load.Standalone(s, finding.Needs...)
 		}
 		var shrunk result.Shrink
 		if err == nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -117,7 +118,7 @@ func TestASavedVerdictIsOnlyForTheSameQuestion(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newHost(t, fake.New(t), fixedIn32)
 		s := fake.Scenario(t, asking)
-		swapped, err := s.Edit(func(files *scenario.Files) {
+		swapped, err := load.Edit(s, func(files *load.Files) {
 			bug, fixed := scenario.Child(files.Scenario, "bug"), scenario.Child(files.Scenario, "fixed")
 			*bug, *fixed = *fixed, *bug
 		})
@@ -254,7 +255,7 @@ func TestTheSavedTimelineIsOfTheAttemptThatDecided(t *testing.T) {
 					made++
 					return c.answers[made-1]
 				})
-				s := load(t, "attempts: 3"+asking)
+				s := mustLoad(t, "attempts: 3"+asking)
 				got := h.command(run.Options{}).Run(t.Context(), jobOn(s, 30))
 				assert.Equal(t, got.Verdict, c.answers[c.deciding])
 				assert.Equal(t, got.Attempts, len(c.answers))
@@ -273,12 +274,12 @@ func TestTheSavedTimelineIsOfTheAttemptThatDecided(t *testing.T) {
 	}
 }
 
-// load gives a scenario a file, as judging it again needs.
-func load(t *testing.T, text string) *scenario.Scenario {
+// mustLoad gives a scenario a file, as judging it again needs.
+func mustLoad(t *testing.T, text string) *scenario.Scenario {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), scenario.FileName)
+	path := filepath.Join(t.TempDir(), load.FileName)
 	assert.NilError(t, os.WriteFile(path, []byte(fake.ScenarioHead+text), 0o600))
-	s, err := scenario.LoadPath(path)
+	s, err := load.Path(path, nil)
 	assert.NilError(t, err)
 	return s
 }
@@ -399,11 +400,11 @@ fixed: [{step: {name: ask, output: fixed}}]
 
 func TestABisectOverAVariable(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		path := filepath.Join(t.TempDir(), scenario.FileName)
+		path := filepath.Join(t.TempDir(), load.FileName)
 		assert.NilError(t, os.WriteFile(path, []byte(fake.ScenarioHead+told), 0o600))
 		var variants []*scenario.Scenario
 		for _, value := range strings.Fields("fixed1 fixed2 fixed3 bug4 bug5") {
-			s, err := scenario.LoadPathWith(path, scenario.Vars{"says": value})
+			s, err := load.Path(path, scenario.Vars{"says": value})
 			assert.NilError(t, err)
 			variants = append(variants, s)
 		}
@@ -422,7 +423,7 @@ func TestAShrinkWritesAScenarioThatLoads(t *testing.T) {
 		answer, err := newHost(t, fake.New(t), fixedIn32).command(run.Options{}).Shrink(t.Context(), s, run.ShrinkOptions{Bad: "1.31", Good: "1.32", Out: out})
 		assert.NilError(t, err)
 		assert.Check(t, answer.Complete && answer.After == result.Size{Steps: 1})
-		small, err := scenario.LoadPath(out)
+		small, err := load.Path(out, nil)
 		assert.NilError(t, err)
 		assert.DeepEqual(t, small.CaseLabels(), []string{"1.31.0", "1.32.0"})
 		_, err = os.Stat(filepath.Join(out, "more.yaml"))

@@ -24,7 +24,7 @@ import (
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
-	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // withProxy is an API proxy that no request comes to. The only other command of the hunt restarts the API server.
@@ -100,7 +100,7 @@ func huntOn(out string) run.HuntOptions {
 
 func TestAHuntOfFormatOneGoesOn(t *testing.T) {
 	const folder = "testdata/hunt-v1"
-	s, err := scenario.LoadPath(folder)
+	s, err := load.Path(folder, nil)
 	assert.NilError(t, err)
 	written, err := os.ReadFile(filepath.Join(folder, run.HuntFile))
 	assert.NilError(t, err)

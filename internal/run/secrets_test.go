@@ -19,6 +19,7 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 const marker = "MARKER-7f3a"
@@ -29,12 +30,12 @@ func askingWithSecrets(t *testing.T) *scenario.Scenario {
 	text := strings.NewReplacer("steps: [", "steps: [{apply: secret.yaml}, ", `"yes"`, "((token))").Replace(asking)
 	dir := t.TempDir()
 	for name, content := range map[string]string{
-		scenario.FileName: fake.ScenarioHead + text,
-		"secret.yaml":     "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {a: ((login))}}",
+		load.FileName: fake.ScenarioHead + text,
+		"secret.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {a: ((login))}}",
 	} {
 		assert.NilError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
-	s, err := scenario.LoadPathWith(dir, scenario.Vars{"token": marker + "a", "login": marker + "b"})
+	s, err := load.Path(dir, scenario.Vars{"token": marker + "a", "login": marker + "b"})
 	assert.NilError(t, err)
 	return s
 }
@@ -51,11 +52,11 @@ func checkSaved(t *testing.T, root, folder string, needs []string) {
 		return err
 	}))
 	assert.Check(t, cmp.DeepEqual(needs, []string{"token"}))
-	small, err := scenario.LoadPathWith(folder, scenario.Vars{"token": "another"})
+	small, err := load.Path(folder, scenario.Vars{"token": "another"})
 	assert.NilError(t, err)
 	left, err := os.ReadDir(folder)
 	assert.NilError(t, err)
-	assert.Check(t, cmp.Len(left, len(small.FileNames())))
+	assert.Check(t, cmp.Len(left, len(load.FileNames(small))))
 }
 
 func TestAShrinkWritesNoSecretVariable(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/search/hunt"
 	"github.com/relapse-project/relapse/internal/search/shrink"
 )
@@ -50,7 +51,7 @@ func (r *Runner) Shrink(ctx context.Context, s *scenario.Scenario, options Shrin
 			job.good = &good
 		}
 	}
-	if s, err = s.Standalone(redact.SecretVars(s)...); err != nil {
+	if s, err = load.Standalone(s, redact.SecretVars(s)...); err != nil {
 		return result.Shrink{}, err
 	}
 	return job.run(ctx, s)
@@ -113,7 +114,7 @@ func (j *shrinking) on(rel release.Release, change func(*scenario.Scenario) (*sc
 					s = changed
 				}
 			}
-			if shared, err := s.Edit(func(files *scenario.Files) { files.Set("isolation", "namespace") }); err == nil && len(s.Manifests()) < 10 {
+			if shared, err := load.Edit(s, func(files *load.Files) { files.Set("isolation", "namespace") }); err == nil && len(s.Manifests()) < 10 {
 				s = shared
 			}
 			jobs = append(jobs, j.ahead.repeating(Job{Scenario: s, Release: rel, Repeat: int(j.runs.Add(1)) - 1}))
@@ -131,9 +132,9 @@ func (j *shrinking) save(s *scenario.Scenario) error {
 	if j.good != nil && j.good.Origin == "" {
 		cases = append(cases, fmt.Sprintf("- {kubernetes: %s, expect: fixed}", j.good.Version))
 	}
-	s, err := s.Edit(func(files *scenario.Files) {
+	s, err := load.Edit(s, func(files *load.Files) {
 		if len(cases) > 0 {
-			scenario.SetChild(files.Scenario, "cases", scenario.Parse(strings.Join(cases, "\n")))
+			scenario.SetChild(files.Scenario, "cases", load.Parse(strings.Join(cases, "\n")))
 		}
 	})
 	if err != nil {
@@ -151,9 +152,9 @@ func needs(s *scenario.Scenario) []string { return slices.Sorted(maps.Keys(s.Ove
 func replaceScenario(old, s *scenario.Scenario, dir string) error {
 	var stale []string
 	if old != nil {
-		stale = slices.DeleteFunc(old.FileNames(), func(name string) bool { return slices.Contains(s.FileNames(), name) })
+		stale = slices.DeleteFunc(load.FileNames(old), func(name string) bool { return slices.Contains(load.FileNames(s), name) })
 	}
-	err := s.Save(dir)
+	err := load.Save(s, dir)
 	for _, name := range stale {
 		err = errors.Join(err, os.Remove(filepath.Join(dir, name)))
 		for parent := filepath.Dir(name); parent != "."; parent = filepath.Dir(parent) {
@@ -166,7 +167,7 @@ func replaceScenario(old, s *scenario.Scenario, dir string) error {
 func sizeOf(s *scenario.Scenario) result.Size {
 	size := result.Size{Steps: len(s.AllSteps()), Objects: len(s.Manifests())}
 	for _, m := range s.Manifests() {
-		text, _ := scenario.Marshal(m.Body.Node()) // checked on loading
+		text, _ := load.Marshal(m.Body.Node()) // checked on loading
 		size.Lines += strings.Count(string(text), "\n")
 	}
 	return size

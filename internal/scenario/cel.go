@@ -43,21 +43,18 @@ func objectCondition(ever bool) *dialect {
 }
 
 // CompileCEL compiles a condition over self and, for a line with `ever`, oldSelf.
-func CompileCEL(text string, ever bool) (cel.Program, error) {
-	c, err := compileOnce(text, objectCondition(ever))
-	return c.program, err
+func CompileCEL(text string, ever bool) (Expression, error) {
+	return compileOnce(text, objectCondition(ever))
 }
 
 // CompileValue compiles an expression over self that may give any value.
-func CompileValue(text string) (cel.Program, error) {
-	c, err := compileOnce(text, objectValue)
-	return c.program, err
+func CompileValue(text string) (Expression, error) {
+	return compileOnce(text, objectValue)
 }
 
 // CompileMetricCEL compiles a condition over the value and labels of a series.
-func CompileMetricCEL(text string) (cel.Program, error) {
-	c, err := compileOnce(text, metricCondition)
-	return c.program, err
+func CompileMetricCEL(text string) (Expression, error) {
+	return compileOnce(text, metricCondition)
 }
 
 // NotThereYet tells a missing field, which makes a condition false, from a mistake in it.
@@ -68,21 +65,22 @@ func NotThereYet(err error) bool {
 	})
 }
 
-type expression struct {
-	program cel.Program
-	tree    ast.Expr
+// Expression is compiled CEL.
+type Expression struct {
+	cel.Program
+	Tree ast.Expr
 }
 
 // compiled saves compiling an expression again for each case.
 var compiled sync.Map
 
-func compileOnce(text string, in *dialect) (expression, error) {
+func compileOnce(text string, in *dialect) (Expression, error) {
 	key := struct {
 		text string
 		in   *dialect
 	}{text, in}
 	if c, ok := compiled.Load(key); ok {
-		return c.(expression), nil
+		return c.(Expression), nil
 	}
 	c, err := in.compile(text)
 	if err == nil {
@@ -91,7 +89,7 @@ func compileOnce(text string, in *dialect) (expression, error) {
 	return c, err
 }
 
-func (d *dialect) compile(text string) (c expression, err error) {
+func (d *dialect) compile(text string) (c Expression, err error) {
 	env, err := d.env()
 	if err != nil {
 		return c, err
@@ -105,5 +103,5 @@ func (d *dialect) compile(text string) (c expression, err error) {
 		return c, errors.New("it gives " + result.String() + ", not true or false")
 	}
 	program, err := env.Program(checked, cel.CostLimit(1_000_000), cel.CustomDecoratorV2(strictEquality))
-	return expression{program, checked.NativeRep().Expr()}, err
+	return Expression{program, checked.NativeRep().Expr()}, err
 }

@@ -116,7 +116,7 @@ var (
 func (m Manifest) needsServices() bool {
 	needs := slices.Contains(serviceKinds, m.Kind)
 	if m.Kind != "CustomResourceDefinition" { // its texts only describe
-		eachValue(m.Body.node, func(node *yaml.Node) { needs = needs || usesServices.MatchString(node.Value) })
+		EachValue(m.Body.node, func(node *yaml.Node) { needs = needs || usesServices.MatchString(node.Value) })
 	}
 	return needs
 }

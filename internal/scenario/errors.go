@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -21,21 +20,6 @@ func (e *Error) Error() string {
 	}
 	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
 }
-
-// problems gathers the mistakes of one file, each once although every case is checked.
-type problems struct {
-	file string
-	list *[]error
-}
-
-func (p problems) addf(line int, format string, args ...any) {
-	err := &Error{File: p.file, Line: line, Message: fmt.Sprintf(format, args...)}
-	if len(*p.list) < 20 && !slices.ContainsFunc(*p.list, func(known error) bool { return known.Error() == err.Error() }) {
-		*p.list = append(*p.list, err)
-	}
-}
-
-func (p problems) any() bool { return len(*p.list) > 0 }
 
 // Suggest ends a message about an unknown word with the nearest known one, or else with all of them.
 func Suggest(word string, known []string) string {

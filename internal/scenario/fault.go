@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -74,54 +73,37 @@ type Fill struct {
 type faultKind struct {
 	// target points at what the fault acts on.
 	target func(*Fault) *string
-	// forms lists the targets that it takes; one that ends in a slash takes a name. None means a path on the node.
-	forms []string
-	// momentary, if set, says for which targets it ends by itself.
-	momentary func(target string) bool
-	// mistake, if set, says what else is wrong with it.
-	mistake func(Fault) string
 	// describe replaces the verb and the target.
 	describe func(Fault) string
 }
 
-var (
-	machines   = []string{"node", "node/"}
-	peers      = slices.Concat([]string{"sidecar/", "node/", "apiserver"}, podForms)
-	apiClients = []string{"kubelet", "controller-manager", "scheduler", KubeProxy, "pod/", "deployment/", "statefulset/", "daemonset/", "job/"}
-)
-
-func always(string) bool { return true }
-
 // faultKinds has a row for each key of Fault that is an action.
 var faultKinds = map[string]faultKind{
-	"stop":    {target: func(f *Fault) *string { return &f.Stop }, forms: slices.Concat(Components, []string{"sidecar/"})},
-	"restart": {target: func(f *Fault) *string { return &f.Restart }, forms: Components, momentary: always},
-	"kill": {
-		target: func(f *Fault) *string { return &f.Kill }, forms: slices.Concat(Components, machines, podForms),
-		momentary: func(target string) bool { return slices.Contains(Components, target) || IsPods(target) },
-	},
-	"pause":  {target: func(f *Fault) *string { return &f.Pause }, forms: slices.Concat(machines, []string{"sidecar/"})},
-	"reboot": {target: func(f *Fault) *string { return &f.Reboot }, forms: machines, momentary: always},
+	"stop":    {target: func(f *Fault) *string { return &f.Stop }},
+	"restart": {target: func(f *Fault) *string { return &f.Restart }},
+	"kill":    {target: func(f *Fault) *string { return &f.Kill }},
+	"pause":   {target: func(f *Fault) *string { return &f.Pause }},
+	"reboot":  {target: func(f *Fault) *string { return &f.Reboot }},
 	"kubelet": {
-		target: func(*Fault) *string { return new("kubelet") }, forms: []string{"kubelet"},
-		mistake: kubeletMistake, describe: func(Fault) string { return "reconfigure the kubelet" },
+		target:   func(*Fault) *string { return new("kubelet") },
+		describe: func(Fault) string { return "reconfigure the kubelet" },
 	},
 	"write":  {target: func(f *Fault) *string { return &f.Write.Path }},
 	"remove": {target: func(f *Fault) *string { return &f.Remove }},
-	"fill":   {target: func(f *Fault) *string { return &f.Fill.Path }, mistake: fillMistake},
+	"fill":   {target: func(f *Fault) *string { return &f.Fill.Path }},
 	"drop":   trafficKind("drop traffic"),
 	"reject": trafficKind("reject traffic"),
 	"lose":   trafficKind("lose"),
 	"limit":  trafficKind("limit traffic"),
 	"delay":  trafficKind("delay traffic"),
 	"dns": {
-		target: func(*Fault) *string { return new("dns") }, forms: []string{"dns"}, mistake: dnsMistake,
+		target:   func(*Fault) *string { return new("dns") },
 		describe: func(f Fault) string { return fmt.Sprintf("answer DNS for %s with %s", f.DNS.Name, f.DNS.Answer) },
 	},
-	"drain":  {target: func(f *Fault) *string { return &f.Drain }, forms: machines},
-	"stress": {target: func(f *Fault) *string { return &f.Stress.In }, forms: podForms, mistake: stressMistake, describe: describeStress},
-	"io":     {target: func(f *Fault) *string { return &f.IO.Path }, mistake: ioMistake, describe: describeIO},
-	"api":    {target: func(f *Fault) *string { return &f.API.Client }, forms: apiClients, mistake: apiMistake, describe: describeAPI},
+	"drain":  {target: func(f *Fault) *string { return &f.Drain }},
+	"stress": {target: func(f *Fault) *string { return &f.Stress.In }, describe: describeStress},
+	"io":     {target: func(f *Fault) *string { return &f.IO.Path }, describe: describeIO},
+	"api":    {target: func(f *Fault) *string { return &f.API.Client }, describe: describeAPI},
 }
 
 func trafficKind(verb string) faultKind {
@@ -142,7 +124,7 @@ func trafficKind(verb string) faultKind {
 		return verb + " " + ends
 	}
 	target := func(f *Fault) *string { return &f.Traffic().To }
-	return faultKind{target: target, forms: peers, mistake: trafficMistake, describe: describe}
+	return faultKind{target: target, describe: describe}
 }
 
 var bitRate = regexp.MustCompile(`^([1-9]\d{0,8})([kmg])bit$`)
@@ -157,43 +139,13 @@ func (t Traffic) BitsPerSecond() int64 {
 	return number * map[string]int64{"k": 1e3, "m": 1e6, "g": 1e9}[parts[2]]
 }
 
-func trafficMistake(f Fault) string {
-	switch t := f.Traffic(); {
-	case (f.Lose != nil) != (t.Percent != 0), t.Percent < 0, t.Percent > 100:
-		return "lose, and no other fault, takes a percent above 0 and up to 100"
-	case (f.Limit != nil) != (t.Rate != ""), f.Limit != nil && t.BitsPerSecond() == 0:
-		return "limit, and no other fault, takes a rate such as 500kbit or 10mbit"
-	case (f.Delay != nil) != (t.Latency != 0), t.Jitter > t.Latency:
-		return "delay, and no other fault, takes a latency such as 300ms, and a jitter that is not above it"
-	case t.From != "" && f.Node != "":
-		return "from and node both say where the traffic starts; remove node"
-	case t.From == t.To && strings.HasPrefix(t.To, "pod/") && !strings.Contains(t.To, "*"):
-		return "from and to are the same pod; name another"
-	}
-	return ""
-}
-
-func kubeletMistake(f Fault) string {
-	if f.Kubelet.Config.node == nil && len(f.Kubelet.Flags) == 0 {
-		return "kubelet needs config or flags"
-	}
-	return ""
-}
-
-func fillMistake(f Fault) string {
-	if f.Fill.Bytes() == 0 {
-		return fmt.Sprintf("%q is not a size from 4Ki to 1Gi; write it like 16Mi", f.Fill.Size)
-	}
-	return ""
-}
-
 // FaultActions lists the kinds of fault.
 func FaultActions() []string { return actionKeys[Fault]() }
 
-func (f *Fault) target() *string { return faultKinds[actionsOf(*f)[0]].target(f) }
+func (f *Fault) target() *string { return faultKinds[ActionsOf(*f)[0]].target(f) }
 
 // Action is the key that says what the fault does, and what it does it to.
-func (f Fault) Action() (verb, target string) { return actionsOf(f)[0], *f.target() }
+func (f Fault) Action() (verb, target string) { return ActionsOf(f)[0], *f.target() }
 
 // Traffic returns the subject of a network fault, or nil.
 func (f Fault) Traffic() *Traffic { return cmp.Or(f.Drop, f.Reject, f.Lose, f.Limit, f.Delay) }

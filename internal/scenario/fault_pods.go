@@ -3,8 +3,6 @@ package scenario
 import (
 	"cmp"
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -48,16 +46,21 @@ type APIFault struct {
 	Crash     bool     `yaml:"crash" action:"true" doc:"The client is killed right after the write."`
 }
 
-// podForms are the targets that mean pods.
-var podForms = []string{"pod/", "deployment/", "statefulset/", "daemonset/", "job/", "service/"}
+// PodForms are the targets that mean pods.
+var PodForms = []string{"pod/", "deployment/", "statefulset/", "daemonset/", "job/", "service/"}
 
 // IsPods says whether a fault's target means pods.
 func IsPods(target string) bool {
-	return slices.ContainsFunc(podForms, func(form string) bool { return strings.HasPrefix(target, form) })
+	return slices.ContainsFunc(PodForms, func(form string) bool { return strings.HasPrefix(target, form) })
 }
 
 // Pods is the pods that one of the fault's targets means.
 func (f Fault) Pods(target string) Subject { return podSubject(target, "", f.Namespace) }
+
+// NamesPods says whether one of the fault's targets means pods.
+func (f Fault) NamesPods() bool {
+	return slices.ContainsFunc(f.targets(), func(target *string) bool { return IsPods(*target) })
+}
 
 func (f *Fault) targets() []*string {
 	if t := f.Traffic(); t != nil {
@@ -91,16 +94,6 @@ func (s Stress) Bytes() int64 {
 	return size.Value()
 }
 
-func stressMistake(f Fault) string {
-	switch s := f.Stress; {
-	case s.Bytes() < 0:
-		return fmt.Sprintf("%q is not a size from 1Mi to 2Gi; write it like 64Mi", s.Memory)
-	case s.CPU < 0 || s.CPU > 8 || s.CPU == 0 && s.Memory == "":
-		return "stress needs memory, or a cpu from 1 to 8"
-	}
-	return ""
-}
-
 func describeStress(f Fault) string {
 	var parts []string
 	if f.Stress.CPU > 0 {
@@ -109,57 +102,11 @@ func describeStress(f Fault) string {
 	return fmt.Sprintf("stress %s with %s", f.Stress.In, strings.Join(append(parts, strings.Fields(f.Stress.Memory)...), " and "))
 }
 
-var dnsPattern = regexp.MustCompile(`^[\w*.-]+$`)
-
-func dnsMistake(f Fault) string {
-	if !dnsPattern.MatchString(withPlaceholders(f.DNS.Name)) || strings.HasPrefix(f.DNS.Name, ".") {
-		return fmt.Sprintf("%q is not a DNS name; write it like db or *.shop, where * matches anything", f.DNS.Name)
-	}
-	return ""
-}
-
-// ownFolders are what a node runs on, and what it shares with the host's kernel.
-var ownFolders = regexp.MustCompile(`^/((proc|sys|dev|relapse)(/.*)?|run|usr|bin|lib|sbin|etc|var|var/lib)?$`)
-
-func ioMistake(f Fault) string {
-	switch {
-	case f.IO.Error == "" && f.IO.Latency == 0:
-		return "io needs error or latency"
-	case ownFolders.MatchString(path.Clean(f.IO.Path)):
-		return f.IO.Path + " is the node's own; name the folder of a volume, such as /data"
-	}
-	return ""
-}
-
 func describeIO(f Fault) string {
 	if f.IO.Error == "" {
 		return fmt.Sprintf("delay I/O in %s by %s", f.IO.Path, f.IO.Latency)
 	}
 	return fmt.Sprintf("fail I/O in %s with %s", f.IO.Path, f.IO.Error)
-}
-
-var resourceName = regexp.MustCompile(`^([a-z0-9*]+s|[a-z0-9]*\*)(/[a-z*]+)?$`)
-
-func apiMistake(f Fault) string {
-	a := f.API
-	_, badName := path.Match(a.Name, "")
-	switch reads := slices.Contains([]string{"get", "list", "watch"}, a.Verb); {
-	case a.Error != 0 && (a.Error < 400 || a.Error > 599):
-		return "error must be an HTTP status from 400 to 599"
-	case a.After < 0 || a.Times < 0:
-		return "after and times cannot be negative"
-	case a.Resource != "" && !resourceName.MatchString(withPlaceholders(a.Resource)) && !HasVariable(a.Resource):
-		return fmt.Sprintf("%q is not a resource; write it as a role does, like pods or pods/status", a.Resource)
-	case badName != nil, a.Name != "" && slices.Contains([]string{"create", "list", "watch"}, a.Verb) && !strings.Contains(a.Resource, "/"):
-		return "name must be a name like web or web-*, and goes with get, update, patch and delete"
-	case a.Stale && a.Verb != "" && a.Verb != "watch":
-		return "stale holds back watches; remove verb"
-	case (a.LoseReply || a.Crash) && reads:
-		return "loseReply and crash go with a write; use create, update, patch or delete"
-	case a.Crash && a.Client == KubeProxy:
-		return "crash cannot take kube-proxy"
-	}
-	return ""
 }
 
 func describeAPI(f Fault) string {

@@ -36,7 +36,7 @@ type FoundImage struct {
 
 // eachImage visits the image of each container, at any depth.
 func eachImage(root *yaml.Node, visit func(*yaml.Node)) {
-	eachValue(root, func(node *yaml.Node) {
+	EachValue(root, func(node *yaml.Node) {
 		for _, key := range []string{"initContainers", "containers", "ephemeralContainers"} {
 			for _, container := range Child(node, key).Content {
 				if image := Child(container, "image"); image.Value != "" {
@@ -75,7 +75,7 @@ func (s *Scenario) FoundImages() (found []FoundImage) {
 	}
 	seen := map[string]bool{}
 	for _, step := range s.AllSteps() {
-		required := step.asWritten || len(s.Bug) == 0 || len(s.Namespaces) > 0
+		required := step.AsWritten || len(s.Bug) == 0 || len(s.Namespaces) > 0
 		for _, m := range step.Manifests {
 			eachImage(m.Body.node, func(image *yaml.Node) {
 				name := image.Value
@@ -90,7 +90,7 @@ func (s *Scenario) FoundImages() (found []FoundImage) {
 
 // WithStoredImages returns the manifest with each image under its StoredImage name.
 func (m Manifest) WithStoredImages() Manifest {
-	m.Body.node = Vars{}.expandNode(m.Body.node)
+	m.Body.node = Vars{}.ExpandNode(m.Body.node)
 	eachImage(m.Body.node, func(image *yaml.Node) { image.Value = StoredImage(image.Value) })
 	return m
 }

@@ -67,7 +67,7 @@ func (s *Scenario) readsHistory() string {
 	}
 	for _, step := range s.AllSteps() {
 		k := step.Kubectl
-		outside := k.Has("-A", "--all-namespaces", "--raw") || !ownNamespace(k.namespace())
+		outside := k.Has("-A", "--all-namespaces", "--raw") || !IsOwnNamespace(k.Namespace())
 		if k != nil && !step.Acts() && (outside || slices.ContainsFunc(k.words(), namesClusterWideKind)) {
 			return "a kubectl command that reads beyond its namespace"
 		}
@@ -99,7 +99,7 @@ func (s Subject) outside() string {
 	switch {
 	case s.Ref.ClusterWide():
 		return "the cluster-wide object " + strings.TrimSuffix(s.Ref.Kind+"/"+s.Ref.Name, "/")
-	case !ownNamespace(s.Namespace):
+	case !IsOwnNamespace(s.Namespace):
 		return "an object in the namespace " + s.Namespace
 	}
 	return ""
@@ -127,16 +127,16 @@ func manifestsScope(manifests []Manifest) (found scope) {
 func (s *Scenario) writesOutside() []crossing {
 	var found []crossing
 	if len(s.Breaks) > 0 {
-		found = append(found, crossing{s.of("breaks"), "a component under `breaks`"})
+		found = append(found, crossing{s.LineOf("breaks"), "a component under `breaks`"})
 	}
 	if s.Cluster.RecordWrites {
-		found = append(found, crossing{s.Cluster.of("recordWrites"), "recordWrites"})
+		found = append(found, crossing{s.Cluster.LineOf("recordWrites"), "recordWrites"})
 	}
 	if len(s.Sidecars) > 0 {
-		found = append(found, crossing{s.of("sidecars"), "a side container"})
+		found = append(found, crossing{s.LineOf("sidecars"), "a side container"})
 	}
 	for _, name := range s.Namespaces {
-		found = append(found, crossing{s.of("namespaces"), "the namespace " + name})
+		found = append(found, crossing{s.LineOf("namespaces"), "the namespace " + name})
 	}
 	for _, step := range s.AllSteps() {
 		scope := step.scope()
@@ -165,7 +165,7 @@ func (s *Scenario) readsOutside() []crossing {
 // nodeAccess names a way in which a pod can change its node. A later run would find what it left there.
 func (s *Scenario) nodeAccess() (what string) {
 	for _, m := range s.Manifests() {
-		eachValue(m.Body.node, func(node *yaml.Node) {
+		EachValue(m.Body.node, func(node *yaml.Node) {
 			switch {
 			case Child(node, "hostPath").Kind == yaml.MappingNode:
 				what = "a hostPath volume"
@@ -177,11 +177,10 @@ func (s *Scenario) nodeAccess() (what string) {
 	return what
 }
 
-func (v validator) checkIsolation() {
-	if v.Isolation != "namespace" || v.any() {
-		return
+// Crossing finds the first place where the scenario writes or reads beyond its namespace. Without one, what is empty.
+func (s *Scenario) Crossing() (line int, what string) {
+	if found := slices.Concat(s.writesOutside(), s.readsOutside()); len(found) > 0 {
+		return found[0].line, found[0].what
 	}
-	if found := slices.Concat(v.writesOutside(), v.readsOutside()); len(found) > 0 {
-		v.addf(found[0].line, "%s cannot share a cluster; remove `isolation: namespace` from line %d", found[0].what, v.of("isolation"))
-	}
+	return 0, ""
 }

@@ -14,7 +14,8 @@ import (
 // KeepsNamespace says whether a manifest's namespace is honoured even if the scenario does not list it.
 func KeepsNamespace(namespace string) bool { return strings.HasPrefix(namespace, "kube-") }
 
-func ownNamespace(namespace string) bool { return namespace == "" || namespace == "((namespace))" }
+// IsOwnNamespace says whether a namespace, as it was written, is the run's own.
+func IsOwnNamespace(namespace string) bool { return namespace == "" || namespace == "((namespace))" }
 
 // KeptNamespaces lists those that the run creates besides its own: the listed ones, and those that an
 // application's folder, kustomization or chart names.
@@ -22,7 +23,7 @@ func (s *Scenario) KeptNamespaces() []string {
 	kept := slices.Clone(s.Namespaces)
 	for _, step := range s.AllSteps() {
 		for _, m := range step.Manifests {
-			if step.asWritten && !m.Ref().ClusterWide() {
+			if step.AsWritten && !m.Ref().ClusterWide() {
 				kept = append(kept, m.Namespace)
 			}
 		}
@@ -31,7 +32,7 @@ func (s *Scenario) KeptNamespaces() []string {
 		}
 	}
 	slices.Sort(kept)
-	return slices.DeleteFunc(slices.Compact(kept), func(name string) bool { return ownNamespace(name) || HasVariable(name) })
+	return slices.DeleteFunc(slices.Compact(kept), func(name string) bool { return IsOwnNamespace(name) || HasVariable(name) })
 }
 
 // OwnNamespace is the namespace that a run must have as its own, or is empty if any will do. That is so where
@@ -84,7 +85,7 @@ func (s *Scenario) refersTo(namespace string) (found bool) {
 			inText(oneLine(step.Exec.Command...))
 		}
 		for _, m := range step.Manifests {
-			eachValue(m.Body.node, func(node *yaml.Node) {
+			EachValue(m.Body.node, func(node *yaml.Node) {
 				if strings.Contains(node.Value, namespace) {
 					inText(node.Value)
 				}
@@ -109,16 +110,16 @@ func (s *Scenario) placeManifests() {
 	s.own = s.findOwnNamespace()
 }
 
-// moved says whether the manifest names a namespace, and lands in the run's own all the same.
-func (m Manifest) moved() bool {
-	return !ownNamespace(m.Namespace) && m.Home == "" && !m.Ref().ClusterWide()
+// Moved says whether the manifest names a namespace, and lands in the run's own all the same.
+func (m Manifest) Moved() bool {
+	return !IsOwnNamespace(m.Namespace) && m.Home == "" && !m.Ref().ClusterWide()
 }
 
 // Notes says where a run does not do just what the files say.
 func (s *Scenario) Notes() (notes []string) {
 	var moved []string
 	for _, m := range s.Manifests() {
-		if m.moved() && m.Namespace != s.own && !slices.Contains(moved, m.Namespace) {
+		if m.Moved() && m.Namespace != s.own && !slices.Contains(moved, m.Namespace) {
 			moved = append(moved, m.Namespace)
 		}
 	}
@@ -126,8 +127,8 @@ func (s *Scenario) Notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("the objects of namespace %s go into the run's own; to keep them there, add `namespaces: [%[1]s]`", list))
 	}
 	for _, step := range s.AllSteps() {
-		if len(step.leftOut) > 0 && !step.Delivery().DryRun {
-			if note := fmt.Sprintf("%s does not run these hooks: %s", step, strings.Join(step.leftOut, ", ")); !slices.Contains(notes, note) {
+		if len(step.HooksLeftOut) > 0 && !step.Delivery().DryRun {
+			if note := fmt.Sprintf("%s does not run these hooks: %s", step, strings.Join(step.HooksLeftOut, ", ")); !slices.Contains(notes, note) {
 				notes = append(notes, note)
 			}
 		}
@@ -138,29 +139,4 @@ func (s *Scenario) Notes() (notes []string) {
 		}
 	}
 	return notes
-}
-
-func (v validator) checkNamespaceName(line int, name string) {
-	if len(validation.IsDNS1123Label(name)) > 0 || strings.HasPrefix(name, "run-") {
-		v.addf(line, "%q cannot be a namespace; use lower-case letters, digits and dashes, and do not start with run-", name)
-	}
-}
-
-// checkNamespaces refuses two objects that would become one in the run's namespace.
-func (v validator) checkNamespaces() {
-	for _, name := range v.Namespaces {
-		v.checkNamespaceName(v.of("namespaces"), name)
-	}
-	first := map[Ref]Manifest{}
-	for _, m := range v.Manifests() {
-		if !m.moved() || m.Name == "" {
-			continue
-		}
-		if other, known := first[m.Ref()]; !known {
-			first[m.Ref()] = m
-		} else if other.Namespace != m.Namespace {
-			problems{file: m.File, list: v.list}.addf(m.Line, "%s/%s of %s and that of %s would become one object in the run's namespace; "+
-				"add `namespaces: [%[4]s, %[3]s]` to the scenario", m.Ref().Kind, m.Name, m.Namespace, other.Namespace)
-		}
-	}
 }

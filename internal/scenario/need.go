@@ -76,10 +76,8 @@ func (n Need) Labels() []Need {
 // IsState says whether the need is for something that is so at a time, and not for things that happen.
 func (n Need) IsState() bool { return n.Source == Objects || n.Source == Probes }
 
-func (s Subject) namesOne() bool { return s.Ref.Name != "" && !strings.ContainsAny(s.Ref.Name, "*?[(") }
-
-// check refuses a name that no object can have.
-func (s Subject) check() error {
+// Check refuses a name that no object can have.
+func (s Subject) Check() error {
 	names := []string{s.Ref.Name, s.Namespace, s.Container, s.Owner.Name}
 	if s.Ref.BuiltIn() && s.Ref.InGroup("rbac.authorization.k8s.io") {
 		names[0] = strings.ReplaceAll(names[0], " ", "") // a role's name may have spaces
@@ -93,7 +91,7 @@ func (s Subject) check() error {
 	if strings.Contains(s.Namespace+s.Container, "*") {
 		return errors.New("a namespace or a container cannot have a *; name one")
 	}
-	if _, err := labels.Parse(withPlaceholders(s.Selector)); err != nil {
+	if _, err := labels.Parse(WithPlaceholders(s.Selector)); err != nil {
 		return fmt.Errorf("%.80q is not a label selector; write it like app=web", s.Selector)
 	}
 	return nil

@@ -87,83 +87,43 @@ func (m LogMatch) PodName() string { return podSubject(m.Pod, "", "").Ref.Name }
 // ByLine says whether, of a step in the background, it asks about each line as it is printed and not about the end.
 func (m StepMatch) ByLine() bool { return m.Output != "" && m.ExitCode == nil }
 
-// observationKind is what the format knows about one kind of observation.
-type observationKind struct {
-	// need says, once, what must be recorded to answer it. The validator, the recorder and the judge all read that.
-	need func(Observation) Need
-	// check, if set, checks what is particular to the kind.
-	check func(validator, Observation)
-}
-
-// observationKinds has a row for each key of Observation that is an action, apart from anyOf.
-var observationKinds map[string]observationKind
-
-// The checks look up needs in the table, which Go does not allow in an initialiser.
-func init() {
-	observationKinds = map[string]observationKind{
-		"event": {
-			need: func(o Observation) Need {
-				object := Subject{Ref: ParseRef(o.Event.Object), Namespace: o.Event.Namespace, Selector: o.Event.Selector}
-				return Need{Source: Events, Subject: object, Pattern: o.Event.Message}
-			},
-			check: func(v validator, o Observation) {
-				if o.Event.Object != "" {
-					v.checkRef(o.of("event.object"), o.Event.Object, false)
-				} else if o.Event.Selector != "" {
-					v.addf(o.of("event.selector"), "a selector needs a kind; add one, like `object: pod`")
-				}
-			},
-		},
-		"pod": {
-			need: func(o Observation) Need {
-				pod := Subject{Ref: Ref{Kind: "pod", Name: o.Pod.Name}, Namespace: o.Pod.Namespace, Selector: o.Pod.Selector}
-				return Need{Source: Objects, Subject: pod}
-			},
-			check: func(v validator, o Observation) {
-				if (o.Pod.Name == "") == (o.Pod.Selector == "") {
-					v.addf(o.Line, "pod needs either name or selector")
-				}
-			},
-		},
-		"object": {
-			need: func(o Observation) Need {
-				object := Subject{Ref: ParseRef(o.Object.Ref), Namespace: o.Object.Namespace, Selector: o.Object.Selector}
-				return Need{Source: Objects, Subject: object, ManagedFields: strings.Contains(o.Object.CEL, "managedFields")}
-			},
-			check: validator.checkObject,
-		},
-		"journal": {
-			need: func(o Observation) Need {
-				if o.Journal.Sidecar != "" {
-					return Need{Source: SidecarJournal, Machine: o.Journal.Sidecar, Pattern: o.Journal.Message}
-				}
-				return Need{Source: NodeJournal, Machine: o.Journal.Node, Pattern: o.Journal.Message}
-			},
-			check: validator.checkJournal,
-		},
-		"log": {
-			need: func(o Observation) Need {
-				if o.Log.Sidecar != "" {
-					return Need{Source: SidecarLog, Machine: o.Log.Sidecar, Pattern: o.Log.Message}
-				}
-				pod := podSubject(o.Log.Pod, o.Log.Selector, o.Log.Namespace)
-				pod.Container = o.Log.Container
-				return Need{Source: PodLogs, Subject: pod, Pattern: o.Log.Message}
-			},
-			check: validator.checkLog,
-		},
-		"step": {
-			need: func(o Observation) Need {
-				if o.Step.Warning != "" {
-					return Need{Source: StepWarnings, Step: o.Step.Name, Pattern: o.Step.Output}
-				}
-				return Need{Source: StepEnds, Step: o.Step.Name, Pattern: o.Step.Output}
-			},
-			check: validator.checkStepMatch,
-		},
-		"http":   {need: httpNeed, check: validator.checkHTTP},
-		"metric": {need: metricNeed, check: validator.checkMetric},
-	}
+// needs has a row for each kind of observation. It says, once, what must be recorded to answer it.
+// The checks, the recorder and the judge all read that.
+var needs = map[string]func(Observation) Need{
+	"event": func(o Observation) Need {
+		object := Subject{Ref: ParseRef(o.Event.Object), Namespace: o.Event.Namespace, Selector: o.Event.Selector}
+		return Need{Source: Events, Subject: object, Pattern: o.Event.Message}
+	},
+	"pod": func(o Observation) Need {
+		pod := Subject{Ref: Ref{Kind: "pod", Name: o.Pod.Name}, Namespace: o.Pod.Namespace, Selector: o.Pod.Selector}
+		return Need{Source: Objects, Subject: pod}
+	},
+	"object": func(o Observation) Need {
+		object := Subject{Ref: ParseRef(o.Object.Ref), Namespace: o.Object.Namespace, Selector: o.Object.Selector}
+		return Need{Source: Objects, Subject: object, ManagedFields: strings.Contains(o.Object.CEL, "managedFields")}
+	},
+	"journal": func(o Observation) Need {
+		if o.Journal.Sidecar != "" {
+			return Need{Source: SidecarJournal, Machine: o.Journal.Sidecar, Pattern: o.Journal.Message}
+		}
+		return Need{Source: NodeJournal, Machine: o.Journal.Node, Pattern: o.Journal.Message}
+	},
+	"log": func(o Observation) Need {
+		if o.Log.Sidecar != "" {
+			return Need{Source: SidecarLog, Machine: o.Log.Sidecar, Pattern: o.Log.Message}
+		}
+		pod := podSubject(o.Log.Pod, o.Log.Selector, o.Log.Namespace)
+		pod.Container = o.Log.Container
+		return Need{Source: PodLogs, Subject: pod, Pattern: o.Log.Message}
+	},
+	"step": func(o Observation) Need {
+		if o.Step.Warning != "" {
+			return Need{Source: StepWarnings, Step: o.Step.Name, Pattern: o.Step.Output}
+		}
+		return Need{Source: StepEnds, Step: o.Step.Name, Pattern: o.Step.Output}
+	},
+	"http":   httpNeed,
+	"metric": metricNeed,
 }
 
 // ObservationActions lists the kinds of observation, apart from anyOf.
@@ -172,14 +132,14 @@ func ObservationActions() []string {
 }
 
 // Action is the key that says what is observed.
-func (o Observation) Action() string { return actionsOf(o)[0] }
+func (o Observation) Action() string { return ActionsOf(o)[0] }
 
 // Need says what must be recorded to answer the observation. An anyOf needs nothing of its own.
 func (o Observation) Need() Need {
 	if len(o.AnyOf) > 0 {
 		return Need{}
 	}
-	return observationKinds[o.Action()].need(o)
+	return needs[o.Action()](o)
 }
 
 // Bare is the observation without its modifiers.
@@ -205,9 +165,9 @@ func describe(value reflect.Value) string {
 	var parts []string
 	switch value = reflect.Indirect(value); value.Kind() {
 	case reflect.Struct:
-		for _, field := range fieldsOf(value.Type()) {
+		for _, field := range FieldsOf(value.Type()) {
 			if member := value.FieldByIndex(field.Index); !member.IsZero() {
-				parts = append(parts, field.key+": "+describe(member))
+				parts = append(parts, field.Key+": "+describe(member))
 			}
 		}
 		return "{" + strings.Join(parts, ", ") + "}"

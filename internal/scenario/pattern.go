@@ -2,8 +2,6 @@ package scenario
 
 import (
 	"regexp"
-	"regexp/syntax"
-	"slices"
 	"strings"
 )
 
@@ -25,21 +23,4 @@ func (p Pattern) Find(text string) []int {
 		return p.FindStringIndex(trimmed)
 	}
 	return nil
-}
-
-// needsLineBreak says whether a pattern can match only text that has a line break.
-func needsLineBreak(pattern string) bool {
-	tree, err := syntax.Parse(pattern, syntax.Perl)
-	return err == nil && requires(tree, '\n')
-}
-
-func requires(re *syntax.Regexp, char rune) bool {
-	switch re.Op {
-	case syntax.OpLiteral:
-		return slices.Contains(re.Rune, char)
-	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
-		return slices.ContainsFunc(re.Sub, func(part *syntax.Regexp) bool { return requires(part, char) })
-	default:
-		return false
-	}
 }

@@ -1,11 +1,5 @@
 package scenario
 
-import (
-	"slices"
-
-	"github.com/relapse-project/relapse/internal/release"
-)
-
 // Phrase is wording by which the bug is known in a log or a report, on any release.
 type Phrase struct {
 	Message string `yaml:"message" required:"true" pattern:"true" doc:"An unanchored RE2 expression. Case and line wrapping do not matter."`
@@ -32,27 +26,4 @@ type Fact struct {
 	Match    string `yaml:"match" required:"true" pattern:"true" doc:"An expression that shows it, read as a phrase is."`
 	Anywhere bool   `yaml:"anywhere" doc:"It counts in text about any object, and not only about the same pod."`
 	Position
-}
-
-func (v validator) checkIdentification() {
-	for _, phrase := range v.Phrases {
-		v.checkPattern(phrase.of("message"), phrase.Message)
-		v.checkPattern(phrase.of("with"), phrase.With)
-		if phrase.Generic && phrase.Hint == "" {
-			v.addf(phrase.Line, "a generic phrase needs a hint that says what would tell this bug from others")
-		}
-	}
-	id := v.Identify
-	if id.Line != 0 && v.HasPhrases() && len(v.Phrases) == 0 {
-		v.addf(v.of("identify"), "identify is weighed only once a phrase has matched; add a phrase, or remove it")
-	}
-	if _, err := (release.Version{}).Satisfies(id.Releases); id.Releases != "" && err != nil {
-		v.addf(id.of("releases"), "%v", err)
-	}
-	for _, fact := range slices.Concat(id.Needs, id.Against) {
-		v.checkPattern(fact.of("match"), fact.Match)
-		if pattern, err := CompilePattern(fact.Match); err == nil && pattern.MatchString("") {
-			v.addf(fact.of("match"), "%q matches any text; remove the stray | or make a part of it required", fact.Match)
-		}
-	}
 }

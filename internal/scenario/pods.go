@@ -35,16 +35,6 @@ func DeploymentOf(pod metav1.Object) (name string, found bool) {
 	return "deployment/" + strings.TrimSuffix(owner.Name, "-"+hash), true
 }
 
-// checkPods checks the ways in which key names pods.
-func (v validator) checkPods(line int, key string, pods Subject) {
-	switch named := pods.Ref.Name != "" || pods.Owner.Kind != ""; {
-	case named == (pods.Selector != ""):
-		v.addf(line, "%s needs either a name, such as web-* or deployment/web, or a selector", key)
-	case strings.Contains(pods.Owner.Name, "*"):
-		v.addf(line, "%s/%s must name one object", pods.Owner.Kind, pods.Owner.Name)
-	}
-}
-
 // PodSelector reads the selector of a workload or a Service. One that has none selects nothing.
 func PodSelector(object []byte) (labels.Selector, error) {
 	var plain struct {

@@ -3,8 +3,6 @@ package scenario
 import (
 	"cmp"
 	"fmt"
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -98,82 +96,4 @@ func (n Need) ProbeName() string {
 		return p.Metric + " in " + name
 	}
 	return name
-}
-
-func (v validator) checkProbe(o Observation) {
-	key, probe := o.Action(), o.Need().Probe
-	if _, err := url.ParseRequestURI(withPlaceholders(probe.Path)); err != nil || !strings.HasPrefix(probe.Path, "/") {
-		v.addf(o.of(key+".path"), "%q is not a path; write it like /healthz", probe.Path)
-	}
-	written := o.keys[key+".port"] != 0
-	if probe.Port < 0 || probe.Port > 65535 || written && o.portWritten() == 0 {
-		v.addf(o.of(key+".port"), "port must be from 1 to 65535")
-	}
-}
-
-func (o Observation) portWritten() int {
-	if o.HTTP != nil {
-		return o.HTTP.Port
-	}
-	return o.Metric.Port
-}
-
-func (v validator) checkHTTP(o Observation) {
-	v.checkProbe(o)
-	switch h := o.HTTP; {
-	case (h.Service == "") == (h.Pod+h.Selector == ""):
-		v.addf(o.Line, "http needs one of service, pod and selector")
-	case h.Service == "":
-		v.checkPods(o.Line, "http", o.Need().Subject)
-	case strings.Contains(h.Service, "*"):
-		v.addf(o.of("http.service"), "%q must name one Service", h.Service)
-	case !v.NeedsServices():
-		v.addf(o.of("http.service"), "a Service answers only if kube-proxy runs; set `cluster: {services: true}`")
-	}
-	switch h := o.HTTP; {
-	case o.keys["http.status"] != 0 && (h.Status < 100 || h.Status > 599):
-		v.addf(o.of("http.status"), "status must be from 100 to 599; for a request that gets no answer, use `error`")
-	case h.Error != "" && (h.Status != 0 || h.Body != ""):
-		v.addf(o.of("http.error"), "a request with an error has no status or body; give each a line of its own")
-	case o.Count > 0 && h.Service != "":
-		v.addf(o.of("count"), "a Service does not say which pod has answered; to count pods, write `pod: service/%s`", o.Need().Ref.Name)
-	}
-}
-
-var metricName = regexp.MustCompile(`^[A-Za-z_:][\w:]*$`)
-
-func (v validator) checkMetric(o Observation) {
-	v.checkProbe(o)
-	v.checkMetricSource(o)
-	if !metricName.MatchString(o.Metric.Name) && !HasVariable(o.Metric.Name) {
-		v.addf(o.of("metric.name"), "%q is not the name of a metric; write it like apiserver_request_total, and its labels under `labels`",
-			o.Metric.Name)
-	}
-	if o.Metric.CEL == "" {
-		return
-	}
-	if _, err := CompileMetricCEL(withPlaceholders(o.Metric.CEL)); err != nil {
-		v.addf(o.of("metric.cel"), "cel is not a valid condition over value and labels: %v", err)
-	}
-}
-
-func (v validator) checkMetricSource(o Observation) {
-	m, need, line := o.Metric, o.Need(), o.of("metric.of")
-	v.checkMember(o.of("metric.node"), "node", m.Node)
-	switch component := need.Probe.Component; {
-	case m.Node != "" && component != "kubelet" && component != KubeProxy:
-		v.addf(o.of("metric.node"), "node goes only with kubelet and kube-proxy")
-	case component == KubeProxy && !v.NeedsServices():
-		v.addf(line, "kube-proxy does not run with `services: false`; remove that")
-	case component != "":
-		if m.Port != 0 || m.Scheme+m.Selector+m.Namespace != "" {
-			v.addf(line, "port, scheme, selector and namespace are for a pod, not for the %s; remove them", component)
-		}
-	case !strings.Contains(m.Of, "/") && !ParseRef(m.Of).IsKind("Pod"):
-		v.checkTarget(line, "of", m.Of, slices.Concat(MetricComponents, []string{"pod/", "deployment/"})...)
-	case m.Port == 0:
-		v.addf(line, "the metrics of a pod need a port, like `port: 8080`")
-	default:
-		v.checkPods(line, "metric", need.Subject)
-	}
 }

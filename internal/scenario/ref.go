@@ -143,5 +143,11 @@ func MatchName(pattern, name string) bool {
 	return pattern == "" || matched
 }
 
-// custom says whether the group can be that of a custom resource, which has a dot.
-func (r Ref) custom() bool { return strings.Contains(r.Group, ".") }
+// BuiltInKinds lists the kinds that Kubernetes itself serves, in lower case.
+func BuiltInKinds() []string {
+	var kinds []string
+	for _, builtIn := range builtInKinds {
+		kinds = append(kinds, builtIn.kind)
+	}
+	return kinds
+}

@@ -23,7 +23,7 @@ func rewritten[T any](value T, r rewriter) T {
 func (r rewriter) rewrite(value reflect.Value, text func(string) string) {
 	switch target := value.Addr().Interface().(type) {
 	case *Document:
-		if target.node != nil && !target.verbatim && r.document != nil {
+		if target.node != nil && !target.Verbatim && r.document != nil {
 			target.node = r.document(target.node)
 		}
 	case *Duration:

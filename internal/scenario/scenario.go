@@ -1,4 +1,5 @@
-// Package scenario reads and checks scenario files. docs/reference.md describes the format.
+// Package scenario has the types of the format that docs/reference.md describes, and what follows from a scenario
+// alone. It reads no file: the package load makes its values, and has the package check refuse their mistakes.
 //
 // The struct tags are the format: `yaml` names a key, `doc` describes it in the JSON Schema,
 // `enum` lists its values and `required` marks it so. Of the keys marked `action`, exactly one is given.
@@ -50,6 +51,8 @@ type Scenario struct {
 	Hash string `yaml:"-"`
 	// Source is the file's path, for messages.
 	Source string `yaml:"-"`
+	// Origin is what it was loaded from.
+	Origin Origin `yaml:"-"`
 	// Generated is set if relapse wrote it for one command, so that no advice may ask the user to change or run it.
 	Generated bool `yaml:"-"`
 	Position
@@ -59,21 +62,26 @@ type Scenario struct {
 	own string
 	// vars is Vars with the case's own laid over it.
 	vars Vars
-	// files is what was read, for Edit.
-	files source
 	// unstretched is the scenario as it was written, if timeScale is set.
 	unstretched *Scenario
 	timeScale   float64
 }
 
+// Origin is what a scenario was loaded from. The loader keeps the files there, to edit and save them.
+type Origin interface {
+	// Overrides are the variables that the command line has set.
+	Overrides() Vars
+}
+
 // Position is where something was written.
 type Position struct {
 	Line int `yaml:"-"`
-	// keys has the line of each key, and of those one level down, such as event.message.
-	keys map[string]int
+	// Keys has the line of each key, and of those one level down, such as event.message.
+	Keys map[string]int `yaml:"-"`
 }
 
-func (p Position) of(key string) int { return cmp.Or(p.keys[key], p.Line) }
+// LineOf is the line of a key, or of its holder if it was not written.
+func (p Position) LineOf(key string) int { return cmp.Or(p.Keys[key], p.Line) }
 
 // Requires limits where a scenario can run.
 type Requires struct {
@@ -142,7 +150,7 @@ func (s *Scenario) Signatures() []Observation {
 }
 
 // HasPhrases says whether the file has a list of phrases, even an empty one.
-func (s *Scenario) HasPhrases() bool { return s.keys["phrases"] != 0 }
+func (s *Scenario) HasPhrases() bool { return s.Keys["phrases"] != 0 }
 
 // Observations returns every observation of the signatures and waits, those inside anyOf included.
 func (s *Scenario) Observations() []Observation {
@@ -159,14 +167,24 @@ func (s *Scenario) Observations() []Observation {
 }
 
 // Overrides are the variables that the command line has set.
-func (s *Scenario) Overrides() Vars { return s.files.overrides }
+func (s *Scenario) Overrides() Vars {
+	if s.Origin == nil {
+		return nil
+	}
+	return s.Origin.Overrides()
+}
 
 // Overridden says whether the command line has changed a variable that the case sets itself.
 func (s *Scenario) Overridden(c Case) bool {
-	for name, value := range s.files.overrides {
+	for name, value := range s.Overrides() {
 		if own, set := c.Vars[name]; set && own != value {
 			return true
 		}
 	}
 	return false
 }
+
+var label = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,48}[a-z0-9])?$`)
+
+// ValidName says whether a scenario, case or side container can have that name.
+func ValidName(name string) bool { return label.MatchString(name) }

@@ -52,7 +52,7 @@ func (set schemaSet) of(t reflect.Type, enum []string) *schema {
 		return &schema{Type: []string{"object"}, Additional: values}
 	case kind == reflect.Struct:
 		set.define(t)
-		if shorthandOf(t) != "" {
+		if ShorthandOf(t) != "" {
 			return &schema{AnyOf: []*schema{{Type: []string{"string"}}, {Ref: "#/definitions/" + t.Name()}}}
 		}
 		return &schema{Ref: "#/definitions/" + t.Name()}
@@ -74,15 +74,15 @@ func (set schemaSet) define(t reflect.Type) {
 	}
 	object := &schema{Type: []string{"object"}, Properties: map[string]*schema{}, Additional: json.RawMessage("false")}
 	set[t.Name()] = object
-	for _, f := range fieldsOf(t) {
-		property := set.of(f.Type, f.enum())
+	for _, f := range FieldsOf(t) {
+		property := set.of(f.Type, f.Enum())
 		property.Description = f.Tag.Get("doc")
-		object.Properties[f.key] = property
+		object.Properties[f.Key] = property
 		if f.Tag.Get("required") != "" {
-			object.Required = append(object.Required, f.key)
+			object.Required = append(object.Required, f.Key)
 		}
 		if f.Tag.Get("action") != "" {
-			object.OneOf = append(object.OneOf, &schema{Required: []string{f.key}})
+			object.OneOf = append(object.OneOf, &schema{Required: []string{f.Key}})
 		}
 	}
 }

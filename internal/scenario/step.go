@@ -33,26 +33,20 @@ type Step struct {
 
 	// Manifests is the content of the files that it applies.
 	Manifests []Manifest `yaml:"-"`
+	// Attached has the files that are handed on as they are.
+	Attached map[string][]byte `yaml:"-"`
+	// AsWritten is set for an application, whose namespaces are kept.
+	AsWritten bool `yaml:"-"`
+	// HooksLeftOut names the hooks of its chart that are not run, each as KIND/NAME and its events.
+	HooksLeftOut []string `yaml:"-"`
 	Position
-	// files are handed on as they are.
-	files map[string][]byte
-	// asWritten is set for an application, whose namespaces are kept.
-	asWritten bool
-	// leftOut names the hooks of its chart that are not run.
-	leftOut []string
 }
 
 // stepKind is what the format knows about one kind of step.
 type stepKind struct {
 	describe func(Step) string
-	// check, if set, checks what the shape of the step cannot say. earlier ends with the step itself.
-	check func(v validator, step Step, earlier []Step)
 	// scope, if set, says what the step acts on.
 	scope func(Step) scope
-	// load, if set, reads the files that it names.
-	load func(l *loader, step *Step, vars Vars)
-	// warns is set if it gets the API server's warnings, and backgrounds if it can run in the background.
-	warns, backgrounds bool
 }
 
 // scope is what a step acts on. It decides whether a cluster can be shared, and which names can be checked.
@@ -70,69 +64,48 @@ type scope struct {
 }
 
 // stepKinds has a row for each key of Step that is an action.
-var stepKinds map[string]stepKind
-
-// The checks look up other steps in the table, which Go does not allow in an initialiser.
-func init() {
-	stepKinds = map[string]stepKind{
-		"apply": {
-			describe: func(s Step) string { return describeDelivery("apply "+s.Apply.File, s) },
-			scope:    func(s Step) scope { return manifestsScope(s.Manifests) },
-			check:    validator.checkApply, load: (*loader).loadApply, warns: true,
-		},
-		"kustomize": {
-			describe: func(s Step) string { return describeDelivery("kustomize "+s.Kustomize.Folder, s) },
-			scope:    func(s Step) scope { return manifestsScope(s.Manifests) },
-			load:     (*loader).loadKustomize, warns: true,
-		},
-		"helm": {
-			describe: func(s Step) string { return describeDelivery("helm "+s.Helm.Chart, s) },
-			scope:    func(s Step) scope { return manifestsScope(s.Manifests) },
-			check:    validator.checkHelm, load: (*loader).loadHelm, warns: true,
-		},
-		"patch": {
-			scope:    func(s Step) scope { return s.Patch.scope() },
-			describe: describePatch, check: validator.checkPatch, warns: true,
-		},
-		"delete": {
-			describe: func(s Step) string { return "delete " + s.Delete.String() },
-			scope:    func(s Step) scope { return s.Delete.scope() },
-			check:    func(v validator, s Step, _ []Step) { v.checkObjects(s, s.Delete.Target) }, warns: true,
-		},
-		"get": {
-			describe: func(s Step) string { return "get " + s.Get.String() },
-			scope:    func(s Step) scope { return s.Get.scope() },
-			check:    validator.checkGet, warns: true,
-		},
-		"kubectl": {
-			describe: func(s Step) string { return fmt.Sprintf("kubectl %.120s", oneLine(s.Kubectl...)) },
-			scope:    kubectlScope, check: validator.checkKubectl, load: (*loader).loadKubectl, warns: true, backgrounds: true,
-		},
-		"wait": {
-			describe: func(s Step) string { return "wait for " + s.Wait.String() },
-			check:    func(v validator, s Step, earlier []Step) { v.checkObservation(*s.Wait, earlier) },
-		},
-		"sleep": {describe: func(s Step) string { return "sleep " + s.Sleep.String() }},
-		"exec":  {describe: describeExec, scope: execScope, check: validator.checkExec, backgrounds: true},
-		"fault": {
-			describe: func(s Step) string { return "fault: " + s.Fault.String() },
-			scope:    faultScope,
-			check:    func(v validator, s Step, _ []Step) { v.checkFault(*s.Fault) },
-		},
-		"repeat": {describe: describeRepeat, check: validator.checkRepeat},
-		"upgrade": {
-			describe: func(s Step) string { return "upgrade " + s.Upgrade },
-			scope:    func(Step) scope { return scope{beyond: "an upgrade", machine: true} },
-			check:    validator.checkUpgrade,
-		},
-	}
+var stepKinds = map[string]stepKind{
+	"apply": {
+		describe: func(s Step) string { return describeDelivery("apply "+s.Apply.File, s) },
+		scope:    func(s Step) scope { return manifestsScope(s.Manifests) },
+	},
+	"kustomize": {
+		describe: func(s Step) string { return describeDelivery("kustomize "+s.Kustomize.Folder, s) },
+		scope:    func(s Step) scope { return manifestsScope(s.Manifests) },
+	},
+	"helm": {
+		describe: func(s Step) string { return describeDelivery("helm "+s.Helm.Chart, s) },
+		scope:    func(s Step) scope { return manifestsScope(s.Manifests) },
+	},
+	"patch": {describe: describePatch, scope: func(s Step) scope { return s.Patch.scope() }},
+	"delete": {
+		describe: func(s Step) string { return "delete " + s.Delete.String() },
+		scope:    func(s Step) scope { return s.Delete.scope() },
+	},
+	"get": {
+		describe: func(s Step) string { return "get " + s.Get.String() },
+		scope:    func(s Step) scope { return s.Get.scope() },
+	},
+	"kubectl": {
+		describe: func(s Step) string { return fmt.Sprintf("kubectl %.120s", oneLine(s.Kubectl...)) },
+		scope:    kubectlScope,
+	},
+	"wait":   {describe: func(s Step) string { return "wait for " + s.Wait.String() }},
+	"sleep":  {describe: func(s Step) string { return "sleep " + s.Sleep.String() }},
+	"exec":   {describe: describeExec, scope: execScope},
+	"fault":  {describe: func(s Step) string { return "fault: " + s.Fault.String() }, scope: faultScope},
+	"repeat": {describe: describeRepeat},
+	"upgrade": {
+		describe: func(s Step) string { return "upgrade " + s.Upgrade },
+		scope:    func(Step) scope { return scope{beyond: "an upgrade", machine: true} },
+	},
 }
 
 // StepActions lists the kinds of step.
 func StepActions() []string { return actionKeys[Step]() }
 
 // Action is the key that says what the step does.
-func (s Step) Action() string { return actionsOf(s)[0] }
+func (s Step) Action() string { return ActionsOf(s)[0] }
 
 func (s Step) String() string { return stepKinds[s.Action()].describe(s) }
 
@@ -180,7 +153,7 @@ func (s *Scenario) Manifests() []Manifest {
 // Contents is all that a step hands to the cluster from files.
 func (s Step) Contents() []byte {
 	var contents []byte
-	for _, step := range withInner([]Step{s}) {
+	for _, step := range WithInner([]Step{s}) {
 		for _, m := range step.Manifests {
 			if step.Helm == nil { // a chart may render random values
 				body, _ := m.Body.JSON() // checked on loading
@@ -191,15 +164,15 @@ func (s Step) Contents() []byte {
 			values, _ := step.Helm.Values.JSON() // checked on loading
 			contents = append(contents, values...)
 		}
-		for _, name := range slices.Sorted(maps.Keys(step.files)) {
-			contents = append(contents, step.files[name]...)
+		for _, name := range slices.Sorted(maps.Keys(step.Attached)) {
+			contents = append(contents, step.Attached[name]...)
 		}
 	}
 	return contents
 }
 
-// HooksLeftOut names the hooks of its chart that are not run, each as KIND/NAME and its events.
-func (s Step) HooksLeftOut() []string { return s.leftOut }
-
 // Subjects lists the API objects that a step names.
 func (s Step) Subjects() []Subject { return s.scope().objects }
+
+// Opaque says whether a step can make objects that no manifest shows.
+func (s Step) Opaque() bool { return s.scope().opaque }

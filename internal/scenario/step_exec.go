@@ -46,18 +46,3 @@ func execScope(s Step) scope {
 	}
 	return scope{opaque: true, services: services}
 }
-
-func (v validator) checkExec(s Step, _ []Step) {
-	e, line := s.Exec, s.of("exec")
-	pod, inPod := e.Pod()
-	switch {
-	case !inPod && e.Selector+e.Namespace != "":
-		v.addf(line, "selector and namespace are for a pod, not for %s; remove them", e.In)
-	case inPod && (pod.Owner.Kind != "" || e.Selector != ""):
-		v.checkPods(line, "exec", pod)
-	case e.In == "":
-		v.addf(line, `exec needs "in", such as node, pod/web or deployment/web, or a selector`)
-	default:
-		v.checkTarget(line, "exec", e.In, "node", "node/", "pod/", "sidecar/", "deployment/")
-	}
-}

@@ -1,9 +1,7 @@
 package scenario
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -90,72 +88,4 @@ func describePatch(s Step) string {
 		return fmt.Sprintf("patch the %s of %s", s.Patch.Subresource, s.Patch.Target)
 	}
 	return "patch " + s.Patch.String()
-}
-
-func (v validator) checkApply(s Step, _ []Step) {
-	if a := s.Apply; !a.ServerSide && (a.FieldManager != "" || a.ForceConflicts) {
-		v.addf(s.of("apply"), "fieldManager and forceConflicts go with `serverSide: true`; add that")
-	}
-	for _, m := range s.Manifests {
-		if s.Apply.ServerSide && m.Name == "" {
-			problems{file: m.File, list: v.list}.addf(m.Line, "server-side apply needs metadata.name, not generateName")
-		}
-	}
-}
-
-func (v validator) checkObjects(s Step, t Target) {
-	line := s.of(s.Action())
-	if s.keys[s.Action()+".selector"] != 0 && t.Selector == "" {
-		v.addf(line, "selector is empty, which would select everything; give it a value, or remove the key")
-	}
-	v.checkRef(line, t.Object, t.Selector == "")
-	if t.Selector != "" && ParseRef(t.Object).Name != "" {
-		v.addf(line, "a selector goes with a kind alone; write `object: %s`", ParseRef(t.Object).KindName())
-	}
-}
-
-// subresources are those that can be read and patched. The others, such as eviction, take `kubectl create --raw`.
-var subresources = []string{"status", "scale", "resize", "ephemeralcontainers", "approval"}
-
-// checkSubresource refuses a mistyped name, which the API server would reject as if that were the bug.
-func (v validator) checkSubresource(s Step, name string) {
-	if name != "" && !slices.Contains(subresources, name) && !HasVariable(name) {
-		v.addf(s.of(s.Action()+".subresource"), "there is no subresource %q%s", name, Suggest(name, subresources))
-	}
-}
-
-var jsonPatchOps = []string{"add", "remove", "replace", "move", "copy", "test"}
-
-func (v validator) checkPatch(s Step, _ []Step) {
-	v.checkObjects(s, s.Patch.Target)
-	v.checkSubresource(s, s.Patch.Subresource)
-	for _, operation := range s.Patch.JSON {
-		node := cmp.Or(operation.node, &yaml.Node{Line: s.of("patch.json")})
-		op, path := Child(node, "op").Value, Child(node, "path")
-		switch {
-		case op == "" || path.Line == 0:
-			v.addf(node.Line, "an operation needs op and path, like {op: remove, path: /spec/replicas}")
-		case !slices.Contains(jsonPatchOps, op) && !HasVariable(op):
-			v.addf(node.Line, "op cannot be %q%s", op, Suggest(op, jsonPatchOps))
-		case path.Value != "" && !strings.HasPrefix(path.Value, "/") && !HasVariable(path.Value):
-			v.addf(path.Line, "%q is not a path; write it with slashes, like /spec/replicas", path.Value)
-		}
-	}
-	if s.Patch.Strategic.node != nil && !ParseRef(s.Patch.Object).BuiltIn() && !s.AllowFailure {
-		v.addf(s.of("patch.strategic"), "a custom resource takes no strategic patch; use merge or json")
-	}
-}
-
-func (v validator) checkGet(s Step, _ []Step) {
-	v.checkObjects(s, s.Get.Target)
-	v.checkSubresource(s, s.Get.Subresource)
-	if s.Get.CEL == "" {
-		return
-	}
-	value, err := compileOnce(withPlaceholders(s.Get.CEL), objectValue)
-	if err != nil {
-		v.addf(s.of("get.cel"), "cel is not a valid expression over self: %v", err)
-	} else if s.Get.Subresource != "scale" {
-		v.checkFields(s.of("get.cel"), ParseRef(s.Get.Object), value.tree)
-	}
 }

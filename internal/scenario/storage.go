@@ -33,7 +33,7 @@ func claimsIn(m Manifest) (claims []*yaml.Node) {
 	case "CustomResourceDefinition":
 		return nil
 	}
-	eachValue(m.Body.node, func(node *yaml.Node) {
+	EachValue(m.Body.node, func(node *yaml.Node) {
 		claims = append(claims, Child(node, "volumeClaimTemplates").Content...)
 		if template := Child(node, "volumeClaimTemplate"); template.Kind == yaml.MappingNode {
 			claims = append(claims, template)

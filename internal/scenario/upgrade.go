@@ -1,11 +1,6 @@
 package scenario
 
-import (
-	"slices"
-	"strings"
-
-	"github.com/relapse-project/relapse/internal/release"
-)
+import "strings"
 
 // Previous is a release to upgrade from: the newest one of the minor before the target's.
 const Previous = "previous"
@@ -31,28 +26,4 @@ func (c Cluster) UpgradeOf(step Step) Upgrade {
 		return Upgrade{Kubelets: []string{nodes[min(1, len(nodes)-1)]}}
 	}
 	return Upgrade{Kubelets: []string{strings.TrimPrefix(step.Upgrade, "node/")}}
-}
-
-func (v validator) checkUpgrade(s Step, _ []Step) {
-	v.checkTarget(s.of("upgrade"), "upgrade", s.Upgrade, "all", "control-plane", "node", "node/")
-	switch {
-	case HasVariable(s.Upgrade):
-		v.addf(s.of("upgrade"), "what to upgrade must be known before the run; write it out")
-	case v.Cluster.UpgradeFrom == "":
-		v.addf(s.of("upgrade"), "an upgrade needs a release to start from; add `cluster: {upgradeFrom: previous}`")
-	}
-}
-
-func (v validator) checkUpgradeFrom() {
-	from, line := v.Cluster.UpgradeFrom, v.Cluster.of("upgradeFrom")
-	if from == "" {
-		return
-	}
-	if _, err := release.ParseVersion(from); err != nil && from != Previous {
-		v.addf(line, "upgradeFrom cannot be %q; write previous, or a release such as 1.33.4", from)
-	}
-	upgrades := slices.ContainsFunc(v.Steps, func(s Step) bool { return s.Upgrade != "" })
-	if !upgrades && !v.Case.IsControl() {
-		v.addf(line, "no step upgrades the cluster, so the verdict would be about the old release; add `- upgrade: all`")
-	}
 }

@@ -31,23 +31,13 @@ func eachVariable(text string, replace func(name, whole string) string) string {
 	})
 }
 
-func variablesIn(text string) (names []string) {
+// VariablesIn lists the variables in a text.
+func VariablesIn(text string) (names []string) {
 	eachVariable(text, func(name, _ string) string {
 		names = append(names, name)
 		return ""
 	})
 	return names
-}
-
-// expandedSize is at least the bytes of expandNode's result, without making it.
-func (v Vars) expandedSize(root *yaml.Node) (size int) {
-	eachValue(root, func(node *yaml.Node) {
-		size += valueBytes + len(node.Value)
-		for _, name := range variablesIn(node.Value) {
-			size += len(v[name])
-		}
-	})
-	return size
 }
 
 // WithWildcards lets a pattern match whatever values its variables have.
@@ -67,13 +57,13 @@ func (v Vars) expand(text string, quote func(string) string) string {
 	})
 }
 
-// expandNode works on values after parsing, so a variable cannot change a file's structure.
+// ExpandNode works on values after parsing, so a variable cannot change a file's structure.
 // An unquoted one becomes a number or a boolean only if that loses nothing, so 1.10 and yes stay as they are.
-func (v Vars) expandNode(node *yaml.Node) *yaml.Node {
+func (v Vars) ExpandNode(node *yaml.Node) *yaml.Node {
 	expanded := *node
 	expanded.Content = make([]*yaml.Node, len(node.Content))
 	for i, item := range node.Content {
-		expanded.Content[i] = v.expandNode(item)
+		expanded.Content[i] = v.ExpandNode(item)
 	}
 	if expanded.Value = v.Expand(node.Value); expanded.Value != node.Value && node.Style == 0 && expanded.Value != "" {
 		if expanded.Tag = ""; !typedExactly.MatchString(expanded.Value) && !HasVariable(expanded.Value) {
@@ -99,7 +89,7 @@ func Filled[T Step | Observation | Sidecar](value T, vars Vars) T {
 	return rewritten(value, rewriter{
 		text:     vars.Expand,
 		pattern:  func(text string) string { return vars.expand(text, regexp.QuoteMeta) },
-		document: vars.expandNode,
+		document: vars.ExpandNode,
 	})
 }
 
@@ -107,11 +97,11 @@ func Filled[T Step | Observation | Sidecar](value T, vars Vars) T {
 func VariablesOf[T Step | Observation](value T) []string {
 	var names []string
 	note := func(text string) string {
-		names = append(names, variablesIn(text)...)
+		names = append(names, VariablesIn(text)...)
 		return text
 	}
 	rewritten(value, rewriter{text: note, pattern: note, document: func(root *yaml.Node) *yaml.Node {
-		eachValue(root, func(node *yaml.Node) { note(node.Value) })
+		EachValue(root, func(node *yaml.Node) { note(node.Value) })
 		return root
 	}})
 	return names
@@ -150,7 +140,7 @@ func FillIn[T Step | Observation](value T, vars Vars) (T, error) {
 		subjects = append(subjects, o.Need().Subject)
 	}
 	for _, subject := range subjects {
-		if err := subject.check(); err != nil {
+		if err := subject.Check(); err != nil {
 			return value, fmt.Errorf("with its variables filled in, %w", err)
 		}
 	}
@@ -158,14 +148,17 @@ func FillIn[T Step | Observation](value T, vars Vars) (T, error) {
 }
 
 // HasVariable says whether text has a variable that is not filled in.
-func HasVariable(text string) bool { return len(variablesIn(text)) > 0 }
+func HasVariable(text string) bool { return len(VariablesIn(text)) > 0 }
 
 // Document is YAML that is passed on to Kubernetes.
 type Document struct {
 	node *yaml.Node
-	// verbatim is set if it has no variables, whatever it looks like.
-	verbatim bool
+	// Verbatim is set if it has no variables, whatever it looks like.
+	Verbatim bool
 }
+
+// DocumentOf wraps a mapping, which must not be changed afterwards.
+func DocumentOf(node *yaml.Node) Document { return Document{node: node} }
 
 // Node is the document itself, which must not be changed.
 func (d Document) Node() *yaml.Node { return d.node }
@@ -180,4 +173,9 @@ func (d Document) JSON() ([]byte, error) {
 		return nil, err
 	}
 	return kyaml.YAMLToJSON(text)
+}
+
+// WithPlaceholders lets text be checked before the run has given its variables values.
+func WithPlaceholders(text string) string {
+	return eachVariable(text, func(string, string) string { return "0" })
 }

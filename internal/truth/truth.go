@@ -9,7 +9,7 @@ import (
 	"testing/fstest"
 
 	"github.com/relapse-project/relapse/internal/judge"
-	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // Entry is a scenario with its right answer.
@@ -41,7 +41,7 @@ func Sample(entries []Entry, n int, seed uint64) []Entry {
 
 // Folder has the entry's files.
 func (e Entry) Folder() fstest.MapFS {
-	files := map[string]string{scenario.FileName: fmt.Sprintf("apiVersion: relapse/v1\nkind: Scenario\nname: %s\n%s", e.Name, e.Body)}
+	files := map[string]string{load.FileName: fmt.Sprintf("apiVersion: relapse/v1\nkind: Scenario\nname: %s\n%s", e.Name, e.Body)}
 	maps.Copy(files, e.Files)
 	folder := fstest.MapFS{}
 	for name, text := range files {

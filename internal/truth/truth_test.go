@@ -8,6 +8,7 @@ import (
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 func TestEachRowOfTheFormatIsTriedBothWays(t *testing.T) {
@@ -34,7 +35,7 @@ func TestEachSoundEntryIsAValidScenario(t *testing.T) {
 	for _, e := range All() {
 		assert.Check(t, !names[e.Name], "two entries are named %s", e.Name)
 		names[e.Name] = true
-		if _, err := scenario.Load(e.Folder(), "", scenario.FileName); e.Sound() {
+		if _, err := load.File(e.Folder(), "", load.FileName); e.Sound() {
 			assert.Check(t, err, e.Name)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 const oldestMinor, newestMinor = 28, 35
@@ -38,11 +39,11 @@ const ScenarioHead = "apiVersion: " + scenario.APIVersion + "\nkind: Scenario\nn
 // Scenario loads the scenario of which text follows ScenarioHead. files are names and contents in turn.
 func Scenario(t testing.TB, text string, files ...string) *scenario.Scenario {
 	t.Helper()
-	folder := fstest.MapFS{scenario.FileName: {Data: []byte(ScenarioHead + text)}}
+	folder := fstest.MapFS{load.FileName: {Data: []byte(ScenarioHead + text)}}
 	for i := 0; i < len(files); i += 2 {
 		folder[files[i]] = &fstest.MapFile{Data: []byte(files[i+1])}
 	}
-	s, err := scenario.Load(folder, "test", scenario.FileName)
+	s, err := load.File(folder, "test", load.FileName)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,11 +14,12 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
-func load(t *testing.T) *scenario.Scenario {
+func mustLoad(t *testing.T) *scenario.Scenario {
 	t.Helper()
-	s, err := scenario.Load(fstest.MapFS{
+	s, err := load.File(fstest.MapFS{
 		"pod.yaml": {Data: []byte("{apiVersion: v1, kind: Pod, metadata: {name: operator}}")},
 		"scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: sound, isolation: namespace,
 steps: [{apply: pod.yaml}, {wait: {pod: {name: operator, ready: true}}}, {sleep: 1s}],
@@ -38,7 +39,7 @@ func activity() Activity {
 }
 
 func TestAPlanDependsOnItsSeedAlone(t *testing.T) {
-	s := load(t)
+	s := mustLoad(t)
 	plan := Plan(s, activity(), 7, nil)
 	assert.DeepEqual(t, plan, Plan(s, activity(), 7, nil))
 	assert.Check(t, !slices.EqualFunc(plan, Plan(s, activity(), 8, nil), slices.Equal))
@@ -53,7 +54,7 @@ func TestAPlanDependsOnItsSeedAlone(t *testing.T) {
 }
 
 func TestAPlanLeavesOutWhatDidNotAct(t *testing.T) {
-	for _, candidate := range Plan(load(t), activity(), 1, nil) {
+	for _, candidate := range Plan(mustLoad(t), activity(), 1, nil) {
 		assert.Check(t, !strings.Contains(candidate.String(), "controller-manager"))
 	}
 }
@@ -109,7 +110,7 @@ func TestFindings(t *testing.T) {
 		}, []string{"{api: {client: scheduler, verb: create, resource: pods/binding, times: 1, crash: true}} before step 1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := load(t)
+			s := mustLoad(t)
 			singles := slices.DeleteFunc(Plan(s, activity(), 1, nil), func(c Candidate) bool { return len(c) > 1 })
 			assert.Check(t, cmp.DeepEqual(hunt(t, s, singles, c.test), c.want))
 		})
@@ -118,7 +119,7 @@ func TestFindings(t *testing.T) {
 
 func TestAFindingHasOnlyTheFaultsThatItNeeds(t *testing.T) {
 	plan := []Candidate{{{1, "kill: etcd"}, {2, "restart: kubelet"}, {3, "restart: runtime"}}}
-	got := hunt(t, load(t), plan, func(s seen) result.Result {
+	got := hunt(t, mustLoad(t), plan, func(s seen) result.Result {
 		both := strings.Contains(s.faults, "etcd") && strings.Contains(s.faults, "runtime")
 		return result.Result{Verdict: map[bool]judge.Verdict{true: judge.Bug, false: judge.Fixed}[both]}
 	})
@@ -166,7 +167,7 @@ func TestARunThatGaveBugIsNeverForgotten(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		var got Attempt
 		Run(ctx, Config{
-			Scenario: load(t), Plan: []Candidate{{{1, "kill: etcd"}}}, Tried: func(a Attempt) { got = a },
+			Scenario: mustLoad(t), Plan: []Candidate{{{1, "kill: etcd"}}}, Tried: func(a Attempt) { got = a },
 			Test: func(context.Context, *scenario.Scenario, int) (next result.Result) {
 				if next, c.runs = c.runs[0], c.runs[1:]; len(c.runs) == 0 {
 					cancel()
@@ -192,6 +193,6 @@ func TestAResumedHuntConfirmsFirstWhatWasCutShort(t *testing.T) {
 
 func TestAFaultThatIsNoYAMLGetsNoAnswer(t *testing.T) {
 	candidate := Candidate{{1, "kill: [redacted]/web"}}
-	assert.Check(t, candidate.Check(load(t)) != nil)
-	assert.Check(t, cmp.Len(hunt(t, load(t), []Candidate{candidate}, nil), 0))
+	assert.Check(t, candidate.Check(mustLoad(t)) != nil)
+	assert.Check(t, cmp.Len(hunt(t, mustLoad(t), []Candidate{candidate}, nil), 0))
 }

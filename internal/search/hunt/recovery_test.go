@@ -10,12 +10,13 @@ import (
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
 func checking(t *testing.T) *scenario.Scenario {
 	t.Helper()
-	s, err := scenario.Load(fstest.MapFS{
+	s, err := load.File(fstest.MapFS{
 		"pod.yaml": {Data: []byte("{apiVersion: v1, kind: Pod, metadata: {name: web}}")},
 		"scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: checking,
 steps: [{apply: pod.yaml}, {delete: {object: configmap/a}}, {exec: {in: pod/web, command: [ask]}, name: ask, allowFailure: true}],

@@ -6,6 +6,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // lasting is how long the bug must hold to confirm a finding.
@@ -44,7 +45,7 @@ func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
 			}
 		}
 	}
-	return s.Edit(func(files *scenario.Files) {
+	return load.Edit(s, func(files *load.Files) {
 		root, steps := files.Scenario, scenario.Child(files.Scenario, "steps")
 		written := steps.Content
 		scenario.RemoveChild(root, "isolation", "phrases", "identify")
@@ -59,7 +60,7 @@ func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
 			}
 		}
 		if len(written) > 0 {
-			scenario.SetChild(written[trigger], "trigger", scenario.Parse("true"))
+			scenario.SetChild(written[trigger], "trigger", load.Parse("true"))
 		}
 		if v.fixedOnly || v.wait > 0 {
 			scenario.RemoveChild(root, "bug")
@@ -75,7 +76,7 @@ func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
 				return scenario.Child(o, "for").Value != ""
 			})
 			if v.confirming && !timed {
-				scenario.SetChild(line, "for", scenario.Parse(lasting))
+				scenario.SetChild(line, "for", load.Parse(lasting))
 			}
 		}
 	})
@@ -83,18 +84,18 @@ func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
 
 // Recording returns the scenario for the clean run, whose timeline Observe reads.
 func Recording(s *scenario.Scenario) (*scenario.Scenario, error) {
-	return s.Edit(func(files *scenario.Files) {
+	return load.Edit(s, func(files *load.Files) {
 		scenario.RemoveChild(files.Scenario, "isolation")
 		if scenario.Child(files.Scenario, "cluster").Kind != yaml.MappingNode {
 			scenario.SetChild(files.Scenario, "cluster", &yaml.Node{Kind: yaml.MappingNode})
 		}
-		scenario.SetChild(scenario.Child(files.Scenario, "cluster"), "recordWrites", scenario.Parse("true"))
+		scenario.SetChild(scenario.Child(files.Scenario, "cluster"), "recordWrites", load.Parse("true"))
 	})
 }
 
 // WithoutFaults returns the scenario with its fault steps taken out.
 func WithoutFaults(s *scenario.Scenario) (*scenario.Scenario, error) {
-	return s.Edit(func(files *scenario.Files) {
+	return load.Edit(s, func(files *load.Files) {
 		steps := scenario.Child(files.Scenario, "steps")
 		steps.Content = slices.DeleteFunc(steps.Content, func(step *yaml.Node) bool { return scenario.Child(step, "fault").Kind == yaml.MappingNode })
 	})

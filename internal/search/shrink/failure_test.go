@@ -14,6 +14,7 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -69,7 +70,7 @@ func TestAShrinkKeepsTheSubjectAndItsFailure(t *testing.T) {
 		{"serve", "object: {ref: configmap/made}", "pod/web ticket/first"},
 		{"serve", "log: {selector: app=web, message: got a request}", "pod/helper pod/web ticket/first"},
 	} {
-		s, err := scenario.Load(fstest.MapFS{
+		s, err := load.File(fstest.MapFS{
 			"app.yaml": {Data: fmt.Appendf(nil, application, c.command)},
 			"scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: app,
  steps: [{apply: app.yaml}, {sleep: 1s}], fixed: [{` + c.fixed + `}]}`)},

@@ -10,11 +10,12 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/search/hunt"
 )
 
 // A lister names the parts of one sort that could be removed, in the same order each time. A key stands for its value too.
-type lister func(*scenario.Files) []*yaml.Node
+type lister func(*load.Files) []*yaml.Node
 
 func keysOf(mapping *yaml.Node, wanted func(string) bool) (keys []*yaml.Node) {
 	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
@@ -26,7 +27,7 @@ func keysOf(mapping *yaml.Node, wanted func(string) bool) (keys []*yaml.Node) {
 }
 
 // settings lists steps, workers, side containers, images, namespaces and the cluster's settings.
-func settings(files *scenario.Files) (parts []*yaml.Node) {
+func settings(files *load.Files) (parts []*yaml.Node) {
 	root, cluster := files.Scenario, scenario.Child(files.Scenario, "cluster")
 	for _, step := range scenario.Child(root, "steps").Content {
 		// Without the time to recover, a hunt's finding could turn into a passing outage.
@@ -40,7 +41,7 @@ func settings(files *scenario.Files) (parts []*yaml.Node) {
 		scenario.Child(root, "namespaces").Content, keysOf(cluster, func(key string) bool { return key != "nodes" }))
 }
 
-func documents(files *scenario.Files) (parts []*yaml.Node) {
+func documents(files *load.Files) (parts []*yaml.Node) {
 	for _, name := range slices.Sorted(maps.Keys(files.Manifests)) {
 		parts = append(parts, files.Manifests[name]...)
 	}
@@ -74,7 +75,7 @@ func fieldsAt(depth int) lister {
 		}
 		return parts
 	}
-	return func(files *scenario.Files) (parts []*yaml.Node) {
+	return func(files *load.Files) (parts []*yaml.Node) {
 		for _, document := range documents(files) {
 			parts = append(parts, below(document, depth)...)
 		}
@@ -84,7 +85,7 @@ func fieldsAt(depth int) lister {
 
 // without returns the scenario without some parts of a list. It fails if that is no longer valid.
 func without(s *scenario.Scenario, list lister, removed []int) (*scenario.Scenario, error) {
-	return s.Edit(func(files *scenario.Files) {
+	return load.Edit(s, func(files *load.Files) {
 		parts, gone := list(files), map[*yaml.Node]bool{}
 		for _, index := range removed {
 			gone[parts[index]] = true
@@ -129,8 +130,8 @@ func prune(node *yaml.Node, gone map[*yaml.Node]bool) {
 }
 
 // unnamed lists the documents whose names the scenario file does not have, nor any document that it names.
-func unnamed(files *scenario.Files) (indices []int) {
-	text, _ := scenario.Marshal(files.Scenario) // it was read a moment ago
+func unnamed(files *load.Files) (indices []int) {
+	text, _ := load.Marshal(files.Scenario) // it was read a moment ago
 	all, named := documents(files), map[int]bool{}
 	for found := true; found; {
 		found = false
@@ -138,7 +139,7 @@ func unnamed(files *scenario.Files) (indices []int) {
 		for i, document := range all {
 			name := scenario.Child(scenario.Child(document, "metadata"), "name").Value
 			if !named[i] && (slices.Contains(words, name) || slices.Contains(words, name+"-") || slices.Contains(words, name+"-0")) {
-				more, _ := scenario.Marshal(document)
+				more, _ := load.Marshal(document)
 				text, named[i], found = append(text, more...), true, true
 			}
 		}
@@ -157,7 +158,7 @@ func flattened(s *scenario.Scenario) (*scenario.Scenario, error) {
 	if len(s.Overrides()) > 0 {
 		return s, nil
 	}
-	return s.Edit(func(files *scenario.Files) {
+	return load.Edit(s, func(files *load.Files) {
 		for i, written := range scenario.Child(files.Scenario, "steps").Content {
 			step := s.Steps[i]
 			if step.Kustomize == nil && step.Helm == nil || step.Delivery() != (scenario.Delivery{}) {
@@ -166,13 +167,13 @@ func flattened(s *scenario.Scenario) (*scenario.Scenario, error) {
 			name := fmt.Sprintf("step-%d.yaml", i+1)
 			var objects []*yaml.Node
 			for _, m := range step.Manifests {
-				objects = append(objects, m.Portable())
+				objects = append(objects, load.Portable(m))
 			}
 			files.Manifests[name] = objects
 			scenario.RemoveChild(written, "kustomize", "helm")
-			scenario.SetChild(written, "apply", scenario.Parse(name))
+			scenario.SetChild(written, "apply", load.Parse(name))
 			if kept := s.KeptNamespaces(); len(kept) > 0 {
-				scenario.SetChild(files.Scenario, "namespaces", scenario.Parse("["+strings.Join(kept, ", ")+"]"))
+				scenario.SetChild(files.Scenario, "namespaces", load.Parse("["+strings.Join(kept, ", ")+"]"))
 			}
 		}
 	})

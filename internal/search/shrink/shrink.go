@@ -12,6 +12,7 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // Test runs scenarios side by side, and returns their results in the same order.
@@ -76,7 +77,7 @@ func Run(ctx context.Context, config Config) (Result, error) {
 	s.improve(s.Scenario)
 	s.try(ctx, flattened)
 	s.try(ctx, func(best *scenario.Scenario) (*scenario.Scenario, error) {
-		return without(best, documents, unnamed(best.CopyFiles()))
+		return without(best, documents, unnamed(load.CopyFiles(best)))
 	})
 	for before := ""; before != s.Scenario.Hash && ctx.Err() == nil; {
 		before = s.Scenario.Hash
@@ -147,7 +148,7 @@ func (s *search) try(ctx context.Context, change func(*scenario.Scenario) (*scen
 func (s *search) pass(ctx context.Context, list lister) {
 	start := s.Scenario
 	var items []int
-	for i := range list(start.CopyFiles()) {
+	for i := range list(load.CopyFiles(start)) {
 		items = append(items, i)
 	}
 	keeps := func(sets [][]int) []bool {
@@ -211,13 +212,13 @@ func (s *search) sameFailure(candidate *scenario.Scenario, made result.Result) b
 // A limit that is itself evidence stays as it is.
 func (s *search) hurried(candidate *scenario.Scenario) *scenario.Scenario {
 	limit := func(took time.Duration) time.Duration { return (2*took + 10*time.Second).Round(time.Second) }
-	hurried, err := candidate.Edit(func(files *scenario.Files) {
+	hurried, err := load.Edit(candidate, func(files *load.Files) {
 		if len(candidate.Bug) > 0 && limit(s.verdictTime) < candidate.Deadline() {
 			files.Set("timeout", (limit(s.verdictTime) + scenario.LongestFor(candidate.Signatures())).String())
 		}
 		for i, written := range scenario.Child(files.Scenario, "steps").Content {
 			if step := candidate.Steps[i]; step.Wait != nil && !step.AllowFailure && limit(s.stepsTime) < candidate.Limit(step) {
-				scenario.SetChild(written, "timeout", scenario.Parse(limit(s.stepsTime).String()))
+				scenario.SetChild(written, "timeout", load.Parse(limit(s.stepsTime).String()))
 			}
 		}
 	})

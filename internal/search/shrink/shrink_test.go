@@ -16,6 +16,7 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 func TestMinimizeLeavesJustWhatIsNeeded(t *testing.T) {
@@ -47,7 +48,7 @@ func buried(t *testing.T) *scenario.Scenario {
 	for i := range 29 {
 		objects += fmt.Sprintf("\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c%d}, data: {k: v}}", i)
 	}
-	s, err := scenario.Load(fstest.MapFS{"app/all.yaml": {Data: []byte(objects)}, "app/kustomization.yaml": {Data: []byte("resources: [all.yaml]")},
+	s, err := load.File(fstest.MapFS{"app/all.yaml": {Data: []byte(objects)}, "app/kustomization.yaml": {Data: []byte("resources: [all.yaml]")},
 		"scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: buried,
 cluster: {nodes: [{role: control-plane}, {role: worker}]}, sidecars: [{name: db, image: busybox}],
 steps: [{sleep: 1s}, {kustomize: app}, {fault: {restart: kubelet}}],

@@ -16,6 +16,7 @@ import (
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/render"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -33,7 +34,7 @@ type installation struct {
 
 // helm does what `helm upgrade --install` does, in the same order. Like Helm, it waits only for hooks.
 func helm(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
-	release, err := step.HelmRelease(env.Namespace)
+	release, err := load.HelmRelease(step, env.Namespace)
 	if err != nil {
 		return Result{}, err
 	}
@@ -110,7 +111,7 @@ func (i *installation) render(ctx context.Context) (render.Rendered, error) {
 }
 
 func (i *installation) manifests(documents []render.Document) ([]scenario.Manifest, error) {
-	manifests, err := scenario.ChartManifests(documents, i.release.Namespace)
+	manifests, err := load.ChartManifests(documents, i.release.Namespace)
 	for at, m := range manifests {
 		if m.Namespace == i.Namespace {
 			continue

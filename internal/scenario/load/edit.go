@@ -1,4 +1,4 @@
-package scenario
+package load
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/wholefile"
 )
 
@@ -23,27 +24,7 @@ type Files struct {
 
 // Set gives a key of the scenario file a plain value.
 func (f *Files) Set(key, value string) {
-	SetChild(f.Scenario, key, &yaml.Node{Kind: yaml.ScalarNode, Value: value, Line: f.Scenario.Line})
-}
-
-// SetChild gives a key of a mapping a value.
-func SetChild(mapping *yaml.Node, key string, value *yaml.Node) {
-	for i := 0; i < len(mapping.Content); i += 2 {
-		if mapping.Content[i].Value == key {
-			mapping.Content[i+1] = value
-			return
-		}
-	}
-	mapping.Content = append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key, Line: max(1, mapping.Line)}, value)
-}
-
-// RemoveChild takes keys out of a mapping.
-func RemoveChild(mapping *yaml.Node, keys ...string) {
-	for i := len(mapping.Content) - 2; i >= 0 && mapping.Kind == yaml.MappingNode; i -= 2 {
-		if slices.Contains(keys, mapping.Content[i].Value) {
-			mapping.Content = slices.Delete(mapping.Content, i, i+2)
-		}
-	}
+	scenario.SetChild(f.Scenario, key, &yaml.Node{Kind: yaml.ScalarNode, Value: value, Line: f.Scenario.Line})
 }
 
 // Parse reads YAML that relapse itself has written.
@@ -56,45 +37,47 @@ func Parse(text string) *yaml.Node {
 }
 
 // CopyFiles returns what the scenario was read from.
-func (s *Scenario) CopyFiles() *Files {
+func CopyFiles(s *scenario.Scenario) *Files {
+	old := sourceOf(s)
 	files := &Files{Manifests: map[string][]*yaml.Node{}}
-	for name, documents := range s.files.parsed {
-		files.Manifests[name] = Vars{}.expandNode(&yaml.Node{Content: documents}).Content
+	for name, documents := range old.parsed {
+		files.Manifests[name] = scenario.Vars{}.ExpandNode(&yaml.Node{Content: documents}).Content
 	}
-	files.Scenario = files.Manifests[s.files.file][0]
-	delete(files.Manifests, s.files.file)
+	files.Scenario = files.Manifests[old.file][0]
+	delete(files.Manifests, old.file)
 	return files
 }
 
 // Edit is the one way to change a scenario. It returns the same case of a new scenario, which has been
 // checked as a file would be and has a hash of its own. It reads no file, and leaves s as it is.
 // The lines of the new one are those of the files that Save writes.
-func (s *Scenario) Edit(change func(*Files)) (*Scenario, error) {
-	files := s.CopyFiles()
+func Edit(s *scenario.Scenario, change func(*Files)) (*scenario.Scenario, error) {
+	old := sourceOf(s)
+	files := CopyFiles(s)
 	change(files)
-	files.Manifests[s.files.file] = []*yaml.Node{files.Scenario}
+	files.Manifests[old.file] = []*yaml.Node{files.Scenario}
 	contents := map[string][]byte{}
-	for _, tree := range s.files.trees {
+	for _, tree := range old.trees {
 		maps.Copy(contents, tree)
 	}
 	for name, documents := range files.Manifests {
 		var err error
-		if sameValues(documents, s.files.parsed[name]) {
-			contents[name] = s.files.texts[name]
+		if sameValues(documents, old.parsed[name]) {
+			contents[name] = old.texts[name]
 		} else if contents[name], err = Marshal(documents...); err != nil {
 			return nil, fmt.Errorf("writing %s: %w", name, err)
 		}
 	}
-	src := newSource(s.files.dir, s.files.file, maps.Clone(s.files.overrides))
+	src := newSource(old.dir, old.file, maps.Clone(old.overrides))
 	src.edited = true
-	edited, err := src.load(s.files.withModes(contents))
+	edited, err := src.load(old.withModes(contents))
 	if err != nil {
 		return nil, err
 	}
-	same := slices.IndexFunc(edited, func(v *Scenario) bool {
+	same := slices.IndexFunc(edited, func(v *scenario.Scenario) bool {
 		return v.Case.Name == s.Case.Name && v.Case.Kubernetes == s.Case.Kubernetes && v.Case.IsControl() == s.Case.IsControl()
 	})
-	return edited[max(0, same)].Stretched(s.timeScale), nil
+	return edited[max(0, same)].Stretched(s.TimeScale()), nil
 }
 
 func sameValues(a, b []*yaml.Node) bool {
@@ -130,23 +113,25 @@ func (src source) contents() map[string][]byte {
 	return contents
 }
 
-func (s *Scenario) contents() map[string][]byte {
-	contents := s.files.contents()
-	delete(contents, s.files.file)
-	contents[FileName] = s.files.texts[s.files.file]
+func savedContents(s *scenario.Scenario) map[string][]byte {
+	old := sourceOf(s)
+	contents := old.contents()
+	delete(contents, old.file)
+	contents[FileName] = old.texts[old.file]
 	return contents
 }
 
 // FileNames lists what Save writes.
-func (s *Scenario) FileNames() []string { return slices.Sorted(maps.Keys(s.contents())) }
+func FileNames(s *scenario.Scenario) []string { return slices.Sorted(maps.Keys(savedContents(s))) }
 
 // Save writes the scenario, and each file that it reads, into a folder. A copy is as private as its original.
-func (s *Scenario) Save(dir string) error {
-	for name, content := range s.contents() {
+func Save(s *scenario.Scenario, dir string) error {
+	old := sourceOf(s)
+	for name, content := range savedContents(s) {
 		path := filepath.Join(dir, filepath.FromSlash(name))
-		mode := s.files.modes[name]
+		mode := old.modes[name]
 		if name == FileName {
-			mode = s.files.modes[s.files.file]
+			mode = old.modes[old.file]
 		}
 		err := os.MkdirAll(filepath.Dir(path), 0o755)
 		if err == nil {
@@ -162,32 +147,33 @@ func (s *Scenario) Save(dir string) error {
 // Standalone returns the case as a scenario of its own, with no other cases. Its variables are written
 // into the file, and the steps that it leaves out are gone. The variables of the command line that secret
 // names stay out of the file, and must be given again when it is loaded.
-func (s *Scenario) Standalone(secret ...string) (*Scenario, error) {
-	written := *s
-	written.files.overrides = maps.Clone(s.files.overrides)
-	maps.DeleteFunc(written.files.overrides, func(name, _ string) bool { return !slices.Contains(secret, name) })
-	return written.Edit(func(files *Files) {
+func Standalone(s *scenario.Scenario, secret ...string) (*scenario.Scenario, error) {
+	written, src := *s, sourceOf(s)
+	src.overrides = maps.Clone(src.overrides)
+	maps.DeleteFunc(src.overrides, func(name, _ string) bool { return !slices.Contains(secret, name) })
+	written.Origin = src
+	return Edit(&written, func(files *Files) {
 		vars := &yaml.Node{Kind: yaml.MappingNode}
-		for _, name := range slices.Sorted(maps.Keys(s.vars)) {
-			if name != WebhookCA && !slices.Contains(secret, name) {
-				SetChild(vars, name, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s.vars[name]})
+		for _, name := range slices.Sorted(maps.Keys(s.Values())) {
+			if name != scenario.WebhookCA && !slices.Contains(secret, name) {
+				scenario.SetChild(vars, name, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s.Values()[name]})
 			}
 		}
-		RemoveChild(files.Scenario, "cases")
-		if SetChild(files.Scenario, "vars", vars); len(vars.Content) == 0 {
-			RemoveChild(files.Scenario, "vars")
+		scenario.RemoveChild(files.Scenario, "cases")
+		if scenario.SetChild(files.Scenario, "vars", vars); len(vars.Content) == 0 {
+			scenario.RemoveChild(files.Scenario, "vars")
 		}
-		s.keepTaken(Child(files.Scenario, "steps"))
+		keepTaken(s, scenario.Child(files.Scenario, "steps"))
 	})
 }
 
-func (s *Scenario) keepTaken(steps *yaml.Node) {
+func keepTaken(s *scenario.Scenario, steps *yaml.Node) {
 	steps.Content = slices.DeleteFunc(steps.Content, func(step *yaml.Node) bool {
-		if !whenHolds(Child(step, "when"), s.vars) {
+		if !whenHolds(scenario.Child(step, "when"), s.Values()) {
 			return true
 		}
-		RemoveChild(step, "when")
-		s.keepTaken(Child(Child(step, "repeat"), "steps"))
+		scenario.RemoveChild(step, "when")
+		keepTaken(s, scenario.Child(scenario.Child(step, "repeat"), "steps"))
 		return false
 	})
 }

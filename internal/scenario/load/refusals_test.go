@@ -1,4 +1,4 @@
-package scenario
+package load
 
 import (
 	"fmt"
@@ -66,42 +66,5 @@ func TestLinesThatOnlyLookLikeMistakesAreTaken(t *testing.T) {
 	} {
 		_, err := loadText(c.text, c.manifests+pod)
 		assert.Check(t, err, c.text)
-	}
-}
-
-func TestAReferenceMeansTheKindThatKubectlWould(t *testing.T) {
-	for _, c := range []struct {
-		ref, apiVersion, kind string
-		want                  bool
-	}{
-		{"Pod/web", "v1", "Pod", true},
-		{"service", "v1", "Service", true},
-		{"service", "serving.knative.dev/v1", "Service", false},
-		{"service.serving", "serving.knative.dev/v1", "Service", true},
-		{"service.serving.knative.dev", "v1", "Service", false},
-		{"widgets.a.example.com", "b.example.com/v1", "Widget", false},
-		{"deployments.v1.apps", "apps/v1", "Deployment", true},
-		{"pod.v1", "v1", "Pod", true},
-		{"service.v1.example.com", "v1.example.com/v1", "Service", true},
-	} {
-		assert.Check(t, cmp.Equal(ParseRef(c.ref).Means(c.apiVersion, c.kind), c.want), c)
-	}
-}
-
-func TestASavedValueMustBeUsable(t *testing.T) {
-	line := Observation{Pod: &PodMatch{Name: "((victim))"}}
-	for _, c := range []struct {
-		vars Vars
-		want string
-	}{
-		{Vars{}, "((victim)) has no value"},
-		{Vars{"victim": ""}, "((victim)) is empty"},
-		{Vars{"victim": "pod/web"}, `"pod/web" is not a name`},
-		{Vars{"victim": "a\nb"}, `"a\nb" is not a name`},
-	} {
-		_, err := FillIn(Observation{AnyOf: []Observation{line}}, c.vars)
-		assert.Check(t, cmp.ErrorContains(err, c.want))
-		_, err = FillIn(Step{Wait: &line}, c.vars)
-		assert.Check(t, cmp.ErrorContains(err, c.want))
 	}
 }

@@ -1,4 +1,4 @@
-package scenario
+package load
 
 import (
 	"archive/tar"
@@ -11,14 +11,16 @@ import (
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-const application = "../../e2e/testdata/harness/applications"
+const application = "../../../e2e/testdata/harness/applications"
 
 // withApplication loads a scenario beside the application of the harness, and some more files.
-func withApplication(t *testing.T, text string, more ...string) (*Scenario, error) {
+func withApplication(t *testing.T, text string, more ...string) (*scenario.Scenario, error) {
 	t.Helper()
-	tree, err := ReadTree(os.DirFS(application), ".", "")
+	tree, err := Tree(os.DirFS(application), ".", "")
 	assert.NilError(t, err)
 	tree[FileName] = []byte("apiVersion: relapse/v1\nkind: Scenario\nname: app\n" + text)
 	if !strings.Contains(text, "fixed:") {
@@ -27,10 +29,10 @@ func withApplication(t *testing.T, text string, more ...string) (*Scenario, erro
 	for i := 0; i < len(more); i += 2 {
 		tree[more[i]] = []byte(more[i+1])
 	}
-	return Load(asFS(tree), "", FileName)
+	return File(asFS(tree), "", FileName)
 }
 
-func placesOf(s *Scenario) (places []string) {
+func placesOf(s *scenario.Scenario) (places []string) {
 	for _, m := range s.Manifests() {
 		places = append(places, strings.TrimSpace(m.Kind+"/"+m.Name+" "+m.Home))
 	}
@@ -50,7 +52,7 @@ func packed(t *testing.T) string {
 	var archive bytes.Buffer
 	zipped := gzip.NewWriter(&archive)
 	files := tar.NewWriter(zipped)
-	tree, err := ReadTree(os.DirFS(application), "chart", "")
+	tree, err := Tree(os.DirFS(application), "chart", "")
 	assert.NilError(t, err)
 	for name, content := range tree {
 		assert.NilError(t, files.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content))}))
@@ -85,7 +87,7 @@ func TestAnApplicationCheckedOutOnWindowsIsTheSame(t *testing.T) {
 		}
 		return all
 	}
-	tree, err := ReadTree(os.DirFS(application), ".", "")
+	tree, err := Tree(os.DirFS(application), ".", "")
 	assert.NilError(t, err)
 	delete(tree, FileName)
 	var windows []string
@@ -117,7 +119,7 @@ func TestApplicationMistakes(t *testing.T) {
 		"components names git@127.0.0.1:x, and relapse downloads":            {"steps: [{kustomize: far}]", remote("components", "'git@127.0.0.1:x'")},
 		"path names http://127.0.0.1:0/p, and relapse downloads":             {"steps: [{kustomize: far}]", remote("patches", "{path: 'http://127.0.0.1:0/p'}")},
 		"far/kustomization.yaml:1: its lines end with CR alone":              {"steps: [{kustomize: far}]", []string{"far/kustomization.yaml", "namePrefix: a\rresources: [../prod]\r"}},
-		"outside the scenario's folder":                                      {"steps: [{kustomize: far}]", remote("resources", "../../etc")},
+		"outside the scenario's folder":                                      {"steps: [{kustomize: far}]", remote("resources", "../../../etc")},
 		"delay, and no other fault, takes a latency":                         {"steps: [{fault: {delay: {to: apiserver}}}]", nil},
 		`"Pod" is not a resource`:                                            {"steps: [{fault: {api: {client: kubelet, resource: Pod, error: 500}}}]", nil},
 		"loseReply and crash go with a write":                                {"steps: [{fault: {api: {client: kubelet, verb: get, crash: true}}}]", nil},
@@ -142,28 +144,28 @@ func TestAMovedNamespaceIsNoted(t *testing.T) {
 }
 
 func TestVariablesFromTheCommandLine(t *testing.T) {
-	first, err := LoadPath("../../examples/operator")
+	first, err := Path("../../../examples/operator", nil)
 	assert.NilError(t, err)
-	second, err := LoadPathWith("../../examples/operator", Vars{"tag": "v2"})
+	second, err := Path("../../../examples/operator", scenario.Vars{"tag": "v2"})
 	assert.NilError(t, err)
 	assert.Check(t, second.Hash != first.Hash)
-	alone, err := second.Standalone()
+	alone, err := Standalone(second)
 	assert.NilError(t, err)
 	dir := t.TempDir()
-	assert.NilError(t, alone.Save(dir))
-	saved, err := LoadPath(dir)
+	assert.NilError(t, Save(alone, dir))
+	saved, err := Path(dir, nil)
 	assert.NilError(t, err)
 	assert.Equal(t, saved.FoundImages()[0].Name, "ticket-operator:v2")
-	_, err = LoadPathWith("../../examples/operator", Vars{"tga": "v2"})
+	_, err = Path("../../../examples/operator", scenario.Vars{"tga": "v2"})
 	assert.ErrorContains(t, err, `did you mean "tag"?`)
 }
 
 func TestASavedApplicationIsTheSame(t *testing.T) {
-	s, err := LoadPath(application)
+	s, err := Path(application, nil)
 	assert.NilError(t, err)
 	dir := t.TempDir()
-	assert.NilError(t, s.Save(dir))
-	saved, err := LoadPath(dir)
+	assert.NilError(t, Save(s, dir))
+	saved, err := Path(dir, nil)
 	assert.NilError(t, err)
 	assert.Equal(t, saved.Hash, s.Hash)
 }

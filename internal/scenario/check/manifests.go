@@ -1,4 +1,4 @@
-package scenario
+package check
 
 import (
 	"maps"
@@ -13,6 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // apiTypes has the kinds whose fields are checked, by apiVersion.
@@ -27,10 +29,10 @@ var apiTypes = sync.OnceValue(func() map[string]map[string]reflect.Type {
 })
 
 // apiType finds the kind that a reference names, or returns nil.
-func apiType(ref Ref) (apiVersion string, t reflect.Type) {
+func apiType(ref scenario.Ref) (apiVersion string, t reflect.Type) {
 	for apiVersion, kinds := range apiTypes() {
 		for kind, t := range kinds {
-			if ref.IsKind(kind) && ref.BuiltIn() && !ref.custom() {
+			if ref.IsKind(kind) && ref.BuiltIn() && !custom(ref) {
 				return apiVersion, t
 			}
 		}
@@ -76,29 +78,29 @@ func (v validator) checkManifests() {
 	for _, step := range v.AllSteps() {
 		for _, m := range step.Manifests {
 			if !step.AllowFailure && step.Helm == nil { // a chart is rendered for its release
-				problems{file: m.File, list: v.list}.checkManifest(m)
+				v.In(m.File).checkManifest(m)
 			}
 		}
 	}
 }
 
-func (p problems) checkManifest(m Manifest) {
-	version, line := Child(m.Body.node, "apiVersion"), Child(m.Body.node, "kind").Line
+func (p Problems) checkManifest(m scenario.Manifest) {
+	version, line := scenario.Child(m.Body.Node(), "apiVersion"), scenario.Child(m.Body.Node(), "kind").Line
 	kinds := apiTypes()[version.Value]
-	switch home, t := apiType(ParseRef(m.Kind)); {
-	case variable.MatchString(version.Value + m.Kind), kinds == nil && strings.Contains(version.Value, "/"):
+	switch home, t := apiType(scenario.ParseRef(m.Kind)); {
+	case scenario.HasVariable(version.Value + m.Kind), kinds == nil && strings.Contains(version.Value, "/"):
 	case kinds == nil:
-		p.addf(version.Line, "%q is not an apiVersion; write v1, or GROUP/VERSION", version.Value)
+		p.Addf(version.Line, "%q is not an apiVersion; write v1, or GROUP/VERSION", version.Value)
 	case kinds[m.Kind] != nil:
-		p.checkKeys(m.Body.node, kinds[m.Kind], m.Kind)
+		p.checkKeys(m.Body.Node(), kinds[m.Kind], m.Kind)
 	case t != nil && home != version.Value:
-		p.addf(version.Line, "a %s has apiVersion %s", t.Name(), home)
+		p.Addf(version.Line, "a %s has apiVersion %s", t.Name(), home)
 	default:
-		p.addf(line, "%q is not a kind of %s%s", m.Kind, version.Value, Suggest(m.Kind, slices.Sorted(maps.Keys(kinds))))
+		p.Addf(line, "%q is not a kind of %s%s", m.Kind, version.Value, scenario.Suggest(m.Kind, slices.Sorted(maps.Keys(kinds))))
 	}
 }
 
-func (p problems) checkKeys(node *yaml.Node, t reflect.Type, path string) {
+func (p Problems) checkKeys(node *yaml.Node, t reflect.Type, path string) {
 	switch {
 	case t == nil:
 	case node.Kind == yaml.SequenceNode:
@@ -110,12 +112,12 @@ func (p problems) checkKeys(node *yaml.Node, t reflect.Type, path string) {
 		for pair := range slices.Chunk(node.Content, 2) {
 			key := pair[0]
 			if quoted := key.Style != 0; len(fields) > 0 && fields[key.Value] == nil && !quoted {
-				p.addf(key.Line, "%s has no key %q (quote one that only some releases have)%s",
-					path, key.Value, Suggest(key.Value, slices.Sorted(maps.Keys(fields))))
+				p.Addf(key.Line, "%s has no key %q (quote one that only some releases have)%s",
+					path, key.Value, scenario.Suggest(key.Value, slices.Sorted(maps.Keys(fields))))
 			}
 			p.checkKeys(pair[1], fields[key.Value], path+"."+key.Value)
 		}
 	case t.Kind() == reflect.String && slices.Contains([]string{"!!int", "!!float", "!!bool"}, node.ShortTag()):
-		p.addf(node.Line, "%s takes text; write %q, with the quotes", path, node.Value)
+		p.Addf(node.Line, "%s takes text; write %q, with the quotes", path, node.Value)
 	}
 }

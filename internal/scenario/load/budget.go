@@ -1,4 +1,4 @@
-package scenario
+package load
 
 import (
 	"io/fs"
@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/relapse-project/relapse/internal/limit"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // budget adds up what the cases would expand, so that a scenario over the limit is refused before any of that is done.
@@ -22,7 +23,7 @@ type budget struct {
 // affordsAll reports a scenario whose cases together are over the limit.
 func (l *loader) affordsAll(root *yaml.Node) bool {
 	b := budget{loader: *l, sizes: map[string]int{}}
-	cases := Child(root, "cases").Content
+	cases := scenario.Child(root, "cases").Content
 	if len(cases) == 0 {
 		cases = []*yaml.Node{{}}
 	}
@@ -30,26 +31,26 @@ func (l *loader) affordsAll(root *yaml.Node) bool {
 		vars := l.vars(root)
 		maps.Copy(vars, l.vars(c))
 		maps.Copy(vars, l.overrides)
-		if !b.afford(b.problems, root, vars) || !b.affordSteps(Child(root, "steps"), vars, Child(c, "control").Line != 0) {
+		if !b.afford(b.Problems, root, vars) || !b.affordSteps(scenario.Child(root, "steps"), vars, scenario.Child(c, "control").Line != 0) {
 			return false
 		}
 	}
 	return true
 }
 
-func (b *budget) affordSteps(steps *yaml.Node, vars Vars, isControl bool) bool {
+func (b *budget) affordSteps(steps *yaml.Node, vars scenario.Vars, isControl bool) bool {
 	for _, step := range steps.Content {
-		if !whenHolds(Child(step, "when"), vars) || isControl && Child(step, "trigger").Line != 0 {
+		if !whenHolds(scenario.Child(step, "when"), vars) || isControl && scenario.Child(step, "trigger").Line != 0 {
 			continue
 		}
-		name := Child(step, "apply").Value + Child(Child(step, "apply"), "file").Value
+		name := scenario.Child(step, "apply").Value + scenario.Child(scenario.Child(step, "apply"), "file").Value
 		for _, file := range b.manifestFiles(path.Clean(vars.Expand(name)), name != "") {
 			if b.expanded += b.sizeOf(file); b.expanded > maxExpandedBytes {
-				b.in(file).addf(1, overBudget, maxExpandedBytes>>20)
+				b.in(file).Addf(1, overBudget, maxExpandedBytes>>20)
 				return false
 			}
 		}
-		if !b.affordSteps(Child(Child(step, "repeat"), "steps"), vars, isControl) {
+		if !b.affordSteps(scenario.Child(scenario.Child(step, "repeat"), "steps"), vars, isControl) {
 			return false
 		}
 	}
@@ -57,7 +58,7 @@ func (b *budget) affordSteps(steps *yaml.Node, vars Vars, isControl bool) bool {
 }
 
 // whenHolds says whether the variables are what a step's `when` asks for.
-func whenHolds(when *yaml.Node, vars Vars) bool {
+func whenHolds(when *yaml.Node, vars scenario.Vars) bool {
 	for pair := range slices.Chunk(when.Content, 2) {
 		if len(pair) == 2 && vars[pair[0].Value] != vars.Expand(pair[1].Value) {
 			return false
@@ -73,7 +74,7 @@ func (b *budget) manifestFiles(name string, named bool) []string {
 	if !b.isFolder(name) {
 		return []string{name}
 	}
-	files, _ := listTree(b.files, name, b.source.file) // loading the step reports it
+	files, _ := listTree(b.files, name, b.file) // loading the step reports it
 	return slices.DeleteFunc(files, func(file string) bool { return !IsManifestFile(file) })
 }
 
@@ -87,4 +88,15 @@ func (b *budget) sizeOf(file string) int {
 		}
 	}
 	return b.sizes[file]
+}
+
+// expandedSize is at least the bytes of ExpandNode's result, without making it.
+func expandedSize(root *yaml.Node, v scenario.Vars) (size int) {
+	scenario.EachValue(root, func(node *yaml.Node) {
+		size += valueBytes + len(node.Value)
+		for _, name := range scenario.VariablesIn(node.Value) {
+			size += len(v[name])
+		}
+	})
+	return size
 }

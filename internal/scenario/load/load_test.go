@@ -1,4 +1,4 @@
-package scenario
+package load
 
 import (
 	"encoding/json"
@@ -11,6 +11,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 const (
@@ -30,11 +32,11 @@ cases:
 	pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\n"
 )
 
-func loadText(text, manifest string) (*Scenario, error) {
-	return Load(fstest.MapFS{FileName: {Data: []byte(text)}, "pod.yaml": {Data: []byte(manifest)}}, "dir", FileName)
+func loadText(text, manifest string) (*scenario.Scenario, error) {
+	return File(fstest.MapFS{FileName: {Data: []byte(text)}, "pod.yaml": {Data: []byte(manifest)}}, "dir", FileName)
 }
 
-func meaning(t *testing.T, s *Scenario) string {
+func meaning(t *testing.T, s *scenario.Scenario) string {
 	t.Helper()
 	body, err := s.Manifests()[0].Body.JSON()
 	assert.NilError(t, err)
@@ -182,7 +184,7 @@ func TestNothingOutsideTheFolderIsRead(t *testing.T) {
 	assert.NilError(t, os.Symlink(outside, filepath.Join(dir, "link.yaml")))
 	for _, name := range []string{"pod.yaml", "../outside.yaml", outside, "link.yaml"} {
 		assert.NilError(t, os.WriteFile(filepath.Join(dir, FileName), []byte(strings.Replace(clean, "pod.yaml", name, 1)), 0o600))
-		if _, err := LoadPath(dir); name == "pod.yaml" {
+		if _, err := Path(dir, nil); name == "pod.yaml" {
 			assert.Check(t, err)
 		} else {
 			assert.Check(t, cmp.ErrorContains(err, "only files inside its folder"), name)
@@ -204,30 +206,10 @@ func TestCasesChooseVariablesAndSteps(t *testing.T) {
 	assert.Equal(t, string(manifest.Spec), `{"hostname":"2-$((n))","priority":2}`)
 }
 
-func TestRunVariablesMatchLiterally(t *testing.T) {
-	o := Observation{Event: &EventMatch{Object: "pod/((x))", Message: "at ((x))"}}
-	filled := Filled(o, Vars{"x": "a.b"})
-	assert.DeepEqual(t, *filled.Event, EventMatch{Object: "pod/a.b", Message: `at a\.b`})
-	assert.Equal(t, o.Event.Message, "at ((x))")
-}
-
-func TestAKindIsKnownInEachSpelling(t *testing.T) {
-	for kind, spellings := range map[string]string{
-		"Pod": "Pod/web pods po", "PodTemplate": "podtemplates", "NetworkPolicy": "netpol networkpolicies",
-		"Ingress": "ingresses", "IngressClass": "ingressclass", "Gateway": "gateways",
-	} {
-		for spelling := range strings.FieldsSeq(spellings) {
-			for _, other := range strings.Fields("Pod PodTemplate NetworkPolicy Ingress IngressClass Gateway") {
-				assert.Check(t, ParseRef(spelling).IsKind(other) == (other == kind), "%s and %s", spelling, other)
-			}
-		}
-	}
-}
-
 func FuzzLoad(f *testing.F) {
 	f.Add(clean, pod)
 	for _, name := range []string{"nfs-bad-export", "crio-runtime-drift", "logger-journald"} {
-		text, err := os.ReadFile(filepath.Join("../../scenarios", name, FileName))
+		text, err := os.ReadFile(filepath.Join("../../../scenarios", name, FileName))
 		assert.NilError(f, err)
 		f.Add(strings.NewReplacer("volume.yaml", "pod.yaml", "claim.yaml", "pod.yaml", "sync.yaml", "pod.yaml", "node-groups", "pod").Replace(string(text)), pod)
 	}
@@ -238,7 +220,7 @@ func FuzzLoad(f *testing.F) {
 			return
 		}
 		for _, step := range s.Steps {
-			assert.Assert(t, Filled(step, Vars{"node": "x"}).String() != "")
+			assert.Assert(t, scenario.Filled(step, scenario.Vars{"node": "x"}).String() != "")
 		}
 	})
 }

@@ -1,4 +1,4 @@
-package scenario
+package load
 
 import (
 	"fmt"
@@ -11,6 +11,9 @@ import (
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/check"
 )
 
 const applyingHead = "apiVersion: relapse/v1\nkind: Scenario\nname: t\nfixed: [{object: {ref: widget/w}}]\n"
@@ -23,28 +26,28 @@ func TestWhatAllCasesWouldExpandIsRefusedBeforeAnyIs(t *testing.T) {
 	}
 	for step, over := range map[string]bool{"{apply: w.yaml}": true, "{apply: {file: .}}": true, "{apply: w.yaml, when: {n: '1'}}": false} {
 		files := fstest.MapFS{"w.yaml": {Data: []byte(widget)}}
-		l := loader{source: newSource("", FileName, nil), files: files, problems: problems{list: new([]error)}}
+		l := loader{source: newSource("", FileName, nil), files: files, Problems: check.NewProblems("")}
 		assert.Check(t, l.affordsAll(Parse(applyingHead+"steps: ["+step+"]\ncases:\n"+cases)) != over, step)
-		assert.Check(t, cmp.Equal(strings.Contains(fmt.Sprint(*l.list), "w.yaml:1: with variables expanded"), over), step)
+		assert.Check(t, cmp.Equal(strings.Contains(fmt.Sprint(l.Err()), "w.yaml:1: with variables expanded"), over), step)
 	}
 }
 
 func TestACopyIsAsPrivateAsItsOriginal(t *testing.T) {
 	const widget = "{apiVersion: a.b/v1, kind: Widget, metadata: {name: %s}}"
-	s, err := Load(fstest.MapFS{
+	s, err := File(fstest.MapFS{
 		FileName:    {Data: []byte(applyingHead + "steps: [{apply: open.yaml}, {apply: shut.yaml}]"), Mode: 0o444},
 		"open.yaml": {Data: fmt.Appendf(nil, widget, "w"), Mode: 0o644},
 		"shut.yaml": {Data: fmt.Appendf(nil, widget, "x"), Mode: 0o600},
 	}, "", FileName)
 	assert.NilError(t, err)
-	s, err = s.Edit(func(files *Files) {
+	s, err = Edit(s, func(files *Files) {
 		files.Manifests["new.yaml"] = files.Manifests["shut.yaml"]
-		SetChild(files.Scenario, "steps", Parse("[{apply: open.yaml}, {apply: shut.yaml}, {apply: new.yaml}]"))
+		scenario.SetChild(files.Scenario, "steps", Parse("[{apply: open.yaml}, {apply: shut.yaml}, {apply: new.yaml}]"))
 	})
 	assert.NilError(t, err)
 	dir := t.TempDir()
 	assert.NilError(t, os.WriteFile(filepath.Join(dir, "usual"), nil, 0o644))
-	assert.NilError(t, s.Save(dir))
+	assert.NilError(t, Save(s, dir))
 	modeOf := func(name string) fs.FileMode {
 		info, err := os.Stat(filepath.Join(dir, name))
 		assert.NilError(t, err)

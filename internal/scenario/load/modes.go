@@ -1,4 +1,4 @@
-package scenario
+package load
 
 import (
 	"io/fs"

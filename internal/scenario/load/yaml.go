@@ -1,4 +1,4 @@
-package scenario
+package load
 
 import (
 	"bytes"
@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/relapse-project/relapse/internal/limit"
+	"github.com/relapse-project/relapse/internal/scenario/check"
 )
 
 // readText reads a file as UTF-8 with LF line ends, however an editor saved it.
@@ -79,9 +80,9 @@ func asYAMLEscape(escape []byte) []byte {
 }
 
 // parseDocuments returns the documents that are not empty, with aliases and merge keys resolved.
-func parseDocuments(text []byte, p problems) []*yaml.Node {
+func parseDocuments(text []byte, p check.Problems) []*yaml.Node {
 	if _, over := limit.Written(text); over != nil {
-		p.addf(over.Line, "%s", over.Message)
+		p.Addf(over.Line, "%s", over.Message)
 		return nil
 	}
 	if !checkCharacters(text, p) {
@@ -103,7 +104,7 @@ func parseDocuments(text []byte, p problems) []*yaml.Node {
 			return nil
 		}
 		if over := meter.Add(document.Content[0]); over != nil {
-			p.addf(over.Line, "%s", over.Message)
+			p.Addf(over.Line, "%s", over.Message)
 			return nil
 		}
 		if root := document.Content[0]; root.Tag != "!!null" {
@@ -119,8 +120,8 @@ func parseDocuments(text []byte, p problems) []*yaml.Node {
 func isControl(r rune) bool { return r < ' ' && r != '\t' && r != '\n' || r == '\x7f' }
 
 // checkCharacters reports the first line that has what YAML cannot hold.
-func checkCharacters(text []byte, p problems) bool {
-	for _, check := range []struct {
+func checkCharacters(text []byte, p check.Problems) bool {
+	for _, rule := range []struct {
 		fails   func(line []byte) bool
 		message string
 	}{
@@ -139,8 +140,8 @@ func checkCharacters(text []byte, p problems) bool {
 	} {
 		number := 0
 		for line := range bytes.Lines(text) {
-			if number++; check.fails(line) {
-				p.addf(number, "%s", check.message)
+			if number++; rule.fails(line) {
+				p.Addf(number, "%s", rule.message)
 				return false
 			}
 		}
@@ -148,7 +149,7 @@ func checkCharacters(text []byte, p problems) bool {
 	return true
 }
 
-func reportSyntax(err error, lines [][]byte, p problems) {
+func reportSyntax(err error, lines [][]byte, p check.Problems) {
 	match := syntaxError.FindStringSubmatch(err.Error())
 	if match == nil {
 		match = []string{"", "", err.Error()}
@@ -157,14 +158,14 @@ func reportSyntax(err error, lines [][]byte, p problems) {
 	line = max(line, 1)
 	if anchor := unknownAnchor.FindStringSubmatch(match[2]); anchor != nil {
 		at := slices.IndexFunc(lines, func(text []byte) bool { return bytes.Contains(text, []byte("*"+anchor[1])) })
-		p.addf(at+1, "no &%s comes before this; add that anchor, or quote a value that starts with *", anchor[1])
+		p.Addf(at+1, "no &%s comes before this; add that anchor, or quote a value that starts with *", anchor[1])
 		return
 	} else if strings.Contains(match[2], "exceeded max depth") {
-		p.addf(line, "the file is over the limit of %d levels; simplify it", limit.Depth)
+		p.Addf(line, "the file is over the limit of %d levels; simplify it", limit.Depth)
 		return
 	}
 	if at := slices.IndexFunc(lines, helmAction.Match); at >= 0 {
-		p.addf(at+1, helmAdvice)
+		p.Addf(at+1, helmAdvice)
 		return
 	}
 	from := max(0, line-2)
@@ -172,20 +173,20 @@ func reportSyntax(err error, lines [][]byte, p problems) {
 	for i := from; i < len(lines); i++ {
 		switch text := strings.TrimLeft(string(lines[i]), " "); {
 		case strings.HasPrefix(text, "\t") && strings.Contains(match[2], "character"):
-			p.addf(i+1, "this line is indented with a tab; YAML takes only spaces")
+			p.Addf(i+1, "this line is indented with a tab; YAML takes only spaces")
 		case strings.HasPrefix(text, "```"):
-			p.addf(i+1, "this line is a Markdown fence; remove it")
+			p.Addf(i+1, "this line is a Markdown fence; remove it")
 		case strings.HasPrefix(text, "\u00a0") || strings.Contains(text, ":\u00a0"):
-			p.addf(i+1, "this line has a no-break space, as text from a web page may; replace it with a plain one")
+			p.Addf(i+1, "this line has a no-break space, as text from a web page may; replace it with a plain one")
 		default:
 			continue
 		}
 		return
 	}
-	p.addf(line, "%s; check the indentation from here on, and quote a value that has any of : # { } [ ] , * >", match[2])
+	p.Addf(line, "%s; check the indentation from here on, and quote a value that has any of : # { } [ ] , * >", match[2])
 }
 
-type resolver struct{ problems }
+type resolver struct{ check.Problems }
 
 // resolve copies a node that has been measured, with its aliases expanded.
 func (r resolver) resolve(node *yaml.Node) *yaml.Node {
@@ -209,9 +210,9 @@ func (r resolver) mergeKeys(mapping *yaml.Node) {
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		switch key, value := pair[0], pair[1]; {
 		case key.Kind == yaml.MappingNode: // {{ .Values.name }} is valid YAML
-			r.addf(key.Line, helmAdvice)
+			r.Addf(key.Line, helmAdvice)
 		case seen[key.Value] != 0:
-			r.addf(key.Line, "key %q is repeated from line %d; keep one of them", key.Value, seen[key.Value])
+			r.Addf(key.Line, "key %q is repeated from line %d; keep one of them", key.Value, seen[key.Value])
 		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
 			seen[key.Value], merged = key.Line, value.Content
 		case key.Tag == "!!merge":
@@ -222,7 +223,7 @@ func (r resolver) mergeKeys(mapping *yaml.Node) {
 	}
 	for _, source := range merged {
 		if source.Kind != yaml.MappingNode {
-			r.addf(source.Line, "<< merges only mappings; an alias starts with *")
+			r.Addf(source.Line, "<< merges only mappings; an alias starts with *")
 			continue
 		}
 		for pair := range slices.Chunk(source.Content, 2) {
@@ -232,21 +233,4 @@ func (r resolver) mergeKeys(mapping *yaml.Node) {
 		}
 	}
 	mapping.Content = own
-}
-
-func eachValue(node *yaml.Node, visit func(*yaml.Node)) {
-	visit(node)
-	for _, child := range node.Content {
-		eachValue(child, visit)
-	}
-}
-
-// Child returns the value of a key, or an empty node.
-func Child(node *yaml.Node, key string) *yaml.Node {
-	for pair := range slices.Chunk(node.Content, 2) {
-		if node.Kind == yaml.MappingNode && pair[0].Value == key {
-			return pair[1]
-		}
-	}
-	return &yaml.Node{Tag: "!!null"}
 }

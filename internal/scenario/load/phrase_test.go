@@ -1,4 +1,4 @@
-package scenario
+package load
 
 import (
 	"testing"
@@ -20,7 +20,7 @@ func TestMistakesInIdentification(t *testing.T) {
 		"identify:\n  needs: [{match: a}]":                    `:8: an item of needs needs "fact"`,
 		"phrases: []\nidentify: {check: kubectl get pod POD}": ":8: identify is weighed only once a phrase has matched",
 	} {
-		_, err := LoadFolder(fstest.MapFS{"own/scenario.yaml": {Data: []byte(start + text)}}, "own", nil)
+		_, err := Folder(fstest.MapFS{"own/scenario.yaml": {Data: []byte(start + text)}}, "own", nil)
 		assert.Check(t, cmp.ErrorContains(err, "scenario.yaml"+want), text)
 	}
 }

@@ -1,4 +1,4 @@
-package scenario
+package load
 
 import (
 	"errors"
@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"github.com/relapse-project/relapse/internal/limit"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // tree returns a file of the scenario's folder, or all under one of its folders, by their names in it.
@@ -22,15 +23,15 @@ func (l *loader) tree(name string) (map[string][]byte, error) {
 	if _, err := fs.Stat(l.files, name); err != nil {
 		return map[string][]byte{}, nil //nolint:nilerr // most words are no file's name
 	}
-	tree, err := ReadTree(l.files, name, l.source.file)
+	tree, err := Tree(l.files, name, l.file)
 	if err == nil {
 		l.trees[name] = tree
 	}
 	return tree, err
 }
 
-// ReadTree reads a file, or all under a folder but the one named except.
-func ReadTree(files fs.FS, name, except string) (map[string][]byte, error) {
+// Tree reads a file, or all under a folder but the one named except.
+func Tree(files fs.FS, name, except string) (map[string][]byte, error) {
 	names, err := listTree(files, name, except)
 	tree := map[string][]byte{}
 	for i := 0; i < len(names) && err == nil; i++ {
@@ -39,7 +40,7 @@ func ReadTree(files fs.FS, name, except string) (map[string][]byte, error) {
 	return tree, err
 }
 
-// listTree lists what ReadTree reads, or refuses it all if it is over the limits.
+// listTree lists what Tree reads, or refuses it all if it is over the limits.
 func listTree(files fs.FS, name, except string) (names []string, err error) {
 	room := int64(limit.TreeBytes)
 	err = fs.WalkDir(files, name, func(file string, entry fs.DirEntry, err error) error {
@@ -73,5 +74,5 @@ func (l *loader) noSuchFile(file string) error {
 		return errors.New("a scenario reads only files inside its folder")
 	}
 	names, _ := fs.Glob(l.files, path.Join(path.Dir(file), "*"))
-	return errors.New("there is no such file" + Suggest(file, names))
+	return errors.New("there is no such file" + scenario.Suggest(file, names))
 }

@@ -1,27 +1,12 @@
-package scenario
+package load
 
 import (
 	"fmt"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
 )
-
-func TestAVariableKeepsItsText(t *testing.T) {
-	var written yaml.Node
-	assert.NilError(t, yaml.Unmarshal([]byte("[((v))]"), &written))
-	for value, want := range map[string]string{
-		"3": `3`, "-2": `-2`, "0.5": `0.5`, "true": `true`, "0644": `420`,
-		"1.10": `"1.10"`, "007": `"007"`, "yes": `"yes"`, "1e3": `"1e3"`, "0x10": `"0x10"`, "1_000": `"1_000"`,
-		"2024-01-01": `"2024-01-01"`, "12345678901234567890": `"12345678901234567890"`,
-	} {
-		got, err := Document{node: Vars{"v": value}.expandNode(written.Content[0])}.JSON()
-		assert.NilError(t, err)
-		assert.Check(t, cmp.Equal(string(got), "["+want+"]"))
-	}
-}
 
 func TestARunTakesTheNamespaceThatItsManifestsRelyOn(t *testing.T) {
 	const (

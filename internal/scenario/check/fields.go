@@ -1,4 +1,4 @@
-package scenario
+package check
 
 import (
 	"maps"
@@ -7,20 +7,22 @@ import (
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
+
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // fieldChecker follows an expression through the type of its object. A mistyped field makes
 // the expression false, and so would satisfy an absence.
 type fieldChecker struct {
-	problems
+	Problems
 	line int
 	// scope has the types of variables. That of any other value is nil, and takes every field.
 	scope map[string]reflect.Type
 }
 
-func (v validator) checkFields(line int, ref Ref, expression ast.Expr) {
+func (v validator) checkFields(line int, ref scenario.Ref, expression ast.Expr) {
 	_, root := apiType(ref)
-	fieldChecker{v.problems, line, map[string]reflect.Type{"self": root, "oldSelf": root}}.typeOf(expression)
+	fieldChecker{v.Problems, line, map[string]reflect.Type{"self": root, "oldSelf": root}}.typeOf(expression)
 }
 
 func (c fieldChecker) typeOf(e ast.Expr) reflect.Type {
@@ -67,10 +69,10 @@ func (c fieldChecker) call(call ast.CallExpr) reflect.Type {
 func (c fieldChecker) field(t reflect.Type, name string) reflect.Type {
 	fields := jsonFields(t)
 	if itemType(t) != nil {
-		c.addf(c.line, "a list has no field %q; take one item with [0], or try all with exists(x, x.%[1]s …)", name)
+		c.Addf(c.line, "a list has no field %q; take one item with [0], or try all with exists(x, x.%[1]s …)", name)
 	} else if len(fields) > 0 && fields[name] == nil {
-		c.addf(c.line, "a %s has no field %q (write [%[2]q] for one that only some releases have)%s",
-			t.Name(), name, Suggest(name, slices.Sorted(maps.Keys(fields))))
+		c.Addf(c.line, "a %s has no field %q (write [%[2]q] for one that only some releases have)%s",
+			t.Name(), name, scenario.Suggest(name, slices.Sorted(maps.Keys(fields))))
 	}
 	return fields[name]
 }

@@ -1,83 +1,28 @@
-package scenario
+package load
 
 import (
 	"encoding"
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/check"
 )
 
-// field is a key of the format.
-type field struct {
-	reflect.StructField
-	key string
-}
-
-func (f field) enum() []string {
-	return strings.FieldsFunc(f.Tag.Get("enum"), func(r rune) bool { return r == ',' })
-}
-
-var fieldCache sync.Map
-
-func fieldsOf(t reflect.Type) []field {
-	if known, ok := fieldCache.Load(t); ok {
-		return known.([]field)
-	}
-	var fields []field
-	for _, f := range reflect.VisibleFields(t) {
-		if key := f.Tag.Get("yaml"); key != "" && key != "-" {
-			fields = append(fields, field{f, key})
-		}
-	}
-	fieldCache.Store(t, fields)
-	return fields
-}
-
-// shorthandOf is the key whose value may stand for the whole struct, as in `apply: FILE`, or nothing.
-func shorthandOf(t reflect.Type) string {
-	for _, f := range fieldsOf(t) {
-		if f.Tag.Get("shorthand") != "" {
-			return f.key
-		}
-	}
-	return ""
-}
-
-// actionsOf lists those of a struct's mutually exclusive keys that are set.
-func actionsOf(value any) []string {
-	var set []string
-	v := reflect.ValueOf(value)
-	for _, f := range fieldsOf(v.Type()) {
-		if f.Tag.Get("action") != "" && !v.FieldByIndex(f.Index).IsZero() {
-			set = append(set, f.key)
-		}
-	}
-	return set
-}
-
-// actionKeys lists a struct's mutually exclusive keys.
-func actionKeys[T any]() []string {
-	var keys []string
-	for _, f := range fieldsOf(reflect.TypeFor[T]()) {
-		if f.Tag.Get("action") != "" {
-			keys = append(keys, f.key)
-		}
-	}
-	return keys
-}
+type decoder struct{ check.Problems }
 
 // decode fills target from node. Unlike the YAML library's own it says where each mistake is and
 // how to fix it, and it takes a string as written, so that an unquoted 1.30 is not 1.3.
-func (p problems) decode(node *yaml.Node, target reflect.Value, key string) {
+func (p decoder) decode(node *yaml.Node, target reflect.Value, key string) {
 	if node.Tag == "!!null" && target.Kind() != reflect.Struct {
 		return
 	}
-	if document, ok := target.Addr().Interface().(*Document); ok {
+	if document, ok := target.Addr().Interface().(*scenario.Document); ok {
 		if p.expect(node, yaml.MappingNode, key) {
-			document.node = node
+			*document = scenario.DocumentOf(node)
 		}
 		return
 	}
@@ -86,7 +31,7 @@ func (p problems) decode(node *yaml.Node, target reflect.Value, key string) {
 		target.Set(reflect.New(target.Type().Elem()))
 		p.decode(node, target.Elem(), key)
 	case reflect.Struct:
-		if key := shorthandOf(target.Type()); key != "" && node.Kind == yaml.ScalarNode {
+		if key := scenario.ShorthandOf(target.Type()); key != "" && node.Kind == yaml.ScalarNode {
 			name := &yaml.Node{Kind: yaml.ScalarNode, Value: key, Line: node.Line}
 			node = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{name, node}, Line: node.Line}
 		}
@@ -116,9 +61,9 @@ func (p problems) decode(node *yaml.Node, target reflect.Value, key string) {
 	}
 }
 
-func (p problems) expect(node *yaml.Node, kind yaml.Kind, key string) bool {
+func (p decoder) expect(node *yaml.Node, kind yaml.Kind, key string) bool {
 	if node.Kind != kind {
-		p.addf(node.Line, "%s must be %s", key, map[yaml.Kind]string{
+		p.Addf(node.Line, "%s must be %s", key, map[yaml.Kind]string{
 			yaml.MappingNode:  "a mapping, like {key: value}",
 			yaml.SequenceNode: "a list, like [a, b] or lines that start with a dash",
 			yaml.ScalarNode:   "a single value; quote it if it has braces, brackets or a colon",
@@ -127,10 +72,10 @@ func (p problems) expect(node *yaml.Node, kind yaml.Kind, key string) bool {
 	return node.Kind == kind
 }
 
-func (p problems) decodeScalar(node *yaml.Node, target reflect.Value, key string) {
+func (p decoder) decodeScalar(node *yaml.Node, target reflect.Value, key string) {
 	if text, ok := target.Addr().Interface().(encoding.TextUnmarshaler); ok {
 		if err := text.UnmarshalText([]byte(node.Value)); err != nil {
-			p.addf(node.Line, "%s: %v", key, err)
+			p.Addf(node.Line, "%s: %v", key, err)
 		}
 		return
 	}
@@ -145,36 +90,36 @@ func (p problems) decodeScalar(node *yaml.Node, target reflect.Value, key string
 		if want == "" {
 			want = "a whole number"
 		}
-		p.addf(node.Line, "%s must be %s, not %q", key, want, node.Value)
+		p.Addf(node.Line, "%s must be %s, not %q", key, want, node.Value)
 	}
 }
 
-func (p problems) decodeStruct(node *yaml.Node, target reflect.Value, name string) {
-	fields, before := fieldsOf(target.Type()), len(*p.list)
-	position := Position{Line: node.Line, keys: map[string]int{}}
+func (p decoder) decodeStruct(node *yaml.Node, target reflect.Value, name string) {
+	fields, before := scenario.FieldsOf(target.Type()), p.Count()
+	position := scenario.Position{Line: node.Line, Keys: map[string]int{}}
 	var keys, actions []string
 	for _, f := range fields {
-		if keys = append(keys, f.key); f.Tag.Get("action") != "" {
-			actions = append(actions, f.key)
+		if keys = append(keys, f.Key); f.Tag.Get("action") != "" {
+			actions = append(actions, f.Key)
 		}
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, value := pair[0], pair[1]
 		at := slices.Index(keys, key.Value)
 		if at < 0 {
-			p.addf(key.Line, "%s has no key %q%s", name, key.Value, Suggest(key.Value, keys))
+			p.Addf(key.Line, "%s has no key %q%s", name, key.Value, scenario.Suggest(key.Value, keys))
 			continue
 		}
-		position.keys[key.Value] = key.Line
+		position.Keys[key.Value] = key.Line
 		for inner := range slices.Chunk(value.Content, 2) {
 			if value.Kind == yaml.MappingNode {
-				position.keys[key.Value+"."+inner[0].Value] = inner[0].Line
+				position.Keys[key.Value+"."+inner[0].Value] = inner[0].Line
 			}
 		}
 		if value.Tag == "!!null" {
 			// An empty `phase:` would match every pod.
 			if kind := fields[at].Type.Kind(); kind != reflect.Slice && kind != reflect.Map {
-				p.addf(key.Line, "%s has no value; give it one, or remove the key", key.Value)
+				p.Addf(key.Line, "%s has no value; give it one, or remove the key", key.Value)
 			}
 			continue
 		}
@@ -187,25 +132,25 @@ func (p problems) decodeStruct(node *yaml.Node, target reflect.Value, name strin
 	if holder := target.FieldByName("Position"); holder.IsValid() {
 		holder.Set(reflect.ValueOf(position))
 	}
-	if len(*p.list) > before {
+	if p.Count() > before {
 		return // a misspelt key would be reported twice
 	}
 	for _, f := range fields {
 		if f.Tag.Get("required") != "" && target.FieldByIndex(f.Index).IsZero() {
-			p.addf(position.of(f.key), "%s needs %q", name, f.key)
+			p.Addf(position.LineOf(f.Key), "%s needs %q", name, f.Key)
 		}
 	}
-	if set := actionsOf(target.Interface()); len(actions) > 0 && len(set) == 0 {
-		p.addf(node.Line, "%s needs one of %s", name, strings.Join(actions, ", "))
+	if set := scenario.ActionsOf(target.Interface()); len(actions) > 0 && len(set) == 0 {
+		p.Addf(node.Line, "%s needs one of %s", name, strings.Join(actions, ", "))
 	} else if len(set) > 1 {
-		p.addf(position.of(set[1]), "%s has both %s and %s; give each an item of its own", name, set[0], set[1])
+		p.Addf(position.LineOf(set[1]), "%s has both %s and %s; give each an item of its own", name, set[0], set[1])
 	}
 }
 
-func (p problems) checkEnum(node *yaml.Node, f field) {
+func (p decoder) checkEnum(node *yaml.Node, f scenario.Field) {
 	for _, value := range append([]*yaml.Node{node}, node.Content...) {
-		if known := f.enum(); len(known) > 0 && value.Kind == yaml.ScalarNode && !slices.Contains(known, value.Value) {
-			p.addf(value.Line, "%s cannot be %q%s", f.key, value.Value, Suggest(value.Value, known))
+		if known := f.Enum(); len(known) > 0 && value.Kind == yaml.ScalarNode && !slices.Contains(known, value.Value) {
+			p.Addf(value.Line, "%s cannot be %q%s", f.Key, value.Value, scenario.Suggest(value.Value, known))
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package scenario
+package load
 
 import (
 	"path/filepath"
@@ -10,10 +10,11 @@ import (
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/relapse-project/relapse/internal/limit"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // loadWith loads a scenario whose line 6 is step, line 8 the bug's one line, and line 11 on is more.
-func loadWith(step, bug, more string, files ...string) (*Scenario, error) {
+func loadWith(step, bug, more string, files ...string) (*scenario.Scenario, error) {
 	text := "apiVersion: relapse/v1\nkind: Scenario\nname: t\nsteps:\n  - {apply: web.yaml, name: first}\n  - " + step +
 		"\nbug:\n  - " + bug + "\nfixed:\n  - event: {reason: B}\n" + more
 	folder := fstest.MapFS{
@@ -23,7 +24,7 @@ func loadWith(step, bug, more string, files ...string) (*Scenario, error) {
 	for i := 0; i < len(files); i += 2 {
 		folder[files[i]] = &fstest.MapFile{Data: []byte(files[i+1])}
 	}
-	return Load(folder, "dir", FileName)
+	return File(folder, "dir", FileName)
 }
 
 const anyStep, anyLine = "sleep: 1s", "event: {reason: A}"
@@ -123,7 +124,7 @@ func TestMisusedClusterKeysAreRefused(t *testing.T) {
 
 func TestKubectlGetsTheFilesThatItMentions(t *testing.T) {
 	const plain = "# as saved\r\n{apiVersion: v1, kind: ConfigMap, metadata: {name: plain}}"
-	load := func(note string) *Scenario {
+	load := func(note string) *scenario.Scenario {
 		s, err := loadWith("kubectl: [create, -f, more, --from-file=key=note.txt]", anyLine, "vars: {who: me}",
 			"note.txt", note, "unmentioned.txt", "", "more/plain.yaml", plain,
 			"more/filled.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: ((who)), namespace: ((namespace))}}")
@@ -131,7 +132,7 @@ func TestKubectlGetsTheFilesThatItMentions(t *testing.T) {
 		return s
 	}
 	s := load("((who))")
-	filled, err := FillIn(s.Steps[1], Vars{"namespace": "run-1"})
+	filled, err := scenario.FillIn(s.Steps[1], scenario.Vars{"namespace": "run-1"})
 	assert.NilError(t, err)
 	files, err := filled.Files()
 	assert.NilError(t, err)
