@@ -176,6 +176,6 @@ func (r *reader) order() {
 		return -1
 	})
 	r.Actions = slices.CompactFunc(r.Actions, func(a, b *Action) bool {
-		return a.Sleep == "" && len(a.inputs)+len(b.inputs) == 0 && a.aside != b.aside && slices.Equal(a.Kubectl, b.Kubectl)
+		return a.Sleep == 0 && len(a.inputs)+len(b.inputs) == 0 && a.aside != b.aside && slices.Equal(a.Kubectl, b.Kubectl)
 	})
 }

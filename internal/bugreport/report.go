@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
@@ -52,7 +53,7 @@ type File struct {
 type Action struct {
 	Line    int
 	Kubectl []string
-	Sleep   string
+	Sleep   time.Duration
 	// aside is set for one outside the section that says how to reproduce the bug.
 	aside bool
 	// inputs has, by its place in Kubectl, each file of manifests that it reads.

@@ -12,9 +12,9 @@ import (
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
 
+	"github.com/relapse-project/relapse/internal/behaviour"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
-	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -25,27 +25,27 @@ func configMap(name string) string {
 	return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: " + name + "\n"
 }
 
-func prepared(t *testing.T, text string) (*Draft, string) {
+func prepared(t *testing.T, text string) *Recipe {
 	t.Helper()
-	d, dir := &Draft{Report: Parse(markdown(text)), Name: "own", Watch: 5 * time.Second}, t.TempDir()
-	assert.NilError(t, d.Prepare(dir, map[string]string{"nginx": "busybox"}))
-	return d, dir
+	recipe, err := Parse(markdown(text)).Recipe("own", 5*time.Second, map[string]string{"nginx": "busybox"})
+	assert.NilError(t, err)
+	return recipe
 }
 
-func mustLoad(t *testing.T, dir string, content []byte) *scenario.Scenario {
+func drafted(t *testing.T, recipe *Recipe) *scenario.Scenario {
 	t.Helper()
-	assert.NilError(t, os.WriteFile(filepath.Join(dir, load.FileName), content, 0o644))
-	s, err := load.Path(dir, nil)
-	assert.NilError(t, err, "%s", content)
+	s, err := recipe.Draft().Load("")
+	assert.NilError(t, err, "%s", recipe.Draft().YAML())
 	return s
 }
 
 // stepsOf loads the draft, and gives each kubectl step with the names of its objects.
-func stepsOf(t *testing.T, d *Draft, dir string) string {
+func stepsOf(t *testing.T, d *Recipe) string {
 	t.Helper()
-	mustLoad(t, dir, d.Probe())
+	_, err := d.Probe().Scenario()
+	assert.NilError(t, err)
 	var steps []string
-	for _, step := range mustLoad(t, dir, d.YAML()).Steps {
+	for _, step := range drafted(t, d).Steps {
 		words := []string(step.Kubectl)
 		for _, m := range step.Manifests {
 			words = append(words, "("+m.Ref().Name+")")
@@ -92,8 +92,8 @@ func TestSteps(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d, dir := prepared(t, c.report)
-			assert.Check(t, cmp.Equal(stepsOf(t, d, dir), c.want))
+			d := prepared(t, c.report)
+			assert.Check(t, cmp.Equal(stepsOf(t, d), c.want))
 			assert.Check(t, cmp.Len(d.LeftOut, 0))
 		})
 	}
@@ -115,8 +115,8 @@ func TestCommandsAreListedAndNeverRun(t *testing.T) {
 		"kubectl get cm 'a":                                      "not a whole shell command",
 		"apiVersion: v1\nkind: [":                                "a block of manifests",
 	} {
-		d, dir := prepared(t, "~~~\n"+command+"\n~~~\n~~~\nkubectl get pods\n~~~\n")
-		assert.Check(t, cmp.Equal(stepsOf(t, d, dir), "get pods"), command)
+		d := prepared(t, "~~~\n"+command+"\n~~~\n~~~\nkubectl get pods\n~~~\n")
+		assert.Check(t, cmp.Equal(stepsOf(t, d), "get pods"), command)
 		assert.Assert(t, cmp.Len(d.LeftOut, 1), command)
 		assert.Check(t, cmp.Contains(d.LeftOut[0].Text, want))
 		assert.Check(t, d.LeftOut[0].Line == 2 || d.LeftOut[0].Line == 3, command)
@@ -126,8 +126,8 @@ func TestCommandsAreListedAndNeverRun(t *testing.T) {
 }
 
 func TestAManifestThatLostItsIndentationIsListed(t *testing.T) {
-	d, dir := prepared(t, "It fails.\n\n"+strings.ReplaceAll(configMap("a"), "  ", "")+"~~~\nkubectl get pods\n~~~\n")
-	assert.Equal(t, stepsOf(t, d, dir), "get pods")
+	d := prepared(t, "It fails.\n\n"+strings.ReplaceAll(configMap("a"), "  ", "")+"~~~\nkubectl get pods\n~~~\n")
+	assert.Equal(t, stepsOf(t, d), "get pods")
 	assert.DeepEqual(t, d.LeftOut, []Note{{3, "a manifest outside a code block has lost its indentation; put it in a fence"}})
 }
 
@@ -138,25 +138,25 @@ func TestAnEventsRowLosesItsColumns(t *testing.T) {
 }
 
 func TestManifestsPipedToAnAliasAreKept(t *testing.T) {
-	d, dir := prepared(t, "~~~\ncat <<EOF | kaf -\n"+configMap("a")+"EOF\n~~~\n")
-	assert.Equal(t, stepsOf(t, d, dir), "apply -f 1.yaml (a)")
+	d := prepared(t, "~~~\ncat <<EOF | kaf -\n"+configMap("a")+"EOF\n~~~\n")
+	assert.Equal(t, stepsOf(t, d), "apply -f 1.yaml (a)")
 	assert.Assert(t, cmp.Len(d.LeftOut, 1))
 	assert.Check(t, cmp.Contains(d.LeftOut[0].Text, `"kaf" is not kubectl`))
 }
 
 func TestADraftWithNoQuoteCallsNothingFixed(t *testing.T) {
-	d, dir := prepared(t, "~~~\nkubectl get cm\n~~~\n")
-	witness := mustLoad(t, dir, d.YAML()).Fixed[0]
+	d := prepared(t, "~~~\nkubectl get cm\n~~~\n")
+	witness := drafted(t, d).Fixed[0]
 	assert.Equal(t, witness.Need().Pattern, "the words of a sound release")
 }
 
 func TestAReportsTextStaysText(t *testing.T) {
-	d, dir := prepared(t, "# a: [b' ((c))\n~~~\nkubectl label cm 'a, b]' \"x\ty\" null 1.30\n~~~\n")
-	s := mustLoad(t, dir, d.YAML())
+	d := prepared(t, "# a: [b' ((c))\n~~~\nkubectl label cm 'a, b]' \"x\ty\" null 1.30\n~~~\n")
+	s := drafted(t, d)
 	assert.DeepEqual(t, []string(s.Steps[0].Kubectl), []string{"label", "cm", "a, b]", "x\ty", "null", "1.30"})
 }
 
-func recorded(t *testing.T, entries ...timeline.Entry) string {
+func recorded(t *testing.T, d *Recipe, entries ...timeline.Entry) *behaviour.Behaviour {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "timeline.jsonl")
 	file, err := os.Create(path)
@@ -166,7 +166,9 @@ func recorded(t *testing.T, entries ...timeline.Entry) string {
 	for _, e := range append([]timeline.Entry{start}, entries...) {
 		assert.NilError(t, json.NewEncoder(file).Encode(e))
 	}
-	return path
+	seen, err := behaviour.Read(path, drafted(t, d))
+	assert.NilError(t, err)
+	return seen[0]
 }
 
 func TestTheSignatureIsWhatTheReportQuotes(t *testing.T) {
@@ -198,14 +200,14 @@ func TestTheSignatureIsWhatTheReportQuotes(t *testing.T) {
 		"an untold panic": {command + "~~~\nThen it hangs.", panicked, step(0, ""), "none"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d, dir := prepared(t, c.report)
-			inBoth, err := d.Compare(recorded(t, c.reported), recorded(t, c.other))
+			d := prepared(t, c.report)
+			inBoth, err := d.Learn(recorded(t, d, c.other), recorded(t, d, c.reported))
 			if c.want == "none" {
 				assert.ErrorIs(t, err, ErrNotShown)
 				return
 			}
 			assert.NilError(t, err)
-			got := mustLoad(t, dir, d.YAML()).Bug[0].Need().Pattern
+			got := drafted(t, d).Bug[0].Need().Pattern
 			if inBoth {
 				got += " (both)"
 			}
@@ -238,7 +240,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("## Steps\n`kubectl get a b`\n~~~\nA=1\ncat <<EOF | kubectl apply -f -\napiVersion: $A\nkind: b\nEOF\necho | k get\n~~~")
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, action := range Parse([]byte(text)).Actions {
-			assert.Check(t, action.Line > 0 && (action.Sleep != "" || len(action.Kubectl) > 0))
+			assert.Check(t, action.Line > 0 && (action.Sleep > 0 || len(action.Kubectl) > 0))
 		}
 	})
 }

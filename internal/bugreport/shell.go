@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -167,7 +168,8 @@ func (r *reader) readPipeline(statements []*syntax.Stmt, line int) error {
 		return r.addKubectl(c, nil, line)
 	case "sleep":
 		if len(c.args) == 2 && seconds.MatchString(c.args[1]) && !r.skips() {
-			r.Actions = append(r.Actions, &Action{Line: line, Sleep: strings.TrimSuffix(c.args[1], "s") + "s", aside: !recipe.MatchString(r.section)})
+			pause, _ := time.ParseDuration(strings.TrimSuffix(c.args[1], "s") + "s") // it has matched
+			r.Actions = append(r.Actions, &Action{Line: line, Sleep: max(pause, time.Second), aside: !recipe.MatchString(r.section)})
 			return nil
 		}
 	}

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/relapse-project/relapse/internal/timeline"
+	"github.com/relapse-project/relapse/internal/behaviour"
+	"github.com/relapse-project/relapse/internal/probe"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // ErrNotShown says that a run showed nothing that the report quotes.
@@ -16,9 +18,10 @@ var ErrNotShown = errors.New("nothing that the report quotes was seen")
 
 // finding is a quote of the report as the lines of the signatures.
 type finding struct {
-	comment, observation, witness, trigger string
-	silence                                time.Duration
-	crashes                                bool
+	observation, witness scenario.Observation
+	comment, trigger     string
+	silence              time.Duration
+	crashes              bool
 }
 
 var (
@@ -103,60 +106,31 @@ func patternOf(words []string, text string) string {
 	return pattern.String()
 }
 
-// sighting is one line that a run showed.
+// sighting is a line that a run showed, with its words.
 type sighting struct {
-	text  string
+	behaviour.Sighting
 	words []string
-	// observation has a %s for the pattern.
-	observation string
-	// step is set for a step's output, and complains for a failure or a warning.
-	step      string
-	complains bool
 }
 
-func readSightings(path string) (all []sighting, err error) {
-	const most = 20_000
-	seen := map[string]bool{}
-	add := func(text string, s sighting) {
-		for line := range strings.Lines(text) {
-			s.text = strings.ToValidUTF8(strings.TrimSpace(line), "?")
-			s.words = wordsOf(s.text)
-			if key := s.observation + strings.Join(s.words, " "); !seen[key] && len(all) < most && !ofSetup.MatchString(line) {
-				seen[key] = true
-				all = append(all, s)
-			}
+func sightingsOf(run *behaviour.Behaviour) (all []sighting) {
+	for _, s := range run.Sightings {
+		if !ofSetup.MatchString(s.Text) {
+			all = append(all, sighting{s, wordsOf(s.Text)})
 		}
 	}
-	err = timeline.Scan(path, func(e *timeline.Entry) {
-		switch {
-		case e.Step != nil && e.Step.Ended && strings.HasPrefix(e.Step.Name, "line-"):
-			complains := e.Step.ExitCode != 0 || strings.Contains(e.Step.Output, "Warning:")
-			add(e.Step.Output, sighting{observation: "step: {name: " + e.Step.Name + ", output: %s}", step: e.Step.Name, complains: complains})
-		case e.Event != nil && e.Event.Type == "Warning" && e.Event.Kind != "Node":
-			add(e.Event.Message, sighting{observation: "event: {type: Warning, message: %s}", complains: true})
-		case e.Journal != nil && e.Journal.Unit == "kubelet":
-			add(e.Journal.Message, sighting{observation: "journal: {unit: kubelet, message: %s}", complains: true})
-		case e.Log != nil && e.Log.Namespace == "kube-system":
-			add(e.Log.Message, sighting{observation: "log: {pod: kube-*, namespace: kube-system, message: %s}", complains: true})
-		}
-	})
-	return all, err
+	return all
 }
 
-// Compare takes, of the report's quotes that a probe showed on the reported release, the most telling for the
-// signature. It says whether the probe on the other release showed it too.
-func (d *Draft) Compare(reportedPath, otherPath string) (inBoth bool, err error) {
-	reported, reportedErr := readSightings(reportedPath)
-	other, otherErr := readSightings(otherPath)
-	if err := errors.Join(reportedErr, otherErr); err != nil {
-		return false, err
-	}
+// Learn takes, of the report's quotes that the probe showed on the reported release, the most telling for the
+// signature. It says whether the other release showed it too.
+func (r *Recipe) Learn(good, bad *behaviour.Behaviour) (inBoth bool, err error) {
+	reported, other := sightingsOf(bad), sightingsOf(good)
 	best := 0
-	for _, quote := range d.Quotes {
+	for _, quote := range r.Quotes {
 		quoted := wordsOf(quote.message())
 		for _, s := range reported {
-			isError := s.complains && complaint.MatchString(quote.Text) && len(quoted) >= 4
-			isOutput := s.step != "" && slices.Contains(d.Actions, quote.After) && d.stepName(quote.After) == s.step
+			isError := s.Complains && complaint.MatchString(quote.Text) && len(quoted) >= 4
+			isOutput := s.Step != "" && slices.Contains(r.Actions, quote.After) && r.stepName(quote.After) == s.Step
 			if !isError && !isOutput {
 				continue
 			}
@@ -164,7 +138,7 @@ func (d *Draft) Compare(reportedPath, otherPath string) (inBoth bool, err error)
 			if len(words) == 0 || len(words)*5 < len(quoted)*4 {
 				continue
 			}
-			pattern := patternOf(words, s.text)
+			pattern := patternOf(words, s.Text)
 			also := shows(other, s, pattern)
 			// Ordinary output is a sign of the bug only if the other release does not print it.
 			if also && !isError {
@@ -175,7 +149,7 @@ func (d *Draft) Compare(reportedPath, otherPath string) (inBoth bool, err error)
 				score += 1000
 			}
 			if score > best {
-				best, inBoth, d.finding = score, also, d.findingOf(quote, s, pattern)
+				best, inBoth, r.finding = score, also, r.findingOf(quote, s, pattern)
 			}
 		}
 	}
@@ -183,24 +157,25 @@ func (d *Draft) Compare(reportedPath, otherPath string) (inBoth bool, err error)
 		return inBoth, nil
 	}
 	// A report may tell of a panic without quoting it. No sound release has one, so any is taken.
-	at := slices.IndexFunc(reported, func(s sighting) bool { return strings.HasPrefix(s.text, "panic: ") })
-	if d.panicLine() == 0 || at < 0 {
-		return false, ErrNotShown
+	at := slices.IndexFunc(reported, func(s sighting) bool { return strings.HasPrefix(s.Text, "panic: ") })
+	if r.panicLine() == 0 || at < 0 {
+		return false, fmt.Errorf("%w on the reported release within %s; write the signatures, or add the steps that "+
+			"the report gives in words", ErrNotShown, r.watch)
 	}
-	pattern := patternOf(reported[at].words, reported[at].text)
-	d.finding = d.findingOf(Quote{Line: d.panicLine()}, reported[at], pattern)
+	pattern := patternOf(reported[at].words, reported[at].Text)
+	r.finding = r.findingOf(Quote{Line: r.panicLine()}, reported[at], pattern)
 	return shows(other, reported[at], pattern), nil
 }
 
 // shows says whether a run has a line of the same source as s that matches.
 func shows(run []sighting, s sighting, pattern string) bool {
 	compiled := regexp.MustCompile(pattern) // it is made of quoted words
-	return slices.ContainsFunc(run, func(o sighting) bool { return o.observation == s.observation && compiled.MatchString(o.text) })
+	return slices.ContainsFunc(run, func(o sighting) bool { return o.Source == s.Source && compiled.MatchString(o.Text) })
 }
 
 // panicLine is where the report tells of a panic, or 0.
-func (d *Draft) panicLine() int {
-	for _, quote := range d.Quotes {
+func (r *Recipe) panicLine() int {
+	for _, quote := range r.Quotes {
 		if strings.Contains(strings.ToLower(quote.Text), "panic") {
 			return quote.Line
 		}
@@ -209,10 +184,10 @@ func (d *Draft) panicLine() int {
 }
 
 // ends returns the names of the first and the last kubectl step.
-func (d *Draft) ends() (first, last string) {
-	for _, action := range d.Actions {
+func (r *Recipe) ends() (first, last string) {
+	for _, action := range r.Actions {
 		if action.Kubectl != nil {
-			if last = d.stepName(action); first == "" {
+			if last = r.stepName(action); first == "" {
 				first = last
 			}
 		}
@@ -220,42 +195,46 @@ func (d *Draft) ends() (first, last string) {
 	return first, last
 }
 
-func (d *Draft) findingOf(quote Quote, s sighting, pattern string) *finding {
-	first, last := d.ends()
+func (r *Recipe) findingOf(quote Quote, s sighting, pattern string) *finding {
+	first, last := r.ends()
 	f := &finding{
 		comment:     fmt.Sprintf("Line %d of the report, as the reported release printed it.", quote.Line),
-		observation: fmt.Sprintf(s.observation, yamlText(pattern)),
-		witness:     "step: {name: " + last + ", exitCode: 0}", trigger: first, silence: d.Watch,
+		observation: s.Matching(pattern),
+		witness:     probe.Succeeded(last), trigger: first, silence: r.watch,
 	}
-	f.crashes = s.step == "" && d.panicLine() > 0 && strings.Contains(strings.ToLower(s.text), "panic")
-	if s.step != "" {
-		f.witness, f.trigger, f.silence = "step: {name: "+s.step+", exitCode: 0}", s.step, time.Second
+	f.crashes = s.Step == "" && r.panicLine() > 0 && strings.Contains(strings.ToLower(s.Text), "panic")
+	if s.Step != "" {
+		f.witness, f.trigger, f.silence = probe.Succeeded(s.Step), s.Step, time.Second
 	}
 	return f
 }
 
 // guess is the signature before any run: the longest error that the report quotes.
-func (d *Draft) guess() *finding {
-	first, last := d.ends()
+func (r *Recipe) guess() *finding {
+	first, last := r.ends()
 	f := &finding{
-		comment: "The report quotes no error. Write what it describes.", observation: "event: {type: Warning, message: the words of the report}",
+		comment:     "The report quotes no error. Write what it describes.",
+		observation: behaviour.Source{Kind: scenario.Events}.Matching("the words of the report"),
 		// Until both are written, the draft must not call any release fixed.
-		witness: "event: {message: the words of a sound release}", trigger: first, silence: d.Watch,
+		witness: scenario.Observation{Event: &scenario.EventMatch{Message: "the words of a sound release"}},
+		trigger: first, silence: r.watch,
 	}
 	best := 3
-	for _, quote := range d.Quotes {
+	for _, quote := range r.Quotes {
 		words, step := wordsOf(quote.message()), last
 		score := len(words)
-		if slices.Contains(d.Actions, quote.After) {
-			step, score = d.stepName(quote.After), score+1000
+		if slices.Contains(r.Actions, quote.After) {
+			step, score = r.stepName(quote.After), score+1000
 		}
 		if !complaint.MatchString(quote.Text) || len(words) < 4 || score <= best || !quote.Code {
 			continue
 		}
-		best, f.witness = score, "step: {name: "+last+", exitCode: 0}"
-		pattern := yamlText(patternOf(words, quote.message()))
+		best, f.witness = score, probe.Succeeded(last)
+		pattern := patternOf(words, quote.message())
 		f.comment = fmt.Sprintf("Line %d of the report. No run has shown it yet.", quote.Line)
-		f.observation = fmt.Sprintf("anyOf:\n      - step: {name: %s, output: %s}\n      - event: {message: %[2]s}", step, pattern)
+		f.observation = scenario.Observation{AnyOf: []scenario.Observation{
+			{Step: &scenario.StepMatch{Name: step, Output: pattern}}, {Event: &scenario.EventMatch{Message: pattern}},
+		}}
 	}
 	return f
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/search/hunt"
+	"github.com/relapse-project/relapse/internal/wholefile"
 )
 
 // searchFlags are those that hunt and shrink have in common.
@@ -116,5 +117,5 @@ func checkHunt(options *run.HuntOptions, shardText string) error {
 	if _, err := os.Stat(filepath.Join(options.Out, run.HuntFile)); err == nil {
 		return nil
 	}
-	return checkNewFolder(options.Out)
+	return wholefile.CheckNewFolder(options.Out)
 }

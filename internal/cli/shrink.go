@@ -13,6 +13,7 @@ import (
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/search/shrink"
+	"github.com/relapse-project/relapse/internal/wholefile"
 )
 
 func shrinkCommand() *cobra.Command {
@@ -32,7 +33,7 @@ func shrinkCommand() *cobra.Command {
 			return err
 		}
 		options.Out = cmp.Or(options.Out, s.Name+"-small")
-		if err := checkNewFolder(options.Out); err != nil {
+		if err := wholefile.CheckNewFolder(options.Out); err != nil {
 			return err
 		}
 		runner, err := local.Open(cmd.Context(), f.options)

@@ -1,157 +1,173 @@
+// Package draft drives `relapse new`: it writes a first scenario for an application or a bug report, and takes its
+// signatures from what two releases do with it.
 package draft
 
 import (
-	"cmp"
-	_ "embed"
+	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"text/template"
+	"io"
+	"path/filepath"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/relapse-project/relapse/internal/app"
+	"github.com/relapse-project/relapse/internal/behaviour"
+	"github.com/relapse-project/relapse/internal/compare"
+	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/probe"
+	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/wholefile"
 )
 
-// ManifestsFile is the name of the draft's manifests.
-const ManifestsFile = "manifests.yaml"
-
-// ErrSame says that two runs showed nothing that tells them apart.
-var ErrSame = errors.New("nothing differs")
-
-// Draft is a scenario to be written.
-type Draft struct {
-	Name string
-	App  App
-	// Kept lists the namespaces that are watched besides the run's own.
-	Kept []string
-	// Good and Bad are the versions of its cases, if it has any.
+// Options says what to draft.
+type Options struct {
+	// Dir is the new folder, after which the scenario is named.
+	Dir    string
+	Source app.Source
+	// Report, if set, is a bug report to draft from. With NoRun, no cluster is started for it.
+	Report string
+	NoRun  bool
+	// Good and Bad are the releases to tell apart, and Watch is how long each is watched.
 	Good, Bad string
-	// Shares is set if the manifests stay inside their namespace.
-	Shares bool
-	// Bug and Fixed are the signatures' lines. Without Bug it is a skeleton.
-	Bug, Fixed []string
-	Timeout    time.Duration
+	Watch     time.Duration
+	// Out gets what is said to the user.
+	Out io.Writer
 }
 
-//go:embed scenario.yaml.tmpl
-var scenarioTemplate string
-
-// YAML writes the scenario.
-func (d Draft) YAML() []byte {
-	var text strings.Builder
-	_ = template.Must(template.New("scenario").Parse(scenarioTemplate)).Execute(&text, d) // a test runs each branch
-	return []byte(text.String())
+// subject is what a draft is about.
+type subject interface {
+	// Probe watches it, and Draft is the scenario as far as it is known.
+	Probe() probe.Probe
+	Draft() *probe.Draft
+	// Learn takes the signatures from two runs of the probe. inBoth says that the good release shows the bug too.
+	Learn(good, bad *behaviour.Behaviour) (inBoth bool, err error)
 }
 
-// Example is the application of a draft that was given none.
-func Example() App { return App{Files: map[string][]byte{ManifestsFile: []byte(examplePod)}} }
+// Drafter is one `relapse new`.
+type Drafter struct {
+	Options
+	subject subject
+	// reported has the releases that a report names.
+	reported []release.Version
+}
 
-const examplePod = `apiVersion: v1
-kind: Pod
-metadata:
-  name: web
-spec:
-  containers:
-    - name: web
-      image: busybox
-      command: [sleep, "3600"]
-`
+// Start reads what the draft is about, and checks all that needs no engine. Unless it says that releases are to be
+// run, the draft is then written. A report's is written in any case, and stays if the runs come to nothing.
+func Start(o Options) (d *Drafter, runs bool, err error) {
+	d = &Drafter{Options: o}
+	d.Dir = filepath.Clean(o.Dir)
+	name := filepath.Base(d.Dir)
+	switch {
+	case !scenario.ValidName(name):
+		return nil, false, fmt.Errorf("%q is not a name; use up to 50 lower-case letters, digits and dashes", name)
+	case o.Watch <= 0:
+		return nil, false, errors.New("--watch must be above 0")
+	}
+	if err := wholefile.CheckNewFolder(d.Dir); err != nil {
+		return nil, false, err
+	}
+	if o.Report != "" {
+		return d, !o.NoRun, d.startFromReport(name)
+	}
+	return d, o.Good != "", d.startFromApplication(name)
+}
 
-// Skeleton is the draft before any run. That of an application asks whether its workloads come up.
-func (d *Draft) Skeleton(dir string) (*scenario.Scenario, error) {
-	probe, err := d.App.Load(dir, d.Probe(time.Second))
+// write saves the draft with the cases of these jobs, and loads it.
+func (d *Drafter) write(jobs ...run.Job) (*scenario.Scenario, error) {
+	draft := d.subject.Draft()
+	draft.Above["apiVersion"] = "`relapse validate` checks this file, and `relapse schema` prints its JSON Schema."
+	draft.References, draft.Beside["references"] = []string{}, "where it was reported and fixed"
+	draft.Fidelity = "exact"
+	draft.Beside["fidelity"] = "or induced, if a fault or a setting pushes a sound release into the bug's state"
+	draft.Above["cases"] = "What is known; `relapse run` checks each."
+	for _, job := range jobs {
+		if job.Release.Origin == "" {
+			draft.Expect(job.Release.Version, job.Expected)
+		}
+	}
+	if err := draft.Save(d.Dir); err != nil {
+		return nil, failure.AsInfrastructure(err)
+	}
+	s, err := draft.Load(d.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("%w\n%s holds the draft; fix it there", err, d.Dir)
+	}
+	return s, nil
+}
+
+// Run watches both releases, writes what tells them apart, and returns the results of running that on both.
+func (d *Drafter) Run(ctx context.Context, runner *run.Runner) (*report.Report, error) {
+	jobs, err := d.learn(ctx, runner)
+	if err != nil {
+		return nil, failure.AsInfrastructure(err)
+	}
+	s, err := d.write(jobs...)
+	if err != nil {
+		return nil, failure.AsInfrastructure(err)
+	}
+	progress.Sayf(ctx, "wrote %s; checking it on both releases", s.Source)
+	jobs[0].Scenario, jobs[1].Scenario = s, s
+	results := &report.Report{Version: report.Version}
+	results.Results = runner.RunAll(ctx, jobs, func(r result.Result) { report.WriteResult(d.Out, r) })
+	switch {
+	case results.ExitCode() != 0:
+		fmt.Fprintf(d.Out, "%s does not tell the two releases apart yet; edit it, and try it with: relapse judge %s\n",
+			s.Source, shellescape.Quote(runner.Dir))
+	case jobs[1].Expected == judge.Bug:
+		fmt.Fprintln(d.Out,
+			"both releases print the report's message; check that it is the bug, and not how Kubernetes is meant to work")
+	default:
+		fmt.Fprintf(d.Out, "%s tells the two releases apart\n", s.Source)
+	}
+	return results, nil
+}
+
+// learn returns a job for the bad release and one for the good, each with the verdict that it should give.
+func (d *Drafter) learn(ctx context.Context, runner *run.Runner) ([]run.Job, error) {
+	if d.Report != "" {
+		if err := d.pickReleases(ctx, runner); err != nil {
+			return nil, err
+		}
+	}
+	ends, err := runner.Ends(ctx, d.Good, d.Bad)
 	if err != nil {
 		return nil, err
 	}
-	d.Shares = probe.SideEffect() == ""
-	skeleton := *d
-	if d.App.Action == "helm" || len(probe.KeptNamespaces()) > 0 {
-		if skeleton.Fixed = Readiness(probe); len(skeleton.Fixed) == 0 {
-			skeleton.Fixed = []string{"step: {name: " + ApplyStep + ", exitCode: 0}"}
-		}
+	watcher := &compare.Watcher{Runner: runner}
+	if watcher.Probe, err = d.probe(); err != nil {
+		return nil, err
 	}
-	return d.App.Load(dir, skeleton.YAML())
+	var inBoth bool
+	seen, err := watcher.Watch(ctx, ends...)
+	if err == nil {
+		inBoth, err = d.subject.Learn(seen[0], seen[1])
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil:
+		_, writeErr := d.write()
+		probes := report.Report{Version: report.Version, Results: watcher.Runs}
+		err = fmt.Errorf("%w\n%s holds the draft, and %s what was seen", err, d.Dir, runner.Dir)
+		return nil, errors.Join(err, writeErr, probes.Save(runner.Dir))
+	}
+	jobs := []run.Job{{Release: ends[1], Expected: judge.Bug}, {Release: ends[0], Expected: judge.Fixed}}
+	if inBoth {
+		jobs[1].Expected = judge.Bug
+	}
+	return jobs, nil
 }
 
-// Rejects says whether a release refused the manifests.
-func (d Draft) Rejects() bool {
-	return slices.ContainsFunc(slices.Concat(d.Bug, d.Fixed), func(line string) bool { return strings.HasPrefix(line, "step:") })
+func (d *Drafter) probe() (*scenario.Scenario, error) {
+	p := d.subject.Probe()
+	p.Dir = d.Dir
+	return p.Scenario()
 }
-
-// Probe is a scenario that only applies the manifests and watches for a while. It ends inconclusive, since both signatures hold.
-func (d Draft) Probe(watch time.Duration) []byte {
-	return fmt.Appendf(nil, `{apiVersion: relapse/v1, kind: Scenario, name: %s, images: [%s], namespaces: [%s],
- steps: [{%s, name: %s, allowFailure: true}, {sleep: %s, name: watch}], bug: [{step: {name: watch}}], fixed: [{step: {name: watch}}]}`,
-		d.Name, strings.Join(d.App.Images, ", "), strings.Join(d.App.Namespaces, ", "), d.App.Step(), ApplyStep, watch)
-}
-
-// Compare fills in the signatures from the timelines of a probe on each release.
-func (d *Draft) Compare(goodPath, badPath string, watch time.Duration) error {
-	good, goodErr := readFacts(goodPath, d.Kept)
-	bad, badErr := readFacts(badPath, d.Kept)
-	if err := errors.Join(goodErr, badErr); err != nil {
-		return err
-	}
-	bug, fixed := bad.beyond(good, watch), good.beyond(bad, watch)
-	if len(bug)+len(fixed) == 0 {
-		return ErrSame
-	}
-	d.Bug, d.Fixed, d.Timeout = signature(bug, fixed, bad, watch), signature(fixed, bug, good, watch), 2*watch+time.Minute
-	return nil
-}
-
-// difference is an observation that holds of one run alone, given so much time.
-type difference struct {
-	line    string
-	rank    rank
-	lasting time.Duration
-}
-
-// beyond lists what holds at the end of f and not of other, the most telling first.
-func (f *facts) beyond(other *facts, watch time.Duration) []difference {
-	var found []difference
-	for _, line := range f.order {
-		own, theirs := f.all[line], other.all[line]
-		switch {
-		case !own.holds || (theirs != nil && theirs.holds):
-		case theirs == nil:
-			found = append(found, difference{line, own.rank, 0})
-		case own.longest > 2*theirs.longest:
-			// The other release passes through this state, so it must outlast that by a wide margin.
-			found = append(found, difference{line, own.rank, max(watch, 3*theirs.longest).Round(time.Second)})
-		}
-	}
-	slices.SortStableFunc(found, func(a, b difference) int { return cmp.Compare(a.rank, b.rank) })
-	// An ordinary event that only one release has is usually incidental.
-	if len(found) > 0 && found[0].rank < normalEvent {
-		found = slices.DeleteFunc(found, func(d difference) bool { return d.rank == normalEvent })
-	}
-	return found[:min(3, len(found))]
-}
-
-// signature writes a run's differences. One that has none is known by the absence of the other's, with a witness.
-func signature(own, others []difference, f *facts, watch time.Duration) (lines []string) {
-	exclusive := slices.ContainsFunc(own, func(d difference) bool { return d.lasting == 0 })
-	for _, d := range own {
-		if !exclusive {
-			d.line += fmt.Sprint("\n    for: ", d.lasting)
-		}
-		lines = append(lines, d.line)
-	}
-	if len(own) > 0 {
-		return lines
-	}
-	witness := f.order[0]
-	for _, line := range f.order {
-		if known := f.all[line]; known.holds && known.state {
-			witness = line
-		}
-	}
-	return []string{witness, fmt.Sprintf("%s\n    absent: true\n    for: %s", others[0].line, watch)}
-}
-
-// Watched says whether a run of the probe watched for its whole time. Its signatures never hold, so it then has no answer.
-func Watched(probe result.Result) bool { return probe.Verdict == judge.Inconclusive }

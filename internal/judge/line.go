@@ -182,6 +182,8 @@ func (l *line) status(now time.Duration) status {
 		return status{failing, failing}
 	case known == maybe:
 		return status{unknown, unknown}
+	case l.For == 0 && l.run.elapsed(over.from, over.to) < l.run.scenario.Stretch(settleOf(l.Observation)):
+		return status{waiting, min(waiting, l.fresh)}
 	case l.For == 0:
 		return status{holding, l.fresh}
 	case l.run.elapsed(over.from, over.to) < time.Duration(l.For):
@@ -192,7 +194,8 @@ func (l *line) status(now time.Duration) status {
 
 // holdsAtOnce says whether the line holds by something that has no `for`.
 func (l *line) holdsAtOnce() bool {
-	return l.For == 0 && l.known == yes && !l.spent || slices.ContainsFunc(l.options, (*line).holdsAtOnce)
+	atOnce := l.For == 0 && settleOf(l.Observation) == 0
+	return atOnce && l.known == yes && !l.spent || slices.ContainsFunc(l.options, (*line).holdsAtOnce)
 }
 
 // inDoubt says whether the line may have held, for all that was recorded, at some time since judging began.
@@ -287,7 +290,7 @@ func (l *line) shortfall(now time.Duration) string {
 	}
 	switch known, doubt, _ := l.standing(now); {
 	case known == yes:
-		return "it is true so far, but not yet for " + l.For.String()
+		return "it is true so far, but not yet for " + cmp.Or(time.Duration(l.For), settleOf(l.Observation)).String()
 	case known == maybe:
 		return doubt
 	case l.spent:

@@ -21,6 +21,7 @@ var matchers = map[string]func(claim, scenario.Observation) (matcher, error){
 	"metric":  newMetric,
 	"pod":     newPods,
 	"object":  newObjects,
+	"ready":   newReady,
 }
 
 // truth is what is known of a matcher at one moment.

@@ -51,8 +51,10 @@ func newOccurrences(c claim, o scenario.Observation, compare comparer) (*occurre
 	if m.members, err = newMembers(c.run, m.need); err != nil {
 		return nil, err
 	}
-	if m.subject, err = newSubject(c, o); err != nil {
-		return nil, err
+	if m.need.Ref.Kind != "" {
+		if m.subject, err = newSubject(c, o); err != nil {
+			return nil, err
+		}
 	}
 	m.pattern, err = scenario.CompilePattern(m.need.Pattern)
 	m.words = word.FindAllString(m.need.Pattern, 8)

@@ -142,7 +142,7 @@ func (r *runState) asksAboutEnds() bool {
 	if r.endsAsked == nil {
 		r.endsAsked = new(slices.ContainsFunc(r.sightings(r.expected()), func(o scenario.Observation) bool {
 			return o.Pod != nil && (o.Pod.Phase == "Succeeded" || o.Pod.Phase == "Failed") ||
-				o.Object != nil && endInCEL.MatchString(o.Object.CEL)
+				o.Object != nil && endInCEL.MatchString(o.Object.CEL) || o.Ready != nil && o.Need().Ref.IsKind("Job")
 		}) || slices.ContainsFunc(r.scenario.AllSteps(), func(step scenario.Step) bool { return step.Kubectl.Verb() == "wait" }))
 	}
 	return *r.endsAsked

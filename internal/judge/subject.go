@@ -39,12 +39,9 @@ type subject struct {
 	accountedAt int
 }
 
-// newSubject returns nil for a line that is about no kind of object.
+// newSubject is for a line about objects that are recorded. Another line has a nil subject.
 func newSubject(c claim, o scenario.Observation) (s *subject, err error) {
 	need := o.Need()
-	if need.Ref.Kind == "" || need.Source == scenario.Probes {
-		return nil, nil
-	}
 	s = &subject{claim: c, line: o, need: need, known: map[*object]bool{}, mentioned: map[string]bool{}, accountedAt: -1}
 	s.watch = newSources(c.run, scenario.Need{Source: scenario.Objects, Subject: scenario.Subject{Ref: need.Ref, Namespace: need.Namespace}})
 	if need.Owner.Kind == "" {
@@ -100,7 +97,8 @@ func asksExistence(o scenario.Observation) bool {
 // required is the origin that a subject must have, if it is to be evidence that it never came.
 func (s *subject) required() origin {
 	pod := s.line.Pod
-	asksIfItRuns := pod != nil && (pod.Phase == "Running" || pod.Phase == "Succeeded" || pod.Ready != nil && *pod.Ready)
+	asksIfItRuns := s.line.Ready != nil ||
+		pod != nil && (pod.Phase == "Running" || pod.Phase == "Succeeded" || pod.Ready != nil && *pod.Ready)
 	switch {
 	case asksExistence(s.line), s.role == awaited:
 	case s.role == showsBug && !s.line.Absent:

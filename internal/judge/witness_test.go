@@ -38,6 +38,7 @@ func story(s *scenario.Scenario, text string) []timeline.Entry {
 		{Listen: &timeline.Listen{Source: timeline.Source{Kind: "Event"}}},
 		{Listen: &timeline.Listen{Source: timeline.Source{Kind: "Pod"}}},
 		{Listen: &timeline.Listen{Source: timeline.Source{Kind: "Deployment"}}},
+		{Listen: &timeline.Listen{Source: timeline.Source{Kind: "Ticket", APIVersion: "example.com/v1"}}},
 		{Listen: &timeline.Listen{Source: timeline.Source{Node: "n"}, Namespaces: []string{"own"}, Journal: true}},
 	}
 	var probe string
@@ -71,8 +72,15 @@ func told(s *scenario.Scenario, probe, what string, args []string) (entries []ti
 		e.Object = &timeline.Object{APIVersion: "v1", Kind: "Pod", Namespace: "own", Name: args[0]}
 		if app, _, _ := strings.Cut(args[0], "-"); args[1] != "gone" {
 			e.Object.State = json.RawMessage(fmt.Sprintf(
-				`{"spec": {"containers": [{"name": "main"}]}, "metadata": {"uid": %q, "labels": {"app": %q}%s}`, args[0], app, podStates[args[1]]))
+				`{"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"name": "main"}]}, "metadata": {"uid": %q, "labels": {"app": %q}%s}`, args[0], app, podStates[args[1]]))
 		}
+	case "ticket":
+		var conditions string
+		for _, status := range args {
+			conditions = fmt.Sprintf(`{"type": "Ready", "status": %q}`, status)
+		}
+		e.Object = &timeline.Object{APIVersion: "example.com/v1", Kind: "Ticket", Namespace: "own", Name: "a", State: fmt.Appendf(nil,
+			`{"apiVersion": "example.com/v1", "kind": "Ticket", "status": {"conditions": [%s]}}`, conditions)}
 	case "log":
 		e.Log = &timeline.Line{Node: "n", Namespace: "own", Pod: args[0], Container: "main", Message: strings.ReplaceAll(args[1], "_", " ")}
 	case "journal":
@@ -179,6 +187,17 @@ func TestRule6(t *testing.T) {
 			start + "1 pod shop-0 ready; 1 pod shop-1 leaving; 3 end", Fixed, ""},
 		{"and not if one is enough", applied + "fixed: [{pod: {selector: app=shop, ready: true}, for: 2s, count: 1}]",
 			start + "1 pod shop-0 ready; 1 pod shop-1 unready; 3 end", Fixed, "of which 1 matched"},
+		{"ready is said of all", applied + "fixed: [{ready: pod}]", start + "1 pod shop-0 ready; 1 pod shop-1 unready; 10 end",
+			Bug, "pod/shop-1 is not ready"},
+		{"or of so many", applied + "fixed: [{ready: pod, count: 1}]", start + "1 pod shop-0 ready; 1 pod shop-1 unready; 4 end", Fixed, ""},
+		{"each was ready in turn", applied + "fixed: [{ready: pod, ever: true}]",
+			start + "1 pod shop-0 ready; 1 pod shop-1 unready; 2 pod shop-0 unready; 3 pod shop-1 ready; 3 end", Fixed, ""},
+		{"one never was", applied + "fixed: [{ready: pod, ever: true}]", start + "1 pod shop-1 unready; 1 pod shop-0 ready; 10 end", Bug, "shop-1"},
+		{"ready for a moment", applied + "fixed: [{ready: pod/store}]", start + "1 pod store ready; 2 pod store unready; 10 end", Bug, "not ready"},
+		{"ready with nothing to be so", applied + "fixed: [{ready: deployment/shpo}]", start + "99 end", Inconclusive, "did you mean"},
+		{"a status that does not say", applied + "fixed: [{ready: ticket.example.com}]", start + "1 ticket; 99 end",
+			Inconclusive, "has no Ready condition"},
+		{"and later does", applied + "fixed: [{ready: ticket.example.com}]", start + "1 ticket; 2 ticket False; 10 end", Bug, "not ready"},
 		{"colours", applied + never("log: {pod: store, message: ERROR no disk}"), start + "1 pod store ready; 2 log store \x1b[31mERROR\x1b[0m_no_disk; 10 end",
 			Bug, "no disk"},
 		{"a stack trace", applied + never("log: {pod: store, message: Exception.*timeout}"),

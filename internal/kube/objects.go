@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // IgnoreNotFound drops the error of an object that is not there.
@@ -72,14 +73,11 @@ func Poll(ctx context.Context, interval time.Duration, check func() error) error
 	}
 }
 
-// FieldManager owns the fields that relapse sets.
-const FieldManager = "relapse"
-
 // Apply creates an object or, if it is there, makes it so. Like kubectl, it has unknown fields
 // refused by releases that can, since a dropped field would change what is tested.
 func (c *Client) Apply(ctx context.Context, r Resource, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	api := c.In(r, object.GetNamespace())
-	created, err := api.Create(ctx, object, metav1.CreateOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict})
+	created, err := api.Create(ctx, object, metav1.CreateOptions{FieldManager: scenario.FieldManager, FieldValidation: metav1.FieldValidationStrict})
 	if !apierrors.IsAlreadyExists(err) {
 		return created, err
 	}
@@ -90,7 +88,7 @@ func (c *Client) Apply(ctx context.Context, r Resource, object *unstructured.Uns
 		if err != nil {
 			return err
 		}
-		patch, err := csaupgrade.UpgradeManagedFieldsPatch(present, sets.New(FieldManager), FieldManager)
+		patch, err := csaupgrade.UpgradeManagedFieldsPatch(present, sets.New(scenario.FieldManager), scenario.FieldManager)
 		if patch != nil {
 			_, err = api.Patch(ctx, object.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{})
 		}
@@ -99,7 +97,7 @@ func (c *Client) Apply(ctx context.Context, r Resource, object *unstructured.Uns
 	if err != nil {
 		return nil, err
 	}
-	return api.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
+	return api.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: scenario.FieldManager, Force: true})
 }
 
 // ApplyYAML applies relapse's own manifests.

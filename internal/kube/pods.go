@@ -126,8 +126,3 @@ func (c *Client) Log(ctx context.Context, pod *corev1.Pod, container string, pre
 func Containers(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }
-
-// Well says whether a pod is ready, or has succeeded.
-func Well(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || unfitness(pod) == 0
-}

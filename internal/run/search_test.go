@@ -16,10 +16,10 @@ import (
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/app"
 	"github.com/relapse-project/relapse/internal/backend/fake"
 	"github.com/relapse-project/relapse/internal/backend/machines"
 	"github.com/relapse-project/relapse/internal/compare"
-	"github.com/relapse-project/relapse/internal/draft"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
@@ -69,11 +69,12 @@ func TestAHuntStartsFromFixedAndGoesOnWhereItEnded(t *testing.T) {
 func TestACompareOfARunThatFailedIsNoAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, s := newHost(t, fake.New(t), fixedIn32).command(run.Options{}), fake.Scenario(t, asking)
-		same := r.Compare(t.Context(), s, jobOn(s, 32).Release, jobOn(s, 33).Release, false)
-		assert.Check(t, len(same.Differences) == 0 && len(same.Runs) == 2)
-		assert.Check(t, cmp.Contains(same.Problem, "nothing was exercised"))
-		failed := r.Compare(t.Context(), s, jobOn(s, 31).Release, jobOn(s, 32).Release, false)
-		assert.Check(t, cmp.Contains(failed.Problem, "could not be watched on 1.31.0"))
+		watcher := compare.Watcher{Runner: r, Probe: s}
+		seen, err := watcher.Watch(t.Context(), jobOn(s, 32).Release, jobOn(s, 33).Release)
+		assert.NilError(t, err)
+		assert.Check(t, len(seen) == 2 && len(watcher.Runs) == 2)
+		_, err = watcher.Watch(t.Context(), jobOn(s, 31).Release, jobOn(s, 32).Release)
+		assert.ErrorContains(t, err, "could not be watched on 1.31.0")
 	})
 }
 
@@ -160,11 +161,7 @@ func serverPod(namespace, ready string) string {
 }
 
 func TestASecretsValueDoesNotChangeAComparison(t *testing.T) {
-	app, err := draft.Source{Paths: []string{"-"}, Stdin: strings.NewReader(telltale + "\n---\n" +
-		`{apiVersion: apps/v1, kind: Deployment, metadata: {name: operator}}`)}.Read()
-	assert.NilError(t, err)
-	s, err := compare.Probe{App: app, Name: "compare", Timeout: 5 * time.Second, Watch: time.Second}.Scenario()
-	assert.NilError(t, err)
+	const operator = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: operator}}`
 	synctest.Test(t, func(t *testing.T) {
 		h := newHost(t, fake.New(t), fixedIn32)
 		// An operator makes a pod a moment after its own installation.
@@ -172,10 +169,19 @@ func TestASecretsValueDoesNotChangeAComparison(t *testing.T) {
 			ready := map[bool]string{true: "True", false: "False"}[c.Spec.Release.Version.Minor < 34]
 			time.AfterFunc(2*time.Second, func() { c.Server.Put(serverPod(namespace, ready)) })
 		}
-		same := h.command(run.Options{}).Compare(t.Context(), s, jobOn(s, 32).Release, jobOn(s, 33).Release, false)
-		assert.Check(t, same.Problem == "" && len(same.Differences)+len(same.Broken) == 0, "%+v", same.Comparison)
-		broken := h.command(run.Options{}).Compare(t.Context(), s, jobOn(s, 33).Release, jobOn(s, 34).Release, false)
-		assert.Check(t, len(broken.Differences) == 1 && broken.Differences[0].What == "not ready", "%+v", broken.Comparison)
+		compared := func(from, to string) *result.Comparison {
+			source := app.Source{Paths: []string{"-"}, Stdin: strings.NewReader(telltale + "\n---\n" + operator)}
+			options := compare.Options{Source: source, From: from, To: to, Timeout: 5 * time.Second, Watch: time.Second}
+			comparison, err := compare.Prepare(t.Context(), options)
+			assert.NilError(t, err)
+			answer, _, err := comparison.Run(t.Context(), h.command(run.Options{}))
+			assert.NilError(t, err)
+			return answer
+		}
+		same := compared("1.32", "1.33")
+		assert.Check(t, same.Problem == "" && len(same.Differences)+len(same.Broken) == 0, "%+v", same)
+		broken := compared("1.33", "1.34")
+		assert.Check(t, len(broken.Differences) == 1 && broken.Differences[0].What == "not ready", "%+v", broken)
 	})
 }
 

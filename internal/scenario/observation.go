@@ -12,6 +12,7 @@ type Observation struct {
 	Event   *EventMatch   `yaml:"event" action:"true" doc:"Such an event was recorded in this run."`
 	Pod     *PodMatch     `yaml:"pod" action:"true" doc:"A pod is in that state now."`
 	Object  *ObjectMatch  `yaml:"object" action:"true" doc:"The expression is true of an object now."`
+	Ready   *ReadyMatch   `yaml:"ready" action:"true" doc:"Each such object is rolled out or has completed, as kstatus judges it."`
 	Journal *JournalMatch `yaml:"journal" action:"true" doc:"A journal has such a line."`
 	Log     *LogMatch     `yaml:"log" action:"true" doc:"A container's log has such a line."`
 	Step    *StepMatch    `yaml:"step" action:"true" doc:"That step ended so."`
@@ -53,6 +54,13 @@ type ObjectMatch struct {
 	Selector  string `yaml:"selector"`
 	Namespace string `yaml:"namespace"`
 	CEL       string `yaml:"cel" doc:"An expression over self. Without one, the object must exist."`
+}
+
+// ReadyMatch matches objects of any kind that are ready.
+type ReadyMatch struct {
+	Ref       string `yaml:"ref" required:"true" shorthand:"true" doc:"KIND or KIND/NAME; * in the name matches anything."`
+	Selector  string `yaml:"selector"`
+	Namespace string `yaml:"namespace"`
 }
 
 // JournalMatch matches journal lines.
@@ -101,6 +109,10 @@ var needs = map[string]func(Observation) Need{
 	"object": func(o Observation) Need {
 		object := Subject{Ref: ParseRef(o.Object.Ref), Namespace: o.Object.Namespace, Selector: o.Object.Selector}
 		return Need{Source: Objects, Subject: object, ManagedFields: strings.Contains(o.Object.CEL, "managedFields")}
+	},
+	"ready": func(o Observation) Need {
+		object := Subject{Ref: ParseRef(o.Ready.Ref), Namespace: o.Ready.Namespace, Selector: o.Ready.Selector}
+		return Need{Source: Objects, Subject: object}
 	},
 	"journal": func(o Observation) Need {
 		if o.Journal.Sidecar != "" {

@@ -8,6 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
+// FieldManager owns the fields that relapse sets.
+const FieldManager = "relapse"
+
 // Apply applies manifests.
 type Apply struct {
 	File           string `yaml:"file" required:"true" shorthand:"true" doc:"A file, or a folder of files, in the scenario's folder."`

@@ -13,8 +13,8 @@ type podLine struct {
 	row string
 	// text has %[1]s for the selector.
 	text string
-	// state is set if it is about now, and asked if relapse has to ask the pod.
-	state, asked bool
+	// state is set if it is about now, asked if relapse has to ask the pod, and ofAll if it is said of all that it picks.
+	state, asked, ofAll bool
 }
 
 var podLines = []podLine{
@@ -25,6 +25,7 @@ var podLines = []podLine{
 		row: "object", state: true,
 		text: `object: {ref: pod, selector: %[1]s, cel: 'self.status.conditions.exists(c, c.type == "Ready" && c.status == "True")'}`,
 	},
+	{row: "ready", text: "ready: {ref: pod, selector: %[1]s}", state: true, ofAll: true},
 	{row: "http", text: "http: {selector: %[1]s, port: 8080, path: /marked, status: 200}", state: true, asked: true},
 	{row: "metric", text: "metric: {of: pod, selector: %[1]s, port: 8080, name: marked, cel: value > 0.0}", state: true, asked: true},
 	{row: "anyOf", text: "anyOf: [{log: {selector: %[1]s, message: ^marked$}}, {pod: {selector: %[1]s, phase: Failed}}]"},
@@ -49,6 +50,9 @@ func observations() (all []Entry) {
 	for j, shape := range shapes {
 		for _, marked := range []bool{true, false} {
 			for i, line := range podLines {
+				if line.row == "ready" && shape == ended { // a pod that has succeeded is ready, marked or not
+					continue
+				}
 				subject := podSubject{line, shape, marked}
 				all = append(append(all, subject.sightings()...), subject.absence((i+j)%2 == 0))
 			}
@@ -130,7 +134,7 @@ func (s podSubject) over() bool { return s.shape == ended && s.state }
 // sightings tries each modifier but `absent`.
 func (s podSubject) sightings() []Entry {
 	// That a pod answers so is said of all replicas. That a pod is so, or did so, is said of any.
-	label := choose(s.asked, withMarked, withUnmarked)
+	label := choose(s.asked || s.ofAll, withMarked, withUnmarked)
 	// With a `for`, a `pod` line needs a count to say so.
 	now := []string{s.line(label, ""), s.line(label, ", for: 2s"+choose(s.row == "pod" && s.shape == several, ", count: 1", ""))}
 	if s.row == "anyOf" { // the other modifiers go on its items
@@ -139,7 +143,7 @@ func (s podSubject) sightings() []Entry {
 	now = append(now, s.line(withMarked, fmt.Sprint(", count: ", choose(s.shape == several, 2, 1))))
 	past := []string{s.line(withEarlier, ", since: make"+choose(s.state, ", ever: true", ""))}
 	if s.state {
-		past = append(past, s.line(withUnmarked, ", ever: true"))
+		past = append(past, s.line(choose(s.ofAll, withMarked, withUnmarked), ", ever: true"))
 	}
 	steps := s.steps(label)
 	if s.shape == one {
@@ -159,12 +163,12 @@ func (s podSubject) sightings() []Entry {
 func (s podSubject) absence(paired bool) Entry {
 	silence := s.line(withUnmarked, ", absent: true, for: "+choose(s.shape == late, "5s", "2s"))
 	f := file{steps: s.steps(withUnmarked), fixed: []string{silence, "{step: {name: make, exitCode: 0}}"}}
-	if s.shape == several && s.asked && s.marked {
+	if s.shape == several && (s.asked || s.ofAll) && s.marked {
 		f.steps[len(f.steps)-1] = "{wait: " + s.line(withUnmarked, ", count: 1") + "}"
 	}
 	unaskable := s.over() && s.asked
 	if paired && s.shape != mistyped && !unaskable {
-		f.bug = []string{s.line(withUnmarked, "")}
+		f.bug = []string{s.line(withUnmarked, choose(s.ofAll, ", count: 1", ""))}
 	}
 	f.timeout = choose(unaskable, "3s", "")
 	entry := s.entry("absent", !s.marked || s.over(), f)

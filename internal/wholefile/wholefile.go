@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -38,4 +39,13 @@ func WriteBytes(path string, mode fs.FileMode, content []byte) error {
 		_, err := out.Write(content)
 		return err
 	})
+}
+
+// CheckNewFolder refuses a folder that has something of the user's in it.
+func CheckNewFolder(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if len(entries) > 0 || err != nil && !errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("%s is there already; remove it, or choose another name", dir)
+	}
+	return nil
 }

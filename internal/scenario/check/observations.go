@@ -16,6 +16,7 @@ var observationRules = map[string]func(validator, scenario.Observation){
 	"event":   validator.checkEvent,
 	"pod":     validator.checkPod,
 	"object":  validator.checkObject,
+	"ready":   validator.checkReady,
 	"journal": validator.checkJournal,
 	"log":     validator.checkLog,
 	"step":    validator.checkStepMatch,
@@ -123,6 +124,10 @@ func (v validator) checkObject(o scenario.Observation) {
 		return
 	}
 	v.checkFields(o.LineOf("object.cel"), scenario.ParseRef(o.Object.Ref), condition.Tree)
+}
+
+func (v validator) checkReady(o scenario.Observation) {
+	v.checkRef(o.LineOf("ready"), o.Ready.Ref, false)
 }
 
 func (v validator) checkJournal(o scenario.Observation) {

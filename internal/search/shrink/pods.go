@@ -10,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/relapse-project/relapse/internal/draft"
+	"github.com/relapse-project/relapse/internal/behaviour"
 	"github.com/relapse-project/relapse/internal/result"
 )
 
@@ -64,4 +64,4 @@ var (
 )
 
 // mask takes out what differs between two runs, such as times, addresses and generated names.
-func mask(text string) string { return digits.ReplaceAllString(draft.Mask(text), "") }
+func mask(text string) string { return digits.ReplaceAllString(behaviour.Mask(text), "") }

@@ -121,7 +121,7 @@ func (d *delivery) applyOne(ctx context.Context, m scenario.Manifest) (applied, 
 		d.Applied = append(d.Applied, resource)
 	}
 	made := applied{api: d.Cluster.API().In(resource, object.GetNamespace())}
-	options := metav1.ApplyOptions{FieldManager: cmp.Or(d.how.FieldManager, kube.FieldManager), Force: d.how.ForceConflicts}
+	options := metav1.ApplyOptions{FieldManager: cmp.Or(d.how.FieldManager, scenario.FieldManager), Force: d.how.ForceConflicts}
 	switch dryRun := []string{metav1.DryRunAll}; {
 	case d.how.DryRun && object.GetName() == "":
 		made.Unstructured, err = made.api.Create(ctx, object, metav1.CreateOptions{DryRun: dryRun})

@@ -19,6 +19,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/kube"
+	"github.com/relapse-project/relapse/internal/readiness"
 	"github.com/relapse-project/relapse/internal/result"
 )
 
@@ -56,7 +57,7 @@ func (i Inspector) inspect(ctx context.Context, namespace string, explain bool) 
 	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.CreationTimestamp.Time.Before(i.Since) })
 	// Those that are not well come first, in case there are too many.
 	slices.SortStableFunc(pods, func(a, b corev1.Pod) int {
-		return strings.Compare(fmt.Sprint(kube.Well(&a)), fmt.Sprint(kube.Well(&b)))
+		return strings.Compare(fmt.Sprint(readiness.WellPod(&a)), fmt.Sprint(readiness.WellPod(&b)))
 	})
 	pods = pods[:min(len(pods), maxPods)]
 	logs := make([][]string, len(pods))
@@ -77,8 +78,9 @@ func (i Inspector) inspect(ctx context.Context, namespace string, explain bool) 
 	}
 	for at, pod := range pods {
 		name := "pod/" + pod.Name
-		w := result.Workload{Object: name, Namespace: shown, State: Describe(&pod), Events: events[name], Log: logs[at]}
-		if !kube.Well(&pod) || len(w.Log) > 0 {
+		w := result.Workload{Object: name, Namespace: shown, State: readiness.DescribePod(&pod)}
+		w.Events, w.Log = events[name], logs[at]
+		if !readiness.WellPod(&pod) || len(w.Log) > 0 {
 			found = append(found, w)
 		}
 	}
@@ -150,37 +152,4 @@ func (i Inspector) warnings(ctx context.Context, namespace string) map[string][]
 		}
 	}
 	return found
-}
-
-// Describe says how a pod stands, as the end of a sentence that starts with its name.
-func Describe(pod *corev1.Pod) string {
-	state := fmt.Sprintf("is %s and not ready", cmp.Or(pod.Status.Phase, corev1.PodPending))
-	switch {
-	case pod.Status.Phase == corev1.PodSucceeded:
-		return "has succeeded"
-	case pod.DeletionTimestamp != nil:
-		state = "is being deleted"
-	case kube.Well(pod):
-		state = "is ready"
-	case pod.Status.Phase == corev1.PodFailed:
-		state = strings.TrimSpace("has failed " + pod.Status.Reason)
-	case pod.Spec.NodeName == "":
-		return "is not scheduled"
-	}
-	for _, c := range kube.Containers(pod) {
-		var details []string
-		if c.State.Waiting != nil {
-			details = append(details, "is waiting with "+c.State.Waiting.Reason)
-		}
-		if ended := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated); ended != nil && (ended.ExitCode != 0 || c.RestartCount > 0) {
-			details = append(details, fmt.Sprintf("last exited with code %d (%s)", ended.ExitCode, ended.Reason))
-		}
-		if c.RestartCount > 0 {
-			details = append(details, fmt.Sprint("has a restart count of ", c.RestartCount))
-		}
-		if len(details) > 0 {
-			state += fmt.Sprintf("; container %s %s", c.Name, strings.Join(details, ", "))
-		}
-	}
-	return state
 }

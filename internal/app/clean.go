@@ -1,5 +1,4 @@
-// Package draft writes a first scenario from a report's manifests, and from how two releases treat them.
-package draft
+package app
 
 import (
 	"errors"
@@ -77,7 +76,7 @@ func (c Cleaning) Clean(manifests []scenario.Manifest) (m Manifests, err error) 
 		if clean(object, m.Verbatim); !keep {
 			moveToOwnNamespace(object)
 		}
-		m.mapImages(object, c.Images)
+		m.mapImages(object, c)
 		objects = append(objects, object)
 	}
 	if len(objects) == 0 {

@@ -1,16 +1,18 @@
-package compare
+package behaviour
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/relapse-project/relapse/internal/draft"
-	"github.com/relapse-project/relapse/internal/kube"
-	"github.com/relapse-project/relapse/internal/trial/workload"
+	"github.com/relapse-project/relapse/internal/probe"
+	"github.com/relapse-project/relapse/internal/readiness"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // outcome is how a workload has fared, from the best to the worst.
@@ -21,7 +23,7 @@ const (
 	idle outcome = iota
 	completed
 	ready
-	// unfinished is a Job that has not ended.
+	// unfinished is a Job that has not ended, or an object that is not ready although none of its pods fails.
 	unfinished
 	// podless should have a pod.
 	podless
@@ -32,6 +34,8 @@ type fate struct {
 	outcome outcome
 	// text describes it.
 	text string
+	// pod is one that fails, if that is why.
+	pod *corev1.Pod
 }
 
 func worse(a, b fate) fate {
@@ -43,7 +47,7 @@ func worse(a, b fate) fate {
 
 func (f fate) bad() bool { return f.outcome >= unfinished }
 
-func (s *side) judgeWorkloads() map[name]fate {
+func (s *Behaviour) judgeWorkloads() map[name]fate {
 	fates := map[name]fate{}
 	for _, n := range namesOf(keysOf(s.pods), keysOf(s.ended), keysOf(s.objects)) {
 		if f := s.fateOf(n); f.outcome != idle {
@@ -53,34 +57,44 @@ func (s *side) judgeWorkloads() map[name]fate {
 	return fates
 }
 
-func describePod(pod *corev1.Pod) string { return "pod/" + pod.Name + " " + workload.Describe(pod) }
+func describePod(pod *corev1.Pod) string { return "pod/" + pod.Name + " " + readiness.DescribePod(pod) }
 
 func succeeded(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded }
 
-func (s *side) fateOf(n name) fate {
+func (s *Behaviour) fateOf(n name) fate {
 	pods, stored := s.pods[n], s.objects[n]
 	if isBatch := n.kind() == "job" || n.kind() == "cronjob"; isBatch || len(pods) == 0 {
 		if pods = slices.Concat(pods, s.ended[n]); isBatch {
 			return batchFate(n, stored, pods)
 		}
 	}
-	unwell := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return !kube.Well(pod) })
+	unwell := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return !readiness.WellPod(pod) })
+	var own readiness.State
+	if stored != nil && (stored.wantsPods() || !stored.ref().BuiltIn()) {
+		own = readiness.Of(&stored.Unstructured)
+	}
 	switch {
 	case unwell >= 0:
-		return fate{failing, describePod(pods[unwell])}
-	case slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !succeeded(pod) }):
-		return fate{ready, "ready"}
+		return failedIn(pods[unwell])
+	case len(pods) == 0 && stored != nil && stored.wantsPods() && !s.ownsPods(n):
+		return fate{outcome: podless, text: noPod}
+	case own.Level == readiness.NotReady:
+		return fate{outcome: unfinished, text: "it " + own.Text}
+	case own.Level == readiness.Ready, slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !succeeded(pod) }):
+		return fate{outcome: ready, text: "ready"}
 	case len(pods) > 0:
-		return fate{completed, "completed"}
-	case stored != nil && stored.wantsPods() && !s.ownsPods(n):
-		return fate{podless, "there is no pod"}
+		return fate{outcome: completed, text: "completed"}
 	}
 	return fate{}
 }
 
+const noPod = "there is no pod"
+
+func failedIn(pod *corev1.Pod) fate { return fate{failing, describePod(pod), pod} }
+
 // batchFate goes by the Job itself where that was recorded, since a Job may need several pods, or try again.
 func batchFate(n name, job *object, pods []*corev1.Pod) fate {
-	var end kube.Condition
+	var end readiness.Condition
 	known := job != nil && n.kind() == "job"
 	if known {
 		end = job.jobEnd()
@@ -91,16 +105,16 @@ func batchFate(n name, job *object, pods []*corev1.Pod) fate {
 	})
 	switch {
 	case end.Type == "Complete", !known && slices.ContainsFunc(pods, succeeded):
-		return fate{completed, "completed"}
+		return fate{outcome: completed, text: "completed"}
 	case failed >= 0:
-		return fate{failing, describePod(pods[failed])}
+		return failedIn(pods[failed])
 	case end.Type == "Failed":
-		return fate{failing, fmt.Sprintf("it has failed (%s: %s)", end.Reason, end.Message)}
+		return fate{outcome: failing, text: fmt.Sprintf("it has failed (%s: %s)", end.Reason, end.Message)}
 	case n.kind() == "cronjob": // its Job may have begun a moment ago
 	case len(pods) > 0:
-		return fate{unfinished, "it has not ended; " + describePod(pods[len(pods)-1])}
+		return fate{outcome: unfinished, text: "it has not ended; " + describePod(pods[len(pods)-1])}
 	case known && job.wantsPods():
-		return fate{podless, "there is no pod"}
+		return fate{outcome: podless, text: noPod}
 	}
 	return fate{}
 }
@@ -113,7 +127,7 @@ func (o *object) wantsPods() bool {
 }
 
 // ownsPods is for a workload whose pods count under names of their own, as those of a StatefulSet do.
-func (s *side) ownsPods(n name) bool {
+func (s *Behaviour) ownsPods(n name) bool {
 	for group, pods := range s.pods {
 		owner, stored := metav1.GetControllerOf(pods[0]), s.objects[n]
 		if owner != nil && stored != nil && group != n && group.namespace == n.namespace && owner.UID == stored.GetUID() {
@@ -125,22 +139,12 @@ func (s *side) ownsPods(n name) bool {
 
 func restartsOf(pods []*corev1.Pod) (most, sum int32) {
 	for _, pod := range pods {
-		for _, container := range kube.Containers(pod) {
+		for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			most, sum = max(most, container.RestartCount), sum+container.RestartCount
 		}
 	}
 	return most, sum
 }
-
-// notReady is true of a pod that is neither ready nor done.
-const notReady = `self.status.phase != "Succeeded" && ` +
-	`!(has(self.status.conditions) && self.status.conditions.exists(c, c.type == "Ready" && c.status == "True"))`
-
-func objectLine(ref string, n name, cel string) string {
-	return fmt.Sprintf("object: {ref: %q%s, cel: %q}", ref, draft.In(n.namespace), cel)
-}
-
-func podLine(group name, cel string) string { return objectLine(podPattern(group), group, cel) }
 
 func (c *comparison) workloads() {
 	for _, n := range namesOf(keysOf(c.from.fates), keysOf(c.to.fates)) {
@@ -152,44 +156,74 @@ func (c *comparison) workloads() {
 			c.Broken = append(c.Broken, fmt.Sprintf("%s does not complete: %s", n, to.text))
 		case from.bad() && to.bad():
 			c.Broken = append(c.Broken, fmt.Sprintf("%s does not become ready: %s", n, to.text))
+			if from.pod != nil && to.pod != nil && from.pod.Status.Phase != to.pod.Status.Phase {
+				c.hints = append(c.hints, c.fateSign(n))
+			}
 		case from.outcome == to.outcome:
 		case to.outcome == idle && (explained || c.to.ownsPods(n)), to.outcome == podless && c.anyRejected:
 		case from.outcome == idle && !to.bad() && (explained || c.from.ownsPods(n)):
 		case from.outcome == completed:
-			c.addFailure(n, "not completed", from, to).observation = c.incomplete(n)
-		case to.outcome == failing:
-			c.addFailure(n, "not ready", from, to).observation = podLine(n, notReady)
+			c.addFate(n, "not completed")
 		case to.bad() || to.outcome == idle:
-			c.addFailure(n, "not ready", from, to)
+			c.addFate(n, "not ready")
 		case to.outcome == completed:
-			c.addFailure(n, "now completed", from, to)
+			c.addFate(n, "now completed")
 		default:
-			c.addFailure(n, "now ready", from, to)
+			c.addFate(n, "now ready")
 		}
 	}
 }
 
-func (c *comparison) addFailure(n name, what string, from, to fate) *Difference {
-	text := func(f fate) string {
-		if f.outcome == idle {
-			return "there is no pod"
+func (c *comparison) addFate(n name, what string) {
+	text := func(b *Behaviour) string {
+		if stored := b.objects[n]; stored != nil && !stored.ref().BuiltIn() {
+			return cmp.Or(b.fates[n].text, "it has no Ready condition")
 		}
-		return f.text
+		return cmp.Or(b.fates[n].text, noPod)
 	}
-	d := c.add(n, what, "", text(from), text(to))
-	d.failure = from.bad() || to.bad()
-	return d
+	d := c.add(n, what, "", text(c.from), text(c.to))
+	d.failure, d.sign = c.from.fates[n].bad() || c.to.fates[n].bad(), c.fateSign(n)
 }
 
-func (c *comparison) incomplete(n name) string {
-	if job := c.to.objects[n]; job != nil && n.kind() == "job" {
-		return objectLine(n.object, n, `!(has(self.status.conditions) && `+
-			`self.status.conditions.exists(c, c.type == "Complete" && c.status == "True"))`)
+// readyLine asks about a workload itself where that is recorded, and otherwise about its pods.
+func (s *Behaviour) readyLine(n name) scenario.Observation {
+	match := &scenario.ReadyMatch{Ref: podPattern(n), Namespace: n.namespace}
+	switch stored := s.objects[n]; {
+	case stored == nil:
+	case stored.ref().BuiltIn() && n.kind() != "cronjob":
+		match.Ref = n.object
+	case len(s.pods[n]) == 0:
+		match.Ref = stored.ref().KindName() + "/" + n.own()
 	}
-	if len(c.to.pods[n]) == 0 {
-		return ""
+	// A Job may be deleted as soon as it has completed.
+	return scenario.Observation{Ready: match, Ever: n.kind() == "job"}
+}
+
+func inPhase(group name, phase corev1.PodPhase) scenario.Observation {
+	pods := strings.TrimPrefix(podPattern(group), "pod/")
+	return scenario.Observation{Pod: &scenario.PodMatch{Name: pods, Namespace: group.namespace, Phase: string(phase)}}
+}
+
+// fateSign shows a workload's fate on `to`, or is nil.
+func (c *comparison) fateSign(n name) *sign {
+	from, to, isReady := c.from.fates[n], c.to.fates[n], c.to.readyLine(n)
+	switch {
+	case to.outcome == idle:
+		return nil
+	case to.pod != nil && n.kind() != "job": // a Job may try again
+		shown := inPhase(n, to.pod.Status.Phase)
+		if to.pod.Status.Phase == corev1.PodRunning {
+			shown.Pod.Ready = new(false)
+		}
+		return &sign{shown: shown, opposite: &isReady, passing: true}
+	case to.bad():
+		return &sign{shown: not(isReady), opposite: &isReady, passing: true}
+	case to.outcome == completed && n.kind() != "job":
+		return &sign{shown: inPhase(n, corev1.PodSucceeded), good: true}
+	case from.outcome == completed:
+		return &sign{shown: inPhase(n, corev1.PodRunning), passing: true}
 	}
-	return podLine(n, `self.status.phase != "Succeeded"`)
+	return &sign{shown: isReady, good: true, passing: n.kind() != "job" && (c.from.wasReady[n] || from.pod == nil)}
 }
 
 func (c *comparison) replacements() {
@@ -205,8 +239,8 @@ func (c *comparison) replacements() {
 		if len(gone) > 1 {
 			to = fmt.Sprintf("it and %d more were deleted during the upgrade", len(gone)-1)
 		}
-		c.add(n, "pod replaced", "", from, to).observation = podLine(n,
-			fmt.Sprintf(`has(self.metadata.deletionTimestamp) || self.metadata.creationTimestamp >= "((%s))"`, upgradeTime))
+		c.add(n, "pod replaced", "", from, to).sign = objectSign(podPattern(n), n,
+			`has(self.metadata.deletionTimestamp) || self.metadata.creationTimestamp >= "((`+probe.UpgradeTime+`))"`)
 	}
 }
 
@@ -216,7 +250,8 @@ func (c *comparison) restarts() {
 		// On two clusters, a container that restarts on both does so a different number of times.
 		if _, to := restartsOf(c.to.pods[n]); to > from && (from == 0 || c.upgrade && !c.from.fates[n].bad()) {
 			d := c.add(n, "container restarted", "", fmt.Sprint("restart count ", from), fmt.Sprint("restart count ", to))
-			d.observation = podLine(n, fmt.Sprintf("self.status.containerStatuses.exists(c, c.restartCount > %d)", most))
+			d.sign = objectSign(podPattern(n), n, fmt.Sprintf("self.status.containerStatuses.exists(c, c.restartCount > %d)", most))
+			d.sign.passing = false
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package compare_test
+package behaviour_test
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/relapse-project/relapse/internal/compare"
+	"github.com/relapse-project/relapse/internal/behaviour"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -57,14 +57,6 @@ func job(phase string, conditions ...string) entries {
 
 func service(spec string) string {
 	return `{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {` + spec + `}}`
-}
-
-func compared(t *testing.T, from, to entries) compare.Findings {
-	t.Helper()
-	_, s := probe(t, "")
-	found, err := compare.Releases(s, record(t, from), record(t, to))
-	assert.NilError(t, err)
-	return found
 }
 
 func TestOnlyADefaultIsNormal(t *testing.T) {
@@ -115,7 +107,7 @@ func TestOnlyADefaultIsNormal(t *testing.T) {
 
 func TestPodsWithRandomNames(t *testing.T) {
 	for _, metadata := range []string{"name: worker-%s", "name: worker-%s, generateName: worker-", "name: %s"} {
-		round := func(from, to, phase string) compare.Findings {
+		round := func(from, to, phase string) behaviour.Findings {
 			return compared(t, entries{barePod(fmt.Sprintf(metadata, from), "Running")}, entries{barePod(fmt.Sprintf(metadata, to), phase)})
 		}
 		healthy := round("a", "b", "Running")
@@ -127,12 +119,14 @@ func TestPodsWithRandomNames(t *testing.T) {
 	}
 	both := compared(t, entries{barePod("name: w-a", "Failed")}, entries{barePod("name: w-b", "Failed")})
 	assert.DeepEqual(t, describe(both), []string{"broken"})
-	only := func(name string) compare.Findings { return compared(t, nil, entries{barePod("name: "+name, "Failed")}) }
+	only := func(name string) behaviour.Findings {
+		return compared(t, nil, entries{barePod("name: "+name, "Failed")})
+	}
 	assert.Check(t, cmp.Len(only("a").Settle(only("b")).Confirmed, 1))
 }
 
 func TestARandomValueIsNoDifferenceAndASecretIsNotShown(t *testing.T) {
-	round := func(from, to string) compare.Findings {
+	round := func(from, to string) behaviour.Findings {
 		const secret = `{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {password: %s}}`
 		return compared(t, applied(fmt.Sprintf(secret, from)), applied(fmt.Sprintf(secret, to)))
 	}
@@ -154,9 +148,26 @@ func TestWhatWasTriedAndWhatWasNot(t *testing.T) {
 	assert.DeepEqual(t, found.Tried, []string{"deployment/web: was ready on each release", "job/load: completed on each release"})
 	assert.Check(t, cmp.Len(found.Untried, 0))
 
-	_, s := probe(t, "1.33.4")
-	upgraded, err := compare.Upgrade(s, record(t, append(job("Succeeded", "Complete"), timeline.Entry{Step: &timeline.Step{Name: "upgrade"}})))
-	assert.NilError(t, err)
+	upgraded := compared(t, append(job("Succeeded", "Complete"), timeline.Entry{Step: &timeline.Step{Name: "upgrade"}}))
 	assert.Check(t, cmp.Len(upgraded.Tried, 0))
 	assert.Check(t, cmp.Contains(upgraded.Untried, "job/load: it ran only before the upgrade"))
+}
+
+func TestAWorkloadIsWellOnlyIfItIsReady(t *testing.T) {
+	const status = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 1}, status: {replicas: %d,
+ updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1, conditions: [{type: Available, status: "True"}]}}`
+	rollout := func(pods int) entries { return entries{stored(fmt.Sprintf(status, pods)), pod("a", "True", 0)} }
+	ticket := func(ready string) entries {
+		return applied(`{apiVersion: example.com/v1, kind: Ticket, metadata: {name: a},
+ status: {conditions: [{type: Ready, status: "` + ready + `"}]}}`)
+	}
+	failed := timeline.Entry{Step: &timeline.Step{Name: "install", Ended: true, ExitCode: 1, Output: "the template has failed"}}
+	for want, runs := range map[string][]entries{
+		"deployment/web: not ready": {rollout(1), rollout(2)},
+		"broken":                    {ticket("False"), ticket("False")},
+		"ticket/a: not ready ticket/a: condition Ready": {ticket("True"), ticket("False")},
+		"step/install: rejected":                        {rollout(1), {failed}},
+	} {
+		assert.Check(t, cmp.Equal(strings.Join(describe(compared(t, runs...)), " "), want))
+	}
 }

@@ -1,4 +1,4 @@
-package compare
+package behaviour
 
 import (
 	"cmp"
@@ -6,15 +6,18 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/relapse-project/relapse/internal/probe"
+	"github.com/relapse-project/relapse/internal/readiness"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
-// reader folds a timeline into a side.
+// reader folds a timeline into a Behaviour.
 type reader struct {
 	namespaces []string
 	own        string
@@ -28,18 +31,32 @@ type reader struct {
 	states, ended map[name]timeline.Object
 	// groups has the name under which each pod that was ever seen counts.
 	groups map[name]name
-	events []timeline.Event
+	// wasReady has the groups of which a pod has been well.
+	wasReady  map[name]bool
+	events    []timeline.Event
+	sightings sightings
+	// began is when the first step did, and changed when a pod last did.
+	began, changed time.Duration
 	// beforeUpgrade is set once an upgrade has begun.
-	beforeUpgrade *side
+	beforeUpgrade *Behaviour
 }
 
-func read(path string, s *scenario.Scenario) (*reader, error) {
+// Read folds the timeline of a probe, which must have its secrets still in it. It returns how the application stood
+// at the end or, if the probe upgrades, before that and at the end.
+func Read(path string, s *scenario.Scenario) ([]*Behaviour, error) {
 	r := &reader{
-		namespaces: homes(s), earlier: map[name]bool{},
+		namespaces: probe.Namespaces(s), earlier: map[name]bool{},
 		answers: map[string][]timeline.Answer{}, sent: map[string][]timeline.Object{},
-		states: map[name]timeline.Object{}, ended: map[name]timeline.Object{}, groups: map[name]name{},
+		states: map[name]timeline.Object{}, ended: map[name]timeline.Object{},
+		groups: map[name]name{}, wasReady: map[name]bool{},
 	}
-	return r, timeline.Scan(path, r.observe)
+	if err := timeline.Scan(path, r.observe); err != nil {
+		return nil, err
+	}
+	if r.beforeUpgrade != nil {
+		return []*Behaviour{r.beforeUpgrade, r.behaviour(probe.CheckAfterStep)}, nil
+	}
+	return []*Behaviour{r.behaviour(probe.InstallStep)}, nil
 }
 
 func (r *reader) nameOf(kind, objectName, namespace string) (n name, ours bool) {
@@ -51,25 +68,35 @@ func (r *reader) nameOf(kind, objectName, namespace string) (n name, ours bool) 
 }
 
 func (r *reader) observe(e *timeline.Entry) {
+	r.sightings.observe(e)
 	switch {
 	case e.Start != nil:
 		r.own = e.Start.Namespace
 	case e.Step != nil && e.Step.Ended:
-		r.answers[e.Step.Name] = e.Step.Answers
+		r.answers[e.Step.Name] = answersOf(e.Step)
 	case e.Step != nil:
-		if r.step = e.Step; e.Step.Name == upgradeStep {
-			r.beforeUpgrade, r.events = r.side(checkBeforeStep), nil
+		r.step, r.began = e.Step, cmp.Or(r.began, e.At)
+		if e.Step.Name == probe.UpgradeStep {
+			r.beforeUpgrade, r.events = r.behaviour(probe.CheckBeforeStep), nil
 		}
 	case e.Sent != nil && r.step != nil:
 		r.sent[r.step.Name] = append(r.sent[r.step.Name], *e.Sent)
-	case e.Event != nil && e.Event.Type == corev1.EventTypeWarning:
+	case e.Event != nil:
 		r.events = append(r.events, *e.Event)
 	case e.Object != nil:
-		r.observeObject(*e.Object)
+		r.observeObject(*e.Object, e.At)
 	}
 }
 
-func (r *reader) observeObject(state timeline.Object) {
+// answersOf counts a failure that names no object, such as that of a chart's template, against the whole step.
+func answersOf(step *timeline.Step) []timeline.Answer {
+	if step.ExitCode == 0 || slices.ContainsFunc(step.Answers, isRejection) {
+		return step.Answers
+	}
+	return append(step.Answers, timeline.Answer{Object: "step/" + probe.InstallStep, Rejected: step.Output})
+}
+
+func (r *reader) observeObject(state timeline.Object, at time.Duration) {
 	n, ours := r.nameOf(state.Kind, state.Name, state.Namespace)
 	if delete(r.states, n); !ours || state.State == nil {
 		return
@@ -84,6 +111,7 @@ func (r *reader) observeObject(state timeline.Object) {
 			r.earlier[n] = true // the API server may hear late of a static pod
 		}
 		r.groups[n] = cmp.Or(r.groups[n], groupOf(n, pod))
+		r.wasReady[r.groups[n]], r.changed = r.wasReady[r.groups[n]] || readiness.WellPod(pod), at
 		// A pod that is deleted while it runs gets one of these phases too.
 		if hasEnded(pod) && pod.DeletionTimestamp == nil {
 			r.ended[n] = state
@@ -122,12 +150,13 @@ func groupOf(n name, pod *corev1.Pod) name {
 	return n
 }
 
-// side is how things stand now, with what the named step sent and the API server's answers to it.
-func (r *reader) side(step string) *side {
-	s := &side{
-		answers: map[name]timeline.Answer{}, installed: r.manifests(installStep), sent: r.manifests(step),
+// behaviour is how things stand now, with what the named step sent and the API server's answers to it.
+func (r *reader) behaviour(step string) *Behaviour {
+	s := &Behaviour{
+		answers: map[name]timeline.Answer{}, installed: r.manifests(probe.InstallStep), sent: r.manifests(step),
 		objects: map[name]*object{}, pods: map[name][]*corev1.Pod{}, ended: map[name][]*corev1.Pod{},
-		warnings: r.warnings(),
+		Sightings: r.sightings.all, step: step, events: r.eventsByObject(), wasReady: r.wasReady,
+		settled: r.changed - r.began,
 	}
 	for _, answer := range r.answers[step] {
 		kind, own, _ := strings.Cut(answer.Object, "/")
@@ -175,24 +204,24 @@ func (r *reader) manifests(step string) map[name]*object {
 	return all
 }
 
-func (r *reader) warnings() map[name]map[string]warning {
-	all := map[name]map[string]warning{}
-	for _, event := range r.events {
-		n, ours := r.nameOf(event.Kind, event.Name, event.Namespace)
+func (r *reader) eventsByObject() map[name]map[eventKind]event {
+	all := map[name]map[eventKind]event{}
+	for _, e := range r.events {
+		n, ours := r.nameOf(e.Kind, e.Name, e.Namespace)
 		if !ours || r.earlier[n] {
 			continue
 		}
 		about := n.object
 		if group, isPod := r.groups[n]; isPod {
 			n, about = group, podPattern(group)
-		} else if event.Kind == "ReplicaSet" && templateHash.MatchString(event.Name) {
-			base := templateHash.ReplaceAllString(event.Name, "")
+		} else if e.Kind == "ReplicaSet" && templateHash.MatchString(e.Name) {
+			base := templateHash.ReplaceAllString(e.Name, "")
 			n.object, about = "deployment/"+base, "replicaset/"+base+"-*"
 		}
 		if all[n] == nil {
-			all[n] = map[string]warning{}
+			all[n] = map[eventKind]event{}
 		}
-		all[n][event.Reason] = warning{event.Message, about}
+		all[n][eventKind{e.Type, e.Reason}] = event{e.Message, about}
 	}
 	return all
 }

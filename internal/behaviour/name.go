@@ -1,4 +1,4 @@
-package compare
+package behaviour
 
 import (
 	"cmp"
@@ -53,7 +53,7 @@ func without(names, sorted []name) []name {
 }
 
 // matchNames gives one name to the objects of a kind that each side calls differently, as those with random names.
-func matchNames(from, to *side) {
+func matchNames(from, to *Behaviour) {
 	fromNames, toNames := from.names(), to.names()
 	onlyFrom, onlyTo := without(fromNames, toNames), without(toNames, fromNames)
 	from.rename(patterns(onlyFrom, onlyTo))

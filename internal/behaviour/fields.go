@@ -1,4 +1,4 @@
-package compare
+package behaviour
 
 import (
 	"cmp"
@@ -110,7 +110,7 @@ func (c *comparison) addField(n name, path, from, to string) *Difference {
 	stored := c.to.objects[n]
 	if stored != nil && to != "" && len(to) < longest && to != "{}" && storedFields(stored)[path] == to {
 		cel := fmt.Sprintf("string(self.%s) == %q", path, to)
-		d.observation = objectLine(stored.ref().KindName()+"/"+n.own(), n, cel)
+		d.sign = objectSign(stored.ref().KindName()+"/"+n.own(), n, cel)
 	}
 	return d
 }
@@ -128,7 +128,7 @@ func (c *comparison) defaulted(n name, path string) bool {
 	if strings.HasPrefix(path, "status.") {
 		return false
 	}
-	for _, s := range []*side{c.from, c.to} {
+	for _, s := range []*Behaviour{c.from, c.to} {
 		if value := s.installed[n].fields()[path]; value != "" && value != "{}" || s.mayMutate(s.objects[n]) {
 			return false
 		}
@@ -154,7 +154,7 @@ func (c *comparison) defaultOfKind(like name, path string) bool {
 }
 
 // mayMutate says whether the application has a webhook for the object's kind. What one sets has no owner.
-func (s *side) mayMutate(o *object) bool {
+func (s *Behaviour) mayMutate(o *object) bool {
 	means := func(resource string) bool { return resource == "*" || scenario.ParseRef(resource).IsKind(o.GetKind()) }
 	for n, manifest := range s.installed {
 		var config admissionv1.MutatingWebhookConfiguration

@@ -1,4 +1,4 @@
-package compare
+package behaviour
 
 import (
 	"cmp"
@@ -8,8 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-
-	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // whyUntried says, by kind, what a comparison does not do. Any other kind is only applied.
@@ -34,7 +32,7 @@ var references = map[string]string{
 }
 
 // coverage lists what was exercised on both sides, and each manifest that was not.
-func (c *comparison) coverage(s *scenario.Scenario) {
+func (c *comparison) coverage() {
 	where, tried := "on each release", map[name]string{}
 	if c.upgrade {
 		where = "before and after the upgrade"
@@ -70,10 +68,6 @@ func (c *comparison) coverage(s *scenario.Scenario) {
 		if c.to.objects[n].ambiguous {
 			c.Untried = append(c.Untried, n.String()+": several have random names, so their fields were not compared")
 		}
-	}
-	for _, hook := range s.Steps[0].HooksLeftOut {
-		object, events, _ := strings.Cut(hook, " ")
-		c.Untried = append(c.Untried, fmt.Sprintf("%s: hooks for %s are not run", object, strings.Trim(events, "[]")))
 	}
 }
 

@@ -1,4 +1,4 @@
-package draft
+package app
 
 import (
 	"cmp"
@@ -30,19 +30,25 @@ func dropTokenVolumes(object *yaml.Node) {
 	})
 }
 
-func (m *Manifests) mapImages(object *yaml.Node, mapping map[string]string) {
+// Swap returns the image that runs in place of one.
+func (c Cleaning) Swap(image string) (to string, swapped bool) {
+	name, _, _ := strings.Cut(image, "@")
+	repository := name
+	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
+		repository = name[:colon]
+	}
+	to = cmp.Or(c.Images[image], c.Images[name], c.Images[repository], c.Images["*"])
+	return cmp.Or(to, image), to != ""
+}
+
+func (m *Manifests) mapImages(object *yaml.Node, c Cleaning) {
 	eachList(object, []string{"containers", "initContainers"}, func(list *yaml.Node) {
 		for _, container := range list.Content {
 			image := at(container, "image")
-			name, _, _ := strings.Cut(image.Value, "@")
-			repository := name
-			if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
-				repository = name[:colon]
-			}
-			mapped := cmp.Or(mapping[image.Value], mapping[name], mapping[repository], mapping["*"])
-			image.Value = cmp.Or(mapped, image.Value)
+			var swapped bool
+			image.Value, swapped = c.Swap(image.Value)
 			// The original's own entrypoint kept it running; busybox's would end at once.
-			if mapped != "" && scenario.BuiltInImage(mapped) && at(container, "command").Kind == 0 {
+			if swapped && scenario.BuiltInImage(image.Value) && at(container, "command").Kind == 0 {
 				remove(container, "args")
 				var command yaml.Node
 				_ = command.Encode(map[string][]string{"command": {"sleep", "3600"}}) // plain data

@@ -1,17 +1,20 @@
-package compare_test
+package behaviour_test
 
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
 
-	"github.com/relapse-project/relapse/internal/compare"
-	"github.com/relapse-project/relapse/internal/draft"
+	"github.com/relapse-project/relapse/internal/app"
+	"github.com/relapse-project/relapse/internal/behaviour"
+	"github.com/relapse-project/relapse/internal/probe"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -54,17 +57,43 @@ func record(t *testing.T, all entries) string {
 	return w.Path()
 }
 
-func probe(t *testing.T, upgradeFrom string) (compare.Probe, *scenario.Scenario) {
+func probeOf(t *testing.T, upgradeFrom string) (probe.Probe, *scenario.Scenario) {
 	t.Helper()
-	app, err := draft.Source{Paths: []string{"../../examples/workloads/others.yaml"}}.Read()
+	application, err := app.Source{Paths: []string{"../../examples/workloads/others.yaml"}}.Read()
 	assert.NilError(t, err)
-	p := compare.Probe{App: app, Name: "web", Dir: "web", UpgradeFrom: upgradeFrom, Timeout: time.Minute, Watch: time.Second}
+	p := probe.Probe{App: application, Name: "web", UpgradeFrom: upgradeFrom, Timeout: time.Minute, Watch: time.Second}
 	s, err := p.Scenario()
 	assert.NilError(t, err)
 	return p, s
 }
 
-func describe(f compare.Findings) (lines []string) {
+// compared takes two runs, or one that has an upgrade.
+func compared(t *testing.T, runs ...entries) behaviour.Findings {
+	t.Helper()
+	_, s := probeOf(t, "")
+	var sides []*behaviour.Behaviour
+	for _, run := range runs {
+		seen, err := behaviour.Read(record(t, run), s)
+		assert.NilError(t, err)
+		sides = append(sides, seen...)
+	}
+	assert.Assert(t, cmp.Len(sides, 2))
+	return behaviour.Diff(sides[0], sides[1])
+}
+
+// loadBisectable loads the probe with the signatures of the first difference.
+func loadBisectable(t *testing.T, upgradeFrom string, differences []behaviour.Difference) error {
+	t.Helper()
+	p, _ := probeOf(t, upgradeFrom)
+	d, err := p.Draft()
+	assert.NilError(t, err)
+	if _, d.Bug, d.Fixed, err = behaviour.Bisectable(differences); err == nil {
+		_, err = d.Load("")
+	}
+	return err
+}
+
+func describe(f behaviour.Findings) (lines []string) {
 	for _, d := range f.Differences {
 		line := d.Object + ": " + d.What
 		if d.Normal {
@@ -101,26 +130,21 @@ func TestReleases(t *testing.T) {
 		{"new default", entries{deployment("", "")}, entries{deployment(`"paused": false`, "")}, "deployment/web: field spec.paused (normal)", false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			p, s := probe(t, "")
-			found, err := compare.Releases(s, record(t, test.from), record(t, test.to))
-			assert.NilError(t, err)
+			found := compared(t, test.from, test.to)
 			assert.Equal(t, fmt.Sprint(describe(found)), "["+test.want+"]")
-			if _, err = p.Bisectable(found.Differences, "1.33.4", "1.34.3"); test.bisectable {
+			if err := loadBisectable(t, "", found.Differences); test.bisectable {
 				assert.NilError(t, err)
 			} else {
-				assert.ErrorIs(t, err, compare.ErrNoSignature)
+				assert.ErrorIs(t, err, behaviour.ErrNoSignature)
 			}
 		})
 	}
 }
 
 func TestAnUpgradeCountsOnlyWhatShowsTwice(t *testing.T) {
-	p, s := probe(t, "1.33.4")
-	round := func(after ...timeline.Entry) compare.Findings {
+	round := func(after ...timeline.Entry) behaviour.Findings {
 		before := entries{pod("a", "True", 1), warning("a", "Failed"), {Step: &timeline.Step{Name: "upgrade"}}}
-		found, err := compare.Upgrade(s, record(t, append(before, after...)))
-		assert.NilError(t, err)
-		return found
+		return compared(t, append(before, after...))
 	}
 	deleted := pod("a", "", 0)
 	deleted.Object.State = nil
@@ -130,7 +154,15 @@ func TestAnUpgradeCountsOnlyWhatShowsTwice(t *testing.T) {
 	first := round(deleted, pod("b", "True", 0), warning("b", "Killing"))
 	assert.DeepEqual(t, describe(first), []string{"deployment/web: pod replaced", "deployment/web: new warning event"})
 	confirmed := first.Settle(round(deleted, pod("c", "True", 0))).Confirmed
-	assert.DeepEqual(t, describe(compare.Findings{Differences: confirmed}), []string{"deployment/web: pod replaced"})
-	_, err := p.Bisectable(confirmed, "1.33.4", "1.34.0")
-	assert.NilError(t, err)
+	assert.DeepEqual(t, describe(behaviour.Findings{Differences: confirmed}), []string{"deployment/web: pod replaced"})
+	assert.NilError(t, loadBisectable(t, "1.33.4", confirmed))
+}
+
+func TestMaskingLeavesWhatEveryRunSays(t *testing.T) {
+	const message = "pod web-%s in run-%s (%s) at %s:2049: can't mount after %s, status 3"
+	one := fmt.Sprintf(message, "5d4f8c7b9-x2k4q", "first", "6495525c-7a9e-4c0a-a0dc-c9a314b9857e", "172.18.0.3", "1.5s")
+	other := fmt.Sprintf(message, "7c6b5d4f8-zz9pw", "qiueuoxe", "cde2b58b-9f75-402e-aaae-33591df938ae", "10.0.0.12", "250ms")
+	assert.Equal(t, behaviour.Mask(one), behaviour.Mask(other))
+	pattern := regexp.MustCompile(behaviour.Mask(one))
+	assert.Check(t, pattern.MatchString(other) && !pattern.MatchString(strings.Replace(other, "status 3", "status 4", 1)))
 }

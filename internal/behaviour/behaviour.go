@@ -1,18 +1,25 @@
-// Package compare says how an application fares differently on two releases. It reads timelines, and starts nothing.
-package compare
+// Package behaviour folds the timeline of a probe into what an application did, says how two such behaviours
+// differ, and learns from a second round what varies by itself. It starts nothing.
+package behaviour
 
 import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
-// side is how the application stood on one release.
-type side struct {
+// Behaviour is how an application stood on one release.
+type Behaviour struct {
+	// Sightings has the lines of text that the run showed.
+	Sightings []Sighting
+
+	// step is the one whose answers it has.
+	step    string
 	answers map[name]timeline.Answer
 	// installed has the manifests that made the objects, and sent those that the release would be given now.
 	// They differ only in an upgrade.
@@ -24,23 +31,28 @@ type side struct {
 	pods, ended map[name][]*corev1.Pod
 	// fates says how each workload that had pods, or should have had, has fared.
 	fates map[name]fate
-	// warnings has a message for each reason.
-	warnings map[name]map[string]warning
+	// wasReady has the workloads that had a pod that was well at some time.
+	wasReady map[name]bool
+	events   map[name]map[eventKind]event
+	// settled is how long after the first step a pod last changed.
+	settled time.Duration
 }
 
-type warning struct {
+type eventKind struct{ severity, reason string }
+
+type event struct {
 	message string
 	// about is the object as an observation would name it.
 	about string
 }
 
-func (s *side) names() []name {
+func (s *Behaviour) names() []name {
 	return namesOf(keysOf(s.sent), keysOf(s.objects), keysOf(s.fates), keysOf(s.answers))
 }
 
 // rename gives objects other names. Where several get the same, the worst fate stands for all, and
 // their fields are not compared, since it is not known which is which.
-func (s *side) rename(to map[name]name) {
+func (s *Behaviour) rename(to map[name]name) {
 	ambiguous := func(first, _ *object) *object { return &object{first.Unstructured, true} }
 	both := func(first, second []*corev1.Pod) []*corev1.Pod { return slices.Concat(first, second) }
 	s.installed, s.sent = renamed(s.installed, to, ambiguous), renamed(s.sent, to, ambiguous)
@@ -52,7 +64,8 @@ func (s *side) rename(to map[name]name) {
 		first.Warnings = slices.Concat(first.Warnings, second.Warnings)
 		return first
 	})
-	s.warnings = renamed(s.warnings, to, func(first, second map[string]warning) map[string]warning {
+	s.wasReady = renamed(s.wasReady, to, func(first, second bool) bool { return first || second })
+	s.events = renamed(s.events, to, func(first, second map[eventKind]event) map[eventKind]event {
 		maps.Copy(first, second)
 		return first
 	})

@@ -1,4 +1,4 @@
-package compare
+package behaviour
 
 import (
 	"bytes"
@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/relapse-project/relapse/internal/kube"
+	"github.com/relapse-project/relapse/internal/readiness"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -47,28 +47,24 @@ func (o *object) controller() string {
 	return ""
 }
 
-func (o *object) conditions() map[string]kube.Condition {
-	byType := map[string]kube.Condition{}
-	for _, condition := range kube.Conditions(&o.Unstructured) {
-		byType[condition.Type] = condition
-	}
-	return byType
+func (o *object) conditions() map[string]readiness.Condition {
+	return readiness.Conditions(&o.Unstructured)
 }
 
 // jobEnd is the condition with which a Job has ended, if it has.
-func (o *object) jobEnd() kube.Condition {
-	for _, condition := range kube.Conditions(&o.Unstructured) {
-		if condition.Status == "True" && (condition.Type == "Complete" || condition.Type == "Failed") {
+func (o *object) jobEnd() readiness.Condition {
+	for _, end := range []string{"Complete", "Failed"} {
+		if condition := o.conditions()[end]; condition.Status == "True" {
 			return condition
 		}
 	}
-	return kube.Condition{}
+	return readiness.Condition{}
 }
 
 // ofApplication says whether a field manager is a program of the application's.
 func ofApplication(entry metav1.ManagedFieldsEntry) bool {
-	own := []string{kube.FieldManager, "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubeadm"}
-	return !slices.Contains(own, entry.Manager)
+	own := strings.Fields("helm kubeadm kube-apiserver kube-controller-manager kube-scheduler kubelet")
+	return entry.Manager != scenario.FieldManager && !slices.Contains(own, entry.Manager)
 }
 
 // madeByKubernetes is true of a namespace's service account, a CronJob's Jobs and the like, which no manifest has.

@@ -1,4 +1,4 @@
-package compare
+package behaviour
 
 import (
 	"fmt"
@@ -6,10 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/relapse-project/relapse/internal/draft"
-	"github.com/relapse-project/relapse/internal/kube"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/relapse-project/relapse/internal/probe"
+	"github.com/relapse-project/relapse/internal/readiness"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
 )
 
 // Difference is one thing that differs.
@@ -23,56 +26,30 @@ type Difference struct {
 	written bool
 	// failure is set if something did not work on one side.
 	failure bool
-	// observation holds on the new release and not on the old. It is empty if there is none.
-	observation string
+	// sign is nil if no observation shows it.
+	sign *sign
 }
 
-// Releases compares the timelines of a probe on two releases. They must have their secrets still in them.
-func Releases(s *scenario.Scenario, fromPath, toPath string) (Findings, error) {
-	from, err := read(fromPath, s)
-	if err != nil {
-		return Findings{}, err
-	}
-	to, err := read(toPath, s)
-	if err != nil {
-		return Findings{}, err
-	}
-	return (&comparison{from: from.side(installStep), to: to.side(installStep), step: installStep}).run(s), nil
-}
-
-// Upgrade compares a probe's timeline before and after its upgrade.
-func Upgrade(s *scenario.Scenario, path string) (Findings, error) {
-	r, err := read(path, s)
-	if err != nil {
-		return Findings{}, err
-	}
-	if r.beforeUpgrade == nil {
-		return Findings{}, fmt.Errorf("%s has no upgrade", path)
-	}
-	c := &comparison{from: r.beforeUpgrade, to: r.side(checkAfterStep), step: checkAfterStep, upgrade: true}
-	return c.run(s), nil
-}
-
-type comparison struct {
-	from, to *side
-	// step is the one whose answers `to` has.
-	step    string
-	upgrade bool
-	// anyRejected is set if one side alone has refused an object, which explains why others are missing there.
-	anyRejected bool
-	Findings
-}
-
-func (c *comparison) run(s *scenario.Scenario) Findings {
-	matchNames(c.from, c.to)
-	c.names = namesOf(c.from.names(), c.to.names())
+// Diff says what is different on `to`. It gives the objects of both that have random names a common one.
+func Diff(from, to *Behaviour) Findings {
+	c := &comparison{from: from, to: to, upgrade: to.step == probe.CheckAfterStep}
+	matchNames(from, to)
+	c.names = namesOf(from.names(), to.names())
 	for _, check := range []func(){
 		c.rejections, c.workloads, c.replacements, c.restarts, c.presence, c.warnings, c.events, c.conditions, c.fields,
+		c.coverage,
 	} {
 		check()
 	}
-	c.coverage(s)
 	return c.Findings
+}
+
+type comparison struct {
+	from, to *Behaviour
+	upgrade  bool
+	// anyRejected is set if one side alone has refused an object, which explains why others are missing there.
+	anyRejected bool
+	Findings
 }
 
 // add enters a difference, and returns it to be filled in.
@@ -84,6 +61,8 @@ func (c *comparison) add(n name, what, detail, from, to string) *Difference {
 	return &c.Differences[len(c.Differences)-1]
 }
 
+func isRejection(a timeline.Answer) bool { return a.Rejected != "" }
+
 func (c *comparison) rejections() {
 	for _, n := range namesOf(keysOf(c.from.answers), keysOf(c.to.answers)) {
 		switch from, to := c.from.answers[n].Rejected, c.to.answers[n].Rejected; {
@@ -91,10 +70,14 @@ func (c *comparison) rejections() {
 			c.Broken = append(c.Broken, fmt.Sprintf("%s is rejected: %s", n, to))
 		case to != "":
 			d := c.add(n, "rejected", "", "accepted", to)
-			d.observation = fmt.Sprintf("step: {name: %s, output: %s}", c.step, draft.Mask(to))
+			d.sign = stepSign(scenario.StepMatch{Name: c.to.step, Output: Mask(to)})
 			d.failure, c.anyRejected = true, true
 		case from != "":
-			c.add(n, "no longer rejected", "", from, "accepted").failure, c.anyRejected = true, true
+			d := c.add(n, "no longer rejected", "", from, "accepted")
+			d.failure, c.anyRejected = true, true
+			if !slices.ContainsFunc(slices.Collect(maps.Values(c.to.answers)), isRejection) {
+				d.sign = &sign{shown: probe.Succeeded(c.to.step), good: true}
+			}
 		}
 	}
 }
@@ -104,8 +87,8 @@ func (c *comparison) warnings() {
 		from, to := c.from.answers[n], c.to.answers[n]
 		for _, text := range to.Warnings {
 			if !slices.Contains(from.Warnings, text) && from.Rejected == "" {
-				d := c.add(n, "new API warning", draft.Mask(text), "none", text)
-				d.observation = fmt.Sprintf("step: {name: %s, warning: %s}", c.step, draft.Mask(text))
+				d := c.add(n, "new API warning", Mask(text), "none", text)
+				d.sign = stepSign(scenario.StepMatch{Name: c.to.step, Warning: Mask(text)})
 			}
 		}
 	}
@@ -117,23 +100,43 @@ var passingReasons = strings.Fields(`FailedScheduling FailedMount FailedAttachVo
 	FailedToRetrieveImagePullSecret CalculateExpectedPodCountFailed NoPods`)
 
 func (c *comparison) events() {
-	for _, n := range keysOf(c.to.warnings) {
-		for _, reason := range slices.Sorted(maps.Keys(c.to.warnings[n])) {
-			if _, known := c.from.warnings[n][reason]; known {
-				continue
-			}
-			event, ran := c.to.warnings[n][reason], c.to.fates[n].outcome != idle || c.to.ownsPods(n)
-			d := c.add(n, "new warning event", reason, "none", reason+": "+event.message)
-			d.Normal = !c.to.fates[n].bad() && (slices.Contains(passingReasons, reason) || reason == "FailedCreate" && ran)
-			d.observation = fmt.Sprintf("event: {object: %s%s, type: Warning, reason: %q}", event.about, draft.In(n.namespace), reason)
-			if c.upgrade {
-				d.observation += "\n    since: " + upgradeStep
-			}
+	byReason := func(a, b eventKind) int { return strings.Compare(a.reason+a.severity, b.reason+b.severity) }
+	for _, n := range keysOf(c.to.events) {
+		for _, kind := range slices.SortedFunc(maps.Keys(c.to.events[n]), byReason) {
+			c.event(n, kind)
 		}
 	}
 }
 
-func describeCondition(c kube.Condition) string {
+// event takes only a new sort of warning for a difference, since releases add ordinary events and reword all.
+func (c *comparison) event(n name, kind eventKind) {
+	now := c.to.events[n][kind]
+	before, known := c.from.events[n][kind]
+	match := &scenario.EventMatch{Object: now.about, Namespace: n.namespace, Type: kind.severity, Reason: kind.reason}
+	shown := &sign{shown: scenario.Observation{Event: match}}
+	if c.upgrade {
+		shown.shown.Since = probe.UpgradeStep
+	}
+	if kind.severity != corev1.EventTypeWarning {
+		if !known {
+			c.hints = append(c.hints, shown)
+		}
+		return
+	}
+	match.Message = Mask(now.message)
+	if known {
+		if Mask(before.message) != match.Message {
+			c.hints = slices.Insert(c.hints, 0, shown)
+		}
+		return
+	}
+	ran := c.to.fates[n].outcome != idle || c.to.ownsPods(n)
+	passes := slices.Contains(passingReasons, kind.reason) || kind.reason == "FailedCreate" && ran
+	d := c.add(n, "new warning event", kind.reason, "none", kind.reason+": "+now.message)
+	d.Normal, d.sign = passes && !c.to.fates[n].bad(), shown
+}
+
+func describeCondition(c readiness.Condition) string {
 	if c.Type == "" {
 		return "none"
 	}
@@ -161,7 +164,7 @@ func (c *comparison) conditions() {
 			d.Normal = (from[kind].Type == "" || to[kind].Type == "") && object.ref().BuiltIn() &&
 				slices.Contains(addedConditions, kind)
 			if to[kind].Type != "" {
-				d.observation = objectLine(object.ref().KindName()+"/"+n.own(), n,
+				d.sign = objectSign(object.ref().KindName()+"/"+n.own(), n,
 					fmt.Sprintf("self.status.conditions.exists(c, c.type == %q && c.status == %q)", kind, to[kind].Status))
 			}
 		}

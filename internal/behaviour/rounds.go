@@ -1,4 +1,4 @@
-package compare
+package behaviour
 
 import (
 	"slices"
@@ -13,6 +13,8 @@ type Findings struct {
 	Broken, Tried, Untried []string
 	// names lists every object of the round.
 	names []name
+	// hints are signs of what is no difference, such as a reworded warning, the most telling first.
+	hints []*sign
 }
 
 // Settled is what two rounds show together.

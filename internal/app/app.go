@@ -1,0 +1,42 @@
+// Package app reads an application as people have it: manifests, a kustomization or a chart.
+package app
+
+import (
+	"testing/fstest"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// ManifestsFile is the name under which an application's manifests are saved.
+const ManifestsFile = "manifests.yaml"
+
+// Application is what a scenario needs to run one.
+type Application struct {
+	// Files go beside the scenario. Each is as private as what it was made of.
+	Files fstest.MapFS
+	// Steps install it.
+	Steps []scenario.Step
+	// Images lists those that must come from the host's engine, and Namespaces those that are kept.
+	Images, Namespaces []string
+	// Notes says what was left out or moved.
+	Notes []string
+}
+
+// Example is the application of a draft that was given none.
+func Example() Application {
+	return Application{
+		Files: fstest.MapFS{ManifestsFile: {Data: []byte(examplePod)}},
+		Steps: []scenario.Step{{Apply: &scenario.Apply{File: ManifestsFile}}},
+	}
+}
+
+const examplePod = `apiVersion: v1
+kind: Pod
+metadata:
+  name: web
+spec:
+  containers:
+    - name: web
+      image: busybox
+      command: [sleep, "3600"]
+`

@@ -1,0 +1,69 @@
+package draft
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/relapse-project/relapse/internal/bugreport"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/report"
+	"github.com/relapse-project/relapse/internal/run"
+)
+
+func (d *Drafter) startFromReport(name string) error {
+	if len(d.Source.Paths)+len(d.Source.ValuesFiles) > 0 || d.Source.Namespace != "" {
+		return errors.New("--report takes its manifests from the report; leave out -f, -k, --values and --namespace")
+	}
+	for _, word := range []string{d.Good, d.Bad} {
+		if _, err := release.ParseVersion(word); word != "" && err != nil {
+			return err
+		}
+	}
+	read, err := bugreport.ReadFile(d.Report)
+	if err != nil {
+		return err
+	}
+	recipe, err := read.Recipe(name, d.Watch, d.Source.Images)
+	for _, note := range read.LeftOut {
+		fmt.Fprintln(d.Out, report.Printable(fmt.Sprintf("%s:%d: left out: %s", d.Report, note.Line, note.Text)))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", d.Report, err)
+	}
+	d.subject, d.reported = recipe, read.Releases
+	s, err := d.write()
+	if err == nil {
+		fmt.Fprintf(d.Out, "wrote %s\n", s.Source)
+	}
+	return err
+}
+
+// pickReleases takes the reported release and a neighbour, where the user has named none.
+func (d *Drafter) pickReleases(ctx context.Context, runner *run.Runner) error {
+	published, err := runner.Releases.List(ctx)
+	if err != nil {
+		return err
+	}
+	var available []release.Version
+	for _, rel := range published {
+		available = append(available, rel.Version)
+	}
+	bad, err := runner.Release(ctx, cmp.Or(d.Bad, bugreport.Nearest(available, d.reported).String()))
+	switch {
+	case err != nil:
+		return err
+	case d.Bad != "":
+	case len(d.reported) == 0:
+		fmt.Fprintf(d.Out, "the report names no release, so %s is taken; --bad gives another\n", bad)
+	case d.reported[0] != bad.Version:
+		fmt.Fprintf(d.Out, "the report names %s, and the nearest release that can be run is %s\n", d.reported[0], bad)
+	}
+	if d.Bad = bad.String(); d.Good != "" {
+		return nil
+	}
+	neighbour, err := bugreport.Neighbour(available, bad.Version)
+	d.Good = neighbour.String()
+	return err
+}

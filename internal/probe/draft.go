@@ -1,0 +1,81 @@
+package probe
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing/fstest"
+
+	"github.com/relapse-project/relapse/internal/app"
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
+	"github.com/relapse-project/relapse/internal/wholefile"
+)
+
+// Draft is a scenario that relapse is putting together.
+type Draft struct {
+	scenario.Scenario
+	// Above and Beside have comments by the key that they are about. Footer is one at the end.
+	Above, Beside map[string]string
+	Footer        string
+
+	files fstest.MapFS
+}
+
+// NewDraft returns one that installs an application. It has no signature yet.
+func NewDraft(name string, a app.Application) *Draft {
+	return &Draft{
+		Scenario: scenario.Scenario{
+			APIVersion: scenario.APIVersion, Kind: "Scenario", Name: name,
+			Namespaces: a.Namespaces, Images: a.Images, Steps: slices.Clone(a.Steps),
+		},
+		Above: map[string]string{}, Beside: map[string]string{}, files: a.Files,
+	}
+}
+
+// Expect adds a case.
+func (d *Draft) Expect(version release.Version, verdict judge.Verdict) {
+	d.Cases = append(d.Cases, scenario.Case{Kubernetes: version.String(), Expect: string(verdict)})
+}
+
+// YAML is its scenario file.
+func (d *Draft) YAML() []byte {
+	root := scenario.Encode(d.Scenario)
+	for pair := range slices.Chunk(root.Content, 2) {
+		key, value := pair[0], pair[1]
+		key.HeadComment, value.LineComment = d.Above[key.Value], d.Beside[key.Value]
+	}
+	root.Content[len(root.Content)-2].FootComment = d.Footer
+	text, _ := load.Marshal(root) // it is made of plain values
+	return text
+}
+
+func (d *Draft) folder() fstest.MapFS {
+	files := fstest.MapFS{load.FileName: {Data: d.YAML()}}
+	maps.Copy(files, d.files)
+	return files
+}
+
+// Load checks it as a file would be, and writes nothing. dir names its files in messages.
+func (d *Draft) Load(dir string) (*scenario.Scenario, error) {
+	return load.File(d.folder(), dir, load.FileName)
+}
+
+// Save writes it into a folder, even if it has mistakes.
+func (d *Draft) Save(dir string) error {
+	for name, file := range d.folder() {
+		path := filepath.Join(dir, filepath.FromSlash(name))
+		err := os.MkdirAll(filepath.Dir(path), 0o755)
+		if err == nil {
+			err = wholefile.WriteBytes(path, load.CopyMode(file.Mode), file.Data)
+		}
+		if err != nil {
+			return fmt.Errorf("saving the scenario: %w", err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+// Package probe builds the scenarios that install, exercise and watch an application. They are typed values, which
+// scenario.Encode writes.
+package probe
+
+import (
+	"slices"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/app"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// The names of a probe's steps, and of the variable that has the time at which its upgrade began.
+const (
+	InstallStep     = "install"
+	CheckBeforeStep = "check-before"
+	UpgradeStep     = "upgrade"
+	CheckAfterStep  = "check-after"
+	WatchStep       = "watch"
+	UpgradeTime     = "began"
+)
+
+// Probe installs an application and watches it.
+type Probe struct {
+	App app.Application
+	// Name is that of the scenario, and Dir names its files in messages.
+	Name, Dir string
+	// UpgradeFrom, if set, is the release that the cluster starts on.
+	UpgradeFrom string
+	// Timeout, if set, is how long pods may take to become ready. Watch is how long they are watched after that.
+	Timeout, Watch time.Duration
+	// ComponentLogs records what the kubelet and the control plane write, and Breaks lets components crash.
+	ComponentLogs bool
+	Breaks        []string
+}
+
+// Ended is a line that holds once the named step has ended.
+func Ended(step string) scenario.Observation {
+	return scenario.Observation{Step: &scenario.StepMatch{Name: step}}
+}
+
+// Succeeded is a line that holds once the named step has ended well.
+func Succeeded(step string) scenario.Observation {
+	return scenario.Observation{Step: &scenario.StepMatch{Name: step, ExitCode: new(0)}}
+}
+
+// Scenario is the probe. Its verdict is fixed if it was watched to its end on a healthy cluster, whatever was seen.
+func (p Probe) Scenario() (*scenario.Scenario, error) {
+	d, err := p.Draft()
+	if err != nil {
+		return nil, err
+	}
+	s, err := d.Load(p.Dir)
+	if err != nil {
+		return nil, err
+	}
+	s.Generated = true
+	return s, nil
+}
+
+// Draft is the probe, to be given other signatures.
+func (p Probe) Draft() (*Draft, error) {
+	d := NewDraft(p.Name, p.App)
+	d.Summary, d.Breaks, d.Fixed = "Installs the application and watches it", p.Breaks, []scenario.Observation{p.watched()}
+	watch := scenario.Step{Sleep: scenario.Duration(p.Watch), Name: WatchStep}
+	d.Steps = append(Tolerant(p.App.Steps, InstallStep, false), watch)
+	if p.Timeout == 0 && p.UpgradeFrom == "" {
+		return d, nil
+	}
+	// A chart's objects are known only once it is rendered.
+	installed, err := d.Load(p.Dir)
+	if err != nil {
+		return nil, err
+	}
+	waits := settling(installed, p.Timeout)
+	d.Steps, d.Cluster.UpgradeFrom = slices.Concat(Tolerant(p.App.Steps, InstallStep, false), waits), p.UpgradeFrom
+	if p.UpgradeFrom != "" {
+		upgrade := []scenario.Step{
+			{Exec: &scenario.Exec{In: "node", Command: []string{"date", "-u", "+%FT%TZ"}}, SaveAs: UpgradeTime},
+			{Upgrade: "all", Name: UpgradeStep},
+		}
+		d.Steps = slices.Concat(d.Steps,
+			Tolerant(p.App.Steps, CheckBeforeStep, true), upgrade, Tolerant(p.App.Steps, CheckAfterStep, true), waits)
+	}
+	d.Steps = append(d.Steps, watch)
+	return d, nil
+}
+
+// watched names the logs too, since only what a signature names is recorded.
+func (p Probe) watched() scenario.Observation {
+	if !p.ComponentLogs {
+		return Ended(WatchStep)
+	}
+	const never = "only here to be recorde[d]"
+	return scenario.Observation{AnyOf: []scenario.Observation{
+		Ended(WatchStep),
+		{Journal: &scenario.JournalMatch{Unit: "kubelet", Message: never}},
+		{Log: &scenario.LogMatch{Pod: "kube-*", Namespace: "kube-system", Message: never}},
+	}}
+}
+
+// Tolerant names the step that hands over an application's objects, and lets it go on after a rejection.
+func Tolerant(steps []scenario.Step, name string, dryRun bool) []scenario.Step {
+	steps, delivery := slices.Clone(steps), scenario.Delivery{KeepGoing: true, DryRun: dryRun}
+	for i := range steps {
+		switch step := &steps[i]; {
+		case step.Apply != nil:
+			step.Apply, step.Name, step.AllowFailure = new(*step.Apply), name, true
+			step.Apply.Delivery = delivery
+		case step.Helm != nil:
+			step.Helm, step.Name, step.AllowFailure = new(*step.Helm), name, true
+			step.Helm.Delivery = delivery
+		}
+	}
+	return steps
+}
