@@ -180,3 +180,12 @@ func SelectWith(words, tags []string, vars scenario.Vars) ([]*scenario.Scenario,
 func TagsOf(s *scenario.Scenario) []string {
 	return append(strings.Fields(s.Fidelity), s.Tags...)
 }
+
+// FindTriggered is FindOne for a search, which has no use for a control case.
+func FindTriggered(word, caseName string, vars scenario.Vars) (*scenario.Scenario, error) {
+	s, err := FindOne(word, caseName, vars)
+	if err == nil && s.Case.IsControl() {
+		return nil, fmt.Errorf("%s:%d: a control case leaves the trigger out; name another with --case", s.Source, s.Case.Line)
+	}
+	return s, err
+}

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,10 +16,11 @@ import (
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/search/bisect"
 )
 
 type bisectFlags struct {
-	run.BisectOptions
+	bisect.Options
 	caseName, component string
 	fresh               bool
 	settings            []string
@@ -84,8 +83,6 @@ func (f *bisectFlags) load(word string) (*scenario.Scenario, error) {
 		return nil, errors.New("a bisect searches either the values of --var or the releases from --good to --bad; leave one out")
 	case f.variants == nil && (f.Good == "" || f.Bad == "" || f.on != ""):
 		return nil, errors.New("bisect needs both ends, like --good 1.29.4 --bad 1.34.3, or a list of values, like --var tag=v1,v2,v3 -k 1.34")
-	case s.Case.IsControl():
-		return nil, fmt.Errorf("%s:%d: a control case leaves the trigger out; name another with --case", s.Source, s.Case.Line)
 	case f.Confidence <= 0 || f.Confidence >= 1 || f.Repeat < 1:
 		return nil, errors.New("--confidence must be between 0 and 1, like 0.95, and --repeat at least 1")
 	case f.ControlPlane != "" && f.component == "":
@@ -104,20 +101,14 @@ func (f *bisectFlags) loadVariants(word string) (*scenario.Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	lists := slices.DeleteFunc(slices.Sorted(maps.Keys(vars)), func(name string) bool { return !strings.Contains(vars[name], ",") })
-	if len(lists) == 0 {
-		return catalogue.FindOne(word, f.caseName, vars)
-	} else if len(lists) > 1 {
-		return nil, fmt.Errorf("both %s and %s have several values; a bisect searches one variable", lists[0], lists[1])
+	values, err := bisect.Values(vars)
+	if err != nil {
+		return nil, err
+	} else if values == nil {
+		return catalogue.FindTriggered(word, f.caseName, vars)
 	}
-	name, values := lists[0], strings.Split(vars[lists[0]], ",")
-	for i := range values {
-		if values[i] = strings.TrimSpace(values[i]); values[i] == "" || slices.Contains(values[:i], values[i]) {
-			return nil, fmt.Errorf("--var %s has a value that is empty or repeated; list each once, like %[1]s=v1,v2,v3", name)
-		}
-		vars = maps.Clone(vars)
-		vars[name] = values[i]
-		variant, err := catalogue.FindOne(word, f.caseName, vars)
+	for _, vars := range values {
+		variant, err := catalogue.FindTriggered(word, f.caseName, vars)
 		if err != nil {
 			return nil, err
 		}
@@ -133,10 +124,10 @@ func (f *bisectFlags) run(ctx context.Context, s *scenario.Scenario) (*report.Re
 	}
 	defer runner.Close()
 	if f.variants != nil {
-		answer, runs, err := runner.BisectVariants(ctx, f.variants, f.on, f.BisectOptions)
+		answer, runs, err := bisect.Variants(ctx, runner.Runner, f.variants, f.on, f.Options)
 		return &report.Report{Version: report.Version, Results: runs, Bisect: answer}, failure.AsInfrastructure(err)
 	}
 	f.MoveKubelet = f.component != ""
-	answer, runs, err := runner.Bisect(ctx, s, f.BisectOptions)
+	answer, runs, err := bisect.Releases(ctx, runner.Runner, s, f.Options)
 	return &report.Report{Version: report.Version, Results: runs, Bisect: answer}, failure.AsInfrastructure(err)
 }

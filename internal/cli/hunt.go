@@ -3,9 +3,6 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -42,12 +39,9 @@ func (f *searchFlags) load(word string, releases ...string) (*scenario.Scenario,
 	if err != nil {
 		return nil, err
 	}
-	s, err := catalogue.FindOne(word, f.caseName, vars)
+	s, err := catalogue.FindTriggered(word, f.caseName, vars)
 	if err != nil {
 		return nil, err
-	}
-	if s.Case.IsControl() {
-		return nil, fmt.Errorf("%s:%d: a control case leaves the trigger out; name another with --case", s.Source, s.Case.Line)
 	}
 	f.options.Dir = cmp.Or(f.options.Dir, run.NewResultsDir())
 	return s, run.CheckReleases(slices.DeleteFunc(releases, func(word string) bool { return word == "" })...)
@@ -55,7 +49,7 @@ func (f *searchFlags) load(word string, releases ...string) (*scenario.Scenario,
 
 func huntCommand() *cobra.Command {
 	var f searchFlags
-	var options run.HuntOptions
+	var options hunt.Options
 	var shard string
 	cmd := &cobra.Command{
 		Use: "hunt NAME-or-DIR -k VERSION", Short: "Search for faults that break a scenario",
@@ -79,7 +73,7 @@ func huntCommand() *cobra.Command {
 			return err
 		}
 		defer runner.Close()
-		answer, shown, err := runner.Hunt(cmd.Context(), s, options)
+		answer, shown, err := hunt.Scenario(cmd.Context(), runner.Runner, s, options)
 		if answer == nil {
 			return failure.AsInfrastructure(err)
 		}
@@ -98,7 +92,7 @@ func huntCommand() *cobra.Command {
 	return cmd
 }
 
-func checkHunt(options *run.HuntOptions, shardText string) error {
+func checkHunt(options *hunt.Options, shardText string) error {
 	shard, err := parseShard(shardText)
 	if err != nil {
 		return err
@@ -106,16 +100,8 @@ func checkHunt(options *run.HuntOptions, shardText string) error {
 	if options.Shard, options.Shards = 1, 1; shard != nil {
 		options.Shard, options.Shards = shard.Index, shard.Count
 	}
-	for _, kind := range options.Kinds {
-		if !slices.Contains(hunt.Kinds, kind) {
-			return fmt.Errorf("a hunt has no fault %q%s", kind, scenario.Suggest(kind, hunt.Kinds))
-		}
-	}
-	if options.Budget <= 0 {
-		return errors.New("--budget must be above 0, like 10m")
-	}
-	if _, err := os.Stat(filepath.Join(options.Out, run.HuntFile)); err == nil {
-		return nil
+	if err := options.Check(); err != nil || options.Resumes() {
+		return err
 	}
 	return wholefile.CheckNewFolder(options.Out)
 }

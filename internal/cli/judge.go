@@ -2,16 +2,11 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/relapse-project/relapse/internal/rejudge"
 	"github.com/relapse-project/relapse/internal/report"
-	"github.com/relapse-project/relapse/internal/result"
-	"github.com/relapse-project/relapse/internal/run"
 )
 
 func judgeCommand() *cobra.Command {
@@ -26,38 +21,12 @@ func judgeCommand() *cobra.Command {
 		if len(args) > 1 && word != "" {
 			return errors.New("name the scenario once: as the second argument, or with --scenario")
 		}
-		dirs, err := savedRuns(args[0])
+		judged, err := rejudge.All(args[0], append(args, word)[1])
 		if err != nil {
 			return err
 		}
-		results := &report.Report{Version: report.Version}
-		for _, dir := range dirs {
-			judged, err := run.Rejudge(dir, append(args, word)[1])
-			if err != nil {
-				return err
-			}
-			results.Results = append(results.Results, judged)
-		}
+		results := &report.Report{Version: report.Version, Results: judged}
 		return finish(results, results.Write(cmd.OutOrStdout(), *format))
 	}
 	return cmd
-}
-
-func savedRuns(path string) (dirs []string, err error) {
-	if slices.Contains([]string{result.TimelineFile, result.File, report.File}, filepath.Base(path)) {
-		path = filepath.Dir(path)
-	}
-	candidates := []string{path}
-	entries, err := os.ReadDir(path)
-	for _, entry := range entries {
-		candidates = append(candidates, filepath.Join(path, entry.Name()))
-	}
-	dirs = slices.DeleteFunc(candidates, func(dir string) bool {
-		_, err := os.Stat(filepath.Join(dir, result.TimelineFile))
-		return err != nil
-	})
-	if len(dirs) == 0 && !errors.Is(err, os.ErrPermission) {
-		err = fmt.Errorf("%s holds no %s; name the folder that `relapse run` printed", path, result.TimelineFile)
-	}
-	return dirs, err
 }

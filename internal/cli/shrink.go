@@ -11,14 +11,13 @@ import (
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/report"
-	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/search/shrink"
 	"github.com/relapse-project/relapse/internal/wholefile"
 )
 
 func shrinkCommand() *cobra.Command {
 	var f searchFlags
-	var options run.ShrinkOptions
+	var options shrink.Options
 	var budget time.Duration
 	cmd := &cobra.Command{
 		Use: "shrink NAME-or-DIR -k VERSION", Short: "Cut a scenario down to what its bug needs",
@@ -43,7 +42,7 @@ func shrinkCommand() *cobra.Command {
 		defer runner.Close()
 		ctx, cancel := context.WithTimeout(cmd.Context(), budget)
 		defer cancel()
-		answer, err := runner.Shrink(ctx, s, options)
+		answer, err := shrink.Scenario(ctx, runner.Runner, s, options)
 		if start, ok := errors.AsType[*shrink.StartError](err); ok {
 			if report.WriteResult(cmd.ErrOrStderr(), start.Got); start.Got.Verdict.Decided() {
 				return &exit{report.ExitContradicted, err}

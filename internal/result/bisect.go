@@ -1,7 +1,5 @@
 package result
 
-import "github.com/relapse-project/relapse/internal/search/bisect"
-
 // Bisect is a bisect's answer. Before and After are nil if it found none, and Problem says why.
 type Bisect struct {
 	Scenario string  `json:"scenario"`
@@ -10,8 +8,18 @@ type Bisect struct {
 	// Untried lists the releases between the two that gave no answer.
 	Untried []Result `json:"untried,omitempty"`
 	// Compare links to the upstream changes between the two.
-	Compare string       `json:"compare,omitempty"`
-	Rate    *bisect.Rate `json:"rate,omitempty"`
-	Notes   []string     `json:"notes,omitempty"`
-	Problem string       `json:"problem,omitempty"`
+	Compare string   `json:"compare,omitempty"`
+	Rate    *Rate    `json:"rate,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+	Problem string   `json:"problem,omitempty"`
+}
+
+// Rate is how often a flaky bug shows, and what follows from that.
+type Rate struct {
+	Hits int `json:"hits"`
+	Runs int `json:"runs"`
+	// CleanRuns is how many it took to call a release fixed.
+	CleanRuns int `json:"cleanRuns"`
+	// Confidence is the least chance that the boundary is real, if the bug is as frequent wherever it is.
+	Confidence float64 `json:"confidence"`
 }

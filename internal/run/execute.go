@@ -181,8 +181,8 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 		e.clusterFailed = errors.Is(err, pool.ErrUnfit)
 		return attempt{outcome: judge.Outcome{Verdict: judge.Error, Reason: err.Error()}, dir: dir}, func() {}
 	}
-	if e.job.underway != nil {
-		e.job.underway()
+	if e.job.Underway != nil {
+		e.job.Underway()
 	}
 	s, info := e.job.Scenario, cluster.Info()
 	var node backend.MachineInfo

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/judge"
@@ -28,8 +29,8 @@ type Job struct {
 	// Repeat tells copies of one job apart.
 	Repeat int
 
-	// underway, if set, is called once the job has its cluster.
-	underway func()
+	// Underway, if set, is called once the job has its cluster.
+	Underway func()
 }
 
 // Label names the job for a person.
@@ -101,4 +102,15 @@ func (r Resolver) CaseJob(ctx context.Context, s *scenario.Scenario) (Job, error
 		return job, fmt.Errorf("%s:%d: %w", s.Source, max(1, s.Case.Line), err)
 	}
 	return job, nil
+}
+
+// CaseRelease is that of the first case with the same variables that expects a verdict.
+func CaseRelease(s *scenario.Scenario, want judge.Verdict) (string, bool) {
+	at := slices.IndexFunc(s.Cases, func(c scenario.Case) bool {
+		return c.Expect == string(want) && maps.Equal(c.Vars, s.Case.Vars) && !s.Overridden(c)
+	})
+	if at < 0 {
+		return "", false
+	}
+	return s.Cases[at].Kubernetes, true
 }

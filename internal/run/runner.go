@@ -57,7 +57,7 @@ func NewResultsDir() string {
 
 // NewRunner returns a runner that keeps its scratch files and verdicts in c.
 func NewRunner(b backend.Backend, releases Releases, c *cache.Cache, options Options) *Runner {
-	go buildDigest() // before a rebuild can replace the file, and while the first cluster starts
+	go BuildDigest() // before a rebuild can replace the file, and while the first cluster starts
 	options.Parallel = cmp.Or(options.Parallel, b.Capacity())
 	options.Dir = cmp.Or(options.Dir, NewResultsDir())
 	return &Runner{

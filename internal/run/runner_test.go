@@ -15,61 +15,18 @@ import (
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend/fake"
-	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/rejudge"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/run/runtest"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
-// asking is a scenario whose verdict is what its namespace was seeded with. It has no side effect.
-const asking = `
-timeout: 1s
-steps: [{patch: {object: configmap/answer, merge: {data: {asked: "yes"}}}}]
-bug: [{object: {ref: configmap/answer, cel: 'has(self.data.asked) && self.data.says == "bug"'}}]
-fixed: [{object: {ref: configmap/answer, cel: 'has(self.data.asked) && self.data.says == "fixed"'}}]
-`
-
-const sharing = "isolation: namespace" + asking
-
-// host is a backend and a cache, which outlast each command.
-type host struct {
-	*fake.Backend
-	t     *testing.T
-	cache *cache.Cache
-}
-
-// newHost returns a host on whose clusters the scenario asking gets what answer says.
-func newHost(t *testing.T, b *fake.Backend, answer func(c *fake.Cluster, namespace string) judge.Verdict) host {
-	t.Helper()
-	b.Seed = func(c *fake.Cluster, namespace string) {
-		c.Server.Put(fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: answer, namespace: %s},
-data: {says: %s}}`,
-			namespace, answer(c, namespace)))
-	}
-	c, err := cache.OpenAt(t.Context(), t.TempDir())
-	assert.NilError(t, err)
-	return host{b, t, c}
-}
-
-func (h host) command(options run.Options) *run.Runner {
-	options.Dir = h.t.TempDir()
-	return run.NewRunner(h.Backend, fake.Releases{}, h.cache, options)
-}
-
-func bugIf(condition bool) judge.Verdict {
-	if condition {
-		return judge.Bug
-	}
-	return judge.Fixed
-}
-
-func fixedIn32(c *fake.Cluster, _ string) judge.Verdict {
-	return bugIf(c.Spec.Release.Version.Minor < 32)
-}
+const sharing = "isolation: namespace" + runtest.Asking
 
 func jobOn(s *scenario.Scenario, minor int) run.Job {
 	return run.Job{Scenario: s, Release: release.Release{Version: release.Version{Minor: minor}}}
@@ -98,14 +55,10 @@ func expect(t *testing.T, results []result.Result, want ...string) {
 
 func TestARebuiltImageGetsNoOldClusterAndNoOldVerdict(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHost(
-			t,
-			fake.New(t),
-			func(c *fake.Cluster, _ string) judge.Verdict { return bugIf(c.Builds["app:1"] == 0) },
-		)
-		job := jobOn(fake.Scenario(t, "images: [app:1]"+asking), 30)
+		h := runtest.NewHost(t, fake.New(t), func(c *fake.Cluster, _ string) judge.Verdict { return runtest.BugIf(c.Builds["app:1"] == 0) })
+		job := jobOn(fake.Scenario(t, "images: [app:1]"+runtest.Asking), 30)
 		reuse, saved := run.Options{Reuse: true}, run.Options{Saved: true}
-		once := func(options run.Options) result.Result { return h.command(options).Run(t.Context(), job) }
+		once := func(options run.Options) result.Result { return h.Command(options).Run(t.Context(), job) }
 		expect(t, []result.Result{once(reuse), once(reuse), once(saved)}, "bug cold", "bug reused", "bug reused saved")
 		h.Rebuild("app:1")
 		expect(t, []result.Result{once(reuse), once(saved)}, "fixed cold", "fixed cold saved")
@@ -116,8 +69,8 @@ func TestARebuiltImageGetsNoOldClusterAndNoOldVerdict(t *testing.T) {
 
 func TestASavedVerdictIsOnlyForTheSameQuestion(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHost(t, fake.New(t), fixedIn32)
-		s := fake.Scenario(t, asking)
+		h := runtest.NewHost(t, fake.New(t), runtest.FixedIn32)
+		s := fake.Scenario(t, runtest.Asking)
 		swapped, err := load.Edit(s, func(files *load.Files) {
 			bug, fixed := scenario.Child(files.Scenario, "bug"), scenario.Child(files.Scenario, "fixed")
 			*bug, *fixed = *fixed, *bug
@@ -126,7 +79,7 @@ func TestASavedVerdictIsOnlyForTheSameQuestion(t *testing.T) {
 		repeated, crio := jobOn(s, 30), jobOn(s, 30)
 		repeated.Repeat, crio.Runtime = 1, scenario.CRIO
 		others := []run.Job{jobOn(swapped, 30), jobOn(s, 33), repeated, crio}
-		r := h.command(run.Options{Saved: true})
+		r := h.Command(run.Options{Saved: true})
 		r.Run(t.Context(), jobOn(s, 30))
 		expect(t, r.RunAll(t.Context(), others, nil), "fixed cold", "fixed cold", "bug cold", "bug cold")
 		expect(
@@ -135,29 +88,29 @@ func TestASavedVerdictIsOnlyForTheSameQuestion(t *testing.T) {
 			"bug cold saved",
 			"fixed cold saved",
 		)
-		slowly := h.command(run.Options{Saved: true, TimeScale: 2})
+		slowly := h.Command(run.Options{Saved: true, TimeScale: 2})
 		expect(t, slowly.RunAll(t.Context(), []run.Job{jobOn(s, 30)}, nil), "bug cold")
 	})
 }
 
 func TestAnUndecidedVerdictIsNotSaved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHost(t, fake.New(t), func(*fake.Cluster, string) judge.Verdict { return judge.Inconclusive })
-		jobs := []run.Job{jobOn(fake.Scenario(t, asking), 30)}
+		h := runtest.NewHost(t, fake.New(t), func(*fake.Cluster, string) judge.Verdict { return judge.Inconclusive })
+		jobs := []run.Job{jobOn(fake.Scenario(t, runtest.Asking), 30)}
 		for range 2 {
-			expect(t, h.command(run.Options{Saved: true}).RunAll(t.Context(), jobs, nil), "inconclusive cold")
+			expect(t, h.Command(run.Options{Saved: true}).RunAll(t.Context(), jobs, nil), "inconclusive cold")
 		}
 	})
 }
 
 func TestServicesFalseHoldsOnASharedOrReusedCluster(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHost(t, fake.New(t), func(c *fake.Cluster, _ string) judge.Verdict { return bugIf(c.Spec.Services) })
+		h := runtest.NewHost(t, fake.New(t), func(c *fake.Cluster, _ string) judge.Verdict { return runtest.BugIf(c.Spec.Services) })
 		with := jobOn(fake.Scenario(t, "cluster: {services: true}\n"+sharing), 30)
 		without := jobOn(fake.Scenario(t, "cluster: {services: false}\n"+sharing), 30)
-		expect(t, h.command(run.Options{}).RunAll(t.Context(), []run.Job{with, without, with}, nil),
+		expect(t, h.Command(run.Options{}).RunAll(t.Context(), []run.Job{with, without, with}, nil),
 			"bug cold shared", "fixed cold", "bug cold shared")
-		once := func(job run.Job) result.Result { return h.command(run.Options{Reuse: true}).Run(t.Context(), job) }
+		once := func(job run.Job) result.Result { return h.Command(run.Options{Reuse: true}).Run(t.Context(), job) }
 		expect(t, []result.Result{once(with), once(without), once(with), once(without)},
 			"bug cold", "fixed cold", "bug reused", "fixed reused")
 	})
@@ -178,9 +131,9 @@ func count(results []result.Result) map[string]int {
 
 func TestASetUpErrorDoesNotRetireAHealthySharedCluster(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHost(t, fake.New(t), fixedIn32)
+		h := runtest.NewHost(t, fake.New(t), runtest.FixedIn32)
 		h.Intercept = fake.FailAt(fake.Call{Name: "NewNamespace", N: 1}, fake.ErrInjected)
-		results := h.command(run.Options{Reuse: true}).RunAll(t.Context(), manyJobs(t), nil)
+		results := h.Command(run.Options{Reuse: true}).RunAll(t.Context(), manyJobs(t), nil)
 		assert.DeepEqual(t, count(results), map[string]int{"error cold shared": 1, "bug cold shared": 13})
 		assert.Equal(t, h.Ledger(), fake.Ledger{Parked: 1, Peak: 1})
 	})
@@ -189,7 +142,7 @@ func TestASetUpErrorDoesNotRetireAHealthySharedCluster(t *testing.T) {
 func TestRunsOnABrokenSharedClusterAreMadeAgainAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := fake.New(t)
-		h := newHost(t, b, func(c *fake.Cluster, _ string) judge.Verdict {
+		h := runtest.NewHost(t, b, func(c *fake.Cluster, _ string) judge.Verdict {
 			if c != b.Clusters()[0] {
 				return judge.Bug
 			}
@@ -197,9 +150,7 @@ func TestRunsOnABrokenSharedClusterAreMadeAgainAlone(t *testing.T) {
 			return judge.Fixed
 		})
 		reported := 0
-		results := h.command(
-			run.Options{Parallel: 1},
-		).RunAll(
+		results := h.Command(run.Options{Parallel: 1}).RunAll(
 			t.Context(),
 			manyJobs(t),
 			func(result.Result) { reported++ },
@@ -212,11 +163,11 @@ func TestRunsOnABrokenSharedClusterAreMadeAgainAlone(t *testing.T) {
 
 func TestReuseStaysWithinParallel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHost(t, fake.New(t), fixedIn32)
-		s := fake.Scenario(t, asking)
+		h := runtest.NewHost(t, fake.New(t), runtest.FixedIn32)
+		s := fake.Scenario(t, runtest.Asking)
 		jobs := []run.Job{jobOn(s, 30), jobOn(s, 31), jobOn(s, 32), jobOn(s, 33), jobOn(s, 34)}
 		for range 2 {
-			h.command(run.Options{Reuse: true, Parallel: 2}).RunAll(t.Context(), jobs, nil)
+			h.Command(run.Options{Reuse: true, Parallel: 2}).RunAll(t.Context(), jobs, nil)
 		}
 		assert.Check(t, h.Ledger().Peak == 2 && h.Ledger().Parked == 2, "%+v", h.Ledger())
 	})
@@ -224,12 +175,12 @@ func TestReuseStaysWithinParallel(t *testing.T) {
 
 func TestAClusterThatHasHadAFaultIsNeverUsedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHost(t, fake.New(t), fixedIn32)
+		h := runtest.NewHost(t, fake.New(t), runtest.FixedIn32)
 		s := fake.Scenario(
 			t,
-			"attempts: 2"+strings.Replace(asking, "steps: [", "steps: [{fault: {restart: kubelet}}, ", 1),
+			"attempts: 2"+strings.Replace(runtest.Asking, "steps: [", "steps: [{fault: {restart: kubelet}}, ", 1),
 		)
-		got := h.command(run.Options{Reuse: true}).Run(t.Context(), jobOn(s, 33))
+		got := h.Command(run.Options{Reuse: true}).Run(t.Context(), jobOn(s, 33))
 		expect(t, []result.Result{got}, "fixed cold")
 		assert.Check(t, cmp.Contains(got.Notes, "--reuse does not apply, since the scenario has a fault"))
 		assert.Equal(t, h.Ledger(), fake.Ledger{Deleted: 2, Peak: 1})
@@ -251,12 +202,12 @@ func TestTheSavedTimelineIsOfTheAttemptThatDecided(t *testing.T) {
 		t.Run(fmt.Sprint(c.answers), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				made := 0
-				h := newHost(t, fake.New(t), func(*fake.Cluster, string) judge.Verdict {
+				h := runtest.NewHost(t, fake.New(t), func(*fake.Cluster, string) judge.Verdict {
 					made++
 					return c.answers[made-1]
 				})
-				s := mustLoad(t, "attempts: 3"+asking)
-				got := h.command(run.Options{}).Run(t.Context(), jobOn(s, 30))
+				s := mustLoad(t, "attempts: 3"+runtest.Asking)
+				got := h.Command(run.Options{}).Run(t.Context(), jobOn(s, 30))
 				assert.Equal(t, got.Verdict, c.answers[c.deciding])
 				assert.Equal(t, got.Attempts, len(c.answers))
 				var namespace string
@@ -266,7 +217,7 @@ func TestTheSavedTimelineIsOfTheAttemptThatDecided(t *testing.T) {
 					}
 				}))
 				assert.Equal(t, namespace, fmt.Sprint("run-", c.deciding+1))
-				again, err := run.Rejudge(got.Dir, "")
+				again, err := rejudge.Run(got.Dir, "")
 				assert.NilError(t, err)
 				assert.Equal(t, again.Verdict, got.Verdict)
 			})
@@ -286,12 +237,10 @@ func mustLoad(t *testing.T, text string) *scenario.Scenario {
 
 func TestAReleaseOutsideRequiresIsSkippedWithoutACluster(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHost(t, fake.New(t), fixedIn32)
-		got := h.command(
-			run.Options{},
-		).Run(
+		h := runtest.NewHost(t, fake.New(t), runtest.FixedIn32)
+		got := h.Command(run.Options{}).Run(
 			t.Context(),
-			jobOn(fake.Scenario(t, `requires: {kubernetes: ">=1.31"}`+asking), 30),
+			jobOn(fake.Scenario(t, `requires: {kubernetes: ">=1.31"}`+runtest.Asking), 30),
 		)
 		expect(t, []result.Result{got}, "skipped")
 		assert.Equal(t, h.Ledger(), fake.Ledger{})
@@ -299,7 +248,7 @@ func TestAReleaseOutsideRequiresIsSkippedWithoutACluster(t *testing.T) {
 }
 
 func TestASelectionBecomesJobs(t *testing.T) {
-	s := fake.Scenario(t, `cases: [{kubernetes: "1.33", expect: fixed}, {kubernetes: 1.30.0, expect: bug}]`+asking)
+	s := fake.Scenario(t, `cases: [{kubernetes: "1.33", expect: fixed}, {kubernetes: 1.30.0, expect: bug}]`+runtest.Asking)
 	for want, selection := range map[string]run.Selection{
 		"test 1.30.0 bug; test 1.33.0 fixed":  {},
 		"test 1.30.0 bug; test 1.30.0 #2 bug": {Case: "1.30.0", Repeat: 2},
@@ -349,10 +298,10 @@ func TestNoMishapGivesAWrongVerdictOrLeavesACluster(t *testing.T) {
 				t,
 				[]fake.Mishap{fake.Fail, fake.Cancel},
 				func(ctx context.Context, t *testing.T, round fake.Round) {
-					h := newHost(t, round.Backend, fixedIn32)
-					runner := h.command(c.options)
+					h := runtest.NewHost(t, round.Backend, runtest.FixedIn32)
+					runner := h.Command(c.options)
 					for i, got := range runner.RunAll(ctx, c.jobs, nil) {
-						want := bugIf(c.jobs[i].Release.Version.Minor < 32)
+						want := runtest.BugIf(c.jobs[i].Release.Version.Minor < 32)
 						assert.Check(
 							t,
 							got.Verdict == want || round.Mishap != fake.None && got.Undecided(),
@@ -368,7 +317,7 @@ func TestNoMishapGivesAWrongVerdictOrLeavesACluster(t *testing.T) {
 					}
 					assert.Check(t, h.Ledger().Peak <= c.options.Parallel, "%+v", h.Ledger())
 					runner.Close()
-					scratch, _ := os.ReadDir(h.cache.Path("tmp")) // there is none if nothing started
+					scratch, _ := os.ReadDir(h.Cache.Path("tmp")) // there is none if nothing started
 					assert.Check(t, cmp.Len(scratch, 0))
 				},
 			)
@@ -378,55 +327,13 @@ func TestNoMishapGivesAWrongVerdictOrLeavesACluster(t *testing.T) {
 
 func TestASpareGoesToOneLaterCommand(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHost(t, fake.New(t), fixedIn32)
-		job := run.Job{Scenario: fake.Scenario(t, asking), Release: release.Release{Version: release.Version{Minor: 32}}}
-		assert.NilError(t, h.command(run.Options{}).LeaveSpare(t.Context(), job))
+		h := runtest.NewHost(t, fake.New(t), runtest.FixedIn32)
+		job := run.Job{Scenario: fake.Scenario(t, runtest.Asking), Release: release.Release{Version: release.Version{Minor: 32}}}
+		assert.NilError(t, h.Command(run.Options{}).LeaveSpare(t.Context(), job))
 		assert.Equal(t, h.Ledger().Parked, 1)
 		for _, clusters := range []int{1, 2} {
-			assert.Equal(t, h.command(run.Options{}).Run(t.Context(), job).Verdict, judge.Fixed)
+			assert.Equal(t, h.Command(run.Options{}).Run(t.Context(), job).Verdict, judge.Fixed)
 			assert.Check(t, cmp.Len(h.Clusters(), clusters))
 		}
-	})
-}
-
-// It gives the verdict that its variable says.
-const told = `
-vars: {says: fixed}
-timeout: 1s
-steps: [{exec: {in: node, command: [echo, ((says))]}, name: ask}]
-bug: [{step: {name: ask, output: bug}}]
-fixed: [{step: {name: ask, output: fixed}}]
-`
-
-func TestABisectOverAVariable(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		path := filepath.Join(t.TempDir(), load.FileName)
-		assert.NilError(t, os.WriteFile(path, []byte(fake.ScenarioHead+told), 0o600))
-		var variants []*scenario.Scenario
-		for _, value := range strings.Fields("fixed1 fixed2 fixed3 bug4 bug5") {
-			s, err := load.Path(path, scenario.Vars{"says": value})
-			assert.NilError(t, err)
-			variants = append(variants, s)
-		}
-		runner := newHost(t, fake.New(t), fixedIn32).command(run.Options{Saved: true})
-		answer, _, err := runner.BisectVariants(t.Context(), variants, "1.32", run.BisectOptions{})
-		assert.NilError(t, err)
-		assert.DeepEqual(t, []string{answer.Before.Vars["says"], answer.After.Vars["says"]}, []string{"fixed3", "bug4"})
-	})
-}
-
-func TestAShrinkWritesAScenarioThatLoads(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := fake.Scenario(t, strings.Replace(asking, "steps: [", "steps: [{apply: more.yaml}, {sleep: 1s}, ", 1),
-			"more.yaml", "{apiVersion: v1, kind: Service, metadata: {name: extra}}")
-		out := filepath.Join(t.TempDir(), "small")
-		answer, err := newHost(t, fake.New(t), fixedIn32).command(run.Options{}).Shrink(t.Context(), s, run.ShrinkOptions{Bad: "1.31", Good: "1.32", Out: out})
-		assert.NilError(t, err)
-		assert.Check(t, answer.Complete && answer.After == result.Size{Steps: 1})
-		small, err := load.Path(out, nil)
-		assert.NilError(t, err)
-		assert.DeepEqual(t, small.CaseLabels(), []string{"1.31.0", "1.32.0"})
-		_, err = os.Stat(filepath.Join(out, "more.yaml"))
-		assert.ErrorIs(t, err, os.ErrNotExist)
 	})
 }

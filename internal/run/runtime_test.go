@@ -10,13 +10,14 @@ import (
 	"github.com/relapse-project/relapse/internal/backend/fake"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/run/runtest"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 func TestAResultNamesItsRuntime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		runner := newHost(t, fake.New(t), fixedIn32).command(run.Options{Saved: true})
-		job := jobOn(fake.Scenario(t, asking), 30)
+		runner := runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{Saved: true})
+		job := jobOn(fake.Scenario(t, runtest.Asking), 30)
 		for _, test := range []struct{ asked, target, brief string }{
 			{"", "1.30.0", "bug cold"},
 			{scenario.Containerd2, "1.30.0 containerd@2", "bug cold"},

@@ -19,21 +19,22 @@ func (r *Runner) LeaveSpare(ctx context.Context, job Job) error {
 	return nil
 }
 
-// lookAhead gets ready for the runs that a search may ask for next, while the present one waits for its verdict.
-type lookAhead struct {
+// LookAhead gets ready for the runs that a search may ask for next, while the present one waits for its verdict.
+type LookAhead struct {
 	runner  *Runner
 	ctx     context.Context // it outlives each run
 	cancel  context.CancelFunc
 	working sync.WaitGroup
 }
 
-func (r *Runner) newLookAhead(ctx context.Context) *lookAhead {
+// NewLookAhead returns one that works until ctx ends or it is stopped.
+func (r *Runner) NewLookAhead(ctx context.Context) *LookAhead {
 	ctx, cancel := context.WithCancel(progress.WithLabel(ctx, "ahead"))
-	return &lookAhead{runner: r, ctx: ctx, cancel: cancel}
+	return &LookAhead{runner: r, ctx: ctx, cancel: cancel}
 }
 
-// build builds the images of jobs. Their runs report a failure.
-func (a *lookAhead) build(jobs ...Job) {
+// Build builds the images of jobs. Their runs report a failure.
+func (a *LookAhead) Build(jobs ...Job) {
 	a.working.Go(func() {
 		for _, job := range jobs {
 			_ = a.runner.withPlan(a.ctx, job, func(context.Context, backend.Plan, string) error { return nil })
@@ -41,8 +42,8 @@ func (a *lookAhead) build(jobs ...Job) {
 	})
 }
 
-// start starts a job's cluster after a delay, unless the present run is over by then.
-func (a *lookAhead) start(job Job, delay time.Duration, over <-chan struct{}) {
+// Start starts a job's cluster after a delay, unless the present run is over by then.
+func (a *LookAhead) Start(job Job, delay time.Duration, over <-chan struct{}) {
 	a.working.Go(func() {
 		select {
 		case <-time.After(delay):
@@ -67,15 +68,15 @@ func isClosed(c <-chan struct{}) bool {
 	}
 }
 
-// repeating returns the job, made so that another cluster like its own is started once it is under way.
-func (a *lookAhead) repeating(job Job) Job {
+// Repeating returns the job, made so that another cluster like its own is started once it is under way.
+func (a *LookAhead) Repeating(job Job) Job {
 	same := job
-	job.underway = func() { a.start(same, 0, nil) }
+	job.Underway = func() { a.Start(same, 0, nil) }
 	return job
 }
 
-// stop deletes the clusters that no run came for.
-func (a *lookAhead) stop() {
+// Stop deletes the clusters that no run came for.
+func (a *LookAhead) Stop() {
 	a.cancel()
 	a.working.Wait()
 }

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"fmt"
 	"testing"
 
 	"gotest.tools/v3/assert"
@@ -26,14 +25,6 @@ func TestOnlyLikeClustersAreShared(t *testing.T) {
 	}
 	assert.DeepEqual(t, new(Runner).batches(jobs), [][]int{{0, 3}, {1}, {4}, {5}, {6}, {7}, {8}, {2}})
 	assert.Check(t, cmp.Len((&Runner{Options: Options{Alone: true}}).batches(jobs), len(jobs)))
-}
-
-func TestBuildsTakeTheirPlaceAmongReleases(t *testing.T) {
-	at := func(minor int, origin string) release.Release {
-		return release.Release{Version: release.Version{Minor: minor}, Origin: origin}
-	}
-	got := between(at(30, ""), at(32, "./c"), []release.Release{at(33, ""), at(32, "./b"), at(32, "./a"), at(31, ""), at(30, ""), at(29, "")})
-	assert.Equal(t, fmt.Sprint(got), "[1.30.0 1.31.0 1.32.0 (./b) 1.32.0 (./a) 1.32.0 (./c)]")
 }
 
 func TestACaseSpeaksOnlyForItsOwnReleaseAndVariables(t *testing.T) {

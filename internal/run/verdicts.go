@@ -14,9 +14,9 @@ import (
 	"github.com/relapse-project/relapse/internal/result"
 )
 
-// buildDigest identifies this build of relapse, so that a verdict is never taken from one with other rules.
+// BuildDigest identifies this build of relapse, so that a verdict is never taken from one with other rules.
 // If the program cannot be read, it is one that no other command has.
-var buildDigest = sync.OnceValue(func() string {
+var BuildDigest = sync.OnceValue(func() string {
 	path, _ := os.Executable() // Open reports a failure
 	file, err := os.Open(path)
 	if err != nil {
@@ -42,7 +42,7 @@ type verdictKey struct {
 
 func (r *Runner) verdictPath(job Job, plan backend.Plan) string {
 	s := job.Scenario
-	key := verdictKey{Build: buildDigest(), Scenario: s.Hash, Cluster: plan.Key(), Vars: s.Case.Vars, Repeat: job.Repeat, TimeScale: s.TimeScale()}
+	key := verdictKey{Build: BuildDigest(), Scenario: s.Hash, Cluster: plan.Key(), Vars: s.Case.Vars, Repeat: job.Repeat, TimeScale: s.TimeScale()}
 	if s.Case.IsControl() {
 		key.Control = s.Case.Name + "/" + s.Case.Kubernetes
 	}

@@ -1,5 +1,5 @@
-// Package bisect finds the release at which a verdict changes. It is pure: it gets an ordered
-// list and a function that tests one item, and starts nothing itself.
+// Package bisect finds the release at which a verdict changes. Run is the search itself: it gets an ordered list and
+// a function that tests one item, and starts nothing. Releases and Variants drive it with real runs.
 package bisect
 
 import (
@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/result"
 )
 
 // Config is a question. Releases are named by their index in Minors.
@@ -36,7 +37,7 @@ type Result struct {
 	// Contrary lists the releases before Before that already have After's verdict.
 	Contrary []int
 	// Rate is set for a flaky bug.
-	Rate *Rate
+	Rate *result.Rate
 }
 
 // EndError says that an end does not have the verdict that it was said to have.

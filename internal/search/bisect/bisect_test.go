@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/release"
 )
 
 // history reads releases as letters, with a space between minors: Bug, Fixed, Skipped, Inconclusive,
@@ -136,4 +138,12 @@ func TestFlakyBugsMissNoMoreOftenThanStated(t *testing.T) {
 		// The second bound keeps a bisect that promises nothing from passing.
 		assert.Check(t, float64(misses) <= allowed && allowed > 0 && allowed < 150, "rate %g: %d misses, %.0f allowed", rate, misses, allowed)
 	}
+}
+
+func TestBuildsTakeTheirPlaceAmongReleases(t *testing.T) {
+	at := func(minor int, origin string) release.Release {
+		return release.Release{Version: release.Version{Minor: minor}, Origin: origin}
+	}
+	got := between(at(30, ""), at(32, "./c"), []release.Release{at(33, ""), at(32, "./b"), at(32, "./a"), at(31, ""), at(30, ""), at(29, "")})
+	assert.Equal(t, fmt.Sprint(got), "[1.30.0 1.31.0 1.32.0 (./b) 1.32.0 (./a) 1.32.0 (./c)]")
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/result"
 )
 
 const (
@@ -15,16 +16,6 @@ const (
 	// maxRuns limits the runs on one release, and so the confidence for a very rare bug.
 	maxRuns = 100
 )
-
-// Rate is how often a flaky bug shows, and what follows from that.
-type Rate struct {
-	Hits int `json:"hits"`
-	Runs int `json:"runs"`
-	// CleanRuns is how many it took to call a release fixed.
-	CleanRuns int `json:"cleanRuns"`
-	// Confidence is the least chance that the boundary is real, if the bug is as frequent wherever it is.
-	Confidence float64 `json:"confidence"`
-}
 
 // answer makes one run, and again after a failure that says nothing of the release.
 func (s *search) answer(ctx context.Context, release, run int) (verdict judge.Verdict) {
@@ -52,21 +43,21 @@ func (s *search) measure(ctx context.Context, release int) judge.Verdict {
 	if s.Repeat <= 1 {
 		return s.classify(ctx, release)
 	}
-	var rate Rate
+	var rate result.Rate
 	verdict := judge.Fixed
-	for ; verdict.Decided() && !rate.measured(s.Repeat); rate.Runs++ {
+	for ; verdict.Decided() && !measured(rate, s.Repeat); rate.Runs++ {
 		if verdict = s.answer(ctx, release, rate.Runs); verdict == judge.Bug {
 			rate.Hits++
 		}
 	}
 	if rate.Hits > 0 {
-		verdict, s.Rate = judge.Bug, rate.planned(s.Confidence, len(s.Minors)-1)
+		verdict, s.Rate = judge.Bug, planned(rate, s.Confidence, len(s.Minors)-1)
 	}
 	s.Verdicts[release] = verdict
 	return verdict
 }
 
-func (r Rate) measured(repeat int) bool {
+func measured(r result.Rate, repeat int) bool {
 	if r.Hits == 0 {
 		return r.Runs >= patience*repeat
 	}
@@ -75,7 +66,7 @@ func (r Rate) measured(repeat int) bool {
 
 // planned spends half of the allowed doubt on the rate having been overestimated, and half on any
 // of the releases having the bug and running clean all the same.
-func (r Rate) planned(confidence float64, releases int) *Rate {
+func planned(r result.Rate, confidence float64, releases int) *result.Rate {
 	doubt := (1 - confidence) / 2
 	miss := 1 - lowestRate(r.Hits, r.Runs, doubt)
 	r.CleanRuns = int(min(maxRuns, math.Ceil(math.Log(doubt/float64(releases))/math.Log(miss))))

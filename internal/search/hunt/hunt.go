@@ -1,5 +1,5 @@
-// Package hunt searches for faults that break a scenario which gives fixed. It is pure: it gets a function
-// that runs a scenario, and starts nothing itself.
+// Package hunt searches for faults that break a scenario which gives fixed. Run is the search itself: it gets a
+// function that runs a scenario, and starts nothing. Scenario drives it with real runs.
 package hunt
 
 import (

@@ -8,6 +8,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/search/shrink"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -19,9 +20,6 @@ const (
 	fullRecovery  = 20 * time.Second
 	podRecovery   = time.Minute
 )
-
-// RecoveryStep starts the name of each step that gives the cluster time to recover.
-const RecoveryStep = "hunt-recovery-"
 
 const podStarting = `self.status.phase in ["Pending", "Running"] && ` +
 	`!(has(self.status.conditions) && self.status.conditions.exists(c, c.type == "Ready" && c.status == "True"))`
@@ -54,7 +52,7 @@ func (v variant) layout(s *scenario.Scenario) (slots []slot) {
 	var down time.Duration
 	pause := func(after int, length time.Duration) {
 		add := func(text string) {
-			slots = append(slots, slot{text: fmt.Sprintf("{name: %s%d, %s}", RecoveryStep, len(slots)+1, text)})
+			slots = append(slots, slot{text: fmt.Sprintf("{name: %s%d, %s}", shrink.RecoveryStep, len(slots)+1, text)})
 		}
 		add(fmt.Sprint("sleep: ", length+down))
 		for _, namespace := range v.ready.after(after) {

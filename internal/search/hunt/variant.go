@@ -92,11 +92,3 @@ func Recording(s *scenario.Scenario) (*scenario.Scenario, error) {
 		scenario.SetChild(scenario.Child(files.Scenario, "cluster"), "recordWrites", load.Parse("true"))
 	})
 }
-
-// WithoutFaults returns the scenario with its fault steps taken out.
-func WithoutFaults(s *scenario.Scenario) (*scenario.Scenario, error) {
-	return load.Edit(s, func(files *load.Files) {
-		steps := scenario.Child(files.Scenario, "steps")
-		steps.Content = slices.DeleteFunc(steps.Content, func(step *yaml.Node) bool { return scenario.Child(step, "fault").Kind == yaml.MappingNode })
-	})
-}

@@ -11,11 +11,13 @@ import (
 
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/load"
-	"github.com/relapse-project/relapse/internal/search/hunt"
 )
 
 // A lister names the parts of one sort that could be removed, in the same order each time. A key stands for its value too.
 type lister func(*load.Files) []*yaml.Node
+
+// RecoveryStep starts the names of the waits that a hunt adds after a fault. They are never taken out.
+const RecoveryStep = "hunt-recovery-"
 
 func keysOf(mapping *yaml.Node, wanted func(string) bool) (keys []*yaml.Node) {
 	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
@@ -31,7 +33,7 @@ func settings(files *load.Files) (parts []*yaml.Node) {
 	root, cluster := files.Scenario, scenario.Child(files.Scenario, "cluster")
 	for _, step := range scenario.Child(root, "steps").Content {
 		// Without the time to recover, a hunt's finding could turn into a passing outage.
-		if strings.HasPrefix(scenario.Child(step, "name").Value, hunt.RecoveryStep) {
+		if strings.HasPrefix(scenario.Child(step, "name").Value, RecoveryStep) {
 			continue
 		}
 		parts = append(append(parts, step), scenario.Child(scenario.Child(step, "repeat"), "steps").Content...)
@@ -176,5 +178,13 @@ func flattened(s *scenario.Scenario) (*scenario.Scenario, error) {
 				scenario.SetChild(files.Scenario, "namespaces", load.Parse("["+strings.Join(kept, ", ")+"]"))
 			}
 		}
+	})
+}
+
+// withoutFaults returns the scenario with its fault steps taken out.
+func withoutFaults(s *scenario.Scenario) (*scenario.Scenario, error) {
+	return load.Edit(s, func(files *load.Files) {
+		steps := scenario.Child(files.Scenario, "steps")
+		steps.Content = slices.DeleteFunc(steps.Content, func(step *yaml.Node) bool { return scenario.Child(step, "fault").Kind == yaml.MappingNode })
 	})
 }

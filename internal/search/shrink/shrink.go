@@ -1,5 +1,5 @@
-// Package shrink cuts a scenario down while it still gives bug. It is pure: it gets a function that
-// runs scenarios, and starts nothing itself.
+// Package shrink cuts a scenario down while it still gives bug. Run is the search itself: it gets a function that
+// runs scenarios, and starts nothing. Scenario drives it with real runs.
 package shrink
 
 import (

@@ -1,4 +1,4 @@
-package run
+package hunt
 
 import (
 	"context"
@@ -17,13 +17,14 @@ import (
 	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/load"
-	"github.com/relapse-project/relapse/internal/search/hunt"
+	"github.com/relapse-project/relapse/internal/search/shrink"
 )
 
-// HuntOptions is the question of a hunt.
-type HuntOptions struct {
+// Options is the question of a hunt.
+type Options struct {
 	Release string
 	Seed    uint64
 	Budget  time.Duration
@@ -36,14 +37,33 @@ type HuntOptions struct {
 	First bool
 }
 
+// Check refuses options that no hunt can have. It needs no engine.
+func (o Options) Check() error {
+	for _, kind := range o.Kinds {
+		if !slices.Contains(Kinds, kind) {
+			return fmt.Errorf("a hunt has no fault %q%s", kind, scenario.Suggest(kind, Kinds))
+		}
+	}
+	if o.Budget <= 0 {
+		return errors.New("--budget must be above 0, like 10m")
+	}
+	return nil
+}
+
+// Resumes says whether Out has an earlier hunt to go on with.
+func (o Options) Resumes() bool {
+	_, err := os.Stat(filepath.Join(o.Out, File))
+	return err == nil
+}
+
 // hunting gives the pure search real runs, and saves its state.
 type hunting struct {
-	HuntOptions
-	huntState
-	runner   *Runner
+	Options
+	state
+	runner   *run.Runner
 	scenario *scenario.Scenario
 	release  release.Release
-	ahead    *lookAhead
+	ahead    *run.LookAhead
 
 	mu   sync.Mutex
 	runs int
@@ -52,12 +72,14 @@ type hunting struct {
 	saveErr error
 }
 
-// Hunt adds faults to a scenario that gives fixed. It returns the runs that a report should show.
-func (r *Runner) Hunt(ctx context.Context, s *scenario.Scenario, options HuntOptions) (*result.Hunt, []result.Result, error) {
-	h := &hunting{HuntOptions: options, runner: r, shown: []result.Result{}}
+// Scenario adds faults to a scenario that gives fixed. It returns the runs that a report should show.
+func Scenario(
+	ctx context.Context, r *run.Runner, s *scenario.Scenario, options Options,
+) (*result.Hunt, []result.Result, error) {
+	h := &hunting{Options: options, runner: r, shown: []result.Result{}}
 	var err error
 	if options.Release == "" {
-		options.Release, _ = caseRelease(s, judge.Fixed)
+		options.Release, _ = run.CaseRelease(s, judge.Fixed)
 	}
 	if h.release, err = r.Release(ctx, options.Release); err != nil {
 		return nil, nil, err
@@ -80,10 +102,10 @@ func (r *Runner) Hunt(ctx context.Context, s *scenario.Scenario, options HuntOpt
 
 func (h *hunting) test(ctx context.Context, s *scenario.Scenario, _ int) result.Result {
 	h.mu.Lock()
-	job := Job{Scenario: s, Release: h.release, Repeat: h.runs}
+	job := run.Job{Scenario: s, Release: h.release, Repeat: h.runs}
 	h.runs++
 	h.mu.Unlock()
-	made := h.runner.Run(progress.Hushed(ctx), h.ahead.repeating(job))
+	made := h.runner.Run(progress.Hushed(ctx), h.ahead.Repeating(job))
 	if made.Verdict == judge.Fixed && !s.Cluster.RecordWrites {
 		_ = os.RemoveAll(made.Dir) // an hour of those would take gigabytes, and tell nothing
 		_ = os.Remove(made.Recording)
@@ -93,7 +115,7 @@ func (h *hunting) test(ctx context.Context, s *scenario.Scenario, _ int) result.
 
 func (h *hunting) makePlan(ctx context.Context) error {
 	defer progress.Busyf(ctx, "running the scenario with no fault, to see who acts and when")()
-	recording, err := hunt.Recording(h.scenario)
+	recording, err := Recording(h.scenario)
 	if err != nil {
 		return err
 	}
@@ -101,12 +123,12 @@ func (h *hunting) makePlan(ctx context.Context) error {
 	if h.shown = append(h.shown, clean); clean.Verdict != judge.Fixed {
 		return fmt.Errorf("with no fault, the scenario gives %s on %s, and a hunt starts from fixed", clean.Verdict, h.release)
 	}
-	activity, err := hunt.Observe(h.scenario, judge.File(clean.Recording))
+	activity, err := Observe(h.scenario, judge.File(clean.Recording))
 	if err != nil {
 		return err
 	}
-	switch plan := hunt.Shard(hunt.Plan(h.scenario, activity, h.Seed, h.Kinds), h.Shard, h.Shards); {
-	case len(h.Plan) > 0 && !hunt.Alike(h.Plan, plan):
+	switch plan := Shard(Plan(h.scenario, activity, h.Seed, h.Kinds), h.Shard, h.Shards); {
+	case len(h.Plan) > 0 && !Alike(h.Plan, plan):
 		return h.otherQuestion()
 	case len(h.Plan) > 0: // it goes on with the plan that it has begun
 	case len(plan) == 0:
@@ -122,8 +144,8 @@ func (h *hunting) makePlan(ctx context.Context) error {
 func (h *hunting) search(parent context.Context) error {
 	budget, cancel := context.WithTimeout(parent, h.Budget)
 	defer cancel()
-	h.ahead = h.runner.newLookAhead(progress.Hushed(budget))
-	defer h.ahead.stop()
+	h.ahead = h.runner.NewLookAhead(progress.Hushed(budget))
+	defer h.ahead.Stop()
 	if h.Ready == nil {
 		if err := h.makePlan(budget); budget.Err() != nil {
 			return errors.New("the hunt ended during its first run, which has no fault; give it a larger --budget")
@@ -140,18 +162,18 @@ func (h *hunting) search(parent context.Context) error {
 	if h.First && len(known) > 0 {
 		stop()
 	}
-	hunt.Run(ctx, hunt.Config{
+	Run(ctx, Config{
 		Scenario: h.scenario, Test: h.test, Width: min(h.runner.Parallel, 3),
-		Plan: hunt.Remaining(h.Plan, h.Attempts), Ready: h.Ready,
-		Tried: func(attempt hunt.Attempt) {
-			if h.Attempts = hunt.Enter(h.Attempts, attempt); attempt.Run != nil {
+		Plan: Remaining(h.Plan, h.Attempts), Ready: h.Ready,
+		Tried: func(attempt Attempt) {
+			if h.Attempts = Enter(h.Attempts, attempt); attempt.Run != nil {
 				h.shown = append(h.shown, *attempt.Run)
 			}
 			h.save()
 			deadline, _ := budget.Deadline()
 			progress.Sayf(ctx, "%d of %d, %s left: %s: %s", len(h.Attempts), len(h.Plan), time.Until(deadline).Round(time.Second), attempt.Candidate, attempt.Fate)
 		},
-		Found: func(finding *hunt.Finding) {
+		Found: func(finding *Finding) {
 			if h.enter(finding); h.First {
 				stop()
 			}
@@ -161,19 +183,19 @@ func (h *hunting) search(parent context.Context) error {
 	return nil
 }
 
-func (h *hunting) enter(found *hunt.Finding) {
+func (h *hunting) enter(found *Finding) {
 	folder := filepath.Join(h.Out, fmt.Sprint("finding-", len(h.Findings)+1))
 	s, err := load.Edit(found.Scenario, func(files *load.Files) {
 		files.Set("summary", "Breaks with "+found.Faults.String())
 		files.Set("fidelity", "induced")
 	})
 	if err == nil {
-		err = (&shrinking{bad: h.release, out: folder}).save(s)
+		err = shrink.Save(s, h.release, folder)
 	}
 	h.saveErr = errors.Join(h.saveErr, err)
 	h.shown = append(h.shown, found.Result)
 	h.Findings = append(h.Findings, result.Finding{
-		Folder: folder, Needs: needs(found.Scenario), Faults: found.Faults.Strings(),
+		Folder: folder, Needs: shrink.Needs(found.Scenario), Faults: found.Faults.Strings(),
 		Verdict: found.Result.Verdict, Symptom: found.Symptom, Evidence: found.Result.Evidence,
 	})
 	h.save()
@@ -186,22 +208,16 @@ func (h *hunting) shrinkFindings(ctx context.Context) {
 			continue
 		}
 		progress.Sayf(ctx, "shrinking %s", finding.Folder)
-		job := &shrinking{runner: h.runner, bad: h.release, out: finding.Folder}
 		vars := maps.Clone(h.scenario.Overrides())
 		maps.DeleteFunc(vars, func(name, _ string) bool { return !slices.Contains(finding.Needs, name) })
 		s, err := load.Path(finding.Folder, vars)
-		if job.saved = s; err == nil {
-			s, err = load.Standalone(s, finding.Needs...)
-		}
 		var shrunk result.Shrink
 		if err == nil {
-			shrunk, err = job.run(ctx, s)
+			shrunk, err = shrink.Saved(ctx, h.runner, s, h.release, finding.Folder, finding.Needs)
+			h.Findings[i].Needs = shrunk.Needs
 		}
 		if err != nil && ctx.Err() == nil {
 			progress.Sayf(ctx, "%s stays as it is: %v", finding.Folder, err)
-		}
-		if job.saved != nil {
-			h.Findings[i].Needs = needs(job.saved)
 		}
 		h.runs, h.Findings[i].Shrunk = h.runs+shrunk.Runs, shrunk.Complete
 		h.save()
@@ -216,14 +232,14 @@ func (h *hunting) describe(answer *result.Hunt) {
 		answer.Attempts = append(answer.Attempts,
 			result.Attempt{Faults: faults, Fate: string(attempt.Fate), Why: attempt.Why})
 		at := slices.IndexFunc(answer.Findings, func(f result.Finding) bool { return f.Symptom == attempt.Symptom })
-		if at >= 0 && attempt.Fate == hunt.Merged {
+		if at >= 0 && attempt.Fate == Merged {
 			answer.Findings[at].Also = append(answer.Findings[at].Also, faults)
-		} else if attempt.Fate == hunt.Unconfirmed {
+		} else if attempt.Fate == Unconfirmed {
 			answer.Unconfirmed = append(answer.Unconfirmed, faults+": "+attempt.Why)
 		}
 	}
-	answer.Tried, answer.Untried = hunt.Coverage(h.Plan, h.Attempts)
-	answer.Open = len(hunt.Remaining(h.Plan, h.Attempts)) > 0
+	answer.Tried, answer.Untried = Coverage(h.Plan, h.Attempts)
+	answer.Open = len(Remaining(h.Plan, h.Attempts)) > 0
 	switch {
 	case answer.Problem != "" || len(answer.Findings) > 0:
 	case len(answer.Unconfirmed) > 0:

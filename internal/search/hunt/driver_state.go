@@ -1,4 +1,4 @@
-package run
+package hunt
 
 import (
 	"context"
@@ -13,28 +13,28 @@ import (
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/result"
-	"github.com/relapse-project/relapse/internal/search/hunt"
+	"github.com/relapse-project/relapse/internal/run"
 )
 
-// HuntFile is in a hunt's folder, and lets the same command go on where the last one ended.
-const HuntFile = "hunt.json"
+// File is in a hunt's folder, and lets the same command go on where the last one ended.
+const File = "hunt.json"
 
-// huntVersion is that of HuntFile. In version 1, an attempt that was dismissed may have given bug.
-const huntVersion = 2
+// fileVersion is that of File. In version 1, an attempt that was dismissed may have given bug.
+const fileVersion = 2
 
-// huntState is the content of HuntFile.
-type huntState struct {
+// state is the content of File.
+type state struct {
 	Version int `json:"version"`
-	huntKey
-	Plan []hunt.Candidate `json:"plan"`
+	subject
+	Plan []Candidate `json:"plan"`
 	// Ready is nil until this build of relapse has made the clean run.
-	Ready    hunt.Readiness   `json:"ready"`
-	Attempts []hunt.Attempt   `json:"attempts"`
+	Ready    Readiness        `json:"ready"`
+	Attempts []Attempt        `json:"attempts"`
 	Findings []result.Finding `json:"findings"`
 }
 
-// huntKey says what a hunt is of.
-type huntKey struct {
+// subject says what a hunt is of.
+type subject struct {
 	// Asked covers the scenario, the release and the options that shape the plan. Version 1 lacks it.
 	Asked string `json:"asked"`
 	// Question covers the images too. A node's image changes with Build, which is that of relapse.
@@ -42,7 +42,7 @@ type huntKey struct {
 	Build    string `json:"build"`
 }
 
-func (h *hunting) path() string { return filepath.Join(h.Out, HuntFile) }
+func (h *hunting) path() string { return filepath.Join(h.Out, File) }
 
 func (h *hunting) otherQuestion() error {
 	return failure.Inputf("%s is of a hunt with another scenario, image, release, seed or shard; "+
@@ -52,13 +52,13 @@ func (h *hunting) otherQuestion() error {
 // resume reads the state of an earlier command, if that asked the same. Whether another build of relapse had
 // the same images cannot be told, so its plan is checked against a new clean run, and its attempts are made again last.
 func (h *hunting) resume(ctx context.Context) error {
-	plan, err := h.runner.Prepare(ctx, Job{Scenario: h.scenario, Release: h.release})
+	plan, err := h.runner.Prepare(ctx, run.Job{Scenario: h.scenario, Release: h.release})
 	if err != nil {
 		return err
 	}
 	defer plan.Close()
 	asked := cache.Key(h.scenario.Hash, h.release.String(), fmt.Sprint(h.Seed, h.Kinds, h.Shard, h.Shards))
-	key := huntKey{Asked: asked, Question: cache.Key(asked, plan.Key()), Build: buildDigest()}
+	key := subject{Asked: asked, Question: cache.Key(asked, plan.Key()), Build: run.BuildDigest()}
 	switch found, err := h.read(); {
 	case err != nil:
 		return failure.Inputf("%s is not a hunt that this relapse can go on with: %w; name another folder with --out",
@@ -75,11 +75,11 @@ func (h *hunting) resume(ctx context.Context) error {
 			}
 		}
 		if h.Question != key.Question {
-			hunt.Inherit(h.Attempts, h.Version == 1)
+			Inherit(h.Attempts, h.Version == 1)
 			h.Ready = nil
 		}
 	}
-	h.Version, h.huntKey = huntVersion, key
+	h.Version, h.subject = fileVersion, key
 	return nil
 }
 
@@ -88,16 +88,16 @@ func (h *hunting) read() (found bool, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	} else if err == nil {
-		err = json.Unmarshal(content, &h.huntState)
+		err = json.Unmarshal(content, &h.state)
 	}
-	if err == nil && (h.Version < 1 || h.Version > huntVersion) {
-		err = fmt.Errorf("it has format version %d, and this relapse reads up to %d", h.Version, huntVersion)
+	if err == nil && (h.Version < 1 || h.Version > fileVersion) {
+		err = fmt.Errorf("it has format version %d, and this relapse reads up to %d", h.Version, fileVersion)
 	}
 	return true, err
 }
 
 func (h *hunting) save() {
-	content, err := json.MarshalIndent(h.huntState, "", " ")
+	content, err := json.MarshalIndent(h.state, "", " ")
 	if err == nil {
 		err = cache.WriteFile(h.path(), content)
 	}

@@ -1,7 +1,10 @@
-package run
+// Package rejudge judges saved runs again, with no cluster.
+package rejudge
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,12 +13,43 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// Rejudge judges the saved run in dir by the scenario that word names or, with no word, by its own as that is now.
-func Rejudge(dir, word string) (result.Result, error) {
+// All judges the saved run at path, or each in a results folder, as Run does.
+func All(path, word string) ([]result.Result, error) {
+	dirs, err := savedRuns(path)
+	results := make([]result.Result, len(dirs))
+	for i := 0; i < len(dirs) && err == nil; i++ {
+		results[i], err = Run(dirs[i], word)
+	}
+	return results, err
+}
+
+func savedRuns(path string) (dirs []string, err error) {
+	if slices.Contains([]string{result.TimelineFile, result.File, report.File}, filepath.Base(path)) {
+		path = filepath.Dir(path)
+	}
+	candidates := []string{path}
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		candidates = append(candidates, filepath.Join(path, entry.Name()))
+	}
+	dirs = slices.DeleteFunc(candidates, func(dir string) bool {
+		_, err := os.Stat(filepath.Join(dir, result.TimelineFile))
+		return err != nil
+	})
+	if len(dirs) == 0 && !errors.Is(err, os.ErrPermission) {
+		err = fmt.Errorf("%s holds no %s; name the folder that `relapse run` printed", path, result.TimelineFile)
+	}
+	return dirs, err
+}
+
+// Run judges the saved run in dir by the scenario that word names or, with no word, by its own as that is now.
+func Run(dir, word string) (result.Result, error) {
 	saved, err := result.ReadSaved(filepath.Join(dir, result.File))
 	if err != nil {
 		return result.Result{}, err
@@ -40,7 +74,7 @@ func Rejudge(dir, word string) (result.Result, error) {
 	now.Dir, now.Kept, now.Seconds, now.Phases = dir, nil, 0, nil
 	if version, err := release.ParseVersion(then.Kubernetes); err == nil && then.ControlPlane == "" {
 		meantThen := func(string) bool { return then.Expected != "" }
-		now.Expected = Expectation(s, release.Release{Version: version, Origin: then.Origin}, meantThen)
+		now.Expected = run.Expectation(s, release.Release{Version: version, Origin: then.Origin}, meantThen)
 	}
 	// The evidence quotes the scenario, and an older relapse hid less.
 	secrets := redact.New()

@@ -1,4 +1,4 @@
-package run
+package shrink
 
 import (
 	"context"
@@ -16,30 +16,29 @@ import (
 	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/load"
-	"github.com/relapse-project/relapse/internal/search/hunt"
-	"github.com/relapse-project/relapse/internal/search/shrink"
 )
 
-// ShrinkOptions is the question of a shrink.
-type ShrinkOptions struct {
+// Options is the question of a shrink.
+type Options struct {
 	// Bad is the release that has the bug, and Good one that does not. By default, the scenario's cases name them.
 	Bad, Good string
 	Out       string
 }
 
-// Shrink writes the smallest scenario that still gives bug into a folder, and keeps the best so far there.
-func (r *Runner) Shrink(ctx context.Context, s *scenario.Scenario, options ShrinkOptions) (result.Shrink, error) {
+// Scenario writes the smallest scenario that still gives bug into a folder, and keeps the best so far there.
+func Scenario(ctx context.Context, r *run.Runner, s *scenario.Scenario, options Options) (result.Shrink, error) {
 	job := shrinking{runner: r, out: options.Out}
 	var err error
 	if options.Bad == "" {
-		options.Bad, _ = caseRelease(s, judge.Bug)
+		options.Bad, _ = run.CaseRelease(s, judge.Bug)
 	}
 	if job.bad, err = r.Release(ctx, options.Bad); err != nil {
 		return result.Shrink{}, err
 	}
-	if known, found := caseRelease(s, judge.Fixed); options.Good != "" || found {
+	if known, found := run.CaseRelease(s, judge.Fixed); options.Good != "" || found {
 		if options.Good == "" {
 			options.Good = known
 		}
@@ -54,49 +53,56 @@ func (r *Runner) Shrink(ctx context.Context, s *scenario.Scenario, options Shrin
 	if s, err = load.Standalone(s, redact.SecretVars(s)...); err != nil {
 		return result.Shrink{}, err
 	}
-	return job.run(ctx, s)
+	return job.search(ctx, s)
 }
 
-// caseRelease is that of the first case with the same variables that expects a verdict.
-func caseRelease(s *scenario.Scenario, want judge.Verdict) (string, bool) {
-	at := slices.IndexFunc(s.Cases, func(c scenario.Case) bool {
-		return c.Expect == string(want) && maps.Equal(c.Vars, s.Case.Vars) && !s.Overridden(c)
-	})
-	if at < 0 {
-		return "", false
+// Save writes a scenario that gives bug on a release into a folder, with that as its case.
+func Save(s *scenario.Scenario, bad release.Release, dir string) error {
+	return (&shrinking{bad: bad, out: dir}).save(s)
+}
+
+// Saved shrinks a scenario that was loaded from dir, in its place. secret is as for load.Standalone.
+func Saved(
+	ctx context.Context, r *run.Runner, s *scenario.Scenario, bad release.Release, dir string, secret []string,
+) (result.Shrink, error) {
+	job, answer := shrinking{runner: r, bad: bad, out: dir, saved: s}, result.Shrink{}
+	alone, err := load.Standalone(s, secret...)
+	if err == nil {
+		answer, err = job.search(ctx, alone)
 	}
-	return s.Cases[at].Kubernetes, true
+	answer.Needs = Needs(job.saved)
+	return answer, err
 }
 
 // shrinking gives the pure search real runs.
 type shrinking struct {
-	runner *Runner
+	runner *run.Runner
 	bad    release.Release
 	good   *release.Release
 	out    string
 	// saved is the scenario that out holds, if it has one.
 	saved *scenario.Scenario
 	runs  atomic.Int64
-	ahead *lookAhead
+	ahead *run.LookAhead
 }
 
-func (j *shrinking) run(ctx context.Context, s *scenario.Scenario) (result.Shrink, error) {
+func (j *shrinking) search(ctx context.Context, s *scenario.Scenario) (result.Shrink, error) {
 	answer := result.Shrink{Out: j.out, Before: sizeOf(s)}
-	j.ahead = j.runner.newLookAhead(progress.Hushed(ctx))
-	defer j.ahead.stop()
+	j.ahead = j.runner.NewLookAhead(progress.Hushed(ctx))
+	defer j.ahead.Stop()
 	var saveErr error
-	config := shrink.Config{Original: s, Bad: j.on(j.bad, nil), Width: 4, Improved: func(best *scenario.Scenario) {
-		saveErr, answer.After, answer.Needs = j.save(best), sizeOf(best), needs(best)
+	config := Config{Original: s, Bad: j.on(j.bad, nil), Width: 4, Improved: func(best *scenario.Scenario) {
+		saveErr, answer.After, answer.Needs = j.save(best), sizeOf(best), Needs(best)
 		progress.Sayf(ctx, "the best after %d runs has steps: %d, objects: %d, lines: %d", j.runs.Load(), answer.After.Steps, answer.After.Objects, answer.After.Lines)
 	}}
 	hasFaults := slices.ContainsFunc(s.Steps, func(step scenario.Step) bool { return step.Fault != nil })
 	if j.good != nil {
 		config.Good, answer.Good = j.on(*j.good, nil), j.good.String()
 	} else if hasFaults && len(s.Bug) == 0 {
-		config.Good = j.on(j.bad, hunt.WithoutFaults)
+		config.Good = j.on(j.bad, withoutFaults)
 	}
 	progress.Sayf(ctx, "running the whole scenario, to see how often it gives bug")
-	found, err := shrink.Run(ctx, config)
+	found, err := Run(ctx, config)
 	answer.Runs, answer.Tries, answer.Complete = int(j.runs.Load()), found.Tries, err == nil
 	if ctx.Err() != nil && answer.After.Steps > 0 {
 		err = nil
@@ -105,9 +111,9 @@ func (j *shrinking) run(ctx context.Context, s *scenario.Scenario) (result.Shrin
 }
 
 // on runs scenarios on a release, after a change if one is given. Those that can, share a cluster.
-func (j *shrinking) on(rel release.Release, change func(*scenario.Scenario) (*scenario.Scenario, error)) shrink.Test {
+func (j *shrinking) on(rel release.Release, change func(*scenario.Scenario) (*scenario.Scenario, error)) Test {
 	return func(ctx context.Context, scenarios []*scenario.Scenario) []result.Result {
-		var jobs []Job
+		var jobs []run.Job
 		for _, s := range scenarios {
 			if change != nil {
 				if changed, err := change(s); err == nil { // otherwise it keeps its bug, and is refused
@@ -117,7 +123,7 @@ func (j *shrinking) on(rel release.Release, change func(*scenario.Scenario) (*sc
 			if shared, err := load.Edit(s, func(files *load.Files) { files.Set("isolation", "namespace") }); err == nil && len(s.Manifests()) < 10 {
 				s = shared
 			}
-			jobs = append(jobs, j.ahead.repeating(Job{Scenario: s, Release: rel, Repeat: int(j.runs.Add(1)) - 1}))
+			jobs = append(jobs, j.ahead.Repeating(run.Job{Scenario: s, Release: rel, Repeat: int(j.runs.Add(1)) - 1}))
 		}
 		return j.runner.RunAll(progress.Hushed(ctx), jobs, nil)
 	}
@@ -145,8 +151,8 @@ func (j *shrinking) save(s *scenario.Scenario) error {
 	return replaceScenario(old, s, j.out)
 }
 
-// needs names the variables that a standalone scenario has kept out of its files.
-func needs(s *scenario.Scenario) []string { return slices.Sorted(maps.Keys(s.Overrides())) }
+// Needs names the variables that a standalone scenario has kept out of its files.
+func Needs(s *scenario.Scenario) []string { return slices.Sorted(maps.Keys(s.Overrides())) }
 
 // replaceScenario takes away only the files of the old scenario, which may be nil.
 func replaceScenario(old, s *scenario.Scenario, dir string) error {

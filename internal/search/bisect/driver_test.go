@@ -1,8 +1,10 @@
-package run_test
+package bisect_test
 
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -16,11 +18,14 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/run/runtest"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
+	"github.com/relapse-project/relapse/internal/search/bisect"
 )
 
-func between(good, bad string) run.BisectOptions {
-	return run.BisectOptions{Good: good, Bad: bad, Versions: []string{"all"}, Confidence: 0.95}
+func between(good, bad string) bisect.Options {
+	return bisect.Options{Good: good, Bad: bad, Versions: []string{"all"}, Confidence: 0.95}
 }
 
 func boundary(found *result.Bisect) string {
@@ -38,34 +43,28 @@ func TestBisect(t *testing.T) {
 	moveKubelet := between("1.35", "1.32")
 	moveKubelet.MoveKubelet = true
 	for name, c := range map[string]struct {
-		options  run.BisectOptions
+		options  bisect.Options
 		scenario string
 		answer   func(*fake.Cluster, string) judge.Verdict
 		want     string
 	}{
-		"a fix": {between("1.35", "1.28"), asking, fixedIn32, "1.31.0 bug, 1.32.0 fixed"},
-		"a regression": {between("1.28", "1.35"), asking, func(c *fake.Cluster, _ string) judge.Verdict {
-			return bugIf(c.Spec.Release.Version.Minor >= 30)
+		"a fix": {between("1.35", "1.28"), runtest.Asking, runtest.FixedIn32, "1.31.0 bug, 1.32.0 fixed"},
+		"a regression": {between("1.28", "1.35"), runtest.Asking, func(c *fake.Cluster, _ string) judge.Verdict {
+			return runtest.BugIf(c.Spec.Release.Version.Minor >= 30)
 		}, "1.29.0 fixed, 1.30.0 bug"},
 		"a release that cannot run": {
-			between("1.35", "1.28"), `requires: {kubernetes: "!=1.32.0"}` + asking, fixedIn32,
+			between("1.35", "1.28"), `requires: {kubernetes: "!=1.32.0"}` + runtest.Asking, runtest.FixedIn32,
 			"1.31.0 bug, 1.32.0 skipped, 1.33.0 fixed",
 		},
-		"a wrong end": {between("1.31", "1.28"), asking, fixedIn32, "1.31.0 should be fixed, but is bug"},
-		"a kubelet": {moveKubelet, asking, func(c *fake.Cluster, _ string) judge.Verdict {
-			return bugIf(c.Spec.Release.Version.Minor == 35 && c.Spec.Nodes[1].Kubelet.Version.Minor < 34)
+		"a wrong end": {between("1.31", "1.28"), runtest.Asking, runtest.FixedIn32, "1.31.0 should be fixed, but is bug"},
+		"a kubelet": {moveKubelet, runtest.Asking, func(c *fake.Cluster, _ string) judge.Verdict {
+			return runtest.BugIf(c.Spec.Release.Version.Minor == 35 && c.Spec.Nodes[1].Kubelet.Version.Minor < 34)
 		}, "1.33.0 bug, 1.34.0 fixed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				h := newHost(t, fake.New(t), c.answer)
-				found, runs, err := h.command(
-					run.Options{},
-				).Bisect(
-					t.Context(),
-					fake.Scenario(t, c.scenario),
-					c.options,
-				)
+				h := runtest.NewHost(t, fake.New(t), c.answer)
+				found, runs, err := bisect.Releases(t.Context(), h.Command(run.Options{}), fake.Scenario(t, c.scenario), c.options)
 				assert.NilError(t, err)
 				assert.Check(t, cmp.Contains(boundary(found), c.want))
 				assert.Check(t, len(runs) <= 7, "it ran every release")
@@ -77,17 +76,11 @@ func TestBisect(t *testing.T) {
 func TestBisectRepeatsAFlakyBugOneAttemptARun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		made := 0
-		h := newHost(t, fake.New(t), func(c *fake.Cluster, _ string) judge.Verdict {
+		h := runtest.NewHost(t, fake.New(t), func(c *fake.Cluster, _ string) judge.Verdict {
 			made++
-			return bugIf(c.Spec.Release.Version.Minor < 32 && made%2 == 0)
+			return runtest.BugIf(c.Spec.Release.Version.Minor < 32 && made%2 == 0)
 		})
-		found, runs, err := h.command(
-			run.Options{},
-		).Bisect(
-			t.Context(),
-			fake.Scenario(t, "attempts: 4"+asking),
-			between("1.33", "1.30"),
-		)
+		found, runs, err := bisect.Releases(t.Context(), h.Command(run.Options{}), fake.Scenario(t, "attempts: 4"+runtest.Asking), between("1.33", "1.30"))
 		assert.NilError(t, err)
 		assert.Equal(t, boundary(found), "1.31.0 bug, 1.32.0 fixed")
 		assert.Check(t, found.Rate != nil && len(runs) == made)
@@ -97,22 +90,12 @@ func TestBisectRepeatsAFlakyBugOneAttemptARun(t *testing.T) {
 func TestBisectRefusesEndsThatCannotBeCompared(t *testing.T) {
 	tooOld := between("1.35", "1.28")
 	tooOld.MoveKubelet = true
-	for want, options := range map[string]run.BisectOptions{
+	for want, options := range map[string]bisect.Options{
 		"two different releases": between("1.30", "1.30.0"),
 		"no such release":        between("1.30", "1.99"),
 		"minors behind":          tooOld,
 	} {
-		_, _, err := newHost(
-			t,
-			fake.New(t),
-			fixedIn32,
-		).command(
-			run.Options{},
-		).Bisect(
-			t.Context(),
-			fake.Scenario(t, asking),
-			options,
-		)
+		_, _, err := bisect.Releases(t.Context(), runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{}), fake.Scenario(t, runtest.Asking), options)
 		assert.Check(t, cmp.ErrorContains(err, want))
 		assert.Check(t, failure.Is[*failure.Input](err))
 	}
@@ -122,18 +105,18 @@ func TestAnInterruptedBisectGoesOnFromItsSavedVerdicts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		h := newHost(t, fake.New(t), fixedIn32)
+		h := runtest.NewHost(t, fake.New(t), runtest.FixedIn32)
 		h.Intercept = func(_ context.Context, call fake.Call) error {
 			if call == (fake.Call{Name: "NewNamespace", N: 3}) {
 				cancel()
 			}
 			return nil
 		}
-		s := fake.Scenario(t, asking)
-		found, _, err := h.command(run.Options{Saved: true}).Bisect(ctx, s, between("1.35", "1.28"))
+		s := fake.Scenario(t, runtest.Asking)
+		found, _, err := bisect.Releases(ctx, h.Command(run.Options{Saved: true}), s, between("1.35", "1.28"))
 		assert.NilError(t, err)
 		assert.Check(t, cmp.Contains(boundary(found), "interrupted"))
-		found, runs, err := h.command(run.Options{Saved: true}).Bisect(t.Context(), s, between("1.35", "1.28"))
+		found, runs, err := bisect.Releases(t.Context(), h.Command(run.Options{Saved: true}), s, between("1.35", "1.28"))
 		assert.NilError(t, err)
 		assert.Equal(t, boundary(found), "1.31.0 bug, 1.32.0 fixed")
 		assert.Equal(t, slices.IndexFunc(runs, func(r result.Result) bool { return !r.Saved }), 2)
@@ -172,8 +155,7 @@ fixed: [{object: {ref: configmap/answer, cel: 'self.data.says == "sound"'}}]
 				text := fmt.Sprintf("summary: '%d'"+build, i+1, flaw)
 				variants = append(variants, fake.Scenario(t, text, "app.yaml", fmt.Sprintf(pod, statuses[flaw])))
 			}
-			found, _, err := newHost(t, fake.New(t), fixedIn32).command(run.Options{}).
-				BisectVariants(t.Context(), variants, "1.32", run.BisectOptions{})
+			found, _, err := bisect.Variants(t.Context(), runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{}), variants, "1.32", bisect.Options{})
 			assert.NilError(t, err)
 			if found.Problem != "" {
 				assert.Check(t, cmp.Contains(found.Problem, want), builds)
@@ -186,4 +168,30 @@ fixed: [{object: {ref: configmap/answer, cel: 'self.data.says == "sound"'}}]
 			assert.Check(t, cmp.Equal(strings.Join(got, ", "), want), builds)
 		})
 	}
+}
+
+// It gives the verdict that its variable says.
+const told = `
+vars: {says: fixed}
+timeout: 1s
+steps: [{exec: {in: node, command: [echo, ((says))]}, name: ask}]
+bug: [{step: {name: ask, output: bug}}]
+fixed: [{step: {name: ask, output: fixed}}]
+`
+
+func TestABisectOverAVariable(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), load.FileName)
+		assert.NilError(t, os.WriteFile(path, []byte(fake.ScenarioHead+told), 0o600))
+		var variants []*scenario.Scenario
+		for _, value := range strings.Fields("fixed1 fixed2 fixed3 bug4 bug5") {
+			s, err := load.Path(path, scenario.Vars{"says": value})
+			assert.NilError(t, err)
+			variants = append(variants, s)
+		}
+		runner := runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{Saved: true})
+		answer, _, err := bisect.Variants(t.Context(), runner, variants, "1.32", bisect.Options{})
+		assert.NilError(t, err)
+		assert.DeepEqual(t, []string{answer.Before.Vars["says"], answer.After.Vars["says"]}, []string{"fixed3", "bug4"})
+	})
 }

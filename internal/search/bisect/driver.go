@@ -1,11 +1,13 @@
-package run
+package bisect
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/failure"
@@ -13,13 +15,13 @@ import (
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/load"
-	"github.com/relapse-project/relapse/internal/search/bisect"
 )
 
-// BisectOptions is the question of a bisect.
-type BisectOptions struct {
+// Options is the question of a bisect.
+type Options struct {
 	// Good and Bad name the ends, and Versions the releases that may lie between them.
 	Good, Bad string
 	Versions  []string
@@ -32,8 +34,10 @@ type BisectOptions struct {
 	Confidence float64
 }
 
-// Bisect finds the releases between which a case's verdict changes, and returns every run that it made.
-func (r *Runner) Bisect(ctx context.Context, s *scenario.Scenario, options BisectOptions) (*result.Bisect, []result.Result, error) {
+// Releases finds the releases between which a case's verdict changes, and returns every run that it made.
+func Releases(
+	ctx context.Context, r *run.Runner, s *scenario.Scenario, options Options,
+) (*result.Bisect, []result.Result, error) {
 	ends, err := r.Ends(ctx, options.Good, options.Bad)
 	if err != nil {
 		return nil, nil, err
@@ -42,7 +46,7 @@ func (r *Runner) Bisect(ctx context.Context, s *scenario.Scenario, options Bisec
 	if err != nil {
 		return nil, nil, err
 	}
-	b := &bisection{runner: r, BisectOptions: options, findFix: ends[1].Version.Compare(ends[0].Version) < 0}
+	b := &bisection{runner: r, Options: options, findFix: ends[1].Version.Compare(ends[0].Version) < 0}
 	if b.findFix {
 		slices.Reverse(ends)
 	}
@@ -50,30 +54,32 @@ func (r *Runner) Bisect(ctx context.Context, s *scenario.Scenario, options Bisec
 	if s, err = b.oneAttempt(s); err != nil {
 		return nil, nil, err
 	}
-	b.template = Job{Scenario: s, Runtime: options.Runtime}
+	b.template = run.Job{Scenario: s, Runtime: options.Runtime}
 	if options.MoveKubelet {
-		if b.template.Release, err = r.controlPlaneFor(ctx, options.ControlPlane, ends); err != nil {
+		if b.template.Release, err = controlPlaneFor(ctx, r, options.ControlPlane, ends); err != nil {
 			return nil, nil, err
 		}
 	}
-	answer := b.run(ctx)
+	answer := b.search(ctx)
 	return answer, b.runs, nil
 }
 
-// BisectVariants finds the first of a scenario's variants that has the bug, on one release. The first is good, and the last is bad.
-func (r *Runner) BisectVariants(ctx context.Context, variants []*scenario.Scenario, on string, options BisectOptions) (*result.Bisect, []result.Result, error) {
+// Variants finds the first of a scenario's variants that has the bug, on one release. The first is good, and the last is bad.
+func Variants(
+	ctx context.Context, r *run.Runner, variants []*scenario.Scenario, on string, options Options,
+) (*result.Bisect, []result.Result, error) {
 	rel, err := r.Release(ctx, cmp.Or(on, variants[0].Case.Kubernetes))
 	if err != nil {
 		return nil, nil, err
 	}
-	b := &bisection{runner: r, BisectOptions: options, template: Job{Scenario: variants[0], Release: rel, Runtime: options.Runtime}}
+	b := &bisection{runner: r, Options: options, template: run.Job{Scenario: variants[0], Release: rel, Runtime: options.Runtime}}
 	for _, s := range variants {
 		if s, err = b.oneAttempt(s); err != nil {
 			return nil, nil, err
 		}
 		b.variants = append(b.variants, s)
 	}
-	answer := b.run(ctx)
+	answer := b.search(ctx)
 	return answer, b.runs, nil
 }
 
@@ -86,7 +92,9 @@ func (b *bisection) oneAttempt(s *scenario.Scenario) (*scenario.Scenario, error)
 	return load.Edit(s, func(files *load.Files) { files.Set("attempts", "1") })
 }
 
-func (r *Runner) controlPlaneFor(ctx context.Context, word string, ends []release.Release) (release.Release, error) {
+func controlPlaneFor(
+	ctx context.Context, r *run.Runner, word string, ends []release.Release,
+) (release.Release, error) {
 	controlPlane, err := r.Release(ctx, cmp.Or(word, ends[1].Origin, ends[1].Version.String()))
 	if err != nil {
 		return controlPlane, err
@@ -111,17 +119,17 @@ func between(oldest, newest release.Release, candidates []release.Release) []rel
 
 // bisection gives the pure search real runs, and words its answer.
 type bisection struct {
-	BisectOptions
-	runner   *Runner
-	template Job
+	Options
+	runner   *run.Runner
+	template run.Job
 	// It searches either releases or variants.
 	releases []release.Release
 	variants []*scenario.Scenario
 	findFix  bool
 
-	ahead *lookAhead
+	ahead *run.LookAhead
 	// next has the jobs of which one follows the present run.
-	next []Job
+	next []run.Job
 
 	runs []result.Result
 	// latest has each release's last run, which is the one that settled it.
@@ -130,7 +138,7 @@ type bisection struct {
 	hit map[int]bool
 }
 
-func (b *bisection) job(index, repeat int) Job {
+func (b *bisection) job(index, repeat int) run.Job {
 	job := b.template
 	switch job.Repeat = repeat; {
 	case b.variants != nil:
@@ -151,7 +159,7 @@ func (b *bisection) expect(indexes []int) {
 	for _, index := range indexes {
 		b.next = append(b.next, b.job(index, 0))
 	}
-	b.ahead.build(b.next...)
+	b.ahead.Build(b.next...)
 }
 
 // test takes a variant for bad also if it stops at a wait, twice over, and fails there as the bad end does.
@@ -176,11 +184,11 @@ func (b *bisection) runOnce(ctx context.Context, index, repeat int) result.Resul
 	job, over := b.job(index, repeat), make(chan struct{})
 	defer close(over)
 	if next := b.next; b.Repeat > 1 {
-		job = b.ahead.repeating(job)
+		job = b.ahead.Repeating(job)
 	} else {
-		job.underway = func() {
+		job.Underway = func() {
 			for _, following := range next {
-				b.ahead.start(following, time.Duration(len(next)-1)*guessAfter, over)
+				b.ahead.Start(following, time.Duration(len(next)-1)*guessAfter, over)
 			}
 		}
 	}
@@ -198,20 +206,20 @@ func (b *bisection) runOnce(ctx context.Context, index, repeat int) result.Resul
 	return made
 }
 
-func (b *bisection) run(ctx context.Context) *result.Bisect {
+func (b *bisection) search(ctx context.Context) *result.Bisect {
 	b.latest, b.hit = map[int]result.Result{}, map[int]bool{}
-	b.ahead = b.runner.newLookAhead(ctx)
-	defer b.ahead.stop()
-	config := bisect.Config{FindFix: b.findFix, Test: b.test, Repeat: b.Repeat, Confidence: b.Confidence, Ahead: b.expect}
+	b.ahead = b.runner.NewLookAhead(ctx)
+	defer b.ahead.Stop()
+	config := Config{FindFix: b.findFix, Test: b.test, Repeat: b.Repeat, Confidence: b.Confidence, Ahead: b.expect}
 	for _, rel := range b.releases {
 		config.Minors = append(config.Minors, rel.Version.Minor)
 	}
 	for i := range b.variants {
 		config.Minors = append(config.Minors, i) // they have no branches
 	}
-	found, err := bisect.Run(ctx, config)
+	found, err := Run(ctx, config)
 	answer := &result.Bisect{Scenario: b.template.Scenario.Name, Rate: found.Rate}
-	var end *bisect.EndError
+	var end *EndError
 	switch {
 	case errors.As(err, &end):
 		last := &b.runs[len(b.runs)-1]
@@ -229,7 +237,7 @@ func (b *bisection) run(ctx context.Context) *result.Bisect {
 	return answer
 }
 
-func (b *bisection) describe(found *bisect.Result, answer *result.Bisect) {
+func (b *bisection) describe(found *Result, answer *result.Bisect) {
 	answer.Before, answer.After = new(b.latest[found.Before]), new(b.latest[found.After])
 	for _, index := range found.Untried {
 		answer.Untried = append(answer.Untried, b.latest[index])
@@ -257,4 +265,27 @@ func (b *bisection) describe(found *bisect.Result, answer *result.Bisect) {
 	if b.MoveKubelet {
 		answer.Notes = append(answer.Notes, fmt.Sprintf("only a worker's kubelet moved, under control plane %s", b.template.Release))
 	}
+}
+
+// Values returns the variables of each variant, if one of vars lists several values. Otherwise it returns nothing.
+func Values(vars scenario.Vars) ([]scenario.Vars, error) {
+	lists := slices.DeleteFunc(slices.Sorted(maps.Keys(vars)), func(name string) bool {
+		return !strings.Contains(vars[name], ",")
+	})
+	if len(lists) == 0 {
+		return nil, nil
+	} else if len(lists) > 1 {
+		return nil, fmt.Errorf("both %s and %s have several values; a bisect searches one variable", lists[0], lists[1])
+	}
+	var all []scenario.Vars
+	name, values := lists[0], strings.Split(vars[lists[0]], ",")
+	for i := range values {
+		values[i] = strings.TrimSpace(values[i])
+		if values[i] == "" || slices.Contains(values[:i], values[i]) {
+			return nil, fmt.Errorf("--var %s has a value that is empty or repeated; list each once, like %[1]s=v1,v2,v3", name)
+		}
+		all = append(all, maps.Clone(vars))
+		all[i][name] = values[i]
+	}
+	return all, nil
 }
