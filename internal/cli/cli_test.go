@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,10 +12,6 @@ import (
 	"github.com/spf13/pflag"
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
-
-	"github.com/relapse-project/relapse/internal/release"
-	"github.com/relapse-project/relapse/internal/run"
-	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 func TestMain(m *testing.M) {
@@ -38,21 +33,6 @@ func TestScripts(t *testing.T) {
 		env.Setenv("RELAPSE_NO_PULL", "1")
 		return os.CopyFS(filepath.Join(env.WorkDir, "saved"), os.DirFS(saved))
 	}})
-}
-
-func TestShardsAreEvenAndNeedFewImages(t *testing.T) {
-	var jobs []run.Job
-	for i := range 300 * 7 {
-		jobs = append(jobs, run.Job{Scenario: &scenario.Scenario{}, Release: release.Release{Version: release.Version{Minor: 17, Patch: i / 7}}})
-	}
-	matrix, runs := new(selection).matrix(nil, jobs, githubJobLimit), 0
-	assert.Check(t, cmp.Len(matrix, githubJobLimit))
-	for _, job := range matrix {
-		runs += job.Runs
-		assert.Check(t, job.Runs >= 8 && job.Runs <= 9 && len(strings.Fields(job.Kubernetes)) <= 3, job)
-	}
-	assert.Equal(t, runs, len(jobs))
-	assert.Equal(t, len(slices.Concat(shardOf(jobs[:1], 1, 2), shardOf(jobs[:1], 2, 2))), 1)
 }
 
 // sectionOf returns what the manual says of a command: the part under its heading, or else its row of a table.

@@ -12,9 +12,13 @@ import (
 	"github.com/spf13/pflag"
 	"gotest.tools/v3/assert"
 
+	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/doctor"
+	"github.com/relapse-project/relapse/internal/identify"
+	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -40,10 +44,10 @@ func TestReleasedJSONFieldsAreThere(t *testing.T) {
 		fieldsOf("saved", reflect.TypeFor[result.Saved]()),
 		fieldsOf("timeline", reflect.TypeFor[timeline.Entry]()),
 		fieldsOf("doctor", reflect.TypeFor[doctor.Report]()),
-		fieldsOf("list", reflect.TypeFor[listedScenario]()),
-		fieldsOf("identify", reflect.TypeFor[identified]()),
-		fieldsOf("image", reflect.TypeFor[builtImage]()),
-		fieldsOf("matrix", reflect.TypeFor[matrixJob]()),
+		fieldsOf("list", reflect.TypeFor[catalogue.Listed]()),
+		fieldsOf("identify", reflect.TypeFor[identify.Bug]()),
+		fieldsOf("image", reflect.TypeFor[local.Image]()),
+		fieldsOf("matrix", reflect.TypeFor[run.MatrixJob]()),
 	))
 }
 

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +30,7 @@ func doctorCommand() *cobra.Command {
 				}
 			}
 		}
-		if slices.ContainsFunc(found.Checks, func(c doctor.Check) bool { return c.Status == doctor.Fail }) {
+		if found.Failed() {
 			return &exit{report.ExitUndecided, err}
 		}
 		return failure.AsInfrastructure(err)

@@ -1,29 +1,17 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
-	"go.yaml.in/yaml/v3"
 
-	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/run"
-	"github.com/relapse-project/relapse/internal/scenario"
 )
-
-type builtImage struct {
-	Image string `json:"image"`
-	// KindConfig is the YAML that the file at KindConfigPath holds.
-	KindConfig     string `json:"kindConfig"`
-	KindConfigPath string `json:"kindConfigPath"`
-	DockerHost     string `json:"dockerHost"`
-}
 
 func imageCommand() *cobra.Command {
 	var word, runtime string
@@ -38,7 +26,7 @@ func imageCommand() *cobra.Command {
 		} else if err := run.CheckReleases(word); err != nil {
 			return err
 		}
-		built, err := buildImage(ctx, word, runtime)
+		built, err := local.BuildImage(ctx, word, runtime)
 		if err != nil {
 			return failure.AsInfrastructure(err)
 		}
@@ -50,32 +38,4 @@ func imageCommand() *cobra.Command {
 		return nil
 	}
 	return cmd
-}
-
-func buildImage(ctx context.Context, word, runtime string) (builtImage, error) {
-	runner, err := local.Open(ctx, run.Options{})
-	if err != nil {
-		return builtImage{}, err
-	}
-	defer runner.Close()
-	rel, err := runner.Release(ctx, word)
-	if err != nil {
-		return builtImage{}, err
-	}
-	spec, err := runner.Spec(ctx, run.Job{Scenario: &scenario.Scenario{}, Release: rel, Runtime: runtime})
-	if err != nil {
-		return builtImage{}, err
-	}
-	plan, err := runner.Kind.Plan(ctx, spec)
-	if err != nil {
-		return builtImage{}, err
-	}
-	defer plan.Close()
-	config, err := yaml.Marshal(plan.Shape.PlainKindConfig())
-	if err != nil {
-		return builtImage{}, err
-	}
-	e := runner.Kind.Engine
-	path := e.Cache.Path("kind-configs", plan.Shape.Key()+".yaml")
-	return builtImage{plan.Shape.Nodes[0].Image.Reference, string(config), path, e.Host}, cache.WriteFile(path, config)
 }

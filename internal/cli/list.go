@@ -11,27 +11,9 @@ import (
 
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/failure"
-	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
-
-type listedScenario struct {
-	Name       string                   `json:"name"`
-	Fidelity   string                   `json:"fidelity"`
-	Cases      []listedCase             `json:"cases"`
-	Summary    string                   `json:"summary,omitempty"`
-	Tags       []string                 `json:"tags,omitempty"`
-	References []string                 `json:"references,omitempty"`
-	Affected   string                   `json:"affected,omitempty"`
-	Measured   map[string]judge.Verdict `json:"measured,omitempty"`
-}
-
-type listedCase struct {
-	Name       string `json:"name,omitempty"`
-	Kubernetes string `json:"kubernetes"`
-	Expect     string `json:"expect"`
-}
 
 func listCommand() *cobra.Command {
 	var tags []string
@@ -50,24 +32,15 @@ func listCommand() *cobra.Command {
 		if cmd.Flags().Changed("from") || cmd.Flags().Changed("to") {
 			return listUpgrade(cmd.OutOrStdout(), scenarios, from, to, *format)
 		}
-		var listed []listedScenario
-		for _, s := range scenarios {
-			item := listedScenario{
-				Name: s.Name, Fidelity: s.Fidelity, Summary: s.Summary, Tags: s.Tags, References: s.References, Cases: []listedCase{},
-				Affected: catalogue.Affected(s), Measured: catalogue.MeasurementOf(s).Verdicts,
-			}
-			for _, c := range s.Cases {
-				item.Cases = append(item.Cases, listedCase{c.Name, c.Kubernetes, c.Expect})
-			}
-			listed = append(listed, item)
-		}
+		listed := catalogue.List(scenarios)
 		if *format == "json" {
-			return report.WriteJSON(cmd.OutOrStdout(), map[string][]listedScenario{"scenarios": listed})
+			return report.WriteJSON(cmd.OutOrStdout(), map[string][]catalogue.Listed{"scenarios": listed})
 		}
 		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "NAME\tFIDELITY\tAFFECTED\tTAGS\tSUMMARY")
 		for _, s := range listed {
-			fmt.Fprintln(table, report.Printable(strings.Join([]string{s.Name, cmp.Or(s.Fidelity, "-"), cmp.Or(s.Affected, "-"), strings.Join(s.Tags, ","), s.Summary}, "\t")))
+			row := []string{s.Name, cmp.Or(s.Fidelity, "-"), cmp.Or(s.Affected, "-"), strings.Join(s.Tags, ","), s.Summary}
+			fmt.Fprintln(table, report.Printable(strings.Join(row, "\t")))
 		}
 		return table.Flush()
 	}

@@ -14,16 +14,6 @@ import (
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-type listedUpgrade struct {
-	From    string   `json:"from"`
-	To      string   `json:"to"`
-	Fixes   []string `json:"fixes"`
-	Brings  []string `json:"brings"`
-	Stays   []string `json:"stays"`
-	Unknown []string `json:"unknown"`
-	Between []string `json:"between"`
-}
-
 // listUpgrade is `relapse list --from V --to V`.
 func listUpgrade(out io.Writer, scenarios []*scenario.Scenario, from, to, format string) error {
 	if from == "" || to == "" {
@@ -36,14 +26,7 @@ func listUpgrade(out io.Writer, scenarios []*scenario.Scenario, from, to, format
 	}
 	u := catalogue.CompareReleases(scenarios, first, second)
 	if format == "json" {
-		listed := listedUpgrade{
-			From: u.From.String(), To: u.To.String(), Fixes: scenarioNames(u.Fixes), Brings: scenarioNames(u.Brings),
-			Stays: scenarioNames(u.Stays), Unknown: scenarioNames(u.Unknown), Between: []string{},
-		}
-		for _, passing := range u.Between {
-			listed.Between = append(listed.Between, passing.Scenario.Name)
-		}
-		return report.WriteJSON(out, listed)
+		return report.WriteJSON(out, u.Listed())
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "From %s to %s:\n", u.From, u.To)
@@ -88,12 +71,4 @@ func wordUnmeasured(out io.Writer, u catalogue.Upgrade) {
 		fmt.Fprintf(out, "\nThe measured releases are %s.", strings.Join(releases, ", "))
 	}
 	fmt.Fprintf(out, "\nTo find out, run: relapse run -k %s -k %s\n", u.From, u.To)
-}
-
-func scenarioNames(scenarios []*scenario.Scenario) []string {
-	names := []string{}
-	for _, s := range scenarios {
-		names = append(names, s.Name)
-	}
-	return names
 }

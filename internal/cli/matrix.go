@@ -31,28 +31,6 @@ func parseShard(text string) (*report.Shard, error) {
 	return &s, nil
 }
 
-// shardOf cuts the jobs, which are in order of release, into even runs, so that each needs few images.
-func shardOf(jobs []run.Job, index, count int) []run.Job {
-	return jobs[len(jobs)*(index-1)/count : len(jobs)*index/count]
-}
-
-func planKey(jobs []run.Job) string {
-	var labels []string
-	for _, job := range jobs {
-		labels = append(labels, job.Label())
-	}
-	return cache.Key(labels...)
-}
-
-type matrixJob struct {
-	Shard string `json:"shard"`
-	// Kubernetes lists the releases that the shard runs, for its name and its cache's key.
-	Kubernetes string `json:"kubernetes"`
-	Runs       int    `json:"runs"`
-	// Args goes after `relapse run`. It names each release, so that all shards agree on the work.
-	Args []string `json:"args"`
-}
-
 func matrixCommand() *cobra.Command {
 	var s selection
 	var limit int
@@ -74,10 +52,12 @@ func matrixCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if versions := versionsOf(jobs); slices.ContainsFunc(jobs, func(j run.Job) bool { return j.Release.Version.Minor < 19 }) {
-				progress.Sayf(cmd.Context(), "of %s, those before 1.19 will be skipped on hosted runners, which use cgroup v2", strings.Join(versions, ", "))
+			if slices.ContainsFunc(jobs, func(j run.Job) bool { return j.Release.Version.Minor < 19 }) {
+				progress.Sayf(cmd.Context(), "of %s, those before 1.19 will be skipped on hosted runners, which use cgroup v2",
+					strings.Join(run.Versions(jobs), ", "))
 			}
-			return report.WriteJSON(cmd.OutOrStdout(), map[string][]matrixJob{"include": s.matrix(names, jobs, limit)})
+			matrix := run.Matrix(jobs, s.args(names, jobs), limit)
+			return report.WriteJSON(cmd.OutOrStdout(), map[string][]run.MatrixJob{"include": matrix})
 		},
 	}
 	s.addFlags(cmd)
@@ -86,14 +66,8 @@ func matrixCommand() *cobra.Command {
 	return cmd
 }
 
-func versionsOf(jobs []run.Job) (versions []string) {
-	for _, job := range jobs {
-		versions = append(versions, job.Release.Version.String())
-	}
-	return slices.Compact(versions)
-}
-
-func (s *selection) matrix(names []string, jobs []run.Job, limit int) []matrixJob {
+// args writes the selection as arguments of `relapse run`.
+func (s *selection) args(names []string, jobs []run.Job) []string {
 	args := slices.Clone(names)
 	add := func(flag string, values ...string) {
 		if value := strings.Join(values, ","); value != "" {
@@ -101,15 +75,10 @@ func (s *selection) matrix(names []string, jobs []run.Job, limit int) []matrixJo
 		}
 	}
 	if len(s.Releases) > 0 {
-		add("kubernetes", versionsOf(jobs)...)
+		add("kubernetes", run.Versions(jobs)...)
 	}
 	add("runtime", s.Runtimes...)
 	add("tag", s.tags...)
 	add("case", s.Case)
-	matrix := make([]matrixJob, min(limit, len(versionsOf(jobs))))
-	for i := range matrix {
-		part, shard := shardOf(jobs, i+1, len(matrix)), fmt.Sprintf("%d/%d", i+1, len(matrix))
-		matrix[i] = matrixJob{shard, strings.Join(versionsOf(part), " "), len(part), append(slices.Clone(args), "--shard="+shard)}
-	}
-	return matrix
+	return args
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
-	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 type runFlags struct {
@@ -78,7 +76,7 @@ func runCommand() *cobra.Command {
 
 func (f *runFlags) run(ctx context.Context, out io.Writer, names []string) (*report.Report, error) {
 	shard, err := parseShard(f.shard)
-	_, idleErr := spareIdle()
+	_, idleErr := local.SpareIdle()
 	switch err = errors.Join(err, idleErr, f.load(ctx, names)); {
 	case err != nil:
 		return nil, err
@@ -120,8 +118,7 @@ func (f *runFlags) open(ctx context.Context) (*local.Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.Releases = []string{version.String()}
-	f.cases = slices.CompactFunc(f.cases, func(a, b *scenario.Scenario) bool { return a.Source == b.Source })
+	f.Releases, f.cases = []string{version.String()}, run.FirstCases(f.cases)
 	return runner, nil
 }
 
@@ -136,10 +133,10 @@ func (f *runFlags) execute(ctx context.Context, out io.Writer, shard *report.Sha
 		return nil, err
 	}
 	if shard != nil {
-		shard.Plan, jobs = planKey(jobs), shardOf(jobs, shard.Index, shard.Count)
+		shard.Plan, jobs = run.PlanKey(jobs), run.Shard(jobs, shard.Index, shard.Count)
 	}
 	if f.warm && len(jobs) > 0 {
-		defer leaveSpare(ctx, runner.Runner, jobs[len(jobs)-1])
+		defer runner.Warm(ctx, jobs[len(jobs)-1])
 	}
 	return runner.RunAll(ctx, jobs, func(r result.Result) {
 		switch {

@@ -44,7 +44,8 @@ func shrinkCommand() *cobra.Command {
 		defer cancel()
 		answer, err := shrink.Scenario(ctx, runner.Runner, s, options)
 		if start, ok := errors.AsType[*shrink.StartError](err); ok {
-			if report.WriteResult(cmd.ErrOrStderr(), start.Got); start.Got.Verdict.Decided() {
+			report.WriteResult(cmd.ErrOrStderr(), start.Got)
+			if start.Got.Verdict.Decided() {
 				return &exit{report.ExitContradicted, err}
 			}
 		}

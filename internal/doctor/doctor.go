@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
@@ -34,6 +35,11 @@ type Check struct {
 type Report struct {
 	DockerHost string  `json:"dockerHost"`
 	Checks     []Check `json:"checks"`
+}
+
+// Failed says whether the host lacks something that clusters need.
+func (r Report) Failed() bool {
+	return slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Status == Fail })
 }
 
 // host is what the checks read.

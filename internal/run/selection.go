@@ -72,6 +72,11 @@ func (s Selection) Cases(scenarios []*scenario.Scenario) ([]*scenario.Scenario, 
 	return cases, nil
 }
 
+// FirstCases keeps the first of each scenario's cases, as a release that is named does.
+func FirstCases(cases []*scenario.Scenario) []*scenario.Scenario {
+	return slices.CompactFunc(cases, func(a, b *scenario.Scenario) bool { return a.Source == b.Source })
+}
+
 // Jobs lists the work release by release, so that few images are in use at a time.
 func (s Selection) Jobs(ctx context.Context, resolver Resolver, cases []*scenario.Scenario) ([]Job, error) {
 	jobs, err := resolver.Jobs(ctx, cases, s.Releases)

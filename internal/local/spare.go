@@ -1,4 +1,4 @@
-package cli
+package local
 
 import (
 	"cmp"
@@ -9,18 +9,17 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/relapse-project/relapse/internal/backend/kind"
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/run"
 )
 
-const expireSpares = "expire-spares"
+// ExpireCommand is the hidden command that calls ExpireSpares.
+const ExpireCommand = "expire-spares"
 
-// spareIdle is how long a spare cluster waits for a command.
-func spareIdle() (time.Duration, error) {
+// SpareIdle is how long a spare cluster waits for a command.
+func SpareIdle() (time.Duration, error) {
 	text := cmp.Or(os.Getenv("RELAPSE_SPARE_IDLE"), "15m")
 	idle, err := time.ParseDuration(text)
 	if err != nil || idle <= 0 {
@@ -29,16 +28,16 @@ func spareIdle() (time.Duration, error) {
 	return idle, nil
 }
 
-// leaveSpare comes after the verdicts, so as not to slow them. A failure changes none of them.
-func leaveSpare(ctx context.Context, runner *run.Runner, job run.Job) {
+// Warm leaves a spare cluster. It comes after the verdicts, so as not to slow them. A failure changes none of them.
+func (r *Runner) Warm(ctx context.Context, job run.Job) {
 	if ctx.Err() != nil {
 		return
 	}
-	err := runner.LeaveSpare(ctx, job)
+	err := r.LeaveSpare(ctx, job)
 	if err == nil {
 		err = watchSpares(ctx)
 	}
-	if idle, _ := spareIdle(); err == nil {
+	if idle, _ := SpareIdle(); err == nil {
 		progress.Sayf(ctx, "a spare %s cluster waits %s for the next command; `relapse clean` removes it", job.Release, idle)
 	} else {
 		progress.Sayf(ctx, "%v", err)
@@ -49,7 +48,7 @@ func leaveSpare(ctx context.Context, runner *run.Runner, job run.Job) {
 func watchSpares(ctx context.Context) error {
 	self, err := os.Executable()
 	if err == nil {
-		watcher := exec.CommandContext(context.WithoutCancel(ctx), self, expireSpares)
+		watcher := exec.CommandContext(context.WithoutCancel(ctx), self, ExpireCommand)
 		watcher.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 		err = watcher.Start()
 	}
@@ -59,19 +58,15 @@ func watchSpares(ctx context.Context) error {
 	return nil
 }
 
-func expireSparesCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: expireSpares, Hidden: true, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			idle, err := spareIdle()
-			if err != nil {
-				return err
-			}
-			c, err := cache.Open(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return kind.ExpireSpares(cmd.Context(), c, idle)
-		},
+// ExpireSpares removes each spare cluster once it has waited for SpareIdle, and returns when none is left.
+func ExpireSpares(ctx context.Context) error {
+	idle, err := SpareIdle()
+	if err != nil {
+		return err
 	}
+	c, err := cache.Open(ctx)
+	if err != nil {
+		return err
+	}
+	return kind.ExpireSpares(ctx, c, idle)
 }
