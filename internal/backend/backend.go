@@ -19,11 +19,30 @@ type Backend interface {
 	Prepare(ctx context.Context, spec Spec) (Plan, error)
 	// LocalRelease reads the release in a folder of binaries or in a node image.
 	LocalRelease(ctx context.Context, name string) (release.Release, error)
+	// Abilities says what can be done with its clusters.
+	Abilities() Abilities
 	// Capacity is how many clusters the host has room for.
 	Capacity() int
 	// TrimParked deletes the oldest parked clusters until at most keep are left.
 	TrimParked(ctx context.Context, keep int) error
 }
+
+// Abilities is what a backend lets a run do. The zero value keeps it a guest in one namespace.
+type Abilities struct {
+	// GoClusterWide lets a trial read and write outside its own namespace.
+	GoClusterWide bool
+	// LoadImages says that the nodes get their images from the backend, and not from a registry.
+	LoadImages bool
+	// ChooseServices says that Spec.Services decides whether kube-proxy and CoreDNS run.
+	ChooseServices bool
+	// Reuse lets a cluster serve several runs, side by side or in turn.
+	Reuse bool
+	// StartAnother says that clusters start on this host, so that a person can have one like it and look inside.
+	StartAnother bool
+}
+
+// AllAbilities are those of a backend that makes its own clusters.
+var AllAbilities = Abilities{GoClusterWide: true, LoadImages: true, ChooseServices: true, Reuse: true, StartAnother: true}
 
 // Fetcher is a Backend that downloads releases.
 type Fetcher interface {
@@ -107,6 +126,8 @@ type Cluster interface {
 
 // ClusterInfo is what does not change about a cluster.
 type ClusterInfo struct {
+	// Can is the backend's Abilities.
+	Can        Abilities
 	Origin     Origin
 	Kubeconfig string
 	// DockerHost is the engine that has the machines, for a person who wants to enter one.
@@ -125,6 +146,6 @@ const (
 	Reused   Origin = "reused"
 	// Spare was started ahead, and has never been used.
 	Spare Origin = "spare"
-	// Existing is somebody's own. A trial stays inside one namespace, and deletes nothing by itself.
+	// Existing is somebody's own.
 	Existing Origin = "existing"
 )

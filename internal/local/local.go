@@ -55,7 +55,7 @@ func OpenExisting(ctx context.Context, options run.Options, kubeconfig, contextN
 		inUse.Close()
 		return nil, release.Version{}, err
 	}
-	options.Existing, options.Alone, options.Parallel = true, true, min(cmp.Or(options.Parallel, b.Capacity()), b.Capacity())
+	options.Parallel = min(cmp.Or(options.Parallel, b.Capacity()), b.Capacity())
 	return &Runner{Runner: run.NewRunner(b, b, c, options), inUse: inUse}, b.Release.Version, nil
 }
 

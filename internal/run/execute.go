@@ -88,7 +88,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 		return nil
 	}
 	e.Notes, e.Shared = append(s.Notes(), e.plan.Notes()...), e.slot.Shared()
-	if usesBuiltInBusybox(s) && !r.Existing {
+	if usesBuiltInBusybox(s) && r.Backend.Abilities().LoadImages {
 		e.Notes = append(e.Notes, "the busybox image is made of Debian's busybox-static")
 	}
 	dir, err := makeRunDir(r.Dir, e.Label())
@@ -119,7 +119,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 
 // nextCommand says what to do about a run that gave no answer, or one that rests on a timeout.
 func (e *execution) nextCommand(dir string) string {
-	if !e.Undecided() && !e.Timeout || e.runner.Keep || e.runner.Existing {
+	if !e.Undecided() && !e.Timeout || e.runner.Keep || !e.runner.Backend.Abilities().StartAnother {
 		return ""
 	}
 	if e.Cluster == "" || e.clusterFailed {
@@ -205,7 +205,7 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 	}
 	made = attempt{outcome: t.Outcome, dir: dir, origin: info.Origin, workloads: t.Workloads}
 	switch {
-	case t.ClusterFailed, info.Origin == backend.Existing, s.SideEffect() != "" && !reset:
+	case t.ClusterFailed, !info.Can.Reuse, s.SideEffect() != "" && !reset:
 		e.slot.Retire()
 		return made, func() {}
 	case reset:

@@ -31,8 +31,6 @@ type Options struct {
 	Cold, Alone bool
 	// Reuse takes and leaves a cluster between commands. Keep leaves each up for a person.
 	Reuse, Keep bool
-	// Existing says that the backend has one cluster, which relapse did not start.
-	Existing bool
 	// Saved answers from the verdicts of earlier commands where it can.
 	Saved bool
 	// TimeScale, if above 1, stretches every scenario's times.
@@ -59,6 +57,7 @@ func NewResultsDir() string {
 func NewRunner(b backend.Backend, releases Releases, c *cache.Cache, options Options) *Runner {
 	go BuildDigest() // before a rebuild can replace the file, and while the first cluster starts
 	options.Parallel = cmp.Or(options.Parallel, b.Capacity())
+	options.Alone = options.Alone || !b.Abilities().Reuse
 	options.Dir = cmp.Or(options.Dir, NewResultsDir())
 	return &Runner{
 		Options: options, Resolver: Resolver{Backend: b, Releases: releases}, cache: c,

@@ -30,7 +30,7 @@ type clusterSecrets struct {
 func watchSecrets(ctx context.Context, cluster backend.Cluster) *clusterSecrets {
 	c := &clusterSecrets{cluster: cluster, seen: map[string]string{}}
 	ctx, c.stop = context.WithCancel(ctx)
-	if cluster.Info().Origin == backend.Existing {
+	if !cluster.Info().Can.GoClusterWide {
 		return c // relapse reads nothing there outside its namespace, which does not exist yet
 	}
 	c.watching.Go(func() {
@@ -75,7 +75,7 @@ func (c *clusterSecrets) note(secret *unstructured.Unstructured) {
 func (c *clusterSecrets) teach(ctx context.Context, r *redact.Redactor, s *scenario.Scenario, namespace string) {
 	c.stop()
 	c.watching.Wait()
-	if !s.Shares() && c.cluster.Info().Origin != backend.Existing {
+	if !s.Shares() && c.cluster.Info().Can.GoClusterWide {
 		namespace = metav1.NamespaceAll
 	} else if namespace == "" {
 		return

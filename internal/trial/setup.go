@@ -21,7 +21,7 @@ import (
 func (t *Trial) setUp(ctx context.Context) error {
 	defer progress.Phase(ctx, "set-up")()
 	s, c := t.config.Scenario, t.config.Cluster
-	if !s.Shares() && c.Info().Origin != backend.Existing && (c.Info().Origin == backend.Reused || s.Attempts > 1) {
+	if !s.Shares() && c.Info().Can.GoClusterWide && (c.Info().Origin == backend.Reused || s.Attempts > 1) {
 		if err := t.waitForEarlierPods(ctx); err != nil {
 			t.ClusterFailed = true
 			return err

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
@@ -156,7 +155,7 @@ func (t *Trial) missingImage(event *timeline.Event) error {
 	name, info := match[1], t.config.Cluster.Info()
 	loaded := slices.ContainsFunc(info.Images, func(image string) bool { return scenario.StoredImage(image) == name })
 	switch atHand := scenario.BuiltInImage(name) || loaded; {
-	case info.Origin == backend.Existing:
+	case !info.Can.LoadImages:
 		return fmt.Errorf("the cluster cannot get the image %s: %s", name, event.Message)
 	case atHand && strings.Contains(event.Message, "is not present"):
 		return fmt.Errorf("image %s is pulled from the node's own store, which imagePullPolicy: Never forbids; use IfNotPresent", name)
@@ -174,7 +173,7 @@ func (t *Trial) missingImage(event *timeline.Event) error {
 func (t *Trial) missingProxy(object *timeline.Object) error {
 	s := t.config.Scenario
 	if object.Kind != "Service" || object.APIVersion != "v1" || object.Name == "kubernetes" || s.Cluster.Services != nil ||
-		t.config.Cluster.Info().Origin == backend.Existing || s.NeedsServices() {
+		!t.config.Cluster.Info().Can.ChooseServices || s.NeedsServices() {
 		return nil
 	}
 	return fmt.Errorf("something has made the Service %s, and this cluster has no kube-proxy or CoreDNS; add `cluster: {services: true}`", object.Name)

@@ -103,6 +103,9 @@ func (b *Backend) LocalRelease(_ context.Context, name string) (release.Release,
 	return release.Release{}, failure.Inputf("%s cannot be put on a cluster that exists", name)
 }
 
+// Abilities implements backend.Backend.
+func (b *Backend) Abilities() backend.Abilities { return backend.Abilities{} }
+
 // Capacity implements backend.Backend.
 func (b *Backend) Capacity() int {
 	if b.borrowed != "" {

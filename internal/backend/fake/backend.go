@@ -72,6 +72,9 @@ func (b *Backend) Start(nodes int) *Cluster {
 	return c
 }
 
+// Abilities implements backend.Backend.
+func (b *Backend) Abilities() backend.Abilities { return backend.AllAbilities }
+
 // Capacity is that of a small host.
 func (b *Backend) Capacity() int { return 2 }
 

@@ -90,7 +90,9 @@ func (c *Cluster) call(ctx context.Context, name string) error {
 func (c *Cluster) Info() backend.ClusterInfo {
 	c.backend.mu.Lock()
 	defer c.backend.mu.Unlock()
-	info := backend.ClusterInfo{Origin: backend.Cold, Kubeconfig: c.name + ".kubeconfig", Images: c.Spec.Images}
+	info := backend.ClusterInfo{
+		Can: backend.AllAbilities, Origin: backend.Cold, Kubeconfig: c.name + ".kubeconfig", Images: c.Spec.Images,
+	}
 	if c.reused {
 		info.Origin = backend.Reused
 	}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
 	"github.com/relapse-project/relapse/internal/cache"
@@ -52,6 +53,9 @@ func Open(ctx context.Context, c *cache.Cache, options Options) (*Backend, error
 }
 
 func (b *Backend) cores() int { return cmp.Or(b.Engine.Info().NCPU, runtime.NumCPU()) }
+
+// Abilities implements backend.Backend.
+func (b *Backend) Abilities() backend.Abilities { return backend.AllAbilities }
 
 // Capacity implements backend.Backend.
 func (b *Backend) Capacity() int {

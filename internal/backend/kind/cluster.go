@@ -84,7 +84,9 @@ func (c *Cluster) kubeconfig() string { return filepath.Join(c.site.Dir(), "kube
 
 // Info implements backend.Cluster.
 func (c *Cluster) Info() backend.ClusterInfo {
-	info := backend.ClusterInfo{Origin: c.origin, Kubeconfig: c.kubeconfig(), DockerHost: c.site.Engine.Host}
+	info := backend.ClusterInfo{
+		Can: backend.AllAbilities, Origin: c.origin, Kubeconfig: c.kubeconfig(), DockerHost: c.site.Engine.Host,
+	}
 	if c.plan != nil {
 		info.Images = c.plan.spec.Images
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -28,8 +29,8 @@ type needs struct {
 	journal      bool
 }
 
-// needsOf keeps to the trial's own namespace if the cluster is somebody's own.
-func needsOf(s *scenario.Scenario, vars scenario.Vars, existing bool) needs {
+// needsOf keeps to the trial's own namespace unless it can go cluster-wide.
+func needsOf(s *scenario.Scenario, vars scenario.Vars, can backend.Abilities) needs {
 	own := vars["namespace"]
 	// Events about nodes and other cluster-wide objects are in default.
 	n := needs{events: []string{own, "default"}}
@@ -37,13 +38,13 @@ func needsOf(s *scenario.Scenario, vars scenario.Vars, existing bool) needs {
 	for _, namespace := range namespaces {
 		n.want(scenario.Ref{Kind: "pod"}, namespace, true)
 	}
-	if existing {
+	if !can.GoClusterWide {
 		n.events = []string{own}
 	} else if !s.Shares() {
 		n.events, n.logs, n.journal = []string{allNamespaces}, namespaces, true
 		n.want(scenario.Ref{Kind: "node"}, own, true)
 	}
-	if !existing && !s.NeedsServices() && s.Cluster.Services == nil && s.Makings().Anything {
+	if can.ChooseServices && !s.NeedsServices() && s.Cluster.Services == nil && s.Makings().Anything {
 		for _, namespace := range namespaces {
 			n.want(scenario.Ref{Kind: "service"}, namespace, false) // one that a command makes would not work
 		}
@@ -70,7 +71,7 @@ func needsOf(s *scenario.Scenario, vars scenario.Vars, existing bool) needs {
 			n.want(need.Ref, namespace, true)
 		case scenario.Events:
 			n.events = append(n.events, namespace)
-			if need.Ref.Kind != "" && !need.Ref.IsKind("Event") && !existing {
+			if need.Ref.Kind != "" && !need.Ref.IsKind("Event") && can.ChooseServices {
 				n.want(need.Ref, namespace, false) // to know that there was something for events to be about
 			}
 			if need.Ref.Group != "" {

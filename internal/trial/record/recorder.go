@@ -57,7 +57,7 @@ type Recorder struct {
 // New returns a recorder that listens to nothing yet.
 func New(ctx context.Context, config Config) *Recorder {
 	r := &Recorder{
-		Config: config, needs: needsOf(config.Scenario, config.Vars, config.Cluster.Info().Origin == backend.Existing),
+		Config: config, needs: needsOf(config.Scenario, config.Vars, config.Cluster.Info().Can),
 		unserved: map[wantedKind]error{}, watched: map[schema.GroupResource]bool{}, probes: map[string]*probe{},
 	}
 	r.Vars = maps.Clone(r.Vars) // the steps add to theirs

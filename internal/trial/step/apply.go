@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -87,7 +86,7 @@ func (d *delivery) applyAll(ctx context.Context, manifests []scenario.Manifest) 
 
 // locate returns a manifest as the API server takes it, and where it goes.
 func (d *delivery) locate(ctx context.Context, m scenario.Manifest) (kube.Resource, *unstructured.Unstructured, error) {
-	if d.Cluster.Info().Origin != backend.Existing && !d.Scenario.AboutPulls() {
+	if d.Cluster.Info().Can.LoadImages && !d.Scenario.AboutPulls() {
 		m = m.WithStoredImages()
 	}
 	object := &unstructured.Unstructured{}
@@ -104,7 +103,7 @@ func (d *delivery) locate(ctx context.Context, m scenario.Manifest) (kube.Resour
 		return resource, nil, kube.MarkRejection(err)
 	case resource.Namespaced:
 		object.SetNamespace(cmp.Or(m.Home, d.Namespace))
-	case d.Cluster.Info().Origin == backend.Existing:
+	case !d.Cluster.Info().Can.GoClusterWide:
 		return resource, nil, fmt.Errorf("a %s is cluster-wide, and with --kubeconfig relapse stays inside one namespace", m.Kind)
 	default:
 		object.SetNamespace("")

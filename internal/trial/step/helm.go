@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/render"
@@ -116,7 +115,7 @@ func (i *installation) manifests(documents []render.Document) ([]scenario.Manife
 		if m.Namespace == i.Namespace {
 			continue
 		}
-		if manifests[at].Home = m.Namespace; m.Namespace != "" && i.Cluster.Info().Origin == backend.Existing {
+		if manifests[at].Home = m.Namespace; m.Namespace != "" && !i.Cluster.Info().Can.GoClusterWide {
 			return nil, fmt.Errorf("%s has an object in the namespace %s, and with --kubeconfig relapse stays inside its own", m.File, m.Namespace)
 		}
 	}
