@@ -31,7 +31,7 @@ const partSize, manyObjects = 100, 500
 
 // object is a document of a file of resources.
 type object struct {
-	file string
+	file, kind string
 	// place orders the objects of a file.
 	place int
 	text  []byte
@@ -44,14 +44,13 @@ type splitter struct {
 	*survey
 	byName map[string][]object
 	count  int
-	// prefixes and suffixes are what a name may have gained before something refers to it.
-	prefixes, suffixes []string
+	couplings
 }
 
 // buildInParts returns nothing if the kustomization must be built whole, as it must to report a mistake.
 func (s *survey) buildInParts(dir string) (manifests []byte, read map[string][]byte) {
 	sp := splitter{survey: s, byName: map[string][]object{}}
-	if !s.actsOnEachAlone() || !sp.readObjects() || sp.count < manyObjects {
+	if !sp.readCouplings() || !s.actsOnEachAlone() || !sp.readObjects() || sp.count < manyObjects {
 		return nil, nil
 	}
 	built, read := map[resid.ResId][]byte{}, map[string][]byte{}
@@ -61,7 +60,7 @@ func (s *survey) buildInParts(dir string) (manifests []byte, read map[string][]b
 	}
 	for _, names := range parts {
 		resources, readNow, err := build(s.files, dir, sp.filesFor(names))
-		if err != nil || !gather(built, resources) {
+		if err != nil || !sp.isClosed(names, resources) || !gather(built, resources) {
 			return nil, nil
 		}
 		maps.Copy(read, readNow)
@@ -71,6 +70,17 @@ func (s *survey) buildInParts(dir string) (manifests []byte, read map[string][]b
 	}
 	maps.Copy(read, s.resources)
 	return inOrder(built), read
+}
+
+// isClosed says whether a part has all that its objects name once they are built. A replacement can make up a name.
+func (sp *splitter) isClosed(part map[string]bool, resources []*resource.Resource) bool {
+	named := maps.Clone(part)
+	for _, r := range resources {
+		for _, word := range valuesOf(r.YNode(), nil) {
+			sp.include(named, word)
+		}
+	}
+	return len(named) == len(part)
 }
 
 // gather adds a part's objects. Two that differ and have one name are a conflict that only the whole build reports.
@@ -87,7 +97,8 @@ func gather(built map[resid.ResId][]byte, resources []*resource.Resource) bool {
 
 var renames = regexp.MustCompile(`allow(Name|Kind)Change|/metadata(/name)?["'\s,]|/kind\b`)
 
-// actsOnEachAlone says whether the kustomizations use only what takes nothing from one object to another but its name.
+// actsOnEachAlone says whether the kustomizations use only what takes nothing from one object to another,
+// unless they name that object.
 //
 //nolint:staticcheck // kustomize still reads the fields that it has deprecated
 func (s *survey) actsOnEachAlone() bool {
@@ -98,6 +109,7 @@ func (s *survey) actsOnEachAlone() bool {
 			Labels: k.Labels, CommonLabels: k.CommonLabels, CommonAnnotations: k.CommonAnnotations,
 			Patches: k.Patches, PatchesJson6902: k.PatchesJson6902, PatchesStrategicMerge: k.PatchesStrategicMerge,
 			ConfigMapGenerator: k.ConfigMapGenerator, SecretGenerator: k.SecretGenerator, GeneratorOptions: k.GeneratorOptions,
+			Replacements: k.Replacements, Vars: k.Vars, Transformers: k.Transformers, Configurations: k.Configurations,
 		}
 		if !reflect.DeepEqual(known, k.Kustomization) || renames.Match(k.text) {
 			return false
@@ -130,7 +142,7 @@ func (sp *splitter) readObjects() bool {
 				return false
 			}
 			sp.byName[head.Metadata.Name] = append(sp.byName[head.Metadata.Name],
-				object{file, place, []byte(text), valuesOf(&document, nil)})
+				object{file, head.Kind, place, []byte(text), valuesOf(&document, nil)})
 			sp.count++
 		}
 	}
@@ -149,17 +161,38 @@ func valuesOf(node *yaml.Node, values []string) []string {
 
 var wordOfFile = regexp.MustCompile(`[\w.-]+(:[\w.-]+)*`)
 
-// parts lists the names in each part. It gives none if parts would be no quicker.
-func (sp *splitter) parts() (parts []map[string]bool) {
+// shared lists the names that each part has: those in the kustomizations, and the sources of replacements.
+//
+//nolint:staticcheck // kustomize still reads the fields that it has deprecated
+func (sp *splitter) shared() map[string]bool {
 	texts := slices.Collect(maps.Values(sp.patches))
+	// kustomize would warn of a variable that nothing in a part uses.
+	var unused [][]byte
 	for _, k := range sp.folders {
-		texts, sp.prefixes, sp.suffixes = append(texts, k.text), append(sp.prefixes, k.NamePrefix),
-			append(sp.suffixes, k.NameSuffix)
+		texts = append(texts, k.text)
+		for _, v := range k.Vars {
+			unused = append(unused, []byte("$("+v.Name+")"))
+		}
 	}
 	shared := map[string]bool{}
 	for _, word := range wordOfFile.FindAllString(string(bytes.Join(texts, []byte("\n"))), -1) {
 		sp.include(shared, word)
 	}
+	for _, name := range slices.Sorted(maps.Keys(sp.byName)) {
+		for _, o := range sp.byName[name] {
+			before := len(unused)
+			unused = slices.DeleteFunc(unused, func(use []byte) bool { return bytes.Contains(o.text, use) })
+			if len(unused) < before || slices.Contains(sp.sourceKinds, o.kind) {
+				sp.include(shared, name)
+			}
+		}
+	}
+	return shared
+}
+
+// parts lists the names in each part. It gives none if parts would be no quicker.
+func (sp *splitter) parts() (parts []map[string]bool) {
+	shared := sp.shared()
 	// Reading a kustomization once more takes about as long as comparing so many objects with each other.
 	const folderCost = 70
 	done, work := map[string]bool{}, 0
@@ -192,9 +225,9 @@ func (sp *splitter) include(part map[string]bool, word string) {
 			}
 		}
 	}
-	for i := range sp.prefixes {
-		rest, hadPrefix := strings.CutPrefix(word, sp.prefixes[i])
-		if rest, hadSuffix := strings.CutSuffix(rest, sp.suffixes[i]); hadPrefix && hadSuffix && rest != word {
+	for _, a := range sp.affixes {
+		rest, hadPrefix := strings.CutPrefix(word, a.prefix)
+		if rest, hadSuffix := strings.CutSuffix(rest, a.suffix); hadPrefix && hadSuffix && rest != word {
 			sp.include(part, rest)
 		}
 	}
