@@ -124,6 +124,12 @@ type Cluster interface {
 	Delete(ctx context.Context) error
 }
 
+// ImageLoader is a Cluster whose nodes have only the images that they are given.
+type ImageLoader interface {
+	// LoadImage gives them one that the plan lacks, and adds it to Info.
+	LoadImage(ctx context.Context, name string) error
+}
+
 // ClusterInfo is what does not change about a cluster.
 type ClusterInfo struct {
 	// Can is the backend's Abilities.

@@ -72,6 +72,9 @@ func (c *Client) In(r Resource, namespace string) dynamic.ResourceInterface {
 	return c.dynamic.Resource(r.GroupVersionResource).Namespace(namespace)
 }
 
+// Transport has the connections and the credentials, for another library's clients.
+func (c *Client) Transport() http.RoundTripper { return c.http.Transport }
+
 // Raw is for requests that no resource describes.
 func (c *Client) Raw() *rest.RESTClient { return c.rest }
 

@@ -31,6 +31,11 @@ var shapes = []shape{
 		pattern: regexp.MustCompile(`(-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)` +
 			`|LS0tLS1CRUdJTi[\w+/=]{40,}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)`),
 	},
+	// A Helm release has its Secrets inside: gzip in base64, and in its own Secret in base64 once more.
+	{
+		may:     having("H4sIAAAAAAAC", "SDRzSUFBQUFBQUFD"),
+		pattern: regexp.MustCompile(`((?:H4sIAAAAAAAC|SDRzSUFBQUFBQUFD)[\w+/=]+)`),
+	},
 	{may: mayHaveBootstrapToken, pattern: regexp.MustCompile(`\b([a-z0-9]{6}\.[a-z0-9]{16})\b`)},
 	{may: having("Bearer "), pattern: regexp.MustCompile(`Bearer ([\w.~+/=-]{12,})`)},
 	{

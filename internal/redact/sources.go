@@ -44,6 +44,9 @@ func (r *Redactor) learnStep(step scenario.Step) {
 	}
 	if step.Helm != nil {
 		r.learnObject(step.Helm.Values.Node(), false)
+		for _, name := range step.Helm.ValuesFiles {
+			r.LearnObject(step.Attached[path.Clean(name)], false)
+		}
 	}
 	if p := step.Patch; p != nil {
 		for _, patch := range append([]scenario.Document{p.Merge, p.Strategic}, p.JSON...) {
@@ -153,7 +156,7 @@ func (r *Redactor) LearnObject(text []byte, isSecret bool) {
 }
 
 func (r *Redactor) learnObject(object *yaml.Node, isSecret bool) {
-	if object == nil {
+	if object == nil || scenario.Child(object, "type").Value == "helm.sh/release.v1" { // that is known by its shape
 		return
 	}
 	if isSecret {

@@ -41,6 +41,8 @@ func TestEachSourceIsLearned(t *testing.T) {
 		{"apply: a.yaml", "a.yaml", secret("data: {a: " + encode("swordfish\n") + "}")},
 		{"apply: a.yaml", "a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {db_password: swordfish}}"},
 		{"kustomize: k", "k/kustomization.yaml", "secretGenerator: [{name: db, literals: [a=swordfish]}]"},
+		{"helm: {chart: c, valuesFiles: [v.yaml]}", "c/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}",
+			"c/templates/s.yaml", "{{ fail .Values.db.password }}", "v.yaml", "db: {password: swordfish}"},
 		{"helm: c", "c/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}", "c/templates/s.yaml", secret("stringData: {a: swordfish}")},
 		{"kubectl: [create, secret, generic, db, --from-literal=a=swordfish]"},
 		{"kubectl: [create, secret, generic, db, --from-literal, a=swordfish]"},

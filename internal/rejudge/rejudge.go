@@ -17,6 +17,7 @@ import (
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // All judges the saved run at path, or each in a results folder, as Run does.
@@ -60,6 +61,10 @@ func Run(dir, word string) (result.Result, error) {
 	}
 	s, err := caseOf(then, cmp.Or(word, saved.Source))
 	if err != nil {
+		return then, err
+	}
+	apiServer := cmp.Or(then.ControlPlane, then.Kubernetes)
+	if s, err = load.ForRelease(s, cmp.Or(then.UpgradeFrom, apiServer), apiServer); err != nil {
 		return then, err
 	}
 	outcome, err := redact.Replay(s, filepath.Join(dir, result.TimelineFile))

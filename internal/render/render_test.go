@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -89,24 +90,54 @@ patches:
 `))
 }
 
+// coupled takes values from one object to others, in each way that kustomize has.
+const coupled = `vars: [{name: PORT, objref: {apiVersion: v1, kind: Service, name: app3}}]
+replacements:
+- source: {kind: ServiceAccount}
+  targets: [{select: {kind: Service}, fieldPaths: [metadata.annotations.robot], options: {create: true}}]
+- path: replacement.yaml
+transformers: [transformers.yaml]
+`
+
+func coupledApps() fstest.MapFS {
+	files := manyApps(coupled)
+	maps.Copy(files, filesOf("app/replacement.yaml", `source: {kind: Deployment, name: app7, fieldPath: spec.replicas}
+targets: [{select: {kind: Deployment}, fieldPaths: [spec.minReadySeconds], options: {create: true}}]`,
+		"app/transformers.yaml", `{apiVersion: builtin, kind: PrefixTransformer, metadata: {name: a}, prefix: t-,
+  fieldSpecs: [{kind: Service, path: metadata/name}]}
+---
+{apiVersion: builtin, kind: LabelTransformer, metadata: {name: b}, labels: {c: d}, fieldSpecs: [{path: metadata/labels}]}`))
+	apps := files["app/apps.yaml"]
+	apps.Data = bytes.ReplaceAll(apps.Data, []byte("image: busybox,"), []byte("image: busybox, args: [$(PORT)],"))
+	return files
+}
+
 func TestPartsBuildWhatTheWholeDoes(t *testing.T) {
-	files := manyApps("")
-	want, wantRead, err := buildWhole(files, "app")
-	assert.NilError(t, err)
-	found, err := surveyOf(files, "app")
-	assert.NilError(t, err)
-	got, read := found.buildInParts("app")
-	assert.Assert(t, got != nil)
-	assert.Equal(t, string(got), string(want))
-	assert.DeepEqual(t, read, wantRead)
-	assert.Check(t, cmp.Contains(string(got), "name: b-c270-x\n        - secretRef:\n            name: b-db-x-"))
+	for sample, files := range map[string]fstest.MapFS{
+		"name: b-c270-x\n        - secretRef:\n            name: b-db-x-": manyApps(""),
+		"minReadySeconds: 3\n": coupledApps(),
+	} {
+		want, wantRead, err := buildWhole(files, "app")
+		assert.NilError(t, err)
+		found, err := surveyOf(files, "app")
+		assert.NilError(t, err)
+		got, read := found.buildInParts("app")
+		assert.Assert(t, got != nil, sample)
+		assert.Equal(t, string(got), string(want))
+		assert.DeepEqual(t, read, wantRead)
+		assert.Check(t, cmp.Contains(string(got), sample))
+	}
 }
 
 func TestWhatIsBuiltWhole(t *testing.T) {
 	twice := manyApps("")
 	twice["base/one.yaml"].Data = []byte(times(1, configMaps))
 	for _, files := range []fstest.MapFS{
-		twice, manyApps("sortOptions: {order: fifo}"), manyApps("replacements: [{source: {kind: Secret}, targets: []}]"),
+		twice, manyApps("sortOptions: {order: fifo}"), manyApps("transformers: [../base]"),
+		manyApps("replacements: [{source: {kind: Secret}, targets: [{select: {name: app9}}]}]"),
+		// This makes up the name b-c333, of a ConfigMap that no file refers to.
+		manyApps(`replacements: [{sourceValue: "333", targets: [{select: {kind: Deployment}, options: {delimiter: c, index: 1},
+  fieldPaths: [spec.template.spec.containers.0.envFrom.0.configMapRef.name]}]}]`),
 		manyApps("- {target: {name: c1}, patch: '[{op: replace, path: /metadata/name, value: z}]'}"),
 	} {
 		found, err := surveyOf(files, "app")
@@ -117,10 +148,20 @@ func TestWhatIsBuiltWhole(t *testing.T) {
 }
 
 func BenchmarkFiveThousandObjects(b *testing.B) {
-	files := filesOf("kustomization.yaml", "resources: [a.yaml]", "a.yaml", times(5000, configMaps))
-	for b.Loop() {
-		_, _, err := Kustomize(files, ".")
-		assert.NilError(b, err)
+	for name, more := range map[string]string{"plain": "", "coupled": `
+vars: [{name: A, objref: {apiVersion: v1, kind: ConfigMap, name: c1}}]
+replacements: [{source: {name: c2}, targets: [{select: {kind: ConfigMap}, fieldPaths: [data.a], options: {create: true}}]}]
+transformers:
+- "{apiVersion: builtin, kind: LabelTransformer, metadata: {name: a}, labels: {a: b}, fieldSpecs: [{path: metadata/labels}]}"`,
+	} {
+		files := filesOf("kustomization.yaml", "resources: [a.yaml]"+more, "a.yaml", times(5000, configMaps)+
+			"---\n{apiVersion: v1, kind: Pod, metadata: {name: a, labels: {b: $(A)}}}")
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				_, _, err := Kustomize(files, ".")
+				assert.NilError(b, err)
+			}
+		})
 	}
 }
 
@@ -156,7 +197,7 @@ func TestAChartOverTheLimits(t *testing.T) {
 		{"(as rendered):11: ", Release{Chart: "c.tgz", Files: filesOf("c.tgz", packed(t, "templates/a.yaml", widget+aliases))}},
 		{"values file 1:8: ", Release{Chart: "c.tgz", Files: filesOf("c.tgz", packed(t)), Values: [][]byte{[]byte(aliases)}}},
 	} {
-		_, err := c.release.Render(t.Context(), nil)
+		_, err := c.release.Preview(t.Context(), 1, "")
 		assert.Check(t, cmp.ErrorContains(err, c.want))
 		assert.Check(t, cmp.ErrorContains(err, "over the limit"))
 	}

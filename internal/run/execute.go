@@ -30,6 +30,8 @@ type execution struct {
 	result.Result
 	// clusterFailed says that the cluster was at fault.
 	clusterFailed bool
+	// unplanned says that a cluster got something that the plan, and so the key of a saved verdict, does not cover.
+	unplanned bool
 
 	runner   *Runner
 	job      Job
@@ -49,7 +51,7 @@ type attempt struct {
 }
 
 func (r *Runner) execute(ctx context.Context, job Job, slot *pool.Slot, mayReuse bool) *execution {
-	job.Scenario = job.Scenario.Stretched(r.TimeScale)
+	job.Scenario = r.forRelease(ctx, job).Stretched(r.TimeScale)
 	e := &execution{Result: job.blank(), runner: r, job: job, slot: slot, mayReuse: mayReuse && job.Scenario.Resettable()}
 	command := redact.FromContext(ctx)
 	ctx, e.secrets = progress.WithFilter(ctx, command.Text), command.ForRun()
@@ -108,7 +110,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 	e.Seconds, e.Phases = math.Round(time.Since(start).Seconds()*100)/100, phases.Seconds()
 	err = saveRun(deciding, dir, s, &e.Result, e.secrets)
 	e.Recording = r.recordings.keep(deciding)
-	if err == nil && e.Verdict.Decided() {
+	if err == nil && e.Verdict.Decided() && !e.unplanned {
 		err = r.saveVerdict(e.job, e.plan, e.Result)
 	}
 	if err != nil {
@@ -200,12 +202,13 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 	})
 	seen.teach(ctx, e.secrets, s, t.Namespace())
 	e.clusterFailed = t.ClusterFailed
+	e.unplanned = e.unplanned || t.Unplanned()
 	if e.runner.Keep {
 		e.Kept = &result.Kept{Kubeconfig: info.Kubeconfig, Namespace: t.Namespace(), DockerHost: info.DockerHost, Node: node.Container}
 	}
 	made = attempt{outcome: t.Outcome, dir: dir, origin: info.Origin, workloads: t.Workloads}
 	switch {
-	case t.ClusterFailed, !info.Can.Reuse, s.SideEffect() != "" && !reset:
+	case t.ClusterFailed, t.Unplanned(), !info.Can.Reuse, s.SideEffect() != "" && !reset:
 		e.slot.Retire()
 		return made, func() {}
 	case reset:

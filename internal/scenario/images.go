@@ -20,17 +20,22 @@ func StoredImage(name string) string {
 	if !pinned {
 		return name
 	}
-	if colon := strings.LastIndex(repository, ":"); colon > strings.LastIndex(repository, "/") {
-		repository = repository[:colon]
+	return withoutTag(repository) + ":" + strings.ReplaceAll(digest, ":", "-")
+}
+
+func withoutTag(name string) string {
+	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
+		return name[:colon]
 	}
-	return repository + ":" + strings.ReplaceAll(digest, ":", "-")
+	return name
 }
 
 // FoundImage is an image that a manifest names.
 type FoundImage struct {
 	Name, File string
 	Line       int
-	// Required is set for an application's. A bug report's manifest may name an image that no pod ever starts.
+	// Required is set for an application's. A bug report's manifest may name an image that no pod ever starts,
+	// and a chart one that it does not have on a cluster.
 	Required bool
 }
 
@@ -45,6 +50,12 @@ func eachImage(root *yaml.Node, visit func(*yaml.Node)) {
 			}
 		}
 	})
+}
+
+// Images lists those of the manifest's containers.
+func (m Manifest) Images() (names []string) {
+	eachImage(m.Body.node, func(image *yaml.Node) { names = append(names, image.Value) })
+	return names
 }
 
 // AboutPulls says whether an observation mentions pulls, so that a missing image may be what is tested.
@@ -75,7 +86,7 @@ func (s *Scenario) FoundImages() (found []FoundImage) {
 	}
 	seen := map[string]bool{}
 	for _, step := range s.AllSteps() {
-		required := step.AsWritten || len(s.Bug) == 0 || len(s.Namespaces) > 0
+		required := (step.AsWritten || len(s.Bug) == 0 || len(s.Namespaces) > 0) && !step.Preview.Uncertain()
 		for _, m := range step.Manifests {
 			eachImage(m.Body.node, func(image *yaml.Node) {
 				name := image.Value

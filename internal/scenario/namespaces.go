@@ -127,6 +127,9 @@ func (s *Scenario) Notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("the objects of namespace %s go into the run's own; to keep them there, add `namespaces: [%[1]s]`", list))
 	}
 	for _, step := range s.AllSteps() {
+		if failure := step.Preview.Failure; failure != "" && step.Helm.Chart != "" {
+			notes = append(notes, fmt.Sprintf("with no cluster, %s does not render: %s", step.Helm.Chart, oneLine(failure)))
+		}
 		if len(step.HooksLeftOut) > 0 && !step.Delivery().DryRun {
 			if note := fmt.Sprintf("%s does not run these hooks: %s", step, strings.Join(step.HooksLeftOut, ", ")); !slices.Contains(notes, note) {
 				notes = append(notes, note)

@@ -11,7 +11,7 @@ import (
 type Step struct {
 	Apply     *Apply       `yaml:"apply" action:"true" doc:"Applies the manifests in a file or a folder beside the scenario."`
 	Kustomize *Kustomize   `yaml:"kustomize" action:"true" doc:"Builds a folder with kustomize, and applies it."`
-	Helm      *Helm        `yaml:"helm" action:"true" doc:"Installs a chart, or upgrades a release that an earlier step installed."`
+	Helm      *Helm        `yaml:"helm" action:"true" doc:"Has Helm install, upgrade, roll back, test or uninstall a release."`
 	Patch     *Patch       `yaml:"patch" action:"true"`
 	Delete    *Delete      `yaml:"delete" action:"true"`
 	Get       *Get         `yaml:"get" action:"true" doc:"Prints an object or a part of it, for saveAs or the step observation."`
@@ -39,6 +39,8 @@ type Step struct {
 	AsWritten bool `yaml:"-"`
 	// HooksLeftOut names the hooks of its chart that are not run, each as KIND/NAME and its events.
 	HooksLeftOut []string `yaml:"-"`
+	// Preview is set for a helm step.
+	Preview Preview `yaml:"-"`
 	Position
 }
 
@@ -73,10 +75,7 @@ var stepKinds = map[string]stepKind{
 		describe: func(s Step) string { return describeDelivery("kustomize "+s.Kustomize.Folder, s) },
 		scope:    func(s Step) scope { return manifestsScope(s.Manifests) },
 	},
-	"helm": {
-		describe: func(s Step) string { return describeDelivery("helm "+s.Helm.Chart, s) },
-		scope:    func(s Step) scope { return manifestsScope(s.Manifests) },
-	},
+	"helm":  {describe: describeHelm, scope: helmScope},
 	"patch": {describe: describePatch, scope: func(s Step) scope { return s.Patch.scope() }},
 	"delete": {
 		describe: func(s Step) string { return "delete " + s.Delete.String() },
@@ -163,6 +162,9 @@ func (s Step) Contents() []byte {
 		if step.Helm != nil {
 			values, _ := step.Helm.Values.JSON() // checked on loading
 			contents = append(contents, values...)
+			for _, from := range slices.Sorted(maps.Keys(step.Helm.Images)) {
+				contents = fmt.Appendf(contents, "%s=%s", from, step.Helm.Images[from])
+			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(step.Attached)) {
 			contents = append(contents, step.Attached[name]...)
@@ -175,4 +177,4 @@ func (s Step) Contents() []byte {
 func (s Step) Subjects() []Subject { return s.scope().objects }
 
 // Opaque says whether a step can make objects that no manifest shows.
-func (s Step) Opaque() bool { return s.scope().opaque }
+func (s Step) Opaque() bool { return s.scope().opaque || s.Preview.Uncertain() }

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"cmp"
 	"regexp"
 
 	"go.yaml.in/yaml/v3"
@@ -19,19 +18,6 @@ type Kustomize struct {
 	Verbatim bool   `yaml:"verbatim" doc:"Leaves ((name)) in the manifests as it is."`
 	Delivery
 }
-
-// Helm installs a chart, or upgrades a release that an earlier step installed.
-type Helm struct {
-	Chart       string   `yaml:"chart" required:"true" shorthand:"true" doc:"A chart's folder or .tgz archive."`
-	Release     string   `yaml:"release" doc:"Default: app."`
-	Namespace   string   `yaml:"namespace" doc:"It is created. Default: the run's own."`
-	ValuesFiles []string `yaml:"valuesFiles" doc:"Files of values, of which the later win."`
-	Values      Document `yaml:"values" doc:"Laid over those of the files."`
-	Delivery
-}
-
-// ReleaseName is the name of the Helm release.
-func (h Helm) ReleaseName() string { return cmp.Or(h.Release, "app") }
 
 // Delivery is how the step hands its manifests over.
 func (s Step) Delivery() Delivery {

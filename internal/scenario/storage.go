@@ -17,13 +17,14 @@ func (s *Scenario) NeedsStorage() bool {
 	}
 	manifests := s.Manifests()
 	bringsOwn := slices.ContainsFunc(manifests, func(m Manifest) bool { return m.Kind == "PersistentVolume" || m.Kind == "StorageClass" })
-	return !bringsOwn && slices.ContainsFunc(manifests, func(m Manifest) bool {
+	unrendered := slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.Preview.Failure != "" })
+	return !bringsOwn && (unrendered || slices.ContainsFunc(manifests, func(m Manifest) bool {
 		return slices.ContainsFunc(claimsIn(m), func(claim *yaml.Node) bool {
 			spec := Child(claim, "spec")
 			class := Child(spec, "storageClassName")
 			return Child(spec, "volumeName").Value == "" && (class.Tag == "!!null" || class.Value == StorageClass)
 		})
-	})
+	}))
 }
 
 func claimsIn(m Manifest) (claims []*yaml.Node) {

@@ -90,6 +90,9 @@ func (t *Trial) inspectWorkloads(ctx context.Context, dir string, explain bool) 
 // Namespace is the trial's own, if it got so far.
 func (t *Trial) Namespace() string { return t.env.Namespace }
 
+// Unplanned says whether the cluster has got an image or an object that its plan does not account for.
+func (t *Trial) Unplanned() bool { return t.env.Unplanned.Load() }
+
 func (t *Trial) run(ctx context.Context) (judge.Outcome, error) {
 	if err := t.setUp(ctx); err != nil {
 		return judge.Outcome{}, err

@@ -31,6 +31,10 @@ func checkUnclaimed(ctx context.Context, api *kube.Client, s *scenario.Scenario,
 	var subjects []scenario.Subject
 	for _, step := range s.AllSteps() {
 		subjects = append(subjects, step.Subjects()...)
+		if step.Helm != nil {
+			revisions := "sh.helm.release.v1." + step.Helm.ReleaseName() + ".v*"
+			subjects = append(subjects, scenario.Subject{Ref: scenario.Ref{Kind: "secret", Name: revisions}})
+		}
 		for _, m := range step.Manifests {
 			if m.Name != "" {
 				subjects = append(subjects, scenario.Subject{Ref: m.Ref()})

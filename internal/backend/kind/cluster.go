@@ -12,6 +12,8 @@ import (
 	"net/netip"
 	"net/url"
 	"path/filepath"
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/moby/moby/api/types/network"
@@ -44,6 +46,8 @@ type Cluster struct {
 	health lastHealth
 	// firstTaken is set once a run has had firstNamespace.
 	firstTaken atomic.Bool
+	// late has the names of the images that were loaded after the start.
+	late sync.Map
 }
 
 // Node is one node.
@@ -89,6 +93,9 @@ func (c *Cluster) Info() backend.ClusterInfo {
 	}
 	if c.plan != nil {
 		info.Images = c.plan.spec.Images
+	}
+	for name := range c.late.Range {
+		info.Images = append(slices.Clip(info.Images), name.(string))
 	}
 	return info
 }

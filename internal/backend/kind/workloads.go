@@ -38,6 +38,21 @@ func (p *Plan) obtainImages(ctx context.Context) (missing error) {
 	return missing
 }
 
+// LoadImage implements backend.ImageLoader.
+func (c *Cluster) LoadImage(ctx context.Context, name string) error {
+	lease := c.site.Engine.Cache.NewLease()
+	defer lease.Close()
+	folder, err := image.Builder{Engine: c.site.Engine, Lease: lease}.Workload(ctx, name, scenario.StoredImage(name))
+	if err != nil {
+		return err
+	}
+	if err := c.loadImages(ctx, folder); err != nil {
+		return fmt.Errorf("loading image %s into the nodes: %w", name, err)
+	}
+	c.late.Store(name, true)
+	return nil
+}
+
 // Load gives the clusters that --keep has left the engine's present build of each image. It returns their names.
 func (b *Backend) Load(ctx context.Context, images []string) (clusters []string, err error) {
 	lease := b.Engine.Cache.NewLease()

@@ -21,15 +21,6 @@ func (v validator) checkApply(s scenario.Step, _ []scenario.Step) {
 	}
 }
 
-func (v validator) checkHelm(s scenario.Step, _ []scenario.Step) {
-	if name := s.Helm.ReleaseName(); !scenario.ValidName(name) && !scenario.HasVariable(name) {
-		v.checkName(s.LineOf("helm.release"), name)
-	}
-	if !scenario.IsOwnNamespace(s.Helm.Namespace) {
-		v.checkNamespaceName(s.LineOf("helm.namespace"), s.Helm.Namespace)
-	}
-}
-
 func (v validator) checkDelete(s scenario.Step, _ []scenario.Step) {
 	v.checkObjects(s, s.Delete.Target)
 }

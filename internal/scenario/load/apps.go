@@ -1,8 +1,6 @@
 package load
 
 import (
-	"cmp"
-	"context"
 	"io/fs"
 	"maps"
 	"path"
@@ -15,7 +13,6 @@ import (
 
 	"github.com/relapse-project/relapse/internal/render"
 	"github.com/relapse-project/relapse/internal/scenario"
-	"github.com/relapse-project/relapse/internal/scenario/check"
 )
 
 // runNamespace stands for the run's namespace while a chart is checked.
@@ -90,90 +87,6 @@ func (l *loader) loadKustomize(step *scenario.Step, vars scenario.Vars) {
 	if len(step.Manifests) == 0 && !l.Any() {
 		l.Addf(line, "%s builds no object; check the resources of its kustomization", folder)
 	}
-}
-
-// loadHelm renders the chart with no cluster, to know its images, namespaces and kinds. The run renders it again.
-func (l *loader) loadHelm(step *scenario.Step, _ scenario.Vars) {
-	h, line := step.Helm, step.LineOf("helm")
-	step.Attached, step.AsWritten = map[string][]byte{}, true
-	for _, name := range append([]string{h.Chart}, h.ValuesFiles...) {
-		tree, err := l.tree(name)
-		if err == nil && len(tree) == 0 {
-			err = l.noSuchFile(path.Clean(name))
-		}
-		if err != nil {
-			l.Addf(line, "cannot read %s: %v", name, err)
-			return
-		}
-		maps.Copy(step.Attached, tree)
-	}
-	if !render.IsChart(asFS(step.Attached), path.Clean(h.Chart)) {
-		l.Addf(line, "%s has no Chart.yaml; name a chart's folder or its .tgz archive", h.Chart)
-		return
-	}
-	// What the run fills in later is known only by its type.
-	values := scenario.DocumentOf(scenario.Vars{"namespace": runNamespace}.ExpandNode(cmp.Or(h.Values.Node(), &yaml.Node{Kind: yaml.MappingNode})))
-	release, err := helmRelease(*step, values, runNamespace)
-	if release.Revision += l.helmRevisions[release.Namespace+"/"+release.Name]; !h.DryRun {
-		l.helmRevisions[release.Namespace+"/"+release.Name]++
-	}
-	var rendered render.Rendered
-	if err == nil {
-		rendered, err = release.Render(context.Background(), nil)
-	}
-	if err == nil {
-		step.Manifests, err = ChartManifests(rendered.All(), release.Namespace)
-	}
-	if err != nil {
-		l.Addf(line, "cannot render %s: %v", h.Chart, err)
-	}
-	for i := range step.Manifests {
-		if m := &step.Manifests[i]; m.Namespace == runNamespace {
-			m.Namespace = ""
-		}
-	}
-	if step.HooksLeftOut = rendered.LeftOut; len(step.Manifests) == 0 && !l.Any() {
-		l.Addf(line, "%s renders no object; check its values", h.Chart)
-	}
-}
-
-// HelmRelease is the first revision of a helm step's release. own is the run's namespace.
-func HelmRelease(s scenario.Step, own string) (render.Release, error) {
-	return helmRelease(s, s.Helm.Values, own)
-}
-
-func helmRelease(s scenario.Step, values scenario.Document, own string) (render.Release, error) {
-	h := s.Helm
-	release := render.Release{Files: asFS(s.Attached), Chart: path.Clean(h.Chart), Name: h.ReleaseName(), Namespace: own, Revision: 1}
-	if !scenario.IsOwnNamespace(h.Namespace) {
-		release.Namespace = h.Namespace
-	}
-	for _, name := range h.ValuesFiles {
-		text, err := readText(release.Files, path.Clean(name))
-		if err != nil {
-			return release, err
-		}
-		release.Values = append(release.Values, text)
-	}
-	text, err := values.VersionsAsText().JSON()
-	release.Values = append(release.Values, text)
-	return release, err
-}
-
-// ChartManifests reads what a chart has rendered. An object that names no namespace is in the release's.
-func ChartManifests(documents []render.Document, namespace string) ([]scenario.Manifest, error) {
-	l := loader{Problems: check.NewProblems("")}
-	var all []scenario.Manifest
-	for _, document := range documents {
-		output := l.In(document.Source + " (as rendered)")
-		for _, m := range l.manifestsIn(parseDocuments(withLF(document.Text), output), output, nil) {
-			if !m.Ref().ClusterWide() {
-				m.Namespace = cmp.Or(m.Namespace, namespace)
-			}
-			all = append(all, m)
-		}
-	}
-	return all, l.Err()
 }
 
 // Portable returns a copy of a rendered manifest that means the same in a file that a step applies.

@@ -150,8 +150,6 @@ type loader struct {
 	files fs.FS
 	// expanded counts towards maxExpandedBytes.
 	expanded int
-	// helmRevisions counts the helm steps of the present case, by namespace and release.
-	helmRevisions map[string]int
 }
 
 func (l *loader) in(file string) check.Problems {
@@ -245,12 +243,13 @@ func (l *loader) variant(root *yaml.Node, vars scenario.Vars, index int) *scenar
 		return nil
 	}
 	written := s.Steps
-	l.helmRevisions = map[string]int{}
 	s.Choose(index, vars, func(step *scenario.Step) {
 		if read := readers[step.Action()]; read != nil {
 			read(l, step, vars)
 		}
 	})
+	// A run renders the charts again for its own release, which need not be the case's.
+	s = previewed(l.Problems, s, cmp.Or(s.Cluster.UpgradeFrom, s.Case.Kubernetes), s.Case.Kubernetes)
 	check.Case(l.Problems, s, written, root)
 	return s
 }

@@ -157,7 +157,11 @@ func unnamed(files *load.Files) (indices []int) {
 // flattened returns the scenario with each kustomize and helm step as an apply of its objects, which can then be removed one by one.
 // One that has kept a variable out of its files stays as it is, since the objects would have its value.
 func flattened(s *scenario.Scenario) (*scenario.Scenario, error) {
-	if len(s.Overrides()) > 0 {
+	// An apply neither waits nor tests, and leaves no release for a later step.
+	needsHelm := func(step scenario.Step) bool {
+		return step.Helm != nil && (step.Helm.Chart == "" || step.Helm.Wait || step.Helm.Test)
+	}
+	if len(s.Overrides()) > 0 || slices.ContainsFunc(s.AllSteps(), needsHelm) {
 		return s, nil
 	}
 	return load.Edit(s, func(files *load.Files) {

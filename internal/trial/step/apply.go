@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/kube"
@@ -22,8 +20,10 @@ import (
 // apply prints the names of what it applied, one on a line, which tells a generated one.
 func apply(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
 	d := delivery{Env: env, how: *cmp.Or(step.Apply, &scenario.Apply{Delivery: step.Delivery()})}
-	_, err := d.applyAll(ctx, step.Manifests)
-	return d.result(err)
+	err := d.applyAll(ctx, step.Manifests)
+	result := printed(strings.Join(d.names, "\n"))
+	result.Answers = d.answers
+	return result, cmp.Or(err, errors.Join(d.rejections...))
 }
 
 // delivery hands a step's manifests to the API server, and keeps its answers.
@@ -36,23 +36,8 @@ type delivery struct {
 	rejections []error
 }
 
-// applied is an object in the cluster.
-type applied struct {
-	api dynamic.ResourceInterface
-	*unstructured.Unstructured
-}
-
-func (d *delivery) result(err error) (Result, error) {
-	result := printed(strings.Join(d.names, "\n"))
-	result.Answers = d.answers
-	if err == nil {
-		err = errors.Join(d.rejections...)
-	}
-	return result, err
-}
-
 // applyAll stops at a rejection, unless it is to keep going.
-func (d *delivery) applyAll(ctx context.Context, manifests []scenario.Manifest) (all []applied, err error) {
+func (d *delivery) applyAll(ctx context.Context, manifests []scenario.Manifest) error {
 	for _, m := range manifests {
 		if body, err := m.Body.JSON(); err == nil && d.how.KeepGoing { // applying it reports a failure
 			d.Out.Add(timeline.Entry{Sent: &timeline.Object{
@@ -73,15 +58,15 @@ func (d *delivery) applyAll(ctx context.Context, manifests []scenario.Manifest) 
 			d.answers = append(d.answers, answer)
 		}
 		if err == nil {
-			all, d.names = append(all, object), append(d.names, object.GetName())
+			d.names = append(d.names, object.GetName())
 			continue
 		}
 		if err = fmt.Errorf("%s:%d: %w", m.File, m.Line, err); !rejected || !d.how.KeepGoing {
-			return all, err
+			return err
 		}
 		d.rejections = append(d.rejections, err)
 	}
-	return all, nil
+	return nil
 }
 
 // locate returns a manifest as the API server takes it, and where it goes.
@@ -111,32 +96,31 @@ func (d *delivery) locate(ctx context.Context, m scenario.Manifest) (kube.Resour
 	return resource, object, nil
 }
 
-func (d *delivery) applyOne(ctx context.Context, m scenario.Manifest) (applied, error) {
+func (d *delivery) applyOne(ctx context.Context, m scenario.Manifest) (*unstructured.Unstructured, error) {
 	resource, object, err := d.locate(ctx, m)
 	if err != nil {
-		return applied{}, err
+		return nil, err
 	}
-	if resource != kube.Pods && !slices.Contains(d.Applied, resource) {
-		d.Applied = append(d.Applied, resource)
-	}
-	made := applied{api: d.Cluster.API().In(resource, object.GetNamespace())}
+	d.noteApplied(resource)
+	api := d.Cluster.API().In(resource, object.GetNamespace())
+	var made *unstructured.Unstructured
 	options := metav1.ApplyOptions{FieldManager: cmp.Or(d.how.FieldManager, scenario.FieldManager), Force: d.how.ForceConflicts}
 	switch dryRun := []string{metav1.DryRunAll}; {
 	case d.how.DryRun && object.GetName() == "":
-		made.Unstructured, err = made.api.Create(ctx, object, metav1.CreateOptions{DryRun: dryRun})
+		made, err = api.Create(ctx, object, metav1.CreateOptions{DryRun: dryRun})
 	case d.how.DryRun:
 		options.DryRun, options.Force = dryRun, options.Force || !d.how.ServerSide
 		fallthrough
 	case d.how.ServerSide:
-		made.Unstructured, err = made.api.Apply(ctx, object.GetName(), object, options)
+		made, err = api.Apply(ctx, object.GetName(), object, options)
 	default:
-		made.Unstructured, err = d.Cluster.API().Apply(ctx, resource, object)
+		made, err = d.Cluster.API().Apply(ctx, resource, object)
 	}
 	if err != nil {
 		return made, kube.MarkRejection(err)
 	}
 	if resource.Kind == "CustomResourceDefinition" && !d.how.DryRun {
-		err = waitForDefinition(ctx, d.Env, made.Unstructured, false)
+		err = waitForDefinition(ctx, d.Env, made, false)
 	}
 	return made, err
 }

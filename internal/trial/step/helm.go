@@ -2,16 +2,18 @@ package step
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/helm"
+	"github.com/relapse-project/relapse/internal/interrupt"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/render"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -19,221 +21,178 @@ import (
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
-// helmRelease is what Helm would keep in a Secret.
-type helmRelease struct {
-	revision int
-	objects  []applied
-}
-
-// installation is one helm step.
-type installation struct {
-	delivery
-	release render.Release
-}
-
-// helm does what `helm upgrade --install` does, in the same order. Like Helm, it waits only for hooks.
-func helm(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
+// runHelm prints the names of what Helm applied, one on a line.
+func runHelm(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
 	release, err := load.HelmRelease(step, env.Namespace)
 	if err != nil {
 		return Result{}, err
 	}
-	if env.releases == nil {
-		env.releases = map[string]*helmRelease{}
+	if step.Preview.Failure != "" {
+		env.Unplanned.Store(true)
 	}
-	key := release.Namespace + "/" + release.Name
-	if env.releases[key] == nil {
-		env.releases[key] = &helmRelease{}
-	}
-	release.Revision = env.releases[key].revision + 1
-	i := installation{delivery{Env: env, how: scenario.Apply{Delivery: step.Delivery()}}, release}
-	return i.result(i.install(ctx, env.releases[key]))
-}
-
-func (i *installation) install(ctx context.Context, installed *helmRelease) error {
-	if installed.revision == 0 {
-		definitions, err := i.release.CRDs()
-		if err == nil {
-			_, err = i.applyDocuments(ctx, definitions, false)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	rendered, err := i.render(ctx)
-	if err != nil {
+	observer := &chartObserver{Env: env, how: *step.Helm, release: release}
+	command := helm.Command{Step: *step.Helm, Release: release, Patience: env.Scenario.Limit(step), Observer: observer}
+	outcomes := make(chan helm.Outcome, 1)
+	// A render that is under way when ctx ends is left behind. It can reach the cluster no more.
+	err = interrupt.Run(ctx, func(ctx context.Context) error {
+		outcome, err := helm.Run(ctx, env.Cluster.API(), command)
+		outcomes <- outcome
 		return err
+	})
+	if len(outcomes) == 0 {
+		return Result{}, err
 	}
-	if i.how.DryRun {
-		_, err := i.applyDocuments(ctx, rendered.Objects, true)
-		return err
+	for _, resource := range append(observer.applied, kube.Secrets) { // Helm keeps its releases in Secrets
+		env.noteApplied(resource)
 	}
-	if err := i.runHooks(ctx, rendered.Before); err != nil {
-		return err
+	outcome := <-outcomes
+	result := printed(strings.Join(outcome.Names, "\n"))
+	for _, answer := range outcome.Answers {
+		answer.Namespace = observer.home(answer.Namespace)
+		result.Answers = append(result.Answers, answer)
 	}
-	objects, err := i.applyDocuments(ctx, rendered.Objects, true)
-	if err != nil {
-		return err
-	}
-	for _, old := range installed.objects {
-		stays := slices.ContainsFunc(objects, func(now applied) bool { return now.GetUID() == old.GetUID() })
-		if !stays && len(i.rejections) == 0 && old.GetAnnotations()["helm.sh/resource-policy"] != "keep" {
-			if err := remove(ctx, old); err != nil {
-				return err
-			}
-		}
-	}
-	installed.revision, installed.objects = i.release.Revision, objects
-	return i.runHooks(ctx, rendered.After)
+	return result, err
 }
 
-func (i *installation) render(ctx context.Context) (render.Rendered, error) {
-	api := i.Cluster.API()
-	version, err := api.Version(ctx)
-	if err != nil {
-		return render.Rendered{}, err
-	}
-	served, err := api.Served(ctx)
-	if err != nil {
-		return render.Rendered{}, err
-	}
-	cluster := &render.Cluster{Version: version, Config: api.Config}
-	for _, resource := range served {
-		cluster.APIVersions = append(cluster.APIVersions, resource.GroupVersion().String(), resource.GroupVersion().String()+"/"+resource.Kind)
-	}
-	rendered, err := i.release.Render(ctx, cluster)
-	// Any other failure may be that of a lookup, and so of the cluster.
-	if failure.Is[*render.KubeVersionError](err) {
-		i.answers = append(i.answers, timeline.Answer{Object: "chart/" + i.release.Name, Rejected: err.Error()})
-		return rendered, &failure.Rejected{Err: err}
-	}
-	return rendered, err
+// chartObserver does for a chart's objects what could not be done before the cluster was there to render them.
+type chartObserver struct {
+	*Env
+	how     scenario.Helm
+	release render.Release
+	applied []kube.Resource
 }
 
-func (i *installation) manifests(documents []render.Document) ([]scenario.Manifest, error) {
-	manifests, err := load.ChartManifests(documents, i.release.Namespace)
-	for at, m := range manifests {
-		if m.Namespace == i.Namespace {
-			continue
-		}
-		if manifests[at].Home = m.Namespace; m.Namespace != "" && !i.Cluster.Info().Can.GoClusterWide {
-			return nil, fmt.Errorf("%s has an object in the namespace %s, and with --kubeconfig relapse stays inside its own", m.File, m.Namespace)
-		}
+// home is empty for the run's own namespace.
+func (o *chartObserver) home(namespace string) string {
+	if namespace == o.Namespace {
+		return ""
 	}
-	return manifests, err
+	return namespace
 }
 
-func (i *installation) applyDocuments(ctx context.Context, documents []render.Document, owned bool) ([]applied, error) {
-	manifests, err := i.manifests(documents)
-	if err != nil {
-		return nil, err
-	}
-	for _, m := range manifests {
-		if owned {
-			markOwned(m, "labels", "app.kubernetes.io/managed-by", "Helm")
-			markOwned(m, "annotations", "meta.helm.sh/release-name", i.release.Name)
-			markOwned(m, "annotations", "meta.helm.sh/release-namespace", i.release.Namespace)
-		}
-	}
-	return i.applyAll(ctx, manifests)
+// loadsImages says whether pods get their images from the host's engine.
+func (o *chartObserver) loadsImages() bool {
+	return o.Cluster.Info().Can.LoadImages && !o.Scenario.AboutPulls()
 }
 
-func markOwned(m scenario.Manifest, holder, key, value string) {
-	metadata := scenario.Child(m.Body.Node(), "metadata")
-	if scenario.Child(metadata, holder).Kind != yaml.MappingNode {
-		scenario.SetChild(metadata, holder, &yaml.Node{Kind: yaml.MappingNode})
+func (o *chartObserver) Reading(ctx context.Context, object helm.Object) error {
+	if object.Resource.Namespaced && object.GetNamespace() == o.Namespace {
+		return nil
 	}
-	scenario.SetChild(scenario.Child(metadata, holder), key, &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: value})
+	outside := fmt.Sprintf("the chart's %s %s is not in the run's namespace", object.GetKind(), object.GetName())
+	switch {
+	case !o.Cluster.Info().Can.GoClusterWide:
+		return fmt.Errorf("%s, and with --kubeconfig relapse stays inside that", outside)
+	case o.Scenario.Shares():
+		return fmt.Errorf("%s, so it cannot share a cluster; remove `isolation: namespace`", outside)
+	case o.Scenario.SideEffect() == "":
+		o.Unplanned.Store(true)
+	}
+	if object.Resource == kube.Namespaces {
+		return o.handOver(ctx, object.GetName())
+	}
+	return nil
 }
 
-func (i *installation) runHooks(ctx context.Context, hooks []render.Hook) (err error) {
-	var done []applied
-	for _, hook := range hooks {
-		var objects []applied
-		if objects, err = i.runHook(ctx, hook); err != nil && hook.DeleteOnFailure || err == nil && hook.DeleteOnSuccess {
-			done = append(done, objects...)
-		}
-		if err != nil {
-			break
-		}
+// handOver gives the release a namespace that relapse has made ahead of the chart, or Helm would refuse to take it.
+func (o *chartObserver) handOver(ctx context.Context, namespace string) error {
+	const owner, ownersNamespace = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
+	if !o.madeAhead(namespace) {
+		return nil
 	}
-	for _, object := range slices.Backward(done) {
-		if removeErr := remove(ctx, object); removeErr != nil && err == nil {
-			err = removeErr
-		}
+	api := o.Cluster.API().In(kube.Namespaces, "")
+	present, err := api.Get(ctx, namespace, metav1.GetOptions{})
+	if err != nil || present.GetAnnotations()[owner] != "" {
+		return kube.IgnoreNotFound(err)
 	}
+	marks, _ := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ // plain data
+		Labels:      map[string]string{"app.kubernetes.io/managed-by": "Helm"},
+		Annotations: map[string]string{owner: o.release.Name, ownersNamespace: o.release.Namespace},
+	}})
+	_, err = api.Patch(ctx, namespace, types.MergePatchType, marks, metav1.PatchOptions{})
 	return err
 }
 
-func (i *installation) runHook(ctx context.Context, hook render.Hook) ([]applied, error) {
-	manifests, err := i.manifests([]render.Document{hook.Document})
+// madeAhead is false for a namespace that every cluster has, or that the scenario has a manifest of its own for.
+func (o *chartObserver) madeAhead(namespace string) bool {
+	defines := func(m scenario.Manifest) bool { return m.Kind == "Namespace" && m.Name == namespace }
+	applies := func(s scenario.Step) bool { return s.Helm == nil && slices.ContainsFunc(s.Manifests, defines) }
+	made := namespace == o.Namespace || slices.Contains(o.Scenario.KeptNamespaces(), namespace)
+	builtIn := namespace == metav1.NamespaceDefault || scenario.KeepsNamespace(namespace)
+	return made && !builtIn && !slices.ContainsFunc(o.Scenario.AllSteps(), applies)
+}
+
+func (o *chartObserver) Sending(ctx context.Context, objects []helm.Object) error {
+	var manifests []scenario.Manifest
+	for _, object := range objects {
+		body, err := object.MarshalJSON()
+		if err != nil {
+			return err
+		}
+		if o.how.KeepGoing || object.GetKind() == "Secret" { // a Secret's values must be known, to be hidden
+			o.Out.Add(timeline.Entry{Sent: &timeline.Object{
+				APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Name: object.GetName(),
+				Namespace: o.home(object.GetNamespace()), State: body,
+			}})
+		}
+		if object.Resource == (kube.Resource{}) {
+			continue
+		}
+		m, err := o.manifestOf(object)
+		if err != nil {
+			return err
+		}
+		manifests, o.applied = append(manifests, m), append(o.applied, object.Resource)
+	}
+	if o.how.DryRun {
+		return nil
+	}
+	if key := o.Scenario.Lacks(manifests); key != "" && o.Cluster.Info().Can.ChooseServices {
+		return fmt.Errorf("on a cluster, the chart renders objects that need `cluster: {%s: true}`; add that", key)
+	}
+	return o.provideImages(ctx, manifests)
+}
+
+// manifestOf also gives the object's images the names under which nodes have them.
+func (o *chartObserver) manifestOf(object helm.Object) (scenario.Manifest, error) {
+	var body yaml.Node
+	if err := body.Encode(object.Object); err != nil {
+		return scenario.Manifest{}, err
+	}
+	m := scenario.Manifest{APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Body: scenario.DocumentOf(&body)}
+	renamed := func(image string) bool { return scenario.StoredImage(image) != image }
+	if !o.loadsImages() || !slices.ContainsFunc(m.Images(), renamed) {
+		return m, nil
+	}
+	stored, err := m.WithStoredImages().Body.JSON()
 	if err != nil {
-		return nil, err
+		return m, err
+	}
+	return m, object.UnmarshalJSON(stored)
+}
+
+func (o *chartObserver) provideImages(ctx context.Context, manifests []scenario.Manifest) error {
+	loader, loads := o.Cluster.(backend.ImageLoader)
+	if !loads || !o.loadsImages() {
+		return nil
 	}
 	for _, m := range manifests {
-		// Applying it reports what cannot be located.
-		if resource, object, err := i.locate(ctx, m); err == nil && hook.DeleteBefore && m.Name != "" && m.Kind != "CustomResourceDefinition" {
-			if err := remove(ctx, applied{i.Cluster.API().In(resource, object.GetNamespace()), object}); err != nil {
-				return nil, err
+		for _, image := range m.Images() {
+			if scenario.BuiltInImage(image) || slices.Contains(o.Cluster.Info().Images, image) {
+				continue
+			}
+			o.Unplanned.Store(true)
+			if err := loader.LoadImage(ctx, image); err != nil {
+				return fmt.Errorf("the chart's %s needs an image: %w", m.Kind, err)
 			}
 		}
-	}
-	objects, err := i.applyAll(ctx, manifests)
-	if err != nil {
-		return nil, err
-	}
-	for _, object := range objects {
-		if err := awaitHook(ctx, object); err != nil {
-			if failure.Is[*failure.Rejected](err) {
-				i.answers = append(i.answers, timeline.Answer{Object: "hook/" + object.GetName(), Rejected: err.Error()})
-			}
-			return objects, err
-		}
-	}
-	return objects, nil
-}
-
-// awaitHook waits for a Job or a Pod to end. Its failure is the step's.
-func awaitHook(ctx context.Context, hook applied) error {
-	kind, outcome := hook.GetKind(), ""
-	if kind != "Job" && kind != "Pod" {
-		return nil
-	}
-	err := kube.Poll(ctx, 100*time.Millisecond, func() error {
-		now, err := hook.api.Get(ctx, hook.GetName(), metav1.GetOptions{})
-		if err != nil {
-			return kube.IgnoreNotFound(err) // it has ended, and had a time to live
-		}
-		outcome, _, _ = unstructured.NestedString(now.Object, "status", "phase")
-		for _, condition := range kube.Conditions(now) {
-			if kind == "Job" && condition.Status == "True" && (condition.Type == "Complete" || condition.Type == "Failed") {
-				outcome = condition.Type
-			}
-		}
-		if !slices.Contains([]string{"Complete", "Succeeded", "Failed"}, outcome) {
-			return errors.New("it has not ended")
-		}
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("waiting for the hook %s %s: %w", kind, hook.GetName(), err)
-	}
-	if outcome == "Failed" {
-		return &failure.Rejected{Err: fmt.Errorf("the hook %s %s failed", kind, hook.GetName())}
 	}
 	return nil
 }
 
-// remove deletes an object, and waits until it is gone.
-func remove(ctx context.Context, object applied) error {
-	present, err := object.api.Get(ctx, object.GetName(), metav1.GetOptions{})
-	if err == nil {
-		err = object.api.Delete(ctx, object.GetName(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+func (o *chartObserver) Stored(ctx context.Context, object helm.Object) error {
+	if object.GetKind() != "CustomResourceDefinition" {
+		return nil
 	}
-	if err == nil {
-		err = kube.Poll(ctx, 50*time.Millisecond, func() error { return checkGone(ctx, object.api, present) })
-	}
-	if err = kube.IgnoreNotFound(err); err != nil {
-		return fmt.Errorf("deleting %s %s: %w", object.GetKind(), object.GetName(), err)
-	}
-	return nil
+	return waitForDefinition(ctx, o.Env, object.Unstructured, false)
 }

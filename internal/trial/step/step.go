@@ -4,6 +4,7 @@ package step
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -23,7 +24,7 @@ import (
 var actions = map[string]action{
 	"apply":     {do: apply},
 	"kustomize": {do: apply},
-	"helm":      {do: helm},
+	"helm":      {do: runHelm, grace: 30 * time.Second},
 	"patch":     {do: patch},
 	"delete":    {do: deleteObjects},
 	"get":       {do: get},
@@ -41,6 +42,8 @@ type action struct {
 	do func(context.Context, *Env, scenario.Step) (Result, error)
 	// keepsTime is set if running out of time is an answer of its own, and no error.
 	keepsTime bool
+	// grace is how long it may take beyond its limit, to note that it has waited for so long in vain.
+	grace time.Duration
 }
 
 // Env is what steps act on.
@@ -65,9 +68,14 @@ type Env struct {
 	Applied []kube.Resource
 	// Unlisted is set once a step may have made objects of other kinds.
 	Unlisted atomic.Bool
+	// Unplanned is set once a step has given the cluster something that its plan does not account for.
+	Unplanned atomic.Bool
+}
 
-	// releases has what helm steps have installed, by namespace and name.
-	releases map[string]*helmRelease
+func (e *Env) noteApplied(resource kube.Resource) {
+	if resource != kube.Pods && !slices.Contains(e.Applied, resource) {
+		e.Applied = append(e.Applied, resource)
+	}
 }
 
 // Result is how a step ended, if it got as far as an answer.
@@ -108,7 +116,7 @@ func Run(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
 		return action.do(ctx, env, step)
 	}
 	limit := env.Scenario.Limit(step)
-	limited, cancel := context.WithTimeout(ctx, limit)
+	limited, cancel := context.WithTimeout(ctx, limit+env.Scenario.Stretch(action.grace))
 	defer cancel()
 	limited, warnings := kube.WithWarnings(limited)
 	result, err := action.do(limited, env, step)

@@ -1,0 +1,18 @@
+apiVersion: v1
+kind: Secret
+metadata: {name: shop, labels: {mode: {{ .Values.mode }}}}
+stringData: {mode: {{ .Values.mode }}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: shop}
+spec:
+  selector: {matchLabels: {app: shop}}
+  template:
+    metadata: {labels: {app: shop}}
+    spec:
+      terminationGracePeriodSeconds: 0
+      containers:
+        - name: shop
+          image: example.com/shop:1
+          readinessProbe: {exec: {command: ["{{ ne .Values.mode "stuck" }}"]}, periodSeconds: 1}

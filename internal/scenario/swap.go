@@ -1,0 +1,46 @@
+package scenario
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// SwapImages replaces the images of an object's containers. A key of swaps is an image's name, with or without its
+// tag, or * for all.
+func SwapImages(object *yaml.Node, swaps map[string]string) {
+	EachValue(object, func(pod *yaml.Node) {
+		staysUp := !slices.Contains([]string{"Never", "OnFailure"}, Child(pod, "restartPolicy").Value)
+		for _, container := range Child(pod, "containers").Content {
+			swapImage(container, swaps, staysUp)
+		}
+		for _, container := range Child(pod, "initContainers").Content {
+			swapImage(container, swaps, Child(container, "restartPolicy").Value == "Always")
+		}
+	})
+}
+
+func swapImage(container *yaml.Node, swaps map[string]string, staysUp bool) {
+	image := Child(container, "image")
+	tagged, _, _ := strings.Cut(image.Value, "@")
+	other := cmp.Or(swaps[image.Value], swaps[tagged], swaps[withoutTag(tagged)], swaps["*"])
+	if image.Value == "" || other == "" {
+		return
+	}
+	wasBusybox := isBusybox(image.Value)
+	image.SetString(other)
+	if wasBusybox || !isBusybox(other) || len(Child(container, "command").Content) > 0 {
+		return
+	}
+	// The arguments were for the original's entrypoint. busybox's own ends at once.
+	RemoveChild(container, "args")
+	if staysUp {
+		var command yaml.Node
+		_ = command.Encode([]string{"sleep", "3600"}) // plain data
+		SetChild(container, "command", &command)
+	}
+}
+
+func isBusybox(image string) bool { return BuiltInImage(image) && strings.Contains(image, "busybox") }
