@@ -30,6 +30,7 @@ const etcdBinary, etcdInPod = "/usr/local/bin/etcd", "/etc/kubernetes/pki/etcd/e
 
 // From 1.36 on kubeadm passes etcd 3.6's flags, whichever etcd it is told of.
 const etcdLauncher = `#!/bin/sh
+while [ -e ` + protocol.EtcdHold + ` ]; do sleep 0.1; done
 for flag; do
   shift
   case $flag in

@@ -126,3 +126,6 @@ type APIRequest struct {
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name,omitempty"`
 }
+
+// EtcdHold is a file that keeps etcd from starting. It is in a folder that etcd's pod has.
+const EtcdHold = "/etc/kubernetes/pki/etcd/stopped"

@@ -162,9 +162,6 @@ func (c component) restart(ctx context.Context) error {
 // manifests returns where a static pod's manifest is, and where it waits while the pod is stopped.
 func (c component) manifests() (live, parked string) {
 	file := "kube-" + c.name + ".yaml"
-	if c.name == "etcd" {
-		file = "etcd.yaml"
-	}
 	return "/etc/kubernetes/manifests/" + file, "/etc/kubernetes/" + file + ".stopped"
 }
 
@@ -183,6 +180,10 @@ const removalLimit = 30 * time.Second
 func (c component) stop(ctx context.Context) error {
 	if c.unit != "" {
 		return inOrder(func(ctx context.Context) error { return c.systemctl(ctx, "stop") }, c.endAll)(ctx)
+	}
+	// With etcd's manifest gone, the kubelet would wait for the API server for minutes, and not see it come back.
+	if c.name == "etcd" {
+		return inOrder(shell(c.node, `touch "$1"`, protocol.EtcdHold), c.endAll)(ctx)
 	}
 	pid, err := c.pid(ctx)
 	if err != nil {
@@ -228,6 +229,9 @@ func (c component) endAll(ctx context.Context) error {
 }
 
 func (c component) start(ctx context.Context) error {
+	if c.name == "etcd" {
+		return shell(c.node, `rm -f "$1"`, protocol.EtcdHold)(ctx)
+	}
 	if live, parked := c.manifests(); c.unit == "" {
 		return shell(c.node, moveManifestScript, parked, live)(ctx)
 	}
