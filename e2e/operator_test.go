@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"go.yaml.in/yaml/v3"
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
 
@@ -81,7 +82,7 @@ func TestHarnessEditAndRunLoop(t *testing.T) {
 	job.Scenario, err = load.Edit(job.Scenario, func(files *load.Files) {
 		objects := files.Manifests["operator.yaml"]
 		files.Manifests["operator.yaml"] = append(objects[:1], objects[2:]...)
-		objects[1] = load.Parse(`{apiVersion: v1, kind: Service, metadata: {name: other}, spec: {ports: [{port: 1}]}}`)
+		objects[1] = parse(t, `{apiVersion: v1, kind: Service, metadata: {name: other}, spec: {ports: [{port: 1}]}}`)
 		files.Set("timeout", "5s")
 	})
 	assert.NilError(t, err)
@@ -109,4 +110,11 @@ func TestOwn(t *testing.T) { e2e.Run(t, "testdata", "env-multibyte") }`,
 	output := goCommand(t, dir, nil, "test", "-mod=mod", "-vet=off", "-v", "-run", "TestOwn/managed-fields", ".")
 	assert.Check(t, cmp.Contains(output, "--- PASS: TestOwn/managed-fields/1.34.3"))
 	assert.Check(t, !strings.Contains(output, "env-multibyte"), output)
+}
+
+func parse(t *testing.T, text string) *yaml.Node {
+	t.Helper()
+	var document yaml.Node
+	assert.NilError(t, yaml.Unmarshal([]byte(text), &document))
+	return document.Content[0]
 }

@@ -4,6 +4,7 @@ package e2e_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -71,4 +72,28 @@ func TestSearchHuntsDownAStaleLock(t *testing.T) {
 	checkNoLeak(t, dir)
 	assert.Assert(t, cmp.Len(answer.Findings, 1))
 	assert.Check(t, cmp.Contains(answer.Findings[0].Faults[0], "web"))
+}
+
+// drafted runs `relapse new` on manifests, and returns the draft's folder and what was printed.
+func drafted(t *testing.T, file string, args ...string) (dir, printed string) {
+	t.Helper()
+	dir = filepath.Join(t.TempDir(), "draft")
+	return dir, relapseSays(t, 0, append([]string{"new", dir, "-f", file, "--results", t.TempDir()}, args...)...)
+}
+
+func TestSearchDraftsWhatTellsTwoReleasesApart(t *testing.T) {
+	_, printed := drafted(t, "examples/report/pod.yaml",
+		"--good", "1.33.4", "--bad", release, "--image", "nginx=busybox", "--watch", "8s")
+	assert.Check(t, cmp.Contains(printed, "tells the two releases apart"))
+}
+
+func TestSearchDraftsACheckThatAnOldPodDoesNotPass(t *testing.T) {
+	const rollout = trapsFolder + "rollout-old-pod-ready/"
+	dir, _ := drafted(t, rollout+"web.yaml")
+	draft, err := load.Path(dir, nil)
+	assert.NilError(t, err)
+	s, err := load.Path(rollout, nil)
+	assert.NilError(t, err)
+	assert.Equal(t, fmt.Sprint(s.Fixed), fmt.Sprint(draft.Fixed))
+	relapseSays(t, 0, "run", rollout, "--results", t.TempDir())
 }

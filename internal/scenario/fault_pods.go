@@ -36,8 +36,8 @@ type APIFault struct {
 	Verb     string `yaml:"verb" enum:"get,list,watch,create,update,patch,delete,deletecollection" doc:"Default: any."`
 	Resource string `yaml:"resource" doc:"As in a role, such as pods or pods/status. Default: any."`
 	Name     string `yaml:"name" doc:"The object's, where the request's path has one; * matches anything."`
-	After    int    `yaml:"after" doc:"So many matching requests are let through first."`
 	Times    int    `yaml:"times" doc:"At most so many are hit. Default: all, or one for crash."`
+	After    int    `yaml:"after" doc:"So many matching requests are let through first."`
 
 	Error     int      `yaml:"error" action:"true" doc:"The HTTP status that the client gets. The request does not happen."`
 	Latency   Duration `yaml:"latency" action:"true"`

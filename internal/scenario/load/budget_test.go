@@ -9,6 +9,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"go.yaml.in/yaml/v3"
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
 
@@ -27,7 +28,7 @@ func TestWhatAllCasesWouldExpandIsRefusedBeforeAnyIs(t *testing.T) {
 	for step, over := range map[string]bool{"{apply: w.yaml}": true, "{apply: {file: .}}": true, "{apply: w.yaml, when: {n: '1'}}": false} {
 		files := fstest.MapFS{"w.yaml": {Data: []byte(widget)}}
 		l := loader{source: newSource("", FileName, nil), files: files, Problems: check.NewProblems("")}
-		assert.Check(t, l.affordsAll(Parse(applyingHead+"steps: ["+step+"]\ncases:\n"+cases)) != over, step)
+		assert.Check(t, l.affordsAll(parse(t, applyingHead+"steps: ["+step+"]\ncases:\n"+cases)) != over, step)
 		assert.Check(t, cmp.Equal(strings.Contains(fmt.Sprint(l.Err()), "w.yaml:1: with variables expanded"), over), step)
 	}
 }
@@ -42,7 +43,7 @@ func TestACopyIsAsPrivateAsItsOriginal(t *testing.T) {
 	assert.NilError(t, err)
 	s, err = Edit(s, func(files *Files) {
 		files.Manifests["new.yaml"] = files.Manifests["shut.yaml"]
-		scenario.SetChild(files.Scenario, "steps", Parse("[{apply: open.yaml}, {apply: shut.yaml}, {apply: new.yaml}]"))
+		scenario.SetChild(files.Scenario, "steps", parse(t, "[{apply: open.yaml}, {apply: shut.yaml}, {apply: new.yaml}]"))
 	})
 	assert.NilError(t, err)
 	dir := t.TempDir()
@@ -56,4 +57,11 @@ func TestACopyIsAsPrivateAsItsOriginal(t *testing.T) {
 	for name, want := range map[string]fs.FileMode{FileName: modeOf("usual"), "open.yaml": modeOf("usual"), "shut.yaml": 0o600, "new.yaml": 0o600} {
 		assert.Check(t, cmp.Equal(modeOf(name), want), name)
 	}
+}
+
+func parse(t *testing.T, text string) *yaml.Node {
+	t.Helper()
+	var document yaml.Node
+	assert.NilError(t, yaml.Unmarshal([]byte(text), &document))
+	return document.Content[0]
 }

@@ -27,15 +27,6 @@ func (f *Files) Set(key, value string) {
 	scenario.SetChild(f.Scenario, key, &yaml.Node{Kind: yaml.ScalarNode, Value: value, Line: f.Scenario.Line})
 }
 
-// Parse reads YAML that relapse itself has written.
-func Parse(text string) *yaml.Node {
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		panic(fmt.Sprintf("%v in %s", err, text))
-	}
-	return document.Content[0]
-}
-
 // CopyFiles returns what the scenario was read from.
 func CopyFiles(s *scenario.Scenario) *Files {
 	old := sourceOf(s)

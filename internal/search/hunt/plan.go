@@ -6,12 +6,15 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // Injection is a fault at a step's boundary.
@@ -29,7 +32,19 @@ func (i Injection) String() string {
 	return fmt.Sprintf("{%s} after step %d", i.Fault, i.After)
 }
 
-func (i Injection) step() string { return "fault: {" + i.Fault + "}" }
+// inject words a fault as HuntFile stores it.
+func inject(after int, fault scenario.Fault) Injection {
+	text, _ := load.Marshal(scenario.Encode(fault)) // it is made of plain values
+	return Injection{after, strings.TrimSuffix(strings.TrimPrefix(string(text), "{"), "}\n")}
+}
+
+func (i Injection) step() (*yaml.Node, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte("fault: {"+i.Fault+"}"), &document); err != nil {
+		return nil, err
+	}
+	return document.Content[0], nil
+}
 
 // kind is the fault's key.
 func (i Injection) kind() string {
@@ -64,7 +79,7 @@ func (c Candidate) Check(s *scenario.Scenario) error {
 		return errors.New("a candidate has no fault")
 	}
 	for _, injection := range c {
-		if _, err := parseStep(injection.step()); err != nil || injection.After < 0 || injection.After > len(s.Steps) {
+		if _, err := injection.step(); err != nil || injection.After < 0 || injection.After > len(s.Steps) {
 			return fmt.Errorf("the scenario cannot have the fault %s", injection)
 		}
 	}
@@ -81,7 +96,7 @@ func (c Candidate) draw(seed uint64) uint64 {
 var Kinds = strings.Fields("restart kill stop reboot drain drop dns api")
 
 // outage is how long a fault lasts that does not end by itself.
-const outage = "10s"
+const outage = scenario.Duration(10 * time.Second)
 
 // maxPairs bounds a plan. At a few runs a minute, it is more than a day's work.
 const maxPairs = 5000
@@ -96,7 +111,7 @@ func Plan(s *scenario.Scenario, a Activity, seed uint64, kinds []string) []Candi
 	for after := len(a.Boundaries); after > 0; after-- {
 		var here []Candidate
 		for _, fault := range plainFaults(s, a, a.Boundaries[after-1]) {
-			here = append(here, Candidate{{after, fault}})
+			here = append(here, Candidate{inject(after, fault)})
 		}
 		plain = append(plain, slices.SortedFunc(slices.Values(slices.DeleteFunc(here, unwanted)), byDraw)...)
 	}
@@ -120,14 +135,6 @@ func Plan(s *scenario.Scenario, a Activity, seed uint64, kinds []string) []Candi
 	return append(single, pairs[:min(len(pairs), maxPairs)]...)
 }
 
-func (t Target) in() string {
-	if t.Namespace == "" {
-		return ""
-	}
-	text, _ := yaml.Marshal(t.Namespace) // it quotes a name such as null
-	return ", namespace: " + strings.TrimSpace(string(text))
-}
-
 func (a Activity) writes(client Target) bool {
 	for write := range a.Writes {
 		if write.Client == client {
@@ -138,38 +145,41 @@ func (a Activity) writes(client Target) bool {
 }
 
 // plainFaults are those that Kubernetes and its workloads are meant to come through.
-func plainFaults(s *scenario.Scenario, a Activity, b Boundary) []string {
-	faults := []string{"restart: apiserver", "kill: etcd"}
+func plainFaults(s *scenario.Scenario, a Activity, b Boundary) []scenario.Fault {
+	faults := []scenario.Fault{{Restart: "apiserver"}, {Kill: "etcd"}}
+	add := func(fault scenario.Fault) { faults = append(faults, fault) }
 	for _, component := range []string{"controller-manager", "scheduler"} {
 		if a.writes(Target{Name: component}) {
-			faults = append(faults, "kill: "+component)
+			add(scenario.Fault{Kill: component})
 		}
 	}
 	if a.writes(Target{Name: "controller-manager"}) {
-		faults = append(faults, "stop: controller-manager, for: "+outage)
+		add(scenario.Fault{Stop: "controller-manager", For: outage})
 	}
 	several := len(s.Cluster.NodeNames()) > 1
+	hasBarePod := slices.ContainsFunc(s.Manifests(), func(m scenario.Manifest) bool { return m.Kind == "Pod" })
 	for _, node := range a.Nodes {
 		on := ""
 		if several {
-			on = ", node: " + node
+			on = node
 		}
-		faults = append(faults, "restart: kubelet"+on, "restart: runtime"+on)
+		add(scenario.Fault{Restart: "kubelet", Node: on})
+		add(scenario.Fault{Restart: "runtime", Node: on})
 		if !b.Fragile {
-			faults = append(faults, "reboot: node/"+node)
+			add(scenario.Fault{Reboot: "node/" + node})
 		}
-		if several && !b.Fragile && !slices.ContainsFunc(s.Manifests(), func(m scenario.Manifest) bool { return m.Kind == "Pod" }) {
-			faults = append(faults, "drain: node/"+node+", for: "+outage)
+		if several && !b.Fragile && !hasBarePod {
+			add(scenario.Fault{Drain: "node/" + node, For: outage})
 		}
 	}
 	for _, pods := range b.Restartable {
-		faults = append(faults, fmt.Sprintf("kill: %s%s", pods.Name, pods.in()))
+		add(scenario.Fault{Kill: pods.Name, Namespace: pods.Namespace})
 		if a.writes(pods) {
-			faults = append(faults, fmt.Sprintf("drop: {from: %s, to: apiserver}%s, for: %s", pods.Name, pods.in(), outage))
+			add(scenario.Fault{Drop: &scenario.Traffic{From: pods.Name, To: "apiserver"}, Namespace: pods.Namespace, For: outage})
 		}
 	}
 	if s.NeedsServices() && len(b.Restartable) > 0 {
-		faults = append(faults, "dns: {name: '*', answer: servfail}, for: "+outage)
+		add(scenario.Fault{DNS: &scenario.DNSFault{Name: "*", Answer: "servfail"}, For: outage})
 	}
 	return faults
 }
@@ -179,8 +189,9 @@ const repeats = 3
 
 // apiFaults returns groups of candidates, the most promising first.
 func apiFaults(a Activity) (groups [5][]Candidate) {
-	add := func(group int, client Target, keys, lasting string) {
-		candidate := Candidate{{0, fmt.Sprintf("api: {client: %s, %s}%s%s", client.Name, keys, client.in(), lasting)}}
+	add := func(group int, client Target, fault scenario.APIFault, lasting scenario.Duration) {
+		fault.Client = client.Name
+		candidate := Candidate{inject(0, scenario.Fault{API: &fault, Namespace: client.Namespace, For: lasting})}
 		if !slices.ContainsFunc(groups[group], func(other Candidate) bool { return other[0] == candidate[0] }) {
 			groups[group] = append(groups[group], candidate)
 		}
@@ -191,18 +202,17 @@ func apiFaults(a Activity) (groups [5][]Candidate) {
 			crashes, others, tried = 3, 4, 1
 		}
 		for after := range tried {
-			which := fmt.Sprintf("verb: %s, resource: %s, times: 1", write.Verb, write.Resource)
-			if after > 0 {
-				which += fmt.Sprint(", after: ", after)
-			}
+			which := scenario.APIFault{Verb: write.Verb, Resource: write.Resource, Times: 1, After: after}
+			crash, lost, failed := which, which, which
+			crash.Crash, lost.LoseReply, failed.Error = true, true, http.StatusInternalServerError
 			if write.Client.Name != scenario.KubeProxy {
-				add(crashes, write.Client, which+", crash: true", "")
+				add(crashes, write.Client, crash, 0)
 			}
-			add(others, write.Client, which+", loseReply: true", "")
-			add(others, write.Client, which+", error: 500", "")
+			add(others, write.Client, lost, 0)
+			add(others, write.Client, failed, 0)
 		}
 		if resource, _, _ := strings.Cut(write.Resource, "/"); write.Client.Name != "kubelet" {
-			add(others+1-crashes/3, write.Client, "resource: "+resource+", stale: true", ", for: "+outage)
+			add(others+1-crashes/3, write.Client, scenario.APIFault{Resource: resource, Stale: true}, outage)
 		}
 	}
 	return groups

@@ -24,10 +24,11 @@ const (
 const podStarting = `self.status.phase in ["Pending", "Running"] && ` +
 	`!(has(self.status.conditions) && self.status.conditions.exists(c, c.type == "Ready" && c.status == "True"))`
 
-// slot is a step of a variant: the scenario's with that number, or else a new one.
+// slot is a step of a variant: the scenario's with that number, or else a fault or a pause.
 type slot struct {
 	written int
-	text    string
+	fault   *Injection
+	pause   scenario.Step
 }
 
 // checks says whether a verdict can rest on what a step finds.
@@ -51,13 +52,15 @@ func (v variant) layout(s *scenario.Scenario) (slots []slot) {
 	var disturbed, armed bool
 	var down time.Duration
 	pause := func(after int, length time.Duration) {
-		add := func(text string) {
-			slots = append(slots, slot{text: fmt.Sprintf("{name: %s%d, %s}", shrink.RecoveryStep, len(slots)+1, text)})
+		add := func(step scenario.Step) {
+			step.Name = fmt.Sprint(shrink.RecoveryStep, len(slots)+1)
+			slots = append(slots, slot{pause: step})
 		}
-		add(fmt.Sprint("sleep: ", length+down))
+		add(scenario.Step{Sleep: scenario.Duration(length + down)})
 		for _, namespace := range v.ready.after(after) {
-			add(fmt.Sprintf("wait: {object: {ref: pod%s, cel: '%s'}, absent: true, for: 1s}, timeout: %s, allowFailure: true",
-				Target{Namespace: namespace}.in(), podStarting, podRecovery))
+			starting := &scenario.ObjectMatch{Ref: "pod", Namespace: namespace, CEL: podStarting}
+			none := scenario.Observation{Object: starting, Absent: true, For: scenario.Duration(time.Second)}
+			add(scenario.Step{Wait: &none, Timeout: scenario.Duration(podRecovery), AllowFailure: true})
 		}
 		disturbed, down = false, 0
 	}
@@ -67,11 +70,11 @@ func (v variant) layout(s *scenario.Scenario) (slots []slot) {
 				continue
 			}
 			if !v.control {
-				slots = append(slots, slot{text: injection.step()})
+				slots = append(slots, slot{fault: &injection})
 			}
 			disturbed, armed = true, armed || injection.kind() == "api"
-			if strings.HasSuffix(injection.Fault, "for: "+outage) {
-				down, _ = time.ParseDuration(outage) // it is constant
+			if strings.HasSuffix(injection.Fault, "for: "+outage.String()) {
+				down = time.Duration(outage)
 			}
 		}
 		if after == last {

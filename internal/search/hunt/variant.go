@@ -2,6 +2,7 @@ package hunt
 
 import (
 	"slices"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // lasting is how long the bug must hold to confirm a finding.
-const lasting = "5s"
+const lasting = scenario.Duration(5 * time.Second)
 
 // variant is a way to put faults into a scenario.
 type variant struct {
@@ -26,21 +27,13 @@ type variant struct {
 	wait int
 }
 
-func parseStep(text string) (*yaml.Node, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		return nil, err
-	}
-	return document.Content[0], nil
-}
-
 func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
 	slots := v.layout(s)
 	nodes := make([]*yaml.Node, len(slots))
 	for i, slot := range slots {
-		if slot.written == 0 {
+		if nodes[i] = scenario.Encode(slot.pause); slot.fault != nil {
 			var err error
-			if nodes[i], err = parseStep(slot.text); err != nil {
+			if nodes[i], err = slot.fault.step(); err != nil {
 				return nil, err
 			}
 		}
@@ -60,7 +53,7 @@ func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
 			}
 		}
 		if len(written) > 0 {
-			scenario.SetChild(written[trigger], "trigger", load.Parse("true"))
+			scenario.SetChild(written[trigger], "trigger", scenario.Encode(true))
 		}
 		if v.fixedOnly || v.wait > 0 {
 			scenario.RemoveChild(root, "bug")
@@ -76,7 +69,7 @@ func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
 				return scenario.Child(o, "for").Value != ""
 			})
 			if v.confirming && !timed {
-				scenario.SetChild(line, "for", load.Parse(lasting))
+				scenario.SetChild(line, "for", scenario.Encode(lasting))
 			}
 		}
 	})
@@ -89,6 +82,6 @@ func Recording(s *scenario.Scenario) (*scenario.Scenario, error) {
 		if scenario.Child(files.Scenario, "cluster").Kind != yaml.MappingNode {
 			scenario.SetChild(files.Scenario, "cluster", &yaml.Node{Kind: yaml.MappingNode})
 		}
-		scenario.SetChild(scenario.Child(files.Scenario, "cluster"), "recordWrites", load.Parse("true"))
+		scenario.SetChild(scenario.Child(files.Scenario, "cluster"), "recordWrites", scenario.Encode(true))
 	})
 }

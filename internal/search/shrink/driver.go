@@ -3,7 +3,6 @@ package shrink
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -131,16 +130,16 @@ func (j *shrinking) on(rel release.Release, change func(*scenario.Scenario) (*sc
 
 // save replaces the folder, so that it never holds half a scenario.
 func (j *shrinking) save(s *scenario.Scenario) error {
-	var cases []string
+	var cases []scenario.Case
 	if j.bad.Origin == "" {
-		cases = append(cases, fmt.Sprintf("- {kubernetes: %s, expect: bug}", j.bad.Version))
+		cases = append(cases, scenario.Case{Kubernetes: j.bad.Version.String(), Expect: string(judge.Bug)})
 	}
 	if j.good != nil && j.good.Origin == "" {
-		cases = append(cases, fmt.Sprintf("- {kubernetes: %s, expect: fixed}", j.good.Version))
+		cases = append(cases, scenario.Case{Kubernetes: j.good.Version.String(), Expect: string(judge.Fixed)})
 	}
 	s, err := load.Edit(s, func(files *load.Files) {
 		if len(cases) > 0 {
-			scenario.SetChild(files.Scenario, "cases", load.Parse(strings.Join(cases, "\n")))
+			scenario.SetChild(files.Scenario, "cases", scenario.Encode(cases))
 		}
 	})
 	if err != nil {

@@ -177,9 +177,9 @@ func flattened(s *scenario.Scenario) (*scenario.Scenario, error) {
 			}
 			files.Manifests[name] = objects
 			scenario.RemoveChild(written, "kustomize", "helm")
-			scenario.SetChild(written, "apply", load.Parse(name))
+			scenario.SetChild(written, "apply", scenario.Encode(name))
 			if kept := s.KeptNamespaces(); len(kept) > 0 {
-				scenario.SetChild(files.Scenario, "namespaces", load.Parse("["+strings.Join(kept, ", ")+"]"))
+				scenario.SetChild(files.Scenario, "namespaces", scenario.Encode(kept))
 			}
 		}
 	})

@@ -218,7 +218,7 @@ func (s *search) hurried(candidate *scenario.Scenario) *scenario.Scenario {
 		}
 		for i, written := range scenario.Child(files.Scenario, "steps").Content {
 			if step := candidate.Steps[i]; step.Wait != nil && !step.AllowFailure && limit(s.stepsTime) < candidate.Limit(step) {
-				scenario.SetChild(written, "timeout", load.Parse(limit(s.stepsTime).String()))
+				scenario.SetChild(written, "timeout", scenario.Encode(limit(s.stepsTime)))
 			}
 		}
 	})

@@ -6,7 +6,7 @@ steps:
   - apply: widget.yaml
   - {patch: {object: widget/w, merge: {size: large}}, name: bad, allowFailure: true}
   - patch: {object: widget/w, merge: {size: 2}}
-  - {wait: {object: {ref: widget/none}}, name: never, timeout: 1s, allowFailure: true}
+  - {wait: {object: {ref: widget/w, cel: self.size == 99}}, name: never, timeout: 1s, allowFailure: true}
   - apply: again.yaml
 bug:
   - step: {name: bad, exitCode: 0}

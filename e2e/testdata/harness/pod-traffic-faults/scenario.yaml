@@ -29,8 +29,9 @@ steps:
   - exec: {in: pod/other, command: [sh, -c, ((recovers))]}
 
   # Two faults overlap, and the second outlasts the first.
-  - fault: {reject: {from: pod/web, to: service/db}, for: 2s}
-  - fault: {delay: {from: pod/web, to: service/db, latency: 300ms, jitter: 50ms}, for: 10s}
+  - fault: {reject: {from: pod/web, to: service/db}, for: 5s}
+  - exec: {in: pod/web, command: [sh, -c, 'wget -qO- http://db/ 2>&1 | grep refused']}
+  - fault: {delay: {from: pod/web, to: service/db, latency: 300ms, jitter: 50ms}, for: 12s}
   - exec: {in: pod/web, command: [sh, -c, ((recovers))]}
   - exec: {in: pod/web, command: [sh, -c, ((ping)), ((db)), -ge 250]}
   - exec: {in: pod/other, command: [sh, -c, ((ping)), ((db)), -lt 100]}
