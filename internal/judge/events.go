@@ -105,17 +105,12 @@ func (m *events) observe(e *timeline.Entry) {
 	m.sent[from] += e.Event.Times
 	switch {
 	case m.withheld != "" || !m.members.has(from.name):
-	case matches && (e.Event.Series || m.unmarkedSeries(e.Event, from)):
+	case matches && e.Event.Series:
 		m.withheld = "the count is not known: Kubernetes reports further repeats of this event only after some minutes: " + Describe(e)
 	case m.sent[from] >= eventBurst && !e.Event.Series:
 		m.withheld = fmt.Sprintf("events may be missing: %s has sent %d about %s/%s, and Kubernetes drops most after that",
 			from.source, m.sent[from], strings.ToLower(from.kind), from.name)
 	}
-}
-
-// unmarkedSeries finds the scheduler's series in an early recording, which names no API group and marks no series.
-func (m *events) unmarkedSeries(event *timeline.Event, from emitter) bool {
-	return len(m.groups) == 0 && event.Reason == "FailedScheduling" && m.sent[from] > 1
 }
 
 func (m *events) truth() (truth, string) {

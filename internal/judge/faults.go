@@ -20,14 +20,12 @@ type faults struct {
 	// step is the one being taken, whatever its round. background names those that went on by themselves.
 	step       timeline.Place
 	background []string
-	// hit has the faults that a request has named, for a recording that has no effects.
-	hit []string
 }
 
 // faultStep is the fault of one step. In a repeat it is injected several times, and has to be met in one of them.
 type faultStep struct {
 	step timeline.Place
-	// shown is the effect that says most about it. Its ID is 0 in a recording that has no effects.
+	// shown is the effect that says most about it.
 	shown timeline.Effect
 	// active has the IDs that are in effect, and timed those of them whose `for` has not passed.
 	active, timed []int
@@ -39,16 +37,14 @@ func (f *faults) begin(fault *timeline.Fault) {
 	at := slices.IndexFunc(f.all, func(s *faultStep) bool { return s.step == f.step && s.shown.Fault == fault.Text })
 	if at < 0 {
 		unmet := timeline.Effect{ID: fault.ID, Fault: fault.Text, Text: "met nothing"}
-		if fault.ID == 0 {
-			unmet.Text, unmet.Advice = "matched no request", "check its client, verb and resource"
-		}
 		at, f.all = len(f.all), append(f.all, &faultStep{step: f.step, shown: unmet})
 	}
 	if f.byID == nil {
 		f.byID = map[int]*faultStep{}
 	}
 	s := f.all[at]
-	if f.byID[fault.ID] = s; fault.ID != 0 && !fault.Momentary {
+	f.byID[fault.ID] = s
+	if !fault.Momentary {
 		s.active = append(s.active, fault.ID)
 	}
 	if fault.Timed {
@@ -97,11 +93,9 @@ func (j *Judge) observeFaults(e *timeline.Entry) {
 		if e.Step.Background {
 			f.background = append(f.background, e.Step.Name)
 		}
-	case e.Request != nil && e.Request.Fault != "" && !slices.Contains(f.hit, e.Request.Fault):
-		f.hit = append(f.hit, e.Request.Fault)
 	case e.Fault != nil && e.Fault.Undone && f.byID[e.Fault.ID] != nil:
 		f.byID[e.Fault.ID].end(e.Fault.ID, e.At)
-	case e.Fault != nil && !e.Fault.Undone && (e.Fault.ID != 0 || e.Fault.AwaitsRequest):
+	case e.Fault != nil && !e.Fault.Undone && e.Fault.ID != 0:
 		f.begin(e.Fault)
 	case e.Effect != nil && f.byID[e.Effect.ID] != nil:
 		if f.byID[e.Effect.ID].take(e.Effect, e.At) && j.predatesFault(j.other) {
@@ -120,8 +114,8 @@ func (j *Judge) passLines() []scenario.Observation {
 
 func (j *Judge) passFor() time.Duration { return scenario.LongestFor(j.passLines()) }
 
-// late says whether a moment came after the last step.
-func (j *Judge) late(at time.Duration) bool { return j.run.judging && at > j.run.from }
+// late says whether a moment came after the last step, so that the run had to wait for what followed.
+func (j *Judge) late(at time.Duration) bool { return j.run.judging && !j.run.hasty && at > j.run.from }
 
 // predatesFault says whether s is a pass whose `for` is known to have begun before a fault was first met.
 // That it holds then shows nothing, and so does not contradict a bug.
@@ -165,7 +159,6 @@ func (j *Judge) objection(f *faultStep, now time.Duration) (string, remedy) {
 		watch = j.run.scenario.Stretch(aftermath)
 	}
 	switch {
-	case shown.ID == 0 && slices.Contains(j.faults.hit, shown.Fault):
 	case f.metBy == 0 && len(f.active) > 0 && !closed:
 		return idle, meeting
 	case f.metBy == 0, shown.Spared != "":

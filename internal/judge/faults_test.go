@@ -117,14 +117,13 @@ func TestOnlyWhatWasRecordedIsJudged(t *testing.T) {
 		return timeline.Entry{Gap: &timeline.Gap{Source: source, Closed: closed}}
 	}
 	pods := timeline.Source{Kind: "Pod", APIVersion: "v1"}
-	own, system, early := pods, pods, timeline.Source{Kind: "Pod"}
+	own, system, twice := pods, pods, timeline.Source{Kind: "Pod"}
 	own.Namespace, system.Namespace = "own", "kube-system"
 	checkLines(t, false, []lineCase{
 		{`object: {ref: event, cel: 'self.reason == "Scheduled"'}`, scheduled, Bug, ""},
 		{`object: {ref: event, cel: 'self.reason == "Scheduled"'}`, scheduled[1:2], Inconclusive, lacks},
 		{"event: {reason: Scheduled}\ncount: 2", scheduled, Fixed, ""},
 		{"object: {ref: cm, cel: has(self.metadata.managedFields)}", entries{configMap("1", `{"metadata": {"managedFields": []}}`)}, Bug, ""},
-		{"object: {ref: secret, cel: has(self.metadata.managedFields)}", entries{listen("", "Secret")}, Inconclusive, "managedFields"},
 		{"log: {pod: dns, namespace: kube-system, message: x}", nil, Inconclusive, lacks},
 		{"event: {object: node, namespace: default, reason: Rebooted}", entries{node}, Bug, ""},
 		{"event: {namespace: default, reason: Rebooted}", entries{node}, Bug, ""},
@@ -137,8 +136,8 @@ func TestOnlyWhatWasRecordedIsJudged(t *testing.T) {
 
 		{"pod: {name: web}", entries{gap(system, false)}, Fixed, ""},
 		{"pod: {name: web}", entries{gap(own, false), gap(system, false), gap(system, true)}, Inconclusive, "gap"},
-		{"pod: {name: web}", entries{gap(early, false), gap(early, false), gap(early, true)}, Inconclusive, "gap"},
-		{"pod: {name: web}", entries{gap(early, false), gap(early, false), gap(early, true), gap(early, true)}, Fixed, ""},
+		{"pod: {name: web}", entries{gap(twice, false), gap(twice, false), gap(twice, true)}, Inconclusive, "gap"},
+		{"pod: {name: web}", entries{gap(twice, false), gap(twice, false), gap(twice, true), gap(twice, true)}, Fixed, ""},
 		{"event: {reason: A}", entries{gap(eventObjects.Listen.Source, false)}, Fixed, ""},
 		{"journal: {message: x}", entries{gap(timeline.Source{Node: "n"}, false)}, Inconclusive, "gap in the journal"},
 	})
@@ -159,17 +158,12 @@ func TestASavedValueThatCannotBeJudged(t *testing.T) {
 func TestObjectsAreToldApart(t *testing.T) {
 	const knative, a, b = "serving.knative.dev/v1", "a.example.com/v1", "b.example.com/v1"
 	thrice := entries{configMap("1", "{}"), configMap("1", ""), configMap("2", "{}"), configMap("2", ""), configMap("3", "{}")}
-	early := slices.Clone(thrice)
-	for i := 0; i < len(early); i += 2 {
-		early[i] = objectAt("", "ConfigMap", "", fmt.Sprintf(`{"metadata": {"uid": "%d"}}`, i))
-	}
 	const changed = "object: {ref: cm, cel: self.data.n != oldSelf.data.n}\never: true"
 	one, two := `{"data": {"n": "1"}}`, `{"data": {"n": "2"}}`
 	services := entries{listen(knative, "Service"), objectAt(knative, "Service", "1", "{}")}
 	widgets := entries{listen(a, "Widget"), listen(b, "Widget"), objectAt(a, "Widget", "1", "{}")}
 	checkLines(t, false, []lineCase{
 		{"object: {ref: cm/web}\never: true\ncount: 3", thrice, Bug, ""},
-		{"object: {ref: cm/web}\never: true\ncount: 3", early, Bug, ""},
 		{"object: {ref: cm/web}\never: true\ncount: 2", entries{configMap("1", one), configMap("1", two)}, Fixed, ""},
 		{changed, entries{configMap("1", one), configMap("1", two)}, Bug, ""},
 		{changed, entries{configMap("1", one), configMap("2", two)}, Fixed, ""},
@@ -271,15 +265,6 @@ func TestEventsThatKubernetesHoldsBack(t *testing.T) {
 		{"event: {reason: Unhealthy}\ncount: 30", burst(25), Inconclusive, "drops most after that"},
 		{"event: {reason: Killing}", append(burst(24), event("A", "", func(e *timeline.Event) { e.Source = "scheduler" })), Fixed, ""},
 	})
-}
-
-func TestASeriesInAnEarlyRecording(t *testing.T) {
-	s := orAbsent(t, "event: {reason: FailedScheduling}\ncount: 3")
-	const once = "1 trigger; 1 event FailedScheduling; "
-	ended := entries{{At: time.Second, Step: &timeline.Step{Name: "first", Ended: true}}}
-	for text, want := range map[string]Verdict{once + "2 judge; 9 end": Fixed, once + "1 event FailedScheduling; 2 judge; 9 end": Inconclusive} {
-		assert.Check(t, cmp.Equal(replay(t, s, slices.Insert(script(text), 5, ended...)).Verdict, want), text)
-	}
 }
 
 func TestAnOldStateDoesNotOutliveItsTime(t *testing.T) {

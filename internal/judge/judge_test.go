@@ -230,7 +230,7 @@ func TestRule5AMissedRaceIsNotAFix(t *testing.T) {
 }
 
 func TestWhatWasNotRecordedIsNamed(t *testing.T) {
-	recording := script("1 trigger; 2 judge; 3 pod Running; 5 end")
+	recording := migrated(script("1 trigger; 2 judge; 3 pod Running; 5 end"))
 	got := replay(t, mustLoad(t, `bug:
 - pod: {name: web}
 - pod: {name: a, namespace: kube-system}

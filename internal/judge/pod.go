@@ -14,8 +14,7 @@ import (
 
 // PodView is what the judge reads of any object, and what it needs to follow a pod.
 type PodView struct {
-	APIVersion string `json:"apiVersion"`
-	Metadata   struct {
+	Metadata struct {
 		UID               string            `json:"uid"`
 		Labels            map[string]string `json:"labels"`
 		DeletionTimestamp string            `json:"deletionTimestamp"`

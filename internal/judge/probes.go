@@ -132,7 +132,7 @@ func (m *samples) sum() finding {
 // starting says whether all that matches, or may, is from replicas that have not answered yet.
 func (m *samples) starting() bool {
 	if len(m.gaps) > 0 && m.answered {
-		return m.askedAt == 0 && !m.run.early // the first answers come just before their gap closes
+		return m.askedAt == 0 && !m.run.hasty // the first answers come just before their gap closes
 	}
 	return !slices.ContainsFunc(m.round, func(one reply) bool { return one.truth != no && !one.starting })
 }
@@ -177,7 +177,7 @@ func (m *samples) witness() string {
 	case m.need.Probe.Component != "":
 		return fmt.Sprintf("asked the %s %s", m.need.Probe.Component, counted(m.requests, "time"))
 	case m.askedAt == 0:
-		return fmt.Sprint("asked ", m.need.Subject) // a recording of version 1 does not say how often
+		return fmt.Sprint("asked ", m.need.Subject) // no round has been counted
 	case len(times) == 0:
 		return fmt.Sprintf("asked %s %s", m.need.Subject, counted(m.requests, "time"))
 	case len(times) == 1:

@@ -82,7 +82,7 @@ func (s *signature) refuted() bool { return slices.ContainsFunc(s.lines, (*line)
 func (s *signature) lacksOnlyTime(now, limit time.Duration) bool {
 	return s.status(now).state == waiting && !slices.ContainsFunc(s.lines, func(l *line) bool {
 		best := l.best(now)
-		inTime := !l.run.early && l.run.elapsed(l.run.from, best.since)-l.run.stopped(now) < limit
+		inTime := !l.run.hasty && l.run.elapsed(l.run.from, best.since)-l.run.stopped(now) < limit
 		return !best.Absent && !inTime && l.status(now).state != holding
 	})
 }

@@ -21,7 +21,7 @@ type sources struct {
 	listening bool
 	// groups has the API groups whose kinds the need could mean.
 	groups []string
-	// gaps has those that are open. An early recording may have two watches under one name.
+	// gaps has those that are open.
 	gaps []timeline.Gap
 	// triggered follows the run's. undated is set while a gap is open that was so when the trigger began.
 	triggered, undated bool
@@ -89,7 +89,7 @@ func (s *sources) coveredBy(l timeline.Listen) bool {
 		}
 		return len(l.Namespaces) == 0 || has(s.namespace())
 	case scenario.Objects:
-		return (len(l.Namespaces) == 0 || has(s.namespace())) && (l.Source.APIVersion != "" || !s.need.ManagedFields)
+		return (len(l.Namespaces) == 0 || has(s.namespace())) && (!l.Trimmed || !s.need.ManagedFields)
 	case scenario.PodLogs:
 		return has("*") || has(s.namespace())
 	case scenario.NodeJournal:

@@ -31,8 +31,8 @@ type runState struct {
 	from time.Duration
 	slow []slowSpan
 
-	// early is set for a recording of version 1, whose run did not wait for pods to be created or for faults to end.
-	early bool
+	// hasty is that of the timeline's Start.
+	hasty bool
 	// round is the first in which a step of the repeat at that index counts for `since`.
 	round timeline.Place
 
@@ -70,7 +70,7 @@ func (r *runState) observe(e *timeline.Entry, judging bool) {
 	r.observeWorld(e)
 	switch {
 	case e.Start != nil:
-		r.namespace, r.early = e.Start.Namespace, e.Start.Version == 1
+		r.namespace, r.hasty = e.Start.Namespace, e.Start.Hasty
 	case e.Slow != nil:
 		r.slow = append(r.slow, slowSpan{*e.Slow, e.At})
 	case e.Step != nil:

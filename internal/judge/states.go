@@ -147,10 +147,6 @@ func (m *states) observeObject(object timeline.Object) {
 	if like == different {
 		return
 	}
-	if object.APIVersion == "" {
-		view := m.run.viewPod(object.State) // an early recording
-		object.APIVersion, object.UID = view.APIVersion, view.Metadata.UID
-	}
 	if !m.need.Ref.Means(object.APIVersion, object.Kind) {
 		return
 	}
@@ -233,7 +229,7 @@ func (m *states) recorded() bool { return m.counted.sure >= max(1, m.Count) }
 // laggard is a replica that keeps "a pod is up" from being a pass: one that has crashed or, with a `for`, any that is not up.
 func (m *states) laggard() *object {
 	isUp := m.Pod != nil && (m.Pod.Ready != nil && *m.Pod.Ready || m.Pod.Ready == nil && m.Pod.Phase == "Running")
-	if !isUp || m.subject.role != showsPass || m.Absent || m.Ever || m.Count > 0 || m.run.early {
+	if !isUp || m.subject.role != showsPass || m.Absent || m.Ever || m.Count > 0 || m.run.hasty {
 		return nil
 	}
 	for _, pod := range m.subject.members {

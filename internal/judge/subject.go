@@ -143,15 +143,15 @@ func (s *subject) covers(now time.Duration) (c coverage) {
 	case s.line.Absent && s.role != awaited:
 		c = s.coversStarts(now)
 	}
-	if s != nil && s.run.early {
-		c.from = 0 // that release ended a run without waiting for it
+	if s != nil && s.run.hasty {
+		c.from = 0 // the run did not wait for it
 	}
 	return c
 }
 
 // beingCreated says whether a pod that has not started still will, as far as anybody has said.
 func (s *subject) beingCreated(pod *object, now time.Duration) bool {
-	return s.run.world.creating[pod] && !s.expectsWaiting && !s.run.obstructed() && !s.run.early &&
+	return s.run.world.creating[pod] && !s.expectsWaiting && !s.run.obstructed() && !s.run.hasty &&
 		now-pod.born < s.run.scenario.Stretch(creationLimit)
 }
 

@@ -41,7 +41,7 @@ type span struct{ from, to time.Duration }
 // stoppedUntil is how long the timeout stands still if nothing more happens.
 func (r *runState) stoppedUntil() (until time.Duration, creating bool) {
 	w := &r.stopwatch
-	if !r.judging || r.early {
+	if !r.judging || r.hasty {
 		return 0, false
 	}
 	if w.recovering && !w.strict {

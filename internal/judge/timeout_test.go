@@ -47,19 +47,6 @@ func TestAScenarioWithOnlyFixed(t *testing.T) {
 	}
 }
 
-func TestAnAPIFaultThatMetNoRequestProvesNothing(t *testing.T) {
-	s := mustLoad(t, "fixed: [{pod: {name: web, phase: Running}}]")
-	for hit, want := range map[string]Verdict{"crash": Fixed, "": Inconclusive} {
-		entries := append(script("1 trigger; 1 judge; 2 pod Running"),
-			timeline.Entry{At: 3 * time.Second, Fault: &timeline.Fault{Text: "crash", AwaitsRequest: true}},
-			timeline.Entry{At: 3 * time.Second, Request: &timeline.Request{Fault: hit}},
-			timeline.Entry{At: 4 * time.Second, End: &timeline.End{}})
-		outcome, err := Replay(s, recordingOf(entries))
-		assert.NilError(t, err)
-		assert.Check(t, cmp.Equal(outcome.Verdict, want))
-	}
-}
-
 func TestAFailedProbeIsNoAbsence(t *testing.T) {
 	s := mustLoad(t, `timeout: 9s
 bug: [{step: {name: last}}, {metric: {of: kubelet, name: up, cel: value > 0.0}, absent: true, for: 2s}]

@@ -76,11 +76,7 @@ func (r *runState) observeWorld(e *timeline.Entry) {
 }
 
 func (w *world) take(state *timeline.Object, view PodView, at time.Duration) *object {
-	apiVersion := state.APIVersion
-	if apiVersion == "" {
-		apiVersion = view.APIVersion // an early recording
-	}
-	key := objectKey{scenario.GroupOf(apiVersion), state.Kind, state.Namespace, state.Name}
+	key := objectKey{scenario.GroupOf(state.APIVersion), state.Kind, state.Namespace, state.Name}
 	known := w.present[key]
 	if known != nil && (state.State == nil || known.Metadata.UID != view.Metadata.UID) {
 		known.ended = min(known.ended, at)
@@ -93,7 +89,7 @@ func (w *world) take(state *timeline.Object, view PodView, at time.Duration) *ob
 		return nil
 	}
 	if known == nil {
-		known = &object{objectKey: key, apiVersion: apiVersion, born: at, left: never, ended: never}
+		known = &object{objectKey: key, apiVersion: state.APIVersion, born: at, left: never, ended: never}
 		w.all, w.present[key] = append(w.all, known), known
 	}
 	if known.PodView = view; view.Metadata.DeletionTimestamp != "" {

@@ -40,7 +40,7 @@ type Need struct {
 	Probe   Probe
 	// Pattern is what is asked of the source's text.
 	Pattern string
-	// ManagedFields is set if it reads those, which early recordings lack.
+	// ManagedFields is set if it reads those, which a recording may lack.
 	ManagedFields bool
 }
 

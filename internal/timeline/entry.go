@@ -9,9 +9,8 @@ import (
 	"time"
 )
 
-// Version is the version of the format. The first entry of a file carries it. Fields may be added
-// within a version, if their absence says truly that something was not recorded. Each timeline
-// of version 1 is also one of version 2, in which a probe can have several answers at a time.
+// Version is the version of the format. The first entry of a file carries it. Fields may be added within a version,
+// if their absence says truly that something was not recorded. Any change of meaning raises it, and adds to Migrate.
 const Version = 2
 
 // Mask stands where a secret was taken out of a saved timeline.
@@ -57,6 +56,9 @@ type Start struct {
 	Namespace  string    `json:"namespace"`
 	// TimeScale is the factor by which the scenario's times were stretched, if they were.
 	TimeScale float64 `json:"timeScale,omitempty"`
+	// Hasty is set for a run that went by the plain clock. It did not wait for pods to be created, for other replicas,
+	// for a probe's first round or for what came of a fault, so none of that can be asked of its recording.
+	Hasty bool `json:"hasty,omitempty"`
 }
 
 // Place tells a step from all others of a run.
@@ -128,7 +130,6 @@ type Event struct {
 
 // Object is a state of an API object. State is empty once it is deleted.
 type Object struct {
-	// APIVersion and UID are empty in early recordings, which have them only in State.
 	APIVersion string          `json:"apiVersion,omitempty"`
 	UID        string          `json:"uid,omitempty"`
 	Kind       string          `json:"kind"`
@@ -154,7 +155,7 @@ type Line struct {
 type Source struct {
 	// Kind is a watched kind, Event included.
 	Kind string `json:"kind,omitempty"`
-	// APIVersion is empty in early recordings, whose objects lack their managedFields.
+	// APIVersion is empty if it is not known.
 	APIVersion string `json:"apiVersion,omitempty"`
 	// Namespace limits a watch.
 	Namespace string `json:"namespace,omitempty"`
@@ -195,6 +196,8 @@ type Listen struct {
 	Journal bool `json:"journal,omitempty"`
 	// Late is set for a kind whose objects may have come and gone before the recorder knew of it.
 	Late bool `json:"late,omitempty"`
+	// Trimmed is set for a kind whose objects are recorded without their managedFields.
+	Trimmed bool `json:"trimmed,omitempty"`
 }
 
 // Gap says that the recorder has lost a source, or has it again and has caught up.

@@ -7,7 +7,7 @@ import (
 
 // Fault is a fault that has taken effect, or has been undone.
 type Fault struct {
-	// ID tells it from the run's other faults. It is 0 in a recording that has no Effects.
+	// ID tells it from the run's other faults. It is 0 for one that was not looked at, and so has no Effects.
 	ID     int    `json:"id,omitempty"`
 	Text   string `json:"text"`
 	Undone bool   `json:"undone,omitempty"`
@@ -15,7 +15,7 @@ type Fault struct {
 	Momentary bool `json:"momentary,omitempty"`
 	// Timed marks one that is undone after its `for`.
 	Timed bool `json:"timed,omitempty"`
-	// AwaitsRequest marks an API fault with no ID, which does nothing until a Request names it.
+	// AwaitsRequest marks an API fault of version 1. Only Migrate reads it.
 	AwaitsRequest bool `json:"awaitsRequest,omitempty"`
 }
 

@@ -91,6 +91,8 @@ type Reader struct {
 	line    int
 	// leaveOut has the keys of entries that need not be read.
 	leaveOut []string
+	// migrate passes entries on to the visit of the present Drain.
+	migrate, visit func(*Entry)
 }
 
 // Open opens a timeline; one whose name ends in .gz is compressed.
@@ -105,11 +107,14 @@ func Open(path string) (*Reader, error) {
 			return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 		}
 	}
-	return &Reader{file: file, lines: bufio.NewReaderSize(content, 64<<10)}, nil
+	r := &Reader{file: file, lines: bufio.NewReaderSize(content, 64<<10)}
+	r.migrate = Migrate(func(e *Entry) { r.visit(e) })
+	return r, nil
 }
 
-// Drain passes on each whole entry that it has not passed on yet.
+// Drain passes on each whole entry that it has not passed on yet, in the present version of the format.
 func (r *Reader) Drain(visit func(*Entry)) error {
+	r.visit = visit
 	for {
 		chunk, err := r.lines.ReadSlice('\n')
 		if r.partial = append(r.partial, chunk...); errors.Is(err, io.EOF) {
@@ -136,7 +141,7 @@ func (r *Reader) Drain(visit func(*Entry)) error {
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", r.file.Name(), r.line, err)
 		}
-		visit(&entry)
+		r.migrate(&entry)
 	}
 }
 

@@ -82,3 +82,24 @@ func TestScanKeepsTheOrderUpToABrokenLine(t *testing.T) {
 	assert.ErrorContains(t, err, "timeline.jsonl:1002:")
 	assert.DeepEqual(t, got, want)
 }
+
+func TestVersion1IsMigratedOnceHoweverItIsRead(t *testing.T) {
+	const old = `{"at":0,"start":{"version":1}}
+{"at":1,"listen":{"source":{"kind":"Job"}}}
+{"at":2,"object":{"kind":"Job","name":"a","state":{"apiVersion":"batch/v1","metadata":{"uid":"7"}}}}
+{"at":3,"object":{"kind":"Job","name":"a"}}
+{"at":4,"fault":{"text":"crash","awaitsRequest":true}}
+{"at":5,"request":{"fault":"crash"}}
+`
+	path, copied := filepath.Join(t.TempDir(), "old"), filepath.Join(t.TempDir(), "new")
+	assert.NilError(t, os.WriteFile(path, []byte(old), 0o600))
+	assert.NilError(t, Rewrite(path, copied, func(*Entry) bool { return true }))
+	var got, again []Entry
+	assert.NilError(t, Scan(path, func(e *Entry) { got = append(got, *e) }))
+	assert.NilError(t, Scan(copied, func(e *Entry) { again = append(again, *e) }))
+	assert.DeepEqual(t, got, again)
+	assert.Equal(t, len(got), 8)
+	assert.Check(t, got[0].Start.Version == Version && got[0].Start.Hasty && got[1].Listen.Trimmed)
+	assert.Check(t, got[2].Object.UID == "7" && got[3].Object.APIVersion == "batch/v1")
+	assert.Check(t, got[4].Fault.ID == 1 && got[5].Effect.Met == 0 && got[7].Effect.ID == 1 && got[7].Effect.Met == 1)
+}

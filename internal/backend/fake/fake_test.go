@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -16,9 +17,10 @@ import (
 )
 
 func TestOnlyTestsImportTheFake(t *testing.T) {
-	checked := 0
+	checked, forTests := 0, regexp.MustCompile(`/internal/(backend/fake|run/runtest)"$`)
 	assert.NilError(t, filepath.WalkDir("../../..", func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") {
+		if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") ||
+			filepath.Base(filepath.Dir(path)) == "runtest" {
 			return err
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly)
@@ -27,7 +29,7 @@ func TestOnlyTestsImportTheFake(t *testing.T) {
 		}
 		checked++
 		for _, imported := range file.Imports {
-			assert.Check(t, !strings.HasSuffix(imported.Path.Value, `/internal/backend/fake"`), "%s imports it", path)
+			assert.Check(t, !forTests.MatchString(imported.Path.Value), "%s imports %s", path, imported.Path.Value)
 		}
 		return nil
 	}))
