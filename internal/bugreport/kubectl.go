@@ -52,7 +52,7 @@ func (r *reader) addKubectl(c call, source *File, line int) error {
 		return nil
 	case !slices.Contains(carried, verb):
 		return fmt.Errorf("kubectl %s cannot be a step as it is", verb)
-	case scenario.Kubectl(words).Has("-k", "--kustomize", "--from-file", "--from-env-file", "--patch-file"):
+	case scenario.Kubectl(words).Has("--kustomize", "--from-file", "--from-env-file", "--patch-file"):
 		return errors.New("it reads files that the report does not have")
 	case slices.ContainsFunc(words, placeholder.MatchString) || slices.ContainsFunc(words, scenario.HasVariable):
 		return errors.New("it has a placeholder")

@@ -18,10 +18,9 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/relapse-project/relapse/internal/identify"
+	"github.com/relapse-project/relapse/internal/plaintext"
 	"github.com/relapse-project/relapse/internal/release"
 )
 
@@ -83,14 +82,14 @@ func ReadFile(path string) (*Report, error) {
 		return nil, fmt.Errorf("reading the report: %w", err)
 	}
 	defer file.Close()
-	source, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), MaxBytes+1))
+	source, err := io.ReadAll(io.LimitReader(plaintext.NewReader(file), MaxBytes+1))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("reading the report: %w", err)
 	case len(source) > MaxBytes:
 		return nil, fmt.Errorf("%s is larger than the limit of %d KiB; keep the description, and leave out long logs", path, MaxBytes>>10)
 	}
-	return Parse(source), nil
+	return Parse(bytes.ToValidUTF8(source, []byte("\ufffd"))), nil
 }
 
 var (

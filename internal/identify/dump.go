@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bufio"
-	"bytes"
 	"compress/bzip2"
 	"compress/gzip"
 	"errors"
@@ -14,6 +13,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+
+	"github.com/relapse-project/relapse/internal/plaintext"
 )
 
 // Limits bound what one search reads.
@@ -168,10 +169,12 @@ func (s *Search) read(f file, input io.Reader) error {
 		return fmt.Errorf("%s is a zip archive, which cannot be read from a pipe or another archive; name its file", f.name)
 	case hasPrefix(head, "\xfd7zXZ", "\x28\xb5\x2f\xfd"):
 		return fmt.Errorf("%s is compressed with xz or zstd; unpack it into `relapse identify -` with xzcat or zstdcat", f.name)
-	case isBinary(head):
+	}
+	text := bufio.NewReaderSize(plaintext.NewReader(&counted{buffered, s, f.name}), headBytes)
+	if head, _ = text.Peek(headBytes); isBinary(head) { // the next read reports a failure
 		return fmt.Errorf("%s is not text; name a log, a folder, or a tar, zip, gzip or bzip2 file", f.name)
 	}
-	return damaged(f, s.readText(f, &counted{buffered, s, f.name}, bytes.Clone(head)))
+	return damaged(f, s.readText(f, text))
 }
 
 func damaged(f file, err error) error {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/relapse-project/relapse/internal/plaintext"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -161,7 +162,7 @@ func Rank(pasted []byte, scenarios []*scenario.Scenario) ([]Match, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.readText(file{name: "-"}, bytes.NewReader(pasted), pasted); err != nil {
+	if err := s.readText(file{name: "-"}, plaintext.NewReader(bytes.NewReader(pasted))); err != nil {
 		return nil, err
 	}
 	return s.rank(), nil
@@ -189,10 +190,10 @@ func (s *Search) Warnings() (warnings []string) {
 	return warnings
 }
 
-func (s *Search) readText(f file, input io.Reader, head []byte) error {
+func (s *Search) readText(f file, input io.Reader) error {
 	split := splitter{emit: func(p *passage) { s.scan(f, p) }}
 	split.current = passage{text: s.spared[:0], line: 1, log: logAt(f.name, f.inDump)}
-	err := eachLine(input, head, s.buffer, split.add)
+	err := eachLine(input, s.buffer, split.add)
 	split.flush()
 	s.spared = split.current.text
 	return err

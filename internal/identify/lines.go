@@ -6,33 +6,10 @@ import (
 	"io"
 	"regexp"
 	"unicode/utf8"
-
-	"golang.org/x/text/encoding"
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // maxPiece is the length at which a long line is cut.
 const maxPiece = 8 << 10
-
-// encodingOf returns the encoding of a text that starts so, or nil for UTF-8.
-func encodingOf(head []byte) encoding.Encoding {
-	// Text that was cut from a UTF-16 file has lost its byte order mark, but every other byte is still zero.
-	head = head[:min(len(head), 64)]
-	var zeros [2]int
-	for i, c := range head {
-		if c == 0 {
-			zeros[i%2]++
-		}
-	}
-	switch {
-	case bytes.HasPrefix(head, []byte("\xff\xfe")), zeros[1] > len(head)/4 && zeros[0] < len(head)/8:
-		return textunicode.UTF16(textunicode.LittleEndian, textunicode.UseBOM)
-	case bytes.HasPrefix(head, []byte("\xfe\xff")), zeros[0] > len(head)/4 && zeros[1] < len(head)/8:
-		return textunicode.UTF16(textunicode.BigEndian, textunicode.UseBOM)
-	}
-	return nil
-}
 
 // isBinary does not count zeros, which a log has after a power cut.
 func isBinary(head []byte) bool {
@@ -42,14 +19,11 @@ func isBinary(head []byte) bool {
 			controls++
 		}
 	}
-	return controls > len(head)/25+1 && encodingOf(head) == nil
+	return controls > len(head)/25+1
 }
 
 // eachLine visits the lines of a text. A long line comes in pieces, and whole is false for all but the last.
-func eachLine(input io.Reader, head, buffer []byte, visit func(line []byte, whole bool)) error {
-	if utf16 := encodingOf(head); utf16 != nil {
-		input = transform.NewReader(input, utf16.NewDecoder())
-	}
+func eachLine(input io.Reader, buffer []byte, visit func(line []byte, whole bool)) error {
 	whole := false
 	scanner := bufio.NewScanner(input)
 	scanner.Buffer(buffer, len(buffer))

@@ -130,7 +130,7 @@ func (v *versions) add(r role, text []byte) {
 func Releases(report []byte) []release.Version {
 	var v versions
 	split := splitter{emit: func(p *passage) { v.read(p, "", true) }}
-	_ = eachLine(bytes.NewReader(report), nil, make([]byte, 8*maxPiece), split.add) // memory is read without fail
+	_ = eachLine(bytes.NewReader(report), make([]byte, 8*maxPiece), split.add) // memory is read without fail
 	split.flush()
 	if found, _ := v.of("apiserver"); len(found) > 0 {
 		return found

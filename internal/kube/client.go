@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 )
@@ -37,10 +38,11 @@ var (
 
 // Client talks to one API server.
 type Client struct {
-	Config  *rest.Config
-	http    *http.Client
-	rest    *rest.RESTClient
-	dynamic *dynamic.DynamicClient
+	Config    *rest.Config
+	http      *http.Client
+	rest      *rest.RESTClient
+	dynamic   *dynamic.DynamicClient
+	discovery *discovery.DiscoveryClient
 
 	mu    sync.Mutex
 	known map[string][]Resource
@@ -58,7 +60,15 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{Config: config, http: httpClient, rest: restClient, dynamic: dynamic.New(restClient), known: map[string][]Resource{}}, nil
+	kinds, err := discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
+	if err != nil {
+		return nil, err
+	}
+	kinds.UseLegacyDiscovery = true // the aggregated list leaves out a version whose server is down
+	return &Client{
+		Config: config, http: httpClient, rest: restClient, dynamic: dynamic.New(restClient), discovery: kinds,
+		known: map[string][]Resource{},
+	}, nil
 }
 
 // Close drops the connections.

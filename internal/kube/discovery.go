@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -28,14 +29,14 @@ func (c *Client) Resolve(ctx context.Context, ref scenario.Ref) (Resource, error
 			return r, err
 		}
 	}
-	var groups metav1.APIGroupList
-	if err := c.Get(ctx, "/apis", &groups); err != nil {
-		return Resource{}, discoveryError("/apis", err)
+	groups, err := c.discovery.ServerGroupsWithContext(ctx)
+	if err != nil {
+		return Resource{}, discoveryError(err)
 	}
 	var found []Resource
 	problem := fmt.Errorf("%s: %w", ref.KindName(), ErrNoKind)
 	for _, group := range groups.Groups {
-		if !ref.InGroup(group.Name) {
+		if group.Name == "" || !ref.InGroup(group.Name) {
 			continue
 		}
 		switch r, err := c.findInGroup(ctx, group, ref); {
@@ -97,27 +98,52 @@ func (c *Client) find(ctx context.Context, groupVersion string, ref scenario.Ref
 }
 
 func (c *Client) discover(ctx context.Context, groupVersion string) ([]Resource, error) {
-	parsed, err := schema.ParseGroupVersion(groupVersion)
-	if err != nil {
+	if _, err := schema.ParseGroupVersion(groupVersion); err != nil {
 		return nil, err
 	}
-	path := "/apis/" + groupVersion
-	if parsed.Group == "" {
-		path = "/api/" + groupVersion
+	list, err := c.discovery.ServerResourcesForGroupVersionWithContext(ctx, groupVersion)
+	if err != nil {
+		return nil, discoveryError(IgnoreNotFound(err))
 	}
-	var list metav1.APIResourceList
-	if err := IgnoreNotFound(c.Get(ctx, path, &list)); err != nil {
-		return nil, discoveryError(path, err)
-	}
-	var resources []Resource
-	for _, served := range list.APIResources {
-		if !strings.Contains(served.Name, "/") {
-			resources = append(resources, Resource{parsed.WithResource(served.Name), served.Kind, served.Namespaced})
-		}
-	}
-	return resources, nil
+	return resourcesIn(list), nil
 }
 
-func discoveryError(path string, err error) error {
-	return &failure.Infrastructure{Err: fmt.Errorf("asking the API server for its kinds at %s: %w", path, err)}
+// Served lists every kind in every version, with a group's preferred version first.
+func (c *Client) Served(ctx context.Context) ([]Resource, error) {
+	_, lists, err := discovery.ServerGroupsAndResourcesWithContext(ctx, c.discovery)
+	if failed, partly := discovery.GroupDiscoveryFailedErrorGroups(err); partly {
+		err = nil
+		for _, problem := range failed {
+			err = errors.Join(err, IgnoreNotFound(problem)) // a definition may just have been deleted
+		}
+	}
+	return resourcesIn(lists...), discoveryError(err)
+}
+
+func resourcesIn(lists ...*metav1.APIResourceList) (resources []Resource) {
+	for _, list := range lists {
+		version, _ := schema.ParseGroupVersion(list.GroupVersion) // it was asked for by that name
+		for _, served := range list.APIResources {
+			if !strings.Contains(served.Name, "/") {
+				resources = append(resources, Resource{version.WithResource(served.Name), served.Kind, served.Namespaced})
+			}
+		}
+	}
+	return resources
+}
+
+func discoveryError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &failure.Infrastructure{Err: fmt.Errorf("asking the API server for its kinds: %w", err)}
+}
+
+// Version is the API server's, such as v1.34.3.
+func (c *Client) Version(ctx context.Context) (string, error) {
+	info, err := c.discovery.ServerVersionWithContext(ctx)
+	if err != nil {
+		return "", fmt.Errorf("asking the API server for its version: %w", err)
+	}
+	return info.GitVersion, nil
 }

@@ -67,7 +67,7 @@ func (s *Scenario) readsHistory() string {
 	}
 	for _, step := range s.AllSteps() {
 		k := step.Kubectl
-		outside := k.Has("-A", "--all-namespaces", "--raw") || !IsOwnNamespace(k.Namespace())
+		outside := k.Has("--all-namespaces", "--raw") || !IsOwnNamespace(k.Namespace())
 		if k != nil && !step.Acts() && (outside || slices.ContainsFunc(k.words(), namesClusterWideKind)) {
 			return "a kubectl command that reads beyond its namespace"
 		}

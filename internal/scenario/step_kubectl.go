@@ -1,11 +1,13 @@
 package scenario
 
 import (
-	"cmp"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/spf13/pflag"
 )
 
 // Kubectl is the arguments of a kubectl step. They are read only as far as it takes to know which
@@ -20,51 +22,80 @@ func (k Kubectl) Own() Kubectl {
 	return k
 }
 
-// globalFlags take a value, which may come as a word of its own before the verb.
-var globalFlags = strings.Fields(`-n --namespace -s --server -v --v --as --as-group --context --kubeconfig --request-timeout
-	--token --user --cluster --certificate-authority --client-certificate --client-key`)
+// kubectlFlags are those that take a value, or have a letter.
+var kubectlFlags = []struct {
+	name, letter string
+	valued       bool
+}{
+	{"namespace", "n", true}, {"filename", "f", true}, {"kustomize", "k", true}, {"output", "o", true},
+	{"selector", "l", true}, {"container", "c", true}, {"patch", "p", true}, {"env", "e", true},
+	{"label-columns", "L", true}, {"server", "s", true}, {"v", "v", true}, {"as", "", true}, {"as-group", "", true},
+	{"context", "", true}, {"kubeconfig", "", true}, {"request-timeout", "", true}, {"token", "", true},
+	{"user", "", true}, {"cluster", "", true}, {"certificate-authority", "", true}, {"client-certificate", "", true},
+	{"client-key", "", true}, {"all-namespaces", "A", false}, {"recursive", "R", false}, {"stdin", "i", false},
+	{"tty", "t", false}, {"watch", "w", false}, {"quiet", "q", false}, {"help", "h", false},
+}
+
+func (k Kubectl) parse() *pflag.FlagSet {
+	if flags := k.parseWithout(); flags.Arg(0) != "logs" {
+		return flags
+	}
+	return k.parseWithout("f", "p") // they mean follow and previous
+}
+
+// parseWithout takes those letters, and any flag that is not listed, for flags with no value.
+// So none can hide the kind or the name that follows it.
+func (k Kubectl) parseWithout(letters ...string) *pflag.FlagSet {
+	flags := pflag.NewFlagSet("kubectl", pflag.ContinueOnError)
+	if len(k) == 0 {
+		return flags
+	}
+	flags.SetOutput(io.Discard)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	define := func(name, letter string, valued bool) {
+		flags.StringArrayP(name, letter, nil, "")
+		if !valued {
+			flags.Lookup(name).NoOptDefVal = "true"
+		}
+	}
+	for _, flag := range kubectlFlags {
+		define(flag.name, flag.letter, flag.valued && !slices.Contains(letters, flag.letter))
+	}
+	for _, arg := range k.Own() {
+		name, _, _ := strings.Cut(arg, "=")
+		if name, long := strings.CutPrefix(name, "--"); long && flags.Lookup(name) == nil {
+			define(name, "", false)
+		}
+	}
+	_ = flags.Parse(k.Own()) // kubectl reports a mistake
+	return flags
+}
 
 // words are the arguments that are not flags: the verb, and then kinds, names and some values.
-func (k Kubectl) words() (words []string) {
-	for i, arg := range k.Own() {
-		if !strings.HasPrefix(arg, "-") && (i == 0 || !slices.Contains(globalFlags, k[i-1])) {
-			words = append(words, arg)
-		}
-	}
-	return words
-}
+func (k Kubectl) words() []string { return k.parse().Args() }
 
 // Verb is the subcommand.
-func (k Kubectl) Verb() string { return append(k.words(), "")[0] }
+func (k Kubectl) Verb() string { return k.parse().Arg(0) }
 
-// values returns what a flag is set to, as `-f x`, `-f=x`, `-fx`, `--filename x` or `--filename=x`.
-func (k Kubectl) values(short, long string) (values []string) {
-	own := k.Own()
-	for i, arg := range own {
-		name, value, joined := strings.Cut(arg, "=")
-		switch {
-		case (name == short || name == long) && joined:
-			values = append(values, value)
-		case (name == short || name == long) && i+1 < len(own):
-			values = append(values, own[i+1])
-		case short != "" && strings.HasPrefix(arg, short) && arg != short:
-			values = append(values, arg[len(short):])
-		}
+func (k Kubectl) values(name string) []string {
+	if flag := k.parse().Lookup(name); flag != nil {
+		return flag.Value.(pflag.SliceValue).GetSlice()
 	}
-	return values
+	return nil
 }
 
-// Has says whether one of the flags is given.
+// Has says whether one of the flags is given, by its long name or by its letter. Name them like --recursive.
 func (k Kubectl) Has(flags ...string) bool {
-	return slices.ContainsFunc(k.Own(), func(arg string) bool {
-		name, _, _ := strings.Cut(arg, "=")
-		return slices.Contains(flags, name)
-	})
+	given := k.parse()
+	return slices.ContainsFunc(flags, func(flag string) bool { return given.Changed(strings.TrimPrefix(flag, "--")) })
 }
 
-// Namespace is the value of -n.
+// Namespace is the value of the last -n.
 func (k Kubectl) Namespace() string {
-	return cmp.Or(k.values("-n", "--namespace")...)
+	if given := k.values("namespace"); len(given) > 0 {
+		return given[len(given)-1]
+	}
+	return ""
 }
 
 // Filenames are the values of -f, which to `logs` means something else.
@@ -72,14 +103,14 @@ func (k Kubectl) Filenames() (names []string) {
 	if k.Verb() == "logs" {
 		return nil
 	}
-	for _, value := range k.values("-f", "--filename") {
+	for _, value := range k.values("filename") {
 		names = append(names, strings.Split(value, ",")...)
 	}
 	return names
 }
 
 // Kustomizations are the values of -k.
-func (k Kubectl) Kustomizations() []string { return k.values("-k", "--kustomize") }
+func (k Kubectl) Kustomizations() []string { return k.values("kustomize") }
 
 func (k Kubectl) namesFiles() bool { return len(k.Filenames())+len(k.Kustomizations()) > 0 }
 
@@ -112,7 +143,7 @@ func kubectlScope(s Step) scope {
 		found.beyond = ""
 	case !slices.Contains(namespacedVerbs, k.Verb()):
 		found.beyond = "kubectl " + k.Verb()
-	case k.Has("-A", "--all-namespaces", "--raw", "-k", "--kustomize", "--privileged", "--overrides"),
+	case k.Has("--all-namespaces", "--raw", "--kustomize", "--privileged", "--overrides"),
 		len(k.Filenames()) > 0 && len(s.Manifests) == 0, slices.ContainsFunc(k.words(), namesClusterWideKind):
 		found.beyond = "a kubectl command that may reach beyond its namespace"
 	}

@@ -34,6 +34,8 @@ type change struct {
 	Type   watch.EventType            `json:"type"`
 	Object *unstructured.Unstructured `json:"object"`
 	at     address
+	// before is the object that it replaces, if there is one.
+	before *unstructured.Unstructured
 }
 
 // Put stores an object, given as YAML, as something other than relapse would. It is no call, and cannot fail.
@@ -64,7 +66,7 @@ func (s *Server) Objects() []string {
 
 func (s *Server) publish(how watch.EventType, at address, object *unstructured.Unstructured) {
 	object.SetResourceVersion(strconv.Itoa(s.changes.len() + 1))
-	s.changes.add(change{how, object, at})
+	s.changes.add(change{how, object, at, s.objects[at]})
 }
 
 func (s *Server) store(at address, object *unstructured.Unstructured) *unstructured.Unstructured {
@@ -80,25 +82,26 @@ func (s *Server) store(at address, object *unstructured.Unstructured) *unstructu
 			field("spec", "names", "kind"), field("spec", "scope") == "Namespaced"))
 	}
 	object.SetUID(uid)
-	s.objects[at] = object
 	s.publish(how, at, object)
+	s.objects[at] = object
 	return object
 }
 
-func (s *Server) covered(at address) []address {
-	found := slices.DeleteFunc(slices.Collect(maps.Keys(s.objects)), func(a address) bool { return !at.covers(a) })
-	slices.SortFunc(
-		found,
-		func(a, b address) int { return strings.Compare(a.namespace+"/"+a.name, b.namespace+"/"+b.name) },
-	)
+func (s *Server) covered(at address, asked query) []address {
+	found := slices.DeleteFunc(slices.Collect(maps.Keys(s.objects)), func(a address) bool {
+		return !at.covers(a) || !asked.selects(s.objects[a])
+	})
+	slices.SortFunc(found, func(a, b address) int {
+		return strings.Compare(a.namespace+"/"+a.name, b.namespace+"/"+b.name)
+	})
 	return found
 }
 
-func (s *Server) list(at address) *unstructured.UnstructuredList {
+func (s *Server) list(at address, asked query) *unstructured.UnstructuredList {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(at.GroupVersion().WithKind(at.Kind + "List"))
 	list.SetResourceVersion(strconv.Itoa(s.changes.len()))
-	for _, found := range s.covered(at) {
+	for _, found := range s.covered(at, asked) {
 		list.Items = append(list.Items, *s.objects[found])
 	}
 	return list
@@ -111,7 +114,7 @@ func (s *Server) get(at address) (*unstructured.Unstructured, error) {
 	return nil, apierrors.NewNotFound(at.GroupResource(), at.name)
 }
 
-func (s *Server) create(at address, body []byte) (*unstructured.Unstructured, error) {
+func (s *Server) create(at address, asked query, body []byte) (*unstructured.Unstructured, error) {
 	var object unstructured.Unstructured
 	if err := object.UnmarshalJSON(body); err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
@@ -123,11 +126,14 @@ func (s *Server) create(at address, body []byte) (*unstructured.Unstructured, er
 	if s.objects[at] != nil {
 		return nil, apierrors.NewAlreadyExists(at.GroupResource(), at.name)
 	}
+	if asked.dryRun {
+		return &object, nil
+	}
 	return s.store(at, &object), nil
 }
 
 // patch takes an apply for a replacement, as it is for an object with one manager, and any other for a merge.
-func (s *Server) patch(at address, contentType string, body []byte) (*unstructured.Unstructured, error) {
+func (s *Server) patch(at address, asked query, contentType string, body []byte) (*unstructured.Unstructured, error) {
 	before, err := s.get(at)
 	if err != nil {
 		return nil, err
@@ -142,16 +148,19 @@ func (s *Server) patch(at address, contentType string, body []byte) (*unstructur
 	if err := object.UnmarshalJSON(body); err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
+	if asked.dryRun {
+		return &object, nil
+	}
 	return s.store(at, &object), nil
 }
 
 // remove leaves an object that has a finalizer.
-func (s *Server) remove(at address) (*metav1.Status, error) {
+func (s *Server) remove(at address, asked query) (*metav1.Status, error) {
 	if _, err := s.get(at); err != nil && at.name != "" {
 		return nil, err
 	}
-	for _, found := range s.covered(at) {
-		if object := s.objects[found]; len(object.GetFinalizers()) == 0 {
+	for _, found := range s.covered(at, asked) {
+		if object := s.objects[found]; len(object.GetFinalizers()) == 0 && !asked.dryRun {
 			delete(s.objects, found)
 			s.publish(watch.Deleted, found, object.DeepCopy())
 		}

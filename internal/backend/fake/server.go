@@ -100,21 +100,24 @@ func (s *Server) serve(verb string, request *http.Request, body []byte) (any, er
 		return answer, nil
 	}
 	at, found := s.locate(request.URL.Path)
+	asked, err := queryOf(request, body)
 	switch {
 	case !found:
 		return nil, apierrors.NewNotFound(schema.GroupResource{}, request.URL.Path)
+	case err != nil:
+		return nil, apierrors.NewBadRequest(err.Error())
 	case verb == "WATCH":
-		return s.watch(request, at), nil
+		return s.watch(request, at, asked), nil
 	case verb == http.MethodGet && at.name == "":
-		return s.list(at), nil
+		return s.list(at, asked), nil
 	case verb == http.MethodGet:
 		return s.get(at)
 	case verb == http.MethodPost:
-		return s.create(at, body)
+		return s.create(at, asked, body)
 	case verb == http.MethodPatch:
-		return s.patch(at, request.Header.Get("Content-Type"), body)
+		return s.patch(at, asked, request.Header.Get("Content-Type"), body)
 	case verb == http.MethodDelete:
-		return s.remove(at)
+		return s.remove(at, asked)
 	}
 	return nil, apierrors.NewMethodNotSupported(at.GroupResource(), verb)
 }
@@ -133,6 +136,7 @@ func (s *Server) discover(path string) any {
 	for _, r := range s.resources {
 		if prefixOf(r) == path {
 			entry := metav1.APIResource{Name: r.Resource, Kind: r.Kind, Namespaced: r.Namespaced}
+			served.GroupVersion = r.GroupVersion().String()
 			served.APIResources = append(served.APIResources, entry)
 		}
 		if r.Group != "" &&
@@ -144,6 +148,8 @@ func (s *Server) discover(path string) any {
 	switch {
 	case path == "/version":
 		return map[string]string{"gitVersion": "v" + s.cluster.Spec.Release.Version.String()}
+	case path == "/api":
+		return metav1.APIVersions{Versions: []string{"v1"}}
 	case path == "/apis":
 		return groups
 	case len(served.APIResources) > 0:
@@ -167,7 +173,7 @@ func (s *Server) locate(path string) (address, bool) {
 	return address{}, false
 }
 
-func (s *Server) watch(request *http.Request, at address) io.ReadCloser {
+func (s *Server) watch(request *http.Request, at address, asked query) io.ReadCloser {
 	ctx, end := context.WithCancel(request.Context())
 	s.watches = append(s.watches, openWatch{request.URL.Path, end})
 	since, _ := strconv.Atoi(request.URL.Query().Get("resourceVersion"))
@@ -177,7 +183,7 @@ func (s *Server) watch(request *http.Request, at address) io.ReadCloser {
 	go func() {
 		defer closeStream()
 		s.changes.follow(ctx, since, func(c change) {
-			if at.covers(c.at) && json.NewEncoder(writer).Encode(c) != nil {
+			if c, shown := asked.view(c); shown && at.covers(c.at) && json.NewEncoder(writer).Encode(c) != nil {
 				end()
 			}
 		})

@@ -76,7 +76,7 @@ func (l *loader) loadKubectlManifests(step *scenario.Step, name string, tree map
 	k := step.Kubectl
 	for _, file := range slices.Sorted(maps.Keys(tree)) {
 		inFolder := slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(file)) &&
-			(path.Dir(file) == name || k.Has("-R", "--recursive"))
+			(path.Dir(file) == name || k.Has("--recursive"))
 		if file != name && !inFolder {
 			continue
 		}

@@ -14,11 +14,9 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/relapse-project/relapse/internal/limit"
+	"github.com/relapse-project/relapse/internal/plaintext"
 	"github.com/relapse-project/relapse/internal/scenario/check"
 )
 
@@ -40,20 +38,17 @@ func readText(files fs.FS, name string) ([]byte, error) {
 }
 
 func readAll(from io.Reader) ([]byte, error) {
-	content, err := io.ReadAll(io.LimitReader(from, limit.FileBytes+1))
+	content, err := io.ReadAll(io.LimitReader(plaintext.NewReader(from), limit.FileBytes+1))
 	if err != nil {
 		return nil, err
 	}
 	if len(content) > limit.FileBytes {
 		return nil, errors.New(limit.TooLarge)
 	}
-	if len(content) > 0 && content[0] >= utf8.RuneSelf { // it may be a byte order mark
-		content, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content)
-	}
 	if bytes.IndexByte(content, '\r') >= 0 {
 		content = withLF(string(content))
 	}
-	return content, err
+	return content, nil
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
