@@ -76,7 +76,7 @@ func (c Cleaning) Clean(manifests []scenario.Manifest) (m Manifests, err error) 
 		if clean(object, m.Verbatim); !keep {
 			moveToOwnNamespace(object)
 		}
-		m.mapImages(object, c)
+		m.swapImages(manifest, c.Images)
 		objects = append(objects, object)
 	}
 	if len(objects) == 0 {

@@ -129,7 +129,7 @@ func (s Source) readChart() (Application, error) {
 	if len(s.Paths) > 1 {
 		return Application{}, errors.New("a chart goes alone; leave out the other files")
 	}
-	path, helm := s.Paths[0], &scenario.Helm{Chart: "chart", Namespace: s.Namespace}
+	path, helm := s.Paths[0], &scenario.Helm{Chart: "chart", Namespace: s.Namespace, Images: s.Images}
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
 		helm.Chart = "chart.tgz"
 	}

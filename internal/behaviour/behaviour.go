@@ -19,8 +19,10 @@ type Behaviour struct {
 	Sightings []Sighting
 
 	// step is the one whose answers it has.
-	step    string
-	answers map[name]timeline.Answer
+	step string
+	// hooksLeftOut has the hooks of its chart that no step ran.
+	hooksLeftOut []string
+	answers      map[name]timeline.Answer
 	// installed has the manifests that made the objects, and sent those that the release would be given now.
 	// They differ only in an upgrade.
 	installed, sent map[name]*object

@@ -69,6 +69,10 @@ func (c *comparison) coverage() {
 			c.Untried = append(c.Untried, n.String()+": several have random names, so their fields were not compared")
 		}
 	}
+	for _, hook := range c.to.hooksLeftOut {
+		object, events, _ := strings.Cut(hook, " ")
+		c.Untried = append(c.Untried, fmt.Sprintf("%s: hooks for %s are not run", object, strings.Trim(events, "[]")))
+	}
 }
 
 func (c *comparison) whyUntried(n name) string {

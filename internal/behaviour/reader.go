@@ -19,8 +19,8 @@ import (
 
 // reader folds a timeline into a Behaviour.
 type reader struct {
-	namespaces []string
-	own        string
+	namespaces, hooksLeftOut []string
+	own                      string
 	// step is the latest that has begun. It is nil before the first, and what is there then is in earlier.
 	step    *timeline.Step
 	earlier map[name]bool
@@ -45,7 +45,7 @@ type reader struct {
 // at the end or, if the probe upgrades, before that and at the end.
 func Read(path string, s *scenario.Scenario) ([]*Behaviour, error) {
 	r := &reader{
-		namespaces: probe.Namespaces(s), earlier: map[name]bool{},
+		namespaces: probe.Namespaces(s), hooksLeftOut: s.Steps[0].HooksLeftOut, earlier: map[name]bool{},
 		answers: map[string][]timeline.Answer{}, sent: map[string][]timeline.Object{},
 		states: map[name]timeline.Object{}, ended: map[name]timeline.Object{},
 		groups: map[name]name{}, wasReady: map[name]bool{},
@@ -156,7 +156,7 @@ func (r *reader) behaviour(step string) *Behaviour {
 		answers: map[name]timeline.Answer{}, installed: r.manifests(probe.InstallStep), sent: r.manifests(step),
 		objects: map[name]*object{}, pods: map[name][]*corev1.Pod{}, ended: map[name][]*corev1.Pod{},
 		Sightings: r.sightings.all, step: step, events: r.eventsByObject(), wasReady: r.wasReady,
-		settled: r.changed - r.began,
+		settled: r.changed - r.began, hooksLeftOut: r.hooksLeftOut,
 	}
 	for _, answer := range r.answers[step] {
 		kind, own, _ := strings.Cut(answer.Object, "/")

@@ -52,7 +52,7 @@ func (r *Report) Recipe(name string, watch time.Duration, images map[string]stri
 		for at, file := range action.inputs {
 			action.Kubectl[at] = file.Name
 		}
-		recipe.swapImage(action, cleaning)
+		recipe.swapImage(action, images)
 	}
 	slices.Sort(recipe.Images)
 	slices.SortStableFunc(r.LeftOut, func(a, b Note) int { return cmp.Compare(a.Line, b.Line) })
@@ -75,16 +75,17 @@ func (r *Report) dropFile(file *File, err error) {
 	})
 }
 
-func (r *Recipe) swapImage(action *Action, cleaning app.Cleaning) {
+func (r *Recipe) swapImage(action *Action, swaps map[string]string) {
 	at := slices.Index(action.Kubectl, "--image") + 1
 	if at == 0 || at == len(action.Kubectl) {
 		return
 	}
-	image, swapped := cleaning.Swap(action.Kubectl[at])
+	swap := scenario.SwapFor(action.Kubectl[at], swaps)
+	image := cmp.Or(swap, action.Kubectl[at])
 	action.Kubectl[at] = image
 	if !scenario.BuiltInImage(image) {
 		r.Images = append(r.Images, image)
-	} else if swapped && !slices.Contains(action.Kubectl, "--") {
+	} else if swap != "" && !slices.Contains(action.Kubectl, "--") {
 		action.Kubectl = append(action.Kubectl, "--", "sleep", "3600") // busybox's own command would end at once
 	}
 }

@@ -70,6 +70,9 @@ func (a *application) begin(installed *scenario.Scenario, given bool) {
 	if len(a.fixed) == 0 {
 		a.fixed = []scenario.Observation{probe.Succeeded(probe.InstallStep)}
 	}
+	if installed.Steps[0].Preview.Failure != "" { // only Helm will know this chart's workloads
+		a.Steps[0].Helm.Wait = true
+	}
 	if !given {
 		a.bug = []scenario.Observation{{Event: &scenario.EventMatch{Type: "Warning", Message: "the words of the report"}}}
 	}

@@ -85,6 +85,9 @@ func busy(s *scenario.Scenario) (lines []scenario.Observation) {
 			lines = append(lines, scenario.Observation{Object: &match})
 		}
 	}
+	if install := s.Steps[0]; install.Preview.Failure != "" { // nothing is known of such a chart
+		add(scenario.Manifest{Home: install.Helm.Namespace}, "pod", podStarting)
+	}
 	for _, m := range s.Manifests() {
 		switch ref := m.Ref(); {
 		case !ref.BuiltIn(): // an operator may make pods for it

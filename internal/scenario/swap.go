@@ -22,10 +22,15 @@ func SwapImages(object *yaml.Node, swaps map[string]string) {
 	})
 }
 
+// SwapFor returns the image that is to run in place of one, or nothing.
+func SwapFor(image string, swaps map[string]string) string {
+	tagged, _, _ := strings.Cut(image, "@")
+	return cmp.Or(swaps[image], swaps[tagged], swaps[withoutTag(tagged)], swaps["*"])
+}
+
 func swapImage(container *yaml.Node, swaps map[string]string, staysUp bool) {
 	image := Child(container, "image")
-	tagged, _, _ := strings.Cut(image.Value, "@")
-	other := cmp.Or(swaps[image.Value], swaps[tagged], swaps[withoutTag(tagged)], swaps["*"])
+	other := SwapFor(image.Value, swaps)
 	if image.Value == "" || other == "" {
 		return
 	}

@@ -1,0 +1,40 @@
+package app
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// tokenVolume matches the volume that admission adds for a service account's token.
+var tokenVolume = regexp.MustCompile(`^(kube-api-access|[a-z0-9-]+-token)-[a-z0-9]{5}$`)
+
+// eachList visits each list that is the value of one of the keys, at any depth.
+func eachList(node *yaml.Node, keys []string, visit func(list *yaml.Node)) {
+	for i, item := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 1 && item.Kind == yaml.SequenceNode && slices.Contains(keys, node.Content[i-1].Value) {
+			visit(item)
+		}
+		eachList(item, keys, visit)
+	}
+}
+
+func dropTokenVolumes(object *yaml.Node) {
+	eachList(object, []string{"volumes", "volumeMounts"}, func(list *yaml.Node) {
+		list.Content = slices.DeleteFunc(list.Content, func(item *yaml.Node) bool { return tokenVolume.MatchString(at(item, "name").Value) })
+	})
+}
+
+// swapImages makes the swaps, and notes the images that must come from the host's engine.
+func (m *Manifests) swapImages(manifest scenario.Manifest, swaps map[string]string) {
+	scenario.SwapImages(manifest.Body.Node(), swaps)
+	for _, image := range manifest.Images() {
+		if !strings.Contains(image, "@") && !scenario.BuiltInImage(image) && !slices.Contains(m.Images, image) {
+			m.Images = append(m.Images, image)
+		}
+	}
+}
