@@ -28,7 +28,7 @@ import (
 // It is not parallel, so that the one cluster that appears is its own.
 func TestHarnessRunsAgainAloneWhenASharedClusterBreaks(t *testing.T) {
 	runner := newRunner(t)
-	found, err := catalogue.Find("env-multibyte")
+	found, err := catalogue.Find("env-multibyte", nil)
 	assert.NilError(t, err)
 	jobs, err := runner.Jobs(t.Context(), found, []string{release})
 	assert.NilError(t, err)

@@ -16,6 +16,7 @@ import (
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/local"
+	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/report"
@@ -69,18 +70,18 @@ func newSuite(t *testing.T, o Options, names []string) *suite {
 		s.selection.Runtimes = []string{o.Runtime}
 	}
 	var err error
-	if s.scenarios, err = catalogue.Select(names, nil); err == nil {
+	if s.scenarios, err = catalogue.Select(names, nil, nil); err == nil {
 		_, err = s.selection.Cases(s.scenarios)
 	}
 	if err != nil {
-		t.Fatal(report.Printable(redact.New().Text(err.Error())))
+		t.Fatal(printable.Text(redact.New().Text(err.Error())))
 	}
 	s.ctx = testContext(t) // until here there is nothing to clean up, so a signal may end the process
 	if o.Parallel < 0 {
 		t.Fatal("Options.Parallel must be at least 1, or 0 for the default")
 	}
 	for _, warning := range catalogue.LeftOut(names) {
-		t.Log("warning:", report.Printable(warning))
+		t.Log("warning:", printable.Text(warning))
 	}
 	options := run.Options{Dir: cmp.Or(o.Results, run.NewResultsDir()), Cold: o.Cold, Parallel: o.Parallel, TimeScale: o.TimeScale}
 	s.open = sync.OnceValues(func() (*run.Runner, error) {
@@ -131,9 +132,9 @@ func (s *suite) runCase(t *testing.T, found *scenario.Scenario, index int, work 
 	s.mu.Unlock()
 	switch {
 	case got.Verdict == judge.Skipped:
-		t.Skip(report.Printable(got.Reason))
+		t.Skip(printable.Text(got.Reason))
 	case got.Undecided():
-		t.Errorf("%s: %s", got.Verdict, report.Printable(got.Reason))
+		t.Errorf("%s: %s", got.Verdict, printable.Text(got.Reason))
 	case got.Contradicts():
 		t.Errorf("the verdict is %s, and the case expects %s", got.Verdict, got.Expected)
 	}
@@ -160,6 +161,6 @@ func (s *suite) finish(t *testing.T, dir string) {
 		t.Error(err)
 	}
 	if !slices.ContainsFunc(results.Results, func(r Result) bool { return r.Verdict != judge.Skipped }) {
-		t.Errorf("every case was skipped, so nothing was tested: %s", report.Printable(results.Results[0].Reason))
+		t.Errorf("every case was skipped, so nothing was tested: %s", printable.Text(results.Results[0].Reason))
 	}
 }

@@ -101,7 +101,7 @@ func TestHarnessSaysWhatWentWrong(t *testing.T) {
 		"rejected-apiserver-flag": {judge.Error, "unknown flag: --no-such-flag"},
 		"rejected-proxy-flag":     {judge.Error, "kube-proxy 1.34.3 does not start with --proxy-mode=bogus"},
 	}
-	found, err := catalogue.Find("e2e/testdata/undecided")
+	found, err := catalogue.Find("e2e/testdata/undecided", nil)
 	assert.NilError(t, err)
 	assert.Equal(t, len(found), len(want))
 	jobs, err := runner.Jobs(t.Context(), found, []string{release})
@@ -122,7 +122,7 @@ func TestHarnessFixedExportChangesTheVerdict(t *testing.T) {
 	assert.NilError(t, err)
 	fixed := strings.NewReplacer("- path: /exports/data", "- path: /exports/missing", "for: 150s", "for: 10s", "\nsteps:", "\ntimeout: 20s\nsteps:")
 	assert.NilError(t, os.WriteFile(path, []byte(fixed.Replace(string(text))), 0o600))
-	found, err := catalogue.Find(dir)
+	found, err := catalogue.Find(dir, nil)
 	assert.NilError(t, err)
 	s, err := found[0].Variant("missing-export")
 	assert.NilError(t, err)

@@ -19,7 +19,7 @@ const trapsFolder = "e2e/testdata/verdicts/"
 
 func TestHarnessVerdicts(t *testing.T) {
 	t.Parallel()
-	_, err := catalogue.Find(trapsFolder + "count-zero")
+	_, err := catalogue.Find(trapsFolder+"count-zero", nil)
 	assert.Check(t, cmp.ErrorContains(err, "write `absent: true`"))
 	want := map[string]struct {
 		verdict judge.Verdict

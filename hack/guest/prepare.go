@@ -45,7 +45,7 @@ func (n *needs) prepare(ctx context.Context, runner *local.Runner, o options) er
 }
 
 func selectJobs(ctx context.Context, runner *local.Runner, o options) ([]run.Job, error) {
-	scenarios, err := catalogue.Select(split(o.scenarios), nil)
+	scenarios, err := catalogue.Select(split(o.scenarios), nil, nil)
 	if err != nil {
 		return nil, err
 	}

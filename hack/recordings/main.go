@@ -28,7 +28,7 @@ func main() {
 		log.Fatal(err)
 	}
 	for _, run := range results.Results {
-		found, err := catalogue.Find(run.Scenario)
+		found, err := catalogue.Find(run.Scenario, nil)
 		if err == nil && run.Verdict.Decided() && !run.Contradicts() {
 			err = keep(found[0], run)
 		}

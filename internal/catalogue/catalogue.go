@@ -55,10 +55,8 @@ func Names() []string {
 }
 
 // Find returns what one word names: a scenario's folder or file, a folder of scenario folders, or a built-in scenario.
-func Find(word string) ([]*scenario.Scenario, error) { return FindWith(word, nil) }
-
-// FindWith is Find with variables that replace the scenarios' own.
-func FindWith(word string, vars scenario.Vars) ([]*scenario.Scenario, error) {
+// vars replace the scenarios' own.
+func Find(word string, vars scenario.Vars) ([]*scenario.Scenario, error) {
 	isScenario := load.FileIn(word) != ""
 	if !isScenario && slices.Contains(Names(), word) {
 		s, err := builtIn(word)
@@ -95,7 +93,7 @@ func FindWith(word string, vars scenario.Vars) ([]*scenario.Scenario, error) {
 
 // FindOne returns the named case, or else the first, of the one scenario that word names. vars replace its own.
 func FindOne(word, caseName string, vars scenario.Vars) (*scenario.Scenario, error) {
-	found, err := FindWith(word, vars)
+	found, err := Find(word, vars)
 	switch {
 	case err != nil:
 		return nil, err
@@ -140,10 +138,7 @@ func looksLikeScenario(path string) bool {
 }
 
 // Select returns the named scenarios, or the whole catalogue, that have all the tags. A fidelity counts as a tag.
-func Select(words, tags []string) ([]*scenario.Scenario, error) { return SelectWith(words, tags, nil) }
-
-// SelectWith is Select with variables that replace the scenarios' own.
-func SelectWith(words, tags []string, vars scenario.Vars) ([]*scenario.Scenario, error) {
+func Select(words, tags []string, vars scenario.Vars) ([]*scenario.Scenario, error) {
 	if len(words) == 0 && len(vars) > 0 {
 		return nil, errors.New("--var needs a scenario; name one")
 	}
@@ -153,7 +148,7 @@ func SelectWith(words, tags []string, vars scenario.Vars) ([]*scenario.Scenario,
 		selected, problems = All()
 	}
 	for _, word := range words {
-		found, err := FindWith(word, vars)
+		found, err := Find(word, vars)
 		selected, problems = append(selected, found...), errors.Join(problems, err)
 	}
 	if problems != nil {

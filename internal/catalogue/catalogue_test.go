@@ -105,7 +105,10 @@ func TestRealOutputIsIdentified(t *testing.T) {
 					output.WriteString(e.Step.Output + "\n" + strings.Join(e.Step.Warnings, "\n"))
 				}
 			}))
-			matches, err := identify.Rank([]byte(output.String()), all)
+			search, err := identify.NewSearch(all)
+			assert.NilError(t, err)
+			assert.NilError(t, search.Read(r.path, strings.NewReader(output.String())))
+			matches, err := search.Matches()
 			assert.NilError(t, err)
 			at := slices.IndexFunc(matches, func(m identify.Match) bool { return m.Scenario.Name == s.Name })
 			switch {

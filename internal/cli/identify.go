@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/relapse-project/relapse/internal/identify"
+	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/report"
 )
 
@@ -30,12 +31,12 @@ func identifyCommand() *cobra.Command {
 			return err
 		}
 		for _, warning := range found.Warnings {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", report.Printable(warning))
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", printable.Text(warning))
 		}
 		if *format == "json" {
 			return report.WriteJSON(cmd.OutOrStdout(), found)
 		}
-		_, err = io.WriteString(cmd.OutOrStdout(), report.Printable(wordMatches(found.Matches)))
+		_, err = io.WriteString(cmd.OutOrStdout(), printable.Text(wordMatches(found.Matches)))
 		return err
 	}
 	return cmd

@@ -11,6 +11,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -25,7 +26,7 @@ func listCommand() *cobra.Command {
 	cmd.Flags().StringVar(&to, "to", "", "the `release` that the upgrade goes to")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		warnLeftOut(cmd.Context(), names)
-		scenarios, err := catalogue.Select(names, tags)
+		scenarios, err := catalogue.Select(names, tags, nil)
 		if err != nil {
 			return err
 		}
@@ -40,7 +41,7 @@ func listCommand() *cobra.Command {
 		fmt.Fprintln(table, "NAME\tFIDELITY\tAFFECTED\tTAGS\tSUMMARY")
 		for _, s := range listed {
 			row := []string{s.Name, cmp.Or(s.Fidelity, "-"), cmp.Or(s.Affected, "-"), strings.Join(s.Tags, ","), s.Summary}
-			fmt.Fprintln(table, report.Printable(strings.Join(row, "\t")))
+			fmt.Fprintln(table, printable.Text(strings.Join(row, "\t")))
 		}
 		return table.Flush()
 	}
@@ -58,13 +59,13 @@ func validateCommand() *cobra.Command {
 				return err
 			}
 			for _, word := range words {
-				found, err := catalogue.FindWith(word, vars)
+				found, err := catalogue.Find(word, vars)
 				problems = errors.Join(problems, err)
 				for _, s := range found {
 					if s != nil {
 						fmt.Fprintf(cmd.OutOrStdout(), "%s: ok (steps: %d, cases: %d)\n", s.Source, len(s.Steps), len(s.Cases))
 						for _, note := range s.Notes() {
-							fmt.Fprintln(cmd.OutOrStdout(), "  note:", report.Printable(note))
+							fmt.Fprintln(cmd.OutOrStdout(), "  note:", printable.Text(note))
 						}
 					}
 				}

@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/relapse-project/relapse/internal/catalogue"
+	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -35,7 +36,7 @@ func listUpgrade(out io.Writer, scenarios []*scenario.Scenario, from, to, format
 			fmt.Fprintf(table, "\n%s (%d)\n", heading, len(scenarios))
 		}
 		for _, s := range scenarios {
-			fmt.Fprintf(table, "  %s\t%s\n", s.Name, report.Printable(s.Summary))
+			fmt.Fprintf(table, "  %s\t%s\n", s.Name, printable.Text(s.Summary))
 		}
 	}
 	section("Fixes", u.Fixes)
@@ -61,7 +62,7 @@ func wordBetween(table io.Writer, all []catalogue.Passing) {
 			releases = append(releases, version.String())
 		}
 		s := passing.Scenario
-		fmt.Fprintf(table, "  %s\t%s (%s)\n", s.Name, report.Printable(s.Summary), strings.Join(releases, ", "))
+		fmt.Fprintf(table, "  %s\t%s (%s)\n", s.Name, printable.Text(s.Summary), strings.Join(releases, ", "))
 	}
 }
 

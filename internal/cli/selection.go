@@ -71,7 +71,7 @@ func wordsOf(scenarios []*scenario.Scenario, of func(*scenario.Scenario) []strin
 
 func completeFrom(of func(*scenario.Scenario) []string) cobra.CompletionFunc {
 	return func(_ *cobra.Command, names []string, _ string) ([]string, cobra.ShellCompDirective) {
-		scenarios, _ := catalogue.Select(names, nil) // a mistake leaves nothing to offer
+		scenarios, _ := catalogue.Select(names, nil, nil) // a mistake leaves nothing to offer
 		return wordsOf(scenarios, of), cobra.ShellCompDirectiveNoFileComp
 	}
 }
@@ -90,7 +90,7 @@ func (s *selection) load(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	scenarios, err := catalogue.SelectWith(names, s.tags, vars)
+	scenarios, err := catalogue.Select(names, s.tags, vars)
 	if err != nil {
 		return errors.Join(err, run.CheckReleases(s.Releases...))
 	}

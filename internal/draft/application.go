@@ -10,8 +10,8 @@ import (
 
 	"github.com/relapse-project/relapse/internal/app"
 	"github.com/relapse-project/relapse/internal/behaviour"
+	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/probe"
-	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -35,7 +35,7 @@ func (d *Drafter) startFromApplication(name string) (err error) {
 		return err
 	}
 	for _, note := range a.Notes {
-		fmt.Fprintln(d.Out, "note:", report.Printable(note))
+		fmt.Fprintln(d.Out, "note:", printable.Text(note))
 	}
 	d.subject = a
 	installed, err := d.probe()

@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"github.com/relapse-project/relapse/internal/bugreport"
+	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/release"
-	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/run"
 )
 
@@ -27,7 +27,7 @@ func (d *Drafter) startFromReport(name string) error {
 	}
 	recipe, err := read.Recipe(name, d.Watch, d.Source.Images)
 	for _, note := range read.LeftOut {
-		fmt.Fprintln(d.Out, report.Printable(fmt.Sprintf("%s:%d: left out: %s", d.Report, note.Line, note.Text)))
+		fmt.Fprintln(d.Out, printable.Text(fmt.Sprintf("%s:%d: left out: %s", d.Report, note.Line, note.Text)))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", d.Report, err)

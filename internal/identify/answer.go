@@ -69,7 +69,7 @@ func (q Question) Answer() (Answer, error) {
 }
 
 func searchAmong(own []string, version string) (*Search, error) {
-	scenarios, err := catalogue.Select(own, nil)
+	scenarios, err := catalogue.Select(own, nil, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/relapse-project/relapse/internal/plaintext"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -154,18 +153,6 @@ func phrasesOf(s *scenario.Scenario) []scenario.Phrase {
 		}
 	}
 	return phrases
-}
-
-// Rank returns the scenarios that one text matches, best first.
-func Rank(pasted []byte, scenarios []*scenario.Scenario) ([]Match, error) {
-	s, err := NewSearch(scenarios)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.readText(file{name: "-"}, plaintext.NewReader(bytes.NewReader(pasted))); err != nil {
-		return nil, err
-	}
-	return s.rank(), nil
 }
 
 // Matches returns the scenarios that what was read matches, best first. It fails with ErrEmpty if there was no text.

@@ -88,7 +88,7 @@ func rank(t *testing.T, text string) []Match {
 	t.Helper()
 	all, err := catalogue.All()
 	assert.NilError(t, err)
-	matches, err := Rank([]byte(text), all)
+	matches, err := rankAmong(text, all...)
 	assert.NilError(t, err)
 	return matches
 }
@@ -227,7 +227,7 @@ func TestAScenarioWithNoDataIsKnownByItsSignature(t *testing.T) {
  cases: [{kubernetes: 1.30.3, expect: bug}, {kubernetes: 1.31.4, expect: fixed}]}`)}}, "own", nil)
 	assert.NilError(t, err)
 	for release, want := range map[string]string{"1.30.3": "likely", "1.31.4": "unlikely", "1.17.2": "likely", "1.33.0": "possible"} {
-		matches, err := Rank([]byte("Server Version: v"+release+"\nWidget 7 is stuck"), []*scenario.Scenario{own})
+		matches, err := rankAmong("Server Version: v"+release+"\nWidget 7 is stuck", own)
 		assert.NilError(t, err)
 		assert.Check(t, cmp.Equal(confidenceOf(matches, "own"), want), release)
 	}
@@ -270,4 +270,13 @@ func FuzzIndex(f *testing.F) {
 		assert.Equal(t, found, regexp.MustCompile(whole.String()).Match(text.text))
 		rank(t, string(pasted))
 	})
+}
+
+func rankAmong(text string, scenarios ...*scenario.Scenario) ([]Match, error) {
+	s, err := NewSearch(scenarios)
+	if err != nil {
+		return nil, err
+	}
+	err = s.Read("-", strings.NewReader(text))
+	return s.rank(), err
 }

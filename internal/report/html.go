@@ -11,6 +11,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/result"
 )
 
@@ -101,7 +102,7 @@ func (r *Report) writeHTML(out io.Writer) error {
 		p.Pairs = append(p.Pairs, part.pairsOf(p.Runs[first:])...)
 	}
 	p.readTraces()
-	t, err := template.New("page").Funcs(template.FuncMap{"anchor": anchor, "text": Printable}).Parse(pageTemplate)
+	t, err := template.New("page").Funcs(template.FuncMap{"anchor": anchor, "text": printable.Text}).Parse(pageTemplate)
 	if err == nil {
 		err = t.Execute(out, p)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/result"
 )
 
@@ -47,7 +48,7 @@ func details(r result.Result) string {
 	for _, note := range r.Notes {
 		lines = append(lines, "note: "+note)
 	}
-	return Printable(strings.Join(lines, "\n"))
+	return printable.Text(strings.Join(lines, "\n"))
 }
 
 func (r *Report) suite() junitSuite {
@@ -57,17 +58,17 @@ func (r *Report) suite() junitSuite {
 	suite := junitSuite{Name: "relapse"}
 	contradicted := r.tally().contradicted > 0
 	for _, run := range r.Results {
-		c := junitCase{Class: run.Scenario, Name: Printable(run.Label()), Seconds: run.Seconds, Output: Printable(headline(run)) + "\n" + details(run)}
+		c := junitCase{Class: run.Scenario, Name: printable.Text(run.Label()), Seconds: run.Seconds, Output: printable.Text(headline(run)) + "\n" + details(run)}
 		switch {
 		case run.Contradicts() && contradicted:
 			c.Failure = &junitProblem{fmt.Sprintf("expected %s, got %s", run.Expected, run.Verdict)}
 			suite.Failures++
 		case run.StoppedAtWait() && r.Bisect != nil && r.ExitCode() == 0: // the bisect took it for an answer
 		case run.Undecided():
-			c.Error = &junitProblem{Printable(fmt.Sprintf("%s: %s", run.Verdict, run.Reason))}
+			c.Error = &junitProblem{printable.Text(fmt.Sprintf("%s: %s", run.Verdict, run.Reason))}
 			suite.Errors++
 		case run.Verdict == judge.Skipped:
-			c.Skipped = &junitProblem{Printable(run.Reason)}
+			c.Skipped = &junitProblem{printable.Text(run.Reason)}
 			suite.Skipped++
 		}
 		suite.Cases = append(suite.Cases, c)

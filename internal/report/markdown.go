@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/printable"
 )
 
 // GitHub refuses a step summary over 1 MiB.
@@ -16,7 +17,7 @@ var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~@$#]")
 
 // inline makes text safe in a heading or a table.
 func inline(text string) string {
-	return markup.ReplaceAllString(strings.Join(strings.Fields(Printable(text)), " "), `\$0`)
+	return markup.ReplaceAllString(strings.Join(strings.Fields(printable.Text(text)), " "), `\$0`)
 }
 
 // fenced puts text in a block that nothing in it can close.

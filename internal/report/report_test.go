@@ -14,6 +14,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -54,7 +55,7 @@ func TestFormats(t *testing.T) {
 		Outputs []string `xml:"testsuite>testcase>system-out"`
 	}
 	assert.NilError(t, xml.Unmarshal([]byte(render(t, sweep(), "junit")), &parsed))
-	assert.Check(t, cmp.Contains(parsed.Outputs[0], Printable(hostile)))
+	assert.Check(t, cmp.Contains(parsed.Outputs[0], printable.Text(hostile)))
 }
 
 func TestThePageDrawsClusterTextAsText(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/result"
 )
 
@@ -174,7 +175,7 @@ func (a *answer) writeMarkdown(out io.Writer) error {
 	var page strings.Builder
 	fmt.Fprintf(&page, "## relapse: %s\n", inline(a.Headline))
 	for _, found := range slices.Concat(a.Items, a.Lists) {
-		fmt.Fprintf(&page, "\n### %s\n\n%s", inline(found.Title), fenced(Printable(strings.Join(found.Lines, "\n"))))
+		fmt.Fprintf(&page, "\n### %s\n\n%s", inline(found.Title), fenced(printable.Text(strings.Join(found.Lines, "\n"))))
 	}
 	for _, note := range a.Notes {
 		fmt.Fprintf(&page, "\n%s\n", inline(note))
@@ -184,20 +185,20 @@ func (a *answer) writeMarkdown(out io.Writer) error {
 }
 
 func (a *answer) suite() junitSuite {
-	headline := Printable(a.Headline)
+	headline := printable.Text(a.Headline)
 	var lines []string
 	for _, list := range a.Lists {
 		lines = append(lines, list.Title+":\n  "+strings.Join(list.Lines, "\n  "))
 	}
-	c := junitCase{Class: "relapse", Name: headline, Output: Printable(strings.Join(append(lines, a.Notes...), "\n"))}
+	c := junitCase{Class: "relapse", Name: headline, Output: printable.Text(strings.Join(append(lines, a.Notes...), "\n"))}
 	suite := junitSuite{Name: "relapse", Failures: len(a.Items)}
 	if a.Unknown {
 		c.Error, suite.Errors = &junitProblem{headline}, 1
 	}
 	suite.Cases = append(suite.Cases, c)
 	for _, found := range a.Items {
-		title := Printable(found.Title)
-		suite.Cases = append(suite.Cases, junitCase{Class: "relapse", Name: title, Failure: &junitProblem{title}, Output: Printable(strings.Join(found.Lines, "\n"))})
+		title := printable.Text(found.Title)
+		suite.Cases = append(suite.Cases, junitCase{Class: "relapse", Name: title, Failure: &junitProblem{title}, Output: printable.Text(strings.Join(found.Lines, "\n"))})
 	}
 	return suite
 }

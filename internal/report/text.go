@@ -15,11 +15,8 @@ import (
 	"github.com/relapse-project/relapse/internal/result"
 )
 
-// Printable replaces what a terminal or a CI system would obey, or a document cannot hold. Cluster text is untrusted.
-func Printable(text string) string { return printable.Text(text) }
-
 func indented(out io.Writer, first, rest, text string) {
-	fmt.Fprintln(out, first+strings.ReplaceAll(Printable(strings.TrimSpace(text)), "\n", "\n"+rest))
+	fmt.Fprintln(out, first+strings.ReplaceAll(printable.Text(strings.TrimSpace(text)), "\n", "\n"+rest))
 }
 
 func headline(r result.Result) string {
@@ -112,7 +109,7 @@ func (r *Report) WriteTable(out io.Writer) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "SCENARIO\tKUBERNETES\tVERDICT\tEXPECTED\tTIME")
 	for _, run := range r.Results {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.0fs\n", run.Name(), Printable(run.Target()), run.Verdict, cmp.Or(run.Expected, "-"), run.Seconds)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.0fs\n", run.Name(), printable.Text(run.Target()), run.Verdict, cmp.Or(run.Expected, "-"), run.Seconds)
 	}
 	_ = table.Flush() // as for the other lines
 	fmt.Fprintln(out, r.tally())
@@ -158,7 +155,7 @@ func (r *Report) WriteKnownBugs(out io.Writer) {
 			present = append(present, "  no answer for: "+strings.Join(unknown, ", "))
 		}
 		if len(present) > 0 {
-			fmt.Fprintln(out, Printable(strings.Join(present, "\n")))
+			fmt.Fprintln(out, printable.Text(strings.Join(present, "\n")))
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -109,7 +110,7 @@ func cut(text string) string {
 	if len(text) > maxText {
 		text = fmt.Sprintf("%s … (%d more bytes are in the timeline's file)", strings.ToValidUTF8(text[:maxText], ""), len(text)-maxText)
 	}
-	return Printable(text)
+	return printable.Text(text)
 }
 
 // add enters a row. Evidence that has quote, or failing that names subject, is about it.
@@ -126,7 +127,7 @@ func (t *tracer) add(at time.Duration, row traceRow, quote, subject string) *tra
 		t.skipped++
 		return &row
 	}
-	row.At, row.Text, row.Detail = at.Milliseconds(), cut(row.Text), Printable(row.Detail)
+	row.At, row.Text, row.Detail = at.Milliseconds(), cut(row.Text), printable.Text(row.Detail)
 	*t.room -= rowBytes + len(row.Text) + len(row.Detail)
 	t.Rows = append(t.Rows, &row)
 	return &row
