@@ -51,7 +51,7 @@ sweep: build ## Run the exact scenarios on every release, resuming, and write do
 	bin/relapse run --tag exact -k all --resume --results relapse-results/sweep || test $$? -eq 3
 	go run ./hack/catalogue relapse-results/sweep
 
-bench: build ## Time relapse against plain kind and its first release; ARGS=-h lists the options
+bench: build ## Time relapse against plain kind; ARGS=-h lists the options
 	go run ./hack/bench $(ARGS)
 
 soak: build ## Repeat the quick cases, break things under runs, and count wrong verdicts and leaks

@@ -9,18 +9,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/relapse-project/relapse/hack/internal/driver"
 )
 
 const longTimeline = 100_000
 
-// judge times `relapse judge` on a run that the first release has recorded, with its events and states repeated.
+// judge times `relapse judge` on a real run, with its events and states repeated.
 func (b *bench) judge(ctx context.Context) error {
-	sides, err := b.sides(ctx)
-	if err != nil {
-		return err
-	}
 	dir := b.newFolder()
-	if _, _, err := timeCommand(sides[0].relapse(ctx, nil, "run", "env-multibyte", "-k", b.releases[0], "--results", dir)); err != nil {
+	run := driver.Command(ctx, "run", "env-multibyte", "-k", b.releases[0], "--results", dir)
+	if _, _, err := timeCommand(run); err != nil {
 		return err
 	}
 	paths, _ := filepath.Glob(filepath.Join(dir, "*", "timeline.jsonl")) // the pattern is valid
@@ -30,8 +29,8 @@ func (b *bench) judge(ctx context.Context) error {
 	if err := lengthen(paths[0]); err != nil {
 		return fmt.Errorf("lengthening the timeline: %w", err)
 	}
-	return b.againstReleased(ctx, fmt.Sprintf("judging %d entries", longTimeline), b.rounds, nil, func(s side) (sample, error) {
-		took, _, err := timeCommand(s.relapse(ctx, nil, "judge", filepath.Dir(paths[0]), "env-multibyte"))
+	return printWork(fmt.Sprintf("judging %d entries", longTimeline), b.rounds, func() (sample, error) {
+		took, _, err := timeCommand(driver.Command(ctx, "judge", filepath.Dir(paths[0]), "env-multibyte"))
 		return took, err
 	})
 }

@@ -1,9 +1,13 @@
 package compat_test
 
 import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,7 +20,8 @@ import (
 
 	"github.com/relapse-project/relapse/internal/cli"
 	"github.com/relapse-project/relapse/internal/report"
-	"github.com/relapse-project/relapse/internal/scenario/load"
+	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/timeline"
 )
 
 func TestMain(m *testing.M) {
@@ -27,19 +32,23 @@ func TestMain(m *testing.M) {
 	}})
 }
 
-func TestScenarioFilesLoad(t *testing.T) {
-	folders, err := filepath.Glob("testdata/scenarios/*")
+func TestEachVersionOfTheTimelineHasASample(t *testing.T) {
+	paths, err := filepath.Glob("testdata/samples/*/saved/*/" + result.TimelineFile)
 	assert.NilError(t, err)
-	assert.Check(t, cmp.Len(folders, 39))
-	for _, folder := range folders {
-		_, err := load.Path(folder, nil)
-		assert.Check(t, err)
+	var versions []int
+	for _, path := range paths {
+		file, err := os.Open(path)
+		assert.NilError(t, err)
+		var first timeline.Entry
+		assert.NilError(t, errors.Join(json.NewDecoder(file).Decode(&first), file.Close()))
+		versions = append(versions, first.Start.Version)
+	}
+	for version := 1; version <= timeline.Version; version++ {
+		assert.Check(t, cmp.Contains(versions, version))
 	}
 }
 
 func TestCommands(t *testing.T) {
-	testdata, err := filepath.Abs("testdata")
-	assert.NilError(t, err)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
@@ -48,19 +57,33 @@ func TestCommands(t *testing.T) {
 			env.Setenv("DOCKER_HOST", "unix://"+filepath.Join(env.WorkDir, "no-engine"))
 			env.Setenv("RELAPSE_CACHE", filepath.Join(env.WorkDir, "cache"))
 			env.Setenv("RELAPSE_NO_PULL", "1")
-			env.Setenv("SCENARIOS", filepath.Join(testdata, "scenarios"))
 			return errors.Join(
-				os.CopyFS(filepath.Join(env.WorkDir, "saved"), os.DirFS(filepath.Join(testdata, "saved"))),
-				os.CopyFS(filepath.Join(env.WorkDir, "second"), os.DirFS(filepath.Join(testdata, "second"))),
+				os.CopyFS(filepath.Join(env.WorkDir, "samples"), os.DirFS("testdata/samples")),
+				os.CopyFS(filepath.Join(env.WorkDir, "examples"), os.DirFS("../../examples")),
+				os.CopyFS(filepath.Join(env.WorkDir, "relapse-results/RUN"), os.DirFS("../cli/testdata/saved-v1")),
+				os.CopyFS(filepath.Join(env.WorkDir, "e2e/testdata/failing"), os.DirFS("../../e2e/testdata/failing")),
 			)
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"same-verdicts": sameVerdicts},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"opens-whole": opensWhole, "needs-engine": needsEngine, "pack": pack,
+		},
 	})
 	assert.Equal(t, report.ExitInterrupted, 130)
 }
 
-// sameVerdicts compares two JSON reports.
-func sameVerdicts(ts *testscript.TestScript, _ bool, files []string) {
+// opensWhole judges and reports the folder saved, and expects the verdicts that it was saved with.
+func opensWhole(ts *testscript.TestScript, _ bool, _ []string) {
+	ts.Check(ts.Exec("relapse", "judge", "saved", "scenario", "-o", "json"))
+	sameVerdicts(ts, "stdout")
+	if said := ts.ReadFile("stdout"); strings.Contains(said, "is now") || strings.Contains(said, "have changed") {
+		ts.Fatalf("the scenario is no longer the one that was run: %s", said)
+	}
+	ts.Check(ts.Exec("relapse", "report", "saved", "--results", "again", "-o", "json"))
+	sameVerdicts(ts, "stdout")
+	sameVerdicts(ts, "again/results.json")
+}
+
+func sameVerdicts(ts *testscript.TestScript, file string) {
 	read := func(file string) map[string]string {
 		var content struct {
 			Results []struct{ Scenario, Case, Kubernetes, Runtime, Verdict, Expected string }
@@ -72,9 +95,27 @@ func sameVerdicts(ts *testscript.TestScript, _ bool, files []string) {
 		}
 		return verdicts
 	}
-	if got, want := read(files[0]), read(files[1]); len(want) == 0 || fmt.Sprint(got) != fmt.Sprint(want) {
+	if got, want := read(file), read("saved/results.json"); len(want) == 0 || !maps.Equal(got, want) {
 		ts.Fatalf("got %v, want %v", got, want)
 	}
+}
+
+// needsEngine expects a command to accept its flags and its input, and to stop only for want of an engine.
+func needsEngine(ts *testscript.TestScript, _ bool, args []string) {
+	_ = ts.Exec(args[0], args[1:]...) // its exit code is in what it says
+	said := ts.ReadFile("stdout") + ts.ReadFile("stderr")
+	if !strings.Contains(said, "no-engine") || strings.Contains(said, "exit 2\n") {
+		ts.Fatalf("it did not get as far as the engine")
+	}
+}
+
+// pack writes the folder args[1] into the archive args[0], as `helm package` would.
+func pack(ts *testscript.TestScript, _ bool, args []string) {
+	var archive bytes.Buffer
+	zipped := gzip.NewWriter(&archive)
+	files := tar.NewWriter(zipped)
+	ts.Check(errors.Join(files.AddFS(os.DirFS(ts.MkAbs(args[1]))), files.Close(), zipped.Close()))
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), archive.Bytes(), 0o600))
 }
 
 func TestMakeTargets(t *testing.T) {

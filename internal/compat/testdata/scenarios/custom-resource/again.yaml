@@ -1,5 +1,0 @@
-apiVersion: relapse.test/v1
-kind: Widget
-metadata:
-  name: w
-size: 3

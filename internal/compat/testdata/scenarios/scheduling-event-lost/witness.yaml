@@ -1,9 +1,0 @@
-apiVersion: v1
-kind: Pod
-metadata:
-  name: witness
-spec:
-  nodeSelector: {pool: none}
-  containers:
-    - name: witness
-      image: busybox
