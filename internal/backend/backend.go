@@ -42,7 +42,9 @@ type Abilities struct {
 }
 
 // AllAbilities are those of a backend that makes its own clusters.
-var AllAbilities = Abilities{GoClusterWide: true, LoadImages: true, ChooseServices: true, Reuse: true, StartAnother: true}
+var AllAbilities = Abilities{
+	GoClusterWide: true, LoadImages: true, ChooseServices: true, Reuse: true, StartAnother: true,
+}
 
 // Fetcher is a Backend that downloads releases.
 type Fetcher interface {

@@ -22,8 +22,10 @@ func identifyCommand() *cobra.Command {
 		Example: "  kubectl describe pod web | relapse identify - -k 1.34.1\n  relapse identify must-gather.tar.gz",
 	}
 	format := formatFlag(cmd, "text", "json")
-	cmd.Flags().StringSliceVar(&question.Scenarios, "scenarios", nil, "compare with the scenarios in these `folders`, instead of the catalogue")
-	cmd.Flags().StringVarP(&question.Release, "kubernetes", "k", "", "the cluster's `release`, in place of any that the input names")
+	cmd.Flags().StringSliceVar(&question.Scenarios, "scenarios", nil,
+		"compare with the scenarios in these `folders`, instead of the catalogue")
+	cmd.Flags().StringVarP(&question.Release, "kubernetes", "k", "",
+		"the cluster's `release`, in place of any that the input names")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		question.Paths, question.Stdin = paths, cmd.InOrStdin()
 		found, err := question.Answer()

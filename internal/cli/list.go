@@ -40,7 +40,8 @@ func listCommand() *cobra.Command {
 		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "NAME\tFIDELITY\tAFFECTED\tTAGS\tSUMMARY")
 		for _, s := range listed {
-			row := []string{s.Name, cmp.Or(s.Fidelity, "-"), cmp.Or(s.Affected, "-"), strings.Join(s.Tags, ","), s.Summary}
+			row := []string{s.Name, cmp.Or(s.Fidelity, "-"), cmp.Or(s.Affected, "-"), strings.Join(s.Tags, ","),
+				s.Summary}
 			fmt.Fprintln(table, printable.Text(strings.Join(row, "\t")))
 		}
 		return table.Flush()

@@ -53,7 +53,8 @@ func matrixCommand() *cobra.Command {
 				return err
 			}
 			if slices.ContainsFunc(jobs, func(j run.Job) bool { return j.Release.Version.Minor < 19 }) {
-				progress.Sayf(cmd.Context(), "of %s, those before 1.19 will be skipped on hosted runners, which use cgroup v2",
+				progress.Sayf(cmd.Context(),
+					"of %s, those before 1.19 will be skipped on hosted runners, which use cgroup v2",
 					strings.Join(run.Versions(jobs), ", "))
 			}
 			matrix := run.Matrix(jobs, s.args(names, jobs), limit)

@@ -125,7 +125,8 @@ func resourcesIn(lists ...*metav1.APIResourceList) (resources []Resource) {
 		version, _ := schema.ParseGroupVersion(list.GroupVersion) // it was asked for by that name
 		for _, served := range list.APIResources {
 			if !strings.Contains(served.Name, "/") {
-				resources = append(resources, Resource{version.WithResource(served.Name), served.Kind, served.Namespaced})
+				resources = append(resources,
+					Resource{version.WithResource(served.Name), served.Kind, served.Namespaced})
 			}
 		}
 	}

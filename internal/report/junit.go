@@ -58,7 +58,10 @@ func (r *Report) suite() junitSuite {
 	suite := junitSuite{Name: "relapse"}
 	contradicted := r.tally().contradicted > 0
 	for _, run := range r.Results {
-		c := junitCase{Class: run.Scenario, Name: printable.Text(run.Label()), Seconds: run.Seconds, Output: printable.Text(headline(run)) + "\n" + details(run)}
+		c := junitCase{
+			Class: run.Scenario, Name: printable.Text(run.Label()), Seconds: run.Seconds,
+			Output: printable.Text(headline(run)) + "\n" + details(run),
+		}
 		switch {
 		case run.Contradicts() && contradicted:
 			c.Failure = &junitProblem{fmt.Sprintf("expected %s, got %s", run.Expected, run.Verdict)}

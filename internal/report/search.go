@@ -175,7 +175,8 @@ func (a *answer) writeMarkdown(out io.Writer) error {
 	var page strings.Builder
 	fmt.Fprintf(&page, "## relapse: %s\n", inline(a.Headline))
 	for _, found := range slices.Concat(a.Items, a.Lists) {
-		fmt.Fprintf(&page, "\n### %s\n\n%s", inline(found.Title), fenced(printable.Text(strings.Join(found.Lines, "\n"))))
+		fmt.Fprintf(&page, "\n### %s\n\n%s", inline(found.Title),
+			fenced(printable.Text(strings.Join(found.Lines, "\n"))))
 	}
 	for _, note := range a.Notes {
 		fmt.Fprintf(&page, "\n%s\n", inline(note))
@@ -190,7 +191,9 @@ func (a *answer) suite() junitSuite {
 	for _, list := range a.Lists {
 		lines = append(lines, list.Title+":\n  "+strings.Join(list.Lines, "\n  "))
 	}
-	c := junitCase{Class: "relapse", Name: headline, Output: printable.Text(strings.Join(append(lines, a.Notes...), "\n"))}
+	c := junitCase{
+		Class: "relapse", Name: headline, Output: printable.Text(strings.Join(append(lines, a.Notes...), "\n")),
+	}
 	suite := junitSuite{Name: "relapse", Failures: len(a.Items)}
 	if a.Unknown {
 		c.Error, suite.Errors = &junitProblem{headline}, 1
@@ -198,7 +201,8 @@ func (a *answer) suite() junitSuite {
 	suite.Cases = append(suite.Cases, c)
 	for _, found := range a.Items {
 		title := printable.Text(found.Title)
-		suite.Cases = append(suite.Cases, junitCase{Class: "relapse", Name: title, Failure: &junitProblem{title}, Output: printable.Text(strings.Join(found.Lines, "\n"))})
+		suite.Cases = append(suite.Cases, junitCase{Class: "relapse", Name: title, Failure: &junitProblem{title},
+			Output: printable.Text(strings.Join(found.Lines, "\n"))})
 	}
 	return suite
 }

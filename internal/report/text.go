@@ -109,7 +109,8 @@ func (r *Report) WriteTable(out io.Writer) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "SCENARIO\tKUBERNETES\tVERDICT\tEXPECTED\tTIME")
 	for _, run := range r.Results {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.0fs\n", run.Name(), printable.Text(run.Target()), run.Verdict, cmp.Or(run.Expected, "-"), run.Seconds)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.0fs\n", run.Name(), printable.Text(run.Target()), run.Verdict,
+			cmp.Or(run.Expected, "-"), run.Seconds)
 	}
 	_ = table.Flush() // as for the other lines
 	fmt.Fprintln(out, r.tally())

@@ -32,7 +32,9 @@ func (s *Scenario) KeptNamespaces() []string {
 		}
 	}
 	slices.Sort(kept)
-	return slices.DeleteFunc(slices.Compact(kept), func(name string) bool { return IsOwnNamespace(name) || HasVariable(name) })
+	return slices.DeleteFunc(slices.Compact(kept), func(name string) bool {
+		return IsOwnNamespace(name) || HasVariable(name)
+	})
 }
 
 // OwnNamespace is the namespace that a run must have as its own, or is empty if any will do. That is so where
@@ -131,7 +133,8 @@ func (s *Scenario) Notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf("with no cluster, %s does not render: %s", step.Helm.Chart, oneLine(failure)))
 		}
 		if len(step.HooksLeftOut) > 0 && !step.Delivery().DryRun {
-			if note := fmt.Sprintf("%s does not run these hooks: %s", step, strings.Join(step.HooksLeftOut, ", ")); !slices.Contains(notes, note) {
+			note := fmt.Sprintf("%s does not run these hooks: %s", step, strings.Join(step.HooksLeftOut, ", "))
+			if !slices.Contains(notes, note) {
 				notes = append(notes, note)
 			}
 		}

@@ -35,7 +35,8 @@ func Case(p Problems, s *scenario.Scenario, written []scenario.Step, root *yaml.
 		v.Addf(v.LineOf("attempts"), "attempts must be from 1 to 1000")
 	}
 	if longest := scenario.LongestFor(v.Signatures()); v.Deadline() <= longest {
-		v.Addf(v.LineOf("timeout"), "timeout %s leaves no room for a `for` of %s; raise it, or remove it", v.Timeout, longest)
+		v.Addf(v.LineOf("timeout"), "timeout %s leaves no room for a `for` of %s; raise it, or remove it", v.Timeout,
+			longest)
 	}
 	for _, image := range v.Images {
 		v.checkImage(v.LineOf("images"), image)

@@ -49,7 +49,8 @@ func (v validator) checkFlags() {
 		}
 	}
 	if services := v.Cluster.Services; len(flags.KubeProxy) > 0 && services != nil && !*services {
-		v.Addf(flags.LineOf(scenario.KubeProxy), "kube-proxy does not run with `services: false`; remove one of the two")
+		v.Addf(flags.LineOf(scenario.KubeProxy),
+			"kube-proxy does not run with `services: false`; remove one of the two")
 	}
 }
 
@@ -108,8 +109,10 @@ func (v validator) checkExport(export scenario.Export) {
 	}
 	for _, client := range export.Clients {
 		_, notAddress := netip.ParseAddr(client)
-		if _, notRange := netip.ParsePrefix(client); notAddress != nil && notRange != nil && client != "*" && !scenario.HasVariable(client) {
-			v.Addf(export.LineOf("clients"), "%q is not a client; write an address, a range or ((node.NAME.ip))", client)
+		if _, notRange := netip.ParsePrefix(client); notAddress != nil && notRange != nil && client != "*" &&
+			!scenario.HasVariable(client) {
+			v.Addf(export.LineOf("clients"), "%q is not a client; write an address, a range or ((node.NAME.ip))",
+				client)
 		}
 	}
 	for name := range export.Files {

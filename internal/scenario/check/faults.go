@@ -72,7 +72,8 @@ func (v validator) checkFault(f scenario.Fault) {
 		v.Addf(f.LineOf("namespace"), "namespace is for a fault on pods or Services; remove it")
 	}
 	if f.For > 0 && kind.momentary != nil && kind.momentary(target) {
-		v.Addf(f.LineOf("for"), "%s %s ends by itself and takes no `for`; use stop to keep a component down", verb, target)
+		v.Addf(f.LineOf("for"), "%s %s ends by itself and takes no `for`; use stop to keep a component down", verb,
+			target)
 	}
 	if kind.mistake != nil && kind.mistake(f) != "" {
 		v.Addf(line, "%s", kind.mistake(f))
@@ -151,7 +152,8 @@ func apiMistake(f scenario.Fault) string {
 		return "error must be an HTTP status from 400 to 599"
 	case a.After < 0 || a.Times < 0:
 		return "after and times cannot be negative"
-	case a.Resource != "" && !resourceName.MatchString(scenario.WithPlaceholders(a.Resource)) && !scenario.HasVariable(a.Resource):
+	case a.Resource != "" && !resourceName.MatchString(scenario.WithPlaceholders(a.Resource)) &&
+		!scenario.HasVariable(a.Resource):
 		return fmt.Sprintf("%q is not a resource; write it as a role does, like pods or pods/status", a.Resource)
 	case badName != nil, a.Name != "" && slices.Contains([]string{"create", "list", "watch"}, a.Verb) && !strings.Contains(a.Resource, "/"):
 		return "name must be a name like web or web-*, and goes with get, update, patch and delete"

@@ -158,7 +158,8 @@ func (made inventory) Namespace(p Problems, line int, s scenario.Subject) {
 	mayMakeMore := false
 	for _, m := range made.manifests {
 		moved := m.Namespace == s.Namespace && m.Home == "" && !m.Ref().ClusterWide()
-		if moved && !alsoInDefault(s, m) && (scenario.MatchName(s.Ref.Name, m.Name) || strings.HasPrefix(s.Ref.Name, m.Name)) {
+		if moved && !alsoInDefault(s, m) &&
+			(scenario.MatchName(s.Ref.Name, m.Name) || strings.HasPrefix(s.Ref.Name, m.Name)) {
 			p.Addf(line, "%s/%s is applied in the run's own namespace, not in %s; remove `namespace` from this line",
 				strings.ToLower(m.Kind), m.Name, s.Namespace)
 			return
@@ -166,10 +167,12 @@ func (made inventory) Namespace(p Problems, line int, s scenario.Subject) {
 		if m.Kind == "Namespace" {
 			known = append(known, m.Name)
 		}
-		mayMakeMore = mayMakeMore || m.Kind == "ClusterRoleBinding" || m.Kind == "Namespace" && (m.Name == "" || scenario.HasVariable(m.Name))
+		mayMakeMore = mayMakeMore || m.Kind == "ClusterRoleBinding" ||
+			m.Kind == "Namespace" && (m.Name == "" || scenario.HasVariable(m.Name))
 	}
 	if !mayMakeMore && !slices.Contains(known, s.Namespace) {
-		p.Addf(line, "nothing in the scenario makes a namespace %q%s", s.Namespace, scenario.Suggest(s.Namespace, known))
+		p.Addf(line, "nothing in the scenario makes a namespace %q%s", s.Namespace,
+			scenario.Suggest(s.Namespace, known))
 	}
 }
 

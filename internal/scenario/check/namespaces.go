@@ -38,6 +38,7 @@ func (v validator) checkIsolation() {
 		return
 	}
 	if line, what := v.Crossing(); what != "" {
-		v.Addf(line, "%s cannot share a cluster; remove `isolation: namespace` from line %d", what, v.LineOf("isolation"))
+		v.Addf(line, "%s cannot share a cluster; remove `isolation: namespace` from line %d", what,
+			v.LineOf("isolation"))
 	}
 }

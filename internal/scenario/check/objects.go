@@ -42,7 +42,8 @@ var subresources = []string{"status", "scale", "resize", "ephemeralcontainers", 
 // checkSubresource refuses a mistyped name, which the API server would reject as if that were the bug.
 func (v validator) checkSubresource(s scenario.Step, name string) {
 	if name != "" && !slices.Contains(subresources, name) && !scenario.HasVariable(name) {
-		v.Addf(s.LineOf(s.Action()+".subresource"), "there is no subresource %q%s", name, scenario.Suggest(name, subresources))
+		v.Addf(s.LineOf(s.Action()+".subresource"), "there is no subresource %q%s", name,
+			scenario.Suggest(name, subresources))
 	}
 }
 

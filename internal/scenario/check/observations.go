@@ -38,7 +38,9 @@ func (v validator) checkSignatures() {
 
 // witnesses says whether the line can hold only if something was seen.
 func witnesses(o scenario.Observation) bool {
-	return !o.Absent && !slices.ContainsFunc(o.AnyOf, func(option scenario.Observation) bool { return !witnesses(option) })
+	return !o.Absent && !slices.ContainsFunc(o.AnyOf, func(option scenario.Observation) bool {
+		return !witnesses(option)
+	})
 }
 
 // checkObservation checks a line that may refer to the given steps.
@@ -74,7 +76,8 @@ func patternLine(o scenario.Observation) int {
 // not there, and so match anything.
 func (v validator) checkNothingIsEmpty(o scenario.Observation) {
 	if o.Keys["count"] != 0 && o.Count == 0 {
-		v.Addf(o.LineOf("count"), "count must be at least 1; to say that there are none, write `absent: true` with a `for`")
+		v.Addf(o.LineOf("count"),
+			"count must be at least 1; to say that there are none, write `absent: true` with a `for`")
 	}
 	check := func(holder reflect.Value, prefix string) {
 		for _, f := range scenario.FieldsOf(holder.Type()) {

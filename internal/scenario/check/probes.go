@@ -11,7 +11,8 @@ import (
 
 func (v validator) checkProbe(o scenario.Observation) {
 	key, probe := o.Action(), o.Need().Probe
-	if _, err := url.ParseRequestURI(scenario.WithPlaceholders(probe.Path)); err != nil || !strings.HasPrefix(probe.Path, "/") {
+	if _, err := url.ParseRequestURI(scenario.WithPlaceholders(probe.Path)); err != nil ||
+		!strings.HasPrefix(probe.Path, "/") {
 		v.Addf(o.LineOf(key+".path"), "%q is not a path; write it like /healthz", probe.Path)
 	}
 	written := o.Keys[key+".port"] != 0
@@ -41,7 +42,8 @@ func (v validator) checkHTTP(o scenario.Observation) {
 	}
 	switch h := o.HTTP; {
 	case o.Keys["http.status"] != 0 && (h.Status < 100 || h.Status > 599):
-		v.Addf(o.LineOf("http.status"), "status must be from 100 to 599; for a request that gets no answer, use `error`")
+		v.Addf(o.LineOf("http.status"),
+			"status must be from 100 to 599; for a request that gets no answer, use `error`")
 	case h.Error != "" && (h.Status != 0 || h.Body != ""):
 		v.Addf(o.LineOf("http.error"), "a request with an error has no status or body; give each a line of its own")
 	case o.Count > 0 && h.Service != "":

@@ -30,12 +30,14 @@ func init() {
 		"delete":    {check: validator.checkDelete, warns: true},
 		"get":       {check: validator.checkGet, warns: true},
 		"kubectl":   {check: validator.checkKubectl, warns: true, backgrounds: true},
-		"wait":      {check: func(v validator, s scenario.Step, earlier []scenario.Step) { v.checkObservation(*s.Wait, earlier) }},
-		"sleep":     {},
-		"exec":      {check: validator.checkExec, backgrounds: true},
-		"fault":     {check: func(v validator, s scenario.Step, _ []scenario.Step) { v.checkFault(*s.Fault) }},
-		"repeat":    {check: validator.checkRepeat},
-		"upgrade":   {check: validator.checkUpgrade},
+		"wait": {check: func(v validator, s scenario.Step, earlier []scenario.Step) {
+			v.checkObservation(*s.Wait, earlier)
+		}},
+		"sleep":   {},
+		"exec":    {check: validator.checkExec, backgrounds: true},
+		"fault":   {check: func(v validator, s scenario.Step, _ []scenario.Step) { v.checkFault(*s.Fault) }},
+		"repeat":  {check: validator.checkRepeat},
+		"upgrade": {check: validator.checkUpgrade},
 	}
 }
 
@@ -48,12 +50,14 @@ func (v validator) checkSteps() {
 	for _, step := range scenario.WithInner(v.written) {
 		for name := range step.When {
 			if _, ok := v.Values()[name]; !ok {
-				v.Addf(step.LineOf("when"), "%q is not in vars%s", name, scenario.Suggest(name, slices.Sorted(maps.Keys(v.Values()))))
+				v.Addf(step.LineOf("when"), "%q is not in vars%s", name,
+					scenario.Suggest(name, slices.Sorted(maps.Keys(v.Values()))))
 			}
 		}
 	}
 	all := v.AllSteps()
-	if marked := slices.DeleteFunc(slices.Clone(v.Steps), func(s scenario.Step) bool { return !s.Trigger }); len(marked) > 1 {
+	marked := slices.DeleteFunc(slices.Clone(v.Steps), func(s scenario.Step) bool { return !s.Trigger })
+	if len(marked) > 1 {
 		v.Addf(marked[1].LineOf("trigger"), "only one step can be the trigger; line %d is too", marked[0].Line)
 	}
 	for i, step := range all {

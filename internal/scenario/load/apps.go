@@ -94,7 +94,8 @@ func Portable(m scenario.Manifest) *yaml.Node {
 	object := scenario.Vars{}.ExpandNode(m.Body.Node())
 	scenario.EachValue(object, func(node *yaml.Node) { node.Value = strings.ReplaceAll(node.Value, runNamespace, "((namespace))") })
 	if m.Home != "" {
-		scenario.SetChild(scenario.Child(object, "metadata"), "namespace", &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: m.Home})
+		scenario.SetChild(scenario.Child(object, "metadata"), "namespace",
+			&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: m.Home})
 	}
 	return object
 }

@@ -97,6 +97,8 @@ func (l *loader) loadKubectlManifests(step *scenario.Step, name string, tree map
 }
 
 func nodesHaveVariable(documents []*yaml.Node) (found bool) {
-	scenario.EachValue(&yaml.Node{Content: documents}, func(node *yaml.Node) { found = found || scenario.HasVariable(node.Value) })
+	scenario.EachValue(&yaml.Node{Content: documents}, func(node *yaml.Node) {
+		found = found || scenario.HasVariable(node.Value)
+	})
 	return found
 }

@@ -270,7 +270,9 @@ func (l *loader) manifests(line int, file string, vars scenario.Vars) []scenario
 	return manifests
 }
 
-func (l *loader) manifestsIn(documents []*yaml.Node, p check.Problems, vars scenario.Vars) (manifests []scenario.Manifest) {
+func (l *loader) manifestsIn(
+	documents []*yaml.Node, p check.Problems, vars scenario.Vars,
+) (manifests []scenario.Manifest) {
 	for _, object := range objectsIn(documents, p) {
 		if !l.afford(p, object, vars) {
 			break

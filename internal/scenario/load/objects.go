@@ -49,7 +49,8 @@ func parseManifests(text []byte, name string) (manifests []scenario.Manifest, er
 // objectsIn unwraps lists, and reports what is no manifest.
 func objectsIn(documents []*yaml.Node, p check.Problems) (objects []*yaml.Node) {
 	for _, document := range documents {
-		kind, metadata, items := scenario.Child(document, "kind").Value, scenario.Child(document, "metadata"), scenario.Child(document, "items")
+		kind, metadata, items := scenario.Child(document, "kind").Value, scenario.Child(document, "metadata"),
+			scenario.Child(document, "items")
 		switch {
 		case strings.HasSuffix(kind, "List") && items.Kind == yaml.SequenceNode:
 			objects = append(objects, objectsIn(items.Content, p)...)

@@ -44,7 +44,8 @@ func (l *loader) checkCasesDiffer(root *yaml.Node, variants []*scenario.Scenario
 	for _, step := range steps {
 		for pair := range slices.Chunk(scenario.Child(step, "when").Content, 2) {
 			name, want := pair[0].Value, pair[1].Value
-			if used[name] = true; !slices.Contains(values[name], want) && l.overrides[name] == "" && !scenario.HasVariable(want) {
+			if used[name] = true; !slices.Contains(values[name], want) && l.overrides[name] == "" &&
+				!scenario.HasVariable(want) {
 				slices.Sort(values[name])
 				l.Addf(pair[1].Line, "no case takes this step, since none has %s: %s%s", name, want, scenario.Suggest(want, slices.Compact(slices.Clone(values[name]))))
 			}

@@ -64,7 +64,8 @@ func Releases(
 	return answer, b.runs, nil
 }
 
-// Variants finds the first of a scenario's variants that has the bug, on one release. The first is good, and the last is bad.
+// Variants finds the first of a scenario's variants that has the bug, on one release. The first is good, and the last
+// is bad.
 func Variants(
 	ctx context.Context, r *run.Runner, variants []*scenario.Scenario, on string, options Options,
 ) (*result.Bisect, []result.Result, error) {
@@ -72,7 +73,9 @@ func Variants(
 	if err != nil {
 		return nil, nil, err
 	}
-	b := &bisection{runner: r, Options: options, template: run.Job{Scenario: variants[0], Release: rel, Runtime: options.Runtime}}
+	b := &bisection{
+		runner: r, Options: options, template: run.Job{Scenario: variants[0], Release: rel, Runtime: options.Runtime},
+	}
 	for _, s := range variants {
 		if s, err = b.oneAttempt(s); err != nil {
 			return nil, nil, err

@@ -119,7 +119,8 @@ func (j *shrinking) on(rel release.Release, change func(*scenario.Scenario) (*sc
 					s = changed
 				}
 			}
-			if shared, err := load.Edit(s, func(files *load.Files) { files.Set("isolation", "namespace") }); err == nil && len(s.Manifests()) < 10 {
+			shared, err := load.Edit(s, func(files *load.Files) { files.Set("isolation", "namespace") })
+			if err == nil && len(s.Manifests()) < 10 {
 				s = shared
 			}
 			jobs = append(jobs, j.ahead.Repeating(run.Job{Scenario: s, Release: rel, Repeat: int(j.runs.Add(1)) - 1}))
@@ -157,7 +158,9 @@ func Needs(s *scenario.Scenario) []string { return slices.Sorted(maps.Keys(s.Ove
 func replaceScenario(old, s *scenario.Scenario, dir string) error {
 	var stale []string
 	if old != nil {
-		stale = slices.DeleteFunc(load.FileNames(old), func(name string) bool { return slices.Contains(load.FileNames(s), name) })
+		stale = slices.DeleteFunc(load.FileNames(old), func(name string) bool {
+			return slices.Contains(load.FileNames(s), name)
+		})
 	}
 	err := load.Save(s, dir)
 	for _, name := range stale {
