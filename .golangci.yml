@@ -55,7 +55,7 @@ linters:
             - pkg: github.com/relapse-project/relapse/internal/pool
         the-pure-packages-start-nothing:
           files:
-            - "**/internal/{scenario,render,timeline,readiness,judge,result,report,redact}/**"
+            - "**/internal/{scenario,render,timeline,readiness,inert,judge,result,report,redact}/**"
             - "**/internal/{app,probe,behaviour,bugreport,catalogue,identify,search}/**"
             - "!$test"
           deny:
@@ -75,9 +75,10 @@ linters:
             - pkg: os
             - pkg: sigs.k8s.io/kustomize
         the-judge-knows-only-the-types:
-          files: ["**/internal/{judge,readiness,timeline}/**", "!$test"]
+          files: ["**/internal/{inert,judge,readiness,timeline}/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/relapse-project/relapse/internal/inert$
             - github.com/relapse-project/relapse/internal/readiness$
             - github.com/relapse-project/relapse/internal/scenario$
             - github.com/relapse-project/relapse/internal/timeline$

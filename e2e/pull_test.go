@@ -4,6 +4,7 @@ package e2e_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/relapse-project/relapse/e2e"
+	"github.com/relapse-project/relapse/internal/judge"
 )
 
 // Pulls are on only while images of the loopback registry are asked for.
@@ -67,6 +69,27 @@ func TestHarnessPulls(t *testing.T) {
 		r.layers.Store(0)
 		assert.NilError(t, obtain(t, name))
 		assert.Equal(t, r.layers.Load(), int64(2))
+	})
+	t.Run("busybox", func(t *testing.T) {
+		asked, standIn, dir := r.publish(t, "busybox:1.36"), r.publish(t, "busybox:1.37"), t.TempDir()
+		for file, text := range map[string]string{
+			"pod.yaml": `{apiVersion: v1, kind: Pod, metadata: {name: app}, spec: {restartPolicy: Never, containers: [
+  {name: asked, image: "busybox:1.36", command: [/busybox, cat, /name]},
+  {name: unknown, image: "busybox:v2", command: [/busybox, cat, /name]}]}}`,
+			"scenario.yaml": fmt.Sprintf(`{apiVersion: relapse/v1, kind: Scenario, name: busybox, steps: [{apply: pod.yaml}],
+  fixed: [{log: {pod: app, container: asked, message: %q}}, {log: {pod: app, container: unknown, message: %q}}]}`,
+				asked, standIn),
+		} {
+			assert.NilError(t, os.WriteFile(filepath.Join(dir, file), []byte(text), 0o600))
+		}
+		t.Setenv("RELAPSE_BUSYBOX_IMAGE", r.host+"/busybox")
+		t.Setenv("RELAPSE_RELEASE_URL", "http://"+r.host)
+		t.Setenv("RELAPSE_NO_PULL", "")
+		runner := newRunner(t)
+		got := runner.Run(t.Context(), jobOf(t, runner, dir, nil))
+		assert.Check(t, cmp.Equal(got.Verdict, judge.Fixed), got.Evidence)
+		assert.Check(t, cmp.Contains(got.Notes, "busybox:v2 is stood in for by "+standIn))
+		assert.Check(t, !strings.Contains(strings.Join(got.Notes, "\n"), "busybox:1.36"), got.Notes)
 	})
 	t.Run("a pod's image", func(t *testing.T) {
 		name, dir := r.publish(t, "team/app:1"), t.TempDir()

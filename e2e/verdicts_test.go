@@ -25,10 +25,15 @@ func TestHarnessVerdicts(t *testing.T) {
 		verdict judge.Verdict
 		says    string
 	}{
+		"autoscaler-no-metrics":     {judge.Inconclusive, "no source of metrics"},
 		"background-ended":          {judge.Inconclusive, "ended"},
 		"background-no-newline":     {judge.Bug, "request failed"},
 		"block-pattern":             {judge.Bug, ""},
+		"busybox-nc-z":              {judge.Fixed, ""},
+		"busybox-pgrep":             {judge.Fixed, ""},
+		"busybox-wget-timeout":      {judge.Fixed, ""},
 		"cel-early-error":           {judge.Fixed, ""},
+		"claim-no-provisioner":      {judge.Inconclusive, "no provisioner"},
 		"default-namespace-split":   {judge.Fixed, ""},
 		"empty-saved-name":          {judge.Error, ""},
 		"event-selector-typo":       {judge.Inconclusive, "did you mean app=web"},
@@ -46,6 +51,9 @@ func TestHarnessVerdicts(t *testing.T) {
 		"log-selector-typo":         {judge.Inconclusive, "did you mean app=web"},
 		"managed-fields":            {judge.Bug, ""},
 		"metric-one-replica":        {judge.Bug, "asked 2 pods"},
+		"network-policy-from-node":  {judge.Inconclusive, "ask from a pod"},
+		"network-policy-ignored":    {judge.Fixed, ""},
+		"network-policy-made-later": {judge.Fixed, ""},
 		"object-event":              {judge.Bug, ""},
 		"object-name-typo":          {judge.Inconclusive, "did you mean deployment/web"},
 		"output-anchored":           {judge.Bug, ""},

@@ -68,6 +68,10 @@ type Spec struct {
 	Services bool
 	// Storage asks for a default StorageClass.
 	Storage bool
+	// NetworkPolicies asks for them to be enforced.
+	NetworkPolicies bool
+	// Busybox has the names under which the scenario asks for that image.
+	Busybox []string
 	// Images are the user's images that pods may pull, and Found those that manifests name.
 	Images []string
 	Found  []scenario.FoundImage
@@ -142,6 +146,10 @@ type ClusterInfo struct {
 	DockerHost string
 	// Images are those of the user's that the nodes have.
 	Images []string
+	// BusyboxStandIn describes what the nodes have for any other tag of busybox.
+	BusyboxStandIn string
+	// NetworkPolicies is set if they are enforced.
+	NetworkPolicies bool
 }
 
 // Origin says how a cluster came to be.

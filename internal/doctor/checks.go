@@ -84,7 +84,8 @@ func (h host) checkGo() Check {
 	if h.carriesAgent {
 		status = Warn
 	}
-	return ok("go command", "it compiles CoreDNS, cri-o and, unless this binary carries it, the node agent").
+	const use = "it compiles CoreDNS, cri-o, kube-network-policies and, unless this binary carries it, the node agent"
+	return ok("go command", use).
 		unless(h.tools["go"], status, h.install("golang-go", "golang", "go"))
 }
 

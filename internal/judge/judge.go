@@ -66,6 +66,7 @@ func (j *Judge) Observe(e *timeline.Entry) {
 	j.noteLateRecovery(e.At)
 	j.run.observe(e, e.Judging != nil)
 	j.standIns.observe(j.run.scenario, e)
+	j.run.inert.Observe(e)
 	j.observeFaults(e)
 	if e.Slow != nil {
 		// What held may have rested on time that does not count, so the run goes on. Replay has the last word.
@@ -156,7 +157,7 @@ func (j *Judge) outcome() Outcome {
 
 // conclude is the outcome with all that qualifies it.
 func (j *Judge) conclude(notes []string) Outcome {
-	outcome := j.standIns.qualify(j.outcome())
+	outcome := j.withholdIfInert(j.standIns.qualify(j.outcome()))
 	var witness []string
 	for _, clause := range outcome.Witness {
 		if !slices.Contains(witness, clause) {

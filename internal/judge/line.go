@@ -239,7 +239,7 @@ func (l *line) excuse(now time.Duration) string {
 	case l.known == no && l.matcher.covers(now).mixed != "":
 		return fmt.Sprintf("line %d %s", l.Line, l.matcher.covers(now).mixed)
 	}
-	return l.run.awaitsController(l.Observation)
+	return l.inertDoubt(now)
 }
 
 func (l *line) best(now time.Duration) *line {

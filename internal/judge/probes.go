@@ -212,6 +212,10 @@ func newHTTP(c claim, o scenario.Observation) (matcher, error) {
 			one.finding = maybef("the Service's session affinity lets only one of its pods answer; ask them all with `pod: service/%s`",
 				o.Need().Ref.Name)
 		}
+		if restsOnBypass(c, o, e.Probe) {
+			one.finding = maybef("networkpolicy/%s keeps clients from this port, but lets a node's request through; "+
+				"ask from a pod, with an `exec` step", e.Probe.Bypassed.Policy)
+		}
 		one.text = cmp.Or(one.text, Describe(e))
 		one.count(one.truth)
 		return one

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/relapse-project/relapse/internal/inert"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -48,6 +49,7 @@ type runState struct {
 
 	world     world
 	stopwatch stopwatch
+	inert     *inert.Run
 	// makings and endsAsked are read from the scenario when they are first needed.
 	makings   *scenario.Makings
 	endsAsked *bool
@@ -62,7 +64,10 @@ type slowSpan struct {
 }
 
 func newRunState(s *scenario.Scenario, vars scenario.Vars) *runState {
-	return &runState{scenario: s, vars: vars, begun: map[string]bool{}, begunAt: map[string]time.Duration{}, world: newWorld()}
+	return &runState{
+		scenario: s, vars: vars, begun: map[string]bool{}, begunAt: map[string]time.Duration{}, world: newWorld(),
+		inert: inert.NewRun(s, vars),
+	}
 }
 
 func (r *runState) observe(e *timeline.Entry, judging bool) {

@@ -154,20 +154,6 @@ func asksForWaiting(o scenario.Observation) bool {
 
 var pendingInCEL = regexp.MustCompile(`Pending|Unschedulable|\.waiting\b|!has\(self\.spec\.nodeName\)`)
 
-// unserved matches the part of a status that only a controller fills in which these clusters do not run.
-var unserved = regexp.MustCompile(`status\.loadBalancer|current(CPUUtilizationPercentage|Metrics)`)
-
-// awaitsController names a controller that a line waits for in vain, or is empty.
-func (r *runState) awaitsController(o scenario.Observation) string {
-	if o.Object == nil || r.makes().Anything {
-		return ""
-	}
-	if unserved.MatchString(o.Object.CEL) || o.Need().Ref.IsKind("HorizontalPodAutoscaler") && strings.Contains(o.Object.CEL, "status") {
-		return fmt.Sprintf("line %d waits for an Ingress controller, a load balancer or metrics, and this cluster has none", o.Line)
-	}
-	return ""
-}
-
 // outcomeWithoutBug is for a scenario that has only `fixed`, which is not holding. That is the bug if its whole
 // time has passed, it is known never to have held, and nothing but the thing under test kept it from holding.
 func (j *Judge) outcomeWithoutBug() Outcome {

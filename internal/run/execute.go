@@ -32,6 +32,8 @@ type execution struct {
 	clusterFailed bool
 	// unplanned says that a cluster got something that the plan, and so the key of a saved verdict, does not cover.
 	unplanned bool
+	// needsPolicies says that the run made a NetworkPolicy, which its cluster did not enforce.
+	needsPolicies bool
 
 	runner   *Runner
 	job      Job
@@ -90,8 +92,8 @@ func (e *execution) run(ctx context.Context) (err error) {
 		return nil
 	}
 	e.Notes, e.Shared = append(s.Notes(), e.plan.Notes()...), e.slot.Shared()
-	if usesBuiltInBusybox(s) && r.Backend.Abilities().LoadImages {
-		e.Notes = append(e.Notes, "the busybox image is made of Debian's busybox-static")
+	if enforced := s.Cluster.NetworkPolicies; enforced != nil && !*enforced {
+		e.Notes = append(e.Notes, "with `networkPolicies: false`, relapse did not check that anything enforces them")
 	}
 	dir, err := makeRunDir(r.Dir, e.Label())
 	if err != nil {
@@ -179,7 +181,9 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 	if err == nil {
 		cluster, err = e.slot.Get(ctx, e.plan, e.mayReuse, filepath.Join(dir, result.LogsDir))
 	}
-	if err != nil {
+	if failure.Is[*failure.Unsupported](err) {
+		return attempt{outcome: judge.Outcome{Verdict: judge.Skipped, Reason: err.Error()}, dir: dir}, func() {}
+	} else if err != nil {
 		e.clusterFailed = errors.Is(err, pool.ErrUnfit)
 		return attempt{outcome: judge.Outcome{Verdict: judge.Error, Reason: err.Error()}, dir: dir}, func() {}
 	}
@@ -201,7 +205,7 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 		Scenario: s, Cluster: cluster, Kubernetes: e.job.Release.Version.String(), Dir: dir, Keep: e.runner.Keep, Reset: reset,
 	})
 	seen.teach(ctx, e.secrets, s, t.Namespace())
-	e.clusterFailed = t.ClusterFailed
+	e.clusterFailed, e.needsPolicies = t.ClusterFailed, t.NeedsPolicies()
 	e.unplanned = e.unplanned || t.Unplanned()
 	if e.runner.Keep {
 		e.Kept = &result.Kept{Kubeconfig: info.Kubeconfig, Namespace: t.Namespace(), DockerHost: info.DockerHost, Node: node.Container}

@@ -31,6 +31,8 @@ type Job struct {
 
 	// Underway, if set, is called once the job has its cluster.
 	Underway func()
+	// madePolicy is set once a run of it has made a NetworkPolicy that its manifests do not show.
+	madePolicy bool
 }
 
 // Label names the job for a person.

@@ -134,15 +134,18 @@ func (r *Runner) Schedule(ctx context.Context, jobs []Job, turn func(index int, 
 	}
 }
 
-// runWithRetry makes a run once more, on a cluster of its own, if others may have broken the one that it was on.
+// runWithRetry makes a run once more, on a cluster of its own, if others may have broken the one that it was on,
+// or if that one did not enforce a NetworkPolicy that the run made.
 func (r *Runner) runWithRetry(ctx context.Context, job Job, slot *pool.Slot, leave func()) result.Result {
 	// client-go logs each broken watch, which the timeline records as a gap.
 	ctx = klog.NewContext(ctx, logr.Discard())
 	first := r.execute(ctx, job, slot, r.Reuse)
 	usedByOthers := slot.Shared() || first.Cluster == string(backend.Reused) || first.Cluster == string(backend.Spare)
-	if !first.clusterFailed || !usedByOthers || ctx.Err() != nil {
+	again := first.clusterFailed && usedByOthers || first.needsPolicies
+	if !again || ctx.Err() != nil {
 		return first.Result
 	}
+	job.madePolicy = first.needsPolicies
 	leave()
 	progress.Sayf(ctx, "running %s again on a cluster of its own, after this: %s", first.Label(), first.Reason)
 	own := r.pool.Reserve(ctx, 1)

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/failure"
@@ -37,6 +36,7 @@ func (j Job) clusterKey() string {
 		fmt.Sprint(j.Release, j.Kubelet, s.Cluster.FeatureGates, s.NeedsServices(), s.NeedsStorage(), imageNames(s)),
 		string(kubelet), fmt.Sprint(s.Cluster.Flags.ByComponent(), s.Cluster.UpgradeFrom, s.Cluster.AllowUnsupportedSkew),
 	}
+	parts = append(parts, fmt.Sprint(s.NeedsPolicies(), s.BusyboxImages()))
 	for _, node := range j.nodes() {
 		parts = append(parts, node.Runtime, node.Kubernetes, fmt.Sprint(node.Labels))
 	}
@@ -59,6 +59,7 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 	spec := backend.Spec{
 		Release: job.Release, FeatureGates: s.Cluster.FeatureGates, Services: s.NeedsServices(), Images: s.Images, Sidecars: s.Sidecars,
 		Flags: s.Cluster.Flags.ByComponent(), Storage: s.NeedsStorage(), Found: s.FoundImages(), Scenario: s,
+		NetworkPolicies: s.NeedsPolicies() || job.madePolicy, Busybox: s.BusyboxImages(),
 	}
 	if err := checkRequires(s, job.Release); err != nil {
 		return spec, err
@@ -113,12 +114,4 @@ func (r Resolver) kubeletOf(ctx context.Context, job Job, worker scenario.Node, 
 		return kubelet, err
 	}
 	return kubelet, checkRequires(job.Scenario, kubelet)
-}
-
-func usesBuiltInBusybox(s *scenario.Scenario) bool {
-	own := slices.ContainsFunc(s.Images, func(name string) bool { return strings.HasPrefix(name, "busybox") })
-	return !own && slices.ContainsFunc(s.Manifests(), func(m scenario.Manifest) bool {
-		body, _ := m.Body.JSON() // checked on loading
-		return strings.Contains(string(body), `"image":"busybox`)
-	})
 }

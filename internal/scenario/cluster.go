@@ -29,6 +29,8 @@ type Cluster struct {
 	Storage      *bool           `yaml:"storage" doc:"Add a default StorageClass. Default: if a manifest has a claim that names no class."`
 	Flags        Flags           `yaml:"flags" doc:"Added to the command lines of components."`
 
+	NetworkPolicies *bool `yaml:"networkPolicies" doc:"Enforce them. Default: if the run has one. false is for a scenario or a cluster with a controller of its own."`
+
 	RecordWrites         bool   `yaml:"recordWrites" doc:"Puts each write of a component or a pod into the timeline."`
 	UpgradeFrom          string `yaml:"upgradeFrom" doc:"previous, or a release. The cluster starts there, and upgrade steps take it to the case's release."`
 	AllowUnsupportedSkew bool   `yaml:"allowUnsupportedSkew" doc:"Runs versions and upgrade orders that Kubernetes does not support."`

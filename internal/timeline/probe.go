@@ -22,6 +22,8 @@ type Probe struct {
 	Starting bool `json:"starting,omitempty"`
 	// Pinned is set if a Service with several pods sends all of one client's requests to the same one.
 	Pinned bool `json:"pinned,omitempty"`
+	// Bypassed is set if a NetworkPolicy keeps clients from that port.
+	Bypassed *Bypassed `json:"bypassed,omitempty"`
 	// Slow is set for an answer that took over five seconds.
 	Slow bool `json:"slow,omitempty"`
 
@@ -37,6 +39,13 @@ type Probe struct {
 	// Series are those of a scraped metric. If there are none, Similar has the names that are nearly its own.
 	Series  []Series `json:"series,omitempty"`
 	Similar []string `json:"similar,omitempty"`
+}
+
+// Bypassed is a NetworkPolicy that a probe went past, as all of relapse's requests do.
+type Bypassed struct {
+	Policy string `json:"policy"`
+	// Closed is set if no client at all is let in.
+	Closed bool `json:"closed,omitempty"`
 }
 
 // Asked ends each round of a probe. The answers before it were still so at its time.

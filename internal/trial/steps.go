@@ -102,6 +102,9 @@ func (t *Trial) catchUpBefore(ctx context.Context, next scenario.Step) error {
 	if err := t.env.Recorder.Discover(ctx); err != nil {
 		return err
 	}
+	if err := t.awaitPolicies(ctx); err != nil {
+		return err
+	}
 	s, index := t.config.Scenario, t.current.Index
 	marks := next.Name != ""
 	if t.current.Round > 0 {

@@ -56,6 +56,9 @@ type Trial struct {
 	out    *timeline.Writer
 	// current is the step that is being taken.
 	current timeline.Place
+	// sawPod and sawPolicy are for unenforcedPolicy, and standIns has the notes of noteBusybox.
+	sawPod, sawPolicy bool
+	standIns          []string
 	// abort ends the steps or the wait for a verdict, if one of the steps in the background fails.
 	background sync.WaitGroup
 	abort      context.CancelCauseFunc
@@ -68,7 +71,7 @@ func Run(ctx context.Context, config Config) *Trial {
 	if err != nil {
 		outcome = judge.Outcome{Verdict: judge.Error, Reason: err.Error()}
 	}
-	outcome.Notes = append(outcome.Notes, t.notes()...)
+	outcome.Notes = slices.Concat(outcome.Notes, t.standIns, t.notes())
 	t.Outcome = outcome
 	if ctx.Err() == nil {
 		t.saveLogs(ctx, !outcome.Verdict.Decided())
@@ -206,6 +209,9 @@ func (t *Trial) conclude(ctx context.Context) error {
 		return err
 	}
 	if err := t.env.Faults.Examine(ctx); err != nil {
+		return err
+	}
+	if err := t.awaitPolicies(ctx); err != nil {
 		return err
 	}
 	if err := t.sync(ctx); err != nil {

@@ -99,9 +99,10 @@ func (t *Trial) drain(reader *timeline.Reader, o observer) error {
 	err := reader.Drain(func(e *timeline.Entry) {
 		o.Observe(e)
 		if missing == nil && e.Event != nil {
+			t.noteBusybox(e.Event)
 			missing = t.missingImage(e.Event)
 		} else if missing == nil && e.Object != nil {
-			missing = t.missingProxy(e.Object)
+			missing = cmp.Or(t.missingProxy(e.Object), t.unenforcedPolicy(e.Object))
 		}
 	})
 	return cmp.Or(err, missing)

@@ -51,6 +51,10 @@ func Status(ctx context.Context, wait, timeout time.Duration) protocol.Status {
 	if exists("/etc/kubernetes/pki/ca.key") {
 		components = append(components, controlPlane()...)
 	}
+	if exists(protocol.PolicyUnit) {
+		health := "http://" + protocol.PolicyAddress + "/healthz"
+		components = append(components, component{protocol.PolicyProgram, protocol.PolicyProgram, health})
+	}
 	status := protocol.Status{
 		MachineID:  readText("/etc/machine-id"),
 		NFSHelper:  exists(nfs.UsedMarker),

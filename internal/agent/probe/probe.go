@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
@@ -73,7 +74,7 @@ func get(ctx context.Context, url string, r protocol.Request) (answer protocol.A
 	if err != nil {
 		return answer, err
 	}
-	dialer := &net.Dialer{Timeout: r.Connect}
+	dialer := &net.Dialer{Timeout: r.Connect, Control: markAsProbe}
 	transport := &http.Transport{DialContext: dialer.DialContext, TLSClientConfig: config, DisableKeepAlives: true, DisableCompression: true}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
@@ -82,6 +83,18 @@ func get(ctx context.Context, url string, r protocol.Request) (answer protocol.A
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, int64(r.Limit)+1))
 	return protocol.Answer{Status: response.StatusCode, Body: body[:min(len(body), r.Limit)], Truncated: len(body) > r.Limit}, err
+}
+
+// markAsProbe takes a connection past the NetworkPolicies of other nodes, as it gets past those of its own.
+func markAsProbe(_, _ string, socket syscall.RawConn) error {
+	var err error
+	mark := func(fd uintptr) {
+		err = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_IP, syscall.IP_TOS, protocol.ProbeDSCP<<2)
+	}
+	if err := socket.Control(mark); err != nil {
+		return err
+	}
+	return err
 }
 
 // describe leaves out the addresses, whose ports change with each request.

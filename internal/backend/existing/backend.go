@@ -118,7 +118,7 @@ func (b *Backend) Capacity() int {
 func (b *Backend) TrimParked(context.Context, int) error { return nil }
 
 // Prepare implements backend.Backend.
-func (b *Backend) Prepare(_ context.Context, spec backend.Spec) (backend.Plan, error) {
+func (b *Backend) Prepare(ctx context.Context, spec backend.Spec) (backend.Plan, error) {
 	s := spec.Scenario
 	if len(s.Breaks) > 0 {
 		return nil, failure.Unsupportedf("the scenario is known to crash the %s, so it is not run on a cluster that exists", s.Breaks[0])
@@ -126,7 +126,14 @@ func (b *Backend) Prepare(_ context.Context, spec backend.Spec) (backend.Plan, e
 	if need := cmp.Or(s.BeyondNamespace(), nodeNeed(spec)); need != "" {
 		return nil, failure.Unsupportedf("the scenario has %s, and with --kubeconfig relapse stays inside one namespace and enters no node", need)
 	}
-	return &plan{backend: b, scenario: s, key: cache.NewID()}, nil
+	p := &plan{backend: b, scenario: s, key: cache.NewID()}
+	if spec.NetworkPolicies {
+		var err error
+		if p.enforcer, err = b.findEnforcer(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
 }
 
 // nodeNeed names something that takes relapse's own nodes, or is empty.
@@ -161,12 +168,20 @@ type plan struct {
 	scenario *scenario.Scenario
 	// key is never the same twice, since nothing says that the cluster is as it was.
 	key string
+	// enforcer is the DaemonSet that enforces NetworkPolicies, if the run has one.
+	enforcer string
 }
 
 func (p *plan) Key() string { return p.key }
 
 func (p *plan) Notes() []string {
-	return []string{fmt.Sprintf("it ran on the context %s, of which only the API server's health was checked", p.backend.context)}
+	notes := []string{
+		fmt.Sprintf("it ran on the context %s, of which only the API server's health was checked", p.backend.context),
+	}
+	if p.enforcer != "" {
+		notes = append(notes, "NetworkPolicies were left to "+p.enforcer+", and no step waited for it to take them up")
+	}
+	return notes
 }
 
 func (p *plan) Unpark(context.Context, bool) (backend.Cluster, bool) { return nil, false }

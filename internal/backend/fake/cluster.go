@@ -93,6 +93,7 @@ func (c *Cluster) Info() backend.ClusterInfo {
 	info := backend.ClusterInfo{
 		Can: backend.AllAbilities, Origin: backend.Cold, Kubeconfig: c.name + ".kubeconfig", Images: c.Spec.Images,
 	}
+	info.NetworkPolicies = c.Spec.NetworkPolicies
 	if c.reused {
 		info.Origin = backend.Reused
 	}

@@ -92,7 +92,8 @@ func (c *Cluster) Info() backend.ClusterInfo {
 		Can: backend.AllAbilities, Origin: c.origin, Kubeconfig: c.kubeconfig(), DockerHost: c.site.Engine.Host,
 	}
 	if c.plan != nil {
-		info.Images = c.plan.spec.Images
+		info.Images = slices.Concat(c.plan.spec.Images, c.plan.busybox.official)
+		info.BusyboxStandIn, info.NetworkPolicies = c.plan.busybox.standIn, c.plan.spec.NetworkPolicies
 	}
 	for name := range c.late.Range {
 		info.Images = append(slices.Clip(info.Images), name.(string))
@@ -218,12 +219,17 @@ func (c *Cluster) connect(ctx context.Context, admin []byte) error {
 // loadImages lets pods pull the images in a folder from image.Builder.
 func (c *Cluster) loadImages(ctx context.Context, folder string) error {
 	return c.eachNode(func(_ int, node *Node) error {
-		archive := engine.Archive(folder)
-		defer archive.Close()
-		if err := node.Unpack(ctx, archive); err != nil {
+		if err := node.unpackFolder(ctx, folder); err != nil {
 			return err
 		}
 		_, err := node.Run(ctx, protocol.AgentPath, "mirror")
 		return err
 	})
+}
+
+// unpackFolder copies a folder's content to the node's root.
+func (n *Node) unpackFolder(ctx context.Context, folder string) error {
+	archive := engine.Archive(folder)
+	defer archive.Close()
+	return n.Unpack(ctx, archive)
 }

@@ -40,7 +40,9 @@ func isParked(site *engine.Site) bool {
 }
 
 func (p *Plan) names() string {
-	return cache.Key(p.Shape.Key(), fmt.Sprint(p.spec.Services, p.spec.Storage, p.proxyFlags(), slices.Sorted(slices.Values(p.spec.Images))))
+	images := slices.Sorted(slices.Values(slices.Concat(p.spec.Images, p.busybox.official)))
+	parts := fmt.Sprint(p.spec.Services, p.spec.Storage, p.spec.NetworkPolicies, p.proxyFlags(), images)
+	return cache.Key(p.Shape.Key(), parts)
 }
 
 // Park implements backend.Cluster.

@@ -30,7 +30,10 @@ type Plan struct {
 	// workloads and dns are folders that loadImages takes. Each is named by its image's name and content.
 	workloads []string
 	dns       string
-	notes     []string
+	busybox   busybox
+	// policies is the folder for startPolicies.
+	policies string
+	notes    []string
 	// upgradeTo has the binaries for Upgrade.
 	upgradeTo image.Image
 }
@@ -72,6 +75,7 @@ func (p *Plan) build(ctx context.Context) error {
 	builder := image.Builder{Engine: p.backend.Engine, Lease: p.lease}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return p.buildNodes(ctx, builder) })
+	group.Go(func() error { return p.prepareBusybox(ctx, builder) })
 	sidecars := make([]sidecar.Plan, len(p.spec.Sidecars))
 	for i, spec := range p.spec.Sidecars {
 		group.Go(func() (err error) {
@@ -95,8 +99,17 @@ func (p *Plan) build(ctx context.Context) error {
 			return err
 		})
 	}
+	if p.spec.NetworkPolicies {
+		group.Go(func() (err error) {
+			p.policies, err = builder.NetworkPolicies(ctx)
+			return err
+		})
+	}
 	if err := group.Wait(); err != nil {
 		return err
+	}
+	if p.spec.NetworkPolicies {
+		p.notes = append(p.notes, policiesNote)
 	}
 	if p.spec.Storage && !p.Shape.Foreign {
 		p.notes = append(p.notes, "claims of the default StorageClass get a folder on their pod's node, whose size is not limited")
@@ -155,7 +168,8 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 // Key implements backend.Plan.
 func (p *Plan) Key() string {
 	inputs := []string{p.Shape.Key(), filepath.Base(p.dns), p.upgradeTo.ID, fmt.Sprint(p.proxyFlags(), p.spec.Storage)}
-	for _, folder := range slices.Sorted(slices.Values(p.workloads)) {
+	folders := slices.Concat(p.workloads, p.busybox.folders, []string{p.policies})
+	for _, folder := range slices.Sorted(slices.Values(folders)) {
 		inputs = append(inputs, filepath.Base(folder))
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.sidecars)) {
@@ -186,11 +200,21 @@ func (p *Plan) Create(ctx context.Context, logDir string) (backend.Cluster, erro
 	return c, nil
 }
 
-// install adds what no snapshot has: the user's images, storage, kube-proxy and CoreDNS.
+// install adds what no snapshot has: the user's images, policies, storage, kube-proxy and CoreDNS.
 func (p *Plan) install(ctx context.Context, c *Cluster) error {
+	for _, folder := range p.busybox.folders {
+		if err := c.eachNode(func(_ int, node *Node) error { return node.unpackFolder(ctx, folder) }); err != nil {
+			return fmt.Errorf("loading busybox into the nodes: %w", err)
+		}
+	}
 	for i, folder := range p.workloads {
 		if err := c.loadImages(ctx, folder); err != nil {
 			return fmt.Errorf("loading image %s into the nodes: %w", p.spec.Images[i], err)
+		}
+	}
+	if p.policies != "" { // ahead of the rest, whose packets it would drop as it starts
+		if err := c.startPolicies(ctx, p.policies); err != nil {
+			return fmt.Errorf("starting kube-network-policies: %w", err)
 		}
 	}
 	var group errgroup.Group

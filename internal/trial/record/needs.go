@@ -49,6 +49,15 @@ func needsOf(s *scenario.Scenario, vars scenario.Vars, can backend.Abilities) ne
 			n.want(scenario.Ref{Kind: "service"}, namespace, false) // one that a command makes would not work
 		}
 	}
+	// An operator, or a chart that asks the cluster, may make one that nothing would enforce.
+	hasChart := slices.ContainsFunc(s.AllSteps(), func(step scenario.Step) bool { return step.Helm != nil })
+	if hasChart || s.Makings().Anything {
+		if !can.GoClusterWide || s.Shares() {
+			n.want(scenario.Ref{Kind: "networkpolicy"}, own, false)
+		} else {
+			n.want(scenario.Ref{Kind: "networkpolicy"}, allNamespaces, false)
+		}
+	}
 	for _, m := range s.Manifests() {
 		if home := cmp.Or(m.Home, own); m.Kind != "Event" && slices.Contains(namespaces, home) {
 			n.want(m.Ref(), home, false)

@@ -206,7 +206,7 @@ func (p *probe) readAll(m member, answers []protocol.Answer) (read []timeline.Pr
 	}
 	for i := range read {
 		one := &read[i]
-		one.Name, one.Pod, one.Pinned = p.gaps.name.Probe, m.pod, m.pinned
+		one.Name, one.Pod, one.Pinned, one.Bypassed = p.gaps.name.Probe, m.pod, m.pinned, m.bypassed
 		one.UnknownPort = one.Error != "" && !m.declared && !slices.Contains(slices.Collect(maps.Values(p.answered)), true)
 		one.Starting = m.pod != "" && !p.answered[m.id] && time.Since(p.met[m.id]) < p.Scenario.Stretch(startingTime)
 	}

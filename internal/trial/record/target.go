@@ -11,10 +11,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
 )
 
 // target is where a probe goes, and from which node.
@@ -36,8 +38,9 @@ type member struct {
 	problem string
 	// declared is set if the Service or the pod lists the port.
 	declared bool
-	// pinned is as in timeline.Probe.
-	pinned bool
+	// pinned and bypassed are as in timeline.Probe.
+	pinned   bool
+	bypassed *timeline.Bypassed
 }
 
 // metricsAt is where each component serves its metrics, on its own node.
@@ -97,15 +100,19 @@ func (p *probe) findPods(ctx context.Context) ([]member, error) {
 	if err != nil {
 		return nil, err
 	}
+	policies, err := p.readPolicies(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var staying, leaving []member
 	for _, pod := range pods {
 		switch phase := pod.Status.Phase; {
 		case phase == corev1.PodSucceeded || phase == corev1.PodFailed:
 			// It still shows its address, which another may have by now.
 		case pod.DeletionTimestamp == nil:
-			staying = append(staying, p.memberOf(pod))
+			staying = append(staying, p.memberOf(pod, policies))
 		default:
-			leaving = append(leaving, p.memberOf(pod))
+			leaving = append(leaving, p.memberOf(pod, policies))
 		}
 	}
 	if len(staying) == 0 {
@@ -117,13 +124,14 @@ func (p *probe) findPods(ctx context.Context) ([]member, error) {
 	return staying, nil
 }
 
-func (p *probe) memberOf(pod *corev1.Pod) member {
+func (p *probe) memberOf(pod *corev1.Pod, policies policies) member {
 	found := member{id: string(pod.UID), pod: pod.Name}
 	if pod.Status.PodIP == "" {
 		found.problem = fmt.Sprintf("%v: pod %s is %s", errNoAddress, pod.Name, pod.Status.Phase)
 		return found
 	}
 	found.url, found.times = p.urlOf(pod.Status.PodIP), 1
+	found.bypassed = policies.bypassed(pod, intstr.FromInt(p.need.Probe.Port))
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		found.declared = found.declared || slices.ContainsFunc(container.Ports, func(port corev1.ContainerPort) bool {
 			return int(port.ContainerPort) == p.need.Probe.Port
@@ -152,6 +160,16 @@ func (p *probe) findService(ctx context.Context) ([]member, error) {
 	pods, err := p.Cluster.API().FindPods(ctx, scenario.Subject{Owner: p.need.Ref}, namespace)
 	if err != nil && !errors.Is(err, kube.ErrNoMatch) {
 		return nil, err
+	}
+	policies, err := p.readPolicies(ctx)
+	if err != nil {
+		return nil, err
+	}
+	port := service.Spec.Ports[slices.IndexFunc(service.Spec.Ports, hasPort)].TargetPort
+	for _, pod := range pods {
+		if bypassed := policies.bypassed(pod, port); found.bypassed == nil || bypassed != nil && bypassed.Closed {
+			found.bypassed = bypassed
+		}
 	}
 	if len(pods) > 1 {
 		found.times = min(maxRequests, requestsPerPod*len(pods))

@@ -31,19 +31,23 @@ func (b Builder) Workload(ctx context.Context, name, stored string) (string, err
 	if !ok {
 		return "", fmt.Errorf("image %s: name it by tag", name)
 	}
+	return b.storeAs(ctx, name, tagged.Name(), tagged.Tag())
+}
+
+func (b Builder) storeAs(ctx context.Context, name, repository, tag string) (string, error) {
 	info, err := b.Engine.Obtain(ctx, name)
 	if err != nil {
 		return "", err
 	}
-	return b.storeFolder(ctx, cache.Key(tagged.String(), info.ID), info.Size, func(s store.Store) error {
-		if err := b.export(ctx, info.ID, s, tagged); err != nil {
+	return b.storeFolder(ctx, cache.Key(repository+":"+tag, info.ID), info.Size, func(s store.Store) error {
+		if err := b.export(ctx, info.ID, s, repository, tag); err != nil {
 			return fmt.Errorf("exporting image %s: %w", name, err)
 		}
 		return nil
 	})
 }
 
-func (b Builder) export(ctx context.Context, id string, s store.Store, name reference.NamedTagged) error {
+func (b Builder) export(ctx context.Context, id string, s store.Store, repository, tag string) error {
 	scratch, remove, err := b.Engine.Cache.TempDir()
 	defer remove()
 	if err != nil {
@@ -85,7 +89,7 @@ func (b Builder) export(ctx context.Context, id string, s store.Store, name refe
 			return err
 		}
 	}
-	return s.AddImage(*config, stored, name.Tag(), name.Name())
+	return s.AddImage(*config, stored, tag, repository)
 }
 
 // CoreDNS is Workload for the cluster's DNS server.
@@ -108,6 +112,12 @@ func (b Builder) CoreDNS(ctx context.Context) (string, error) {
 		config := v1.ConfigFile{OS: "linux", Architecture: b.Engine.Arch(), Config: v1.Config{Entrypoint: []string{"/coredns"}}}
 		return s.AddImage(config, []v1.Descriptor{layer}, store.AnyTag, CoreDNSImage)
 	})
+}
+
+// NetworkPolicies returns a folder that has only the controller which enforces them.
+func (b Builder) NetworkPolicies(ctx context.Context) (string, error) {
+	binary, err := b.compile(ctx, thirdParty(protocol.PolicyProgram, "."))
+	return filepath.Dir(binary), err
 }
 
 func (b Builder) storeFolder(ctx context.Context, key string, size int64, fill func(store.Store) error) (string, error) {

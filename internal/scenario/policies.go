@@ -1,0 +1,22 @@
+package scenario
+
+import "go.yaml.in/yaml/v3"
+
+// NeedsPolicies says whether it is known beforehand that NetworkPolicies must be enforced: the manifests have one,
+// and a pod for it to act on.
+func (s *Scenario) NeedsPolicies() bool {
+	if s.Cluster.NetworkPolicies != nil {
+		return *s.Cluster.NetworkPolicies
+	}
+	var policy, pod bool
+	for _, m := range s.Manifests() {
+		policy = policy || IsNetworkPolicy(m.APIVersion, m.Kind)
+		eachImage(m.Body.node, func(*yaml.Node) { pod = true })
+	}
+	return policy && pod
+}
+
+// IsNetworkPolicy tells Kubernetes' own kind from others of its name, such as Calico's.
+func IsNetworkPolicy(apiVersion, kind string) bool {
+	return kind == "NetworkPolicy" && GroupOf(apiVersion) == "networking.k8s.io"
+}
