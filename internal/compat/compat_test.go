@@ -121,10 +121,12 @@ func pack(ts *testscript.TestScript, _ bool, args []string) {
 func TestMakeTargets(t *testing.T) {
 	makefile, err := os.ReadFile("../../Makefile")
 	assert.NilError(t, err)
-	for target := range strings.FieldsSeq("help build test e2e e2e-harness bisect sweep bench soak lint dist install") {
+	for target := range strings.FieldsSeq(
+		"help build test e2e e2e-harness e2e-guest bisect sweep bench soak lint dist install",
+	) {
 		assert.Check(t, regexp.MustCompile(`(?m)^`+target+`:`).Match(makefile), "make %s is gone", target)
 	}
-	for variable := range strings.FieldsSeq("SCENARIO K GOOD BAD ARGS PREFIX DESTDIR") {
+	for variable := range strings.FieldsSeq("SCENARIO K GOOD BAD ARGS ENGINE PREFIX DESTDIR") {
 		assert.Check(t, strings.Contains(string(makefile), "$("+variable+")"), "make no longer reads %s", variable)
 	}
 }
