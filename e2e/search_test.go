@@ -13,6 +13,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario/load"
+	"github.com/relapse-project/relapse/internal/search/hunt"
 )
 
 const searches = "e2e/testdata/searches/"
@@ -64,12 +65,29 @@ func TestSearchShrinksAroundItsSubject(t *testing.T) {
 	assert.Equal(t, small.Manifests()[0].Kind, "Pod")
 }
 
-func TestSearchHuntsDownAStaleLock(t *testing.T) {
-	dir := t.TempDir()
-	answer := answerOf[result.Hunt](t, 1, "hunt", searches+"second-start", "-k", release, "--var", "password=MARKER-7f3a",
-		"--faults", "kill", "--first", "--budget", "12m",
+// huntWith hunts with the shard of the plan that has one fault after the last step.
+func huntWith(t *testing.T, code int, fault, budget string) result.Hunt {
+	t.Helper()
+	const shards = 1000
+	dir, shard := t.TempDir(), 1
+	for len(hunt.Shard([]hunt.Candidate{{{After: 2, Fault: fault}}}, shard, shards)) == 0 {
+		shard++
+	}
+	answer := answerOf[result.Hunt](t, code, "hunt", searches+"second-start", "-k", release, "--var", "password=MARKER-7f3a",
+		"--faults", "kill", "--shard", fmt.Sprint(shard, "/", shards), "--first", "--budget", budget,
 		"--out", filepath.Join(dir, "hunt"), "--results", filepath.Join(dir, "results"))
 	checkNoLeak(t, dir)
+	return answer
+}
+
+func TestSearchHuntsWithAFaultThatDoesNoHarm(t *testing.T) {
+	answer := huntWith(t, 0, "kill: etcd", "5m")
+	assert.Assert(t, cmp.Len(answer.Attempts, 1))
+	assert.Check(t, cmp.Equal(answer.Attempts[0].Fate, string(hunt.Survived)))
+}
+
+func TestSearchHuntsDownAStaleLock(t *testing.T) {
+	answer := huntWith(t, 1, "kill: deployment/web", "5m")
 	assert.Assert(t, cmp.Len(answer.Findings, 1))
 	assert.Check(t, cmp.Contains(answer.Findings[0].Faults[0], "web"))
 }
