@@ -19,8 +19,9 @@ import (
 
 // condition is a CEL expression over an object.
 type condition struct {
-	text    string
-	program cel.Program
+	text string
+	// byItem is the same expression, for a state in which program misses a field.
+	program, byItem cel.Program
 	// fields are the paths that it reads, whose values make the evidence.
 	fields map[string]cel.Program
 	order  []string
@@ -35,6 +36,9 @@ var fieldPath = regexp.MustCompile(`\b(?:self|oldSelf)(?:\.\w+\b|\[(?:"[^"]*"|'[
 func newCondition(text string, ever, masked bool) (*condition, error) {
 	program, err := scenario.CompileCEL(text, ever)
 	c := &condition{text: strings.Join(strings.Fields(text), " "), program: program, masked: masked, fields: map[string]cel.Program{}}
+	if err == nil {
+		c.byItem, err = scenario.CompileItemByItem(text)
+	}
 	for _, path := range fieldPath.FindAllString(text, -1) {
 		if strings.HasSuffix(path, "(") {
 			path = path[:max(0, strings.LastIndex(path, "."))] // a method, not a field
@@ -72,6 +76,11 @@ func (c *condition) evaluate(state, old json.RawMessage) finding {
 	result, _, err := c.program.Eval(input)
 	for err != nil && addOmittedZero(self, err) {
 		result, _, err = c.program.Eval(input)
+	}
+	if err != nil && scenario.NotThereYet(err) && otherCase(err, state) == "" {
+		if again, _, againErr := c.byItem.Eval(input); againErr == nil && again == types.True {
+			result, err = again, nil
+		}
 	}
 	switch {
 	case slip != "":

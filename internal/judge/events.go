@@ -62,7 +62,7 @@ func isAboutItsPods(ref scenario.Ref, event *timeline.Event) bool {
 // likePlace goes by the namespace of the event's object, or by the one in which kubectl lists the event.
 func likePlace(run *runState, want *scenario.EventMatch, ref scenario.Ref, event *timeline.Event) likeness {
 	switch {
-	case event.Namespace != "" && want.Namespace == "" && run.livesElsewhere(event.Namespace):
+	case event.Namespace != "" && want.Namespace == "" && run.livesElsewhere(event.Namespace, ref.Name != ""):
 		return near
 	case event.Namespace != "":
 		return sameIf(event.Namespace == cmp.Or(want.Namespace, run.namespace) || want.Namespace != "" && want.Namespace == event.ListedIn)
@@ -74,14 +74,15 @@ func likePlace(run *runState, want *scenario.EventMatch, ref scenario.Ref, event
 	return different
 }
 
-// livesElsewhere says whether the scenario has objects in that namespace, and none in the run's own.
-func (r *runState) livesElsewhere(namespace string) bool {
+// livesElsewhere says whether the scenario has objects in that namespace and, for a line that names its object,
+// none in the run's own.
+func (r *runState) livesElsewhere(namespace string, named bool) bool {
 	has := func(namespace string) bool {
 		return slices.ContainsFunc(r.makes().Shapes, func(shape scenario.Shape) bool {
 			return !shape.Ref.ClusterWide() && cmp.Or(shape.Namespace, r.namespace) == namespace
 		})
 	}
-	return namespace != r.namespace && has(namespace) && !has(r.namespace)
+	return namespace != r.namespace && has(namespace) && !scenario.KeepsNamespace(namespace) && (!named || !has(r.namespace))
 }
 
 // isAbout overlooks the built-in group, which an event's source often leaves out or gives by an old name.
@@ -95,6 +96,9 @@ func isAbout(ref scenario.Ref, event *timeline.Event) bool {
 func (m *events) observe(e *timeline.Entry) {
 	fields := likeEvent(m.run, m.Observation, e)
 	m.observeCompared(e, fields)
+	if e.Object != nil && m.withheld == "" && m.counting {
+		m.withheld = m.stateForReason(m.run.world.latest)
+	}
 	if fields == nil || fields[0] != same {
 		return
 	}
@@ -111,6 +115,21 @@ func (m *events) observe(e *timeline.Entry) {
 		m.withheld = fmt.Sprintf("events may be missing: %s has sent %d about %s/%s, and Kubernetes drops most after that",
 			from.source, m.sent[from], strings.ToLower(from.kind), from.name)
 	}
+}
+
+// stateForReason says so if the line's reason, such as OOMKilled, is that of a container's state. No event has those.
+func (m *events) stateForReason(pod *object) string {
+	picked := m.subject == nil && pod != nil && m.run.inScope(m.need.Namespace, pod.namespace) || m.subject != nil && m.subject.known[pod]
+	if !picked || !pod.isPod() || m.Event.Reason == "" || m.Event.Reason == "Completed" && m.subject == nil {
+		return ""
+	}
+	for _, c := range pod.containers() {
+		if slices.Contains([]string{c.State.reason(), c.LastState.reason()}, m.Event.Reason) {
+			return fmt.Sprintf("%s is the state of a container of %s, and not an event's reason; "+
+				"ask for it with `pod` and `waiting`, or with `object` and `cel`", m.Event.Reason, pod)
+		}
+	}
+	return ""
 }
 
 func (m *events) truth() (truth, string) {

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,7 +70,7 @@ func (m metric) weigh(series timeline.Series) finding {
 	}
 	found := m.evaluate(series, text)
 	if found.truth == yes && like == near {
-		return maybef("this nearly matches: %s\ncheck the spelling and case of the labels", text)
+		return maybef("this nearly matches: %s\ncheck the spelling and case of the labels; for a pattern, use `matches` in `cel`", text)
 	}
 	return found
 }
@@ -82,6 +83,8 @@ func likeLabel(key, want string, labels map[string]string) likeness {
 		return same
 	case has && (strings.EqualFold(got, want) || len(want) >= 5 && mistyped(want, got) || strings.Contains(got, timeline.Mask)):
 		return near
+	case has && meantAsPattern(want, got):
+		return near
 	case has:
 		return different
 	}
@@ -91,6 +94,13 @@ func likeLabel(key, want string, labels map[string]string) likeness {
 		}
 	}
 	return different
+}
+
+// meantAsPattern says whether a value would match as an expression, with a * or, like 5xx, with an x for each digit.
+func meantAsPattern(want, got string) bool {
+	asExpression, _ := regexp.MatchString("^(?:"+want+")$", got) // one that is no expression does not match
+	class := len(got) == 3 && strings.EqualFold(want, got[:1]+"xx")
+	return asExpression || class || scenario.MatchName(want, got) && want != ""
 }
 
 func (m metric) evaluate(series timeline.Series, text string) finding {

@@ -33,6 +33,8 @@ type occurrences struct {
 	subject *subject
 	// counting follows `since`. blurred is set while a gap is open that was so when that step began.
 	counting, blurred bool
+	// flowing is set if such lines were printed before that step too.
+	flowing bool
 
 	hits
 	closest   *timeline.Entry
@@ -122,6 +124,9 @@ func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 	m.add(m.members.observe(e))
 	counts := m.run.counts(m.Since)
 	m.counting, m.blurred = counts, len(m.gaps) > 0 && (m.blurred || m.Since != "" && counts != m.counting)
+	if fields != nil && !counts && (e.Log != nil || e.Output != nil) {
+		m.flowing = m.flowing || m.weigh(e, fields).truth == yes
+	}
 	if fields == nil || !counts {
 		return
 	}
@@ -135,6 +140,9 @@ func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 	}
 	if found.truth == yes && m.blurred {
 		found = maybef("this may be from before the step %s, which began while the recorder had a gap: %s", m.Since, Describe(e))
+	}
+	if found.truth == yes && m.flowing && !m.Absent && m.run.takesHold(m.Since, e.At) {
+		found = maybef("this may be from before the fault %s was in force: %s", m.Since, Describe(e))
 	}
 	switch found.truth {
 	case yes:

@@ -68,6 +68,13 @@ type containerState struct {
 	} `json:"terminated"`
 }
 
+func (s containerState) reason() string {
+	if s.Terminated != nil {
+		return s.Terminated.Reason
+	}
+	return s.Waiting.Reason
+}
+
 func (c containerStatus) hasRun() bool {
 	ran := func(s containerState) bool {
 		return s.Running != nil || s.Terminated != nil && s.Terminated.Reason != "StartError" && s.Terminated.Reason != "ContainerStatusUnknown"

@@ -40,6 +40,8 @@ type runState struct {
 	// step is the one that is being taken, and begunAt has when each named one first was.
 	step    scenario.Step
 	begunAt map[string]time.Duration
+	// inForceAt has the same for the fault of each named step. It is never while that is being applied.
+	inForceAt map[string]time.Duration
 	// actions counts the steps that act. The last began at actedAt, and the trigger at triggeredAt.
 	actions              int
 	actedAt, triggeredAt time.Duration
@@ -65,8 +67,8 @@ type slowSpan struct {
 
 func newRunState(s *scenario.Scenario, vars scenario.Vars) *runState {
 	return &runState{
-		scenario: s, vars: vars, begun: map[string]bool{}, begunAt: map[string]time.Duration{}, world: newWorld(),
-		inert: inert.NewRun(s, vars),
+		scenario: s, vars: vars, begun: map[string]bool{}, world: newWorld(), inert: inert.NewRun(s, vars),
+		begunAt: map[string]time.Duration{}, inForceAt: map[string]time.Duration{},
 	}
 }
 
@@ -83,6 +85,9 @@ func (r *runState) observe(e *timeline.Entry, judging bool) {
 	case e.Recovery != nil:
 		r.observeRecovery(e)
 	case e.Fault != nil:
+		if !e.Fault.Undone && r.inForceAt[r.step.Name] == never {
+			r.inForceAt[r.step.Name] = e.At
+		}
 		r.observeFault(e.Fault)
 	case e.Object != nil && r.obstructed():
 		pod := r.world.latest
@@ -117,7 +122,9 @@ func (r *runState) observeStep(e *timeline.Entry) {
 	if r.step.Acts() {
 		r.actions, r.actedAt = r.actions+1, e.At
 	}
-	r.faulted = r.faulted || r.step.Fault != nil
+	if _, known := r.inForceAt[step.Name]; r.step.Fault != nil && !known {
+		r.faulted, r.inForceAt[step.Name] = true, never
+	}
 }
 
 func (r *runState) observeFault(fault *timeline.Fault) {
@@ -127,6 +134,13 @@ func (r *runState) observeFault(fault *timeline.Fault) {
 	case written != nil && !fault.Momentary && written.For == 0 && written.Obstructs():
 		r.obstructing = append(r.obstructing, fault.Text)
 	}
+}
+
+// takesHold says whether a line that arrives now may have been printed before the named step's fault was in force.
+func (r *runState) takesHold(step string, now time.Duration) bool {
+	const delivery = 200 * time.Millisecond
+	at, isFault := r.inForceAt[step]
+	return isFault && now-delivery < at
 }
 
 func (r *runState) obstructed() bool { return len(r.obstructing) > 0 }

@@ -37,6 +37,8 @@ type states struct {
 	// missed says why a brief state may not have been recorded.
 	missed string
 	latest string
+	// leftUp is the last pod that was up while it was being deleted.
+	leftUp *object
 }
 
 type objectState struct {
@@ -76,15 +78,30 @@ func (t *tally) texts(of truth) []string {
 	return texts
 }
 
+// passesByPodsUp says whether a line takes "a pod is up now" for a pass.
+func (c claim) passesByPodsUp(o scenario.Observation) bool {
+	pod := o.Pod
+	isUp := pod != nil && (pod.Ready != nil && *pod.Ready || pod.Ready == nil && pod.Phase == "Running" && pod.Waiting == "")
+	return isUp && c.role == showsPass && !o.Absent && !o.Ever && !c.run.hasty
+}
+
+const beingDeleted = ", but is being deleted"
+
 func newPods(c claim, o scenario.Observation) (matcher, error) {
 	run, strict := c.run, c.run.spelledTwice(o)
 	return newStates(c, o, func(state, _ json.RawMessage) finding {
-		view := run.viewPod(state)
+		view, passes := run.viewPod(state), c.passesByPodsUp(o)
 		switch like := view.like(o.Pod); {
 		case run.masked && o.Pod.Ready != nil && view.readyIsMasked():
 			return maybef("%s, but a secret was taken out of its conditions", view)
+		case like == same && passes && view.Metadata.DeletionTimestamp != "":
+			return finding{no, view.String() + beingDeleted}
+		case like == same && passes && o.Pod.Ready == nil && view.crashed():
+			return finding{no, view.String() + ", but a container has crashed"}
 		case like == same:
 			return finding{yes, view.String()}
+		case o.Pod.Waiting == "CrashLoopBackOff" && o.Absent && view.crashed() && view.restarts() > 0:
+			return maybef("%s, and has crashed again, though the kubelet does not say CrashLoopBackOff yet", view)
 		case like == near && !strict:
 			return maybef("%s, which nearly matches; check the spelling and case of %q", view, o.Pod.Waiting)
 		case run.masked && strings.Contains(view.String(), timeline.Mask):
@@ -175,6 +192,9 @@ func (m *states) observeObject(object timeline.Object) {
 	now.starting = m.asksAboutStart() && now.truth == yes && (!known || before.uid != now.uid || before.starting) &&
 		!m.run.world.latest.crashed() && !m.subject.replaces(m.run.world.latest)
 	now.leaving = m.run.world.latest.left != never
+	if strings.HasSuffix(now.text, beingDeleted) {
+		m.leftUp = m.run.world.latest
+	}
 	m.present[name] = now
 	m.count(name, now)
 }
@@ -228,8 +248,10 @@ func (m *states) recorded() bool { return m.counted.sure >= max(1, m.Count) }
 
 // laggard is a replica that keeps "a pod is up" from being a pass: one that has crashed or, with a `for`, any that is not up.
 func (m *states) laggard() *object {
-	isUp := m.Pod != nil && (m.Pod.Ready != nil && *m.Pod.Ready || m.Pod.Ready == nil && m.Pod.Phase == "Running")
-	if !isUp || m.subject.role != showsPass || m.Absent || m.Ever || m.Count > 0 || m.run.hasty {
+	if m.Pod != nil && m.Pod.Phase == "Succeeded" && m.subject.role == showsPass && !m.Absent && !m.Ever && m.Count == 0 {
+		return m.laterTry()
+	}
+	if !m.subject.passesByPodsUp(m.Observation) || m.Count > 0 {
 		return nil
 	}
 	for _, pod := range m.subject.members {
@@ -239,6 +261,25 @@ func (m *states) laggard() *object {
 		}
 	}
 	return nil
+}
+
+// laterTry is the last pod that was made, if that has not succeeded. An earlier one then says nothing of it.
+func (m *states) laterTry() *object {
+	for _, pod := range slices.Backward(m.subject.members) {
+		if state := m.present["pod/"+pod.name]; state.text != "" && pod.left == never {
+			if state.truth == no {
+				return pod
+			}
+			break
+		}
+	}
+	return nil
+}
+
+// goneUnreplaced says whether the only pod that was up was being deleted, and none has come since.
+// The line may then be about its grace period.
+func (m *states) goneUnreplaced() bool {
+	return m.leftUp != nil && !slices.ContainsFunc(m.subject.members, func(pod *object) bool { return pod.born > m.leftUp.left })
 }
 
 func (m *states) truth() (truth, string) {
@@ -285,6 +326,14 @@ func (m *states) covers(now time.Duration) coverage {
 	cover.undated = m.undated
 	if m.recorded() && m.laggard() != nil {
 		cover.mixed = "is true of some pods and not of others; say with `count` how many must match"
+	}
+	if m.goneUnreplaced() {
+		cover.mixed = "was true only of a pod that was being deleted; to ask about such a pod, use `object` with `cel`"
+	}
+	if m.Object != nil && !m.recorded() {
+		if key := unsetSwitch(m.Object.CEL, m.latest); key != "" {
+			cover.blind = fmt.Sprintf("%s\nit is not known whether that means false; write `.?%s.orValue(false)` if it does", m.latest, key)
+		}
 	}
 	if m.Ever || len(m.counted.findings) == 0 || len(m.gaps) > 0 {
 		return cover

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -29,9 +28,13 @@ type steps struct {
 	background bool
 	// buffered is set if a filter holds back what the command prints.
 	buffered bool
+	// slip is set if the command was mistyped.
+	slip string
+	// among counts the pods that the selector of an exec step picked, of which it ran in one.
+	among int
 	// lines and ends count those of the step. It last ended at ended.
-	lines, ends, failures int
-	ended                 time.Duration
+	lines, ends int
+	ended       time.Duration
 }
 
 func newSteps(c claim, o scenario.Observation) (matcher, error) {
@@ -46,14 +49,16 @@ func (m *steps) observe(e *timeline.Entry) {
 		m.lines++
 	case e.Step != nil && e.Step.Name == name && e.Step.Ended:
 		m.ends, m.ended = m.ends+1, e.At
-		if e.Step.ExitCode != 0 {
-			m.failures++
+		if m.neverRan(e.Step) {
+			m.slip = fmt.Sprintf("the command of the step %s did not run; correct it, or ask for this with `output`: %.200s",
+				name, e.Step.Output)
 		}
 	case e.Step != nil && e.Step.Name == name:
 		m.background = e.Step.Background
 		if exec := m.run.step.Exec; exec != nil {
-			script := strings.Join(exec.Command, " ")
+			script := m.run.scenario.Script(exec.Command)
 			m.buffered = endlessPipe.MatchString(script) && !unbuffered.MatchString(script)
+			m.among = m.run.countPods(exec.Selector, exec.Namespace)
 		}
 	}
 }
@@ -64,14 +69,41 @@ var (
 	unbuffered  = regexp.MustCompile(`--line-buffered|fflush|stdbuf|sed -u|grep -q|grep -m`)
 )
 
+var (
+	kubectlUsage = regexp.MustCompile(`(?m)^error: unknown (shorthand flag|flag|command)\b`)
+	notFound     = regexp.MustCompile(`(?m)(: not found|: command not found|applet not found|executable file not found in \$PATH.*)$`)
+)
+
+// neverRan says whether a step has ended on a mistake in its command, which no line expects.
+func (m *steps) neverRan(end *timeline.Step) bool {
+	if end.ExitCode == 0 || !kubectlUsage.MatchString(end.Output) && (end.ExitCode < 126 || !notFound.MatchString(end.Output)) {
+		return false
+	}
+	return !slices.ContainsFunc(m.run.scenario.Observations(), func(o scenario.Observation) bool {
+		if o.Step == nil || o.Step.Name != end.Name {
+			return false
+		}
+		pattern, err := scenario.CompilePattern(o.Step.Output)
+		quoted := o.Step.Output != "" && (err != nil || pattern.Find(end.Output) != nil)
+		return quoted || o.Step.ExitCode != nil && *o.Step.ExitCode >= 126
+	})
+}
+
 // truth does not take one good round of a repeat for a pass, unless the repeat is there to try again.
 func (m *steps) truth() (truth, string) {
 	known, doubt := m.occurrences.truth()
+	if m.slip != "" && (known == no || m.ends == 1) {
+		return maybe, m.slip
+	}
+	if known == yes && m.among > 1 && m.role == showsPass && !m.Absent && m.Count == 0 {
+		return maybe, fmt.Sprintf("the step %s ran in only one of the %d pods that its selector picks; "+
+			"give each pod a step of its own, or add `count: 1` if one is enough", m.Step.Name, m.among)
+	}
 	retries := slices.ContainsFunc(m.run.scenario.Steps, func(step scenario.Step) bool {
 		return step.Repeat != nil && step.Repeat.Until != nil &&
 			slices.ContainsFunc(step.Repeat.Steps, func(inner scenario.Step) bool { return inner.Name == m.Step.Name })
 	})
-	if known == yes && m.role == showsPass && !m.Absent && m.Count == 0 && !m.background && !retries && m.failures > 0 && m.count < m.ends {
+	if known == yes && m.role == showsPass && !m.Absent && m.Count == 0 && !m.background && !retries && m.count < m.ends {
 		return maybe, fmt.Sprintf("only %d of the step's %d rounds match; add `count: %[2]d` if all must, or `count: 1` if one is enough", m.count, m.ends)
 	}
 	return known, doubt

@@ -27,6 +27,9 @@ var podStates = map[string]string{
 		"containerStatuses": [{"name": "main", "state": {"running": {}}}]}`,
 	"leaving": `, "deletionTimestamp": "soon", "deletionGracePeriodSeconds": 90}, "status": {"phase": "Running"}`,
 	"done":    `}, "status": {"phase": "Succeeded", "containerStatuses": [{"name": "main", "state": {"terminated": {}}}]}`,
+	"crashed": `}, "status": {"phase": "Running", "containerStatuses": [{"name": "main", "restartCount": 1,
+		"state": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}}]}`,
+	"lingering": `, "deletionTimestamp": "soon"}, "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}`,
 	"unfit": `}, "status": {"phase": "Pending",
 		"conditions": [{"type": "PodScheduled", "status": "False", "message": "1 Insufficient cpu"}]}`,
 }
@@ -104,6 +107,9 @@ func told(s *scenario.Scenario, probe, what string, args []string) (entries []ti
 		e.Gap = &timeline.Gap{Source: timeline.Source{Probe: probe}, Vacant: what == "vacant", Closed: what == "found"}
 	case "fault":
 		e.Fault = &timeline.Fault{Text: "stop"}
+	case "kill":
+		entries = append(entries, timeline.Entry{Fault: &timeline.Fault{ID: 1, Text: "kill", Momentary: true}})
+		e.Effect = &timeline.Effect{ID: 1, Fault: "kill", Met: 1}
 	case "recovering", "recovered":
 		e.Recovery = &timeline.Recovery{Over: what == "recovered"}
 	case "end":
@@ -122,6 +128,9 @@ func TestRule6(t *testing.T) {
 		then       = "1 begin 1; 1 finish 1; 1 judge; "
 		healthy    = "http: {selector: app=shop, status: 200}"
 		shopIsUp   = "fixed: [{pod: {selector: app=shop, ready: true}}]"
+		killed     = "steps: [{apply: made.yaml}, {fault: {kill: pod/store}, name: crash}]\nfixed: [{log: {pod: store, message: beat}, since: crash}]"
+		beating    = "0 begin 0; 0 pod store ready; 1 log store beat; 2 begin 1; "
+		inOne      = "steps: [{apply: made.yaml}, {exec: {selector: app=shop, command: [check]}, name: a}]\nfixed: [{step: {name: a, exitCode: 0}}]"
 		afterCheck = "0 begin 0; 0 pod store ready; 0 begin 1; "
 	)
 	never := func(line string) string {
@@ -198,6 +207,25 @@ func TestRule6(t *testing.T) {
 		{"a status that does not say", applied + "fixed: [{ready: ticket.example.com}]", start + "1 ticket; 99 end",
 			Inconclusive, "has no Ready condition"},
 		{"and later does", applied + "fixed: [{ready: ticket.example.com}]", start + "1 ticket; 2 ticket False; 10 end", Bug, "not ready"},
+		{"a pod that is being deleted is no pass", acted + "timeout: 10s\nfixed: [{pod: {selector: app=shop, ready: true}, for: 2s}]",
+			"0 begin 0; 0 pod shop-0 ready; " + then + "1 pod shop-0 lingering; 8 pod shop-0 gone; 9 pod shop-1 unready; 20 end", Bug, "shop-1"},
+		{"but may be what is meant", acted + "timeout: 10s\nfixed: [{pod: {selector: app=shop, ready: true}, for: 2s}]",
+			"0 begin 0; 0 pod shop-0 ready; " + then + "1 pod shop-0 lingering; 8 pod shop-0 gone; 20 end", Inconclusive, "being deleted"},
+		{"a crash ends a for", applied + "fixed: [{pod: {name: store, phase: Running}, for: 5s}]",
+			start + "1 pod store ready; 3 pod store crashed; 10 end", Bug, "has crashed"},
+		{"a loop that has no name yet", applied + never("pod: {name: store, waiting: CrashLoopBackOff}"),
+			start + "1 pod store ready; 3 pod store crashed; 99 end", Inconclusive, "crashed again"},
+		{"a state taken for a reason", applied + never("event: {object: pod/store, reason: OOMKilled}"),
+			start + "1 pod store ready; 3 pod store crashed; 99 end", Inconclusive, "not an event's reason"},
+		{"an earlier success", applied + "fixed: [{pod: {selector: app=shop, phase: Succeeded}}]",
+			start + "1 pod shop-0 unready; 2 pod shop-1 unready; 3 pod shop-0 done; 99 end", Inconclusive, "but pod/shop-1"},
+		{"a later success", applied + "fixed: [{pod: {selector: app=shop, phase: Succeeded}}]",
+			start + "1 pod shop-0 crashed; 2 pod shop-1 done; 2 end", Fixed, ""},
+		{"a line from before the fault was in force", killed, beating + "2 log store beat; 2.1 kill; 2.1 finish 1; 2.1 judge; 99 end",
+			Inconclusive, "was in force"},
+		{"a command in one replica of two", inOne, "0 begin 0; 0 pod shop-0 ready; 0 pod shop-1 ready; " + then + "99 end",
+			Inconclusive, "only one of the 2 pods"},
+		{"and in the only one", inOne, "0 begin 0; 0 pod shop-0 ready; 0 pod shop-1 leaving; " + then + "1 end", Fixed, ""},
 		{"colours", applied + never("log: {pod: store, message: ERROR no disk}"), start + "1 pod store ready; 2 log store \x1b[31mERROR\x1b[0m_no_disk; 10 end",
 			Bug, "no disk"},
 		{"a stack trace", applied + never("log: {pod: store, message: Exception.*timeout}"),
@@ -295,9 +323,41 @@ func TestAnExpressionMeansWhatItSeemsTo(t *testing.T) {
 		{`self.status.readyReplicas < 1 && self.status.unavailableReplicas == 0`, reported, yes},
 		{`has(self.status.readyReplicas)`, reported, no},
 		{`self.status.unavailableReplicas == 0`, "", no},
+		{`self.spec.paused == false && self.spec.minReadySeconds == 0`, "", yes},
+		{`has(self.spec.paused)`, "", no},
+		{`self.status.conditions.filter(c, c.reason == "Late").size() == 0`, reported, yes},
+		{`!self.status.conditions.exists(c, c.reason == "Late")`, reported, yes},
+		{`self.status.conditions.all(c, c.reason == "Late")`, reported, no},
+		{`!self.status.conditions.exists(c, c.Status == "False")`, reported, maybe},
 	} {
 		condition, err := newCondition(c.text, false, false)
 		assert.NilError(t, err)
 		assert.Check(t, cmp.Equal(condition.evaluate(fmt.Appendf(nil, deployment, c.status), nil).truth, c.want), c.text)
+	}
+}
+
+func TestASwitchThatIsNotSetIsNotKnownToBeOff(t *testing.T) {
+	for cel, want := range map[string]Verdict{
+		"self.spec.enableServiceLinks == false": Inconclusive, "!self.spec.enableServiceLinks": Inconclusive,
+		"self.spec.enableServiceLinks == true": Bug, "!self.spec.?enableServiceLinks.orValue(false)": Fixed,
+	} {
+		s := loadWith(t, "steps: [{apply: made.yaml}]\nfixed: [{object: {ref: pod/store, cel: '"+cel+"'}}]", shop)
+		assert.Check(t, cmp.Equal(replay(t, s, story(s, "0 begin 0; 0 judge; 1 pod store ready; 99 end")).Verdict, want), cel)
+	}
+}
+
+func TestACommandThatDidNotRunIsNoAnswer(t *testing.T) {
+	for line, want := range map[string]Verdict{"exitCode: 1": Inconclusive, "exitCode: 0": Inconclusive, "output: unknown flag": Fixed} {
+		s := loadWith(t, "steps: [{kubectl: [run, --imge], name: try, allowFailure: true}]\nfixed: [{step: {name: try, "+line+"}}]", shop)
+		entries := story(s, "0 begin 0; 0 finish 0; 0 judge; 99 end")
+		end := entries[len(entries)-3].Step
+		end.ExitCode, end.Output = 1, "error: unknown flag: --imge\n"
+		assert.Check(t, cmp.Equal(replay(t, s, entries).Verdict, want), line)
+	}
+}
+
+func TestALabelThatIsMeantAsAPatternNearlyMatches(t *testing.T) {
+	for want, like := range map[string]likeness{"5..": near, "5xx": near, "5*": near, "500|503": near, "4..": different, "": different} {
+		assert.Check(t, cmp.Equal(likeLabel("code", want, map[string]string{"code": "500"}), like), want)
 	}
 }

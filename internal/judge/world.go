@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -150,3 +152,17 @@ func (r *runState) ownPods() (pods []*object) {
 }
 
 func (r *runState) owns(o *object) bool { return !scenario.KeepsNamespace(o.namespace) }
+
+// countPods counts those that a selector picks, and that have not ended. An empty one picks none.
+func (r *runState) countPods(selector, namespace string) (count int) {
+	picks, err := labels.Parse(r.vars.Expand(selector))
+	if err != nil || picks.Empty() {
+		return 0
+	}
+	for _, o := range r.world.present {
+		if o.isPod() && min(o.left, o.ended) == never && r.inScope(namespace, o.namespace) && picks.Matches(labels.Set(o.Metadata.Labels)) {
+			count++
+		}
+	}
+	return count
+}

@@ -18,21 +18,21 @@ type dialect struct {
 	condition bool
 }
 
-func newDialect(condition bool, names ...string) *dialect {
+func newDialect(condition bool, names []string, more ...cel.EnvOption) *dialect {
 	return &dialect{condition: condition, env: sync.OnceValues(func() (*cel.Env, error) {
 		options := []cel.EnvOption{ext.Strings(), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true)}
 		for _, name := range names {
 			options = append(options, cel.Variable(name, cel.DynType))
 		}
-		return cel.NewEnv(options...)
+		return cel.NewEnv(append(options, more...)...)
 	})}
 }
 
 var (
-	objectValue      = newDialect(false, "self")
-	stateCondition   = newDialect(true, "self")
-	historyCondition = newDialect(true, "self", "oldSelf")
-	metricCondition  = newDialect(true, "value", "labels")
+	objectValue      = newDialect(false, []string{"self"})
+	stateCondition   = newDialect(true, []string{"self"})
+	historyCondition = newDialect(true, []string{"self", "oldSelf"})
+	metricCondition  = newDialect(true, []string{"value", "labels"})
 )
 
 func objectCondition(ever bool) *dialect {

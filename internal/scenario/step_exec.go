@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -45,4 +46,18 @@ func execScope(s Step) scope {
 		return scope{beyond: "a command on a node", machine: true, opaque: true, services: services}
 	}
 	return scope{opaque: true, services: services}
+}
+
+// Script is a command's text, with that of each file of a ConfigMap that it names.
+func (s *Scenario) Script(command []string) string {
+	script := strings.Join(command, " ")
+	named := script
+	for _, m := range s.Manifests() {
+		for pair := range slices.Chunk(Child(m.Body.Node(), "data").Content, 2) {
+			if m.Kind == "ConfigMap" && strings.Contains(named, "/"+pair[0].Value) {
+				script += "\n" + pair[len(pair)-1].Value
+			}
+		}
+	}
+	return script
 }

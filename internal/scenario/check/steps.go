@@ -108,8 +108,12 @@ func (v validator) checkKubectl(s scenario.Step, _ []scenario.Step) {
 		v.Addf(line, "give each argument an item of its own, like [%s]", strings.Join(strings.Fields(k.Verb()), ", "))
 	case slices.ContainsFunc(k.Own(), func(arg string) bool { return slices.Contains([]string{"|", ">", "&&", "2>&1"}, arg) }):
 		v.Addf(line, "no shell reads these arguments; match the output with `step: {name: …, output: …}`, or keep it with saveAs")
+	case s.SaveAs != "" && slices.ContainsFunc(k.Own(), quotedTemplate.MatchString):
+		v.Addf(line, "no shell reads these arguments, so the quotes round the template would be saved too; remove them")
 	}
 }
+
+var quotedTemplate = regexp.MustCompile(`(?s)(jsonpath|template)=('.*'|".*")$`)
 
 const maxRounds = 100_000
 

@@ -1,0 +1,77 @@
+package judge
+
+import (
+	"reflect"
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
+)
+
+// addOmittedZero puts in a number or a switch that an expression has missed, wherever Kubernetes leaves it out while
+// it is 0 or false. It says whether it did.
+func addOmittedZero(state any, missed error) (added bool) {
+	_, key, _ := strings.Cut(missed.Error(), "no such key: ")
+	content, _ := state.(map[string]any)
+	typed, err := scheme.Scheme.New((&unstructured.Unstructured{Object: content}).GroupVersionKind())
+	if err != nil || strings.HasSuffix(strings.ToLower(key), "generation") { // an old release may have none
+		return false
+	}
+	// Until the controller has written the status, a missing counter says nothing.
+	if status, _ := content["status"].(map[string]any); status["observedGeneration"] == nil && status["startTime"] == nil {
+		content = map[string]any{"spec": content["spec"]}
+	}
+	return addZero(content, reflect.TypeOf(typed), key)
+}
+
+func addZero(value any, t reflect.Type, key string) (added bool) {
+	switch content, isMapping := value.(map[string]any); {
+	case t.Kind() == reflect.Pointer:
+		return addZero(value, t.Elem(), key)
+	case t.Kind() == reflect.Slice:
+		items, _ := value.([]any)
+		for _, item := range items {
+			added = addZero(item, t.Elem(), key) || added
+		}
+	case t.Kind() == reflect.Struct && isMapping:
+		for field := range t.Fields() {
+			added = addField(content, field, key) || added
+		}
+	}
+	return added
+}
+
+func addField(content map[string]any, field reflect.StructField, key string) bool {
+	switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
+	case name == "":
+		return addZero(content, field.Type, key)
+	case name != key || content[name] != nil:
+		return addZero(content[name], field.Type, key)
+	case field.Type.Kind() == reflect.Bool:
+		content[name] = false
+	case field.Type.Kind() == reflect.Int32, field.Type.Kind() == reflect.Int64:
+		content[name] = int64(0)
+	default:
+		return false
+	}
+	return true
+}
+
+var (
+	missedKey = regexp.MustCompile(`\(no such key: (\w+)\)$`)
+	// asksIfOff has the last key of a path that an expression expects to be false.
+	asksIfOff = regexp.MustCompile(`\.(\w+)\s*(?:==\s*false|!=\s*true)|![\w.\[\]]+\.(\w+)\s*(?:$|&&|\|\||\))`)
+)
+
+// unsetSwitch names a field that is not set, if an expression has failed on it while asking whether it is false.
+// Whether "not set" means false depends on the field.
+func unsetSwitch(expression, failure string) string {
+	missed := missedKey.FindStringSubmatch(failure)
+	for _, asked := range asksIfOff.FindAllStringSubmatch(expression, -1) {
+		if missed != nil && asked[1]+asked[2] == missed[1] {
+			return missed[1]
+		}
+	}
+	return ""
+}

@@ -1,0 +1,39 @@
+package scenario
+
+import (
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/parser"
+)
+
+// CompileItemByItem is CompileCEL, except that an item of a list that lacks a field only fails the test of that
+// item. In plain CEL it makes the whole of a filter or an exists fail.
+func CompileItemByItem(text string) (Expression, error) { return compileOnce(text, itemCondition) }
+
+var itemCondition = newDialect(true, []string{"self", "oldSelf"},
+	cel.Function(orFalse, cel.Overload(orFalse, []*cel.Type{cel.DynType}, cel.BoolType,
+		cel.OverloadIsNonStrict(), cel.UnaryBinding(falseIfMissing))),
+	cel.Macros(
+		byItem(operators.Exists, parser.MakeExists), byItem(operators.ExistsOne, parser.MakeExistsOne),
+		byItem(operators.All, parser.MakeAll), byItem(operators.Filter, parser.MakeFilter),
+	),
+)
+
+const orFalse = "orFalse"
+
+func falseIfMissing(value ref.Val) ref.Val {
+	if failed, isError := value.(*types.Err); isError && NotThereYet(failed) {
+		return types.False
+	}
+	return value
+}
+
+func byItem(name string, expand parser.MacroExpander) cel.Macro {
+	return cel.ReceiverMacro(name, 2, func(h parser.ExprHelper, list ast.Expr, args []ast.Expr) (ast.Expr, *common.Error) {
+		return expand(h, list, []ast.Expr{args[0], h.NewCall(orFalse, args[1])})
+	})
+}
