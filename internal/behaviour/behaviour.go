@@ -20,9 +20,9 @@ type Behaviour struct {
 
 	// step is the one whose answers it has.
 	step string
-	// hooksLeftOut has the hooks of its chart that no step ran.
-	hooksLeftOut []string
-	answers      map[name]timeline.Answer
+	// hooksLeftOut has the hooks of its chart that no step ran, and inert a line for each object that nothing acts on.
+	hooksLeftOut, inert []string
+	answers             map[name]timeline.Answer
 	// installed has the manifests that made the objects, and sent those that the release would be given now.
 	// They differ only in an upgrade.
 	installed, sent map[name]*object

@@ -12,16 +12,14 @@ import (
 
 // whyUntried says, by kind, what a comparison does not do. Any other kind is only applied.
 var whyUntried = map[string]string{
-	"service":                 "no request was sent to it",
-	"ingress":                 "no controller runs",
-	"networkpolicy":           "no traffic was sent",
-	"poddisruptionbudget":     "no pod was evicted",
-	"horizontalpodautoscaler": "no metrics are served",
-	"cronjob":                 "it did not run",
-	"deployment":              "it has no pod",
-	"statefulset":             "it has no pod",
-	"daemonset":               "it has no pod",
-	"job":                     "it has no pod",
+	"service":             "no request was sent to it",
+	"networkpolicy":       "no traffic was sent",
+	"poddisruptionbudget": "no pod was evicted",
+	"cronjob":             "it did not run",
+	"deployment":          "it has no pod",
+	"statefulset":         "it has no pod",
+	"daemonset":           "it has no pod",
+	"job":                 "it has no pod",
 }
 
 // references has the ends of the paths in a pod's spec that name an object, with its kind.
@@ -85,6 +83,11 @@ func (c *comparison) whyUntried(n name) string {
 		return "it does not work"
 	case c.from.fates[n].outcome == completed && c.upgrade:
 		return "it ran only before the upgrade"
+	}
+	for _, line := range c.to.inert {
+		if why, found := strings.CutPrefix(line, n.object+": "); found {
+			return why
+		}
 	}
 	return cmp.Or(whyUntried[n.kind()], "it was only applied")
 }

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/relapse-project/relapse/internal/inert"
 	"github.com/relapse-project/relapse/internal/probe"
 	"github.com/relapse-project/relapse/internal/readiness"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -19,8 +20,9 @@ import (
 
 // reader folds a timeline into a Behaviour.
 type reader struct {
-	namespaces, hooksLeftOut []string
-	own                      string
+	probe      *scenario.Scenario
+	namespaces []string
+	own        string
 	// step is the latest that has begun. It is nil before the first, and what is there then is in earlier.
 	step    *timeline.Step
 	earlier map[name]bool
@@ -45,7 +47,7 @@ type reader struct {
 // at the end or, if the probe upgrades, before that and at the end.
 func Read(path string, s *scenario.Scenario) ([]*Behaviour, error) {
 	r := &reader{
-		namespaces: probe.Namespaces(s), hooksLeftOut: s.Steps[0].HooksLeftOut, earlier: map[name]bool{},
+		probe: s, namespaces: probe.Namespaces(s), earlier: map[name]bool{},
 		answers: map[string][]timeline.Answer{}, sent: map[string][]timeline.Object{},
 		states: map[name]timeline.Object{}, ended: map[name]timeline.Object{},
 		groups: map[name]name{}, wasReady: map[name]bool{},
@@ -156,7 +158,8 @@ func (r *reader) behaviour(step string) *Behaviour {
 		answers: map[name]timeline.Answer{}, installed: r.manifests(probe.InstallStep), sent: r.manifests(step),
 		objects: map[name]*object{}, pods: map[name][]*corev1.Pod{}, ended: map[name][]*corev1.Pod{},
 		Sightings: r.sightings.all, step: step, events: r.eventsByObject(), wasReady: r.wasReady,
-		settled: r.changed - r.began, hooksLeftOut: r.hooksLeftOut,
+		settled:      r.changed - r.began,
+		hooksLeftOut: r.probe.Steps[0].HooksLeftOut, inert: inert.Untried(r.probe.Manifests()),
 	}
 	for _, answer := range r.answers[step] {
 		kind, own, _ := strings.Cut(answer.Object, "/")

@@ -163,6 +163,4 @@ func TestUntried(t *testing.T) {
 		role("{resources: [services/status], verbs: [patch]}"))
 	all := s.Manifests()
 	assert.DeepEqual(t, inert.Untried(all), []string{"ingress/web: no controller runs", "widget/web: no controller runs"})
-	assert.Check(t, inert.Ignored(all[0], all))
-	assert.Check(t, !inert.Ignored(all[1], all))
 }

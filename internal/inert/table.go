@@ -164,13 +164,7 @@ func lacking(o *object, s *supply) (found kind, inert bool) {
 	return kind{}, false
 }
 
-// Ignored says whether nothing in a cluster of relapse's would act on one of an application's manifests.
-func Ignored(m scenario.Manifest, all []scenario.Manifest) bool {
-	_, inert := lacking(objectOf(m), supplyOf(all))
-	return inert
-}
-
-// Untried has a line, such as "ingress/web: no controller runs", for each manifest that is Ignored.
+// Untried has a line, such as "ingress/web: no controller runs", for each manifest that nothing would act on.
 func Untried(all []scenario.Manifest) (lines []string) {
 	supply := supplyOf(all)
 	for _, m := range all {
