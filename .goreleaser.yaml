@@ -32,6 +32,23 @@ archives:
     files:
       - LICENSE
       - {src: hack/prebuild/kubectl-relapse, strip_parent: true}
+# dist/krew/relapse.yaml, which goes out with the release.
+krews:
+  - skip_upload: true
+    homepage: https://github.com/{{ envOrDefault "GITHUB_REPOSITORY" "relapse-project/relapse" }}
+    url_template: >-
+      https://github.com/{{ envOrDefault "GITHUB_REPOSITORY" "relapse-project/relapse" }}/releases/download/{{ .Tag }}/{{ .ArtifactName }}
+    short_description: Reproduce Kubernetes bugs on real kind clusters
+    description: |
+      relapse starts a kind cluster, applies a report's manifests, injects its
+      faults, and says whether a release has the bug or is fixed. It also
+      bisects releases and checks an application across an upgrade.
+    caveats: |
+      It needs Docker or Podman, and Go for scenarios that use Services.
+      Check this host with: kubectl relapse doctor
+# krew takes a version with a suffix for a pre-release.
+snapshot:
+  version_template: "{{ .Version }}"
 checksum:
   name_template: SHA256SUMS
 changelog:

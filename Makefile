@@ -62,7 +62,7 @@ lint: ## Run go vet, golangci-lint and actionlint
 	golangci-lint run
 	actionlint
 
-dist: ## Write archives and checksums for Linux and macOS into dist/
+dist: ## Write archives for Linux and macOS, their checksums and a krew manifest into dist/
 	PLATFORMS='$(PLATFORMS)' $(GORELEASER) release --snapshot --clean --parallelism 1
 
 install: build ## Copy relapse and kubectl-relapse into PREFIX/bin (default: ~/.local)

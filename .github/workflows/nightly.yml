@@ -20,7 +20,8 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: "1.26"
+          check-latest: true
       - id: plan
         env:
           RELEASES: ${{ inputs.releases }}
@@ -60,7 +61,8 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: "1.26"
+          check-latest: true
       - uses: actions/download-artifact@v8
         with:
           pattern: shard-*

@@ -22,7 +22,8 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: "1.26"
+          check-latest: true
       - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none

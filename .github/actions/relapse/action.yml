@@ -17,6 +17,7 @@ runs:
       uses: actions/setup-go@v6
       with:
         go-version: "1.26"
+        check-latest: true
         cache: false
     - id: source
       shell: bash
