@@ -51,7 +51,7 @@ func fillShare(ctx context.Context, c *cache.Cache, o options, shared string, lo
 		return err
 	}
 	j := job{Engine: o.engine, LoadOnly: o.loadOnly, Env: []string{fmt.Sprint("RELAPSE_TIME_SCALE=", o.timeScale)}}
-	for _, name := range []string{"RELAPSE_NO_PULL", "RELAPSE_RELEASE_URL"} { // they decide where a release is from
+	for _, name := range []string{"RELAPSE_NO_PULL", "RELAPSE_RELEASE_URL", "RELAPSE_GITHUB_URL"} { // they pick sources
 		j.Env = append(j.Env, name+"="+os.Getenv(name))
 	}
 	if j.Loaded, err = shareImages(ctx, runner.Kind.Engine, needed.images, loaded, shared); err != nil {

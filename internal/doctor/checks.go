@@ -91,7 +91,7 @@ func (h host) checkGo() Check {
 
 func (h host) checkReleases() Check {
 	if h.tools["micromamba"] {
-		return ok("releases", "conda-forge through micromamba, then the official downloads")
+		return ok("releases", "conda-forge through micromamba, and the official downloads for the rest")
 	}
 	return ok("releases", "the official downloads").unless(!h.noPull, Fail, "unset RELAPSE_NO_PULL")
 }

@@ -19,13 +19,21 @@ search*) echo '{"result": {"pkgs": [{"version": "1.34.0"}, {"version": "1.34.1"}
 esac
 `
 
-func TestAReleaseGetsItsOwnKubectl(t *testing.T) {
+// withMicromamba returns a cache, and puts the script above on PATH. Downloads are off.
+func withMicromamba(t *testing.T) *cache.Cache {
+	t.Helper()
 	bin := t.TempDir()
 	assert.NilError(t, os.WriteFile(filepath.Join(bin, "micromamba"), []byte(micromamba), 0o700))
 	t.Setenv("PATH", bin+string(filepath.ListSeparator)+os.Getenv("PATH"))
-	t.Setenv("RELAPSE_CACHE", t.TempDir())
-	c, err := cache.Open(t.Context())
+	t.Setenv("RELAPSE_NO_PULL", "1")
+	t.Setenv("RELAPSE_RELEASE_URL", "")
+	c, err := cache.OpenAt(t.Context(), t.TempDir())
 	assert.NilError(t, err)
+	return c
+}
+
+func TestAReleaseGetsItsOwnKubectl(t *testing.T) {
+	c := withMicromamba(t)
 	for patch, want := range []struct {
 		installed string
 		own       bool

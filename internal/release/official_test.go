@@ -40,7 +40,7 @@ func mirror(t *testing.T, mishaps ...string) *official {
 		fmt.Fprint(w, content)
 	}))
 	t.Cleanup(server.Close)
-	return &official{url: server.URL, arch: "arm64", pause: 1}
+	return &official{site: site{url: server.URL, pause: 1}, arch: "arm64"}
 }
 
 func TestDownloadsAreRetriedAndChecked(t *testing.T) {
@@ -53,7 +53,7 @@ func TestDownloadsAreRetriedAndChecked(t *testing.T) {
 	_, err = mirror(t, "damaged", "damaged", "damaged", "damaged").Fetch(t.Context(), v, names, t.TempDir())
 	assert.ErrorContains(t, err, "not the published")
 	_, err = mirror(t).Fetch(t.Context(), Version{Minor: 18, Patch: 2}, names, t.TempDir())
-	assert.ErrorIs(t, err, ErrUnknown)
+	assert.ErrorContains(t, err, "404")
 }
 
 func TestMarkersListEveryPatch(t *testing.T) {

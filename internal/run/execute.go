@@ -20,7 +20,6 @@ import (
 	"github.com/relapse-project/relapse/internal/pool"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/redact"
-	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/trial"
 )
@@ -63,7 +62,7 @@ func (r *Runner) execute(ctx context.Context, job Job, slot *pool.Slot, mayReuse
 	tracked, done := progress.Track(progress.WithLabel(ctx, e.Label()))
 	defer done()
 	switch err := e.run(tracked); {
-	case failure.Is[*failure.Unsupported](err), errors.Is(err, release.ErrUnknown):
+	case failure.Is[*failure.Unsupported](err):
 		e.SetOutcome(judge.Outcome{Verdict: judge.Skipped, Reason: err.Error()})
 	case err != nil:
 		e.Fail(err.Error())
