@@ -7,7 +7,7 @@ GORELEASER ?= $(if $(shell command -v goreleaser),goreleaser,go run github.com/g
 # ARGS=-platforms=LIST sets it too.
 PLATFORMS ?= $(or $(lastword $(subst =, ,$(ARGS))),linux/amd64 linux/arm64 darwin/amd64 darwin/arm64)
 
-.PHONY: help build test test-race test-report e2e e2e-harness e2e-searches e2e-truth e2e-guest bisect sweep bench soak lint dist install
+.PHONY: help build test test-race test-report e2e e2e-harness e2e-runtimes e2e-searches e2e-truth e2e-guest bisect sweep bench soak lint dist install
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -33,6 +33,9 @@ e2e: ## Run SCENARIO=NAME[,NAME] on real clusters, or the whole catalogue; K=VER
 
 e2e-harness: ## Test relapse's own faults, networking and errors on real clusters
 	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -v -run '^TestHarness' ./e2e $(ARGS)
+
+e2e-runtimes: ## Test pods that need containerd 2 on real clusters
+	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -v -run '^TestRuntimes$$' ./e2e $(ARGS)
 
 e2e-searches: ## Test compare, bisect --var, shrink and hunt on real clusters
 	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -v -run '^TestSearch' ./e2e $(ARGS)

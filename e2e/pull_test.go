@@ -107,4 +107,19 @@ func TestHarnessPulls(t *testing.T) {
 		t.Setenv("RELAPSE_NO_PULL", "")
 		assert.Check(t, cmp.Len(e2e.Options{Results: t.TempDir()}.Run(t, dir), 1))
 	})
+	t.Run("an image that a program starts by its digest", func(t *testing.T) {
+		name, dir := r.publish(t, "team/operand:1"), t.TempDir()
+		assert.NilError(t, obtain(t, name))
+		pulled, _, err := e.Image(t.Context(), name)
+		assert.NilError(t, err)
+		text := strings.NewReplacer("PINNED", pulled.RepoDigests[0], "IMAGE", name).Replace(`{
+  apiVersion: relapse/v1, kind: Scenario, name: pinned, images: ["PINNED"],
+  steps: [{exec: {in: node, command: [kubectl, run, app, --kubeconfig=/etc/kubernetes/admin.conf, -n, ((namespace)),
+    "--image=PINNED", --restart=Never, --command, --, /busybox, cat, /name]}}],
+  bug: [{pod: {name: app, phase: Failed}}], fixed: [{log: {pod: app, message: "IMAGE"}}],
+  cases: [{kubernetes: ` + release + `, expect: fixed}]}`)
+		assert.NilError(t, os.WriteFile(filepath.Join(dir, "scenario.yaml"), []byte(text), 0o600))
+		t.Setenv("RELAPSE_NO_PULL", "1")
+		assert.Check(t, cmp.Len(e2e.Options{Results: t.TempDir()}.Run(t, dir), 1))
+	})
 }

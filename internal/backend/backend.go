@@ -72,6 +72,8 @@ type Spec struct {
 	NetworkPolicies bool
 	// Busybox has the names under which the scenario asks for that image.
 	Busybox []string
+	// RecentRuntime is set if a pod has a field that an old runtime ignores, and ReadsEtcd if etcd itself is observed.
+	RecentRuntime, ReadsEtcd bool
 	// Images are the user's images that pods may pull, and Found those that manifests name.
 	Images []string
 	Found  []scenario.FoundImage
@@ -144,6 +146,8 @@ type ClusterInfo struct {
 	Kubeconfig string
 	// DockerHost is the engine that has the machines, for a person who wants to enter one.
 	DockerHost string
+	// EtcdVersion is empty if relapse did not choose it.
+	EtcdVersion string
 	// Images are those of the user's that the nodes have.
 	Images []string
 	// BusyboxStandIn describes what the nodes have for any other tag of busybox.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/relapse-project/relapse/internal/app"
+	"github.com/relapse-project/relapse/internal/imageref"
 	"github.com/relapse-project/relapse/internal/probe"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/load"
@@ -80,7 +81,7 @@ func (r *Recipe) swapImage(action *Action, swaps map[string]string) {
 	if at == 0 || at == len(action.Kubectl) {
 		return
 	}
-	swap := scenario.SwapFor(action.Kubectl[at], swaps)
+	swap := imageref.Swap(action.Kubectl[at], swaps)
 	image := cmp.Or(swap, action.Kubectl[at])
 	action.Kubectl[at] = image
 	if !scenario.BuiltInImage(image) {

@@ -51,7 +51,7 @@ func eachString(value reflect.Value, key string, change func(key, text string) s
 var (
 	// ownFields have what relapse itself has made: paths that must open, and versions.
 	ownFields = setOf(`Dir Recording Folder Out Kubeconfig DockerHost Scenario Case Kubernetes ControlPlane UpgradeFrom Origin
-		Runtime RuntimeVersion RuntimeAsked Fidelity Cluster Fate Plan Manifests Unaffected`)
+		Runtime RuntimeVersion RuntimeAsked EtcdVersion Fidelity Cluster Fate Plan Manifests Unaffected`)
 	// nameFields say what an entry or a result is about.
 	nameFields = setOf(`APIVersion Kind Namespace Namespaces ListedIn Name Object UID Pod Container Node Sidecar Unit Step
 		Type Source Client ClientNamespace Verb Resource Journal Log Value`)

@@ -129,8 +129,8 @@ func (c *Catalogue) resolveExact(ctx context.Context, v Version) (Release, error
 	}
 	switch err := c.official.find(ctx, v); {
 	case errors.Is(err, errNotFound):
-		return Release{}, fmt.Errorf("%w: %s has no Kubernetes %s; check the number, or write 1.%d for the newest patch",
-			ErrUnknown, c.official.url, v, v.Minor)
+		return Release{}, fmt.Errorf("%w: %s has no Kubernetes %s; "+
+			"check the number, or write 1.%d for the newest patch", ErrUnknown, c.official.url, v, v.Minor)
 	case err != nil:
 		return rel, ctx.Err() // its image may be there all the same, and otherwise the download fails
 	}

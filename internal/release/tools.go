@@ -35,6 +35,9 @@ func Etcd(version string) Tool {
 
 func (t Tool) String() string { return t.Name + " " + t.Version }
 
+// Packed says whether the download is a .tar.gz, and not the program itself.
+func (t Tool) Packed() bool { return strings.HasSuffix(t.file, ".tar.gz") }
+
 func github() *site { return siteOf("RELAPSE_GITHUB_URL", "https://github.com") }
 
 // ToolSource is where tools come from. It is empty if downloads are off.

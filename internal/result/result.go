@@ -48,6 +48,8 @@ type Result struct {
 	Vars map[string]string `json:"vars,omitempty"`
 	// RuntimeVersion is what the node that ran the workloads reported. A run that got no cluster has none.
 	RuntimeVersion string `json:"runtimeVersion,omitempty"`
+	// EtcdVersion is empty for a cluster or a ready image that has its own.
+	EtcdVersion string `json:"etcdVersion,omitempty"`
 	// RuntimeAsked is set if a major version was asked for, such as containerd@2.
 	RuntimeAsked string `json:"runtimeAsked,omitempty"`
 	// Notes names the stand-ins and the tuning.

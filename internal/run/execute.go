@@ -196,7 +196,7 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 	} else {
 		e.Runtime = "" // it is not known
 	}
-	e.RuntimeVersion = node.RuntimeVersion
+	e.RuntimeVersion, e.EtcdVersion = node.RuntimeVersion, info.EtcdVersion
 	// A scenario that stays inside its namespace leaves only that to delete.
 	reset := e.mayReuse && s.SideEffect() != ""
 	seen := watchSecrets(ctx, cluster)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/relapse-project/relapse/internal/imageref"
 )
 
 var builtInImage = regexp.MustCompile(`^((docker\.io/)?((library/)?busybox|relapse/agent)|(registry\.k8s\.io|k8s\.gcr\.io)/pause)(:|$)`)
@@ -13,21 +15,25 @@ var builtInImage = regexp.MustCompile(`^((docker\.io/)?((library/)?busybox|relap
 // BuiltInImage says whether every node has an image, under any tag.
 func BuiltInImage(name string) bool { return builtInImage.MatchString(StoredImage(name)) }
 
-// StoredImage is the name under which nodes have an image. A digest becomes a tag, since a node's store
-// keeps layers unpacked, and so under other digests.
-func StoredImage(name string) string {
-	repository, digest, pinned := strings.Cut(name, "@")
-	if !pinned {
-		return name
-	}
-	return withoutTag(repository) + ":" + strings.ReplaceAll(digest, ":", "-")
+// PinnedImage says whether an image is named by its digest.
+func PinnedImage(name string) bool {
+	ref, err := imageref.Parse(name)
+	return err == nil && ref.Digest != ""
 }
 
-func withoutTag(name string) string {
-	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
-		return name[:colon]
+// StoredImage is a name by which nodes can pull an image. That is another only for a pinned one.
+func StoredImage(name string) string {
+	if ref, err := imageref.Parse(name); err == nil && ref.Digest != "" {
+		return ref.Stored().String()
 	}
 	return name
+}
+
+// SameImage says whether two names mean one image of a node's store.
+func SameImage(a, b string) bool {
+	first, errA := imageref.Parse(a)
+	second, errB := imageref.Parse(b)
+	return errA == nil && errB == nil && first.Stored() == second.Stored()
 }
 
 // FoundImage is an image that a manifest names.
@@ -39,7 +45,7 @@ type FoundImage struct {
 	Required bool
 }
 
-// eachImage visits the image of each container, at any depth.
+// eachImage visits the image of each container and image volume, at any depth.
 func eachImage(root *yaml.Node, visit func(*yaml.Node)) {
 	EachValue(root, func(node *yaml.Node) {
 		for _, key := range []string{"initContainers", "containers", "ephemeralContainers"} {
@@ -47,6 +53,11 @@ func eachImage(root *yaml.Node, visit func(*yaml.Node)) {
 				if image := Child(container, "image"); image.Value != "" {
 					visit(image)
 				}
+			}
+		}
+		for _, volume := range Child(node, "volumes").Content {
+			if image := Child(Child(volume, "image"), "reference"); image.Value != "" {
+				visit(image)
 			}
 		}
 	})

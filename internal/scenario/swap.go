@@ -1,11 +1,12 @@
 package scenario
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/relapse-project/relapse/internal/imageref"
 )
 
 // SwapImages replaces the images of an object's containers. A key of swaps is an image's name, with or without its
@@ -22,15 +23,9 @@ func SwapImages(object *yaml.Node, swaps map[string]string) {
 	})
 }
 
-// SwapFor returns the image that is to run in place of one, or nothing.
-func SwapFor(image string, swaps map[string]string) string {
-	tagged, _, _ := strings.Cut(image, "@")
-	return cmp.Or(swaps[image], swaps[tagged], swaps[withoutTag(tagged)], swaps["*"])
-}
-
 func swapImage(container *yaml.Node, swaps map[string]string, staysUp bool) {
 	image := Child(container, "image")
-	other := SwapFor(image.Value, swaps)
+	other := imageref.Swap(image.Value, swaps)
 	if image.Value == "" || other == "" {
 		return
 	}

@@ -27,6 +27,9 @@ func (t *Trial) setUp(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := t.checkRuntimes(ctx); err != nil {
+		return err
+	}
 	t.vars = scenario.Vars{"kubernetes": t.config.Kubernetes}
 	if workloads, err := backend.FindNode(c, ""); err == nil {
 		t.vars["node"] = workloads.Info().Name

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/result"
@@ -68,7 +69,9 @@ type Trial struct {
 func Run(ctx context.Context, config Config) *Trial {
 	t := &Trial{config: config, env: step.Env{Scenario: config.Scenario, Cluster: config.Cluster}}
 	outcome, err := t.run(ctx)
-	if err != nil {
+	if failure.Is[*failure.Unsupported](err) {
+		outcome = judge.Outcome{Verdict: judge.Skipped, Reason: err.Error()}
+	} else if err != nil {
 		outcome = judge.Outcome{Verdict: judge.Error, Reason: err.Error()}
 	}
 	outcome.Notes = slices.Concat(outcome.Notes, t.standIns, t.notes())

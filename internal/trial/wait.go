@@ -102,7 +102,7 @@ func (t *Trial) drain(reader *timeline.Reader, o observer) error {
 			t.noteBusybox(e.Event)
 			missing = t.missingImage(e.Event)
 		} else if missing == nil && e.Object != nil {
-			missing = cmp.Or(t.missingProxy(e.Object), t.unenforcedPolicy(e.Object))
+			missing = cmp.Or(t.missingProxy(e.Object), t.unenforcedPolicy(e.Object), t.ignoredField(e.Object))
 		}
 	})
 	return cmp.Or(err, missing)
@@ -154,10 +154,16 @@ func (t *Trial) missingImage(event *timeline.Event) error {
 		return nil
 	}
 	name, info := match[1], t.config.Cluster.Info()
-	loaded := slices.ContainsFunc(info.Images, func(image string) bool { return scenario.StoredImage(image) == name })
+	loaded := slices.ContainsFunc(info.Images, func(image string) bool { return scenario.SameImage(image, name) })
 	switch atHand := scenario.BuiltInImage(name) || loaded; {
 	case !info.Can.LoadImages:
 		return fmt.Errorf("the cluster cannot get the image %s: %s", name, event.Message)
+	case scenario.PinnedImage(name) && loaded:
+		return fmt.Errorf("image %s starts by its digest only on containerd and with imagePullPolicy: IfNotPresent; "+
+			"otherwise give the pod %s", name, scenario.StoredImage(name))
+	case scenario.PinnedImage(name):
+		return fmt.Errorf("image %s is not in the cluster, which has no network; "+
+			"list it under `images`, digest and all", name)
 	case atHand && strings.Contains(event.Message, "is not present"):
 		return fmt.Errorf("image %s is pulled from the node's own store, which imagePullPolicy: Never forbids; use IfNotPresent", name)
 	case atHand:

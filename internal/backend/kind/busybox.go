@@ -28,7 +28,7 @@ func (p *Plan) prepareBusybox(ctx context.Context, builder image.Builder) error 
 		if !found || slices.Contains(p.spec.Images, name) {
 			continue
 		}
-		folder, err := builder.Workload(ctx, source, scenario.StoredImage(name))
+		folder, err := builder.WorkloadAs(ctx, source, name)
 		if err != nil {
 			return err
 		}

@@ -86,7 +86,7 @@ func (p *Plan) build(ctx context.Context) error {
 	p.workloads = make([]string, len(p.spec.Images))
 	for i, name := range p.spec.Images {
 		group.Go(func() (err error) {
-			p.workloads[i], err = builder.Workload(ctx, name, scenario.StoredImage(name))
+			p.workloads[i], err = builder.Workload(ctx, name)
 			return err
 		})
 	}
@@ -111,7 +111,7 @@ func (p *Plan) build(ctx context.Context) error {
 	if p.spec.NetworkPolicies {
 		p.notes = append(p.notes, policiesNote)
 	}
-	if p.spec.Storage && !p.Shape.Foreign {
+	if p.spec.Storage {
 		p.notes = append(p.notes, "claims of the default StorageClass get a folder on their pod's node, whose size is not limited")
 	}
 	if p.spec.UpgradeTo != nil {
@@ -144,11 +144,12 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 	}
 	if !foreign {
 		p.notes = append(p.notes, Tuning)
+		if p.Shape.Etcd, err = etcdFor(spec, release.ToolSource() != ""); err != nil {
+			return err
+		}
 	}
 	for i, node := range spec.Nodes {
-		recipe := image.Node{Release: spec.Release, Kubelet: node.Kubelet, CRIO: node.Runtime == scenario.CRIO}
-		recipe.Containerd2 = !foreign && (usesContainerd2(node.Runtime, kubeletVersion(spec, node)) ||
-			spec.UpgradeTo != nil && usesContainerd2(node.Runtime, spec.UpgradeTo.Version))
+		recipe := p.Shape.nodeImage(spec, i)
 		if foreign && recipe.CRIO {
 			return failure.Unsupportedf("cri-o runs only on the node images that relapse builds; name a version instead")
 		}
@@ -207,8 +208,13 @@ func (p *Plan) install(ctx context.Context, c *Cluster) error {
 			return fmt.Errorf("loading busybox into the nodes: %w", err)
 		}
 	}
+	for _, name := range p.busybox.official {
+		if err := c.nameByDigest(ctx, name); err != nil {
+			return fmt.Errorf("loading image %s into the nodes: %w", name, err)
+		}
+	}
 	for i, folder := range p.workloads {
-		if err := c.loadImages(ctx, folder); err != nil {
+		if err := c.loadWorkload(ctx, p.spec.Images[i], folder); err != nil {
 			return fmt.Errorf("loading image %s into the nodes: %w", p.spec.Images[i], err)
 		}
 	}
@@ -218,7 +224,7 @@ func (p *Plan) install(ctx context.Context, c *Cluster) error {
 		}
 	}
 	var group errgroup.Group
-	if p.spec.Storage && !p.Shape.Foreign { // a ready image has kind's own provisioner
+	if p.spec.Storage {
 		group.Go(func() error { return c.startStorage(ctx) })
 	}
 	if p.dns != "" {

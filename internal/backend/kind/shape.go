@@ -24,6 +24,8 @@ type Shape struct {
 	FeatureGates map[string]bool
 	// Flags are those of the control plane, by component.
 	Flags map[string][]string
+	// Etcd is the version of etcd. It is empty for a foreign image, which has its own.
+	Etcd string
 	// Foreign is set for a ready image that has its own control-plane images and entrypoint.
 	Foreign  bool
 	CgroupV2 bool
@@ -70,8 +72,9 @@ func (s Shape) kindConfig(managed bool) *v1alpha4.Cluster {
 	} else {
 		config.Networking.KubeProxyMode = "none"
 		mount := fmt.Sprintf("{extraVolumes: [{name: binaries, hostPath: %[1]s, mountPath: %[1]s, readOnly: true}]}", protocol.ControlPlaneBin)
-		patch("ClusterConfiguration", fmt.Sprintf("imageRepository: registry.k8s.io\netcd: {local: {imageTag: 3.5.16-0}}\n"+
-			"apiServer: %[1]s\ncontrollerManager: %[1]s\nscheduler: %[1]s", mount))
+		patch("ClusterConfiguration", fmt.Sprintf("imageRepository: registry.k8s.io\n"+
+			"etcd: {local: {imageTag: %[2]s-0}}\n"+
+			"apiServer: %[1]s\ncontrollerManager: %[1]s\nscheduler: %[1]s", mount, s.Etcd))
 	}
 	if s.Version.Minor >= 23 { // before that kind's kubeadm format cannot skip a phase; create removes CoreDNS instead
 		skip := "[preflight, addon]"

@@ -60,10 +60,6 @@ func checkRuntime(runtime string, kubeletMinor int, rel release.Release) error {
 	return nil
 }
 
-func usesContainerd2(runtime string, kubelet release.Version) bool {
-	return runtime == scenario.Containerd2 || runtime == scenario.Containerd && kubelet.Minor >= firstOnContainerd2
-}
-
 // readRuntimes notes the runtime version that each ready node reports.
 func (c *Cluster) readRuntimes(ctx context.Context) error {
 	registered, err := c.listNodes(ctx)

@@ -57,11 +57,3 @@ func TestClustersThatCannotStartAreUnsupported(t *testing.T) {
 		assert.Check(t, failure.Is[*failure.Unsupported](err), "row %d", i)
 	}
 }
-
-func TestContainerd2IsChosenForNewReleases(t *testing.T) {
-	assert.Check(t, !usesContainerd2(scenario.Containerd, release.Version{Minor: 35}))
-	assert.Check(t, usesContainerd2(scenario.Containerd, release.Version{Minor: 36}))
-	assert.Check(t, usesContainerd2(scenario.Containerd2, release.Version{Minor: 30}))
-	assert.Check(t, !usesContainerd2(scenario.Containerd1, release.Version{Minor: 36}))
-	assert.Check(t, !usesContainerd2(scenario.CRIO, release.Version{Minor: 36}))
-}

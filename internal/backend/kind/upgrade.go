@@ -28,6 +28,14 @@ func (p *Plan) buildUpgrade(ctx context.Context, builder image.Builder) (err err
 	return err
 }
 
+// kind writes kubeadm's v1beta3 up to 1.35, and kubeadm 1.37 no longer reads it. So the old kubeadm
+// migrates the file, before it is replaced along with the API server.
+const firstWithV1beta4 = 31
+
+var migrateKubeadmConfig = []string{
+	"kubeadm", "config", "migrate", "--old-config=/kind/kubeadm.conf", "--new-config=/kind/kubeadm.conf",
+}
+
 // Upgrade implements backend.Cluster. The binaries are copied in now, so that the cluster needs no
 // image or snapshot other than those of the release that it starts on.
 func (c *Cluster) Upgrade(ctx context.Context, machine backend.Machine, component string) error {
@@ -42,6 +50,11 @@ func (c *Cluster) Upgrade(ctx context.Context, machine backend.Machine, componen
 	source, err := c.upgradeSource(ctx)
 	if err != nil {
 		return fmt.Errorf("opening the image of %s: %w", spec.UpgradeTo, err)
+	}
+	if component == "apiserver" && spec.Release.Version.Minor >= firstWithV1beta4 {
+		if _, err := node.Run(ctx, migrateKubeadmConfig...); err != nil {
+			return fmt.Errorf("migrating kubeadm's configuration: %w", err)
+		}
 	}
 	for _, program := range protocol.UpgradePrograms(component) {
 		if err := source.CopyTo(ctx, protocol.ProgramPath(program), node.Container, protocol.UpgradeDir); err != nil {

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/distribution/reference"
 	"github.com/moby/moby/client"
 
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
 	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/imageref"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -42,11 +42,11 @@ func (p *Plan) obtainImages(ctx context.Context) (missing error) {
 func (c *Cluster) LoadImage(ctx context.Context, name string) error {
 	lease := c.site.Engine.Cache.NewLease()
 	defer lease.Close()
-	folder, err := image.Builder{Engine: c.site.Engine, Lease: lease}.Workload(ctx, name, scenario.StoredImage(name))
+	folder, err := image.Builder{Engine: c.site.Engine, Lease: lease}.Workload(ctx, name)
 	if err != nil {
 		return err
 	}
-	if err := c.loadImages(ctx, folder); err != nil {
+	if err := c.loadWorkload(ctx, name, folder); err != nil {
 		return fmt.Errorf("loading image %s into the nodes: %w", name, err)
 	}
 	c.late.Store(name, true)
@@ -90,25 +90,54 @@ func load(ctx context.Context, builder image.Builder, site *engine.Site, images 
 		}
 	}
 	for _, name := range images {
-		folder, err := builder.Workload(ctx, name, scenario.StoredImage(name))
+		ref, err := imageref.Parse(name)
+		if err != nil {
+			return err
+		}
+		folder, err := builder.Workload(ctx, name)
 		if err != nil {
 			return err
 		}
 		if err := c.loadImages(ctx, folder); err != nil {
 			return fmt.Errorf("loading image %s: %w", name, err)
 		}
-		stored, _ := reference.ParseDockerRef(scenario.StoredImage(name)) // Workload has read it
 		// With IfNotPresent, a node would go on using the build that it has.
-		err = c.eachNode(func(_ int, node *Node) error {
-			_, err := node.Run(ctx, "sh", "-ec", refreshScript, "sh", stored.String())
-			return err
-		})
-		if err != nil {
+		if err := c.eachNode(func(_ int, node *Node) error { return node.pull(ctx, ref) }); err != nil {
 			return fmt.Errorf("replacing image %s: %w", name, err)
 		}
 	}
 	return nil
 }
 
-const refreshScript = `systemctl -q is-active containerd || { echo "this takes containerd; use imagePullPolicy: Always"; exit 1; }
-ctr --namespace k8s.io images pull --hosts-dir /etc/containerd/certs.d "$1" >/dev/null`
+// loadWorkload lets pods start one of the user's images.
+func (c *Cluster) loadWorkload(ctx context.Context, name, folder string) error {
+	if err := c.loadImages(ctx, folder); err != nil {
+		return err
+	}
+	return c.nameByDigest(ctx, name)
+}
+
+// nameByDigest hands containerd a pinned image of the store under that name, for which the store cannot answer.
+func (c *Cluster) nameByDigest(ctx context.Context, name string) error {
+	ref, err := imageref.Parse(name)
+	if err != nil {
+		return err
+	}
+	return c.eachNode(func(_ int, node *Node) error {
+		if ref.Digest == "" || node.Runtime == scenario.CRIO {
+			return nil
+		}
+		return node.pull(ctx, ref)
+	})
+}
+
+func (n *Node) pull(ctx context.Context, ref imageref.Ref) error {
+	_, err := n.Run(ctx, "sh", "-ec", pullScript, "sh", ref.Stored().String(), ref.String())
+	return err
+}
+
+// pullScript takes the image $1 from the store, and names it $2.
+const pullScript = `systemctl -q is-active containerd ||
+  { echo "this takes containerd; use imagePullPolicy: Always"; exit 1; }
+ctr --namespace k8s.io images pull --hosts-dir /etc/containerd/certs.d "$1" >/dev/null
+[ "$1" = "$2" ] || ctr --namespace k8s.io images tag --force "$1" "$2"`

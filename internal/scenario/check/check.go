@@ -4,11 +4,10 @@ package check
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/distribution/reference"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/relapse-project/relapse/internal/imageref"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -62,8 +61,8 @@ func (v validator) checkName(line int, name string) {
 }
 
 func (v validator) checkImage(line int, image string) {
-	if _, err := reference.ParseNormalizedNamed(image); err != nil || strings.Contains(image, "@") {
-		v.Addf(line, "%q is not an image name; write it like redis:7, without a digest", image)
+	if _, err := imageref.Parse(image); err != nil {
+		v.Addf(line, "%v", err)
 	}
 }
 

@@ -4,8 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/distribution/reference"
-
+	"github.com/relapse-project/relapse/internal/imageref"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
@@ -18,8 +17,8 @@ func (v validator) checkHelm(s scenario.Step, earlier []scenario.Step) {
 		v.checkNamespaceName(s.LineOf("helm.namespace"), h.Namespace)
 	}
 	for _, image := range slices.Sorted(maps.Values(h.Images)) {
-		if _, err := reference.ParseNormalizedNamed(image); err != nil && !scenario.HasVariable(image) {
-			v.Addf(s.LineOf("helm.images"), "%q is not an image name; write it like redis:7", image)
+		if _, err := imageref.Parse(image); err != nil && !scenario.HasVariable(image) {
+			v.Addf(s.LineOf("helm.images"), "%v", err)
 		}
 	}
 	deploys, rollsBack := h.Chart != "", s.Keys["helm.rollback"] != 0

@@ -140,11 +140,13 @@ func TestApplicationMistakes(t *testing.T) {
 }
 
 func TestAMovedNamespaceIsNoted(t *testing.T) {
-	pod := []string{"pod.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: a, namespace: shop}, spec: {containers: [{name: a, image: 'redis:7@sha256:ab'}]}}"}
+	hex := strings.Repeat("ab", 32)
+	pod := []string{"pod.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: a, namespace: shop}, " +
+		"spec: {containers: [{name: a, image: 'redis:7@sha256:" + hex + "'}]}}"}
 	s, err := withApplication(t, "steps: [{apply: pod.yaml}]", pod...)
 	assert.NilError(t, err)
 	assert.Check(t, cmp.Contains(s.Notes()[0], "add `namespaces: [shop]`"))
-	assert.Check(t, cmp.Contains(s.Notes()[1], "as redis:sha256-ab"))
+	assert.Check(t, cmp.Contains(s.Notes()[1], "as docker.io/library/redis:sha256-"+hex))
 	s, err = withApplication(t, "namespaces: [shop]\nsteps: [{apply: pod.yaml}]", pod...)
 	assert.NilError(t, err)
 	assert.DeepEqual(t, placesOf(s), []string{"Pod/a shop"})

@@ -26,4 +26,5 @@ fixed:
   - {metric: {of: kubelet, name: no_such_metric}, absent: true, for: 2s}
   - http: {service: web, error: refused}
 cases:
-  - {kubernetes: 1.34.3, expect: fixed}
+  # With downloads off, etcd's metrics can be read only where kubeadm takes etcd 3.5.
+  - {kubernetes: 1.33.4, expect: fixed}

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-	"github.com/distribution/reference"
 	"github.com/moby/moby/api/types/image"
 	"github.com/moby/moby/client"
 
 	"github.com/relapse-project/relapse/internal/command"
+	"github.com/relapse-project/relapse/internal/imageref"
 	"github.com/relapse-project/relapse/internal/progress"
 )
 
@@ -24,11 +24,11 @@ func (e *Engine) Obtain(ctx context.Context, name string) (image.InspectResponse
 	if found || err != nil {
 		return info, err
 	}
-	parsed, err := reference.ParseNormalizedNamed(name)
+	parsed, err := imageref.Parse(name)
 	if err != nil {
-		return info, fmt.Errorf("image %s: %w", name, err)
+		return info, err
 	}
-	if !e.mayPull(reference.Domain(parsed)) {
+	if !e.mayPull(parsed.Registry) {
 		return info, fmt.Errorf("image %s is not in the engine at %s, and pulls are off%s", name, e.Host, e.imageAdvice(ctx, name))
 	}
 	if err := e.pull(ctx, parsed); err != nil {
@@ -51,8 +51,8 @@ func (e *Engine) mayPull(registry string) bool {
 
 // pull goes through the engine's command, which knows the user's credentials and their helpers.
 // The engine itself resumes a download that breaks off.
-func (e *Engine) pull(ctx context.Context, name reference.Named) error {
-	defer progress.Busyf(ctx, "pulling %s", reference.FamiliarString(name))()
+func (e *Engine) pull(ctx context.Context, name imageref.Ref) error {
+	defer progress.Busyf(ctx, "pulling %s", name)()
 	env, err := e.ClientEnv()
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (e *Engine) pull(ctx context.Context, name reference.Named) error {
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return errors.Join(err, pullAdvice(e.Client(), reference.Domain(name), err.Error()))
+	return errors.Join(err, pullAdvice(e.Client(), name.Registry, err.Error()))
 }
 
 // pullAdvice says what to do about a registry's answer, or nothing.

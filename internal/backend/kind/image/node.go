@@ -19,29 +19,45 @@ type Node struct {
 	Kubelet *release.Release
 	// The runtime is containerd 1.6, unless one of these is set.
 	CRIO, Containerd2 bool
+	// RecentRunc replaces runc 1.1, which cannot give a pod a user namespace.
+	RecentRunc bool
+	// Etcd, if set, is the version that replaces the base image's.
+	Etcd string
 }
 
 // Node returns the image for a node.
 func (b Builder) Node(ctx context.Context, node Node) (Image, error) {
-	r := b.node(node.Release)
-	if node.Release.Ready() {
-		var err error
-		if r, err = b.ready(ctx, node.Release); err != nil {
-			return Image{}, err
-		}
+	if node.Kubelet != nil && node.Kubelet.Ready() {
+		return Image{}, fmt.Errorf("a kubelet cannot be taken from the ready image %s; name a version or a folder",
+			node.Kubelet.Origin)
 	}
+	if !node.Release.Ready() {
+		return b.ensure(ctx, b.fitted(b.node(node.Release), node))
+	}
+	r, err := b.ready(ctx, node.Release)
+	if err != nil {
+		return Image{}, err
+	}
+	return b.ensure(ctx, b.fitted(r, node))
+}
+
+// fitted lays the node's own runtime, etcd and kubelet over the image of its release.
+func (b Builder) fitted(r *recipe, node Node) *recipe {
 	if node.CRIO {
 		r = b.crio(r)
 	} else if node.Containerd2 {
-		r = b.containerd2(r)
+		r = b.withRuntime(r, release.Containerd)
+	}
+	if node.RecentRunc {
+		r = b.withRuntime(r, release.Runc)
+	}
+	if node.Etcd != "" {
+		r = b.withDownload(r, release.Etcd(node.Etcd))
 	}
 	if node.Kubelet != nil {
-		if node.Kubelet.Ready() {
-			return Image{}, fmt.Errorf("a kubelet cannot be taken from the ready image %s; name a version or a folder", node.Kubelet.Origin)
-		}
 		r = binaries(r, *node.Kubelet, []string{"kubelet"})
 	}
-	return b.ensure(ctx, r)
+	return r
 }
 
 // checkArch refuses an image that the programs which relapse lays over it could not run in.
@@ -86,9 +102,6 @@ func binaries(parent *recipe, rel release.Release, names []string) *recipe {
 }
 
 func (b Builder) node(rel release.Release) *recipe {
-	if rel.Ready() {
-		return nil
-	}
 	return &recipe{
 		name: "node", doing: fmt.Sprintf("building the node image for %s", rel), label: rel.Version.String(),
 		parents: map[string]*recipe{"RELEASE": binaries(b.base(), rel, release.Binaries)},

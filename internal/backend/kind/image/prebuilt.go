@@ -3,10 +3,7 @@ package image
 import (
 	"compress/gzip"
 	"embed"
-	"errors"
-	"io"
 	"io/fs"
-	"os"
 	"runtime"
 )
 
@@ -36,10 +33,5 @@ func unpackAgent(arch, path string) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o700)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Close())
+	return writeProgram(path, content)
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/distribution/reference"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
@@ -16,22 +15,24 @@ import (
 	"github.com/relapse-project/relapse/internal/agent/store"
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/imageref"
 )
 
 // CoreDNSImage is the name under which pods find the image that CoreDNS returns.
 const CoreDNSImage = "docker.io/relapse/coredns"
 
-// Workload returns a folder that, unpacked at a node's root, lets pods pull an image of the engine's under the name stored.
-func (b Builder) Workload(ctx context.Context, name, stored string) (string, error) {
-	parsed, err := reference.ParseNormalizedNamed(stored)
+// Workload returns a folder that, unpacked at a node's root, lets pods pull an image of the engine's.
+func (b Builder) Workload(ctx context.Context, name string) (string, error) {
+	return b.WorkloadAs(ctx, name, name)
+}
+
+// WorkloadAs is Workload for an image that pods know by another name than the engine.
+func (b Builder) WorkloadAs(ctx context.Context, name, alias string) (string, error) {
+	ref, err := imageref.Parse(alias)
 	if err != nil {
-		return "", fmt.Errorf("image %s: %w", name, err)
+		return "", err
 	}
-	tagged, ok := reference.TagNameOnly(parsed).(reference.NamedTagged)
-	if !ok {
-		return "", fmt.Errorf("image %s: name it by tag", name)
-	}
-	return b.storeAs(ctx, name, tagged.Name(), tagged.Tag())
+	return b.storeAs(ctx, name, ref.Repository, ref.Stored().Tag)
 }
 
 func (b Builder) storeAs(ctx context.Context, name, repository, tag string) (string, error) {

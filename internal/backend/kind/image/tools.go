@@ -1,0 +1,125 @@
+package image
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/release"
+)
+
+// toolFiles is where a node has the programs of each tool.
+var toolFiles = map[string][]string{
+	"containerd": {"/usr/bin/containerd", "/usr/bin/containerd-shim-runc-v2", "/usr/bin/ctr"},
+	"runc":       {"/usr/sbin/runc"},
+	"etcd":       {"/usr/local/bin/etcd"},
+}
+
+// withRuntime replaces containerd or runc: with its makers' release or, if downloads are off, with Debian's.
+func (b Builder) withRuntime(node *recipe, tool release.Tool) *recipe {
+	if release.ToolSource() != "" {
+		return b.withDownload(node, tool)
+	}
+	packages := &recipe{
+		name: "debian-runtime", doing: "fetching containerd 2 and runc",
+		parents: map[string]*recipe{"DEBIAN": b.debian()},
+	}
+	return &recipe{
+		name: "debian-tool", doing: fmt.Sprintf("adding a newer %s to the node image", tool.Name), label: node.label,
+		parents: map[string]*recipe{"NODE": node, "PACKAGES": packages}, args: map[string]string{"TOOL": tool.Name},
+	}
+}
+
+func (b Builder) withDownload(node *recipe, tool release.Tool) *recipe {
+	key := cache.Key(release.ToolSource(), tool.String(), b.Engine.Arch())
+	return &recipe{
+		name: "release", doing: fmt.Sprintf("adding %s to the node image", tool), label: node.label,
+		parents: map[string]*recipe{"BASE": node}, inputs: []string{key},
+		stage: func(ctx context.Context, dir, _ string) error {
+			programs, err := b.download(ctx, tool, "programs/"+tool.Name+"-"+key)
+			if err != nil {
+				return err
+			}
+			for _, target := range toolFiles[tool.Name] {
+				err = errors.Join(err, place(filepath.Join(programs, path.Base(target)), dir, target))
+			}
+			return err
+		},
+	}
+}
+
+// download returns a folder of the cache that has the tool's programs.
+func (b Builder) download(ctx context.Context, tool release.Tool, entry string) (string, error) {
+	if err := b.Lease.Hold(ctx, entry); err != nil {
+		return "", err
+	}
+	return b.Engine.Cache.Folder(ctx, entry, func(dir string) error {
+		file := filepath.Join(dir, tool.Name)
+		if tool.Packed() {
+			file += ".tar.gz"
+			defer os.Remove(file)
+		}
+		if err := tool.Download(ctx, b.Engine.Arch(), file); err != nil {
+			return err
+		}
+		info, err := os.Stat(file)
+		if err != nil {
+			return err
+		}
+		size := info.Size()
+		if tool.Packed() {
+			size, err = unpackPrograms(file, dir, toolFiles[tool.Name])
+		}
+		if err != nil {
+			return fmt.Errorf("unpacking %s: %w", tool, err)
+		}
+		return b.Engine.Cache.Record(cache.Entry{Name: entry, Bytes: size})
+	})
+}
+
+// unpackPrograms takes the files that are named like targets out of a .tar.gz, in whatever folder they are.
+func unpackPrograms(archive, dir string, targets []string) (size int64, err error) {
+	packed, err := os.Open(archive)
+	if err != nil {
+		return 0, err
+	}
+	defer packed.Close()
+	unpacked, err := gzip.NewReader(packed)
+	if err != nil {
+		return 0, err
+	}
+	for files, left := tar.NewReader(unpacked), slices.Clone(targets); len(left) > 0; {
+		header, err := files.Next()
+		if err != nil {
+			return 0, fmt.Errorf("looking for %s: %w", path.Base(left[0]), err)
+		}
+		name := path.Base(header.Name)
+		at := slices.IndexFunc(left, func(target string) bool { return path.Base(target) == name })
+		if at < 0 || header.Typeflag != tar.TypeReg {
+			continue
+		}
+		if err := writeProgram(filepath.Join(dir, name), files); err != nil {
+			return 0, err
+		}
+		left = slices.Delete(left, at, at+1)
+		size += header.Size
+	}
+	return size, nil
+}
+
+func writeProgram(path string, content io.Reader) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o700)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
+}
