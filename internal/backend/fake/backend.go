@@ -29,6 +29,8 @@ type Backend struct {
 	Intercept func(ctx context.Context, call Call) error
 	// Seed, if set, fills each trial's new namespace, and so lets a verdict depend on the cluster.
 	Seed func(c *Cluster, namespace string)
+	// RuntimeOf, if set, gives the version that a cluster's nodes report in place of RuntimeVersion.
+	RuntimeOf func(backend.Spec) string
 	// Slowdown is what each health check says of the host.
 	Slowdown float64
 

@@ -71,6 +71,9 @@ func (c *Cluster) newMachine(name string, components []string) *Machine {
 			RuntimeVersion: RuntimeVersion,
 		},
 	}
+	if c.backend.RuntimeOf != nil {
+		m.info.RuntimeVersion = c.backend.RuntimeOf(c.Spec)
+	}
 	m.boot()
 	return m
 }

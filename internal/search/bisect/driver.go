@@ -236,6 +236,7 @@ func (b *bisection) search(ctx context.Context) *result.Bisect {
 		answer.Problem = "interrupted; the same command goes on from the saved verdicts"
 	default:
 		b.describe(found, answer)
+		b.separate(ctx, found, answer)
 	}
 	return answer
 }
