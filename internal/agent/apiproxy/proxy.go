@@ -191,11 +191,29 @@ var reasons = map[int]string{
 	429: "TooManyRequests", 500: "InternalError", 503: "ServiceUnavailable", 504: "Timeout",
 }
 
+// status is the API's Status, whose own package would make the agent much larger.
+type status struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Status     string `json:"status"`
+	Code       int    `json:"code"`
+	Reason     string `json:"reason"`
+	Message    string `json:"message"`
+	Details    struct {
+		RetryAfterSeconds int `json:"retryAfterSeconds"`
+	} `json:"details,omitzero"`
+}
+
 func writeStatus(w http.ResponseWriter, code int, message string) {
 	w.Header().Set("Content-Type", "application/json")
+	answer := status{
+		APIVersion: "v1", Kind: "Status", Status: "Failure", Code: code, Reason: reasons[code], Message: message,
+	}
 	if code == http.StatusTooManyRequests {
-		w.Header().Set("Retry-After", "1") // as the API server does
+		// As the API server does. client-go retries by the header, and tells its caller of the field.
+		w.Header().Set("Retry-After", "1")
+		answer.Details.RetryAfterSeconds = 1
 	}
 	w.WriteHeader(code)
-	fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "reason": %q, "message": %q}`, code, reasons[code], message)
+	_ = json.NewEncoder(w).Encode(answer) // the client may be gone
 }

@@ -15,6 +15,7 @@ import (
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 )
@@ -114,6 +115,11 @@ func TestOnlyTooManyRequestsSaysWhenToRetry(t *testing.T) {
 		answer := httptest.NewRecorder()
 		writeStatus(answer, code, "")
 		assert.Check(t, cmp.Equal(answer.Header().Get("Retry-After"), want))
+		var failed apierrors.StatusError
+		assert.NilError(t, json.Unmarshal(answer.Body.Bytes(), &failed.ErrStatus))
+		_, delays := apierrors.SuggestsClientDelay(&failed)
+		assert.Check(t, cmp.Equal(delays, want != ""))
+		assert.Check(t, cmp.Equal(int(failed.ErrStatus.Code), code))
 	}
 }
 

@@ -28,17 +28,8 @@ const pauseScript = `trap 'exit 0' TERM INT; while :; do sleep 86400 & wait; don
 // kubeadm gives etcd's pod no extra volumes, so its binary is mounted into a folder that the pod has anyway.
 const etcdBinary, etcdInPod = "/usr/local/bin/etcd", "/etc/kubernetes/pki/etcd/etcd"
 
-// From 1.36 on kubeadm passes etcd 3.6's flags, whichever etcd it is told of.
 const etcdLauncher = `#!/bin/sh
 while [ -e ` + protocol.EtcdHold + ` ]; do sleep 0.1; done
-for flag; do
-  shift
-  case $flag in
-  --feature-gates=*) ;;
-  --watch-progress-notify-interval=*) set -- "$@" "--experimental-${flag#--}" ;;
-  *) set -- "$@" "$flag" ;;
-  esac
-done
 exec ` + etcdInPod + ` "$@"
 `
 
