@@ -77,7 +77,9 @@ func newRig(t *testing.T, rule protocol.APIRule) *rig {
 	}))
 	t.Cleanup(upstream.Close)
 	address, _ := url.Parse(upstream.URL)
-	r.proxy = &proxy{upstream: address, transport: upstream.Client().Transport, events: json.NewEncoder(eventWriter(r.events))}
+	r.proxy = &proxy{
+		upstream: address, transport: upstream.Client().Transport, events: json.NewEncoder(eventWriter(r.events)),
+	}
 	front := httptest.NewServer(r.proxy)
 	t.Cleanup(front.Close)
 	r.url, rule.ID, rule.Owner, rule.Namespace = front.URL, 1, "deployment/operator", "a"
@@ -128,7 +130,8 @@ func TestARuleForOneNodeSparesTheKubeletOfAnother(t *testing.T) {
 	request.Header.Set("User-Agent", "kubelet/v1.34.3")
 	for from, want := range map[string]bool{"127.0.0.2:4000": true, "127.0.0.20:4000": false} {
 		request.RemoteAddr = from
-		assert.Check(t, cmp.Equal(matches(protocol.APIRule{Client: "kubelet", Address: "127.0.0.2"}, describe(request)), want))
+		rule := protocol.APIRule{Client: "kubelet", Address: "127.0.0.2"}
+		assert.Check(t, cmp.Equal(matches(rule, describe(request)), want))
 	}
 }
 

@@ -13,7 +13,8 @@ import (
 )
 
 var components = map[string]string{
-	"kube-controller-manager": "controller-manager", "kube-scheduler": "scheduler", "kubelet": "kubelet", "kube-proxy": "kube-proxy",
+	"kube-controller-manager": "controller-manager", "kube-scheduler": "scheduler", "kubelet": "kubelet",
+	"kube-proxy": "kube-proxy",
 }
 
 // describe reads a request as the API server's authorizer would. One that is not about a resource has none.
@@ -40,11 +41,14 @@ func describe(r *http.Request) protocol.APIRequest {
 	parts = append(parts, "", "")
 	d.Resource, d.Name = strings.TrimSuffix(parts[0]+"/"+parts[2], "/"), parts[1]
 	d.Verb = map[string]string{
-		http.MethodGet: "get", http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete",
+		http.MethodGet: "get", http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch",
+		http.MethodDelete: "delete",
 	}[r.Method]
 	// The API server takes any value for true, but these two.
-	switch watch := r.URL.Query()["watch"]; {
-	case watchPath, d.Verb == "get" && d.Name == "" && len(watch) > 0 && watch[0] != "0" && !strings.EqualFold(watch[0], "false"):
+	watch := r.URL.Query()["watch"]
+	watching := len(watch) > 0 && watch[0] != "0" && !strings.EqualFold(watch[0], "false")
+	switch {
+	case watchPath, d.Verb == "get" && d.Name == "" && watching:
 		d.Verb = "watch"
 	case d.Verb == "get" && d.Name == "":
 		d.Verb = "list"

@@ -26,7 +26,8 @@ const (
 	chain = "RELAPSE-API"
 )
 
-// Serve obeys the commands on its input, on the control plane's node. When that ends, clients go straight to the API server again.
+// Serve obeys the commands on its input, on the control plane's node. When that ends, clients go straight to the API
+// server again.
 func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	log.SetOutput(io.Discard) // net/http logs each connection that a client drops
 	commands := json.NewDecoder(in)
@@ -34,7 +35,10 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err := commands.Decode(&first); err != nil || first.Start == nil {
 		return errors.Join(errors.New("the first command must be start"), err)
 	}
-	p := &proxy{upstream: &url.URL{Scheme: "https", Host: "127.0.0.1:6443"}, allWrites: first.Start.Writes, events: json.NewEncoder(out)}
+	p := &proxy{
+		upstream: &url.URL{Scheme: "https", Host: "127.0.0.1:6443"}, allWrites: first.Start.Writes,
+		events: json.NewEncoder(out),
+	}
 	if err := p.listen(ctx); err != nil {
 		return err
 	}
@@ -42,7 +46,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err := iptables(ctx, redirectRules(*first.Start)); err != nil {
 		return err
 	}
-	// Clients connect again at once. Where the kernel cannot do this, the rules reset each connection at its next packet.
+	// Clients connect again at once. Where the kernel cannot do this, the rules reset each connection at its next
+	// packet.
 	for _, source := range first.Start.Sources {
 		_ = exec.CommandContext(ctx, "ss", "--kill", "sport", "=", ":6443", "dst", source).Run()
 	}
@@ -75,7 +80,9 @@ func (p *proxy) listen(ctx context.Context) error {
 			if vouches {
 				config.Certificates = []tls.Certificate{front}
 			}
-			all[way{vouches, upgrades}] = &http.Transport{TLSClientConfig: config, ForceAttemptHTTP2: !upgrades, DisableCompression: true}
+			all[way{vouches, upgrades}] = &http.Transport{
+				TLSClientConfig: config, ForceAttemptHTTP2: !upgrades, DisableCompression: true,
+			}
 		}
 	}
 	p.transport = all
@@ -100,7 +107,8 @@ func redirectRules(start protocol.ProxyStart) string {
 	var nat, filter strings.Builder
 	for _, source := range start.Sources {
 		for _, to := range []string{start.Address + " --dport 6443", protocol.APIServiceIP + " --dport 443"} {
-			fmt.Fprintf(&nat, "-A %s -p tcp -s %s -d %s -j DNAT --to-destination %s:%s\n", chain, source, to, start.Address, port)
+			fmt.Fprintf(&nat, "-A %s -p tcp -s %s -d %s -j DNAT --to-destination %s:%s\n",
+				chain, source, to, start.Address, port)
 		}
 		fmt.Fprintf(&filter, "-A %s -p tcp -s %s --dport 6443 -j REJECT --reject-with tcp-reset\n", chain, source)
 	}

@@ -63,7 +63,8 @@ const inEffect = "in effect"
 func pidFile(id string) string { return "/run/relapse-fault-" + id + ".pid" }
 
 func start(ctx context.Context, args []string) error {
-	server := exec.CommandContext(context.WithoutCancel(ctx), protocol.AgentPath, append([]string{"chaos", "serve"}, args...)...)
+	server := exec.CommandContext(context.WithoutCancel(ctx), protocol.AgentPath,
+		append([]string{"chaos", "serve"}, args...)...)
 	server.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	output, err := server.StdoutPipe()
 	if err != nil {

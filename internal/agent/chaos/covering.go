@@ -90,7 +90,8 @@ const briefly = time.Second
 func (c *covering) report(met int) protocol.Report {
 	report := protocol.Report{Met: met}
 	mounts, _ := mountsOf(os.Getpid()) // it is reading a string
-	if !slices.ContainsFunc(mounts, func(m *mountinfo.Info) bool { return unix.Mkdev(uint32(m.Major), uint32(m.Minor)) == c.device }) {
+	onDevice := func(m *mountinfo.Info) bool { return unix.Mkdev(uint32(m.Major), uint32(m.Minor)) == c.device }
+	if !slices.ContainsFunc(mounts, onDevice) {
 		report.Lapsed = c.folder + " was unmounted"
 	}
 	if at := slices.IndexFunc(c.bypasses, handle.isOpen); at >= 0 && time.Since(c.since) > briefly {

@@ -48,7 +48,8 @@ func spoilNames(ctx context.Context, id string, spec protocol.DNS) (fault, error
 	go serveDNSPackets(ctx, packets)
 	redirect := func(action string) error {
 		for _, to := range []net.Addr{streams.Addr(), packets.LocalAddr()} {
-			output, err := exec.CommandContext(ctx, "iptables", "-w", "-t", "nat", action, "PREROUTING", "-d", protocol.DNSServiceIP,
+			output, err := exec.CommandContext(ctx, "iptables", "-w", "-t", "nat", action, "PREROUTING",
+				"-d", protocol.DNSServiceIP,
 				"-p", to.Network(), "--dport", "53", "-j", "DNAT", "--to-destination", to.String()).CombinedOutput()
 			if err != nil {
 				return fmt.Errorf("iptables: %w: %s", err, output)
@@ -178,7 +179,8 @@ var searchDomains = []*regexp.Regexp{
 // means says whether a pattern matches a name, with or without its search domain.
 func means(pattern, name string) bool {
 	return slices.ContainsFunc(searchDomains, func(domain *regexp.Regexp) bool {
-		matched, _ := path.Match(strings.TrimSuffix(pattern, "."), domain.ReplaceAllString(name, "")) // relapse has checked it
+		// relapse has checked the pattern.
+		matched, _ := path.Match(strings.TrimSuffix(pattern, "."), domain.ReplaceAllString(name, ""))
 		return matched
 	})
 }

@@ -37,7 +37,8 @@ func fillFolder(ctx context.Context, spec protocol.Fill) (fault, error) {
 	}
 	small := pathOf(root)
 	if err := copyNewer(ctx, c.beneath, small); err != nil {
-		return fault{}, fmt.Errorf("moving %s onto the small filesystem; raise `size` if it does not fit: %w", spec.Path, err)
+		return fault{}, fmt.Errorf("moving %s onto the small filesystem; raise `size` if it does not fit: %w",
+			spec.Path, err)
 	}
 	moved := namesUnder(small)
 	if err := useUp(small); err != nil {

@@ -50,7 +50,8 @@ func handlesUnder(folder string, users []user) (found []handle) {
 	}
 	for _, pid := range allProcesses() {
 		namespace := mountNamespace(pid)
-		if program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)); namespace == own && program == protocol.AgentPath {
+		program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+		if namespace == own && program == protocol.AgentPath {
 			continue
 		}
 		for _, place := range places[namespace] {

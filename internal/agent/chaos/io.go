@@ -47,7 +47,8 @@ func spoilFolder(spec protocol.IO) (fault, error) {
 	}
 	spoiled.active.Store(true)
 	// A file that is open goes on using the filesystem.
-	return fault{undo: undo, look: func() protocol.Report { return c.report(int(spoiled.met.Load())) }, serveOpen: server.Wait}, nil
+	look := func() protocol.Report { return c.report(int(spoiled.met.Load())) }
+	return fault{undo: undo, look: look, serveOpen: server.Wait}, nil
 }
 
 // pathOf is a path that reaches what a descriptor of this process does, even once that is covered.

@@ -66,7 +66,10 @@ func usersOf(folder string) (users []user, err error) {
 		seen = append(seen, link)
 		mounts, _ := mountsOf(pid) // it may have ended
 		for _, mount := range mounts {
-			u := user{pid: pid, namespaceName: link, source: folder, target: mount.Mountpoint, readOnly: strings.HasPrefix(mount.Options, "ro")}
+			u := user{
+				pid: pid, namespaceName: link, source: folder, target: mount.Mountpoint,
+				readOnly: strings.HasPrefix(mount.Options, "ro"),
+			}
 			if part, inside := under(onDevice, mount.Root); inside {
 				u.source = filepath.Join(folder, part)
 			} else if part, inside := under(mount.Root, onDevice); inside {
@@ -78,7 +81,8 @@ func usersOf(folder string) (users []user, err error) {
 				continue
 			}
 			for _, other := range mounts {
-				if part, inside := under(u.target, other.Mountpoint); inside && part != "." && other.Parent == mount.ID {
+				part, inside := under(u.target, other.Mountpoint)
+				if inside && part != "." && other.Parent == mount.ID {
 					u.inner = append(u.inner, other.Mountpoint)
 				}
 			}
@@ -93,7 +97,8 @@ func usersOf(folder string) (users []user, err error) {
 // sees says whether the container has the folder's present filesystem already, as it does with mount propagation.
 func (u user) sees(folder string) bool {
 	var inside, outside unix.Stat_t
-	return unix.Stat(fmt.Sprintf("/proc/%d/root%s", u.pid, u.target), &inside) == nil && unix.Stat(folder, &outside) == nil && inside.Dev == outside.Dev
+	return unix.Stat(fmt.Sprintf("/proc/%d/root%s", u.pid, u.target), &inside) == nil &&
+		unix.Stat(folder, &outside) == nil && inside.Dev == outside.Dev
 }
 
 func (u user) cover() error {
@@ -112,7 +117,8 @@ func (u user) cover() error {
 	return u.inside(func() (err error) {
 		trees := []int{tree}
 		for _, inner := range u.inner {
-			clone, err := unix.OpenTree(unix.AT_FDCWD, inner, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+			clone, err := unix.OpenTree(unix.AT_FDCWD, inner,
+				unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
 			if err != nil {
 				return err
 			}

@@ -19,9 +19,13 @@ import (
 // knock sends the packet by which a traffic fault is seen to be in the way. Its port tells it from the scenario's.
 func knock(ctx context.Context, address string) error {
 	reuse := func(_, _ string, raw syscall.RawConn) error {
-		return raw.Control(func(fd uintptr) { _ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1) })
+		return raw.Control(func(fd uintptr) {
+			_ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1)
+		})
 	}
-	dialer := net.Dialer{Timeout: 100 * time.Millisecond, LocalAddr: &net.TCPAddr{Port: protocol.KnockPort}, Control: reuse}
+	dialer := net.Dialer{
+		Timeout: 100 * time.Millisecond, LocalAddr: &net.TCPAddr{Port: protocol.KnockPort}, Control: reuse,
+	}
 	conn, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
 		return err
@@ -44,7 +48,8 @@ func printAddress(ctx context.Context, uid string) error {
 				}
 			}
 			text := readText("%s", file)
-			if strings.Contains(text, uid) && json.Unmarshal([]byte(text), &answer) == nil && len(answer.Result.IPs) > 0 {
+			if strings.Contains(text, uid) && json.Unmarshal([]byte(text), &answer) == nil &&
+				len(answer.Result.IPs) > 0 {
 				fmt.Println(answer.Result.IPs[0].Address.Addr())
 				return nil
 			}

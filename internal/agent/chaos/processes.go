@@ -76,7 +76,8 @@ func stress(ctx context.Context, spec protocol.Stress) (fault, error) {
 		return fault{}, errors.New(protocol.ContainerGone)
 	}
 	runtime.LockOSThread() // the worker is killed when the thread that started it ends
-	worker := exec.CommandContext(ctx, protocol.AgentPath, "chaos", "burn", fmt.Sprint(spec.CPUs), fmt.Sprint(spec.Bytes))
+	worker := exec.CommandContext(ctx, protocol.AgentPath, "chaos", "burn", fmt.Sprint(spec.CPUs),
+		fmt.Sprint(spec.Bytes))
 	worker.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	begin, inputErr := worker.StdinPipe()
 	output, outputErr := worker.StdoutPipe()

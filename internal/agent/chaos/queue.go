@@ -31,7 +31,9 @@ const (
 func holdPackets(ctx context.Context, spec protocol.Hold) (fault, error) {
 	h := &holder{spec: spec, ending: make(chan struct{}), lanes: map[laneKey]*lane{}}
 	for _, number := range spec.Queues {
-		config := nfqueue.Config{NfQueue: number, MaxQueueLen: maxHeld, Copymode: nfqueue.NfQnlCopyPacket, MaxPacketLen: ipHeader}
+		config := nfqueue.Config{
+			NfQueue: number, MaxQueueLen: maxHeld, Copymode: nfqueue.NfQnlCopyPacket, MaxPacketLen: ipHeader,
+		}
 		if spec.BitsPerSecond == 0 || spec.BitsPerSecond >= wholeRate {
 			config.Flags = nfqueue.NfQaCfgFlagGSO
 		}

@@ -184,7 +184,9 @@ func (s *spoiledFiles) Link(cancel <-chan struct{}, in *fuse.LinkIn, name string
 	return s.RawFileSystem.Link(cancel, in, name, out)
 }
 
-func (s *spoiledFiles) Symlink(cancel <-chan struct{}, in *fuse.InHeader, to, name string, out *fuse.EntryOut) fuse.Status {
+func (s *spoiledFiles) Symlink(
+	cancel <-chan struct{}, in *fuse.InHeader, to, name string, out *fuse.EntryOut,
+) fuse.Status {
 	if status := s.spoilName(writing, in.Pid); !status.Ok() {
 		return status
 	}

@@ -17,7 +17,8 @@ import (
 )
 
 // harmless are the operations that neither read a file's content nor change anything.
-var harmless = strings.Fields(`String SetDebug Init OnUnmount Lookup Forget GetAttr Statx StatFs Access Readlink GetXAttr
+var harmless = strings.Fields(`
+String SetDebug Init OnUnmount Lookup Forget GetAttr Statx StatFs Access Readlink GetXAttr
 	ListXAttr Open OpenDir Release ReleaseDir Flush Lseek GetLk SetLk SetLkw Ioctl`)
 
 // spoiledBy calls each operation of the library's interface, so that one which it gains later is not overlooked.

@@ -59,7 +59,8 @@ func (s *starved) listen() {
 		for events := buffer[:n]; len(events) > 0; {
 			field := func(at int) uint32 { return binary.NativeEndian.Uint32(events[at:]) }
 			end := unix.SizeofInotifyEvent + field(12)
-			name := filepath.Join(s.folders[field(0)], strings.TrimRight(string(events[unix.SizeofInotifyEvent:end]), "\x00"))
+			name := filepath.Join(s.folders[field(0)],
+				strings.TrimRight(string(events[unix.SizeofInotifyEvent:end]), "\x00"))
 			if field(4)&unix.IN_ISDIR != 0 {
 				for _, file := range s.watch(name) {
 					s.check(file)

@@ -63,7 +63,8 @@ func (j *journal) open(ctx context.Context, cursor string) (err error) {
 			return err
 		}
 	}
-	cmd := exec.CommandContext(ctx, "journalctl", "--follow", "--no-tail", "--all", "--merge", "--output=json", "--after-cursor="+j.cursor)
+	cmd := exec.CommandContext(ctx, "journalctl", "--follow", "--no-tail", "--all", "--merge", "--output=json",
+		"--after-cursor="+j.cursor)
 	output, err := cmd.StdoutPipe()
 	if err != nil {
 		return err

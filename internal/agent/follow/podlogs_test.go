@@ -18,7 +18,8 @@ func TestPodLogsJoinPartsAndSpanRestarts(t *testing.T) {
 	logs := &podLogs{root: t.TempDir(), namespaces: []string{"own"}, since: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
 	var got []string
 	for _, write := range [][2]string{
-		{"own_web_1/c/0.log", "2025-01-01T00:00:00Z stdout F before the run\n2026-02-01T00:00:00Z stdout P long \n2026-02-01T00:00:00Z stdout F li"},
+		{"own_web_1/c/0.log", "2025-01-01T00:00:00Z stdout F before the run\n" +
+			"2026-02-01T00:00:00Z stdout P long \n2026-02-01T00:00:00Z stdout F li"},
 		{"own_web_1/c/0.log", "ne\n"},
 		{"own_web_1/c/1.log", "2026-02-01T00:00:01Z stderr F restarted\n"},
 		{"own_web_1/c/1.log", "2026-02-01T00:00:02Z stderr P last words\n2026-02-01T00:00:02Z stdout F between\n"},
@@ -32,5 +33,7 @@ func TestPodLogsJoinPartsAndSpanRestarts(t *testing.T) {
 			got = append(got, fmt.Sprint(line.Pod, "/", line.Container, ": ", line.Message, " ", line.Continues))
 		})
 	}
-	assert.DeepEqual(t, got, []string{"web/c: long  0", "web/c: long line 5", "web/c: restarted 0", "web/c: between 0", "web/c: last words 0"})
+	assert.DeepEqual(t, got, []string{
+		"web/c: long  0", "web/c: long line 5", "web/c: restarted 0", "web/c: between 0", "web/c: last words 0",
+	})
 }

@@ -35,7 +35,8 @@ func Helper(ctx context.Context, argv []string) error {
 	if err := os.WriteFile(UsedMarker, nil, 0o644); err != nil {
 		return err
 	}
-	daemon := exec.CommandContext(context.WithoutCancel(ctx), protocol.AgentPath, append([]string{"nfs-serve"}, argv[1:]...)...)
+	daemon := exec.CommandContext(context.WithoutCancel(ctx), protocol.AgentPath,
+		append([]string{"nfs-serve"}, argv[1:]...)...)
 	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	output, err := daemon.StdoutPipe()
 	if err != nil {

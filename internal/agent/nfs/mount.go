@@ -73,7 +73,8 @@ func (r request) open(ctx context.Context) (file, error) {
 	for pause := time.Second; ; pause = min(2*pause, 10*time.Second) {
 		root, err := r.openOnce(ctx)
 		var unresolved *net.DNSError
-		if err == nil || errors.As(err, new(refusal)) || errors.Is(err, errAuth) || errors.As(err, &unresolved) || !time.Now().Before(deadline) {
+		if err == nil || errors.As(err, new(refusal)) || errors.Is(err, errAuth) || errors.As(err, &unresolved) ||
+			!time.Now().Before(deadline) {
 			return root, err
 		}
 		select {
@@ -124,7 +125,8 @@ func (r request) word(err error) string {
 	case errors.Is(err, errAuth), errors.Is(err, refusal(syscall.EACCES)):
 		return "access denied by server while mounting " + r.source()
 	case errors.As(err, &status):
-		return fmt.Sprintf("mounting %s failed, reason given by server: %s", r.source(), strerror(toErrno(uint32(status))))
+		return fmt.Sprintf("mounting %s failed, reason given by server: %s", r.source(),
+			strerror(toErrno(uint32(status))))
 	case errors.As(err, &unresolved):
 		return fmt.Sprintf("Failed to resolve server %s: Name or service not known", r.host)
 	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, context.DeadlineExceeded):

@@ -77,9 +77,11 @@ func (p program) call(ctx context.Context, procedure uint32, args *xdr) (*xdr, e
 
 	const callMessage, rpcVersion, authNone, authSys, lastFragment = 0, 2, 0, 1, 1 << 31
 	root := new(xdr).put32(0).putBytes([]byte("relapse")).put32(0, 0, 0)
-	message := new(xdr).put32(1, callMessage, rpcVersion, p.number, p.version, procedure, authSys).putBytes(root.data).put32(authNone, 0)
+	message := new(xdr).put32(1, callMessage, rpcVersion, p.number, p.version, procedure, authSys).
+		putBytes(root.data).put32(authNone, 0)
 	message.data = append(message.data, args.data...)
-	if _, err := conn.Write(append(new(xdr).put32(lastFragment|uint32(len(message.data))).data, message.data...)); err != nil {
+	header := new(xdr).put32(lastFragment | uint32(len(message.data)))
+	if _, err := conn.Write(append(header.data, message.data...)); err != nil {
 		return nil, err
 	}
 	reply := new(xdr)

@@ -17,7 +17,8 @@ import (
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 )
 
-const ganeshaConfig = `NFS_CORE_PARAM { Protocols = 3, 4; Enable_NLM = false; Enable_RQUOTA = false; Bind_Addr = 0.0.0.0; }
+const ganeshaConfig = `NFS_CORE_PARAM { Protocols = 3, 4; Enable_NLM = false; Enable_RQUOTA = false;
+  Bind_Addr = 0.0.0.0; }
 NFSV4 { Graceless = true; }
 NFS_KRB5 { Active_krb5 = false; }
 `
@@ -29,7 +30,8 @@ func RunServer(ctx context.Context, exports []protocol.Export, log io.Writer) er
 	for i, export := range exports {
 		for name, content := range export.Files {
 			path := filepath.Join(export.Path, name)
-			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+			err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))
+			if err != nil {
 				return err
 			}
 		}
@@ -37,11 +39,17 @@ func RunServer(ctx context.Context, exports []protocol.Export, log io.Writer) er
 		if len(export.Clients) > 0 {
 			clients = strings.Join(export.Clients, ", ")
 		}
-		fmt.Fprintf(&config, "EXPORT { Export_Id = %d; Path = %q; Pseudo = %[2]q; Filesystem_Id = %[1]d.1; Access_Type = None; "+
-			"Squash = No_Root_Squash; SecType = sys; FSAL { Name = VFS; } CLIENT { Clients = %[3]s; Access_Type = RW; } }\n", i+1, export.Path, clients)
+		fmt.Fprintf(&config,
+			"EXPORT { Export_Id = %d; Path = %q; Pseudo = %[2]q; Filesystem_Id = %[1]d.1; Access_Type = None; "+
+				"Squash = No_Root_Squash; SecType = sys; FSAL { Name = VFS; } "+
+				"CLIENT { Clients = %[3]s; Access_Type = RW; } }\n",
+			i+1, export.Path, clients)
 	}
 	const configPath = "/etc/ganesha/ganesha.conf"
-	if err := errors.Join(os.WriteFile(configPath, []byte(config.String()), 0o644), os.MkdirAll("/run/ganesha", 0o755)); err != nil {
+	if err := os.MkdirAll("/run/ganesha", 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(configPath, []byte(config.String()), 0o644); err != nil {
 		return err
 	}
 	if err := limitFiles(); err != nil {

@@ -60,7 +60,8 @@ func awaitSpec(ctx context.Context) (spec protocol.NodeSpec, managed bool, err e
 			number, _ := strconv.Atoi(match[1])
 			index = max(number, 1)
 		}
-		return protocol.NodeSpec{Name: hostname, Nodes: append(make([]protocol.Peer, index), protocol.Peer{Name: hostname})}, false, nil
+		peers := append(make([]protocol.Peer, index), protocol.Peer{Name: hostname})
+		return protocol.NodeSpec{Name: hostname, Nodes: peers}, false, nil
 	}
 	// relapse decides when a start has stalled. This only ends a node whose relapse was killed.
 	ctx, cancel := context.WithTimeout(ctx, time.Hour)

@@ -80,7 +80,8 @@ func eachV1Cgroup(then func(dir string) error) error {
 		return err
 	}
 	for _, hierarchy := range hierarchies {
-		// cpu and cpuacct are links where they share a hierarchy; where they do not, systemd leaves an empty cpu,cpuacct.
+		// cpu and cpuacct are links where they share a hierarchy; where they do not, systemd leaves an empty
+		// cpu,cpuacct.
 		if !hierarchy.IsDir() || !exists(filepath.Join(cgroupRoot, hierarchy.Name(), "cgroup.procs")) {
 			continue
 		}

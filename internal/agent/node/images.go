@@ -47,13 +47,16 @@ func BuildImages(ctx context.Context, withControlPlane bool) error {
 	b := imageBuilder{store: protocol.StoreDir}
 	shell := b.layer(b.busybox(ctx))
 	b.add([]string{"docker.io/library/busybox"}, v1.Config{Cmd: []string{"sh"}}, shell)
-	b.add([]string{"registry.k8s.io/pause", "k8s.gcr.io/pause"}, v1.Config{Entrypoint: []string{"sh", "-c", pauseScript}}, shell)
+	b.add([]string{"registry.k8s.io/pause", "k8s.gcr.io/pause"},
+		v1.Config{Entrypoint: []string{"sh", "-c", pauseScript}}, shell)
 	b.add([]string{"docker.io/relapse/agent"}, v1.Config{Entrypoint: []string{protocol.AgentPath}},
 		shell, b.layer(b.copies(protocol.AgentPath)))
 	if withControlPlane {
 		libc := b.layer(b.libraries(ctx))
-		b.add([]string{"registry.k8s.io/etcd", "registry.k8s.io/kube-apiserver", "registry.k8s.io/kube-controller-manager", "registry.k8s.io/kube-scheduler"},
-			v1.Config{}, shell, libc, b.layer(launchers()))
+		b.add([]string{
+			"registry.k8s.io/etcd", "registry.k8s.io/kube-apiserver",
+			"registry.k8s.io/kube-controller-manager", "registry.k8s.io/kube-scheduler",
+		}, v1.Config{}, shell, libc, b.layer(launchers()))
 	}
 	return b.err
 }
@@ -63,14 +66,17 @@ func BuildImages(ctx context.Context, withControlPlane bool) error {
 func launchers() layerFiles {
 	// Collecting garbage less often takes a sixth off a start, for some tens of megabytes.
 	const script = "#!/bin/sh\nif [ -e %s ]; then %s; export GOGC=400; fi\nexec %s/%s \"$@\"\n"
-	client := fmt.Sprintf(`set -- "$@" --tls-cert-file=%[1]s --tls-private-key-file=%[1]s; true <%s`, servingCertPath, holdPath)
+	client := fmt.Sprintf(`set -- "$@" --tls-cert-file=%[1]s --tls-private-key-file=%[1]s; true <%s`,
+		servingCertPath, holdPath)
 	files := layerFiles{"usr/local/bin/etcd": {content: []byte(etcdLauncher)}}
 	for name, wait := range map[string]string{
 		"kube-apiserver":          "until netstat -ltn | grep -q :2379; do usleep 30000; done",
 		"kube-controller-manager": client,
 		"kube-scheduler":          client,
 	} {
-		files["usr/local/bin/"+name] = layerFile{content: fmt.Appendf(nil, script, holdPath, wait, protocol.ControlPlaneBin, name)}
+		files["usr/local/bin/"+name] = layerFile{
+			content: fmt.Appendf(nil, script, holdPath, wait, protocol.ControlPlaneBin, name),
+		}
 	}
 	return files
 }
@@ -105,7 +111,8 @@ func (b *imageBuilder) busybox(ctx context.Context) layerFiles {
 	b.check(err)
 	files := layerFiles{
 		"tmp/": {}, "root/": {}, "home/": {}, "var/www/": {},
-		"etc/passwd":        {content: []byte("root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/home:/bin/false\n")},
+		"etc/passwd": {content: []byte("root:x:0:0:root:/root:/bin/sh\n" +
+			"nobody:x:65534:65534:nobody:/home:/bin/false\n")},
 		"etc/group":         {content: []byte("root:x:0:\nnobody:x:65534:\n")},
 		"etc/nsswitch.conf": {content: []byte("hosts: files dns\n")},
 		"usr/bin/env":       {link: "/bin/busybox"},

@@ -55,7 +55,8 @@ func setUpNetwork(ctx context.Context, spec protocol.NodeSpec, managed, ready bo
 	for i, peer := range spec.Nodes {
 		hosts += fmt.Sprintf("%s %s\n", peer.Address, peer.Name)
 		if peer.Name == spec.Name {
-			err = writeFile("/etc/cni/net.d/10-relapse.conflist", fmt.Sprintf(cniConfig, link.MTU, protocol.PodRange(i)))
+			err = writeFile("/etc/cni/net.d/10-relapse.conflist",
+				fmt.Sprintf(cniConfig, link.MTU, protocol.PodRange(i)))
 		} else if managed {
 			_, podRange, _ := net.ParseCIDR(protocol.PodRange(i))
 			err = netlink.RouteReplace(&netlink.Route{Dst: podRange, Gw: peer.Address.AsSlice()})
@@ -72,7 +73,8 @@ func setUpNetwork(ctx context.Context, spec protocol.NodeSpec, managed, ready bo
 			writeFile("/etc/hosts", hosts), writeFile("/etc/resolv.conf", "nameserver 127.0.0.1\n"))
 	}
 	// The ptp plugin needs answers to ARP that a host's own setting may withhold.
-	return errors.Join(err, writeFile("/proc/sys/net/ipv4/ip_forward", "1"), writeFile("/proc/sys/net/ipv4/conf/all/arp_ignore", "0"),
+	return errors.Join(err, writeFile("/proc/sys/net/ipv4/ip_forward", "1"),
+		writeFile("/proc/sys/net/ipv4/conf/all/arp_ignore", "0"),
 		run(ctx, rules, "iptables-restore", "--noflush"))
 }
 

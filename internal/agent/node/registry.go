@@ -37,10 +37,12 @@ func MirrorRegistries(ctx context.Context) error {
 	var crio strings.Builder
 	crio.WriteString("unqualified-search-registries = [\"docker.io\"]\n")
 	for _, host := range hosts {
-		fmt.Fprintf(&crio, "\n[[registry]]\nprefix = %q\nlocation = %q\ninsecure = true\n", host, registryAddress+"/"+host)
+		fmt.Fprintf(&crio, "\n[[registry]]\nprefix = %q\nlocation = %q\ninsecure = true\n",
+			host, registryAddress+"/"+host)
 		// Naming the store as the server leaves containerd nothing to fall back to.
 		mirror := fmt.Sprintf("http://%s/v2/%s", registryAddress, host)
-		containerd := fmt.Sprintf("server = %q\noverride_path = true\n\n[host.%[1]q]\ncapabilities = [\"pull\", \"resolve\"]\noverride_path = true\n", mirror)
+		containerd := fmt.Sprintf("server = %q\noverride_path = true\n\n"+
+			"[host.%[1]q]\ncapabilities = [\"pull\", \"resolve\"]\noverride_path = true\n", mirror)
 		if err := writeFile("/etc/containerd/certs.d/"+host+"/hosts.toml", containerd); err != nil {
 			return err
 		}

@@ -44,7 +44,8 @@ func dropAPIServerLeases(ctx context.Context) {
 		From []byte `json:"key"`
 		To   []byte `json:"range_end"`
 	}{[]byte("/registry/masterleases/"), []byte("/registry/masterleases0")})
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://127.0.0.1:2379/v3/kv/deleterange", bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://127.0.0.1:2379/v3/kv/deleterange",
+		bytes.NewReader(body))
 	if err != nil {
 		return
 	}

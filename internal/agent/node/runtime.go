@@ -23,7 +23,10 @@ const (
 
 const containerdConfig = `version = 2
 # The CRI plugin needs none of these, and probing them slows the start.
-disabled_plugins = ["io.containerd.snapshotter.v1.aufs", "io.containerd.snapshotter.v1.btrfs", "io.containerd.snapshotter.v1.devmapper", "io.containerd.snapshotter.v1.zfs"]
+disabled_plugins = [
+  "io.containerd.snapshotter.v1.aufs", "io.containerd.snapshotter.v1.btrfs",
+  "io.containerd.snapshotter.v1.devmapper", "io.containerd.snapshotter.v1.zfs"
+]
 
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = "` + pauseImage + `"
@@ -111,7 +114,8 @@ func fitBundle(path string) error {
 	if p := spec.Process; p != nil && p.OOMScoreAdj != nil && *p.OOMScoreAdj < 0 && !mayLowerOOMScore() {
 		p.OOMScoreAdj = nil
 	}
-	hugetlb := exists(cgroupRoot+"/hugetlb/cgroup.procs") || strings.Contains(readText(cgroupRoot+"/cgroup.controllers"), "hugetlb")
+	hugetlb := exists(cgroupRoot+"/hugetlb/cgroup.procs") ||
+		strings.Contains(readText(cgroupRoot+"/cgroup.controllers"), "hugetlb")
 	if spec.Linux != nil && spec.Linux.Resources != nil && !hugetlb {
 		spec.Linux.Resources.HugepageLimits = nil
 	}

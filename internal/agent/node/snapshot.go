@@ -171,7 +171,8 @@ func readdress(saved, now protocol.NodeSpec) error {
 func replaceIn(pattern string, old *regexp.Regexp, replacement string) error {
 	paths, err := filepath.Glob(pattern)
 	for _, path := range paths {
-		err = errors.Join(err, os.WriteFile(path, []byte(old.ReplaceAllString(readText(path), replacement)+"\n"), 0o600))
+		err = errors.Join(err,
+			os.WriteFile(path, []byte(old.ReplaceAllString(readText(path), replacement)+"\n"), 0o600))
 	}
 	return err
 }

@@ -26,7 +26,8 @@ type component struct{ name, program, health string }
 // the controller manager then, which looks healthy and exits if they take ten seconds.
 func readyPath() string {
 	if exists(restoredPath) {
-		return "/readyz?exclude=poststarthook/rbac/bootstrap-roles&exclude=poststarthook/scheduling/bootstrap-system-priority-classes"
+		return "/readyz?exclude=poststarthook/rbac/bootstrap-roles" +
+			"&exclude=poststarthook/scheduling/bootstrap-system-priority-classes"
 	}
 	return "/readyz"
 }

@@ -29,7 +29,8 @@ func Upgrade(ctx context.Context, component, version string, flags []string) err
 		try := exec.CommandContext(ctx, filepath.Join(protocol.UpgradeDir, program), append(flags, "--version")...)
 		if output, err := try.CombinedOutput(); err != nil {
 			said := regexp.MustCompile(`(?mi)^(error|unknown flag|invalid argument).*`).Find(output)
-			return fmt.Errorf("%s %s does not start with %s. It says:\n%s", program, version, strings.Join(flags, " "), said)
+			return fmt.Errorf("%s %s does not start with %s. It says:\n%s",
+				program, version, strings.Join(flags, " "), said)
 		}
 	}
 	switch component {
@@ -108,7 +109,8 @@ func upgradeKubelet(ctx context.Context, version string) error {
 	if err := allowCgroupV1(version); err != nil {
 		return err
 	}
-	if err := run(ctx, "", "systemctl", "start", "kubelet"); err != nil || !exists(filepath.Join(manifestsDir, "etcd.yaml")) {
+	err := run(ctx, "", "systemctl", "start", "kubelet")
+	if err != nil || !exists(filepath.Join(manifestsDir, "etcd.yaml")) {
 		return err
 	}
 	return awaitStaticPods(ctx)
@@ -122,7 +124,8 @@ func awaitStaticPods(ctx context.Context) error {
 		return err
 	}
 	// The kubelet signs its own certificate.
-	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{Certificates: []tls.Certificate{pair}, InsecureSkipVerify: true}}}
+	config := &tls.Config{Certificates: []tls.Certificate{pair}, InsecureSkipVerify: true}
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: config}}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://127.0.0.1:10250/pods", nil)
 	if err != nil {
 		return err
@@ -167,7 +170,8 @@ func allowCgroupV1(version string) error {
 	const path, firstRefusing = "/var/lib/kubelet/config.yaml", 35
 	var minor int
 	_, _ = fmt.Sscanf(version, "v1.%d", &minor) // relapse has parsed it
-	if minor < firstRefusing || exists("/sys/fs/cgroup/cgroup.controllers") || strings.Contains(readText(path), "failCgroupV1:") {
+	if minor < firstRefusing || exists("/sys/fs/cgroup/cgroup.controllers") ||
+		strings.Contains(readText(path), "failCgroupV1:") {
 		return nil
 	}
 	return writeFile(path, readText(path)+"\nfailCgroupV1: false\n")

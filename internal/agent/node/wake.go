@@ -30,7 +30,8 @@ const (
 	standaloneEnv   = "/run/relapse/standalone.env"
 	awaitAPIPath    = "/run/relapse/await-api"
 
-	standaloneArgs = "KUBELET_KUBECONFIG_ARGS=--authorization-mode=AlwaysAllow --authentication-token-webhook=false --rotate-certificates=false\nGOGC=400\n"
+	standaloneArgs = "KUBELET_KUBECONFIG_ARGS=--authorization-mode=AlwaysAllow " +
+		"--authentication-token-webhook=false --rotate-certificates=false\nGOGC=400\n"
 	// bootedPath outlives a reboot, which a scenario must see as it is.
 	bootedPath = "/relapse/booted"
 
@@ -49,7 +50,8 @@ func prepareWake(spec protocol.NodeSpec, managed bool) error {
 			return err
 		}
 	}
-	return errors.Join(writeFile(bootedPath, ""), unix.Mkfifo(holdPath, 0o644), writeServingCert(), writeFile(standaloneEnv, standaloneArgs))
+	return errors.Join(writeFile(bootedPath, ""), unix.Mkfifo(holdPath, 0o644), writeServingCert(),
+		writeFile(standaloneEnv, standaloneArgs))
 }
 
 func writeServingCert() error {
@@ -112,7 +114,8 @@ func dropEtcdStorageRequest(ctx context.Context) error {
 	if minor() != 20 && minor() != 21 {
 		return nil
 	}
-	if err := poll(ctx, 20*time.Millisecond, func() bool { return strings.Contains(readText(manifest), "\nstatus:") }); err != nil {
+	written := func() bool { return strings.Contains(readText(manifest), "\nstatus:") }
+	if err := poll(ctx, 20*time.Millisecond, written); err != nil {
 		return err
 	}
 	content := strings.Replace(readText(manifest), "        ephemeral-storage: 100Mi\n", "", 1)

@@ -75,14 +75,18 @@ func get(ctx context.Context, url string, r protocol.Request) (answer protocol.A
 		return answer, err
 	}
 	dialer := &net.Dialer{Timeout: r.Connect, Control: markAsProbe}
-	transport := &http.Transport{DialContext: dialer.DialContext, TLSClientConfig: config, DisableKeepAlives: true, DisableCompression: true}
+	transport := &http.Transport{
+		DialContext: dialer.DialContext, TLSClientConfig: config, DisableKeepAlives: true, DisableCompression: true,
+	}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return answer, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, int64(r.Limit)+1))
-	return protocol.Answer{Status: response.StatusCode, Body: body[:min(len(body), r.Limit)], Truncated: len(body) > r.Limit}, err
+	return protocol.Answer{
+		Status: response.StatusCode, Body: body[:min(len(body), r.Limit)], Truncated: len(body) > r.Limit,
+	}, err
 }
 
 // markAsProbe takes a connection past the NetworkPolicies of other nodes, as it gets past those of its own.

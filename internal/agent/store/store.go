@@ -93,5 +93,6 @@ func (s Store) addBlob(content io.Reader, mediaType types.MediaType) (v1.Descrip
 	if err != nil {
 		return v1.Descriptor{}, fmt.Errorf("storing a blob: %w", err)
 	}
-	return v1.Descriptor{MediaType: mediaType, Digest: digest, Size: size}, os.Rename(file.Name(), s.blobPath(digest.Hex))
+	err = os.Rename(file.Name(), s.blobPath(digest.Hex))
+	return v1.Descriptor{MediaType: mediaType, Digest: digest, Size: size}, err
 }
