@@ -92,6 +92,11 @@ func (c *Comparison) Run(ctx context.Context, runner *run.Runner) (*result.Compa
 		return answer, c.watcher.Runs, nil
 	}
 	confirmed := settle(answer, first, second)
+	if !c.options.Upgrade {
+		for _, change := range result.OtherChanges(c.watcher.Runs[0], c.watcher.Runs[1]) {
+			answer.Untried = append(answer.Untried, "cluster: Kubernetes alone, without the change of "+change)
+		}
+	}
 	if c.options.Out == "" || answer.Problem != "" {
 		return answer, c.watcher.Runs, nil
 	}

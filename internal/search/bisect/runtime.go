@@ -47,7 +47,8 @@ func (b *bisection) onContainerd2(ctx context.Context, found *Result) (last resu
 		return last.Verdict
 	}
 	again := search{
-		Config: Config{Test: test, Repeat: b.Repeat}, Result: Result{Rate: found.Rate, Verdicts: map[int]judge.Verdict{}},
+		Config: Config{Test: test, Repeat: b.Repeat},
+		Result: Result{Rate: found.Rate, Verdicts: map[int]judge.Verdict{}},
 	}
 	again.classify(ctx, found.Before)
 	return last
