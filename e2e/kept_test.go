@@ -146,4 +146,5 @@ func checkAsTenant(t *testing.T, administrators string, api *kube.Client) {
 	assert.NilError(t, api.Get(t.Context(), "/apis/apps/v1/namespaces/team/deployments", &left))
 	assert.Assert(t, cmp.Len(left.Items, 1))
 	assert.Equal(t, left.Items[0].Name, "theirs")
+	checkReleasesOfTenant(t, kubeconfig, api)
 }
