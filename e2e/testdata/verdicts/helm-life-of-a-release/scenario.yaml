@@ -18,7 +18,7 @@ steps:
     allowFailure: true
   - helm: {release: shop, rollback: 1, wait: true, test: true}
   - {get: {object: secret, selector: "owner=helm,name=shop", cel: self.metadata.labels.status}, name: history}
-  - {get: {object: secret/shop, cel: self.metadata.labels.mode}, name: mode}
+  - {get: {object: configmap/shop, cel: self.data.mode}, name: mode}
   - helm: {release: shop, uninstall: true, wait: true}
 fixed:
   - step: {name: waited, output: ^1$}

@@ -9,7 +9,7 @@ spec:
     - name: test
       image: example.com/shop:1
       command: [sh, -c, test $MODE = live]
-      env: [{name: MODE, valueFrom: {secretKeyRef: {name: shop, key: mode}}}]
+      env: [{name: MODE, valueFrom: {configMapKeyRef: {name: shop, key: mode}}}]
 ---
 apiVersion: v1
 kind: ConfigMap

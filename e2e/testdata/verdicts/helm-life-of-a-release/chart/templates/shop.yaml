@@ -1,7 +1,7 @@
 apiVersion: v1
-kind: Secret
-metadata: {name: shop, labels: {mode: {{ .Values.mode }}}}
-stringData: {mode: {{ .Values.mode }}}
+kind: ConfigMap
+metadata: {name: shop}
+data: {mode: {{ .Values.mode }}}
 ---
 apiVersion: apps/v1
 kind: Deployment
