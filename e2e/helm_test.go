@@ -41,5 +41,6 @@ func checkReleasesOfTenant(t *testing.T, kubeconfig string, api *kube.Client) {
 	}
 	const theirs = "{apiVersion: v1, kind: Secret, metadata: {name: sh.helm.release.v1.app.v7, namespace: team}}"
 	assert.NilError(t, api.ApplyYAML(t.Context(), theirs))
-	assert.Check(t, cmp.Contains(runOn(t, kubeconfig, folder).Reason, "it has secret/sh.helm.release.v1.app.v7 already"))
+	refused := runOn(t, kubeconfig, folder)
+	assert.Check(t, cmp.Contains(refused.Reason, "it has secret/sh.helm.release.v1.app.v7 already"))
 }

@@ -62,7 +62,9 @@ func newClient(ctx context.Context, api *kube.Client, command Command) (*client,
 
 func objectOf(info *resource.Info) Object {
 	return Object{info.Object.(*unstructured.Unstructured), kube.Resource{ // Helm builds no other type
-		GroupVersionResource: info.Mapping.Resource, Kind: info.Mapping.GroupVersionKind.Kind, Namespaced: info.Namespaced(),
+		GroupVersionResource: info.Mapping.Resource,
+		Kind:                 info.Mapping.GroupVersionKind.Kind,
+		Namespaced:           info.Namespaced(),
 	}}
 }
 

@@ -130,7 +130,8 @@ func (s session) conclude(ctx context.Context, err error) (Outcome, error) {
 		}
 	}
 	if !explained {
-		outcome.Answers = append(outcome.Answers, timeline.Answer{Object: "chart/" + s.Release.Name, Rejected: err.Error()})
+		whole := timeline.Answer{Object: "chart/" + s.Release.Name, Rejected: err.Error()}
+		outcome.Answers = append(outcome.Answers, whole)
 	}
 	return outcome, &failure.Rejected{Err: err}
 }

@@ -86,8 +86,7 @@ func (sp *splitter) readTransformer(dir string, t transformer) bool {
 	case slices.Contains(affixKinds, t.Kind):
 		sp.affixes = append(sp.affixes, affix{t.Prefix, t.Suffix})
 		return true
-	case !slices.Contains(separableKinds, t.Kind),
-		slices.ContainsFunc(t.FieldSpecs, func(f types.FieldSpec) bool { return identifies(strings.Split(f.Path, "/")) }):
+	case !slices.Contains(separableKinds, t.Kind), slices.ContainsFunc(t.FieldSpecs, renamesField):
 		return false
 	}
 	for _, name := range append(t.Paths, t.Path) {
@@ -121,9 +120,11 @@ func (sp *splitter) readReplacements(dir string, fields []types.ReplacementField
 
 // renamesTarget is true with no field too, since that means the name.
 func renamesTarget(target *types.TargetSelector) bool {
-	return target == nil || len(target.FieldPaths) == 0 ||
-		slices.ContainsFunc(target.FieldPaths, func(f string) bool { return identifies(utils.SmarterPathSplitter(f, ".")) })
+	isName := func(field string) bool { return identifies(utils.SmarterPathSplitter(field, ".")) }
+	return target == nil || len(target.FieldPaths) == 0 || slices.ContainsFunc(target.FieldPaths, isName)
 }
+
+func renamesField(field types.FieldSpec) bool { return identifies(strings.Split(field.Path, "/")) }
 
 // identifies says whether the path of a field may lead to an object's kind or name.
 func identifies(field []string) bool {

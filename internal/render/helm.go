@@ -50,8 +50,10 @@ func (r Release) Load() (*chart.Chart, common.Values, error) {
 		return nil, nil, errors.New("a library chart cannot be installed")
 	}
 	for _, wanted := range loaded.Metadata.Dependencies {
-		if !slices.ContainsFunc(loaded.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == wanted.Name }) {
-			return nil, nil, fmt.Errorf("the subchart %s is not in its charts folder; run `helm dependency build`", wanted.Name)
+		isWanted := func(sub *chart.Chart) bool { return sub.Name() == wanted.Name }
+		if !slices.ContainsFunc(loaded.Dependencies(), isWanted) {
+			return nil, nil, fmt.Errorf("the subchart %s is not in its charts folder; run `helm dependency build`",
+				wanted.Name)
 		}
 	}
 	return loaded, values, checkSchemas(loaded)

@@ -28,7 +28,8 @@ func TestWhatAChartRendersWithNoCluster(t *testing.T) {
 		got, err := chartOf("templates/a.yaml", c.template).Preview(t.Context(), 2, "1.29.4")
 		assert.NilError(t, err, c.template)
 		assert.Check(t, cmp.Equal(got.AsksCluster, c.asks), c.template)
-		assert.Check(t, cmp.Equal(len(got.Objects) == 1 && strings.Contains(got.Objects[0].Text, c.object), c.object != ""))
+		rendered := len(got.Objects) == 1 && strings.Contains(got.Objects[0].Text, c.object)
+		assert.Check(t, cmp.Equal(rendered, c.object != ""), c.template)
 		if c.failure == "" {
 			assert.Check(t, got.Failure, c.template)
 		} else {
@@ -41,7 +42,7 @@ func TestAChartThatCannotBeRead(t *testing.T) {
 	for want, release := range map[string]Release{
 		"parse error at (c/templates/a.yaml:1)": chartOf("templates/a.yaml", "{{ if }}"),
 		"names http://127.0.0.1:0/a.json":       chartOf("values.schema.json", `{"$ref": "http://127.0.0.1:0/a.json"}`),
-		"names file:///a.json":                  chartOf("values.schema.json", `{"properties": {"a": {"$ref": "a.json"}}}`),
+		"names file:///a.json":                  chartOf("values.schema.json", `{"items": {"$ref": "a.json"}}`),
 	} {
 		_, err := release.Preview(t.Context(), 1, "")
 		assert.Check(t, cmp.ErrorContains(err, want))
@@ -49,7 +50,7 @@ func TestAChartThatCannotBeRead(t *testing.T) {
 }
 
 func TestPlainReadsAsHelmDoes(t *testing.T) {
-	got, err := Plain("# nothing\n---\na: 1\na: &two '2'\nb: *two\n---\nc: 12345678901234567\n")
+	got, err := Plain("# nothing\n---\na: 1\na: &two '2'\nb: *two\n---\nc: 12345678901234567\nd: |\n  a\n")
 	assert.NilError(t, err)
-	assert.DeepEqual(t, got, [][]byte{[]byte("a: \"2\"\nb: \"2\"\n"), []byte("c: 12345678901234567\n")})
+	assert.DeepEqual(t, got, [][]byte{[]byte("a: \"2\"\nb: \"2\"\n"), []byte("c: 12345678901234567\nd: |\n  a\n")})
 }

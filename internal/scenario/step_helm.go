@@ -9,7 +9,7 @@ import (
 
 // Helm installs, upgrades, rolls back, tests or uninstalls a release.
 type Helm struct {
-	Chart       string            `yaml:"chart" shorthand:"true" doc:"A chart's folder or .tgz archive, to install or upgrade to."`
+	Chart       string            `yaml:"chart" shorthand:"true" doc:"A chart's folder or .tgz archive."`
 	Rollback    int               `yaml:"rollback" doc:"The revision to go back to, counted from 1."`
 	Uninstall   bool              `yaml:"uninstall" doc:"Removes the release and its history."`
 	Release     string            `yaml:"release" doc:"Default: app."`

@@ -24,7 +24,7 @@ func (v validator) checkHelm(s scenario.Step, earlier []scenario.Step) {
 	deploys, rollsBack := h.Chart != "", s.Keys["helm.rollback"] != 0
 	switch {
 	case deploys && rollsBack, h.Uninstall && (deploys || rollsBack || h.Test):
-		v.Addf(line, "helm takes one of chart, rollback and uninstall, and no test after an uninstall; give each a step")
+		v.Addf(line, "helm takes one of chart, rollback and uninstall, and cannot test after uninstall; use two steps")
 	case rollsBack && h.Rollback < 1:
 		v.Addf(s.LineOf("helm.rollback"), "rollback takes a revision, and the first is 1")
 	case !deploys && !rollsBack && !h.Uninstall && !h.Test:

@@ -43,7 +43,9 @@ func (l *loader) loadHelm(step *scenario.Step, _ scenario.Vars) {
 // HelmRelease is a helm step's release, with the chart and the values that the step has. own is the run's namespace.
 func HelmRelease(s scenario.Step, own string) (render.Release, error) {
 	h := s.Helm
-	release := render.Release{Files: asFS(s.Attached), Chart: path.Clean(h.Chart), Name: h.ReleaseName(), Namespace: own}
+	release := render.Release{
+		Files: asFS(s.Attached), Chart: path.Clean(h.Chart), Name: h.ReleaseName(), Namespace: own,
+	}
 	if !scenario.IsOwnNamespace(h.Namespace) {
 		release.Namespace = h.Namespace
 	}
