@@ -122,16 +122,10 @@ func (s session) conclude(ctx context.Context, err error) (Outcome, error) {
 	if broken := s.client.journal.broken(); broken != nil {
 		return outcome, broken
 	}
-	explained := false
 	for _, answer := range outcome.Answers {
-		explained = explained || answer.Rejected != ""
 		if !strings.Contains(err.Error(), answer.Rejected) {
 			err = errors.Join(err, errors.New(answer.Rejected))
 		}
-	}
-	if !explained {
-		whole := timeline.Answer{Object: "chart/" + s.Release.Name, Rejected: err.Error()}
-		outcome.Answers = append(outcome.Answers, whole)
 	}
 	return outcome, &failure.Rejected{Err: err}
 }

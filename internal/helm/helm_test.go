@@ -20,7 +20,7 @@ import (
 )
 
 // uninstall runs Helm against a server that has a version, and answers for the release's Secrets with secrets.
-func uninstall(ctx context.Context, t *testing.T, secrets http.HandlerFunc) (Outcome, error) {
+func uninstall(ctx context.Context, t *testing.T, secrets http.HandlerFunc) error {
 	t.Helper()
 	mux := http.NewServeMux()
 	mux.HandleFunc("/version", answer(http.StatusOK, `{"gitVersion": "v1.34.3"}`))
@@ -30,7 +30,8 @@ func uninstall(ctx context.Context, t *testing.T, secrets http.HandlerFunc) (Out
 	api, err := kube.New(&rest.Config{Host: server.URL})
 	assert.NilError(t, err)
 	release := render.Release{Name: "shop", Namespace: "own"}
-	return Run(ctx, api, Command{Step: scenario.Helm{Uninstall: true}, Release: release, Patience: time.Minute})
+	_, err = Run(ctx, api, Command{Step: scenario.Helm{Uninstall: true}, Release: release, Patience: time.Minute})
+	return err
 }
 
 func answer(code int, body string) http.HandlerFunc {
@@ -45,11 +46,9 @@ func TestHelmsRefusalIsEvidence(t *testing.T) {
 	for _, name := range []string{"KUBECONFIG", "HELM_NAMESPACE", "HELM_DRIVER", "HELM_KUBECONTEXT"} {
 		t.Setenv(name, "not-to-be-read")
 	}
-	outcome, err := uninstall(t.Context(), t, answer(http.StatusOK, `{"apiVersion": "v1", "kind": "SecretList"}`))
+	err := uninstall(t.Context(), t, answer(http.StatusOK, `{"apiVersion": "v1", "kind": "SecretList"}`))
 	assert.Check(t, failure.Is[*failure.Rejected](err), err)
-	assert.Assert(t, cmp.Len(outcome.Answers, 1))
-	assert.Check(t, cmp.Equal(outcome.Answers[0].Object, "chart/shop"))
-	assert.Check(t, cmp.Contains(outcome.Answers[0].Rejected, "release: not found"))
+	assert.Check(t, cmp.ErrorContains(err, "release: not found"))
 }
 
 func TestNoAnswerIsNoRefusal(t *testing.T) {
@@ -57,7 +56,7 @@ func TestNoAnswerIsNoRefusal(t *testing.T) {
 		answer(http.StatusServiceUnavailable, "starting"),
 		answer(http.StatusInternalServerError, `{"kind": "Status", "code": 500, "message": "etcdserver: no leader"}`),
 	} {
-		_, err := uninstall(t.Context(), t, secrets)
+		err := uninstall(t.Context(), t, secrets)
 		assert.Check(t, cmp.ErrorContains(err, "GET /api/v1/namespaces/own/secrets: "))
 		assert.Check(t, !failure.Is[*failure.Rejected](err), err)
 	}
@@ -65,7 +64,7 @@ func TestNoAnswerIsNoRefusal(t *testing.T) {
 
 func TestARequestEndsWithTheStep(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	_, err := uninstall(ctx, t, func(_ http.ResponseWriter, r *http.Request) {
+	err := uninstall(ctx, t, func(_ http.ResponseWriter, r *http.Request) {
 		cancel()
 		<-r.Context().Done()
 	})
