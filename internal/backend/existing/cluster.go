@@ -107,7 +107,9 @@ func (c *cluster) Health(ctx context.Context, _ time.Time) backend.Health {
 }
 
 func (c *cluster) Info() backend.ClusterInfo {
-	return backend.ClusterInfo{Origin: backend.Existing, Kubeconfig: c.backend.kubeconfig, NetworkPolicies: c.enforcer != ""}
+	return backend.ClusterInfo{
+		Origin: backend.Existing, Kubeconfig: c.backend.kubeconfig, NetworkPolicies: c.enforcer != "",
+	}
 }
 
 func (c *cluster) API() *kube.Client                                      { return c.api }
