@@ -56,7 +56,7 @@ linters:
         the-pure-packages-start-nothing:
           files:
             - "**/internal/{scenario,render,timeline,readiness,inert,judge,result,report,redact}/**"
-            - "**/internal/{app,probe,behaviour,bugreport,catalogue,identify,search}/**"
+            - "**/internal/{app,probe,behaviour,bugreport,catalogue,identify,imageref,search}/**"
             - "!$test"
           deny:
             - pkg: github.com/relapse-project/relapse/internal/backend
