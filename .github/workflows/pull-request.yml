@@ -13,7 +13,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        part: [checks, clusters]
+        part: [checks, race, clusters, harness]
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
