@@ -42,7 +42,13 @@ func (d *Drafter) startFromApplication(name string) (err error) {
 	if err != nil {
 		return err
 	}
+	if failure := installed.Steps[0].Preview.Failure; failure != "" {
+		fmt.Fprintln(d.Out, "note: the chart does not render with no cluster:", printable.Text(failure))
+	}
 	a.begin(installed, given)
+	if a.fixed[0].Ready == nil && d.Good == "" && installed.Steps[0].Helm == nil {
+		fmt.Fprintln(d.Out, "note: there is no workload to wait for, so the draft checks only that the manifests are accepted")
+	}
 	if d.Good != "" {
 		return nil
 	}
@@ -66,12 +72,13 @@ type application struct {
 
 // begin sets the signatures for before any run. They ask whether the workloads come up.
 func (a *application) begin(installed *scenario.Scenario, given bool) {
-	a.shares, a.fixed = installed.SideEffect() == "", probe.Check(installed)
-	if len(a.fixed) == 0 {
-		a.fixed = []scenario.Observation{probe.Succeeded(probe.InstallStep)}
+	if a.shares = installed.SideEffect() == ""; installed.Steps[0].Preview.Failure == "" {
+		a.fixed = probe.Check(installed)
 	}
-	if installed.Steps[0].Preview.Failure != "" { // only Helm will know this chart's workloads
-		a.Steps[0].Helm.Wait = true
+	// Only Helm will know all of a chart's workloads.
+	chart := a.Steps[0].Helm
+	if len(a.fixed) == 0 || chart != nil {
+		a.fixed = append(a.fixed, probe.Succeeded(probe.InstallStep))
 	}
 	if !given {
 		a.bug = []scenario.Observation{{Event: &scenario.EventMatch{Type: "Warning", Message: "the words of the report"}}}
@@ -100,6 +107,9 @@ func (a *application) Draft() *probe.Draft {
 	}
 	if slices.ContainsFunc(d.Signatures(), func(line scenario.Observation) bool { return line.Step != nil }) {
 		d.Steps = probe.Tolerant(d.Steps, probe.InstallStep, false)
+		if chart := d.Steps[0].Helm; chart != nil && !a.learned {
+			chart.Wait, d.Steps[0].Timeout = true, scenario.Duration(2*time.Minute)
+		}
 		d.Above["steps"] = "With allowFailure, a rejected manifest is judged, and is no error."
 	}
 	d.Beside["isolation"] = "runs share a cluster; remove this to use faults, journals or cluster-wide objects"

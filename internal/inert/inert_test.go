@@ -164,3 +164,19 @@ func TestUntried(t *testing.T) {
 	all := s.Manifests()
 	assert.DeepEqual(t, inert.Untried(all), []string{"ingress/web: no controller runs", "widget/web: no controller runs"})
 }
+
+func TestAWaitOfHelmOrKubectlDependsOnThePodsThatItWaitsFor(t *testing.T) {
+	s := fake.Scenario(t, `steps:
+  - apply: app.yaml
+  - {kubectl: [rollout, status, deployment/web], name: up, allowFailure: true}
+fixed: [{step: {name: up, exitCode: 0}}]`, "app.yaml", deployment+"\n---\n"+claim)
+	for output, want := range map[string]string{"timed out waiting for the condition": "provisioner", "not found": ""} {
+		run := inert.NewRun(s, nil)
+		state, err := yaml.YAMLToJSON([]byte(claim))
+		assert.NilError(t, err)
+		run.Observe(&timeline.Entry{Object: &timeline.Object{APIVersion: "v1", Kind: "PersistentVolumeClaim", Name: "web", State: state}})
+		run.Observe(&timeline.Entry{Step: &timeline.Step{Name: "up", Ended: true, ExitCode: 1, Output: output}})
+		doubt := run.Doubt(s.Fixed[0], false)
+		assert.Check(t, strings.Contains(doubt, want) && (doubt == "") == (want == ""), doubt)
+	}
+}

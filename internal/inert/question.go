@@ -56,6 +56,10 @@ func (r *Run) questionsOfStep(step scenario.Step, q question) (all []question) {
 	switch {
 	case step.Wait != nil:
 		return r.questionsOf(*step.Wait, false)
+	case r.gaveUp[step.Name] && step.Helm != nil:
+		return r.questionsOfReadiness(step.Helm.Namespace)
+	case r.gaveUp[step.Name] && step.Kubectl.Verb() == "rollout":
+		return r.questionsOfReadiness(step.Kubectl.Namespace())
 	case step.Exec != nil:
 		pod, inPod := step.Exec.Pod()
 		q.Subject, q.inPod = pod, inPod
@@ -79,6 +83,15 @@ func (r *Run) questionsOfStep(step scenario.Step, q question) (all []question) {
 			q.Namespace = cmp.Or(step.Kubectl.Namespace(), r.namespace)
 			all = append(all, q)
 		}
+	}
+	return all
+}
+
+// questionsOfReadiness is for a step that has waited in vain for the workloads of a namespace.
+func (r *Run) questionsOfReadiness(namespace string) (all []question) {
+	for _, kind := range []string{"pod", "persistentvolumeclaim"} {
+		line := scenario.Observation{Ready: &scenario.ReadyMatch{Ref: kind, Namespace: namespace}}
+		all = append(all, r.questionsOf(line, false)...)
 	}
 	return all
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,8 @@ type Run struct {
 	states map[key]json.RawMessage
 	events map[key][]timeline.Event
 	gone   map[key]bool
+	// gaveUp has the steps whose time ran out while they waited for something to be ready.
+	gaveUp map[string]bool
 	// objects is read from those when it is needed.
 	objects []*object
 }
@@ -30,14 +33,19 @@ func NewRun(s *scenario.Scenario, vars scenario.Vars) *Run {
 	return &Run{
 		scenario: s, vars: vars,
 		states: map[key]json.RawMessage{}, events: map[key][]timeline.Event{}, gone: map[key]bool{},
+		gaveUp: map[string]bool{},
 	}
 }
+
+var timedOut = regexp.MustCompile(`deadline|timed out|not ready`)
 
 // Observe takes the next entry.
 func (r *Run) Observe(e *timeline.Entry) {
 	switch {
 	case e.Start != nil:
 		r.namespace = e.Start.Namespace
+	case e.Step != nil && e.Step.ExitCode != 0 && timedOut.MatchString(e.Step.Output):
+		r.gaveUp[e.Step.Name] = true
 	case e.Object != nil:
 		r.objects = nil
 		k := key{scenario.GroupOf(e.Object.APIVersion), e.Object.Kind, e.Object.Namespace, e.Object.Name}

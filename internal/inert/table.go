@@ -133,12 +133,12 @@ func awaitsProvisioner(o *object) bool {
 	class := o.Spec.StorageClassName
 	awaits := class != "" && class != scenario.StorageClass
 	for _, event := range o.events {
-		switch {
-		case event.Reason == "Provisioning", event.Reason == "ProvisioningSucceeded":
+		switch event.Reason {
+		case "Provisioning", "ProvisioningSucceeded":
 			return false
-		case event.Reason == "ExternalProvisioning":
+		case "ExternalProvisioning":
 			awaits = !strings.Contains(event.Message, provisioner.Name)
-		case event.Reason == "ProvisioningFailed":
+		case "ProvisioningFailed":
 			awaits = awaits || strings.HasSuffix(event.Message, "not found")
 		}
 	}

@@ -149,12 +149,14 @@ func (l *line) standing(now time.Duration) (known truth, doubt string, over span
 		return maybe, l.doubted, over
 	case l.known == maybe:
 		return maybe, l.doubt, over
-	case l.known == yes && l.For == 0:
+	case l.known == yes && l.For == 0 && settleOf(l.Observation) == 0:
 		return yes, "", over
 	}
 	cover := l.matcher.covers(now)
-	over.to = min(now, cmp.Or(cover.until, never))
+	over = span{max(over.from, cover.current), min(now, cmp.Or(cover.until, never))}
 	switch {
+	case cover.stale != "" && (l.known == yes || l.Absent):
+		return maybe, cover.stale, over
 	case l.known == yes:
 		return yes, "", over
 	case cover.blind != "":

@@ -109,6 +109,7 @@ func (a anyMatcher) covers(now time.Duration) coverage {
 	for _, m := range a {
 		one := m.covers(now)
 		all.blind, all.from, all.undated = cmp.Or(all.blind, one.blind), max(all.from, one.from), all.undated || one.undated
+		all.stale, all.current = cmp.Or(all.stale, one.stale), max(all.current, one.current)
 		if one.until > 0 {
 			all.until = min(one.until, cmp.Or(all.until, never))
 		}

@@ -19,12 +19,17 @@ type metric struct {
 	// condition is nil if the series only has to exist.
 	condition cel.Program
 	strict    bool
+	// ofAll is set for an upper limit in a pass, which one series of several does not show.
+	ofAll bool
 }
 
 func newMetric(c claim, o scenario.Observation) (_ matcher, err error) {
 	m := metric{MetricMatch: o.Metric, strict: c.run.spelledTwice(o)}
 	if m.CEL != "" {
 		m.condition, err = scenario.CompileMetricCEL(m.CEL)
+	}
+	if err == nil && m.condition != nil && c.role == showsPass && !o.Absent && !o.Ever && o.Count == 0 {
+		m.ofAll = !strings.Contains(m.CEL, "labels") && m.evaluate(timeline.Series{Value: "0"}, "").truth == yes
 	}
 	// A scenario that names the other metric too means to tell the two apart.
 	named := func(name string) bool {
@@ -48,7 +53,13 @@ func (m metric) test(scrape *timeline.Probe) (all reply) {
 			all.finding = found
 		}
 	}
+	over := slices.IndexFunc(scrape.Series, func(series timeline.Series) bool {
+		return m.ofAll && m.like(series) == same && m.weigh(series).truth == no
+	})
 	switch {
+	case all.truth == yes && over >= 0:
+		return reply{unsure: 1, finding: maybef("%s matches, and %s does not; pick one with `labels`, "+
+			"or say with `count` how many must", all.text, m.Name+scrape.Series[over].String())}
 	case all.truth == yes:
 		all.text = fmt.Sprintf("metric of %s: %s", m.Of, all.text)
 	case len(scrape.Series) == 0:
@@ -59,12 +70,16 @@ func (m metric) test(scrape *timeline.Probe) (all reply) {
 	return all
 }
 
-func (m metric) weigh(series timeline.Series) finding {
-	text := m.Name + series.String()
+func (m metric) like(series timeline.Series) likeness {
 	like := same
 	for key, want := range m.Labels {
 		like = min(like, likeLabel(key, want, series.Labels))
 	}
+	return like
+}
+
+func (m metric) weigh(series timeline.Series) finding {
+	text, like := m.Name+series.String(), m.like(series)
 	if like == different || like == near && m.strict {
 		return finding{no, text}
 	}

@@ -35,6 +35,9 @@ type occurrences struct {
 	counting, blurred bool
 	// flowing is set if such lines were printed before that step too.
 	flowing bool
+	// printer is the pod of the last log line that matched, which came at printed.
+	printer *object
+	printed time.Duration
 
 	hits
 	closest   *timeline.Entry
@@ -146,6 +149,9 @@ func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 	}
 	switch found.truth {
 	case yes:
+		if e.Log != nil {
+			m.printer, m.printed = m.run.world.present[podKey(e.Log.Namespace, e.Log.Pod)], e.At
+		}
 		m.add(m.members.admit(e, hits{count: times, first: e}))
 	case maybe:
 		m.add(m.members.admit(e, hits{unsure: times, unsureWhy: found.text}))
@@ -182,6 +188,9 @@ func (m *occurrences) recorded() bool { return m.count >= max(1, m.Count) }
 // truth is sure again once a gap has closed, since events and lines are still there to be read.
 func (m *occurrences) truth() (truth, string) {
 	switch doubt := cmp.Or(m.doubt(), m.members.doubt()); {
+	case m.recorded() && m.outlived():
+		return maybe, fmt.Sprintf("%s printed that only before the fault, and has been started again since; "+
+			"add `since` with the fault's step, or `count: 1` if the old line is meant", m.printer)
 	case m.recorded():
 		return yes, ""
 	case m.count+m.unsure >= max(1, m.Count):
@@ -190,6 +199,15 @@ func (m *occurrences) truth() (truth, string) {
 		return maybe, doubt
 	}
 	return no, ""
+}
+
+// outlived says whether a pass would rest on the log of a container that a fault has ended.
+func (m *occurrences) outlived() bool {
+	if m.printer == nil || m.subject == nil || m.subject.role != showsPass || m.Absent || m.Count > 0 || m.Since != "" {
+		return false
+	}
+	cause := m.run.causeOf(m.Observation)
+	return m.run.faulted && !m.run.hasty && m.printed < cause && m.printer.restarted > cause
 }
 
 func (m *occurrences) quote() string {

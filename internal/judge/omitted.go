@@ -9,11 +9,16 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// addOmittedZero puts in a number or a switch that an expression has missed, wherever Kubernetes leaves it out while
-// it is 0 or false. It says whether it did.
+// addOmittedZero puts in a number, a switch or a list of metadata that an expression has missed, wherever Kubernetes
+// leaves it out while it is 0, false or empty. It says whether it did.
 func addOmittedZero(state any, missed error) (added bool) {
 	_, key, _ := strings.Cut(missed.Error(), "no such key: ")
 	content, _ := state.(map[string]any)
+	if metadata, _ := content["metadata"].(map[string]any); metadata != nil && metadata[key] == nil &&
+		(key == "finalizers" || key == "ownerReferences") {
+		metadata[key] = []any{}
+		return true
+	}
 	typed, err := scheme.Scheme.New((&unstructured.Unstructured{Object: content}).GroupVersionKind())
 	if err != nil || strings.HasSuffix(strings.ToLower(key), "generation") { // an old release may have none
 		return false

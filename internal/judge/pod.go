@@ -16,6 +16,7 @@ import (
 type PodView struct {
 	Metadata struct {
 		UID               string            `json:"uid"`
+		Generation        int               `json:"generation"`
 		Labels            map[string]string `json:"labels"`
 		DeletionTimestamp string            `json:"deletionTimestamp"`
 		GraceSeconds      int               `json:"deletionGracePeriodSeconds"`
@@ -26,11 +27,15 @@ type PodView struct {
 				Labels map[string]string `json:"labels"`
 			} `json:"metadata"`
 		} `json:"template"`
+		NodeName            string  `json:"nodeName"`
 		InitContainers      []named `json:"initContainers"`
 		Containers          []named `json:"containers"`
 		EphemeralContainers []named `json:"ephemeralContainers"`
 	} `json:"spec"`
 	Status struct {
+		ObservedGeneration         int               `json:"observedGeneration"`
+		Replicas                   int               `json:"replicas"`
+		UpdatedReplicas            int               `json:"updatedReplicas"`
 		Phase                      string            `json:"phase"`
 		Reason                     string            `json:"reason"`
 		Conditions                 []podCondition    `json:"conditions"`

@@ -48,6 +48,7 @@ type runState struct {
 	// faulted is set once there has been a fault. obstructing has those with no `for` that may keep things from happening.
 	faulted, crashedUnderFault bool
 	obstructing                []string
+	silences                   []silence
 
 	world     world
 	stopwatch stopwatch
@@ -89,6 +90,7 @@ func (r *runState) observe(e *timeline.Entry, judging bool) {
 			r.inForceAt[r.step.Name] = e.At
 		}
 		r.observeFault(e.Fault)
+		r.observeSilence(e.Fault, e.At)
 	case e.Object != nil && r.obstructed():
 		pod := r.world.latest
 		r.crashedUnderFault = r.crashedUnderFault || pod != nil && pod.isPod() && r.owns(pod) && pod.left == never && pod.crashed()

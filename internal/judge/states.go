@@ -251,12 +251,15 @@ func (m *states) laggard() *object {
 	if m.Pod != nil && m.Pod.Phase == "Succeeded" && m.subject.role == showsPass && !m.Absent && !m.Ever && m.Count == 0 {
 		return m.laterTry()
 	}
-	if !m.subject.passesByPodsUp(m.Observation) || m.Count > 0 {
+	inCEL := m.Object != nil && m.need.Ref.IsKind("Pod") && strings.Contains(m.Object.CEL, "status") &&
+		m.subject.role == showsPass && !m.Absent && !m.Ever && !m.run.hasty
+	if !m.subject.passesByPodsUp(m.Observation) && !inCEL || m.Count > 0 {
 		return nil
 	}
 	for _, pod := range m.subject.members {
 		state := m.present["pod/"+pod.name]
-		if picked := state.text != ""; picked && state.truth == no && min(pod.left, pod.ended) == never && (m.For > 0 || pod.crashed()) {
+		if picked := state.text != ""; picked && state.truth == no && min(pod.left, pod.ended) == never &&
+			(m.For > 0 && (!inCEL || !pod.Ready() || pod.restarts() > 0) || pod.crashed()) {
 			return pod
 		}
 	}
@@ -324,6 +327,7 @@ func (m *states) nearest() string {
 func (m *states) covers(now time.Duration) coverage {
 	cover := m.subject.covers(now)
 	cover.undated = m.undated
+	m.coversStatus(&cover)
 	if m.recorded() && m.laggard() != nil {
 		cover.mixed = "is true of some pods and not of others; say with `count` how many must match"
 	}

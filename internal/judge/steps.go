@@ -30,7 +30,7 @@ type steps struct {
 	buffered bool
 	// slip is set if the command was mistyped.
 	slip string
-	// among counts the pods that the selector of an exec step picked, of which it ran in one.
+	// among counts the pods that an exec step picked, of which it ran in one.
 	among int
 	// lines and ends count those of the step. It last ended at ended.
 	lines, ends int
@@ -58,7 +58,7 @@ func (m *steps) observe(e *timeline.Entry) {
 		if exec := m.run.step.Exec; exec != nil {
 			script := m.run.scenario.Script(exec.Command)
 			m.buffered = endlessPipe.MatchString(script) && !unbuffered.MatchString(script)
-			m.among = m.run.countPods(exec.Selector, exec.Namespace)
+			m.among = m.run.countPods(*exec)
 		}
 	}
 }
@@ -96,7 +96,7 @@ func (m *steps) truth() (truth, string) {
 		return maybe, m.slip
 	}
 	if known == yes && m.among > 1 && m.role == showsPass && !m.Absent && m.Count == 0 {
-		return maybe, fmt.Sprintf("the step %s ran in only one of the %d pods that its selector picks; "+
+		return maybe, fmt.Sprintf("the step %s ran in only one of the %d pods that it picks; "+
 			"give each pod a step of its own, or add `count: 1` if one is enough", m.Step.Name, m.among)
 	}
 	retries := slices.ContainsFunc(m.run.scenario.Steps, func(step scenario.Step) bool {

@@ -31,6 +31,9 @@ type coverage struct {
 	blind string
 	// from is when the last member of its subject came into view. An absence counts from then.
 	from time.Duration
+	// stale says why what it sees is out of date. Nothing counts from before current.
+	stale   string
+	current time.Duration
 	// until, if set, is when it last looked. No `for` counts beyond that.
 	until time.Duration
 	// ended, if set, is when its source ended by itself, and says so. An absence must be over by then.

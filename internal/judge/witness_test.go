@@ -29,6 +29,8 @@ var podStates = map[string]string{
 	"done":    `}, "status": {"phase": "Succeeded", "containerStatuses": [{"name": "main", "state": {"terminated": {}}}]}`,
 	"crashed": `}, "status": {"phase": "Running", "containerStatuses": [{"name": "main", "restartCount": 1,
 		"state": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}}]}`,
+	"again": `}, "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}],
+		"containerStatuses": [{"name": "main", "restartCount": 1, "state": {"running": {}}}]}`,
 	"lingering": `, "deletionTimestamp": "soon"}, "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}`,
 	"unfit": `}, "status": {"phase": "Pending",
 		"conditions": [{"type": "PodScheduled", "status": "False", "message": "1 Insufficient cpu"}]}`,
@@ -75,7 +77,7 @@ func told(s *scenario.Scenario, probe, what string, args []string) (entries []ti
 		e.Object = &timeline.Object{APIVersion: "v1", Kind: "Pod", Namespace: "own", Name: args[0]}
 		if app, _, _ := strings.Cut(args[0], "-"); args[1] != "gone" {
 			e.Object.State = json.RawMessage(fmt.Sprintf(
-				`{"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"name": "main"}]}, "metadata": {"uid": %q, "labels": {"app": %q}%s}`, args[0], app, podStates[args[1]]))
+				`{"apiVersion": "v1", "kind": "Pod", "spec": {"nodeName": "control-plane", "containers": [{"name": "main"}]}, "metadata": {"uid": %q, "labels": {"app": %q}%s}`, args[0], app, podStates[args[1]]))
 		}
 	case "ticket":
 		var conditions string
@@ -226,6 +228,14 @@ func TestRule6(t *testing.T) {
 		{"a command in one replica of two", inOne, "0 begin 0; 0 pod shop-0 ready; 0 pod shop-1 ready; " + then + "99 end",
 			Inconclusive, "only one of the 2 pods"},
 		{"and in the only one", inOne, "0 begin 0; 0 pod shop-0 ready; 0 pod shop-1 leaving; " + then + "1 end", Fixed, ""},
+		{"a restart that no status shows ends a for", applied + "fixed: [{ready: pod/store, for: 5s}]",
+			start + "1 pod store ready; 5 pod store again; 7 end", Inconclusive, "not yet for 5s"},
+		{"a status that no kubelet keeps up", "steps: [{apply: made.yaml}, {fault: {stop: kubelet}}]\nfixed: [{pod: {name: store, ready: true}, for: 5s}]",
+			"0 begin 0; 0 pod store ready; 1 begin 1; 1 fault; 1 finish 1; 1 judge; 99 end", Inconclusive, "is not kept up"},
+		{"a crashed replica in CEL", applied + `fixed: [{object: {ref: pod, cel: 'self.status.containerStatuses.all(c, has(c.state.running))'}}]`,
+			start + "1 pod shop-1 crashed; 1 pod shop-0 ready; 99 end", Inconclusive, "but pod/shop-1"},
+		{"the log of a container that was killed", strings.Replace(killed, ", since: crash}", ", for: 1s}", 1),
+			beating + "2 kill; 2 finish 1; 2 judge; 2.5 pod store again; 99 end", Inconclusive, "only before the fault"},
 		{"colours", applied + never("log: {pod: store, message: ERROR no disk}"), start + "1 pod store ready; 2 log store \x1b[31mERROR\x1b[0m_no_disk; 10 end",
 			Bug, "no disk"},
 		{"a stack trace", applied + never("log: {pod: store, message: Exception.*timeout}"),
@@ -325,6 +335,10 @@ func TestAnExpressionMeansWhatItSeemsTo(t *testing.T) {
 		{`self.status.unavailableReplicas == 0`, "", no},
 		{`self.spec.paused == false && self.spec.minReadySeconds == 0`, "", yes},
 		{`has(self.spec.paused)`, "", no},
+		{`!("example.com/hold" in self.metadata.finalizers)`, "", yes},
+		{`self.status.cpu == "0.5"`, `"cpu": "500m"`, maybe},
+		{`self.status.version == "1.1"`, `"version": "1.10"`, no},
+		{`self.status.password != "changeme"`, `"password": "Y2hhbmdlbWU="`, maybe},
 		{`self.status.conditions.filter(c, c.reason == "Late").size() == 0`, reported, yes},
 		{`!self.status.conditions.exists(c, c.reason == "Late")`, reported, yes},
 		{`self.status.conditions.all(c, c.reason == "Late")`, reported, no},
@@ -359,5 +373,33 @@ func TestACommandThatDidNotRunIsNoAnswer(t *testing.T) {
 func TestALabelThatIsMeantAsAPatternNearlyMatches(t *testing.T) {
 	for want, like := range map[string]likeness{"5..": near, "5xx": near, "5*": near, "500|503": near, "4..": different, "": different} {
 		assert.Check(t, cmp.Equal(likeLabel("code", want, map[string]string{"code": "500"}), like), want)
+	}
+}
+
+func TestOneSeriesDoesNotKeepALimitForAll(t *testing.T) {
+	scrape := &timeline.Probe{Series: []timeline.Series{{Value: "0"}, {Value: "17", Labels: map[string]string{"path": "/pay"}}}}
+	program, err := scenario.CompileMetricCEL("value == 0.0")
+	assert.NilError(t, err)
+	m := metric{MetricMatch: &scenario.MetricMatch{}, condition: program, ofAll: true}
+	assert.Check(t, cmp.Equal(m.test(scrape).truth, maybe))
+	m.ofAll = false
+	assert.Check(t, cmp.Equal(m.test(scrape).truth, yes))
+}
+
+func TestASecondWaitForPodsOutlastsTheirRollout(t *testing.T) {
+	const up = "{wait: {pod: {selector: app=shop, ready: true}}}"
+	s := loadWith(t, "steps: [{apply: made.yaml}, "+up+", {kubectl: [rollout, restart, deployment/shop]}, "+up+"]\n"+
+		"fixed: [{pod: {name: store}}]", shop)
+	for replicas, want := range map[int]bool{1: true, 2: false} {
+		waiter, err := NewWaiter(s, nil, *s.Steps[3].Wait, 3, time.Minute)
+		assert.NilError(t, err)
+		state := fmt.Appendf(nil, `{"spec": {"template": {"metadata": {"labels": {"app": "shop"}}}},
+			"status": {"replicas": %d, "updatedReplicas": 1}}`, replicas)
+		deployment := &timeline.Object{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "own", Name: "shop", State: state}
+		entries := story(s, "0 begin 0; 0 pod shop-0 ready; 1 begin 1; 1 finish 1; 2 begin 2; 2 finish 2; 3 begin 3")
+		for _, e := range append(entries, timeline.Entry{At: 3 * time.Second, Object: deployment}) {
+			waiter.Observe(&e)
+		}
+		assert.Check(t, cmp.Equal(waiter.Settled(5*time.Second), want))
 	}
 }

@@ -36,6 +36,8 @@ type object struct {
 	// created is when a pod was last being created. left is when its deletion began, and ended when it
 	// finished or went. Both are never until then.
 	born, created, left, ended time.Duration
+	// restarted is when a container of a pod was last known to have been started again.
+	restarted time.Duration
 	// ran has when each container of a pod was first known to have run.
 	ran map[string]time.Duration
 }
@@ -93,6 +95,9 @@ func (w *world) take(state *timeline.Object, view PodView, at time.Duration) *ob
 	if known == nil {
 		known = &object{objectKey: key, apiVersion: state.APIVersion, born: at, left: never, ended: never}
 		w.all, w.present[key] = append(w.all, known), known
+	}
+	if view.restarts() > known.restarts() {
+		known.restarted = at
 	}
 	if known.PodView = view; view.Metadata.DeletionTimestamp != "" {
 		known.left = min(known.left, at)
@@ -153,14 +158,23 @@ func (r *runState) ownPods() (pods []*object) {
 
 func (r *runState) owns(o *object) bool { return !scenario.KeepsNamespace(o.namespace) }
 
-// countPods counts those that a selector picks, and that have not ended. An empty one picks none.
-func (r *runState) countPods(selector, namespace string) (count int) {
-	picks, err := labels.Parse(r.vars.Expand(selector))
+// countPods counts those that an exec step picks, and that may differ. A Deployment's are meant to be alike.
+func (r *runState) countPods(exec scenario.Exec) (count int) {
+	subject, _ := exec.Pod()
+	picks, err := labels.Parse(r.vars.Expand(subject.Selector))
+	if owner := subject.Owner; owner.IsKind("StatefulSet") || owner.IsKind("DaemonSet") {
+		for _, o := range r.world.present {
+			if o.name == owner.Name && owner.IsKind(o.kind) && r.inScope(subject.Namespace, o.namespace) {
+				picks = labels.SelectorFromSet(o.Spec.Template.Metadata.Labels)
+			}
+		}
+	}
 	if err != nil || picks.Empty() {
 		return 0
 	}
 	for _, o := range r.world.present {
-		if o.isPod() && min(o.left, o.ended) == never && r.inScope(namespace, o.namespace) && picks.Matches(labels.Set(o.Metadata.Labels)) {
+		running := o.isPod() && min(o.left, o.ended) == never
+		if running && r.inScope(subject.Namespace, o.namespace) && picks.Matches(labels.Set(o.Metadata.Labels)) {
 			count++
 		}
 	}

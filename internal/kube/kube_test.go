@@ -75,7 +75,7 @@ func TestAReferenceResolvesAsWithKubectl(t *testing.T) {
 	} {
 		got, err := c.Resolve(t.Context(), scenario.ParseRef(ref))
 		assert.Check(t, err)
-		assert.Check(t, cmp.Equal(got.GroupVersionResource.String(), want))
+		assert.Check(t, cmp.Equal(got.String(), want))
 	}
 	_, err := c.Resolve(t.Context(), scenario.ParseRef("widget"))
 	assert.Check(t, cmp.ErrorContains(err, "both a.io and b.io have a kind widget"))

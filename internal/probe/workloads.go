@@ -23,12 +23,16 @@ func field(m scenario.Manifest, path ...string) *yaml.Node {
 	return node
 }
 
+func held(m scenario.Manifest) bool {
+	stopped := field(m, "spec", "suspend").Value == "true" || field(m, "spec", "paused").Value == "true"
+	return stopped && slices.Contains(workloadKinds, m.Kind)
+}
+
 // workloads lists those that stay, and are meant to run.
 func workloads(s *scenario.Scenario) []scenario.Manifest {
 	return slices.DeleteFunc(s.Manifests(), func(m scenario.Manifest) bool {
 		isHook := field(m, "metadata", "annotations", "helm.sh/hook").Value != ""
-		held := field(m, "spec", "suspend").Value == "true" || field(m, "spec", "paused").Value == "true"
-		return !m.Ref().BuiltIn() || !slices.Contains(workloadKinds, m.Kind) || isHook || held
+		return !m.Ref().BuiltIn() || !slices.Contains(workloadKinds, m.Kind) || isHook || held(m)
 	})
 }
 
@@ -44,11 +48,20 @@ func ready(m scenario.Manifest) scenario.Observation {
 func Check(s *scenario.Scenario) (lines []scenario.Observation) {
 	for _, m := range workloads(s) {
 		line := ready(m)
+		// On a cluster, a chart may give its workloads other names and make more of them.
+		if s.Steps[0].Helm != nil && m.Kind != "Pod" && !slices.ContainsFunc(s.Manifests(), held) {
+			line.Ready.Ref = m.Ref().Kind
+		}
 		// Such a Job may be deleted as soon as it has completed.
 		if line.Ever = field(m, "spec", "ttlSecondsAfterFinished").Value != ""; !line.Ever {
 			line.For = steady
 		}
-		lines = append(lines, line)
+		switch at := slices.IndexFunc(lines, func(other scenario.Observation) bool { return *other.Ready == *line.Ready }); {
+		case at < 0:
+			lines = append(lines, line)
+		case line.Ever:
+			lines[at] = line
+		}
 	}
 	return lines
 }

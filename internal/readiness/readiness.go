@@ -41,7 +41,7 @@ var ready = State{Ready, "is ready"}
 var stricter = map[string]func(*unstructured.Unstructured) State{
 	"Pod":                               podNotFailed,
 	"Job.batch":                         jobCompleted,
-	"StatefulSet.apps":                  replicasReady,
+	"StatefulSet.apps":                  revisionRuns,
 	"ReplicationController":             replicasReady,
 	"Namespace":                         inPhase("Active"),
 	"PersistentVolume":                  inPhase("Available", "Bound"),
@@ -94,6 +94,19 @@ func replicasReady(workload *unstructured.Unstructured) State {
 		return notReady(fmt.Sprintf("Ready: %d/%d", up, wanted))
 	}
 	return ready
+}
+
+// revisionRuns needs the latest revision in each pod above a partition, and in at least one.
+// kstatus takes a StatefulSet for rolled out as soon as its strategy has nothing left to do.
+func revisionRuns(set *unstructured.Unstructured) State {
+	number := func(path string) int { return status.GetIntField(set.Object, path, 0) }
+	revision := func(name string) string { return status.GetStringField(set.Object, ".status."+name+"Revision", "") }
+	replicas, updated := number(".spec.replicas"), number(".status.updatedReplicas")
+	wanted := max(min(1, replicas), replicas-number(".spec.updateStrategy.rollingUpdate.partition"))
+	if revision("current") != revision("update") && updated < wanted {
+		return notReady(fmt.Sprintf("Updated: %d/%d", updated, wanted))
+	}
+	return replicasReady(set)
 }
 
 func inPhase(phases ...string) func(*unstructured.Unstructured) State {

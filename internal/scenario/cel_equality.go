@@ -1,13 +1,16 @@
 package scenario
 
 import (
+	"encoding/base64"
 	"fmt"
+	"regexp"
 	"strconv"
 
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/interpreter"
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // strictEquality makes it an error to compare "3" with 3, or "True" with true. CEL would call them different,
@@ -35,6 +38,10 @@ func (e equality) Exec(frame *interpreter.ExecutionFrame) ref.Val {
 		return right
 	case spells(left, right), spells(right, left):
 		return types.NewErr("it compares %s with %s, and only one of them is a string; check the quotes", quoted(left), quoted(right))
+	case encodes(left, right), encodes(right, left):
+		return types.NewErr("one side is the other in base64, as a Secret's data is; write that form on both")
+	case sameQuantity(left, right):
+		return types.NewErr("%s and %s are the same quantity; write it as the API server does", quoted(left), quoted(right))
 	}
 	return types.Bool((types.Equal(left, right) == types.True) == (e.Function() == operators.Equals))
 }
@@ -55,5 +62,25 @@ func spells(text, other ref.Val) bool {
 	}
 	return false
 }
+
+func encodes(encoded, plain ref.Val) bool {
+	text, isString := plain.(types.String)
+	return isString && text != "" &&
+		encoded.Equal(types.String(base64.StdEncoding.EncodeToString([]byte(text)))) == types.True
+}
+
+// sameQuantity needs a unit on one side, since the versions 1.1 and 1.10 differ.
+func sameQuantity(a, b ref.Val) bool {
+	one, _ := a.(types.String)
+	other, _ := b.(types.String)
+	if one == other || !withUnit.MatchString(string(one)) && !withUnit.MatchString(string(other)) {
+		return false
+	}
+	first, firstErr := resource.ParseQuantity(string(one))
+	second, secondErr := resource.ParseQuantity(string(other))
+	return firstErr == nil && secondErr == nil && first.Equal(second)
+}
+
+var withUnit = regexp.MustCompile(`^[\d.]{1,20}([mkMGT]|[KMGT]i)$`)
 
 func quoted(value ref.Val) string { return fmt.Sprintf("%#v", value.Value()) }

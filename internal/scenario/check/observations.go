@@ -212,8 +212,13 @@ func (v validator) checkModifiers(o scenario.Observation) {
 func (v validator) checkPattern(line int, pattern string) {
 	if _, err := scenario.CompilePattern(scenario.WithPlaceholders(pattern)); err != nil {
 		v.Addf(line, `%v; put \ before any of ( ) [ ] * + ? that is meant literally`, err)
+	} else if found := bracketedWord.FindStringSubmatch(pattern); found != nil {
+		v.Addf(line, `[%s] would match any one of those letters; write \[%[1]s\] for the word in brackets`, found[1])
 	}
 }
+
+// bracketedWord matches the level of a log line, pasted with its brackets.
+var bracketedWord = regexp.MustCompile(`(?i)(?:^|[^\\])\[(err|error|warn|warning|info|debug|trace|fatal|panic|crit|critical|alert|emerg|notice|fail|failed)\]`)
 
 // needsLineBreak says whether a pattern can match only text that has a line break.
 func needsLineBreak(pattern string) bool {

@@ -84,10 +84,17 @@ func (v validator) checkSteps() {
 	}
 }
 
+var (
+	shellVariable = regexp.MustCompile(`^\$([A-Z_][A-Z0-9_]+|\{[A-Za-z_]\w*\})$`)
+	readsScript   = regexp.MustCompile(`(^|/)(\w*sh|awk|grep|sed|kubectl)$`)
+)
+
 func (v validator) checkExec(s scenario.Step, _ []scenario.Step) {
 	e, line := s.Exec, s.LineOf("exec")
 	pod, inPod := e.Pod()
-	switch {
+	switch at := slices.IndexFunc(e.Command, shellVariable.MatchString); {
+	case at >= 0 && !slices.ContainsFunc(e.Command[:at], readsScript.MatchString):
+		v.Addf(line, "no shell reads this command, so %s would stay as it is; write it like [sh, -c, 'test -n \"%[1]s\"']", e.Command[at])
 	case !inPod && e.Selector+e.Namespace != "":
 		v.Addf(line, "selector and namespace are for a pod, not for %s; remove them", e.In)
 	case inPod && (pod.Owner.Kind != "" || e.Selector != ""):

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
@@ -26,6 +27,7 @@ func TestLinesThatCouldGiveAWrongVerdictAreRefused(t *testing.T) {
 		{"event:\n      reason: ''", "", ":8: reason is empty, which would match anything; give it a value"},
 		{"event: {reason: A, message: ''}", "", ":7: message is empty, which would match anything; write '^$'"},
 		{"pod: {name: '((x))'}\nvars: {x: ''}", "", ":7: name is empty"},
+		{"log: {pod: web, message: '[ERROR]'}", "", `:7: [ERROR] would match any one of those letters; write \[ERROR\]`},
 		{"object: {ref: pod, cel: ''}", "", ":7: cel is empty"},
 		{"object: {ref: pod, selector: ''}", "", ":7: selector is empty"},
 		{"anyOf:\n    - event: {reason: A}\n    - event: {object: ''}", "", ":9: object is empty"},
@@ -66,5 +68,18 @@ func TestLinesThatOnlyLookLikeMistakesAreTaken(t *testing.T) {
 	} {
 		_, err := loadText(c.text, c.manifests+pod)
 		assert.Check(t, err, c.text)
+	}
+}
+
+func TestWhatOnlyAShellWouldReadIsRefused(t *testing.T) {
+	for step, refused := range map[string]bool{
+		"exec: {in: node, command: [test, -n, $DB_HOST]}":                     true,
+		"exec: {in: node, command: [sh, -c, $DB_HOST]}":                       false,
+		`{kubectl: [get, node, "-ojsonpath='{.kind}'"], saveAs: kind}`:        true,
+		`{kubectl: [get, node, "-ojsonpath={.items[0]['kind']}"], saveAs: a}`: false,
+	} {
+		text := applyingHead + "steps:\n  - " + step + "\n  - {exec: {in: node, command: [kubectl, version]}}\n"
+		_, err := File(fstest.MapFS{FileName: {Data: []byte(text)}}, "", FileName)
+		assert.Check(t, cmp.Equal(strings.Contains(fmt.Sprint(err), "no shell reads"), refused), "%s: %v", step, err)
 	}
 }

@@ -162,6 +162,9 @@ func (c component) restart(ctx context.Context) error {
 // manifests returns where a static pod's manifest is, and where it waits while the pod is stopped.
 func (c component) manifests() (live, parked string) {
 	file := "kube-" + c.name + ".yaml"
+	if c.name == "etcd" {
+		file = "etcd.yaml"
+	}
 	return "/etc/kubernetes/manifests/" + file, "/etc/kubernetes/" + file + ".stopped"
 }
 
@@ -174,6 +177,9 @@ const (
 	podGoneScript = `! grep -qs "$1" /proc/[0-9]*/cgroup`
 )
 
+// holdEtcdScript fails in a ready-made node image, whose etcd relapse does not launch.
+const holdEtcdScript = `test -s "${1%/*}/etcd"; touch "$1"`
+
 // removalLimit is how long the kubelet may take to see that a manifest is gone. It reads the folder every 20 seconds.
 const removalLimit = 30 * time.Second
 
@@ -182,8 +188,8 @@ func (c component) stop(ctx context.Context) error {
 		return inOrder(func(ctx context.Context) error { return c.systemctl(ctx, "stop") }, c.endAll)(ctx)
 	}
 	// With etcd's manifest gone, the kubelet would wait for the API server for minutes, and not see it come back.
-	if c.name == "etcd" {
-		return inOrder(shell(c.node, `touch "$1"`, protocol.EtcdHold), c.endAll)(ctx)
+	if c.name == "etcd" && shell(c.node, holdEtcdScript, protocol.EtcdHold)(ctx) == nil {
+		return c.endAll(ctx)
 	}
 	pid, err := c.pid(ctx)
 	if err != nil {
@@ -229,8 +235,8 @@ func (c component) endAll(ctx context.Context) error {
 }
 
 func (c component) start(ctx context.Context) error {
-	if c.name == "etcd" {
-		return shell(c.node, `rm -f "$1"`, protocol.EtcdHold)(ctx)
+	if c.name == "etcd" && shell(c.node, `rm "$1"`, protocol.EtcdHold)(ctx) == nil {
+		return nil
 	}
 	if live, parked := c.manifests(); c.unit == "" {
 		return shell(c.node, moveManifestScript, parked, live)(ctx)
