@@ -66,6 +66,7 @@ func (c Cleaning) Clean(manifests []scenario.Manifest) (m Manifests, err error) 
 		m.Notes = append(m.Notes, "the objects of namespace "+strings.Join(m.Namespaces, ", ")+" go into the run's own namespace")
 		m.Namespaces = nil
 	}
+	m.Notes = append(m.Notes, unusedSwaps(manifests, c.Images)...)
 	var objects []*yaml.Node
 	for _, manifest := range scenario.DefinitionsFirst(manifests) {
 		if manifest.Kind == "Event" || manifest.Kind == "Namespace" && !keep {

@@ -1,12 +1,14 @@
 package app
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/relapse-project/relapse/internal/imageref"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
@@ -37,4 +39,19 @@ func (m *Manifests) swapImages(manifest scenario.Manifest, swaps map[string]stri
 			m.Images = append(m.Images, image)
 		}
 	}
+}
+
+// unusedSwaps has a note for each swap that fits no container, as a mistyped one does.
+func unusedSwaps(manifests []scenario.Manifest, swaps map[string]string) (notes []string) {
+	var images []string
+	for _, m := range manifests {
+		images = append(images, m.Images()...)
+	}
+	for _, from := range slices.Sorted(maps.Keys(swaps)) {
+		fits := func(image string) bool { return imageref.Swap(image, map[string]string{from: swaps[from]}) != "" }
+		if !slices.ContainsFunc(images, fits) {
+			notes = append(notes, "--image "+from+" fits no container, so nothing is replaced for it")
+		}
+	}
+	return notes
 }

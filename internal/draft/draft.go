@@ -85,7 +85,9 @@ func (d *Drafter) write(jobs ...run.Job) (*scenario.Scenario, error) {
 	draft := d.subject.Draft()
 	draft.Above["apiVersion"] = "`relapse validate` checks this file, and `relapse schema` prints its JSON Schema."
 	draft.References, draft.Beside["references"] = []string{}, "where it was reported and fixed"
-	draft.Fidelity = "exact"
+	if draft.Bug != nil { // a check of an application reproduces no report
+		draft.Fidelity = "exact"
+	}
 	draft.Beside["fidelity"] = "or induced, if a fault or a setting pushes a sound release into the bug's state"
 	draft.Above["cases"] = "What is known; `relapse run` checks each."
 	for _, job := range jobs {

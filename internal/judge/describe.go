@@ -31,7 +31,7 @@ func describe(e *timeline.Entry) string {
 	case e.Probe != nil && e.Probe.Error != "":
 		return fmt.Sprintf("%s gives no answer: %s", e.Probe.Name, e.Probe.Error)
 	case e.Probe != nil:
-		return fmt.Sprintf("%s answers %d: %.300s", e.Probe.Name, e.Probe.Status, strings.TrimSpace(e.Probe.Body))
+		return fmt.Sprintf("%s answers %d: %.300s", e.Probe.Name, e.Probe.Status, strings.Join(strings.Fields(e.Probe.Body), " "))
 	}
 	text := fmt.Sprintf("step %s exited %d: %s", e.Step.Name, e.Step.ExitCode, strings.TrimSpace(e.Step.Output))
 	for _, warning := range e.Step.Warnings {

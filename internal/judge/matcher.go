@@ -70,7 +70,7 @@ func newMatcher(c claim, o scenario.Observation) (matcher, error) {
 	}
 	var all anyMatcher
 	for _, item := range o.AnyOf {
-		item.Absent = o.Absent // an absence needs more of a witness
+		item.Absent, item.For = o.Absent, o.For // each needs more of a witness
 		m, err := newMatcher(c, item)
 		if err != nil {
 			return nil, err

@@ -38,6 +38,8 @@ type occurrences struct {
 	// printer is the pod of the last log line that matched, which came at printed.
 	printer *object
 	printed time.Duration
+	// firstPrinted is when the first such line came, even if that was before `since`.
+	firstPrinted time.Duration
 
 	hits
 	closest   *timeline.Entry
@@ -128,7 +130,9 @@ func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 	counts := m.run.counts(m.Since)
 	m.counting, m.blurred = counts, len(m.gaps) > 0 && (m.blurred || m.Since != "" && counts != m.counting)
 	if fields != nil && !counts && (e.Log != nil || e.Output != nil) {
-		m.flowing = m.flowing || m.weigh(e, fields).truth == yes
+		if m.flowing = m.flowing || m.weigh(e, fields).truth == yes; m.flowing {
+			m.firstPrinted = cmp.Or(m.firstPrinted, e.At)
+		}
 	}
 	if fields == nil || !counts {
 		return
@@ -151,6 +155,7 @@ func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 	case yes:
 		if e.Log != nil {
 			m.printer, m.printed = m.run.world.present[podKey(e.Log.Namespace, e.Log.Pod)], e.At
+			m.firstPrinted = cmp.Or(m.firstPrinted, e.At)
 		}
 		m.add(m.members.admit(e, hits{count: times, first: e}))
 	case maybe:
@@ -189,8 +194,8 @@ func (m *occurrences) recorded() bool { return m.count >= max(1, m.Count) }
 func (m *occurrences) truth() (truth, string) {
 	switch doubt := cmp.Or(m.doubt(), m.members.doubt()); {
 	case m.recorded() && m.outlived():
-		return maybe, fmt.Sprintf("%s printed that only before the fault, and has been started again since; "+
-			"add `since` with the fault's step, or `count: 1` if the old line is meant", m.printer)
+		return maybe, fmt.Sprintf("that line is from before %s was restarted or replaced, and has not come since; "+
+			"add `count: 1` if the old line is meant", m.printer)
 	case m.recorded():
 		return yes, ""
 	case m.count+m.unsure >= max(1, m.Count):
@@ -201,13 +206,23 @@ func (m *occurrences) truth() (truth, string) {
 	return no, ""
 }
 
-// outlived says whether a pass would rest on the log of a container that a fault has ended.
+// outlived says whether a pass or a wait would rest on the log of a container that the steps have ended.
 func (m *occurrences) outlived() bool {
-	if m.printer == nil || m.subject == nil || m.subject.role != showsPass || m.Absent || m.Count > 0 || m.Since != "" {
+	pod := m.printer
+	if pod == nil || m.subject == nil || m.Absent || m.Count > 0 || m.run.hasty {
 		return false
 	}
-	cause := m.run.causeOf(m.Observation)
-	return m.run.faulted && !m.run.hasty && m.printed < cause && m.printer.restarted > cause
+	// What a pod prints only on its way out is about that.
+	deleted := min(pod.left, pod.ended) != never && pod.left <= pod.ended && m.firstPrinted < pod.left
+	switch cause := m.run.causeOf(m.Observation); m.subject.role {
+	case awaited:
+		return deleted && pod.left >= m.run.actedAt
+	case showsPass:
+		succeeds := func(other *object) bool { return other.born > max(cause, m.firstPrinted) && other.left == never }
+		killed := m.run.faulted && m.Since == "" && m.printed < cause && pod.restarted > cause
+		return killed || deleted && slices.ContainsFunc(m.subject.members, succeeds)
+	}
+	return false
 }
 
 func (m *occurrences) quote() string {

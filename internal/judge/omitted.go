@@ -64,7 +64,9 @@ func addField(content map[string]any, field reflect.StructField, key string) boo
 }
 
 var (
-	missedKey = regexp.MustCompile(`\(no such key: (\w+)\)$`)
+	missedKey = regexp.MustCompile(`\(no such key: ([\w./-]+)\)$`)
+	// asksIfOther has the key of a label or an annotation that an expression expects not to have some value.
+	asksIfOther = regexp.MustCompile(`\b(labels|annotations)(?:\.(\w+)|\[["']([^"']+)["']\])\s*!=`)
 	// asksIfOff has the last key of a path that an expression expects to be false.
 	asksIfOff = regexp.MustCompile(`\.(\w+)\s*(?:==\s*false|!=\s*true)|![\w.\[\]]+\.(\w+)\s*(?:$|&&|\|\||\))`)
 )
@@ -75,6 +77,11 @@ func unsetSwitch(expression, failure string) string {
 	missed := missedKey.FindStringSubmatch(failure)
 	for _, asked := range asksIfOff.FindAllStringSubmatch(expression, -1) {
 		if missed != nil && asked[1]+asked[2] == missed[1] {
+			return missed[1]
+		}
+	}
+	for _, asked := range asksIfOther.FindAllStringSubmatch(expression, -1) {
+		if missed != nil && (asked[1] == missed[1] || asked[2]+asked[3] == missed[1]) {
 			return missed[1]
 		}
 	}

@@ -48,7 +48,9 @@ type runState struct {
 	// faulted is set once there has been a fault. obstructing has those with no `for` that may keep things from happening.
 	faulted, crashedUnderFault bool
 	obstructing                []string
-	silences                   []silence
+	// killedAt is when the last step began that kills pods.
+	killedAt time.Duration
+	silences []silence
 
 	world     world
 	stopwatch stopwatch
@@ -120,6 +122,9 @@ func (r *runState) observeStep(e *timeline.Entry) {
 	}
 	if r.step = r.scenario.Steps[step.Index]; step.Round > 0 && r.step.Repeat != nil && step.Part < len(r.step.Repeat.Steps) {
 		r.step = r.step.Repeat.Steps[step.Part]
+	}
+	if killsPods(r.step) {
+		r.killedAt = e.At
 	}
 	if r.step.Acts() {
 		r.actions, r.actedAt = r.actions+1, e.At

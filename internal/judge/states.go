@@ -327,7 +327,7 @@ func (m *states) nearest() string {
 func (m *states) covers(now time.Duration) coverage {
 	cover := m.subject.covers(now)
 	cover.undated = m.undated
-	m.coversStatus(&cover)
+	m.coversStatus(&cover, now)
 	if m.recorded() && m.laggard() != nil {
 		cover.mixed = "is true of some pods and not of others; say with `count` how many must match"
 	}
@@ -336,7 +336,7 @@ func (m *states) covers(now time.Duration) coverage {
 	}
 	if m.Object != nil && !m.recorded() {
 		if key := unsetSwitch(m.Object.CEL, m.latest); key != "" {
-			cover.blind = fmt.Sprintf("%s\nit is not known whether that means false; write `.?%s.orValue(false)` if it does", m.latest, key)
+			cover.blind = fmt.Sprintf("%s\nit is not known what it means that %s is not set; say so with `has()`, `in` or `.?`", m.latest, key)
 		}
 	}
 	if m.Ever || len(m.counted.findings) == 0 || len(m.gaps) > 0 {

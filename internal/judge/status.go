@@ -61,13 +61,18 @@ func (m *states) podsConcerned() []*object {
 
 // coversStatus lets a line count only while kubelets report, and "is up" only since the last restart. A container may
 // be started again with no status that shows it down.
-func (m *states) coversStatus(cover *coverage) {
+func (m *states) coversStatus(cover *coverage, now time.Duration) {
 	if !m.asksHowPodsFare() {
 		return
 	}
 	for _, pod := range m.podsConcerned() {
 		if !m.Absent && m.Count == 0 && (m.Ready != nil || m.subject.passesByPodsUp(m.Observation)) {
 			cover.current = max(cover.current, pod.restarted)
+		}
+		if m.Object != nil && !m.Absent && !m.subject.expectsWaiting {
+			if cover.current = max(cover.current, pod.created); m.subject.beingCreated(pod, now) {
+				cover.stale = fmt.Sprintf("%s is still being created", pod)
+			}
 		}
 		for _, s := range m.run.silences {
 			switch {
@@ -103,4 +108,14 @@ func (r *runState) rollingOut(pods []*object) bool {
 		}
 	}
 	return false
+}
+
+func killsPods(step scenario.Step) bool { return step.Fault != nil && scenario.IsPods(step.Fault.Kill) }
+
+// killUnreported says whether no status has yet shown a pod that the last such fault has killed.
+func (r *runState) killUnreported() bool {
+	return r.killedAt > 0 && !slices.ContainsFunc(r.world.all, func(o *object) bool {
+		ended := min(o.left, o.ended)
+		return o.isPod() && (o.restarted > r.killedAt || o.crashed() || ended > r.killedAt && ended != never)
+	})
 }

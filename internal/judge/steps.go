@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -30,6 +31,8 @@ type steps struct {
 	buffered bool
 	// slip is set if the command was mistyped.
 	slip string
+	// partial is kubectl's word that it reads only one of several pods.
+	partial string
 	// among counts the pods that an exec step picked, of which it ran in one.
 	among int
 	// lines and ends count those of the step. It last ended at ended.
@@ -46,9 +49,12 @@ func (m *steps) observe(e *timeline.Entry) {
 	m.occurrences.observe(e)
 	switch name := m.Step.Name; {
 	case e.Output != nil && e.Output.Step == name && e.Output.Continues == 0:
-		m.lines++
+		if m.lines++; onePodOfSeveral.MatchString(*e.Text()) {
+			m.partial = *e.Text()
+		}
 	case e.Step != nil && e.Step.Name == name && e.Step.Ended:
 		m.ends, m.ended = m.ends+1, e.At
+		m.partial = cmp.Or(m.partial, onePodOfSeveral.FindString(e.Step.Output))
 		if m.neverRan(e.Step) {
 			m.slip = fmt.Sprintf("the command of the step %s did not run; correct it, or ask for this with `output`: %.200s",
 				name, e.Step.Output)
@@ -70,8 +76,9 @@ var (
 )
 
 var (
-	kubectlUsage = regexp.MustCompile(`(?m)^error: unknown (shorthand flag|flag|command)\b`)
-	notFound     = regexp.MustCompile(`(?m)(: not found|: command not found|applet not found|executable file not found in \$PATH.*)$`)
+	onePodOfSeveral = regexp.MustCompile(`Found \d+ pods, using pod/\S+`)
+	kubectlUsage    = regexp.MustCompile(`(?m)^error: unknown (shorthand flag|flag|command)\b`)
+	notFound        = regexp.MustCompile(`(?m)(: not found|: command not found|applet not found|executable file not found in \$PATH.*)$`)
 )
 
 // neverRan says whether a step has ended on a mistake in its command, which no line expects.
@@ -112,6 +119,9 @@ func (m *steps) truth() (truth, string) {
 // covers needs a step in the background to go on, unless the scenario asks about its end and so expects that.
 func (m *steps) covers(now time.Duration) coverage {
 	cover := m.occurrences.covers(now)
+	if m.partial != "" && m.Step.Output != "" && (m.Absent || m.role == showsBug) {
+		cover.blind = fmt.Sprintf("the step %s read only one replica (%s); use a `log` line, which reads all", m.Step.Name, m.partial)
+	}
 	if m.background && m.buffered && m.ends == 0 {
 		cover.blind = fmt.Sprintf("the step %s sends its output through a filter, which holds it back; leave the filtering to `output`", m.Step.Name)
 	}

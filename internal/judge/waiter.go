@@ -19,7 +19,7 @@ type Waiter struct {
 	// text is that of the step, if it waits for things that happen. satisfied is set while the same wait has used those up.
 	text             string
 	satisfied, again bool
-	// ofPods is set if it waits for pods to be up, and changed once a step has acted since the same wait held.
+	// ofPods is set if it waits for pods to be up, and changed once a step has acted since the same wait held, or has killed pods.
 	ofPods, changed bool
 }
 
@@ -59,7 +59,7 @@ func (w *Waiter) Observe(e *timeline.Entry) {
 	case e.Step == nil:
 	case !begins:
 		w.satisfied = w.satisfied || !w.run.judging && w.text != "" && e.Step.Text == w.text && e.Step.ExitCode == 0
-	case w.satisfied && w.run.step.Acts() && !w.run.judging && w.ofPods:
+	case (w.satisfied && w.run.step.Acts() || killsPods(w.run.step)) && !w.run.judging && w.ofPods:
 		w.changed = true
 	case w.satisfied && w.run.step.Acts() && !w.run.judging:
 		// Nobody waits twice for the same line to have been printed once.
@@ -78,10 +78,10 @@ func (w *Waiter) Settled(now time.Duration) bool {
 	return w.held || w.run.judging && w.wait.status(now).state == holding && !w.seesOldPods()
 }
 
-// seesOldPods is for a second wait for the same pods, which is meant for those that a change of their workload brings.
+// seesOldPods is for a wait after a kill, or a second wait for the same pods. It is meant for what comes next.
 func (w *Waiter) seesOldPods() bool {
 	pods, _ := w.wait.lines[0].matcher.(*states)
-	return w.changed && w.run.rollingOut(pods.subject.members)
+	return w.changed && (w.satisfied && w.run.rollingOut(pods.subject.members) || w.run.killUnreported())
 }
 
 // Expired says whether the step's time is up.
@@ -93,7 +93,7 @@ func (w *Waiter) Expired(now time.Duration) bool {
 func (w *Waiter) Unmet(now time.Duration) *Unmet {
 	unmet := &Unmet{Details: w.wait.explain(now), Unknown: w.run.waited(now) < w.limit || w.wait.lines[0].inDoubt(now)}
 	if w.seesOldPods() {
-		unmet.Details = append(unmet.Details, "the pods that matched earlier do not count, since their workload is still replacing them")
+		unmet.Details = append(unmet.Details, "the pods that matched earlier do not count, since they are still being restarted or replaced")
 	}
 	if w.again {
 		unmet.Details = append(unmet.Details, "what matched earlier does not count, since this step waits for it to happen again")

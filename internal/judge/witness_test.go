@@ -235,7 +235,16 @@ func TestRule6(t *testing.T) {
 		{"a crashed replica in CEL", applied + `fixed: [{object: {ref: pod, cel: 'self.status.containerStatuses.all(c, has(c.state.running))'}}]`,
 			start + "1 pod shop-1 crashed; 1 pod shop-0 ready; 99 end", Inconclusive, "but pod/shop-1"},
 		{"the log of a container that was killed", strings.Replace(killed, ", since: crash}", ", for: 1s}", 1),
-			beating + "2 kill; 2 finish 1; 2 judge; 2.5 pod store again; 99 end", Inconclusive, "only before the fault"},
+			beating + "2 kill; 2 finish 1; 2 judge; 2.5 pod store again; 99 end", Inconclusive, "was restarted or replaced"},
+		{"the log of a pod that was replaced", acted + "fixed: [{log: {selector: app=shop, message: up}, since: make}]",
+			"0 begin 0; 0 pod shop-0 ready; 0.5 log shop-0 up; 1 begin 1; 1 pod shop-0 leaving; 2 log shop-0 up; 2 pod shop-1 ready; " +
+				"3 finish 1; 3 judge; 99 end", Inconclusive, "was restarted or replaced"},
+		{"its last words", acted + "fixed: [{log: {selector: app=shop, message: bye}}]",
+			"0 begin 0; 0 pod shop-0 ready; 1 begin 1; 1 pod shop-0 leaving; 2 log shop-0 bye; 2 pod shop-1 ready; " +
+				"3 finish 1; 3 judge; 3 end", Fixed, ""},
+		{"a for beside anyOf covers every pod", applied +
+			"fixed: [{anyOf: [{pod: {selector: app=shop, ready: true}}, {pod: {selector: app=shop, phase: Succeeded}}], for: 2s}]",
+			start + "1 pod shop-0 ready; 1 pod shop-1 unready; 99 end", Inconclusive, "but pod/shop-1"},
 		{"colours", applied + never("log: {pod: store, message: ERROR no disk}"), start + "1 pod store ready; 2 log store \x1b[31mERROR\x1b[0m_no_disk; 10 end",
 			Bug, "no disk"},
 		{"a stack trace", applied + never("log: {pod: store, message: Exception.*timeout}"),
@@ -336,6 +345,8 @@ func TestAnExpressionMeansWhatItSeemsTo(t *testing.T) {
 		{`self.spec.paused == false && self.spec.minReadySeconds == 0`, "", yes},
 		{`has(self.spec.paused)`, "", no},
 		{`!("example.com/hold" in self.metadata.finalizers)`, "", yes},
+		{`self.status.epoch > "9"`, `"epoch": "10"`, maybe},
+		{`self.status.epoch > "8"`, `"epoch": "9"`, yes},
 		{`self.status.cpu == "0.5"`, `"cpu": "500m"`, maybe},
 		{`self.status.version == "1.1"`, `"version": "1.10"`, no},
 		{`self.status.password != "changeme"`, `"password": "Y2hhbmdlbWU="`, maybe},
@@ -353,7 +364,8 @@ func TestAnExpressionMeansWhatItSeemsTo(t *testing.T) {
 func TestASwitchThatIsNotSetIsNotKnownToBeOff(t *testing.T) {
 	for cel, want := range map[string]Verdict{
 		"self.spec.enableServiceLinks == false": Inconclusive, "!self.spec.enableServiceLinks": Inconclusive,
-		"self.spec.enableServiceLinks == true": Bug, "!self.spec.?enableServiceLinks.orValue(false)": Fixed,
+		`self.metadata.labels["example.com/held"] != "true"`: Inconclusive,
+		"self.spec.enableServiceLinks == true":               Bug, "!self.spec.?enableServiceLinks.orValue(false)": Fixed,
 	} {
 		s := loadWith(t, "steps: [{apply: made.yaml}]\nfixed: [{object: {ref: pod/store, cel: '"+cel+"'}}]", shop)
 		assert.Check(t, cmp.Equal(replay(t, s, story(s, "0 begin 0; 0 judge; 1 pod store ready; 99 end")).Verdict, want), cel)
@@ -401,5 +413,19 @@ func TestASecondWaitForPodsOutlastsTheirRollout(t *testing.T) {
 			waiter.Observe(&e)
 		}
 		assert.Check(t, cmp.Equal(waiter.Settled(5*time.Second), want))
+	}
+}
+
+func TestAWaitAfterAKillNeedsANewStatus(t *testing.T) {
+	s := loadWith(t, "steps: [{apply: made.yaml}, {fault: {kill: pod/store}}, {wait: {pod: {name: store, ready: true}}}]\n"+
+		"fixed: [{pod: {name: store}}]", shop)
+	const killed = "0 begin 0; 0 pod store ready; 1 begin 1; 1 kill; 1 finish 1; 2 begin 2"
+	for text, want := range map[string]bool{killed: false, killed + "; 3 pod store again": true} {
+		waiter, err := NewWaiter(s, nil, *s.Steps[2].Wait, 2, time.Minute)
+		assert.NilError(t, err)
+		for _, e := range story(s, text) {
+			waiter.Observe(&e)
+		}
+		assert.Check(t, cmp.Equal(waiter.Settled(5*time.Second), want), text)
 	}
 }

@@ -42,6 +42,7 @@ var stricter = map[string]func(*unstructured.Unstructured) State{
 	"Pod":                               podNotFailed,
 	"Job.batch":                         jobCompleted,
 	"StatefulSet.apps":                  revisionRuns,
+	"DaemonSet.apps":                    hasNodes,
 	"ReplicationController":             replicasReady,
 	"Namespace":                         inPhase("Active"),
 	"PersistentVolume":                  inPhase("Available", "Bound"),
@@ -107,6 +108,13 @@ func revisionRuns(set *unstructured.Unstructured) State {
 		return notReady(fmt.Sprintf("Updated: %d/%d", updated, wanted))
 	}
 	return replicasReady(set)
+}
+
+func hasNodes(set *unstructured.Unstructured) State {
+	if status.GetIntField(set.Object, ".status.desiredNumberScheduled", 0) == 0 {
+		return State{Silent, "has no node to run on"}
+	}
+	return ready
 }
 
 func inPhase(phases ...string) func(*unstructured.Unstructured) State {

@@ -50,6 +50,8 @@ func TestAnObjectIsReadyOnlyByEvidence(t *testing.T) {
 		},
 		readiness.Silent: {
 			ticket + `spec: {}`,
+			`apiVersion: apps/v1, kind: DaemonSet, metadata: {generation: 1},
+ status: {observedGeneration: 1, desiredNumberScheduled: 0}`,
 			ticket + `status: {observedGeneration: 2, phase: Failed}`,
 			ticket + `status: {conditions: broken}`,
 			`apiVersion: networking.k8s.io/v1, kind: Ingress, status: {loadBalancer: {}}`,

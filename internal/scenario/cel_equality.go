@@ -1,9 +1,11 @@
 package scenario
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"cel.dev/cel-go/common/operators"
@@ -20,7 +22,30 @@ func strictEquality(step interpreter.InterpretableV2) (interpreter.Interpretable
 	if isCall && (call.Function() == operators.Equals || call.Function() == operators.NotEquals) {
 		return equality{call}, nil
 	}
+	if isCall && slices.Contains(orderings, call.Function()) {
+		return ordering{call}, nil
+	}
 	return step, nil
+}
+
+var orderings = []string{operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals}
+
+// ordering makes it an error to order two numbers as text, where that gives another answer, as with "9" and "10".
+type ordering struct{ interpreter.InterpretableCall }
+
+func (o ordering) Eval(vars interpreter.Activation) ref.Val {
+	return interpreter.EvalActivation(vars, o.Exec)
+}
+
+func (o ordering) Exec(frame *interpreter.ExecutionFrame) ref.Val {
+	left, _ := o.Args()[0].Exec(frame).(types.String)
+	right, _ := o.Args()[1].Exec(frame).(types.String)
+	first, firstErr := strconv.Atoi(string(left))
+	second, secondErr := strconv.Atoi(string(right))
+	if firstErr == nil && secondErr == nil && cmp.Compare(first, second) != cmp.Compare(left, right) {
+		return types.NewErr("it orders %s and %s as text; put int() round both", quoted(left), quoted(right))
+	}
+	return o.InterpretableCall.Exec(frame)
 }
 
 type equality struct{ interpreter.InterpretableCall }

@@ -4,7 +4,6 @@ kind: Scenario
 name: "1"
 summary: Say in one line what goes wrong
 references: [] # where it was reported and fixed
-fidelity: exact # or induced, if a fault or a setting pushes a sound release into the bug's state
 isolation: namespace # runs share a cluster; remove this to use faults, journals or cluster-wide objects
 images: ['redis:7'] # loaded from the host's engine
 steps:

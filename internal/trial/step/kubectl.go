@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,6 +45,9 @@ func kubectl(ctx context.Context, env *Env, step scenario.Step) (Result, error) 
 	if err != nil {
 		return result, err
 	}
+	if deletedNothing(step, result) {
+		return Result{}, errors.New("its selector picks nothing; correct it, or add --ignore-not-found")
+	}
 	for line := range strings.Lines(output.stderr.kept.String()) {
 		if warning, found := strings.CutPrefix(line, "Warning: "); found {
 			kube.Warn(ctx, strings.TrimSpace(warning))
@@ -53,6 +57,13 @@ func kubectl(ctx context.Context, env *Env, step scenario.Step) (Result, error) 
 		err = waitForDefinitions(ctx, env, step.Manifests)
 	}
 	return result, err
+}
+
+// deletedNothing is for a selector that has missed, for which kubectl exits with 0.
+func deletedNothing(step scenario.Step, result Result) bool {
+	k := step.Kubectl
+	return k.Verb() == "delete" && result.ExitCode == 0 && strings.HasPrefix(result.Output, "No resources found") &&
+		!step.AllowFailure && !k.Has("--ignore-not-found", "--all")
 }
 
 func archive(namespace string, files map[string][]byte) (*bytes.Buffer, error) {
