@@ -69,7 +69,7 @@ func (m *Monitor) check(ctx context.Context, since time.Time) (passing, fatal er
 	if faults.Err != nil {
 		return nil, faults.Err
 	}
-	defer m.noteRecovery()
+	defer m.NoteRecovery()
 	if epoch != 0 {
 		since = time.Now() // an earlier check may be from before the change
 	}
@@ -98,8 +98,8 @@ func (m *Monitor) check(ctx context.Context, since time.Time) (passing, fatal er
 	return m.assess(slices.DeleteFunc(slices.Clone(health.Components), expected), epoch, time.Now())
 }
 
-// noteRecovery tells the timeline whether the faults are over, and the cluster has got over them. No timeout counts until then.
-func (m *Monitor) noteRecovery() {
+// NoteRecovery tells the timeline whether the faults are over, and the cluster has got over them. No timeout counts until then.
+func (m *Monitor) NoteRecovery() {
 	pending := m.faults.State().Pending
 	m.mu.Lock()
 	defer m.mu.Unlock()

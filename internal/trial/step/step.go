@@ -164,6 +164,11 @@ func inject(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
 	if err := env.Faults.Inject(ctx, *step.Fault); err != nil {
 		return Result{}, err
 	}
-	env.Monitor.Refresh(ctx)
+	// With etcd down the API server's health check hangs, and the next step would miss a short outage.
+	if step.Fault.Stop == "etcd" {
+		env.Monitor.NoteRecovery()
+	} else {
+		env.Monitor.Refresh(ctx)
+	}
 	return Result{}, nil
 }
