@@ -135,8 +135,9 @@ func (s podSubject) over() bool { return s.shape == ended && s.state }
 func (s podSubject) sightings() []Entry {
 	// That a pod answers so is said of all replicas. That a pod is so, or did so, is said of any.
 	label := choose(s.asked || s.ofAll, withMarked, withUnmarked)
-	// With a `for`, a `pod` line needs a count to say so.
-	now := []string{s.line(label, ""), s.line(label, ", for: 2s"+choose(s.row == "pod" && s.shape == several, ", count: 1", ""))}
+	// With a `for`, a line about a pod's status needs a count to say so.
+	counted := (s.row == "pod" || s.row == "object") && s.shape == several
+	now := []string{s.line(label, ""), s.line(label, ", for: 2s"+choose(counted, ", count: 1", ""))}
 	if s.row == "anyOf" { // the other modifiers go on its items
 		return []Entry{s.entry("all", s.marked, file{steps: s.steps(label), fixed: expecting(s.marked, now)})}
 	}
