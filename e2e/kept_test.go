@@ -108,7 +108,9 @@ func runOn(t *testing.T, kubeconfig, folder string) result.Result {
 func checkAsAdministrator(t *testing.T, kubeconfig string, api *kube.Client) {
 	assert.Equal(t, runOn(t, kubeconfig, "statefulset-history").Verdict, judge.Skipped)
 	got := runOn(t, kubeconfig, "e2e/testdata/failing")
-	assert.Check(t, got.Verdict == judge.Bug && got.Timeout, got.Evidence)
+	// A timeout is no bug on a cluster that lacks room for a pod.
+	assert.Check(t, cmp.Equal(got.Verdict, judge.Inconclusive))
+	assert.Check(t, cmp.Contains(got.Reason, "has no place for pod/too-large"))
 	why, _ := json.Marshal(got.Workloads)
 	for _, want := range []string{"last exited with code 3", "cannot read the settings", "is not scheduled", "Insufficient cpu"} {
 		assert.Check(t, cmp.Contains(string(why), want))
