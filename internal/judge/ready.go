@@ -45,8 +45,10 @@ func (m *ready) test(state, _ json.RawMessage) finding {
 	if err := object.UnmarshalJSON(state); err != nil {
 		return maybef("cannot be read: %v", err)
 	}
-	if status, _ := json.Marshal(object.Object["status"]); m.run.masked && bytes.Contains(status, []byte(timeline.Mask)) {
-		return maybef("had a secret taken out of its status")
+	if m.run.masked {
+		if status, _ := json.Marshal(object.Object["status"]); bytes.Contains(status, []byte(timeline.Mask)) {
+			return maybef("had a secret taken out of its status")
+		}
 	}
 	found := readiness.Of(&object)
 	m.silent[string(object.GetUID())] = found.Level == readiness.Silent

@@ -1,10 +1,7 @@
 package probe
 
 import (
-	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing/fstest"
 
@@ -13,7 +10,6 @@ import (
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/load"
-	"github.com/relapse-project/relapse/internal/wholefile"
 )
 
 // Draft is a scenario that relapse is putting together.
@@ -66,16 +62,4 @@ func (d *Draft) Load(dir string) (*scenario.Scenario, error) {
 }
 
 // Save writes it into a folder, even if it has mistakes.
-func (d *Draft) Save(dir string) error {
-	for name, file := range d.folder() {
-		path := filepath.Join(dir, filepath.FromSlash(name))
-		err := os.MkdirAll(filepath.Dir(path), 0o755)
-		if err == nil {
-			err = wholefile.WriteBytes(path, load.CopyMode(file.Mode), file.Data)
-		}
-		if err != nil {
-			return fmt.Errorf("saving the scenario: %w", err)
-		}
-	}
-	return nil
-}
+func (d *Draft) Save(dir string) error { return load.SaveFiles(d.folder(), dir) }

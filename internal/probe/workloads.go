@@ -46,10 +46,11 @@ func ready(m scenario.Manifest) scenario.Observation {
 
 // Check returns a signature that holds if each of a scenario's workloads is rolled out and stays so.
 func Check(s *scenario.Scenario) (lines []scenario.Observation) {
+	// On a cluster, a chart may give its workloads other names and make more of them.
+	byKind := s.Steps[0].Helm != nil && !slices.ContainsFunc(s.Manifests(), held)
 	for _, m := range workloads(s) {
 		line := ready(m)
-		// On a cluster, a chart may give its workloads other names and make more of them.
-		if s.Steps[0].Helm != nil && m.Kind != "Pod" && !slices.ContainsFunc(s.Manifests(), held) {
+		if byKind && m.Kind != "Pod" {
 			line.Ready.Ref = m.Ref().Kind
 		}
 		// Such a Job may be deleted as soon as it has completed.

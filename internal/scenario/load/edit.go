@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"testing/fstest"
 
 	"go.yaml.in/yaml/v3"
 
@@ -117,16 +118,21 @@ func FileNames(s *scenario.Scenario) []string { return slices.Sorted(maps.Keys(s
 
 // Save writes the scenario, and each file that it reads, into a folder. A copy is as private as its original.
 func Save(s *scenario.Scenario, dir string) error {
-	old := sourceOf(s)
+	old, files := sourceOf(s), fstest.MapFS{}
 	for name, content := range savedContents(s) {
+		files[name] = &fstest.MapFile{Data: content, Mode: old.modes[name]}
+	}
+	files[FileName].Mode = old.modes[old.file]
+	return SaveFiles(files, dir)
+}
+
+// SaveFiles writes a scenario's files into a folder, each no less private than its mode says.
+func SaveFiles(files fstest.MapFS, dir string) error {
+	for name, file := range files {
 		path := filepath.Join(dir, filepath.FromSlash(name))
-		mode := old.modes[name]
-		if name == FileName {
-			mode = old.modes[old.file]
-		}
 		err := os.MkdirAll(filepath.Dir(path), 0o755)
 		if err == nil {
-			err = wholefile.WriteBytes(path, CopyMode(mode), content)
+			err = wholefile.WriteBytes(path, CopyMode(file.Mode), file.Data)
 		}
 		if err != nil {
 			return fmt.Errorf("saving the scenario: %w", err)
