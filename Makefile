@@ -60,6 +60,8 @@ bench: build ## Time relapse against plain kind; ARGS=-h lists the options
 soak: build ## Repeat the quick cases, break things under runs, and count wrong verdicts and leaks
 	go run ./hack/soak $(ARGS)
 
+# golangci-lint's cache holds absolute paths, so one that is shared reports the files of another checkout.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: ## Run go vet, golangci-lint and actionlint
 	go vet -tags e2e,browser ./...
 	golangci-lint run
