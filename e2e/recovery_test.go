@@ -23,12 +23,13 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // It is not parallel, so that the one cluster that appears is its own.
 func TestHarnessRunsAgainAloneWhenASharedClusterBreaks(t *testing.T) {
 	runner := newRunner(t)
-	found, err := catalogue.Find("env-multibyte", nil)
+	found, err := catalogue.Find("env-multibyte", load.Options{})
 	assert.NilError(t, err)
 	jobs, err := runner.Jobs(t.Context(), found, []string{release})
 	assert.NilError(t, err)

@@ -22,6 +22,7 @@ import (
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // suite is one call of Run or Features.
@@ -70,7 +71,7 @@ func newSuite(t *testing.T, o Options, names []string) *suite {
 		s.selection.Runtimes = []string{o.Runtime}
 	}
 	var err error
-	if s.scenarios, err = catalogue.Select(names, nil, nil); err == nil {
+	if s.scenarios, err = catalogue.Select(names, nil, load.Options{}); err == nil {
 		_, err = s.selection.Cases(s.scenarios)
 	}
 	if err != nil {

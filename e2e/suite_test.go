@@ -23,6 +23,7 @@ import (
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 var (
@@ -46,7 +47,7 @@ func list(text string) []string {
 
 func jobOf(t *testing.T, runner *local.Runner, folder string, vars scenario.Vars) run.Job {
 	t.Helper()
-	s, err := catalogue.FindOne(folder, "", vars)
+	s, err := catalogue.FindOne(folder, "", load.Options{Vars: vars})
 	assert.NilError(t, err)
 	rel, err := runner.Release(t.Context(), release)
 	assert.NilError(t, err)
@@ -101,7 +102,7 @@ func TestHarnessSaysWhatWentWrong(t *testing.T) {
 		"rejected-apiserver-flag": {judge.Error, "unknown flag: --no-such-flag"},
 		"rejected-proxy-flag":     {judge.Error, "kube-proxy 1.34.3 does not start with --proxy-mode=bogus"},
 	}
-	found, err := catalogue.Find("e2e/testdata/undecided", nil)
+	found, err := catalogue.Find("e2e/testdata/undecided", load.Options{})
 	assert.NilError(t, err)
 	assert.Equal(t, len(found), len(want))
 	jobs, err := runner.Jobs(t.Context(), found, []string{release})
@@ -122,7 +123,7 @@ func TestHarnessFixedExportChangesTheVerdict(t *testing.T) {
 	assert.NilError(t, err)
 	fixed := strings.NewReplacer("- path: /exports/data", "- path: /exports/missing", "for: 150s", "for: 10s", "\nsteps:", "\ntimeout: 20s\nsteps:")
 	assert.NilError(t, os.WriteFile(path, []byte(fixed.Replace(string(text))), 0o600))
-	found, err := catalogue.Find(dir, nil)
+	found, err := catalogue.Find(dir, load.Options{})
 	assert.NilError(t, err)
 	s, err := found[0].Variant("missing-export")
 	assert.NilError(t, err)

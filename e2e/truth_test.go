@@ -21,6 +21,7 @@ import (
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/truth"
 )
 
@@ -56,7 +57,7 @@ func TestTruth(t *testing.T) {
 	for _, e := range entries {
 		dir := filepath.Join(runner.Dir, "scenarios", e.Name)
 		assert.NilError(t, os.CopyFS(dir, e.Folder()))
-		s, err := catalogue.FindOne(dir, "", nil)
+		s, err := catalogue.FindOne(dir, "", load.Options{})
 		if err != nil {
 			assert.Check(t, !e.Sound(), "%s is sound, and was refused: %v", e.Name, err)
 			continue

@@ -12,6 +12,7 @@ import (
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // trapsFolder has scenarios that invite a wrong verdict. The summary of each says which one is right.
@@ -19,7 +20,7 @@ const trapsFolder = "e2e/testdata/verdicts/"
 
 func TestHarnessVerdicts(t *testing.T) {
 	t.Parallel()
-	_, err := catalogue.Find(trapsFolder+"count-zero", nil)
+	_, err := catalogue.Find(trapsFolder+"count-zero", load.Options{})
 	assert.Check(t, cmp.ErrorContains(err, "write `absent: true`"))
 	want := map[string]struct {
 		verdict judge.Verdict

@@ -13,6 +13,7 @@ import (
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // needs is what a run takes from the engine and from the cache. Nothing of it is evicted until close.
@@ -45,7 +46,7 @@ func (n *needs) prepare(ctx context.Context, runner *local.Runner, o options) er
 }
 
 func selectJobs(ctx context.Context, runner *local.Runner, o options) ([]run.Job, error) {
-	scenarios, err := catalogue.Select(split(o.scenarios), nil, nil)
+	scenarios, err := catalogue.Select(split(o.scenarios), nil, load.Options{})
 	if err != nil {
 		return nil, err
 	}

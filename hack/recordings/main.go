@@ -17,6 +17,7 @@ import (
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -28,7 +29,7 @@ func main() {
 		log.Fatal(err)
 	}
 	for _, run := range results.Results {
-		found, err := catalogue.Find(run.Scenario, nil)
+		found, err := catalogue.Find(run.Scenario, load.Options{})
 		if err == nil && run.Verdict.Decided() && !run.Contradicts() {
 			err = keep(found[0], run)
 		}

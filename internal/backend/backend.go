@@ -140,6 +140,8 @@ type ImageLoader interface {
 
 // ClusterInfo is what does not change about a cluster.
 type ClusterInfo struct {
+	// Name is empty for a cluster that relapse did not start.
+	Name string
 	// Can is the backend's Abilities.
 	Can        Abilities
 	Origin     Origin

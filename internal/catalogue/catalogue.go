@@ -55,13 +55,12 @@ func Names() []string {
 }
 
 // Find returns what one word names: a scenario's folder or file, a folder of scenario folders, or a built-in scenario.
-// vars replace the scenarios' own.
-func Find(word string, vars scenario.Vars) ([]*scenario.Scenario, error) {
+func Find(word string, options load.Options) ([]*scenario.Scenario, error) {
 	isScenario := load.FileIn(word) != ""
 	if !isScenario && slices.Contains(Names(), word) {
 		s, err := builtIn(word)
-		if len(vars) > 0 {
-			s, err = load.Folder(relapse.Files, "scenarios/"+word, vars)
+		if len(options.Vars) > 0 {
+			s, err = load.Folder(relapse.Files, "scenarios/"+word, options.Vars)
 		}
 		return []*scenario.Scenario{s}, err
 	}
@@ -85,15 +84,15 @@ func Find(word string, vars scenario.Vars) ([]*scenario.Scenario, error) {
 	var found []*scenario.Scenario
 	var problems error
 	for _, path := range paths {
-		s, err := load.Path(path, vars)
+		s, err := options.Path(path)
 		found, problems = append(found, s), errors.Join(problems, err)
 	}
 	return found, problems
 }
 
-// FindOne returns the named case, or else the first, of the one scenario that word names. vars replace its own.
-func FindOne(word, caseName string, vars scenario.Vars) (*scenario.Scenario, error) {
-	found, err := Find(word, vars)
+// FindOne returns the named case, or else the first, of the one scenario that word names.
+func FindOne(word, caseName string, options load.Options) (*scenario.Scenario, error) {
+	found, err := Find(word, options)
 	switch {
 	case err != nil:
 		return nil, err
@@ -138,8 +137,8 @@ func looksLikeScenario(path string) bool {
 }
 
 // Select returns the named scenarios, or the whole catalogue, that have all the tags. A fidelity counts as a tag.
-func Select(words, tags []string, vars scenario.Vars) ([]*scenario.Scenario, error) {
-	if len(words) == 0 && len(vars) > 0 {
+func Select(words, tags []string, options load.Options) ([]*scenario.Scenario, error) {
+	if len(words) == 0 && len(options.Vars) > 0 {
 		return nil, errors.New("--var needs a scenario; name one")
 	}
 	var selected []*scenario.Scenario
@@ -148,7 +147,7 @@ func Select(words, tags []string, vars scenario.Vars) ([]*scenario.Scenario, err
 		selected, problems = All()
 	}
 	for _, word := range words {
-		found, err := Find(word, vars)
+		found, err := Find(word, options)
 		selected, problems = append(selected, found...), errors.Join(problems, err)
 	}
 	if problems != nil {
@@ -177,8 +176,8 @@ func TagsOf(s *scenario.Scenario) []string {
 }
 
 // FindTriggered is FindOne for a search, which has no use for a control case.
-func FindTriggered(word, caseName string, vars scenario.Vars) (*scenario.Scenario, error) {
-	s, err := FindOne(word, caseName, vars)
+func FindTriggered(word, caseName string, options load.Options) (*scenario.Scenario, error) {
+	s, err := FindOne(word, caseName, options)
 	if err == nil && s.Case.IsControl() {
 		return nil, fmt.Errorf("%s:%d: a control case leaves the trigger out; name another with --case", s.Source, s.Case.Line)
 	}

@@ -11,6 +11,7 @@ import (
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/relapse-project/relapse/internal/catalogue"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 func TestNoScenarioOfAFolderIsLeftOutInSilence(t *testing.T) {
@@ -25,7 +26,7 @@ func TestNoScenarioOfAFolderIsLeftOutInSilence(t *testing.T) {
 		"loose.yaml": named("loose"), "c/my-bug.yml": named("c"), "d/scenario.yaml.txt": named("d"), "group/e/scenario.yaml": named("e"),
 		"shared/pod.yaml": manifest, "README.md": named("quoted"),
 	}))
-	found, err := catalogue.Find("all", nil)
+	found, err := catalogue.Find("all", load.Options{})
 	assert.NilError(t, err)
 	assert.Assert(t, cmp.Len(found, 2))
 	assert.Equal(t, found[0].Name+found[1].Name, "ab")

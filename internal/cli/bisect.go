@@ -16,6 +16,7 @@ import (
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/search/bisect"
 )
 
@@ -23,7 +24,7 @@ type bisectFlags struct {
 	bisect.Options
 	caseName, component string
 	fresh               bool
-	settings            []string
+	loadFlags
 	// on and variants are for a search over the values of a variable.
 	on       string
 	variants []*scenario.Scenario
@@ -68,6 +69,7 @@ func bisectCommand() *cobra.Command {
 	flags.Float64Var(&f.Confidence, "confidence", 0.95, "for a flaky bug: how sure to be")
 	flags.StringArrayVar(&f.settings, "var", nil, "search the values of a variable, from a good one to a bad one: `NAME=A,B,C`; one value sets it")
 	flags.StringVarP(&f.on, "kubernetes", "k", "", "with --var, the `release` to run on (default: the case's)")
+	addRootFlag(cmd, &f.root)
 	flags.BoolVar(&f.fresh, "fresh", false, "use no saved verdicts")
 	choiceFlag(cmd, &f.component, "component", "", "move only this, on a worker, under one control plane", "kubelet")
 	choiceFlag(cmd, &f.Runtime, "runtime", "", "the runtime of nodes that name none", run.Runtimes...)
@@ -105,10 +107,10 @@ func (f *bisectFlags) loadVariants(word string) (*scenario.Scenario, error) {
 	if err != nil {
 		return nil, err
 	} else if values == nil {
-		return catalogue.FindTriggered(word, f.caseName, vars)
+		return catalogue.FindTriggered(word, f.caseName, load.Options{Vars: vars, Root: f.root})
 	}
 	for _, vars := range values {
-		variant, err := catalogue.FindTriggered(word, f.caseName, vars)
+		variant, err := catalogue.FindTriggered(word, f.caseName, load.Options{Vars: vars, Root: f.root})
 		if err != nil {
 			return nil, err
 		}

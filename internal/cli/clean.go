@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -15,18 +16,22 @@ import (
 func cleanCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
-		Use: "clean", Short: "Remove the clusters that relapse left", Args: cobra.NoArgs,
-		Long: "Remove clusters that were kept, or left by a killed command. Those of a running command, and saved runs, stay.",
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return failure.AsInfrastructure(clean(cmd.Context(), cmd.OutOrStdout(), all))
+		Use: "clean [NAME]...", Short: "Remove the clusters that relapse left",
+		Long: "Remove the named clusters, or all that were kept or left by a killed command.\n" +
+			"Those of a running command, and saved runs, stay.",
+		RunE: func(cmd *cobra.Command, names []string) error {
+			if all && len(names) > 0 {
+				return errors.New("--all removes every cluster; leave it out to remove only the named ones")
+			}
+			return failure.AsInfrastructure(clean(cmd.Context(), cmd.OutOrStdout(), names, all))
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "also remove relapse's images, snapshots, saved verdicts and private engine")
 	return cmd
 }
 
-func clean(ctx context.Context, out io.Writer, all bool) error {
-	done, err := local.Clean(ctx)
+func clean(ctx context.Context, out io.Writer, names []string, all bool) error {
+	done, err := local.Clean(ctx, names...)
 	if err != nil {
 		return err
 	}

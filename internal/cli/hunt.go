@@ -22,24 +22,24 @@ import (
 // searchFlags are those that hunt and shrink have in common.
 type searchFlags struct {
 	caseName string
-	settings []string
-	options  run.Options
+	loadFlags
+	options run.Options
 }
 
 func (f *searchFlags) add(cmd *cobra.Command) {
 	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), completeScenario
 	addRunnerFlags(cmd, &f.options)
-	addVarFlag(cmd, &f.settings)
+	f.addLoadFlags(cmd)
 	cmd.Flags().StringVar(&f.caseName, "case", "", "use this case's variables (default: the first case's)")
 }
 
 // load checks all that needs no engine.
 func (f *searchFlags) load(word string, releases ...string) (*scenario.Scenario, error) {
-	vars, err := parseVars(f.settings)
+	options, err := f.loadOptions()
 	if err != nil {
 		return nil, err
 	}
-	s, err := catalogue.FindTriggered(word, f.caseName, vars)
+	s, err := catalogue.FindTriggered(word, f.caseName, options)
 	if err != nil {
 		return nil, err
 	}

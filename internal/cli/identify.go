@@ -26,6 +26,7 @@ func identifyCommand() *cobra.Command {
 		"compare with the scenarios in these `folders`, instead of the catalogue")
 	cmd.Flags().StringVarP(&question.Release, "kubernetes", "k", "",
 		"the cluster's `release`, in place of any that the input names")
+	addRootFlag(cmd, &question.Root)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		question.Paths, question.Stdin = paths, cmd.InOrStdin()
 		found, err := question.Answer()

@@ -14,9 +14,11 @@ import (
 	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 func listCommand() *cobra.Command {
+	var root string
 	var tags []string
 	var from, to string
 	cmd := &cobra.Command{Use: "list [NAME or DIR]...", Short: "Show the catalogue, and the releases that have each bug", ValidArgsFunction: completeScenario}
@@ -26,7 +28,7 @@ func listCommand() *cobra.Command {
 	cmd.Flags().StringVar(&to, "to", "", "the `release` that the upgrade goes to")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		warnLeftOut(cmd.Context(), names)
-		scenarios, err := catalogue.Select(names, tags, nil)
+		scenarios, err := catalogue.Select(names, tags, load.Options{Root: root})
 		if err != nil {
 			return err
 		}
@@ -46,21 +48,22 @@ func listCommand() *cobra.Command {
 		}
 		return table.Flush()
 	}
+	addRootFlag(cmd, &root)
 	return cmd
 }
 
 func validateCommand() *cobra.Command {
-	var settings []string
+	var f loadFlags
 	cmd := &cobra.Command{
 		Use: "validate DIR...", Short: "Check scenarios, with no cluster", Args: cobra.MinimumNArgs(1), ValidArgsFunction: completeScenario,
 		RunE: func(cmd *cobra.Command, words []string) (problems error) {
 			warnLeftOut(cmd.Context(), words)
-			vars, err := parseVars(settings)
+			options, err := f.loadOptions()
 			if err != nil {
 				return err
 			}
 			for _, word := range words {
-				found, err := catalogue.Find(word, vars)
+				found, err := catalogue.Find(word, options)
 				problems = errors.Join(problems, err)
 				for _, s := range found {
 					if s != nil {
@@ -74,7 +77,7 @@ func validateCommand() *cobra.Command {
 			return problems
 		},
 	}
-	addVarFlag(cmd, &settings)
+	f.addLoadFlags(cmd)
 	return cmd
 }
 

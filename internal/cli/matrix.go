@@ -81,5 +81,6 @@ func (s *selection) args(names []string, jobs []run.Job) []string {
 	add("runtime", s.Runtimes...)
 	add("tag", s.tags...)
 	add("case", s.Case)
+	add("root", s.root)
 	return args
 }

@@ -15,12 +15,14 @@ import (
 	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // selection is the flags that say which jobs there are.
 type selection struct {
 	run.Selection
-	images, tags, settings []string
+	loadFlags
+	images, tags []string
 
 	// cases has each case that is run.
 	cases []*scenario.Scenario
@@ -32,15 +34,31 @@ func (s *selection) addFlags(cmd *cobra.Command) {
 	f.StringSliceVar(&s.Runtimes, "runtime", nil, "the `runtimes` of nodes that name none: "+strings.Join(run.Runtimes, ", "))
 	f.StringSliceVar(&s.tags, "tag", nil, "only scenarios with all of these `tags`; a fidelity counts as one")
 	f.StringVar(&s.Case, "case", "", "only this case or, with -k, its variables")
-	addVarFlag(cmd, &s.settings)
+	s.addLoadFlags(cmd)
 	cmd.ValidArgsFunction = completeScenario
 	completeFlag(cmd, "runtime", cobra.FixedCompletions(run.Runtimes, cobra.ShellCompDirectiveNoFileComp))
 	completeFlag(cmd, "tag", completeFrom(catalogue.TagsOf))
 	completeFlag(cmd, "case", completeFrom((*scenario.Scenario).CaseLabels))
 }
 
-func addVarFlag(cmd *cobra.Command, settings *[]string) {
-	cmd.Flags().StringArrayVar(settings, "var", nil, "set a variable of the scenario: `NAME=VALUE`")
+// loadFlags say how scenarios are read.
+type loadFlags struct {
+	settings []string
+	root     string
+}
+
+func (f *loadFlags) addLoadFlags(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.settings, "var", nil, "set a variable of the scenario: `NAME=VALUE`")
+	addRootFlag(cmd, &f.root)
+}
+
+func addRootFlag(cmd *cobra.Command, root *string) {
+	cmd.Flags().StringVar(root, "root", "", "a scenario may name files anywhere under this `folder` (default: its own)")
+}
+
+func (f *loadFlags) loadOptions() (load.Options, error) {
+	vars, err := parseVars(f.settings)
+	return load.Options{Vars: vars, Root: f.root}, err
 }
 
 func parseVars(settings []string) (vars scenario.Vars, err error) {
@@ -70,8 +88,9 @@ func wordsOf(scenarios []*scenario.Scenario, of func(*scenario.Scenario) []strin
 }
 
 func completeFrom(of func(*scenario.Scenario) []string) cobra.CompletionFunc {
-	return func(_ *cobra.Command, names []string, _ string) ([]string, cobra.ShellCompDirective) {
-		scenarios, _ := catalogue.Select(names, nil, nil) // a mistake leaves nothing to offer
+	return func(cmd *cobra.Command, names []string, _ string) ([]string, cobra.ShellCompDirective) {
+		root, _ := cmd.Flags().GetString("root")
+		scenarios, _ := catalogue.Select(names, nil, load.Options{Root: root}) // a mistake leaves nothing to offer
 		return wordsOf(scenarios, of), cobra.ShellCompDirectiveNoFileComp
 	}
 }
@@ -86,11 +105,11 @@ func (s *selection) load(ctx context.Context, names []string) error {
 		s.Releases = append(s.Releases, run.ImageRelease(image))
 	}
 	warnLeftOut(ctx, names)
-	vars, err := parseVars(s.settings)
+	options, err := s.loadOptions()
 	if err != nil {
 		return err
 	}
-	scenarios, err := catalogue.Select(names, s.tags, vars)
+	scenarios, err := catalogue.Select(names, s.tags, options)
 	if err != nil {
 		return errors.Join(err, run.CheckReleases(s.Releases...))
 	}

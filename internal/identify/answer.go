@@ -12,6 +12,7 @@ import (
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 // Answer is what `relapse identify` says.
@@ -50,13 +51,15 @@ type Question struct {
 	Stdin io.Reader
 	// Scenarios, if set, are folders to compare with in place of the catalogue.
 	Scenarios []string
+	// Root is as in load.Options.
+	Root string
 	// Release, if set, is taken in place of any that the input names.
 	Release string
 }
 
 // Answer reads the inputs, and ranks the scenarios against them.
 func (q Question) Answer() (Answer, error) {
-	search, err := searchAmong(q.Scenarios, q.Release)
+	search, err := searchAmong(q.Scenarios, q.Root, q.Release)
 	if err != nil {
 		return Answer{}, err
 	}
@@ -68,8 +71,8 @@ func (q Question) Answer() (Answer, error) {
 	return answer, err
 }
 
-func searchAmong(own []string, version string) (*Search, error) {
-	scenarios, err := catalogue.Select(own, nil, nil)
+func searchAmong(own []string, root, version string) (*Search, error) {
+	scenarios, err := catalogue.Select(own, nil, load.Options{Root: root})
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +110,7 @@ func searchPaths(search *Search, paths []string, stdin io.Reader) ([]Match, erro
 func describeMatch(m Match, own bool) Bug {
 	s, word := m.Scenario, m.Scenario.Name
 	if own {
-		word = shellescape.Quote(s.Source)
+		word = shellescape.QuoteCommand(append([]string{s.Source}, s.RootFlag()...))
 	}
 	found := Bug{
 		Scenario: s.Name, Confidence: m.Confidence.String(), Why: m.Why, Summary: s.Summary, Affected: catalogue.Affected(s),

@@ -20,8 +20,8 @@ type Cleaning struct {
 	engine *engine.Engine
 }
 
-// Clean removes the clusters that were kept, or left by a killed command.
-func Clean(ctx context.Context) (*Cleaning, error) {
+// Clean removes the clusters that were kept, or left by a killed command. With names, it removes only those.
+func Clean(ctx context.Context, names ...string) (*Cleaning, error) {
 	c, err := cache.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -35,10 +35,17 @@ func Clean(ctx context.Context) (*Cleaning, error) {
 	}
 	c.SweepTemp()
 	done := &Cleaning{cache: c, engine: e}
-	if e == nil {
-		return done, nil
+	switch {
+	case e == nil && len(names) > 0:
+		err = engine.NoSuchSite(names[0], nil)
+	case e == nil:
+		err = nil
+	case len(names) > 0:
+		done.Removed = slices.Compact(slices.Sorted(slices.Values(names)))
+		err = e.RemoveSites(ctx, done.Removed)
+	default:
+		done.Removed, done.Busy, err = e.Sweep(ctx, true)
 	}
-	done.Removed, done.Busy, err = e.Sweep(ctx, true)
 	return done, err
 }
 

@@ -45,7 +45,7 @@ func (r *Redactor) learnStep(step scenario.Step) {
 	if step.Helm != nil {
 		r.learnObject(step.Helm.Values.Node(), false)
 		for _, name := range step.Helm.ValuesFiles {
-			r.LearnObject(step.Attached[path.Clean(name)], false)
+			r.LearnObject(step.Attached[step.Locate(name)], false)
 		}
 	}
 	if p := step.Patch; p != nil {

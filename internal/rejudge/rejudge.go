@@ -21,11 +21,11 @@ import (
 )
 
 // All judges the saved run at path, or each in a results folder, as Run does.
-func All(path, word string) ([]result.Result, error) {
+func All(path, word, root string) ([]result.Result, error) {
 	dirs, err := savedRuns(path)
 	results := make([]result.Result, len(dirs))
 	for i := 0; i < len(dirs) && err == nil; i++ {
-		results[i], err = Run(dirs[i], word)
+		results[i], err = Run(dirs[i], word, root)
 	}
 	return results, err
 }
@@ -50,7 +50,8 @@ func savedRuns(path string) (dirs []string, err error) {
 }
 
 // Run judges the saved run in dir by the scenario that word names or, with no word, by its own as that is now.
-func Run(dir, word string) (result.Result, error) {
+// root is as in load.Options. With no word, its default is the one that the run had.
+func Run(dir, word, root string) (result.Result, error) {
 	saved, err := result.ReadSaved(filepath.Join(dir, result.File))
 	if err != nil {
 		return result.Result{}, err
@@ -59,7 +60,10 @@ func Run(dir, word string) (result.Result, error) {
 	if _, err := os.Stat(saved.Source); err != nil && slices.Contains(catalogue.Names(), then.Scenario) {
 		saved.Source = then.Scenario
 	}
-	s, err := caseOf(then, cmp.Or(word, saved.Source))
+	if word == "" {
+		word, root = saved.Source, cmp.Or(root, saved.Root)
+	}
+	s, err := caseOf(then, word, root)
 	if err != nil {
 		return then, err
 	}
@@ -90,8 +94,8 @@ func Run(dir, word string) (result.Result, error) {
 }
 
 // caseOf finds the case that a result is of.
-func caseOf(r result.Result, word string) (*scenario.Scenario, error) {
-	s, err := catalogue.FindOne(word, r.Case, redact.WithStandIns(r.Vars))
+func caseOf(r result.Result, word, root string) (*scenario.Scenario, error) {
+	s, err := catalogue.FindOne(word, r.Case, load.Options{Vars: redact.WithStandIns(r.Vars), Root: root})
 	if err != nil || r.Case != "" {
 		return s, err
 	}

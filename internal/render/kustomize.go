@@ -4,6 +4,7 @@ package render
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -19,6 +20,9 @@ import (
 
 	"github.com/relapse-project/relapse/internal/limit"
 )
+
+// ErrOutside is the refusal of a name, or a link, that leads out of the files.
+var ErrOutside = errors.New("a scenario reads only files inside its folder, or under the one that --root names")
 
 // IsKustomization says whether a folder has a kustomization file.
 func IsKustomization(files fs.FS, dir string) bool {
@@ -223,8 +227,10 @@ func (l *lazyFiles) checkValues(file, key string, value any, top bool) error {
 		case (mayClone || slices.ContainsFunc(fileKeys, isKey)) && strings.Contains(value, "://"),
 			mayClone && (strings.Contains(value, "@") || strings.HasPrefix(value, "github.com")):
 			return fmt.Errorf("%s: %s names %s, and relapse downloads nothing; copy it in with `kustomize localize`", file, key, value)
+		case mayClone && errors.Is(missing, fs.ErrNotExist) && fs.ValidPath(path.Join(path.Dir(file), value)):
+			return fmt.Errorf("%s: %s names %s, which is not there", file, key, value)
 		case mayClone && missing != nil:
-			return fmt.Errorf("%s: %s names %s, which is not there or is outside the scenario's folder", file, key, value)
+			return fmt.Errorf("%s: %s names %s, which is outside the scenario's folder: %w", file, key, value, ErrOutside)
 		}
 	}
 	return nil

@@ -16,6 +16,7 @@ import (
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -134,7 +135,7 @@ func TestThePageSaysWhatItLeavesOut(t *testing.T) {
 // recorded is a real run of env-multibyte.
 func recorded(t *testing.T, verdict judge.Verdict) result.Result {
 	t.Helper()
-	s, err := catalogue.FindOne("env-multibyte", "", nil)
+	s, err := catalogue.FindOne("env-multibyte", "", load.Options{})
 	assert.NilError(t, err)
 	r := result.Result{Scenario: s.Name, Summary: s.Summary, Kubernetes: map[judge.Verdict]string{judge.Bug: "1.34.0", judge.Fixed: "1.33.4"}[verdict], Dir: t.TempDir()}
 	from, to := "../catalogue/testdata/recordings/env-multibyte.default."+string(verdict)+".jsonl.gz", filepath.Join(r.Dir, result.TimelineFile)

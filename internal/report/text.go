@@ -66,7 +66,8 @@ func WriteResult(out io.Writer, r result.Result) {
 	if k := r.Kept; k != nil && k.Node == "" {
 		fmt.Fprintf(out, "  its objects are still there, for you to delete:\n    kubectl --kubeconfig %s -n %s get all\n", shellescape.Quote(k.Kubeconfig), k.Namespace)
 	} else if k != nil {
-		fmt.Fprintf(out, "  the cluster is still up, until `relapse clean`:\n    kubectl --kubeconfig %s -n %s get pods\n    docker -H %s exec -it %s bash\n",
+		fmt.Fprintf(out, "  the cluster is still up, until `%s`:\n", strings.TrimSpace("relapse clean "+k.Name))
+		fmt.Fprintf(out, "    kubectl --kubeconfig %s -n %s get pods\n    docker -H %s exec -it %s bash\n",
 			shellescape.Quote(k.Kubeconfig), k.Namespace, k.DockerHost, k.Node)
 	}
 	fmt.Fprintln(out)

@@ -110,6 +110,8 @@ func Place(object, namespace string) string {
 
 // Kept says how to reach a cluster that was left up.
 type Kept struct {
+	// Name is what `relapse clean` takes.
+	Name       string `json:"name,omitempty"`
 	Kubeconfig string `json:"kubeconfig"`
 	Namespace  string `json:"namespace"`
 	DockerHost string `json:"dockerHost"`

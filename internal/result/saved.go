@@ -21,6 +21,8 @@ type Saved struct {
 	Version int `json:"version"`
 	// Source is the path of the scenario file that was run.
 	Source string `json:"source"`
+	// Root is the folder that --root named, if it was given.
+	Root   string `json:"root,omitempty"`
 	Result Result `json:"result"`
 }
 

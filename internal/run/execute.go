@@ -136,6 +136,7 @@ func (e *execution) nextCommand(dir string) string {
 	if _, err := os.Stat(s.Source); err == nil {
 		words[2] = s.Source
 	}
+	words = append(words, s.RootFlag()...)
 	if s.Case.Name != "" {
 		words = append(words, "--case", s.Case.Name)
 	}
@@ -207,7 +208,10 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 	e.clusterFailed, e.needsPolicies = t.ClusterFailed, t.NeedsPolicies()
 	e.unplanned = e.unplanned || t.Unplanned()
 	if e.runner.Keep {
-		e.Kept = &result.Kept{Kubeconfig: info.Kubeconfig, Namespace: t.Namespace(), DockerHost: info.DockerHost, Node: node.Container}
+		e.Kept = &result.Kept{
+			Name: info.Name, Kubeconfig: info.Kubeconfig, Namespace: t.Namespace(), DockerHost: info.DockerHost,
+			Node: node.Container,
+		}
 	}
 	made = attempt{outcome: t.Outcome, dir: dir, origin: info.Origin, workloads: t.Workloads}
 	switch {

@@ -49,11 +49,14 @@ func saveRun(scratch, dir string, s *scenario.Scenario, r *result.Result, secret
 	r.Dir = dir
 	secrets.Hide(r)
 	secrets.Widest().Hide(r)
-	source := s.Source
-	if _, err := os.Stat(source); err == nil {
-		source, _ = filepath.Abs(source) // so that `relapse judge` finds it from anywhere
+	saved := result.Saved{Version: result.SavedVersion, Source: s.Source, Result: *r}
+	if _, err := os.Stat(s.Source); err == nil {
+		saved.Source, _ = filepath.Abs(s.Source) // so that `relapse judge` finds it from anywhere
 	}
-	content, err := json.MarshalIndent(result.Saved{Version: result.SavedVersion, Source: source, Result: *r}, "", "  ")
+	if s.Root() != "" {
+		saved.Root, _ = filepath.Abs(s.Root())
+	}
+	content, err := json.MarshalIndent(saved, "", "  ")
 	if err == nil {
 		err = os.WriteFile(filepath.Join(dir, result.File), append(content, '\n'), 0o644)
 	}

@@ -217,7 +217,7 @@ func TestTheSavedTimelineIsOfTheAttemptThatDecided(t *testing.T) {
 					}
 				}))
 				assert.Equal(t, namespace, fmt.Sprint("run-", c.deciding+1))
-				again, err := rejudge.Run(got.Dir, "")
+				again, err := rejudge.Run(got.Dir, "", "")
 				assert.NilError(t, err)
 				assert.Equal(t, again.Verdict, got.Verdict)
 			})

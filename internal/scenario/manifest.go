@@ -12,7 +12,7 @@ type Manifest struct {
 	Body                              Document
 	// Home is the namespace that it lands in. It is empty for the run's own.
 	Home string
-	// File and Line say where it was written. Path is the file's name in the scenario's folder.
+	// File and Line say where it was written. Path is the file's name in the root.
 	File, Path string
 	Line       int
 }

@@ -35,6 +35,7 @@ type Scenario struct {
 	Namespaces []string          `yaml:"namespaces" doc:"Created for the run, and kept as manifests name them."`
 	Images     []string          `yaml:"images" doc:"Images to load from the host's engine, besides those that the manifests name."`
 	Vars       map[string]string `yaml:"vars" doc:"Defaults for ((name)); a case may override them."`
+	WorkDir    string            `yaml:"workDir" doc:"The folder from which steps name their files. Default: that of this file."`
 	Steps      []Step            `yaml:"steps" required:"true"`
 	Given      []Observation     `yaml:"given" doc:"Premises of any verdict."`
 	Bug        []Observation     `yaml:"bug" doc:"The bug's signature: every line must hold. Without it, bug means that fixed did not hold in time."`
@@ -71,6 +72,8 @@ type Scenario struct {
 type Origin interface {
 	// Overrides are the variables that the command line has set.
 	Overrides() Vars
+	// Root is the folder that --root has named, or is empty.
+	Root() string
 }
 
 // Position is where something was written.
@@ -172,6 +175,22 @@ func (s *Scenario) Overrides() Vars {
 		return nil
 	}
 	return s.Origin.Overrides()
+}
+
+// Root is the folder that --root has named, or is empty.
+func (s *Scenario) Root() string {
+	if s.Origin == nil {
+		return ""
+	}
+	return s.Origin.Root()
+}
+
+// RootFlag is what a command needs besides Source to load the scenario again.
+func (s *Scenario) RootFlag() []string {
+	if s.Root() == "" {
+		return nil
+	}
+	return []string{"--root", s.Root()}
 }
 
 // Overridden says whether the command line has changed a variable that the case sets itself.

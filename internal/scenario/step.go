@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 )
@@ -31,9 +32,11 @@ type Step struct {
 	Trigger      bool              `yaml:"trigger" doc:"Evidence counts as new from the start of this step, not of the last."`
 	When         map[string]string `yaml:"when" doc:"The step is taken only in cases with these variable values."`
 
+	// WorkDir is the folder, within the root, from which it names files.
+	WorkDir string `yaml:"-"`
 	// Manifests is the content of the files that it applies.
 	Manifests []Manifest `yaml:"-"`
-	// Attached has the files that are handed on as they are.
+	// Attached has the files that are handed on as they are, by their names in the root.
 	Attached map[string][]byte `yaml:"-"`
 	// AsWritten is set for an application, whose namespaces are kept.
 	AsWritten bool `yaml:"-"`
@@ -107,6 +110,14 @@ func StepActions() []string { return actionKeys[Step]() }
 func (s Step) Action() string { return ActionsOf(s)[0] }
 
 func (s Step) String() string { return stepKinds[s.Action()].describe(s) }
+
+// Locate returns the name, within the root, of a file that the step names.
+func (s Step) Locate(name string) string {
+	if name == "" || path.IsAbs(name) {
+		return name
+	}
+	return path.Join(s.WorkDir, name)
+}
 
 func (s Step) scope() scope {
 	if of := stepKinds[s.Action()].scope; of != nil {

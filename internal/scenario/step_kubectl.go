@@ -77,6 +77,9 @@ func (k Kubectl) words() []string { return k.parse().Args() }
 // Verb is the subcommand.
 func (k Kubectl) Verb() string { return k.parse().Arg(0) }
 
+// Operand is the word after the subcommand.
+func (k Kubectl) Operand() string { return k.parse().Arg(1) }
+
 func (k Kubectl) values(name string) []string {
 	if flag := k.parse().Lookup(name); flag != nil {
 		return flag.Value.(pflag.SliceValue).GetSlice()
@@ -154,7 +157,7 @@ func namesClusterWideKind(word string) bool {
 	return slices.ContainsFunc(strings.Split(word, ","), func(part string) bool { return ParseRef(part).ClusterWide() })
 }
 
-// Files returns what a kubectl step finds in its working folder, by name. Manifests that have variables
+// Files returns what a kubectl step finds, by their names in the root. Manifests that have variables
 // are written anew. All else is as it was saved.
 func (s Step) Files() (map[string][]byte, error) {
 	files := maps.Clone(s.Attached)

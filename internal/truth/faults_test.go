@@ -9,6 +9,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
 func TestEveryFaultHitsMissesAndHasANeighbour(t *testing.T) {
@@ -27,7 +28,7 @@ func TestFaultEntriesAreAccepted(t *testing.T) {
 	for _, e := range faults() {
 		dir := t.TempDir()
 		assert.NilError(t, os.CopyFS(dir, e.Folder()))
-		_, err := catalogue.FindOne(dir, "", nil)
+		_, err := catalogue.FindOne(dir, "", load.Options{})
 		assert.Check(t, err, e.Name)
 	}
 }

@@ -90,7 +90,7 @@ func (c *Cluster) kubeconfig() string { return filepath.Join(c.site.Dir(), "kube
 func (c *Cluster) Info() backend.ClusterInfo {
 	info := backend.ClusterInfo{
 		Can: backend.AllAbilities, Origin: c.origin, Kubeconfig: c.kubeconfig(), DockerHost: c.site.Engine.Host,
-		EtcdVersion: c.shape.Etcd,
+		Name: c.site.Name, EtcdVersion: c.shape.Etcd,
 	}
 	if c.plan != nil {
 		info.Images = slices.Concat(c.plan.spec.Images, c.plan.busybox.official)

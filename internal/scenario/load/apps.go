@@ -19,7 +19,7 @@ import (
 const runNamespace = "run-first"
 
 func (l *loader) loadApply(step *scenario.Step, vars scenario.Vars) {
-	line, name := step.LineOf("apply"), path.Clean(step.Apply.File)
+	line, name := step.LineOf("apply"), step.Locate(step.Apply.File)
 	if step.Apply.Verbatim {
 		vars = nil
 	}
@@ -32,9 +32,9 @@ func (l *loader) loadApply(step *scenario.Step, vars scenario.Vars) {
 	case err != nil:
 		l.Addf(line, "cannot apply %s: %v", name, err)
 	case render.IsKustomization(asFS(tree), name):
-		l.Addf(line, "%s has a kustomization; write `kustomize: %[1]s`", name)
+		l.Addf(line, "%s has a kustomization; write `kustomize: %[1]s`", path.Clean(step.Apply.File))
 	case render.IsChart(asFS(tree), name):
-		l.Addf(line, "%s is a Helm chart; write `helm: {chart: %[1]s}`", name)
+		l.Addf(line, "%s is a Helm chart; write `helm: {chart: %[1]s}`", path.Clean(step.Apply.File))
 	default:
 		for _, file := range slices.DeleteFunc(slices.Sorted(maps.Keys(tree)), func(file string) bool { return !IsManifestFile(file) }) {
 			if documents, err := l.documents(file); err != nil || len(documents) > 0 {
@@ -68,7 +68,7 @@ func asFS(tree map[string][]byte) fs.FS {
 }
 
 func (l *loader) loadKustomize(step *scenario.Step, vars scenario.Vars) {
-	line, folder := step.LineOf("kustomize"), path.Clean(step.Kustomize.Folder)
+	line, folder := step.LineOf("kustomize"), step.Locate(step.Kustomize.Folder)
 	if !l.isFolder(folder) {
 		l.Addf(line, "cannot build %s: %v", folder, l.noSuchFile(folder))
 		return

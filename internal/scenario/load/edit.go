@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"testing/fstest"
@@ -19,7 +20,7 @@ import (
 type Files struct {
 	// Scenario is the scenario file's mapping.
 	Scenario *yaml.Node
-	// Manifests has the documents of each applied file, by its name in the folder.
+	// Manifests has the documents of each applied file, by the name that a step has for it.
 	Manifests map[string][]*yaml.Node
 }
 
@@ -33,10 +34,13 @@ func CopyFiles(s *scenario.Scenario) *Files {
 	old := sourceOf(s)
 	files := &Files{Manifests: map[string][]*yaml.Node{}}
 	for name, documents := range old.parsed {
-		files.Manifests[name] = scenario.Vars{}.ExpandNode(&yaml.Node{Content: documents}).Content
+		copied := scenario.Vars{}.ExpandNode(&yaml.Node{Content: documents}).Content
+		if name == old.file {
+			files.Scenario = copied[0]
+		} else {
+			files.Manifests[nameFrom(old.workDir(s), name)] = copied
+		}
 	}
-	files.Scenario = files.Manifests[old.file][0]
-	delete(files.Manifests, old.file)
 	return files
 }
 
@@ -47,12 +51,15 @@ func Edit(s *scenario.Scenario, change func(*Files)) (*scenario.Scenario, error)
 	old := sourceOf(s)
 	files := CopyFiles(s)
 	change(files)
-	files.Manifests[old.file] = []*yaml.Node{files.Scenario}
+	parsed := map[string][]*yaml.Node{old.file: {files.Scenario}}
+	for name, documents := range files.Manifests {
+		parsed[path.Join(old.workDir(s), name)] = documents
+	}
 	contents := map[string][]byte{}
 	for _, tree := range old.trees {
 		maps.Copy(contents, tree)
 	}
-	for name, documents := range files.Manifests {
+	for name, documents := range parsed {
 		var err error
 		if sameValues(documents, old.parsed[name]) {
 			contents[name] = old.texts[name]
@@ -61,7 +68,7 @@ func Edit(s *scenario.Scenario, change func(*Files)) (*scenario.Scenario, error)
 		}
 	}
 	src := newSource(old.dir, old.file, maps.Clone(old.overrides))
-	src.edited = true
+	src.root, src.edited = old.root, true
 	edited, err := src.load(old.withModes(contents))
 	if err != nil {
 		return nil, err
@@ -105,34 +112,41 @@ func (src source) contents() map[string][]byte {
 	return contents
 }
 
-func savedContents(s *scenario.Scenario) map[string][]byte {
-	old := sourceOf(s)
-	contents := old.contents()
-	delete(contents, old.file)
-	contents[FileName] = old.texts[old.file]
-	return contents
+// savedRoot is where a saved scenario has the files of its root, if that was not its own folder.
+const savedRoot = "files"
+
+// saved is the scenario as a folder that needs no root. Its files keep their places relative to one another.
+func saved(s *scenario.Scenario) fstest.MapFS {
+	old, files := sourceOf(s), fstest.MapFS{}
+	text, under := old.texts[old.file], "."
+	if path.Dir(old.file) != "." {
+		moved := CopyFiles(s)
+		under = savedRoot
+		scenario.SetChild(moved.Scenario, "workDir", scenario.Encode(path.Join(under, old.workDir(s))))
+		text, _ = Marshal(moved.Scenario) // it has been read
+	}
+	for name, content := range old.contents() {
+		if name != old.file {
+			files[path.Join(under, name)] = &fstest.MapFile{Data: content, Mode: old.modes[name]}
+		}
+	}
+	files[FileName] = &fstest.MapFile{Data: text, Mode: old.modes[old.file]}
+	return files
 }
 
 // FileNames lists what Save writes.
-func FileNames(s *scenario.Scenario) []string { return slices.Sorted(maps.Keys(savedContents(s))) }
+func FileNames(s *scenario.Scenario) []string { return slices.Sorted(maps.Keys(saved(s))) }
 
 // Save writes the scenario, and each file that it reads, into a folder. A copy is as private as its original.
-func Save(s *scenario.Scenario, dir string) error {
-	old, files := sourceOf(s), fstest.MapFS{}
-	for name, content := range savedContents(s) {
-		files[name] = &fstest.MapFile{Data: content, Mode: old.modes[name]}
-	}
-	files[FileName].Mode = old.modes[old.file]
-	return SaveFiles(files, dir)
-}
+func Save(s *scenario.Scenario, dir string) error { return SaveFiles(saved(s), dir) }
 
 // SaveFiles writes a scenario's files into a folder, each no less private than its mode says.
 func SaveFiles(files fstest.MapFS, dir string) error {
 	for name, file := range files {
-		path := filepath.Join(dir, filepath.FromSlash(name))
-		err := os.MkdirAll(filepath.Dir(path), 0o755)
+		target := filepath.Join(dir, filepath.FromSlash(name))
+		err := os.MkdirAll(filepath.Dir(target), 0o755)
 		if err == nil {
-			err = wholefile.WriteBytes(path, CopyMode(file.Mode), file.Data)
+			err = wholefile.WriteBytes(target, CopyMode(file.Mode), file.Data)
 		}
 		if err != nil {
 			return fmt.Errorf("saving the scenario: %w", err)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -23,9 +22,9 @@ func (l *loader) loadHelm(step *scenario.Step, _ scenario.Vars) {
 	}
 	files := map[string][]byte{}
 	for _, name := range append([]string{h.Chart}, h.ValuesFiles...) {
-		tree, err := l.tree(name)
+		tree, err := l.tree(step.Locate(name))
 		if err == nil && len(tree) == 0 {
-			err = l.noSuchFile(path.Clean(name))
+			err = l.noSuchFile(step.Locate(name))
 		}
 		if err != nil {
 			l.Addf(line, "cannot read %s: %v", name, err)
@@ -33,7 +32,7 @@ func (l *loader) loadHelm(step *scenario.Step, _ scenario.Vars) {
 		}
 		maps.Copy(files, tree)
 	}
-	if !render.IsChart(asFS(files), path.Clean(h.Chart)) {
+	if !render.IsChart(asFS(files), step.Locate(h.Chart)) {
 		l.Addf(line, "%s has no Chart.yaml; name a chart's folder or its .tgz archive", h.Chart)
 		return
 	}
@@ -44,13 +43,13 @@ func (l *loader) loadHelm(step *scenario.Step, _ scenario.Vars) {
 func HelmRelease(s scenario.Step, own string) (render.Release, error) {
 	h := s.Helm
 	release := render.Release{
-		Files: asFS(s.Attached), Chart: path.Clean(h.Chart), Name: h.ReleaseName(), Namespace: own,
+		Files: asFS(s.Attached), Chart: s.Locate(h.Chart), Name: h.ReleaseName(), Namespace: own,
 	}
 	if !scenario.IsOwnNamespace(h.Namespace) {
 		release.Namespace = h.Namespace
 	}
 	for _, name := range h.ValuesFiles {
-		text, err := readText(release.Files, path.Clean(name))
+		text, err := readText(release.Files, s.Locate(name))
 		if err != nil {
 			return release, err
 		}

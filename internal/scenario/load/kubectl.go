@@ -2,6 +2,7 @@ package load
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"path"
 	"path/filepath"
@@ -20,44 +21,73 @@ func (l *loader) loadKubectl(step *scenario.Step, vars scenario.Vars) {
 	k, line := step.Kubectl, step.LineOf("kubectl")
 	step.Attached = map[string][]byte{}
 	for _, name := range mentioned(k) {
-		tree, err := l.tree(name)
+		tree, err := l.tree(step.Locate(name))
 		if err != nil {
 			l.Addf(line, "cannot hand %s to kubectl: %v", name, err)
 		}
 		maps.Copy(step.Attached, tree)
 	}
+	for _, arg := range k.Own() {
+		name := step.Locate(afterEquals(arg))
+		if strings.HasPrefix(arg, "--from-") && strings.Contains(arg, "-file=") && strings.HasPrefix(name, "../") {
+			l.Addf(line, "cannot hand %s to kubectl: %v", afterEquals(arg), render.ErrOutside)
+		}
+	}
 	for _, name := range k.Filenames() {
-		switch tree, _ := l.tree(name); {
+		switch tree, _ := l.tree(step.Locate(name)); {
 		case name == "-" || strings.Contains(name, "://"):
 			l.Addf(line, "kubectl has no input and no network here; save the manifests in the scenario's folder, and name that file")
 		case len(tree) == 0 && !path.IsAbs(name):
-			l.Addf(line, "cannot hand %s to kubectl: %v", name, l.noSuchFile(path.Clean(name)))
+			l.Addf(line, "cannot hand %s to kubectl: %v", name, l.noSuchFile(step.Locate(name)))
 		case !k.Has("--raw"):
-			l.loadKubectlManifests(step, path.Clean(name), tree, vars)
+			l.loadKubectlManifests(step, step.Locate(name), tree, vars)
 		}
 	}
-	for _, folder := range k.Kustomizations() {
-		addKubectlManifests(step, l.preview(path.Clean(folder)))
+	for _, folder := range kustomizations(k) {
+		if manifests := l.preview(step, step.Locate(folder)); k.Verb() != "kustomize" {
+			addKubectlManifests(step, manifests)
+		}
 	}
+}
+
+func kustomizations(k scenario.Kubectl) []string {
+	if k.Verb() == "kustomize" {
+		return []string{cmp.Or(k.Operand(), ".")}
+	}
+	return k.Kustomizations()
 }
 
 // mentioned lists all that could be the name of a file, as in --from-file=key=path.
 func mentioned(k scenario.Kubectl) (names []string) {
-	if k.Verb() == "kustomize" || len(k.Kustomizations()) > 0 {
-		return []string{"."} // an overlay reaches into its neighbours
+	if folders := kustomizations(k); len(folders) > 0 {
+		inside := func(folder string) bool { return !strings.HasPrefix(path.Clean(folder), "../") }
+		return append(slices.DeleteFunc(folders, inside), ".") // an overlay reaches into its neighbours
 	}
 	for _, arg := range k.Own() {
-		names = append(names, arg[strings.LastIndex(arg, "=")+1:])
+		names = append(names, afterEquals(arg))
 	}
 	return append(names, k.Filenames()...)
 }
 
-// preview builds a kustomization that kubectl will build again, to know its images and what it needs of the cluster.
-// The release's own kustomize has the last word, so a folder that cannot be built here has no manifests.
-func (l *loader) preview(folder string) []scenario.Manifest {
-	text, _, err := render.Kustomize(l.files, folder)
+func afterEquals(arg string) string { return arg[strings.LastIndex(arg, "=")+1:] }
+
+// preview builds a kustomization that kubectl will build again, to know its files, its images and what it needs of the
+// cluster. The release's own kustomize has the last word, so a folder that cannot be built here has no manifests.
+func (l *loader) preview(step *scenario.Step, folder string) []scenario.Manifest {
+	text, read, err := render.Kustomize(l.files, folder)
+	if strings.HasPrefix(folder, "../") {
+		err = render.ErrOutside
+	}
+	if errors.Is(err, render.ErrOutside) {
+		l.Addf(step.LineOf("kubectl"), "cannot hand %s to kubectl: %v", folder, err)
+	}
 	if err != nil {
 		return nil
+	}
+	for name, content := range read {
+		if _, attached := step.Attached[name]; !attached {
+			step.Attached[name], l.trees[name] = content, map[string][]byte{name: content}
+		}
 	}
 	output := check.NewProblems(filepath.Join(l.dir, folder) + " (as built)")
 	return l.manifestsIn(parseDocuments(text, output), output, nil)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/relapse-project/relapse/fixtures/webhook"
 	"github.com/relapse-project/relapse/internal/limit"
+	"github.com/relapse-project/relapse/internal/render"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/check"
 )
@@ -48,16 +49,7 @@ const (
 // Path loads a scenario folder, or a scenario file. It reads nothing outside the folder, links included.
 // overrides replace the variables of the file and of its cases.
 func Path(name string, overrides scenario.Vars) (*scenario.Scenario, error) {
-	dir, file := name, cmp.Or(FileIn(name), FileName)
-	if info, err := os.Stat(name); err == nil && !info.IsDir() {
-		dir, file = filepath.Dir(name), filepath.Base(name)
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, &scenario.Error{File: name, Message: "there is no such folder to read"}
-	}
-	defer root.Close()
-	return first(newSource(dir, file, overrides).load(root.FS()))
+	return Options{Vars: overrides}.Path(name)
 }
 
 // File loads and checks a scenario, for every one of its cases. dir names files in messages.
@@ -72,10 +64,12 @@ func first(variants []*scenario.Scenario, err error) (*scenario.Scenario, error)
 	return variants[0], nil
 }
 
-// source is a scenario's files.
+// source is a scenario's files. Each is known by its name within dir, which is the root.
 type source struct {
 	dir, file string
-	parsed    map[string][]*yaml.Node
+	// root is dir if the command line has named that.
+	root   string
+	parsed map[string][]*yaml.Node
 	// trees has the files that are handed on as they are, by the file or folder that a step names.
 	trees map[string]map[string][]byte
 	// texts has the parsed files as they were written.
@@ -164,7 +158,7 @@ func (l *loader) documents(file string) ([]*yaml.Node, error) {
 	if pathErr := (*fs.PathError)(nil); errors.Is(err, fs.ErrNotExist) {
 		return nil, l.noSuchFile(file)
 	} else if errors.As(err, &pathErr) {
-		return nil, fmt.Errorf("%w; a scenario reads only files inside its folder", pathErr.Err)
+		return nil, fmt.Errorf("%w; %w", pathErr.Err, render.ErrOutside)
 	} else if err != nil {
 		return nil, err
 	}
@@ -239,12 +233,13 @@ var readers = map[string]func(*loader, *scenario.Step, scenario.Vars){
 func (l *loader) variant(root *yaml.Node, vars scenario.Vars, index int) *scenario.Scenario {
 	s := &scenario.Scenario{}
 	decoder{l.Problems}.decode(root, reflect.ValueOf(s).Elem(), "the scenario")
-	if l.Any() {
+	if l.checkWorkDir(s); l.Any() {
 		return nil
 	}
 	written := s.Steps
 	s.Choose(index, vars, func(step *scenario.Step) {
 		if read := readers[step.Action()]; read != nil {
+			step.WorkDir = l.workDir(s)
 			read(l, step, vars)
 		}
 	})

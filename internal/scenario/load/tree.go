@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"syscall"
 
 	"github.com/relapse-project/relapse/internal/limit"
+	"github.com/relapse-project/relapse/internal/render"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// tree returns a file of the scenario's folder, or all under one of its folders, by their names in it.
+// tree returns a file of the root, or all under one of its folders, by their names in it.
 // A name that is neither gives nothing.
 func (l *loader) tree(name string) (map[string][]byte, error) {
 	if name == "" || !fs.ValidPath(path.Clean(name)) {
@@ -53,6 +55,9 @@ func listTree(files fs.FS, name, except string) (names []string, err error) {
 			return nil
 		}
 		info, err := fs.Stat(files, file)
+		if leadsOut(err) {
+			return fmt.Errorf("%w; %w", err, render.ErrOutside)
+		}
 		if err != nil || !info.Mode().IsRegular() {
 			return err
 		}
@@ -70,9 +75,15 @@ func listTree(files fs.FS, name, except string) (names []string, err error) {
 }
 
 func (l *loader) noSuchFile(file string) error {
-	if !fs.ValidPath(file) {
-		return errors.New("a scenario reads only files inside its folder")
+	if _, err := fs.Stat(l.files, file); !fs.ValidPath(file) || leadsOut(err) {
+		return render.ErrOutside
 	}
 	names, _ := fs.Glob(l.files, path.Join(path.Dir(file), "*"))
 	return errors.New("there is no such file" + scenario.Suggest(file, names))
+}
+
+// leadsOut tells the error of a link that leaves the root, which is the only one of os.Root that has no number.
+func leadsOut(err error) bool {
+	_, numbered := errors.AsType[syscall.Errno](err)
+	return err != nil && !numbered && !errors.Is(err, fs.ErrNotExist)
 }

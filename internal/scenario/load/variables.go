@@ -2,7 +2,6 @@ package load
 
 import (
 	"maps"
-	"path"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -23,7 +22,7 @@ func (l *loader) checkCasesDiffer(root *yaml.Node, variants []*scenario.Scenario
 	for _, s := range variants {
 		for _, step := range s.AllSteps() {
 			if step.Kustomize != nil { // its files are not among the parsed ones
-				for _, content := range l.trees["kustomize "+path.Clean(step.Kustomize.Folder)] {
+				for _, content := range l.trees["kustomize "+step.Locate(step.Kustomize.Folder)] {
 					for _, name := range scenario.VariablesIn(string(content)) {
 						used[name] = true
 					}

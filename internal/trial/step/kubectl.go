@@ -17,9 +17,9 @@ import (
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// kubectlScript unpacks its input into the folder $1, and runs kubectl there with the other arguments.
-const kubectlScript = `mkdir -p "$1/files"; tar -xmC "$1"; cd "$1/files"
-export KUBECONFIG="$1/context:` + protocol.AdminKubeconfig + `"; shift; exec kubectl "$@"`
+// kubectlScript unpacks its input into the folder $1, and runs kubectl in $2 of that with the other arguments.
+const kubectlScript = `mkdir -p "$1/files/$2"; tar -xmC "$1"; cd "$1/files/$2"
+export KUBECONFIG="$1/context:` + protocol.AdminKubeconfig + `"; shift 2; exec kubectl "$@"`
 
 // The run's namespace comes from a context, so that a command can still name another.
 const kubectlContext = `{apiVersion: v1, kind: Config, current-context: run,
@@ -36,7 +36,7 @@ func kubectl(ctx context.Context, env *Env, step scenario.Step) (Result, error) 
 		return Result{}, fmt.Errorf("packing the files: %w", err)
 	}
 	env.Unlisted.Store(true)
-	command := append([]string{"sh", "-ec", kubectlScript, "sh", "/var/tmp/" + env.Namespace}, step.Kubectl...)
+	command := append([]string{"sh", "-ec", kubectlScript, "sh", "/var/tmp/" + env.Namespace, step.WorkDir}, step.Kubectl...)
 	code, err := env.Cluster.Nodes()[0].Exec(ctx, streams, command...)
 	if err != nil {
 		return Result{}, err

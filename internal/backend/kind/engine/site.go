@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/failure"
 )
 
 const ownerLabel = "relapse.cache"
@@ -95,6 +97,49 @@ func (e *Engine) Sweep(ctx context.Context, kept bool) (removed, busy []string, 
 		}
 	}
 	return removed, busy, err
+}
+
+// RemoveSites removes the named sites, or none of them if one is not there or a running command owns it.
+func (e *Engine) RemoveSites(ctx context.Context, names []string) error {
+	known, err := e.Sites(ctx)
+	if err != nil {
+		return err
+	}
+	var sites []*Site
+	for _, name := range names {
+		site, err := e.claimKnown(name, known)
+		if err != nil {
+			for _, claimed := range sites {
+				claimed.Release()
+			}
+			return err
+		}
+		sites = append(sites, site)
+	}
+	for _, site := range sites {
+		err = errors.Join(err, site.Remove(ctx))
+	}
+	return err
+}
+
+func (e *Engine) claimKnown(name string, known []string) (*Site, error) {
+	if !slices.Contains(known, name) {
+		return nil, NoSuchSite(name, known)
+	}
+	site, free := e.ClaimSite(name)
+	if !free {
+		return nil, failure.Inputf("a running command uses the cluster %s; end that command first", name)
+	}
+	return site, nil
+}
+
+// NoSuchSite refuses a name, and lists the known ones.
+func NoSuchSite(name string, known []string) error {
+	if len(known) == 0 {
+		return failure.Inputf("there is no cluster %q; relapse has none up", name)
+	}
+	list := strings.Join(slices.Sorted(slices.Values(known)), ", ")
+	return failure.Inputf("there is no cluster %q; relapse has these up: %s", name, list)
 }
 
 // Dir is the site's private folder.
