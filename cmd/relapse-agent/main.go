@@ -82,6 +82,9 @@ func dispatch(ctx context.Context, argv []string) error {
 	case command == "probe":
 		node.LeaveRootCgroup()
 		return probe.Serve(ctx, os.Stdin, os.Stdout)
+	case command == "traffic":
+		node.LeaveRootCgroup()
+		return probe.Traffic(ctx, os.Stdin, os.Stdout)
 	case command == "chaos" && len(args) > 0:
 		if args[0] != "burn" {
 			node.LeaveRootCgroup()

@@ -1,4 +1,4 @@
-// Package probe makes HTTP requests from inside a node.
+// Package probe makes requests from inside a node.
 package probe
 
 import (
@@ -101,10 +101,12 @@ func markAsProbe(_, _ string, socket syscall.RawConn) error {
 	return err
 }
 
+const timeout = "timeout"
+
 // describe leaves out the addresses, whose ports change with each request.
 func describe(err error) string {
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
-		return "timeout"
+		return timeout
 	}
 	if failed, ok := errors.AsType[*net.OpError](err); ok {
 		return failed.Err.Error()

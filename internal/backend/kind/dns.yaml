@@ -35,6 +35,8 @@ metadata: {name: kube-dns, namespace: kube-system, labels: {k8s-app: kube-dns}}
 spec:
   clusterIP: {{.ServiceIP}}
   selector: {k8s-app: kube-dns}
+  # There is one pod, and a kubelet that restarts calls it not ready for a moment.
+  publishNotReadyAddresses: true
   ports: [{name: dns, port: 53, protocol: UDP}, {name: dns-tcp, port: 53, protocol: TCP}]
 ---
 apiVersion: apps/v1

@@ -1,0 +1,165 @@
+package probe
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+)
+
+// stallAfter is how late a round must be for the agent to count as having stood still.
+const stallAfter = 500 * time.Millisecond
+
+// sender sends requests at a steady rate, however slowly they are answered.
+type sender struct {
+	began  time.Time
+	dialer net.Dialer
+	// lastRound and lastStall are when the latest of each ended.
+	lastRound, lastStall atomic.Int64
+
+	mu  sync.Mutex
+	out *json.Encoder
+}
+
+// Traffic requests the routes on its input until that ends, and writes each outcome.
+func Traffic(ctx context.Context, in io.Reader, out io.Writer) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var current atomic.Pointer[protocol.Routes]
+	current.Store(&protocol.Routes{})
+	s := &sender{began: time.Now(), out: json.NewEncoder(out)}
+	s.dialer = net.Dialer{Control: markAsProbe, Resolver: &net.Resolver{PreferGo: true, Dial: dialClusterDNS}}
+	go s.run(ctx, &current)
+	for lines := json.NewDecoder(in); ; {
+		var routes protocol.Routes
+		if err := lines.Decode(&routes); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		current.Store(&routes)
+	}
+}
+
+func dialClusterDNS(ctx context.Context, network, _ string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(protocol.DNSServiceIP, "53"))
+}
+
+func (s *sender) now() time.Duration { return time.Since(s.began) }
+
+func (s *sender) run(ctx context.Context, current *atomic.Pointer[protocol.Routes]) {
+	// written has, for each route, a channel that is closed once its latest outcome is written.
+	written := map[string]chan struct{}{}
+	ticker := time.NewTicker(protocol.TrafficInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		now, stall := s.beginRound()
+		routes := current.Load()
+		for _, route := range routes.Routes {
+			earlier, done := written[route.ID], make(chan struct{})
+			written[route.ID] = done
+			go func() {
+				defer close(done)
+				outcome := protocol.Outcome{ID: route.ID, Sent: now, Stall: stall}
+				s.request(ctx, route, routes.Timeout, &outcome)
+				if earlier != nil {
+					<-earlier
+				}
+				s.write(ctx, outcome)
+			}()
+		}
+	}
+}
+
+func (s *sender) beginRound() (now, stall time.Duration) {
+	now = s.now()
+	if late := now - time.Duration(s.lastRound.Load()); late > stallAfter {
+		stall = late - protocol.TrafficInterval
+		s.lastStall.Store(int64(now))
+	}
+	s.lastRound.Store(int64(now))
+	return now, stall
+}
+
+// stalledSince is also true of a stall that no round has noticed yet.
+func (s *sender) stalledSince(sent time.Duration) bool {
+	return s.now()-time.Duration(s.lastRound.Load()) > stallAfter || time.Duration(s.lastStall.Load()) > sent
+}
+
+func (s *sender) write(ctx context.Context, outcome protocol.Outcome) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ctx.Err() == nil {
+		outcome.Now = s.now()
+		_ = s.out.Encode(outcome) // a reader that has gone ends the input too
+	}
+}
+
+func (s *sender) request(ctx context.Context, route protocol.Route, limit time.Duration, outcome *protocol.Outcome) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	var err error
+	if route.Scheme == "" {
+		err = s.connect(ctx, route.Address)
+	} else {
+		outcome.Status, err = s.get(ctx, route)
+	}
+	switch lookup, isLookup := errors.AsType[*net.DNSError](err); {
+	case err == nil:
+	case isLookup && lookup.IsNotFound:
+		outcome.Error = "the name has no address"
+	default:
+		outcome.Error = describe(err)
+		outcome.Void = isLookup || outcome.Error == timeout && s.stalledSince(outcome.Sent)
+	}
+}
+
+func (s *sender) connect(ctx context.Context, address string) error {
+	conn, err := s.dialer.DialContext(ctx, "tcp4", address)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+// get uses a new connection, so that each request goes to one of the Service's present endpoints.
+func (s *sender) get(ctx context.Context, route protocol.Route) (status int, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, route.Scheme+"://"+route.Address+route.Path, nil)
+	if err != nil {
+		return 0, err
+	}
+	for name, value := range route.Headers {
+		request.Header.Set(name, value)
+	}
+	if host := request.Header.Get("Host"); host != "" {
+		request.Host = host
+	}
+	transport := &http.Transport{
+		DialContext: s.dialer.DialContext, DisableKeepAlives: true,
+		TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, // as the kubelet's probes do
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	// The kubelet reads as much of a body. A stream that never ends has answered too.
+	const enough = 10 << 10
+	if _, err := io.CopyN(io.Discard, response.Body, enough); err != nil && !errors.Is(err, io.EOF) && ctx.Err() == nil {
+		return 0, err
+	}
+	return response.StatusCode, nil
+}
