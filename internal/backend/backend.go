@@ -138,6 +138,25 @@ type ImageLoader interface {
 	LoadImage(ctx context.Context, name string) error
 }
 
+// Workbench is a Cluster that a command of this host can work with.
+type Workbench interface {
+	// Equip makes the tools for one command in dir. They last until the plan is closed.
+	Equip(ctx context.Context, dir string) (Tools, error)
+}
+
+// Tools is what a command of this host needs for a cluster.
+type Tools struct {
+	// Bin goes first on its PATH, and Env joins its environment.
+	Bin string
+	Env []string
+	// Kubectl is the release's own, for this host.
+	Kubectl string
+	// Admin is the cluster's kubeconfig. The caller writes the command's at Kubeconfig, with the name Context.
+	Admin, Kubeconfig, Context string
+	// Refused says what the command has asked of a tool that it could not do, or is empty.
+	Refused func() string
+}
+
 // ClusterInfo is what does not change about a cluster.
 type ClusterInfo struct {
 	// Name is empty for a cluster that relapse did not start.

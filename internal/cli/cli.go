@@ -78,7 +78,7 @@ func Main(args []string) int {
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signals = append(signals, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	ctx, stop := interrupt.Notify(context.Background(), signals...)
 	defer stop()
 	// A reader that has gone, such as head, must not end the process before it has cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

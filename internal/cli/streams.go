@@ -45,4 +45,5 @@ func showProgress(cmd *cobra.Command) {
 	})
 	cmd.SetContext(ctx)
 	cmd.SetOut(board.Above(cmd.OutOrStdout()))
+	cmd.SetErr(board.Above(cmd.ErrOrStderr()))
 }

@@ -6,7 +6,11 @@ package interrupt
 
 import (
 	"context"
+	"errors"
+	"os"
+	"os/signal"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -43,4 +47,36 @@ func MustFinish(ctx context.Context) {
 	if flag, found := ctx.Value(key{}).(*atomic.Bool); found {
 		flag.Store(true)
 	}
+}
+
+// received is the cause of a context that a signal has ended.
+type received struct{ signal syscall.Signal }
+
+func (r received) Error() string { return r.signal.String() + " signal received" }
+func (r received) Unwrap() error { return context.Canceled }
+
+// Notify returns a context that ends on the first of the signals. Later ones do nothing, until stop is called.
+func Notify(parent context.Context, signals ...os.Signal) (ctx context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	arrived := make(chan os.Signal, 1)
+	signal.Notify(arrived, signals...)
+	go func() {
+		select {
+		case first := <-arrived:
+			cancel(received{first.(syscall.Signal)})
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() {
+		cancel(nil)
+		signal.Stop(arrived)
+	}
+}
+
+// Signal is the one that has ended ctx, or else SIGTERM.
+func Signal(ctx context.Context) syscall.Signal {
+	if cause, found := errors.AsType[received](context.Cause(ctx)); found {
+		return cause.signal
+	}
+	return syscall.SIGTERM
 }

@@ -37,6 +37,8 @@ func Replay(s *scenario.Scenario, recording Recording) (Outcome, error) {
 		return Outcome{Verdict: Error, Reason: o.end.Broken, Evidence: o.end.Details}, nil
 	case o.end.Unmet != "":
 		return Outcome{Verdict: Inconclusive, Reason: o.end.Unmet, Evidence: o.end.Details, Notes: o.slowNote(), UnmetStep: o.end.UnmetStep}, nil
+	case o.exit != nil:
+		return replayCommand(recording, &o)
 	}
 	run := newRunState(s.Stretched(o.start.TimeScale), o.vars)
 	run.namespace, run.masked, run.unaffected = o.start.Namespace, o.end.Masked, o.end.Unaffected
@@ -75,6 +77,8 @@ type outline struct {
 	named []string
 	vars  scenario.Vars
 	end   *timeline.End
+	// exit is set if the user's own command is the judge.
+	exit *timeline.Exit
 	// from and to bound the time that is judged.
 	from, to time.Duration
 	slow     []slowSpan
@@ -96,6 +100,8 @@ func (o *outline) observe(e *timeline.Entry) {
 		}
 	case e.Slow != nil:
 		o.slow = append(o.slow, slowSpan{*e.Slow, e.At})
+	case e.Exit != nil:
+		o.exit = e.Exit
 	case e.Judging != nil:
 		o.from, o.vars = e.At, e.Judging.Vars
 	case e.End != nil:

@@ -4,7 +4,11 @@
 // docs/verdicts.md explains the five rules that the comments here refer to.
 package judge
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/relapse-project/relapse/internal/timeline"
+)
 
 // Verdict is the answer of a run.
 type Verdict string
@@ -43,6 +47,8 @@ type Outcome struct {
 	InDoubt bool
 	// UnmetStep counts from 1 to the step whose wait is known not to have held, if that ended the run.
 	UnmetStep int
+	// Exit is the end of the user's own command, if the verdict rests on that.
+	Exit *timeline.Exit
 }
 
 // Combine is rule 5 over the attempts so far: one hit is the bug, and any other answer needs all

@@ -127,6 +127,12 @@ func (r *Redactor) Text(text string) string {
 	return r.text(text, &inKey)
 }
 
+// Stream returns Text for the lines of one stream, in order.
+func (r *Redactor) Stream() func(line string) string {
+	var inKey bool
+	return func(line string) string { return r.text(line, &inKey) }
+}
+
 // text is Text for a part of a stream. inKey is set between the lines that open and close a private key.
 func (r *Redactor) text(text string, inKey *bool) string {
 	text = r.hideSettings(text)

@@ -93,6 +93,17 @@ var (
 	literal       = regexp.MustCompile(`--from-literal[= ](?:"[\w.-]+=([^"]*)"|'[\w.-]+=([^']*)'|[\w.-]+=` + aValue + `)`)
 )
 
+// LearnCommand takes the secrets in the words of a command of the host, and in its environment.
+func (r *Redactor) LearnCommand(words, environment []string) {
+	r.learnCommand(words)
+	for _, setting := range environment {
+		// A path, as in PWD, only says where something is.
+		if name, value, _ := strings.Cut(setting, "="); namesSecret(name) && !path.IsAbs(value) {
+			r.learnWhole(value)
+		}
+	}
+}
+
 // learnCommand takes the secrets in the arguments of a command, of which one may be a script.
 func (r *Redactor) learnCommand(args []string) {
 	line := strings.Join(args, " ")

@@ -58,3 +58,13 @@ func (o *official) Fetch(ctx context.Context, v Version, names []string, scratch
 	}
 	return paths, nil
 }
+
+// DownloadKubectl saves the official kubectl of a release for any platform at target.
+func DownloadKubectl(ctx context.Context, v Version, system, arch, target string) error {
+	from := siteOf("RELAPSE_RELEASE_URL", officialURL)
+	if from == nil {
+		return fmt.Errorf("kubectl %s for %s cannot be downloaded, since RELAPSE_NO_PULL is set", v, system)
+	}
+	remote := fmt.Sprintf("v%s/bin/%s/%s/kubectl", v, system, arch)
+	return from.download(ctx, remote, remote+".sha256", target)
+}

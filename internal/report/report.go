@@ -77,6 +77,29 @@ func (r *Report) ExitCode() int {
 	return 0
 }
 
+// CommandExitCode is the exit code of `relapse exec`: that of its one command or, of several, 1 if any failed.
+func (r *Report) CommandExitCode() int {
+	if len(r.Results) == 1 && r.Results[0].ExitCode != nil {
+		return *r.Results[0].ExitCode
+	}
+	var passed, unknown bool
+	for _, run := range r.Results {
+		switch {
+		case run.Verdict == judge.Skipped:
+		case run.ExitCode == nil:
+			unknown = true
+		case *run.ExitCode != 0:
+			return ExitContradicted
+		default:
+			passed = true
+		}
+	}
+	if unknown || !passed {
+		return ExitUndecided
+	}
+	return 0
+}
+
 // What `git bisect run` takes an exit code for.
 const (
 	gitGood = 0

@@ -198,6 +198,8 @@ func (t *tracer) observe(e *timeline.Entry) {
 		t.add(e.At, traceRow{Kind: "recorder", Tone: "warning", Text: fmt.Sprintf("a gap in %s begins: %s", e.Gap.Source, e.Gap.Reason)}, "", "")
 	case e.Slow != nil:
 		t.add(e.At, traceRow{Kind: "recorder", Tone: "warning", Text: fmt.Sprintf("the host was %.1f times too slow", e.Slow.Factor)}, "", "")
+	case e.Exit != nil:
+		t.add(e.At, traceRow{Kind: "step", Text: e.Exit.String()}, e.Exit.String(), "")
 	case e.Judging != nil:
 		t.judging = len(t.Rows)
 		t.add(e.At, traceRow{Kind: "step", Text: "the steps are done, and the signatures count from here"}, "", "")

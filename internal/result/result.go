@@ -40,6 +40,11 @@ type Result struct {
 	InDoubt bool `json:"inDoubt,omitempty"`
 	// UnmetStep counts from 1 to the wait that is known not to have held, if that ended the run.
 	UnmetStep int `json:"unmetStep,omitempty"`
+	// Command is the user's own, if that was the judge. ExitCode is set if it ran to its end on a sound cluster, and
+	// Connections counts those that it made to the API server.
+	Command     string `json:"command,omitempty"`
+	ExitCode    *int   `json:"exitCode,omitempty"`
+	Connections int    `json:"connections,omitempty"`
 	// Workloads says what was wrong with the scenario's own objects at the end.
 	Workloads []Workload `json:"workloads,omitempty"`
 	// Next says what to do about a run that gave no answer.
@@ -186,6 +191,10 @@ func (r Result) Undecided() bool { return r.Verdict == judge.Inconclusive || r.V
 func (r *Result) SetOutcome(o judge.Outcome) {
 	r.Verdict, r.Reason, r.Evidence, r.Witness = o.Verdict, o.Reason, []string{}, o.Witness
 	r.Timeout, r.IdleFault, r.InDoubt, r.UnmetStep = o.Timeout, o.IdleFault, o.InDoubt, o.UnmetStep
+	r.ExitCode, r.Connections = nil, 0
+	if exit := o.Exit; exit != nil && exit.TimedOut == 0 && o.Verdict != judge.Error {
+		r.ExitCode, r.Connections = new(exit.Code), exit.Connections
+	}
 	if o.Reason != "" {
 		r.Evidence = append(r.Evidence, o.Reason)
 	}

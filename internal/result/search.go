@@ -37,6 +37,8 @@ type Finding struct {
 	Folder string `json:"folder"`
 	// Needs names the variables that it must be given with --var, since their values are secret.
 	Needs    []string      `json:"needs,omitempty"`
+	// Command is the user's own, if that was the judge. It is only shown, and never run from here.
+	Command string `json:"command,omitempty"`
 	Faults   []string      `json:"faults"`
 	Verdict  judge.Verdict `json:"verdict"`
 	Symptom  string        `json:"symptom"`
@@ -93,7 +95,9 @@ func (r Result) unmetTexts() (texts []string) {
 
 // Symptom is the same for two runs that went wrong in the same way, whatever their line numbers.
 func (r Result) Symptom() string {
-	if !r.Timeout {
+	if r.ExitCode != nil {
+		return "the command fails"
+	} else if !r.Timeout {
 		return "the bug's signature holds"
 	}
 	return "this does not hold: " + strings.Join(r.unmetTexts(), "; ")

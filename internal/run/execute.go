@@ -21,6 +21,7 @@ import (
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/suite"
 	"github.com/relapse-project/relapse/internal/trial"
 )
 
@@ -41,6 +42,8 @@ type execution struct {
 	mayReuse bool
 	// secrets are those of this run. Its files and its result leave the runner without them.
 	secrets *redact.Redactor
+	// command is set if the user's own is the judge.
+	command *suite.Command
 }
 
 // attempt is what one trial left.
@@ -58,6 +61,10 @@ func (r *Runner) execute(ctx context.Context, job Job, slot *pool.Slot, mayReuse
 	ctx, e.secrets = progress.WithFilter(ctx, command.Text), command.ForRun()
 	e.secrets.LearnScenario(job.Scenario)
 	e.Vars = e.secrets.Vars(e.Vars)
+	if r.Command != nil && job.Scenario.HasCommand() {
+		e.command = r.Command.ForRun(e.Target(), job.Scenario.Overrides(), e.secrets)
+		e.Command = e.command.String()
+	}
 	defer e.secrets.Hide(&e.Result)
 	tracked, done := progress.Track(progress.WithLabel(ctx, e.Label()))
 	defer done()
@@ -111,7 +118,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 	e.Seconds, e.Phases = math.Round(time.Since(start).Seconds()*100)/100, phases.Seconds()
 	err = saveRun(deciding, dir, s, &e.Result, e.secrets)
 	e.Recording = r.recordings.keep(deciding)
-	if err == nil && e.Verdict.Decided() && !e.unplanned {
+	if err == nil && e.Verdict.Decided() && !e.unplanned && e.command == nil {
 		err = r.saveVerdict(e.job, e.plan, e.Result)
 	}
 	if err != nil {
@@ -129,6 +136,9 @@ func (e *execution) nextCommand(dir string) string {
 		return "read the logs in " + dir + ", and check this host with: relapse doctor"
 	}
 	s := e.job.Scenario
+	if e.command != nil {
+		return "to look inside the cluster afterwards, use `relapse exec --keep`"
+	}
 	if s.Generated {
 		return "read the logs in " + dir
 	}
@@ -200,9 +210,14 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 	e.RuntimeVersion, e.EtcdVersion = node.RuntimeVersion, info.EtcdVersion
 	// A scenario that stays inside its namespace leaves only that to delete.
 	reset := e.mayReuse && s.SideEffect() != ""
-	seen := watchSecrets(ctx, cluster)
+	var atOnce *redact.Redactor
+	if e.command != nil {
+		atOnce = e.secrets // its output is shown as it comes
+	}
+	seen := watchSecrets(ctx, cluster, atOnce)
 	t := trial.Run(ctx, trial.Config{
 		Scenario: s, Cluster: cluster, Kubernetes: e.job.Release.Version.String(), Dir: dir, Keep: e.runner.Keep, Reset: reset,
+		Command: e.command,
 	})
 	seen.teach(ctx, e.secrets, s, t.Namespace())
 	e.clusterFailed, e.needsPolicies = t.ClusterFailed, t.NeedsPolicies()

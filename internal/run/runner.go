@@ -19,6 +19,7 @@ import (
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/suite"
 )
 
 // Options says how jobs are run.
@@ -35,6 +36,8 @@ type Options struct {
 	Saved bool
 	// TimeScale, if above 1, stretches every scenario's times.
 	TimeScale float64
+	// Command is the judge of each scenario that has a place for it.
+	Command *suite.Command
 }
 
 // Runner runs jobs on one backend.
@@ -59,6 +62,7 @@ func NewRunner(b backend.Backend, releases Releases, c *cache.Cache, options Opt
 	options.Parallel = cmp.Or(options.Parallel, b.Capacity())
 	options.Alone = options.Alone || !b.Abilities().Reuse
 	options.Dir = cmp.Or(options.Dir, NewResultsDir())
+	options.Saved = options.Saved && options.Command == nil // nothing tells whether what it runs has changed
 	return &Runner{
 		Options: options, Resolver: Resolver{Backend: b, Releases: releases}, cache: c,
 		pool:       pool.New(b, pool.Options{Limit: options.Parallel, Reuse: options.Reuse, Keep: options.Keep}),
@@ -76,7 +80,12 @@ func (r *Runner) Prepare(ctx context.Context, job Job) (backend.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(job.Scenario.AllSteps(), func(step scenario.Step) bool { return len(step.Kubectl) > 0 }) {
+	s := job.Scenario
+	if s.HasCommand() && r.Command == nil {
+		return nil, failure.Inputf("%s:%d: the command comes from the command line; run: relapse exec --setup %[1]s -- COMMAND",
+			s.Source, s.Steps[s.CommandAt()].Line)
+	}
+	if s.HasCommand() || slices.ContainsFunc(s.AllSteps(), func(step scenario.Step) bool { return len(step.Kubectl) > 0 }) {
 		// Another patch's kubectl would give that patch's verdict.
 		if own, err := spec.Release.HasKubectl(ctx); err != nil {
 			return nil, err

@@ -24,11 +24,13 @@ type clusterSecrets struct {
 	watching sync.WaitGroup
 	// seen has the namespace of each state.
 	seen map[string]string
+	// atOnce, if set, learns each as it is seen.
+	atOnce *redact.Redactor
 }
 
 // watchSecrets also catches a Secret that is changed or deleted before the trial ends.
-func watchSecrets(ctx context.Context, cluster backend.Cluster) *clusterSecrets {
-	c := &clusterSecrets{cluster: cluster, seen: map[string]string{}}
+func watchSecrets(ctx context.Context, cluster backend.Cluster, atOnce *redact.Redactor) *clusterSecrets {
+	c := &clusterSecrets{cluster: cluster, seen: map[string]string{}, atOnce: atOnce}
 	ctx, c.stop = context.WithCancel(ctx)
 	if !cluster.Info().Can.GoClusterWide {
 		return c // relapse reads nothing there outside its namespace, which does not exist yet
@@ -68,6 +70,9 @@ func (c *clusterSecrets) note(secret *unstructured.Unstructured) {
 	}
 	if state, err := secret.MarshalJSON(); err == nil {
 		c.seen[string(state)] = secret.GetNamespace()
+		if c.atOnce != nil {
+			c.atOnce.LearnObject(state, true)
+		}
 	}
 }
 

@@ -109,7 +109,9 @@ func (s *Scenario) placeManifests() {
 			}
 		}
 	}
-	s.own = s.findOwnNamespace()
+	if s.own = s.findOwnNamespace(); s.own == "" && s.HasCommand() {
+		s.own = "default" // as on kind
+	}
 }
 
 // Moved says whether the manifest names a namespace, and lands in the run's own all the same.

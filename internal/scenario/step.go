@@ -24,6 +24,8 @@ type Step struct {
 	Repeat    *Repeat      `yaml:"repeat" action:"true"`
 	Upgrade   string       `yaml:"upgrade" action:"true" doc:"all, control-plane, node or node/NAME: takes that to the case's release."`
 
+	HostCommand string `yaml:"hostCommand" action:"true" enum:"start" doc:"Where the command that follows -- on the command line starts. Later steps are taken while it runs."`
+
 	Name         string            `yaml:"name" doc:"For since and the step observation."`
 	Timeout      Duration          `yaml:"timeout" doc:"Default: 2m."`
 	AllowFailure bool              `yaml:"allowFailure" doc:"A rejection or a non-zero exit is recorded, and the run goes on."`
@@ -97,6 +99,7 @@ var stepKinds = map[string]stepKind{
 	"exec":   {describe: describeExec, scope: execScope},
 	"fault":  {describe: func(s Step) string { return "fault: " + s.Fault.String() }, scope: faultScope},
 	"repeat": {describe: describeRepeat},
+	"hostCommand": {describe: func(Step) string { return "start the command" }, scope: commandScope},
 	"upgrade": {
 		describe: func(s Step) string { return "upgrade " + s.Upgrade },
 		scope:    func(Step) scope { return scope{beyond: "an upgrade", machine: true} },

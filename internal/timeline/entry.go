@@ -38,6 +38,7 @@ type Entry struct {
 	Listen   *Listen   `json:"listen,omitempty"`
 	Gap      *Gap      `json:"gap,omitempty"`
 	Slow     *Slow     `json:"slow,omitempty"`
+	Exit     *Exit     `json:"exit,omitempty"`
 	Judging  *Mark     `json:"judging,omitempty"`
 	End      *End      `json:"end,omitempty"`
 
@@ -69,7 +70,7 @@ type Place struct {
 	Round, Part int
 }
 
-// Output is a line that a step in the background has printed.
+// Output is a line that a step in the background, or the user's own command, has printed.
 type Output struct {
 	Step    string `json:"step,omitempty"`
 	Message string `json:"message"`

@@ -23,11 +23,20 @@ func (t *Trial) takeSteps(ctx context.Context) error {
 		if err := t.takeStep(ctx, written, timeline.Place{Index: i}); err != nil {
 			return t.located(written, err)
 		}
+		if t.command == nil {
+			continue
+		}
+		if t.command.stepsDone.Store(int64(i + 1)); t.command.isOver() {
+			break // the rest was meant for the time while it runs
+		}
 	}
 	return nil
 }
 
 func (t *Trial) located(written scenario.Step, err error) error {
+	if written.HostCommand != "" {
+		return err // it is the command line's
+	}
 	return fmt.Errorf("%s:%d: %s: %w", t.config.Scenario.Source, written.Line, written, err)
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/suite"
 	"github.com/relapse-project/relapse/internal/timeline"
 	"github.com/relapse-project/relapse/internal/trial/fault"
 	"github.com/relapse-project/relapse/internal/trial/health"
@@ -38,6 +39,8 @@ type Config struct {
 	Keep bool
 	// Reset says that Reset will be called.
 	Reset bool
+	// Command is the judge of a scenario that has a place for it.
+	Command *suite.Command
 }
 
 // Trial is a trial that has been run.
@@ -57,6 +60,8 @@ type Trial struct {
 	out    *timeline.Writer
 	// current is the step that is being taken.
 	current timeline.Place
+	// command is nil until the user's own has started.
+	command *commandRun
 	// sawPod and sawPolicy are for unenforcedPolicy, and standIns has the notes of noteBusybox.
 	sawPod, sawPolicy bool
 	standIns          []string
@@ -87,7 +92,7 @@ func (t *Trial) inspectWorkloads(ctx context.Context, dir string, explain bool) 
 	s := t.config.Scenario
 	ctx, cancel := context.WithTimeout(ctx, s.Stretch(15*time.Second))
 	defer cancel()
-	inspector := workload.Inspector{API: t.env.Cluster.API(), Own: t.env.Namespace, Others: s.KeptNamespaces(), Since: t.begun, Dir: dir}
+	inspector := workload.Inspector{API: t.env.Cluster.API(), Own: t.env.Namespace, Others: t.otherNamespaces(ctx), Since: t.begun, Dir: dir}
 	if found := inspector.Inspect(ctx, explain); explain {
 		t.Workloads = found
 	}
@@ -129,6 +134,7 @@ func (t *Trial) record(ctx context.Context) {
 	env.Faults.Namespace = env.Namespace
 	env.Monitor = health.NewMonitor(s, env.Cluster, env.Sidecars, env.Faults, t.out)
 	env.Out, env.Wait, env.Holds, env.TakeRound = t.out, t.waitFor, t.holds, t.takeRound
+	env.StartCommand = t.startCommand
 
 	if err := t.play(ctx); err != nil {
 		end := timeline.End{Broken: err.Error()}
@@ -188,7 +194,9 @@ func (t *Trial) act(ctx context.Context) error {
 	if err == nil {
 		err = t.takeSteps(ctx)
 	}
-	if err == nil {
+	if err == nil && t.command != nil {
+		err = t.awaitCommand(ctx)
+	} else if err == nil {
 		err = t.conclude(ctx)
 	}
 	if failed, ok := errors.AsType[*backgroundError](context.Cause(ctx)); ok && err != nil {
@@ -239,7 +247,7 @@ func (t *Trial) saveLogs(ctx context.Context, all bool) {
 	defer saving.Wait()
 	saving.Go(func() { t.env.Cluster.ExportLogs(ctx, dir, t.begun, all) })
 	if t.env.Namespace != "" {
-		saving.Go(func() { t.inspectWorkloads(ctx, dir, all || t.Outcome.Timeout) })
+		saving.Go(func() { t.inspectWorkloads(ctx, dir, all || t.Outcome.Timeout || t.command != nil && t.Outcome.Verdict == judge.Bug) })
 	}
 	limited, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(10*time.Second))
 	defer cancel()

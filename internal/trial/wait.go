@@ -153,6 +153,9 @@ func (t *Trial) missingImage(event *timeline.Event) error {
 	if match == nil || event.Namespace != t.env.Namespace && !slices.Contains(s.KeptNamespaces(), event.Namespace) || s.AboutPulls() {
 		return nil
 	}
+	if t.command != nil {
+		return nil // its tests may not need the pod to run, and the judge notes the image if they fail
+	}
 	name, info := match[1], t.config.Cluster.Info()
 	loaded := slices.ContainsFunc(info.Images, func(image string) bool { return scenario.SameImage(image, name) })
 	switch atHand := scenario.BuiltInImage(name) || loaded; {

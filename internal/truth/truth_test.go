@@ -19,9 +19,11 @@ func TestEachRowOfTheFormatIsTriedBothWays(t *testing.T) {
 		}
 		answers[e.Row][string(e.Right)] = true
 	}
+	// A scenario has no command of its own, so the package run tests that step.
+	testedElsewhere := func(key string) bool { return key == "fault" || key == "hostCommand" }
 	for table, keys := range map[string][]string{
 		"observation": append(scenario.ObservationActions(), "anyOf"),
-		"step":        slices.DeleteFunc(scenario.StepActions(), func(key string) bool { return key == "fault" }),
+		"step":        slices.DeleteFunc(scenario.StepActions(), testedElsewhere),
 		"fault":       scenario.FaultActions(),
 	} {
 		for _, key := range keys {

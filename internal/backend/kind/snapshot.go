@@ -139,6 +139,12 @@ var onDeviceMapper = regexp.MustCompile(`btrfs|zfs|xfs|devicemapper`)
 func (c *Cluster) runNode(ctx context.Context, index int) error {
 	node := c.nodes[index]
 	config := &container.Config{Image: c.shape.Nodes[index].Image.ID, Hostname: node.Name, Tty: true, Volumes: map[string]struct{}{"/var": {}}}
+	role := "worker"
+	if index == 0 {
+		role = "control-plane"
+	}
+	// By these, `kind load` finds the nodes.
+	config.Labels = map[string]string{"io.x-k8s.kind.cluster": c.site.Name, "io.x-k8s.kind.role": role}
 	host := &container.HostConfig{
 		Privileged: true, SecurityOpt: []string{"seccomp=unconfined", "apparmor=unconfined"}, Init: new(false), UsernsMode: "host",
 		CgroupnsMode: container.CgroupnsModePrivate, NetworkMode: container.NetworkMode(c.site.Name),

@@ -38,6 +38,8 @@ func init() {
 		"fault":   {check: func(v validator, s scenario.Step, _ []scenario.Step) { v.checkFault(*s.Fault) }},
 		"repeat":  {check: validator.checkRepeat},
 		"upgrade": {check: validator.checkUpgrade},
+
+		"hostCommand": {check: validator.checkHostCommand},
 	}
 }
 
@@ -163,5 +165,15 @@ func (v validator) checkUpgrade(s scenario.Step, _ []scenario.Step) {
 		v.Addf(s.LineOf("upgrade"), "what to upgrade must be known before the run; write it out")
 	case v.Cluster.UpgradeFrom == "":
 		v.Addf(s.LineOf("upgrade"), "an upgrade needs a release to start from; add `cluster: {upgradeFrom: previous}`")
+	}
+}
+
+func (v validator) checkHostCommand(s scenario.Step, earlier []scenario.Step) {
+	starts := func(step scenario.Step) bool { return step.HostCommand != "" }
+	switch {
+	case slices.IndexFunc(earlier, starts) < len(earlier)-1 || !v.HasCommand():
+		v.Addf(s.Line, "the command starts once, and not inside a repeat; remove this step")
+	case s.Timeout > 0 || s.SaveAs != "" || s.AllowFailure:
+		v.Addf(s.Line, "this step only marks where the command starts; remove timeout, saveAs and allowFailure")
 	}
 }

@@ -179,8 +179,22 @@ func (b *bisection) test(ctx context.Context, index, repeat int) judge.Verdict {
 			b.latest[index] = made // the two runs disagree, and this one says why there is no answer
 		}
 	}
+	if made.ExitCode != nil && verdict == judge.Bug && made.Connections == 0 && b.failureConnected() {
+		verdict = judge.Inconclusive
+		made.SetOutcome(judge.Outcome{Verdict: verdict, Evidence: made.Evidence,
+			Reason: "the command failed before it connected to the cluster, which is not how it fails at the bad end"})
+		if b.runs[len(b.runs)-1] = made; !b.hit[index] {
+			b.latest[index] = made
+		}
+	}
 	b.hit[index] = b.hit[index] || verdict == judge.Bug
 	return verdict
+}
+
+// failureConnected says whether the first failure of the user's command, which is the bad end's, used the cluster.
+func (b *bisection) failureConnected() bool {
+	at := slices.IndexFunc(b.runs, func(r result.Result) bool { return r.Verdict == judge.Bug })
+	return b.runs[at].Connections > 0
 }
 
 func (b *bisection) runOnce(ctx context.Context, index, repeat int) result.Result {
@@ -230,8 +244,12 @@ func (b *bisection) search(ctx context.Context) *result.Bisect {
 		advice := "check --good and --bad, or try every release with `relapse run -k all`"
 		if b.variants != nil {
 			advice = "list the values from a good one to a bad one"
+		} else if b.runner.Command != nil {
+			advice = "check --good and --bad, or try every release with `relapse exec -k all`"
 		}
 		answer.Problem = fmt.Sprintf("%s should be %s, but is %s; %s", last.Tested(), end.Want, end.Got, advice)
+	case err != nil && b.runner.Command != nil:
+		answer.Problem = result.Interrupted
 	case err != nil:
 		answer.Problem = "interrupted; the same command goes on from the saved verdicts"
 	default:

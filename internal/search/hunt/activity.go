@@ -19,6 +19,8 @@ import (
 type Activity struct {
 	// Boundaries has how things stood after each step.
 	Boundaries []Boundary
+	// Moments has how they stood while the user's own command ran, if it did.
+	Moments []Moment
 	// Writes counts each sort of write.
 	Writes map[Write]int
 	// Nodes are those that ran the scenario's pods.
@@ -61,12 +63,15 @@ type observer struct {
 	// targets has the lasting name of each pod that was ever seen.
 	targets map[string]Target
 	writes  []timeline.Request
+	// anywhere is set for a command, which makes namespaces of its own.
+	anywhere bool
+	moments  moments
 }
 
 // Observe reads the recording of a clean run with recordWrites.
 func Observe(s *scenario.Scenario, recording judge.Recording) (Activity, error) {
 	o := &observer{namespaces: s.KeptNamespaces(), pods: map[string]*corev1.Pod{}, targets: map[string]Target{}}
-	o.Writes = map[Write]int{}
+	o.Writes, o.anywhere = map[Write]int{}, s.HasCommand()
 	err := recording(o.observe)
 	// A pod may write before the recorder has seen it.
 	for _, r := range o.writes {
@@ -84,13 +89,21 @@ func Observe(s *scenario.Scenario, recording judge.Recording) (Activity, error) 
 }
 
 func (o *observer) ours(namespace string) bool {
+	if o.anywhere && namespace != "" && !scenario.KeepsNamespace(namespace) {
+		return true
+	}
 	return namespace == o.own || slices.Contains(o.namespaces, namespace)
 }
 
 func (o *observer) observe(e *timeline.Entry) {
+	if o.anywhere {
+		o.moments.observe(e, o.boundary)
+	}
 	switch {
 	case e.Start != nil:
 		o.own = e.Start.Namespace
+	case e.Exit != nil:
+		o.Moments = o.moments.until(e.Exit.Ended)
 	case e.Request != nil:
 		o.writes = append(o.writes, *e.Request)
 	case e.Object != nil && e.Object.Kind == "Pod" && o.ours(e.Object.Namespace):

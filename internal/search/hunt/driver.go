@@ -84,7 +84,11 @@ func Scenario(
 	if h.release, err = r.Release(ctx, options.Release); err != nil {
 		return nil, nil, err
 	}
-	if h.scenario, err = load.Standalone(s, redact.SecretVars(s)...); err != nil {
+	keptOut := redact.SecretVars(s)
+	if s.HasCommand() {
+		keptOut = shrink.Needs(s) // a command takes its variables from the command line alone
+	}
+	if h.scenario, err = load.Standalone(s, keptOut...); err != nil {
 		return nil, nil, err
 	}
 	answer := &result.Hunt{Scenario: s.Name, Kubernetes: h.release.String(), Seed: options.Seed}
@@ -122,6 +126,9 @@ func (h *hunting) makePlan(ctx context.Context) error {
 	clean := h.test(ctx, recording, 0)
 	if h.shown = append(h.shown, clean); clean.Verdict != judge.Fixed {
 		return fmt.Errorf("with no fault, the scenario gives %s on %s, and a hunt starts from fixed", clean.Verdict, h.release)
+	}
+	if clean.Command != "" && clean.Connections == 0 {
+		return errors.New("the command never connected to the cluster, so no fault could make it fail")
 	}
 	activity, err := Observe(h.scenario, judge.File(clean.Recording))
 	if err != nil {
@@ -197,6 +204,7 @@ func (h *hunting) enter(found *Finding) {
 	h.Findings = append(h.Findings, result.Finding{
 		Folder: folder, Needs: shrink.Needs(found.Scenario), Faults: found.Faults.Strings(),
 		Verdict: found.Result.Verdict, Symptom: found.Symptom, Evidence: found.Result.Evidence,
+		Command: found.Result.Command,
 	})
 	h.save()
 }
@@ -204,7 +212,8 @@ func (h *hunting) enter(found *Finding) {
 // shrinkFindings spends what is left of the budget. Each finding has only the faults that it needs already.
 func (h *hunting) shrinkFindings(ctx context.Context) {
 	for i, finding := range h.Findings {
-		if finding.Shrunk || ctx.Err() != nil {
+		// A command that fails without a step would only show that it needs the step.
+		if finding.Shrunk || finding.Command != "" || ctx.Err() != nil {
 			continue
 		}
 		progress.Sayf(ctx, "shrinking %s", finding.Folder)

@@ -45,7 +45,7 @@ type subject struct {
 func (h *hunting) path() string { return filepath.Join(h.Out, File) }
 
 func (h *hunting) otherQuestion() error {
-	return failure.Inputf("%s is of a hunt with another scenario, image, release, seed or shard; "+
+	return failure.Inputf("%s is of a hunt with another scenario, command, image, release, seed or shard; "+
 		"name another folder with --out", h.path())
 }
 
@@ -58,6 +58,9 @@ func (h *hunting) resume(ctx context.Context) error {
 	}
 	defer plan.Close()
 	asked := cache.Key(h.scenario.Hash, h.release.String(), fmt.Sprint(h.Seed, h.Kinds, h.Shard, h.Shards))
+	if command := h.runner.Command; command != nil {
+		asked = cache.Key(asked, command.String())
+	}
 	key := subject{Asked: asked, Question: cache.Key(asked, plan.Key()), Build: run.BuildDigest()}
 	switch found, err := h.read(); {
 	case err != nil:

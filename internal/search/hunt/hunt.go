@@ -225,6 +225,9 @@ func (s *search) reproduce(ctx context.Context, v variant, c *confirmation) *Fin
 }
 
 func restsOnStruckCheck(s *scenario.Scenario, made result.Result) bool {
+	if s.HasCommand() {
+		return false // faults are meant to strike while it runs
+	}
 	lines := s.Bug
 	if made.Timeout {
 		lines = slices.DeleteFunc(slices.Clone(s.Fixed), func(o scenario.Observation) bool { return !made.Unmet(o) })

@@ -21,12 +21,16 @@ import (
 type Injection struct {
 	// After counts the steps before it.
 	After int `json:"after"`
+	// Into, for a fault that strikes while the user's own command runs, counts from the last step.
+	Into time.Duration `json:"into,omitempty"`
 	// Fault is the inside of its mapping, as YAML.
 	Fault string `json:"fault"`
 }
 
 func (i Injection) String() string {
-	if i.After == 0 {
+	if i.Into > 0 {
+		return fmt.Sprintf("{%s} %s into the command", i.Fault, i.Into)
+	} else if i.After == 0 {
 		return "{" + i.Fault + "} before step 1"
 	}
 	return fmt.Sprintf("{%s} after step %d", i.Fault, i.After)
@@ -35,7 +39,7 @@ func (i Injection) String() string {
 // inject words a fault as HuntFile stores it.
 func inject(after int, fault scenario.Fault) Injection {
 	text, _ := load.Marshal(scenario.Encode(fault)) // it is made of plain values
-	return Injection{after, strings.TrimSuffix(strings.TrimPrefix(string(text), "{"), "}\n")}
+	return Injection{After: after, Fault: strings.TrimSuffix(strings.TrimPrefix(string(text), "{"), "}\n")}
 }
 
 func (i Injection) step() (*yaml.Node, error) {
@@ -107,13 +111,24 @@ func Plan(s *scenario.Scenario, a Activity, seed uint64, kinds []string) []Candi
 	unwanted := func(c Candidate) bool { return len(kinds) > 0 && !slices.Contains(kinds, c[0].kind()) }
 	byDraw := func(a, b Candidate) int { return cmp.Compare(a.draw(seed), b.draw(seed)) }
 	var plain []Candidate
-	// Late boundaries come first, since more has been built up by then.
-	for after := len(a.Boundaries); after > 0; after-- {
+	addAt := func(after int, into time.Duration, b Boundary) {
 		var here []Candidate
-		for _, fault := range plainFaults(s, a, a.Boundaries[after-1]) {
-			here = append(here, Candidate{inject(after, fault)})
+		for _, fault := range plainFaults(s, a, b) {
+			if s.HasCommand() && after > s.CommandAt() && cutsOffCommand(fault) {
+				continue
+			}
+			injection := inject(after, fault)
+			injection.Into = into
+			here = append(here, Candidate{injection})
 		}
 		plain = append(plain, slices.SortedFunc(slices.Values(slices.DeleteFunc(here, unwanted)), byDraw)...)
+	}
+	for _, moment := range a.Moments {
+		addAt(len(s.Steps), moment.Into, moment.Boundary)
+	}
+	// Late boundaries come first, since more has been built up by then.
+	for after := len(a.Boundaries); after > 0; after-- {
+		addAt(after, 0, a.Boundaries[after-1])
 	}
 	var api []Candidate
 	for _, group := range apiFaults(a) {
@@ -133,6 +148,12 @@ func Plan(s *scenario.Scenario, a Activity, seed uint64, kinds []string) []Candi
 	}
 	slices.SortFunc(pairs, func(a, b Candidate) int { return cmp.Compare(draws[&a[0]], draws[&b[0]]) })
 	return append(single, pairs[:min(len(pairs), maxPairs)]...)
+}
+
+// cutsOffCommand says whether a fault takes the API server from the user's command. A test that then fails has found
+// nothing but that.
+func cutsOffCommand(f scenario.Fault) bool {
+	return f.Restart == "apiserver" || f.Kill == "etcd" || f.Reboot == "node/"+scenario.NodeName(0)
 }
 
 func (a Activity) writes(client Target) bool {

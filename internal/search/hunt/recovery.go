@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,7 +39,7 @@ func checks(s *scenario.Scenario, step scenario.Step) bool {
 		return true
 	}
 	reads := func(o scenario.Observation) bool { return o.Step != nil && o.Step.Name == step.Name }
-	return step.SaveAs != "" || slices.ContainsFunc(s.Observations(), reads)
+	return step.SaveAs != "" || step.HostCommand != "" || slices.ContainsFunc(s.Observations(), reads)
 }
 
 // layout puts the faults among the steps, and time to recover before each step that checks and at the end.
@@ -64,10 +65,16 @@ func (v variant) layout(s *scenario.Scenario) (slots []slot) {
 		}
 		disturbed, down = false, 0
 	}
+	inTurn := slices.SortedStableFunc(slices.Values(v.faults), func(a, b Injection) int { return cmp.Compare(a.Into, b.Into) })
 	for after := range last + 1 {
-		for _, injection := range v.faults {
+		var slept time.Duration
+		for _, injection := range inTurn {
 			if injection.After != after {
 				continue
+			}
+			if injection.Into > slept {
+				slots = append(slots, slot{pause: scenario.Step{Sleep: scenario.Duration(injection.Into - slept)}})
+				slept = injection.Into
 			}
 			if !v.control {
 				slots = append(slots, slot{fault: &injection})
@@ -86,9 +93,11 @@ func (v variant) layout(s *scenario.Scenario) (slots []slot) {
 		}
 		slots, disturbed = append(slots, slot{written: after + 1}), disturbed || armed && !checking
 	}
-	if v.confirming {
+	switch {
+	case s.HasCommand() && last > s.CommandAt(): // the command does its own waiting
+	case v.confirming:
 		pause(last, fullRecovery)
-	} else {
+	default:
 		pause(last, firstRecovery)
 	}
 	return slots

@@ -31,6 +31,9 @@ type history struct {
 	disturbed bool
 
 	unhealthySince, stableAt time.Time
+	// lapse is the last problem that nothing in the scenario explains, and lapsedAt its time.
+	lapse    error
+	lapsedAt time.Time
 }
 
 // assess returns a problem that may pass, or one that is fatal.
@@ -68,6 +71,8 @@ func (h *history) assess(statuses []backend.ComponentStatus, epoch int, now time
 	limit, stable := h.slowAnswer, max(h.stable, h.longestFor)
 	if h.disturbed {
 		limit, stable = h.recovery, h.stable
+	} else {
+		h.lapse, h.lapsedAt = problem, now
 	}
 	if until := now.Add(stable); until.After(h.stableAt) {
 		h.stableAt = until

@@ -192,6 +192,16 @@ func (m *Monitor) Confirm(ctx context.Context) error {
 	}
 }
 
+// LapseSince returns a problem that the cluster has had since then, and that may have passed, or nil.
+func (m *Monitor) LapseSince(then time.Time) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.lapsedAt.Before(then) {
+		return nil
+	}
+	return m.lapse
+}
+
 // AllowRestarts lets a command on a node restart what it likes, until done is called. It may not have
 // meant to, so Notes says what did.
 func (m *Monitor) AllowRestarts(ctx context.Context) (done func()) {

@@ -35,6 +35,9 @@ func needsOf(s *scenario.Scenario, vars scenario.Vars, can backend.Abilities) ne
 	// Events about nodes and other cluster-wide objects are in default.
 	n := needs{events: []string{own, "default"}}
 	namespaces := append(s.KeptNamespaces(), own)
+	if s.HasCommand() {
+		namespaces = []string{allNamespaces} // it makes its own, and may delete them before it ends
+	}
 	for _, namespace := range namespaces {
 		n.want(scenario.Ref{Kind: "pod"}, namespace, true)
 	}

@@ -35,6 +35,8 @@ var actions = map[string]action{
 	"sleep":     {do: sleep},
 	"exec":      {do: execute},
 	"fault":     {do: inject},
+
+	"hostCommand": {do: startCommand, keepsTime: true},
 }
 
 type action struct {
@@ -62,6 +64,8 @@ type Env struct {
 	TakeRound func(ctx context.Context, round int) error
 	// Holds is Wait that does not wait.
 	Holds func(ctx context.Context, o scenario.Observation) (*judge.Unmet, error)
+	// StartCommand starts the user's own, and returns once that has connected to the cluster or ended.
+	StartCommand func(ctx context.Context) error
 	Out   *timeline.Writer
 
 	// Applied gathers the kinds, other than pods, that steps have made objects of.
@@ -171,4 +175,9 @@ func inject(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
 		env.Monitor.Refresh(ctx)
 	}
 	return Result{}, nil
+}
+
+func startCommand(ctx context.Context, env *Env, _ scenario.Step) (Result, error) {
+	env.Unlisted.Store(true)
+	return Result{}, env.StartCommand(ctx)
 }
