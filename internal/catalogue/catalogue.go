@@ -59,8 +59,8 @@ func Find(word string, options load.Options) ([]*scenario.Scenario, error) {
 	isScenario := load.FileIn(word) != ""
 	if !isScenario && slices.Contains(Names(), word) {
 		s, err := builtIn(word)
-		if len(options.Vars) > 0 {
-			s, err = load.Folder(relapse.Files, "scenarios/"+word, options.Vars)
+		if len(options.Vars) > 0 || options.Command != nil {
+			s, err = options.Folder(relapse.Files, "scenarios/"+word)
 		}
 		return []*scenario.Scenario{s}, err
 	}

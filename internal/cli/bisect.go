@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/report"
@@ -25,6 +24,7 @@ type bisectFlags struct {
 	caseName, component string
 	fresh               bool
 	loadFlags
+	commandFlags
 	// on and variants are for a search over the values of a variable.
 	on       string
 	variants []*scenario.Scenario
@@ -34,19 +34,28 @@ type bisectFlags struct {
 func bisectCommand() *cobra.Command {
 	f := &bisectFlags{}
 	cmd := &cobra.Command{
-		Use:   "bisect NAME-or-DIR --good VERSION --bad VERSION",
+		Use:   "bisect [NAME-or-DIR] --good VERSION --bad VERSION [-- COMMAND...]",
 		Short: "Find the release, or the build of your own, that brought a bug or its fix",
-		Long:  "Find the two neighbouring releases between which a verdict changes. With --bad below --good, that is the fix.",
+		Long: "Find the two neighbouring releases between which a verdict changes. With --bad below --good, that is the fix.\n" +
+			"A command after -- is the judge: 0 is fixed, 125 is skipped, and any other exit code is bug.",
 		Example: `  relapse bisect env-multibyte --good 1.29.4 --bad 1.34.3
   relapse bisect succeeded-pod-readmitted --bad 1.29.4 --good 1.32.3 --component kubelet
-  relapse bisect ./my-operator --var tag=v1,v2,v3,v4,v5 -k 1.34`,
-		Args: cobra.ExactArgs(1), ValidArgsFunction: completeScenario,
+  relapse bisect ./my-operator --var tag=v1,v2,v3,v4,v5 -k 1.34
+  relapse bisect --good 1.29.4 --bad 1.34.3 -- ./check.sh`,
+		ValidArgsFunction: completeScenario,
 	}
 	format := formatFlag(cmd, report.Formats...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := f.load(args[0])
+		word, err := f.takeCommand(cmd, args)
 		if err != nil {
 			return err
+		}
+		s, err := f.load(word)
+		if err != nil {
+			return err
+		}
+		if f.options.Command = f.command; f.command != nil && !isQuiet(cmd) {
+			f.command.Stdout, f.command.Stderr, f.command.Labelled = cmd.ErrOrStderr(), cmd.ErrOrStderr(), true
 		}
 		learnSecrets(cmd.Context(), append(f.variants, s)...)
 		f.options.Saved, f.options.Dir = !f.fresh, cmp.Or(f.options.Dir, run.NewResultsDir())
@@ -59,6 +68,7 @@ func bisectCommand() *cobra.Command {
 		return finish(results, errors.Join(saveReports(cmd.Context(), results, f.options.Dir), results.Write(cmd.OutOrStdout(), *format)))
 	}
 	addRunnerFlags(cmd, &f.options)
+	f.addCommandFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.Good, "good", "", "a `release` without the bug: a version, a folder of binaries or a ready image")
 	flags.StringVar(&f.Bad, "bad", "", "a `release` with the bug")
@@ -107,10 +117,10 @@ func (f *bisectFlags) loadVariants(word string) (*scenario.Scenario, error) {
 	if err != nil {
 		return nil, err
 	} else if values == nil {
-		return catalogue.FindTriggered(word, f.caseName, load.Options{Vars: vars, Root: f.root})
+		return f.findScenario(word, f.caseName, load.Options{Vars: vars, Root: f.root})
 	}
 	for _, vars := range values {
-		variant, err := catalogue.FindTriggered(word, f.caseName, load.Options{Vars: vars, Root: f.root})
+		variant, err := f.findScenario(word, f.caseName, load.Options{Vars: vars, Root: f.root})
 		if err != nil {
 			return nil, err
 		}

@@ -54,6 +54,9 @@ func exitOf(err error) exit {
 // forGitBisect reads the flag by hand, since a mistake may have stopped the parsing before it.
 func forGitBisect(args []string) (set bool) {
 	for _, arg := range args {
+		if arg == "--" {
+			break // the rest is the user's own command
+		}
 		if name, value, hasValue := strings.Cut(arg, "="); name == "--git-bisect" {
 			parsed, err := strconv.ParseBool(value)
 			set = !hasValue || err != nil || parsed
@@ -126,6 +129,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
+	root.AddCommand(execCommand())
 	root.AddCommand(runCommand(), bisectCommand(), compareCommand(), huntCommand(), shrinkCommand(), loadCommand(),
 		listCommand(), validateCommand(), identifyCommand(), newCommand(), judgeCommand(),
 		reportCommand(), matrixCommand(), imageCommand(), doctorCommand(), cleanCommand(), schemaCommand(), versionCommand(), expireSparesCommand())

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/report"
@@ -23,6 +22,7 @@ import (
 type searchFlags struct {
 	caseName string
 	loadFlags
+	commandFlags
 	options run.Options
 }
 
@@ -39,7 +39,7 @@ func (f *searchFlags) load(word string, releases ...string) (*scenario.Scenario,
 	if err != nil {
 		return nil, err
 	}
-	s, err := catalogue.FindTriggered(word, f.caseName, options)
+	s, err := f.findScenario(word, f.caseName, options)
 	if err != nil {
 		return nil, err
 	}
@@ -52,17 +52,25 @@ func huntCommand() *cobra.Command {
 	var options hunt.Options
 	var shard string
 	cmd := &cobra.Command{
-		Use: "hunt NAME-or-DIR -k VERSION", Short: "Search for faults that break a scenario",
+		Use: "hunt [NAME-or-DIR] -k VERSION [-- COMMAND...]", Short: "Search for faults that break a scenario",
 		Long: "Add faults to a scenario that gives fixed, until it does not. Each finding is saved as a scenario.\n" +
 			"The exit code is 1 if there is one, and 3 if a run gave bug and was not confirmed.\n" +
+			"A command after -- is the judge, and faults also strike while it runs.\n" +
 			"The same command goes on where the last one ended.",
-		Example: "  relapse hunt ./my-operator -k 1.34 --budget 30m --out findings",
+		Example: "  relapse hunt ./my-operator -k 1.34 --budget 30m --out findings\n  relapse hunt -k 1.34 -- make test-e2e",
 	}
 	format := formatFlag(cmd, report.Formats...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := f.load(args[0], options.Release)
+		word, err := f.takeCommand(cmd, args)
 		if err != nil {
 			return err
+		}
+		s, err := f.load(word, options.Release)
+		if err != nil {
+			return err
+		}
+		if f.options.Command = f.command; f.command != nil {
+			f.options.Parallel = cmp.Or(f.options.Parallel, 1) // as for exec
 		}
 		options.Out = cmp.Or(options.Out, s.Name+"-hunt")
 		if err := checkHunt(&options, shard); err != nil {
@@ -81,6 +89,8 @@ func huntCommand() *cobra.Command {
 		return finish(results, errors.Join(err, saveReports(cmd.Context(), results, f.options.Dir), results.Write(cmd.OutOrStdout(), *format)))
 	}
 	f.add(cmd)
+	f.addCommandFlags(cmd)
+	cmd.Args = cobra.ArbitraryArgs
 	flags := cmd.Flags()
 	flags.StringVarP(&options.Release, "kubernetes", "k", "", "the `release` to hunt on (default: one on which a case expects fixed, or the newest)")
 	flags.Uint64Var(&options.Seed, "seed", 1, "the same seed gives the same plan")

@@ -47,3 +47,8 @@ func showProgress(cmd *cobra.Command) {
 	cmd.SetOut(board.Above(cmd.OutOrStdout()))
 	cmd.SetErr(board.Above(cmd.ErrOrStderr()))
 }
+
+func isQuiet(cmd *cobra.Command) bool {
+	quiet, _ := cmd.Flags().GetBool("quiet") // every command has it
+	return quiet
+}

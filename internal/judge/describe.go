@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -26,6 +27,8 @@ func describe(e *timeline.Entry) string {
 	case e.Request != nil:
 		r := e.Request
 		return strings.TrimSuffix(fmt.Sprintf("request of %s: %s %s; hit by: %s", r.Client, r.Verb, strings.TrimSpace(r.Resource+" "+r.Name), r.Fault), "; hit by: ")
+	case e.Output != nil && e.Output.Step == scenario.CommandStep:
+		return fmt.Sprintf("it printed: %.400s", e.Output.Message)
 	case e.Output != nil:
 		return fmt.Sprintf("step %s printed: %s", e.Output.Step, e.Output.Message)
 	case e.Probe != nil && e.Probe.Error != "":

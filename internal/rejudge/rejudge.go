@@ -95,6 +95,9 @@ func Run(dir, word, root string) (result.Result, error) {
 
 // caseOf finds the case that a result is of.
 func caseOf(r result.Result, word, root string) (*scenario.Scenario, error) {
+	if r.Command != "" {
+		return load.Options{}.Bare() // the recording has all that the verdict rests on
+	}
 	s, err := catalogue.FindOne(word, r.Case, load.Options{Vars: redact.WithStandIns(r.Vars), Root: root})
 	if err != nil || r.Case != "" {
 		return s, err

@@ -119,7 +119,7 @@ func huntAnswer(h *result.Hunt) *answer {
 		for _, other := range f.Also {
 			lines = append(lines, "also seen with "+other)
 		}
-		lines = append(lines, "to see it again, run: "+runCommand(f.Folder, f.Needs))
+		lines = append(lines, "to see it again, run: "+runCommand(f.Folder, f.Needs, f.Command))
 		a.Items = append(a.Items, item{strings.Join(f.Faults, " and "), lines})
 	}
 	var fates, counts []string
@@ -139,13 +139,16 @@ func huntAnswer(h *result.Hunt) *answer {
 	return a
 }
 
-// runCommand runs a scenario that a search has saved.
-func runCommand(folder string, needs []string) string {
+// runCommand runs a scenario that a search has saved. judge is the user's own command, if that was the judge.
+func runCommand(folder string, needs []string, judge string) string {
 	words := []string{"relapse", "run", folder}
+	if judge != "" {
+		words, judge = []string{"relapse", "exec", "--setup", folder}, " -- "+judge
+	}
 	for _, name := range needs {
 		words = append(words, "--var", name+"=VALUE")
 	}
-	return shellescape.QuoteCommand(words)
+	return shellescape.QuoteCommand(words) + judge
 }
 
 func (a *answer) exitCode() int {
@@ -214,7 +217,7 @@ func WriteShrink(out io.Writer, s result.Shrink) {
 	}
 	fmt.Fprintf(out, "wrote %s after %s\n  from %s\n  to   %s\n", s.Out, count(s.Runs, "run"), size(s.Before), size(s.After))
 	if len(s.Needs) > 0 {
-		fmt.Fprintf(out, "Its secret variables are left out, so run it with: %s\n", runCommand(s.Out, s.Needs))
+		fmt.Fprintf(out, "Its secret variables are left out, so run it with: %s\n", runCommand(s.Out, s.Needs, ""))
 	}
 	if s.Good != "" {
 		fmt.Fprintf(out, "It still gives fixed on %s.\n", s.Good)

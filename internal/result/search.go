@@ -36,9 +36,9 @@ type Finding struct {
 	// Folder has a scenario with those faults in it.
 	Folder string `json:"folder"`
 	// Needs names the variables that it must be given with --var, since their values are secret.
-	Needs    []string      `json:"needs,omitempty"`
+	Needs []string `json:"needs,omitempty"`
 	// Command is the user's own, if that was the judge. It is only shown, and never run from here.
-	Command string `json:"command,omitempty"`
+	Command  string        `json:"command,omitempty"`
 	Faults   []string      `json:"faults"`
 	Verdict  judge.Verdict `json:"verdict"`
 	Symptom  string        `json:"symptom"`

@@ -121,3 +121,12 @@ func ImageRelease(image string) string {
 	}
 	return image + ":latest"
 }
+
+// CommandJobs is Jobs for the set-up of the user's own command, which is expected to pass whatever the cases say.
+func (s Selection) CommandJobs(ctx context.Context, resolver Resolver, setUp *scenario.Scenario) ([]Job, error) {
+	jobs, err := s.Jobs(ctx, resolver, []*scenario.Scenario{setUp})
+	for i := range jobs {
+		jobs[i].Expected = judge.Fixed
+	}
+	return jobs, err
+}

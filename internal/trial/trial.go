@@ -247,7 +247,9 @@ func (t *Trial) saveLogs(ctx context.Context, all bool) {
 	defer saving.Wait()
 	saving.Go(func() { t.env.Cluster.ExportLogs(ctx, dir, t.begun, all) })
 	if t.env.Namespace != "" {
-		saving.Go(func() { t.inspectWorkloads(ctx, dir, all || t.Outcome.Timeout || t.command != nil && t.Outcome.Verdict == judge.Bug) })
+		saving.Go(func() {
+			t.inspectWorkloads(ctx, dir, all || t.Outcome.Timeout || t.command != nil && t.Outcome.Verdict == judge.Bug)
+		})
 	}
 	limited, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(10*time.Second))
 	defer cancel()

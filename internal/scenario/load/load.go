@@ -80,6 +80,8 @@ type source struct {
 	overrides scenario.Vars
 	// edited is set for a scenario that a search has changed, which may have lost the last use of such a variable.
 	edited bool
+	// command is set until the file has been rewritten for one.
+	command *Command
 }
 
 func newSource(dir, file string, overrides scenario.Vars) source {
@@ -183,6 +185,10 @@ func (l *loader) load(file string) []*scenario.Scenario {
 		return nil
 	}
 	root := documents[0]
+	if l.command != nil {
+		l.command.rewrite(root)
+		l.texts[file], _ = Marshal(root) // it fails only if the decoder does
+	}
 	cases := scenario.Child(root, "cases").Content
 	var variants []*scenario.Scenario
 	for i := range max(1, len(cases)) {
@@ -293,9 +299,16 @@ func manifestOf(object *yaml.Node, file string) scenario.Manifest {
 
 // Folder loads the scenario in one folder of files.
 func Folder(files fs.FS, folder string, overrides scenario.Vars) (*scenario.Scenario, error) {
+	return Options{Vars: overrides}.Folder(files, folder)
+}
+
+// Folder loads the scenario in one folder of files, which is its root.
+func (o Options) Folder(files fs.FS, folder string) (*scenario.Scenario, error) {
 	sub, err := fs.Sub(files, folder)
 	if err != nil {
 		return nil, err
 	}
-	return first(newSource(folder, FileName, overrides).load(sub))
+	src := newSource(folder, FileName, o.Vars)
+	src.command = o.Command
+	return first(src.load(sub))
 }

@@ -18,6 +18,8 @@ type Options struct {
 	Vars scenario.Vars
 	// Root is the folder under which a scenario may name files. Default: its own.
 	Root string
+	// Command is set if the user's own is the judge.
+	Command *Command
 }
 
 // Path loads a scenario folder, or a scenario file. It reads only what the steps name, and nothing outside the root,
@@ -43,7 +45,7 @@ func (o Options) Path(name string) (*scenario.Scenario, error) {
 	}
 	defer root.Close()
 	src := newSource(dir, file, o.Vars)
-	src.root = o.Root
+	src.root, src.command = o.Root, o.Command
 	return first(src.load(root.FS()))
 }
 

@@ -50,6 +50,9 @@ func (l *loader) checkCasesDiffer(root *yaml.Node, variants []*scenario.Scenario
 			}
 		}
 	}
+	if variants[0].HasCommand() {
+		return // the command gets each variable of the command line, and has replaced lines that used the cases'
+	}
 	for _, name := range slices.Sorted(maps.Keys(l.overrides)) {
 		if !used[name] && l.edited {
 			delete(l.overrides, name)

@@ -66,7 +66,7 @@ type Env struct {
 	Holds func(ctx context.Context, o scenario.Observation) (*judge.Unmet, error)
 	// StartCommand starts the user's own, and returns once that has connected to the cluster or ended.
 	StartCommand func(ctx context.Context) error
-	Out   *timeline.Writer
+	Out          *timeline.Writer
 
 	// Applied gathers the kinds, other than pods, that steps have made objects of.
 	Applied []kube.Resource

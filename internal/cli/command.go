@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/relapse-project/relapse/internal/catalogue"
+	"github.com/relapse-project/relapse/internal/imageref"
+	"github.com/relapse-project/relapse/internal/redact"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
+	"github.com/relapse-project/relapse/internal/suite"
+)
+
+// commandFlags are about the user's own command, which follows -- and is then the judge.
+type commandFlags struct {
+	images  []string
+	timeout time.Duration
+	// command is nil if there is none.
+	command *suite.Command
+}
+
+func (f *commandFlags) addCommandFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&f.images, "load", nil, "give the command's cluster these `images` of the host's engine")
+	flags.DurationVar(&f.timeout, "timeout", time.Hour, "how long the command may take on each cluster")
+}
+
+// takeCommand returns the scenario that a search names before --, which is optional if a command follows.
+func (f *commandFlags) takeCommand(cmd *cobra.Command, args []string) (word string, err error) {
+	switch dash := cmd.ArgsLenAtDash(); {
+	case dash == len(args):
+		return "", errors.New("a command must follow --, like -- ./check.sh")
+	case dash >= 0:
+		args, f.command = args[:dash], &suite.Command{Words: args[dash:], Timeout: f.timeout}
+		redact.FromContext(cmd.Context()).LearnCommand(f.command.Words, os.Environ())
+	case cmd.Flags().Changed("load") || cmd.Flags().Changed("timeout"):
+		return "", errors.New("--load and --timeout are for a command, which follows --")
+	}
+	switch {
+	case len(args) == 1:
+		return args[0], nil
+	case len(args) == 0 && f.command != nil:
+		return "", nil
+	}
+	return "", fmt.Errorf("%s takes one scenario, a command after --, or both", cmd.Name())
+}
+
+// findScenario loads the one that word names, or makes one for the command alone.
+func (f *commandFlags) findScenario(word, caseName string, options load.Options) (*scenario.Scenario, error) {
+	if f.command != nil {
+		options.Command = &load.Command{Images: f.images}
+		if err := errors.Join(f.command.Check(options.Vars), f.checkImages(options.Vars)); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case word != "" || f.command == nil:
+		return catalogue.FindTriggered(word, caseName, options)
+	case caseName != "":
+		return nil, errors.New("--case needs a scenario; name one")
+	}
+	return options.Bare()
+}
+
+func (f *commandFlags) checkImages(vars scenario.Vars) error {
+	for _, image := range f.images {
+		if _, err := imageref.Parse(vars.Expand(image)); err != nil {
+			return fmt.Errorf("--load: %w", err)
+		}
+	}
+	return nil
+}
