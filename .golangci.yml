@@ -63,6 +63,7 @@ linters:
             - pkg: github.com/relapse-project/relapse/internal/helm
             - pkg: github.com/relapse-project/relapse/internal/kube
             - pkg: github.com/relapse-project/relapse/internal/pool
+            - pkg: github.com/relapse-project/relapse/internal/suite
             - pkg: github.com/relapse-project/relapse/internal/trial
             - pkg: os/exec
         the-types-and-checks-read-nothing:

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
+	"time"
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
@@ -23,6 +25,7 @@ import (
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/load"
+	"github.com/relapse-project/relapse/internal/suite"
 )
 
 // Asking is a scenario whose verdict is what its namespace was seeded with. It has no side effect.
@@ -131,4 +134,18 @@ func ServerPod(namespace, ready string) string {
 	return fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: server, namespace: %q},
  spec: {nodeName: control-plane, containers: [{name: main, image: busybox}]},
  status: {phase: Running, conditions: [{type: Ready, status: %q}]}}`, namespace, ready)
+}
+
+// Script is a command of the user's that a shell reads.
+func Script(text string) *suite.Command {
+	return &suite.Command{Words: []string{"sh", "-c", text}, Timeout: time.Minute}
+}
+
+// SetUp loads the set-up of a command, of which text follows fake.ScenarioHead.
+func SetUp(t *testing.T, text string, vars scenario.Vars) *scenario.Scenario {
+	t.Helper()
+	files := fstest.MapFS{"test/" + load.FileName: {Data: []byte(fake.ScenarioHead + text)}}
+	s, err := load.Options{Vars: vars, Command: &load.Command{}}.Folder(files, "test")
+	assert.NilError(t, err)
+	return s
 }

@@ -118,7 +118,7 @@ func TestFindings(t *testing.T) {
 }
 
 func TestAFindingHasOnlyTheFaultsThatItNeeds(t *testing.T) {
-	plan := []Candidate{{{1, "kill: etcd"}, {2, "restart: kubelet"}, {3, "restart: runtime"}}}
+	plan := []Candidate{{{After: 1, Fault: "kill: etcd"}, {After: 2, Fault: "restart: kubelet"}, {After: 3, Fault: "restart: runtime"}}}
 	got := hunt(t, mustLoad(t), plan, func(s seen) result.Result {
 		both := strings.Contains(s.faults, "etcd") && strings.Contains(s.faults, "runtime")
 		return result.Result{Verdict: map[bool]judge.Verdict{true: judge.Bug, false: judge.Fixed}[both]}
@@ -167,7 +167,7 @@ func TestARunThatGaveBugIsNeverForgotten(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		var got Attempt
 		Run(ctx, Config{
-			Scenario: mustLoad(t), Plan: []Candidate{{{1, "kill: etcd"}}}, Tried: func(a Attempt) { got = a },
+			Scenario: mustLoad(t), Plan: []Candidate{{{After: 1, Fault: "kill: etcd"}}}, Tried: func(a Attempt) { got = a },
 			Test: func(context.Context, *scenario.Scenario, int) (next result.Result) {
 				if next, c.runs = c.runs[0], c.runs[1:]; len(c.runs) == 0 {
 					cancel()
@@ -181,7 +181,7 @@ func TestARunThatGaveBugIsNeverForgotten(t *testing.T) {
 }
 
 func TestAResumedHuntConfirmsFirstWhatWasCutShort(t *testing.T) {
-	plan := []Candidate{{{1, "kill: etcd"}}, {{2, "kill: etcd"}}, {{3, "kill: etcd"}}}
+	plan := []Candidate{{{After: 1, Fault: "kill: etcd"}}, {{After: 2, Fault: "kill: etcd"}}, {{After: 3, Fault: "kill: etcd"}}}
 	attempts := []Attempt{{Candidate: plan[0], Fate: Survived}, {Candidate: plan[2], Fate: Unconfirmed, CutShort: true}}
 	assert.DeepEqual(t, Remaining(plan, attempts), []Candidate{plan[2], plan[1]})
 	attempts = Enter(attempts, Attempt{Candidate: plan[2], Fate: Survived})
@@ -192,7 +192,7 @@ func TestAResumedHuntConfirmsFirstWhatWasCutShort(t *testing.T) {
 }
 
 func TestAFaultThatIsNoYAMLGetsNoAnswer(t *testing.T) {
-	candidate := Candidate{{1, "kill: [redacted]/web"}}
+	candidate := Candidate{{After: 1, Fault: "kill: [redacted]/web"}}
 	assert.Check(t, candidate.Check(mustLoad(t)) != nil)
 	assert.Check(t, cmp.Len(hunt(t, mustLoad(t), []Candidate{candidate}, nil), 0))
 }

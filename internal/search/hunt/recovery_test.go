@@ -28,12 +28,12 @@ fixed: [{step: {name: ask, exitCode: 0}}]}`)},
 
 func TestAStepChecksOnlyOnceTheClusterHasRecovered(t *testing.T) {
 	ready := Readiness{nil, {""}, nil}
-	stop, api := Injection{1, "stop: scheduler, for: 10s"}, Injection{0, "api: {client: scheduler, error: 500}"}
+	stop, api := Injection{After: 1, Fault: "stop: scheduler, for: 10s"}, Injection{After: 0, Fault: "api: {client: scheduler, error: 500}"}
 	for want, v := range map[string]variant{
 		"apply fault delete 30s wait exec 3s":  {faults: Candidate{stop}, ready: ready},
 		"apply delete 30s wait exec 20s":       {faults: Candidate{stop}, ready: ready, confirming: true, control: true},
-		"apply delete fault 20s exec 3s":       {faults: Candidate{{2, "kill: etcd"}}},
-		"apply delete exec fault 3s":           {faults: Candidate{{3, "kill: etcd"}}, ready: ready},
+		"apply delete fault 20s exec 3s":       {faults: Candidate{{After: 2, Fault: "kill: etcd"}}},
+		"apply delete exec fault 3s":           {faults: Candidate{{After: 3, Fault: "kill: etcd"}}, ready: ready},
 		"fault apply delete 20s wait exec 20s": {faults: Candidate{api}, ready: ready, confirming: true},
 	} {
 		built, err := v.of(checking(t))

@@ -26,7 +26,7 @@ type Monitor struct {
 	interval time.Duration
 	pace     pace
 	out      *timeline.Writer
-	// generated is set if the user has no scenario file to change.
+	// generated is set if the user may have no scenario file to change.
 	generated bool
 
 	mu sync.Mutex
@@ -47,7 +47,7 @@ type Monitor struct {
 func NewMonitor(s *scenario.Scenario, cluster backend.Cluster, sidecars []backend.Sidecar, faults *fault.Injector, out *timeline.Writer) *Monitor {
 	return &Monitor{
 		cluster: cluster, sidecars: sidecars, faults: faults, interval: s.Stretch(3 * time.Second), startedAt: map[string]string{},
-		out: out, pace: pace{out: out, scale: s.TimeScale()}, generated: s.Generated,
+		out: out, pace: pace{out: out, scale: s.TimeScale()}, generated: s.Generated || s.HasCommand(),
 		history: history{limits: limits{
 			recovery: s.Stretch(90 * time.Second), slowAnswer: s.Stretch(20 * time.Second), stable: s.Stretch(5 * time.Second),
 			longestFor: scenario.LongestFor(s.Signatures()),
