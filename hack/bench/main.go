@@ -37,6 +37,7 @@ var parts = []part{
 	{"scale", (*bench).scale},
 	{"bisect", (*bench).bisect},
 	{"catalogue", (*bench).catalogue},
+	{"rehearsal", (*bench).rehearsal},
 	{"first-run", (*bench).firstRun},
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/relapse-project/relapse/hack/internal/driver"
@@ -37,6 +38,17 @@ func (b *bench) bisect(ctx context.Context) error {
 
 func (b *bench) catalogue(ctx context.Context) error {
 	return b.withImagesBuilt(ctx, "the catalogue on "+b.releases[0], "run", "-k", b.releases[0])
+}
+
+func (b *bench) rehearsal(ctx context.Context) error {
+	for _, from := range []string{"1.33.4", "1.31.4"} {
+		err := b.withImagesBuilt(ctx, fmt.Sprintf("a rehearsal from %s to 1.34.3", from),
+			"compare", "examples/upgrades/sound", "--upgrade", "--from", from, "--to", "1.34.3")
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // firstRun has caches and a private engine of its own, so it takes root on Debian.

@@ -2,6 +2,8 @@
 package app
 
 import (
+	"path"
+	"slices"
 	"testing/fstest"
 
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -20,6 +22,29 @@ type Application struct {
 	Images, Namespaces []string
 	// Notes says what was left out or moved.
 	Notes []string
+}
+
+// IsChart says whether Helm installs it.
+func (a Application) IsChart() bool { return a.Steps[0].Helm != nil }
+
+// Under returns it with its files in a folder, so that they can lie beside those of another.
+func (a Application) Under(folder string) Application {
+	files, step := fstest.MapFS{}, a.Steps[0]
+	for name, file := range a.Files {
+		files[path.Join(folder, name)] = file
+	}
+	if a.IsChart() {
+		step.Helm = new(*step.Helm)
+		step.Helm.Chart, step.Helm.ValuesFiles = path.Join(folder, step.Helm.Chart), slices.Clone(step.Helm.ValuesFiles)
+		for i, name := range step.Helm.ValuesFiles {
+			step.Helm.ValuesFiles[i] = path.Join(folder, name)
+		}
+	} else {
+		step.Apply = new(*step.Apply)
+		step.Apply.File = path.Join(folder, step.Apply.File)
+	}
+	a.Files, a.Steps = files, []scenario.Step{step}
+	return a
 }
 
 // Example is the application of a draft that was given none.

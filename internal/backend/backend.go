@@ -55,8 +55,8 @@ type Fetcher interface {
 // Spec describes a cluster.
 type Spec struct {
 	Release release.Release
-	// UpgradeTo, if set, is the release that Upgrade installs.
-	UpgradeTo *release.Release
+	// Upgrades are the releases that Upgrade can install, the oldest first.
+	Upgrades []release.Release
 	// Nodes starts with the control plane.
 	Nodes []NodeSpec
 	// Kubelet holds fields of KubeletConfiguration, as a JSON object.
@@ -81,6 +81,14 @@ type Spec struct {
 	Scenario *scenario.Scenario
 	// Sidecars are the side containers that StartSidecar may be asked for.
 	Sidecars []scenario.Sidecar
+}
+
+// UpgradeVersions are those of Upgrades.
+func (s Spec) UpgradeVersions() (versions []release.Version) {
+	for _, upgrade := range s.Upgrades {
+		versions = append(versions, upgrade.Version)
+	}
+	return versions
 }
 
 // NodeSpec describes one node.
@@ -117,8 +125,8 @@ type Cluster interface {
 	NewNamespace(ctx context.Context) (name string, now time.Time, err error)
 	// StartSidecar starts one of the plan's side containers for the trial in namespace, and waits until it serves.
 	StartSidecar(ctx context.Context, spec scenario.Sidecar, namespace string) (Sidecar, error)
-	// Upgrade replaces one component of a node with that of Spec.UpgradeTo, and starts it.
-	Upgrade(ctx context.Context, node Machine, component string) error
+	// Upgrade replaces one component of a node with that of one of Spec.Upgrades, and starts it.
+	Upgrade(ctx context.Context, node Machine, component string, to release.Version) error
 	// Health returns a check that began after since. The trials on a shared cluster may get the same one.
 	Health(ctx context.Context, since time.Time) Health
 	// ExportLogs writes the kubelets' and runtimes' logs under dir, and with all, every other log too.
@@ -175,6 +183,8 @@ type ClusterInfo struct {
 	BusyboxStandIn string
 	// NetworkPolicies is set if they are enforced.
 	NetworkPolicies bool
+	// Upgrades are the versions of Spec.Upgrades.
+	Upgrades []release.Version
 }
 
 // Origin says how a cluster came to be.

@@ -18,11 +18,25 @@ type Behaviour struct {
 	// Sightings has the lines of text that the run showed.
 	Sightings []Sighting
 
-	// step is the one whose answers it has.
-	step string
+	// move is the kind of step that has led here on the same cluster, if any. when says so to a person.
+	move, when string
+	// interim is set for the moment after an upgrade, when a status may not have caught up with its pods.
+	interim bool
+	// minor is that of the release on which an upgrade began.
+	minor int
 	// hooksLeftOut has the hooks of its chart that no step ran, and inert a line for each object that nothing acts on.
 	hooksLeftOut, inert []string
-	answers             map[name]timeline.Answer
+	// answers has what the latest deployment, tests and CronJobs have said of each object.
+	answers map[name]answer
+	// deployed and tested say whether there has been a step for that.
+	deployed, tested bool
+	// obstacles has what has kept a drain from its end, and evicted the pods that drains were to move.
+	obstacles map[name]answer
+	evicted   []*corev1.Pod
+	// upsets has what has befallen each workload's pods since the first move or, before that, since the start.
+	upsets map[name]upset
+	// traffic is the same for all moments of a run.
+	traffic *traffic
 	// installed has the manifests that made the objects, and sent those that the release would be given now.
 	// They differ only in an upgrade.
 	installed, sent map[name]*object
@@ -38,6 +52,12 @@ type Behaviour struct {
 	events   map[name]map[eventKind]event
 	// settled is how long after the first step a pod last changed.
 	settled time.Duration
+}
+
+// answer is what a step has said of an object.
+type answer struct {
+	timeline.Answer
+	step string
 }
 
 type eventKind struct{ severity, reason string }
@@ -61,11 +81,12 @@ func (s *Behaviour) rename(to map[name]name) {
 	s.objects = renamed(s.objects, to, ambiguous)
 	s.pods, s.ended = renamed(s.pods, to, both), renamed(s.ended, to, both)
 	s.fates = renamed(s.fates, to, worse)
-	s.answers = renamed(s.answers, to, func(first, second timeline.Answer) timeline.Answer {
+	s.answers = renamed(s.answers, to, func(first, second answer) answer {
 		first.Rejected = cmp.Or(first.Rejected, second.Rejected)
 		first.Warnings = slices.Concat(first.Warnings, second.Warnings)
 		return first
 	})
+	s.upsets = renamed(s.upsets, to, func(first, _ upset) upset { return first })
 	s.wasReady = renamed(s.wasReady, to, func(first, second bool) bool { return first || second })
 	s.events = renamed(s.events, to, func(first, second map[eventKind]event) map[eventKind]event {
 		maps.Copy(first, second)

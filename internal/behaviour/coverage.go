@@ -3,18 +3,24 @@ package behaviour
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/relapse-project/relapse/internal/probe"
 )
 
 // whyUntried says, by kind, what a comparison does not do. Any other kind is only applied.
 var whyUntried = map[string]string{
-	"service":             "no request was sent to it",
-	"networkpolicy":       "no traffic was sent",
-	"poddisruptionbudget": "no pod was evicted",
+	"service":             "it has no TCP port in the cluster",
+	"networkpolicy":       "relapse's own requests go past it",
+	"poddisruptionbudget": "no pod of it was evicted",
 	"cronjob":             "it did not run",
 	"deployment":          "it has no pod",
 	"statefulset":         "it has no pod",
@@ -29,24 +35,16 @@ var references = map[string]string{
 	"claimName": "persistentvolumeclaim", "serviceAccountName": "serviceaccount",
 }
 
-// coverage lists what was exercised on both sides, and each manifest that was not.
+// wheres says, by the move, when something was tried.
+var wheres = map[string]string{
+	"": "on each release", probe.UpgradeStep: "on each release",
+	probe.RollbackStep: "before the move, after it and after the rollback",
+}
+
+// coverage lists what was exercised on all sides, and each manifest that was not.
 func (c *comparison) coverage() {
-	where, tried := "on each release", map[name]string{}
-	if c.upgrade {
-		where = "before and after the upgrade"
-	}
-	for n, to := range c.to.fates {
-		switch from := c.from.fates[n]; {
-		case from.outcome == idle || from.bad() && to.bad():
-		case from.outcome == completed && c.upgrade: // it did not run again
-		case from.outcome != to.outcome:
-			tried[n] = "was started " + where
-		case to.outcome == completed:
-			tried[n] = "completed " + where
-		default:
-			tried[n] = "was ready " + where
-		}
-	}
+	where := wheres[c.to.move]
+	tried := c.triedWorkloads(where)
 	for _, group := range keysOf(tried) {
 		for _, n := range used(group, slices.Concat(c.to.pods[group], c.to.ended[group])) {
 			if c.to.installed[n] != nil {
@@ -54,11 +52,18 @@ func (c *comparison) coverage() {
 			}
 		}
 	}
+	for n, stored := range c.to.objects {
+		if n.kind() == "poddisruptionbudget" && slices.ContainsFunc(c.to.evicted, stored.selects) {
+			tried[n] = "was asked before each eviction"
+		}
+	}
+	maps.Copy(tried, c.requested)
 	for _, n := range keysOf(tried) {
 		c.Tried = append(c.Tried, fmt.Sprintf("%s: %s", n, tried[n]))
 	}
+	c.triedSteps(where)
 	for _, n := range namesOf(keysOf(c.from.installed), keysOf(c.to.installed)) {
-		if tried[n] == "" && !c.to.ownsPods(n) {
+		if tried[n] == "" && !c.to.ownsPods(n) && !c.to.traffic.knows(n) {
 			c.Untried = append(c.Untried, fmt.Sprintf("%s: %s", n, c.whyUntried(n)))
 		}
 	}
@@ -73,16 +78,80 @@ func (c *comparison) coverage() {
 	}
 }
 
+func (c *comparison) triedWorkloads(where string) map[name]string {
+	tried := map[name]string{}
+	for n, to := range c.to.fates {
+		switch from := c.from.fates[n]; {
+		case from.outcome == idle || from.bad() && to.bad():
+		case from.outcome != to.outcome:
+			tried[n] = "was started " + where
+		case to.outcome == completed && c.keptPod(n):
+		case to.outcome == completed:
+			tried[n] = "completed " + where
+		case c.to.move != probe.UpgradeStep:
+			tried[n] = "was ready " + where
+		case c.keptPod(n):
+			tried[n] = "was ready " + where
+			c.Untried = append(c.Untried, fmt.Sprintf("%s: a pod of it did not have to start on the new release", n))
+		case len(c.to.pods[n]) == 0:
+			tried[n] = "was ready " + where
+		default:
+			tried[n] = "was drained, and became ready again " + where
+		}
+	}
+	for n, run := range c.to.answers {
+		if strings.HasPrefix(n.object, runOf) && !run.Unfinished && c.from.answers[n].step != "" {
+			tried[name{"cronjob/" + n.own(), n.namespace}] = "ran once " + where
+		}
+	}
+	return tried
+}
+
+// keptPod says whether a workload's latest pods are, in part, still those from before the move.
+func (c *comparison) keptPod(n name) bool {
+	before, now := slices.Concat(c.from.pods[n], c.from.ended[n]), c.to.pods[n]
+	isOld := func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(before, func(old *corev1.Pod) bool { return old.UID == pod.UID })
+	}
+	if c.to.fates[n].outcome == completed { // one new run is enough
+		return c.to.move != "" && !slices.ContainsFunc(slices.Concat(now, c.to.ended[n]), func(pod *corev1.Pod) bool { return !isOld(pod) })
+	}
+	return slices.ContainsFunc(now, isOld)
+}
+
+// triedSteps adds what is about the application as a whole. That alone exercises nothing.
+func (c *comparison) triedSteps(where string) {
+	if len(c.Tried) > 0 && c.to.deployed {
+		c.Tried = append(c.Tried, "application: was deployed over itself "+where)
+	}
+	if len(c.Tried) > 0 && c.to.tested {
+		c.Tried = append(c.Tried, "chart: its tests ran "+where)
+	}
+}
+
+// selects says whether a budget is about a pod.
+func (o *object) selects(pod *corev1.Pod) bool {
+	var budget policyv1.PodDisruptionBudget
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &budget) != nil {
+		return false
+	}
+	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+	inPlace := budget.Namespace == pod.Namespace || budget.Namespace == ownNamespace
+	return err == nil && inPlace && selector.Matches(labels.Set(pod.Labels))
+}
+
 func (c *comparison) whyUntried(n name) string {
 	switch {
+	case c.to.answers[name{runOf + n.own(), n.namespace}].Unfinished && n.kind() == "cronjob":
+		return "its Job was still running after --timeout"
 	case c.from.answers[n].Rejected+c.to.answers[n].Rejected != "":
 		return "it was rejected"
 	case c.from.installed[n] == nil || c.to.installed[n] == nil:
 		return "only one release was given it"
 	case c.from.fates[n].bad() || c.to.fates[n].bad():
 		return "it does not work"
-	case c.from.fates[n].outcome == completed && c.upgrade:
-		return "it ran only before the upgrade"
+	case c.from.fates[n].outcome == completed && c.to.move != "":
+		return "it ran only once, at the install"
 	}
 	for _, line := range c.to.inert {
 		if why, found := strings.CutPrefix(line, n.object+": "); found {

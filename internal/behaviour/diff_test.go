@@ -61,7 +61,8 @@ func probeOf(t *testing.T, upgradeFrom string) (probe.Probe, *scenario.Scenario)
 	t.Helper()
 	application, err := app.Source{Paths: []string{"../../examples/workloads/others.yaml"}}.Read()
 	assert.NilError(t, err)
-	p := probe.Probe{App: application, Name: "web", UpgradeFrom: upgradeFrom, Timeout: time.Minute, Watch: time.Second}
+	rehearsal := &probe.Rehearsal{UpgradeFrom: upgradeFrom, Timeout: time.Minute}
+	p := probe.Probe{App: application, Name: "web", Rehearsal: rehearsal, Watch: time.Second}
 	s, err := p.Scenario()
 	assert.NilError(t, err)
 	return p, s
@@ -70,7 +71,7 @@ func probeOf(t *testing.T, upgradeFrom string) (probe.Probe, *scenario.Scenario)
 // compared takes two runs, or one that has an upgrade.
 func compared(t *testing.T, runs ...entries) behaviour.Findings {
 	t.Helper()
-	_, s := probeOf(t, "")
+	_, s := probeOf(t, map[int]string{1: "1.33.4"}[len(runs)])
 	var sides []*behaviour.Behaviour
 	for _, run := range runs {
 		seen, err := behaviour.Read(record(t, run), s)
@@ -78,7 +79,7 @@ func compared(t *testing.T, runs ...entries) behaviour.Findings {
 		sides = append(sides, seen...)
 	}
 	assert.Assert(t, cmp.Len(sides, 2))
-	return behaviour.Diff(sides[0], sides[1])
+	return behaviour.Compare(sides, 0)
 }
 
 // loadBisectable loads the probe with the signatures of the first difference.

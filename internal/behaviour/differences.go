@@ -1,10 +1,12 @@
 package behaviour
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -12,7 +14,6 @@ import (
 	"github.com/relapse-project/relapse/internal/readiness"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
-	"github.com/relapse-project/relapse/internal/timeline"
 )
 
 // Difference is one thing that differs.
@@ -30,65 +31,147 @@ type Difference struct {
 	sign *sign
 }
 
-// Diff says what is different on `to`. It gives the objects of both that have random names a common one.
+// Diff says what is different on `to`, which is another run's or a later moment of the same. It gives the objects of
+// both that have random names a common one.
 func Diff(from, to *Behaviour) Findings {
-	c := &comparison{from: from, to: to, upgrade: to.step == probe.CheckAfterStep}
+	c := &comparison{from: from, to: to}
 	matchNames(from, to)
 	c.names = namesOf(from.names(), to.names())
-	for _, check := range []func(){
-		c.rejections, c.workloads, c.replacements, c.restarts, c.presence, c.warnings, c.events, c.conditions, c.fields,
-		c.coverage,
-	} {
+	checks := []func(){c.obstacles, c.rejections, c.workloads, c.replacements, c.restarts}
+	if !to.interim {
+		checks = append(checks, c.presence, c.warnings, c.events, c.conditions, c.fields)
+	}
+	for _, check := range checks {
 		check()
 	}
 	return c.Findings
 }
 
+// Compare says how each of the later behaviours differs from the first, what came of the traffic, and what all that
+// covers. allowed is the longest gap that is accepted.
+func Compare(all []*Behaviour, allowed time.Duration) Findings {
+	c := &comparison{from: all[0], to: all[len(all)-1]}
+	for _, later := range all[1:] {
+		c.merge(Diff(c.from, later), later == c.to)
+	}
+	c.traffic(allowed)
+	c.coverage()
+	slices.SortStableFunc(c.Differences, func(a, b Difference) int { return cmp.Compare(a.rank(), b.rank()) })
+	return c.Findings
+}
+
+// rank puts what does not work ahead of what is only different.
+func (d Difference) rank() int {
+	if d.failure {
+		return 0
+	}
+	return 1
+}
+
+// merge keeps a difference as it first showed. A sign of a state holds only if that lasts to the end.
+func (f *Findings) merge(later Findings, last bool) {
+	for _, d := range later.Differences {
+		if d.sign != nil && !last && d.sign.shown.Need().IsState() && !d.sign.shown.Ever {
+			d.sign = nil
+		}
+		same := func(known Difference) bool {
+			return known.name == d.name && known.What == d.What && known.detail == d.detail
+		}
+		if at := slices.IndexFunc(f.Differences, same); at < 0 {
+			f.Differences = append(f.Differences, d)
+		} else {
+			first := &f.Differences[at]
+			first.sign, first.Normal = cmp.Or(first.sign, d.sign), first.Normal && d.Normal
+		}
+	}
+	if f.names = namesOf(f.names, later.names); last {
+		f.Broken = later.Broken
+	}
+}
+
 type comparison struct {
 	from, to *Behaviour
-	upgrade  bool
 	// anyRejected is set if one side alone has refused an object, which explains why others are missing there.
 	anyRejected bool
+	// requested says of each Service that has answered how it was asked.
+	requested map[name]string
 	Findings
+}
+
+// ownRelease says whether it is the application that has changed, and not Kubernetes.
+func (c *comparison) ownRelease() bool {
+	return c.to.move == probe.NextStep || c.to.move == probe.RollbackStep
 }
 
 // add enters a difference, and returns it to be filled in.
 func (c *comparison) add(n name, what, detail, from, to string) *Difference {
 	c.Differences = append(c.Differences, Difference{
-		Difference: result.Difference{Object: n.object, Namespace: n.namespace, What: what, From: from, To: to},
+		Difference: result.Difference{Object: n.object, Namespace: n.namespace, What: what, From: from, To: to, When: c.to.when},
 		name:       n, detail: detail,
 	})
 	return &c.Differences[len(c.Differences)-1]
 }
 
-func isRejection(a timeline.Answer) bool { return a.Rejected != "" }
+func isRejection(a answer) bool { return a.Rejected != "" }
+
+func (c *comparison) obstacles() {
+	for _, n := range keysOf(c.to.obstacles) {
+		found := c.to.obstacles[n]
+		d := c.add(n, "blocks a drain", "", "no node was drained", found.Rejected)
+		d.failure, d.sign = true, stepSign(scenario.StepMatch{Name: found.step, Output: Mask(found.Object) + ": the drain"})
+	}
+}
 
 func (c *comparison) rejections() {
 	for _, n := range namesOf(keysOf(c.from.answers), keysOf(c.to.answers)) {
-		switch from, to := c.from.answers[n].Rejected, c.to.answers[n].Rejected; {
-		case from != "" && to != "":
-			c.Broken = append(c.Broken, fmt.Sprintf("%s is rejected: %s", n, to))
-		case to != "":
-			d := c.add(n, "rejected", "", "accepted", to)
-			d.sign = stepSign(scenario.StepMatch{Name: c.to.step, Output: Mask(to)})
-			d.failure, c.anyRejected = true, true
-		case from != "":
-			d := c.add(n, "no longer rejected", "", from, "accepted")
+		from, to := c.from.answers[n], c.to.answers[n]
+		switch {
+		case strings.HasPrefix(n.object, runOf):
+			c.cronRun(name{"cronjob/" + n.own(), n.namespace}, from, to)
+		case from.Rejected != "" && to.Rejected != "":
+			c.Broken = append(c.Broken, fmt.Sprintf("%s is rejected: %s", n, to.Rejected))
+		case to.Rejected != "":
+			d := c.add(n, "rejected", "", "accepted", to.Rejected)
+			if n.kind() == "hook" && probe.KindOf(to.step) == probe.TestStep {
+				d.What, d.From = "test fails", "it passed"
+			}
+			d.sign = stepSign(scenario.StepMatch{Name: to.step, Output: Mask(to.Rejected)})
+			d.failure, c.anyRejected = true, c.anyRejected || probe.KindOf(to.step) != probe.TestStep
+		case from.Rejected != "":
+			d := c.add(n, "no longer rejected", "", from.Rejected, "accepted")
 			d.failure, c.anyRejected = true, true
 			if !slices.ContainsFunc(slices.Collect(maps.Values(c.to.answers)), isRejection) {
-				d.sign = &sign{shown: probe.Succeeded(c.to.step), good: true}
+				d.sign = &sign{shown: probe.Succeeded(from.step), good: true}
 			}
 		}
+	}
+}
+
+// cronRun has nothing to say of a Job that needs more time than it got on both sides.
+func (c *comparison) cronRun(n name, from, to answer) {
+	switch {
+	case to.step == "", to.Unfinished && (from.Unfinished || from.step == ""):
+	case from.Rejected != "" && to.Rejected != "" && !from.Unfinished:
+		c.Broken = append(c.Broken, fmt.Sprintf("%s does not complete: %s", n, to.Rejected))
+	case to.Rejected != "":
+		before := cmp.Or(from.Rejected, "completed")
+		if from.step == "" {
+			before = "it did not run"
+		}
+		d := c.add(n, "not completed", "", before, to.Rejected)
+		d.failure, d.sign = true, stepSign(scenario.StepMatch{Name: to.step, Output: Mask(n.object) + ": its Job"})
+	case from.Rejected != "":
+		c.add(n, "now completed", "", from.Rejected, "completed").failure = true
 	}
 }
 
 func (c *comparison) warnings() {
 	for _, n := range keysOf(c.to.answers) {
 		from, to := c.from.answers[n], c.to.answers[n]
-		for _, text := range to.Warnings {
+		for _, text := range slices.Compact(slices.Sorted(slices.Values(to.Warnings))) {
 			if !slices.Contains(from.Warnings, text) && from.Rejected == "" {
 				d := c.add(n, "new API warning", Mask(text), "none", text)
-				d.sign = stepSign(scenario.StepMatch{Name: c.to.step, Warning: Mask(text)})
+				d.sign = stepSign(scenario.StepMatch{Name: to.step, Warning: Mask(text)})
 			}
 		}
 	}
@@ -114,8 +197,8 @@ func (c *comparison) event(n name, kind eventKind) {
 	before, known := c.from.events[n][kind]
 	match := &scenario.EventMatch{Object: now.about, Namespace: n.namespace, Type: kind.severity, Reason: kind.reason}
 	shown := &sign{shown: scenario.Observation{Event: match}}
-	if c.upgrade {
-		shown.shown.Since = probe.UpgradeStep
+	if c.to.move != "" {
+		shown = sinceMove(shown, c.to.move)
 	}
 	if kind.severity != corev1.EventTypeWarning {
 		if !known {
@@ -132,6 +215,9 @@ func (c *comparison) event(n name, kind eventKind) {
 	}
 	ran := c.to.fates[n].outcome != idle || c.to.ownsPods(n)
 	passes := slices.Contains(passingReasons, kind.reason) || kind.reason == "FailedCreate" && ran
+	if isBatch(n) && slices.ContainsFunc(c.Differences, func(d Difference) bool { return d.name == n && d.failure }) {
+		return // its failure says it all
+	}
 	d := c.add(n, "new warning event", kind.reason, "none", kind.reason+": "+now.message)
 	d.Normal, d.sign = passes && !c.to.fates[n].bad(), shown
 }

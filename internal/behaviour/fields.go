@@ -28,10 +28,15 @@ func (c *comparison) presence() {
 	for _, n := range namesOf(c.from.names(), c.to.names()) {
 		switch {
 		case c.anyRejected || !c.madeOnOneSide(n): // a chart stops at a hook that fails
+		case c.ownRelease() && c.from.sent[n].isHook():
 		case c.to.sent[n] == nil && c.to.objects[n] == nil, c.from.sent[n] != nil:
-			c.add(n, "no longer made", "", "made", "not made")
+			d := c.add(n, "no longer made", "", "made", "not made")
+			if stored := c.from.objects[n]; stored != nil && c.to.objects[n] == nil {
+				there := objectSign(stored.ref().KindName()+"/"+n.own(), n, "").shown
+				d.sign = &sign{shown: not(there), opposite: &there, passing: true}
+			}
 		default:
-			c.add(n, "newly made", "", "not made", "made")
+			c.add(n, "newly made", "", "not made", "made").Normal = c.ownRelease()
 		}
 	}
 }
@@ -62,7 +67,8 @@ func (c *comparison) fields() {
 			from, to := manifestFields(c.from.sent[n]), manifestFields(c.to.sent[n])
 			written = differing(from, to)
 			for _, path := range written {
-				c.addField(n, path, from[path], to[path]).written = true
+				d := c.addField(n, path, from[path], to[path])
+				d.written, d.Normal = true, c.ownRelease()
 			}
 		}
 		if !paired(c.from.objects[n], c.to.objects[n]) {
@@ -71,7 +77,7 @@ func (c *comparison) fields() {
 		from, to := storedFields(c.from.objects[n]), storedFields(c.to.objects[n])
 		for _, path := range differing(from, to) {
 			if !allocated.MatchString(path) && !slices.Contains(written, path) {
-				c.addField(n, path, from[path], to[path]).Normal = c.defaulted(n, path)
+				c.addField(n, path, from[path], to[path]).Normal = c.ownRelease() || c.defaulted(n, path)
 			}
 		}
 	}
@@ -106,7 +112,6 @@ func (c *comparison) addField(n name, path, from, to string) *Difference {
 		d.From, d.To = describeSecret(from, "one value"), describeSecret(to, "another value")
 		return d
 	}
-	// After an upgrade, a manifest is applied only as a dry run.
 	stored := c.to.objects[n]
 	if stored != nil && to != "" && len(to) < longest && to != "{}" && storedFields(stored)[path] == to {
 		cel := fmt.Sprintf("string(self.%s) == %q", path, to)

@@ -39,6 +39,8 @@ func (o *object) ref() scenario.Ref {
 	return scenario.Ref{Kind: strings.ToLower(o.GetKind()), Group: scenario.GroupOf(o.GetAPIVersion())}
 }
 
+func (o *object) isHook() bool { return o != nil && o.GetAnnotations()["helm.sh/hook"] != "" }
+
 // controller is the kind of its owner, if it has one.
 func (o *object) controller() string {
 	if owner := metav1.GetControllerOf(o); owner != nil {

@@ -3,6 +3,8 @@ package behaviour
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +16,7 @@ import (
 	"github.com/relapse-project/relapse/internal/inert"
 	"github.com/relapse-project/relapse/internal/probe"
 	"github.com/relapse-project/relapse/internal/readiness"
+	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -26,8 +29,9 @@ type reader struct {
 	// step is the latest that has begun. It is nil before the first, and what is there then is in earlier.
 	step    *timeline.Step
 	earlier map[name]bool
-	// answers and sent are by the name of their step.
-	answers map[string][]timeline.Answer
+	// answers has those of the latest steps of each kind, and sent the manifests of the install and of the latest
+	// deployment.
+	answers map[string]map[name]answer
 	sent    map[string][]timeline.Object
 	// states has the objects that exist. ended has the Jobs and pods that have run to their end, as they were then.
 	states, ended map[name]timeline.Object
@@ -39,26 +43,29 @@ type reader struct {
 	sightings sightings
 	// began is when the first step did, and changed when a pod last did.
 	began, changed time.Duration
-	// beforeUpgrade is set once an upgrade has begun.
-	beforeUpgrade *Behaviour
+	// move and when are those of the next Behaviour, and moments has those so far.
+	move, when string
+	moments    []*Behaviour
+	podHistory
+	traffic *traffic
 }
 
 // Read folds the timeline of a probe, which must have its secrets still in it. It returns how the application stood
-// at the end or, if the probe upgrades, before that and at the end.
+// at the end and, before that, ahead of each upgrade, move and rollback, and right after each upgrade.
 func Read(path string, s *scenario.Scenario) ([]*Behaviour, error) {
 	r := &reader{
 		probe: s, namespaces: probe.Namespaces(s), earlier: map[name]bool{},
-		answers: map[string][]timeline.Answer{}, sent: map[string][]timeline.Object{},
+		answers: map[string]map[name]answer{}, sent: map[string][]timeline.Object{},
 		states: map[name]timeline.Object{}, ended: map[name]timeline.Object{},
-		groups: map[name]name{}, wasReady: map[name]bool{},
+		groups: map[name]name{}, wasReady: map[name]bool{}, podHistory: newPodHistory(), traffic: newTraffic(s),
 	}
 	if err := timeline.Scan(path, r.observe); err != nil {
 		return nil, err
 	}
-	if r.beforeUpgrade != nil {
-		return []*Behaviour{r.beforeUpgrade, r.behaviour(probe.CheckAfterStep)}, nil
+	if r.traffic.lost != "" {
+		return nil, errors.New(r.traffic.lost)
 	}
-	return []*Behaviour{r.behaviour(probe.InstallStep)}, nil
+	return append(r.moments, r.behaviour()), nil
 }
 
 func (r *reader) nameOf(kind, objectName, namespace string) (n name, ours bool) {
@@ -71,18 +78,20 @@ func (r *reader) nameOf(kind, objectName, namespace string) (n name, ours bool) 
 
 func (r *reader) observe(e *timeline.Entry) {
 	r.sightings.observe(e)
+	r.traffic.observe(e)
 	switch {
 	case e.Start != nil:
 		r.own = e.Start.Namespace
 	case e.Step != nil && e.Step.Ended:
-		r.answers[e.Step.Name] = answersOf(e.Step)
+		r.endStep(e.Step)
 	case e.Step != nil:
-		r.step, r.began = e.Step, cmp.Or(r.began, e.At)
-		if e.Step.Name == probe.UpgradeStep {
-			r.beforeUpgrade, r.events = r.behaviour(probe.CheckBeforeStep), nil
-		}
+		r.began = cmp.Or(r.began, e.At)
+		r.beginStep(e.Step)
+	case e.Upgrade != nil:
+		r.observeUpgrade(e.Upgrade)
 	case e.Sent != nil && r.step != nil:
-		r.sent[r.step.Name] = append(r.sent[r.step.Name], *e.Sent)
+		kind := deliveryOf(r.step.Name)
+		r.sent[kind] = append(r.sent[kind], *e.Sent)
 	case e.Event != nil:
 		r.events = append(r.events, *e.Event)
 	case e.Object != nil:
@@ -90,16 +99,11 @@ func (r *reader) observe(e *timeline.Entry) {
 	}
 }
 
-// answersOf counts a failure that names no object, such as that of a chart's template, against the whole step.
-func answersOf(step *timeline.Step) []timeline.Answer {
-	if step.ExitCode == 0 || slices.ContainsFunc(step.Answers, isRejection) {
-		return step.Answers
-	}
-	return append(step.Answers, timeline.Answer{Object: "step/" + probe.InstallStep, Rejected: step.Output})
-}
-
 func (r *reader) observeObject(state timeline.Object, at time.Duration) {
 	n, ours := r.nameOf(state.Kind, state.Name, state.Namespace)
+	if last, known := r.states[n]; known && state.Kind == "Pod" && state.State == nil {
+		r.noteDeletion(r.groups[n], podOf(last))
+	}
 	if delete(r.states, n); !ours || state.State == nil {
 		return
 	}
@@ -114,6 +118,7 @@ func (r *reader) observeObject(state timeline.Object, at time.Duration) {
 		}
 		r.groups[n] = cmp.Or(r.groups[n], groupOf(n, pod))
 		r.wasReady[r.groups[n]], r.changed = r.wasReady[r.groups[n]] || readiness.WellPod(pod), at
+		r.notePod(r.groups[n], pod)
 		// A pod that is deleted while it runs gets one of these phases too.
 		if hasEnded(pod) && pod.DeletionTimestamp == nil {
 			r.ended[n] = state
@@ -152,19 +157,19 @@ func groupOf(n name, pod *corev1.Pod) name {
 	return n
 }
 
-// behaviour is how things stand now, with what the named step sent and the API server's answers to it.
-func (r *reader) behaviour(step string) *Behaviour {
+// behaviour is how things stand now.
+func (r *reader) behaviour() *Behaviour {
 	s := &Behaviour{
-		answers: map[name]timeline.Answer{}, installed: r.manifests(probe.InstallStep), sent: r.manifests(step),
+		move: r.move, when: r.when, installed: r.manifests(probe.InstallStep), sent: r.latestManifests(),
+		answers: r.latestAnswers(), obstacles: maps.Clone(r.answers[probe.UpgradeStep]),
+		deployed: r.answers[probe.DeployStep] != nil, tested: r.answers[probe.TestStep] != nil,
 		objects: map[name]*object{}, pods: map[name][]*corev1.Pod{}, ended: map[name][]*corev1.Pod{},
-		Sightings: r.sightings.all, step: step, events: r.eventsByObject(), wasReady: r.wasReady,
-		settled:      r.changed - r.began,
+		Sightings: r.sightings.all, events: r.eventsByObject(), wasReady: r.wasReady,
+		upsets: maps.Clone(r.upsets), evicted: r.evicted, traffic: r.traffic, settled: r.changed - r.began,
 		hooksLeftOut: r.probe.Steps[0].HooksLeftOut, inert: inert.Untried(r.probe.Manifests()),
 	}
-	for _, answer := range r.answers[step] {
-		kind, own, _ := strings.Cut(answer.Object, "/")
-		n, _ := r.nameOf(kind, cmp.Or(own, "*"), answer.Namespace)
-		s.answers[n] = answer
+	if start, err := release.ParseVersion(r.probe.Cluster.UpgradeFrom); err == nil {
+		s.minor = start.Minor
 	}
 	// lasting has a pattern for each name that the API server made up.
 	lasting := map[name]name{}
@@ -187,6 +192,13 @@ func (r *reader) behaviour(step string) *Behaviour {
 			s.ended[group] = append(s.ended[group], podOf(state))
 		case s.installed[n] != nil || s.installed[lasting[n]] != nil || !parsed.madeByKubernetes():
 			s.objects[n] = parsed
+		}
+	}
+	for group, pods := range s.pods {
+		// What is on its way out says nothing of a workload that has other pods.
+		leaving := func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }
+		if staying := slices.DeleteFunc(slices.Clone(pods), leaving); len(staying) > 0 {
+			s.pods[group] = staying
 		}
 	}
 	s.fates = s.judgeWorkloads()
@@ -220,6 +232,9 @@ func (r *reader) eventsByObject() map[name]map[eventKind]event {
 		} else if e.Kind == "ReplicaSet" && templateHash.MatchString(e.Name) {
 			base := templateHash.ReplaceAllString(e.Name, "")
 			n.object, about = "deployment/"+base, "replicaset/"+base+"-*"
+		} else if e.Kind == "Job" && scheduleTime.MatchString(e.Name) {
+			base := scheduleTime.ReplaceAllString(e.Name, "")
+			n.object, about = "cronjob/"+base, "job/"+base+"-*"
 		}
 		if all[n] == nil {
 			all[n] = map[eventKind]event{}

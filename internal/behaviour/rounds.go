@@ -11,6 +11,9 @@ type Findings struct {
 	// Differences has the most serious first.
 	Differences            []Difference
 	Broken, Tried, Untried []string
+	// Traffic has the figures of each Service, along Stages.
+	Traffic []result.Traffic
+	Stages  []result.Stage
 	// names lists every object of the round.
 	names []name
 	// hints are signs of what is no difference, such as a reworded warning, the most telling first.

@@ -128,7 +128,7 @@ func (s *Behaviour) witness() scenario.Observation {
 			return inPhase(n, pod.Status.Phase)
 		}
 	}
-	return probe.Ended(s.step)
+	return probe.Ended(probe.InstallStep)
 }
 
 // volatile matches what differs between any two runs: UIDs, times, addresses, ids, generated suffixes and numbers.

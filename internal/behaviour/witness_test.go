@@ -141,7 +141,7 @@ func TestWhatWasTriedAndWhatWasNot(t *testing.T) {
 	idle := applied(service(""))
 	nothing := compared(t, idle, idle)
 	assert.Check(t, cmp.Len(nothing.Tried, 0))
-	assert.DeepEqual(t, nothing.Untried, []string{"deployment/web: it has no pod", "service/web: no request was sent to it"})
+	assert.DeepEqual(t, nothing.Untried, []string{"deployment/web: it has no pod", "service/web: it has no TCP port in the cluster"})
 
 	running := append(job("Succeeded", "Complete"), pod("a", "True", 0))
 	found := compared(t, running, running)
@@ -150,7 +150,7 @@ func TestWhatWasTriedAndWhatWasNot(t *testing.T) {
 
 	upgraded := compared(t, append(job("Succeeded", "Complete"), timeline.Entry{Step: &timeline.Step{Name: "upgrade"}}))
 	assert.Check(t, cmp.Len(upgraded.Tried, 0))
-	assert.Check(t, cmp.Contains(upgraded.Untried, "job/load: it ran only before the upgrade"))
+	assert.Check(t, cmp.Contains(upgraded.Untried, "job/load: it ran only once, at the install"))
 }
 
 func TestAWorkloadIsWellOnlyIfItIsReady(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/relapse-project/relapse/internal/probe"
 	"github.com/relapse-project/relapse/internal/readiness"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -63,8 +62,11 @@ func succeeded(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucc
 
 func (s *Behaviour) fateOf(n name) fate {
 	pods, stored := s.pods[n], s.objects[n]
-	if isBatch := n.kind() == "job" || n.kind() == "cronjob"; isBatch || len(pods) == 0 {
-		if pods = slices.Concat(pods, s.ended[n]); isBatch {
+	if _, ran := s.answers[name{runOf + n.own(), n.namespace}]; ran && n.kind() == "cronjob" {
+		return fate{} // that run speaks for it
+	}
+	if isBatch(n) || len(pods) == 0 {
+		if pods = slices.Concat(pods, s.ended[n]); isBatch(n) {
 			return batchFate(n, stored, pods)
 		}
 	}
@@ -152,14 +154,15 @@ func (c *comparison) workloads() {
 		// A CronJob's time may come in one run alone, and a missing object is a difference of its own.
 		explained := n.kind() == "cronjob" || c.anyRejected || c.madeOnOneSide(n)
 		switch {
-		case from.bad() && to.bad() && (n.kind() == "job" || n.kind() == "cronjob"):
+		case from.bad() && to.bad() && isBatch(n):
 			c.Broken = append(c.Broken, fmt.Sprintf("%s does not complete: %s", n, to.text))
 		case from.bad() && to.bad():
 			c.Broken = append(c.Broken, fmt.Sprintf("%s does not become ready: %s", n, to.text))
 			if from.pod != nil && to.pod != nil && from.pod.Status.Phase != to.pod.Status.Phase {
 				c.hints = append(c.hints, c.fateSign(n))
 			}
-		case from.outcome == to.outcome:
+		case from.outcome == to.outcome, c.to.interim && (to.outcome == unfinished || isBatch(n)):
+		case c.ownRelease() && !to.bad() && (to.outcome != idle || c.to.sent[n] == nil && c.from.sent[n] == nil):
 		case to.outcome == idle && (explained || c.to.ownsPods(n)), to.outcome == podless && c.anyRejected:
 		case from.outcome == idle && !to.bad() && (explained || c.from.ownsPods(n)):
 		case from.outcome == completed:
@@ -224,34 +227,4 @@ func (c *comparison) fateSign(n name) *sign {
 		return &sign{shown: inPhase(n, corev1.PodRunning), passing: true}
 	}
 	return &sign{shown: isReady, good: true, passing: n.kind() != "job" && (c.from.wasReady[n] || from.pod == nil)}
-}
-
-func (c *comparison) replacements() {
-	for _, n := range keysOf(c.from.pods) {
-		gone := slices.DeleteFunc(slices.Clone(c.from.pods[n]), func(old *corev1.Pod) bool {
-			stays := func(now *corev1.Pod) bool { return now.UID == old.UID && now.DeletionTimestamp == nil }
-			return old.DeletionTimestamp != nil || hasEnded(old) || slices.ContainsFunc(c.to.pods[n], stays)
-		})
-		if !c.upgrade || len(gone) == 0 || n.kind() == "job" || n.kind() == "cronjob" {
-			continue
-		}
-		from, to := fmt.Sprintf("pod/%s had the UID %s", gone[0].Name, gone[0].UID), "it was deleted during the upgrade"
-		if len(gone) > 1 {
-			to = fmt.Sprintf("it and %d more were deleted during the upgrade", len(gone)-1)
-		}
-		c.add(n, "pod replaced", "", from, to).sign = objectSign(podPattern(n), n,
-			`has(self.metadata.deletionTimestamp) || self.metadata.creationTimestamp >= "((`+probe.UpgradeTime+`))"`)
-	}
-}
-
-func (c *comparison) restarts() {
-	for _, n := range keysOf(c.to.pods) {
-		most, from := restartsOf(c.from.pods[n])
-		// On two clusters, a container that restarts on both does so a different number of times.
-		if _, to := restartsOf(c.to.pods[n]); to > from && (from == 0 || c.upgrade && !c.from.fates[n].bad()) {
-			d := c.add(n, "container restarted", "", fmt.Sprint("restart count ", from), fmt.Sprint("restart count ", to))
-			d.sign = objectSign(podPattern(n), n, fmt.Sprintf("self.status.containerStatuses.exists(c, c.restartCount > %d)", most))
-			d.sign.passing = false
-		}
-	}
 }

@@ -25,12 +25,14 @@ type compareFlags struct {
 func compareCommand() *cobra.Command {
 	f := &compareFlags{Options: compare.Options{Watch: 10 * time.Second}}
 	cmd := &cobra.Command{
-		Use:   "compare PATH... --from VERSION --to VERSION",
-		Short: "Say how your application differs between two releases",
-		Long: "Run manifests, a kustomize folder or a Helm chart on two releases, or through an upgrade, and say what differs.\n" +
+		Use:   "compare PATH... (--from VERSION --to VERSION | --next PATH)",
+		Short: "Say whether an upgrade, or your next release, breaks your application",
+		Long: "Run manifests, a kustomize folder or a Helm chart on two releases, through an upgrade, or through a move to " +
+			"your own next release, all under traffic, and say what differs.\n" +
 			"The exit code is 1 if anything does, and 3 if nothing could be exercised. A PATH of - reads standard input.",
 		Example: `  relapse compare ./manifests --from 1.33 --to 1.34
-  relapse compare ./chart --values prod.yaml --from 1.33.4 --to 1.34.0 --upgrade`,
+  relapse compare ./chart --values prod.yaml --from 1.31 --to 1.34 --upgrade --probe web:80/cart
+  relapse compare ./chart-1.4 --next ./chart -k 1.34 --allow-outage 2s`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: f.run,
 	}
@@ -40,10 +42,14 @@ func compareCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.From, "from", "", "the `release` that you run now")
 	flags.StringVar(&f.To, "to", "", "the `release` that you want to run")
-	flags.BoolVar(&f.Upgrade, "upgrade", false, "upgrade one cluster in place, while the application runs")
+	flags.BoolVar(&f.Upgrade, "upgrade", false, "rehearse the upgrade on one cluster: each minor in turn, with drains")
+	flags.StringArrayVar(&f.Next, "next", nil, "the `path` of your application's next release, to move to and roll back from")
+	flags.StringVarP(&f.Kubernetes, "kubernetes", "k", "", "the `release` for --next (default: the newest)")
+	flags.StringArrayVar(&f.Probes, "probe", nil, "request `SERVICE:PORT/PATH`, in place of what the readiness probe says")
+	flags.DurationVar(&f.AllowOutage, "allow-outage", 0, "the longest gap in a Service's answers that is no difference")
 	flags.BoolVar(&f.All, "all", false, "also show differences that are normal, such as new default fields")
 	flags.StringVar(&f.Out, "out", "", "save a scenario for relapse bisect in this new `folder`")
-	flags.DurationVar(&f.Timeout, "timeout", 90*time.Second, "how long pods may take to become ready, before --watch begins")
+	flags.DurationVar(&f.Timeout, "timeout", 90*time.Second, "how long a pod may take to become ready or to be drained, and a Job to end")
 	return cmd
 }
 

@@ -1,5 +1,5 @@
-// Package compare drives `relapse compare`: it runs a probe on two releases, or through an upgrade, until it knows
-// what differs.
+// Package compare drives `relapse compare`: it runs a probe on two releases, through an upgrade, or through the
+// application's own next release, until it knows what differs.
 package compare
 
 import (
@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/relapse-project/relapse/internal/app"
 	"github.com/relapse-project/relapse/internal/behaviour"
@@ -20,20 +20,7 @@ import (
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
-	"github.com/relapse-project/relapse/internal/wholefile"
 )
-
-// Options says what to compare.
-type Options struct {
-	Source   app.Source
-	From, To string
-	// Upgrade takes one cluster from the one to the other, and All keeps the differences that are normal.
-	Upgrade, All bool
-	// Timeout and Watch are those of the probe.
-	Timeout, Watch time.Duration
-	// Out, if set, is a new folder for a scenario that a bisect can use.
-	Out string
-}
 
 // Comparison is one that is ready to run.
 type Comparison struct {
@@ -44,29 +31,40 @@ type Comparison struct {
 }
 
 // Prepare reads the application, and checks all that needs no engine.
-func Prepare(ctx context.Context, o Options) (c *Comparison, err error) {
-	switch {
-	case o.From == "" || o.To == "":
-		return nil, errors.New("compare needs both releases, like --from 1.33 --to 1.34")
-	case o.Timeout < 5*time.Second || o.Watch <= 0:
-		return nil, errors.New("--timeout must be at least 5s, and --watch above 0")
-	case o.Out != "":
-		err = wholefile.CheckNewFolder(o.Out)
-	}
-	if err = errors.Join(err, run.CheckReleases(o.From, o.To)); err != nil {
+func Prepare(ctx context.Context, o Options) (*Comparison, error) {
+	if err := o.check(); err != nil {
 		return nil, err
 	}
-	o.Source.KeepNamespaces = true
-	application, err := o.Source.Read()
+	rehearsal := &probe.Rehearsal{Timeout: o.Timeout}
+	for _, text := range o.Probes {
+		request, err := probe.ParseRequest(text)
+		if err != nil {
+			return nil, err
+		}
+		rehearsal.Requests = append(rehearsal.Requests, request)
+	}
+	application, err := read(ctx, o.Source, o.Source.Paths)
+	if err == nil && len(o.Next) > 0 {
+		rehearsal.Next = new(app.Application)
+		*rehearsal.Next, err = read(ctx, o.Source, o.Next)
+	}
 	if err != nil {
 		return nil, err
 	}
+	c := &Comparison{options: o, probe: probe.Probe{
+		App: application, Name: "compare", Dir: o.Source.Paths[0] + " as ", Watch: o.Watch, Rehearsal: rehearsal,
+	}}
+	c.watcher.Probe, err = c.probe.Scenario()
+	return c, err
+}
+
+func read(ctx context.Context, source app.Source, paths []string) (app.Application, error) {
+	source.Paths, source.KeepNamespaces = paths, true
+	application, err := source.Read()
 	for _, note := range application.Notes {
 		progress.Sayf(ctx, "note: %s", note)
 	}
-	p := probe.Probe{App: application, Name: "compare", Dir: o.Source.Paths[0] + " as ", Timeout: o.Timeout, Watch: o.Watch}
-	_, err = p.Scenario()
-	return &Comparison{options: o, probe: p}, err
+	return application, err
 }
 
 // Run returns the answer, and the runs that it rests on. What differs must do so in a second round too.
@@ -74,10 +72,7 @@ func (c *Comparison) Run(ctx context.Context, runner *run.Runner) (*result.Compa
 	if err := c.resolve(ctx, runner); err != nil {
 		return nil, nil, err
 	}
-	answer := &result.Comparison{
-		From: c.ends[0].String(), To: c.ends[1].String(), Upgrade: c.options.Upgrade,
-		Differences: []result.Difference{}, Tried: []string{}, Untried: []string{},
-	}
+	answer := c.blank()
 	var second behaviour.Findings
 	first, normal, err := c.round(ctx)
 	if err == nil && len(first.Differences) > 0 {
@@ -92,11 +87,7 @@ func (c *Comparison) Run(ctx context.Context, runner *run.Runner) (*result.Compa
 		return answer, c.watcher.Runs, nil
 	}
 	confirmed := settle(answer, first, second)
-	if !c.options.Upgrade {
-		for _, change := range result.OtherChanges(c.watcher.Runs[0], c.watcher.Runs[1]) {
-			answer.Untried = append(answer.Untried, "cluster: Kubernetes alone, without the change of "+change)
-		}
-	}
+	answer.Untried = append(answer.Untried, c.untried()...)
 	if c.options.Out == "" || answer.Problem != "" {
 		return answer, c.watcher.Runs, nil
 	}
@@ -108,24 +99,78 @@ func (c *Comparison) Run(ctx context.Context, runner *run.Runner) (*result.Compa
 	return answer, c.watcher.Runs, nil
 }
 
+func (c *Comparison) blank() *result.Comparison {
+	answer := &result.Comparison{
+		From: c.ends[0].String(), To: c.target().String(), Upgrade: c.options.Upgrade,
+		Differences: []result.Difference{}, Traffic: []result.Traffic{}, Tried: []string{}, Untried: []string{},
+	}
+	if o := c.options; len(o.Next) > 0 {
+		answer.From, answer.To, answer.Next = strings.Join(o.Source.Paths, " "), strings.Join(o.Next, " "), answer.To
+	}
+	return answer
+}
+
+func (c *Comparison) target() release.Release { return c.ends[len(c.ends)-1] }
+
+// untried lists what no comparison of this sort covers.
+func (c *Comparison) untried() []string {
+	switch {
+	case c.options.Upgrade:
+		return []string{"cluster: it has one control-plane node, and keeps its etcd, CoreDNS and container runtime"}
+	case len(c.options.Next) > 0:
+		return []string{"cluster: no node was drained"}
+	}
+	lines := []string{"cluster: it was not upgraded, and no node was drained; add --upgrade for that"}
+	for _, change := range result.OtherChanges(c.watcher.Runs[0], c.watcher.Runs[1]) {
+		lines = append(lines, "cluster: Kubernetes alone, without the change of "+change)
+	}
+	return lines
+}
+
 func (c *Comparison) resolve(ctx context.Context, runner *run.Runner) (err error) {
-	c.ends, err = runner.ReleaseList(ctx, []string{c.options.From, c.options.To})
+	words := []string{c.options.From, c.options.To}
+	if len(c.options.Next) > 0 {
+		words = []string{c.options.Kubernetes}
+	}
+	c.watcher.Runner = runner
+	c.ends, err = runner.ReleaseList(ctx, words)
 	switch {
 	case err != nil:
 		return failure.AsInfrastructure(err)
-	case len(c.ends) != 2:
+	case len(c.ends) != len(words) && len(words) == 1:
+		return errors.New("-k must be one release")
+	case len(c.ends) != len(words):
 		return errors.New("--from and --to must be two different releases")
-	case c.options.Upgrade && c.ends[0].Origin != "":
-		return errors.New("with --upgrade, --from must be a published release, like 1.33.4")
 	case c.options.Upgrade:
-		c.probe.UpgradeFrom = c.ends[0].Version.String()
+		return c.planUpgrade(ctx, runner)
 	}
-	c.watcher.Runner = runner
+	return nil
+}
+
+func (c *Comparison) planUpgrade(ctx context.Context, runner *run.Runner) error {
+	from, to := c.ends[0], c.ends[1]
+	if from.Origin != "" {
+		return errors.New("with --upgrade, --from must be a published release, like 1.33.4")
+	}
+	if err := checkOrder(from.Version, to.Version); err != nil {
+		return err
+	}
+	path, err := runner.UpgradePath(ctx, from.Version, to)
+	if failure.Is[*failure.Unsupported](err) {
+		return failure.Inputf("%v", err)
+	} else if err != nil {
+		return failure.AsInfrastructure(err)
+	}
+	rehearsal := c.probe.Rehearsal
+	rehearsal.UpgradeFrom = from.Version.String()
+	for _, between := range path[:len(path)-1] {
+		rehearsal.Between = append(rehearsal.Between, release.Version{Minor: between.Version.Minor, Patch: -1}.String())
+	}
 	c.watcher.Probe, err = c.probe.Scenario()
 	return err
 }
 
-// round watches both sides, and counts the differences that it leaves out as normal.
+// round watches all sides, and counts the differences that it leaves out as normal.
 func (c *Comparison) round(ctx context.Context) (found behaviour.Findings, normal int, err error) {
 	releases := c.ends
 	if c.options.Upgrade {
@@ -141,7 +186,7 @@ func (c *Comparison) round(ctx context.Context) (found behaviour.Findings, norma
 	if err != nil {
 		return found, 0, err
 	}
-	if found = behaviour.Diff(sides[0], sides[1]); !c.options.All {
+	if found = behaviour.Compare(sides, c.options.AllowOutage); !c.options.All {
 		found, normal = found.WithoutNormal()
 	}
 	return found, normal, nil
@@ -155,6 +200,7 @@ func settle(answer *result.Comparison, first, second behaviour.Findings) []behav
 		answer.Differences = append(answer.Differences, d.Difference)
 	}
 	answer.Tried, answer.Untried = append(answer.Tried, first.Tried...), append(answer.Untried, first.Untried...)
+	answer.Traffic, answer.Stages = append(answer.Traffic, first.Traffic...), first.Stages
 	for _, d := range settled.Varying {
 		answer.Untried = append(answer.Untried, d.Title()+" has another value in each run")
 	}
@@ -184,8 +230,8 @@ func (c *Comparison) save(differences []behaviour.Difference) error {
 		d.Name = name
 	}
 	d.Summary, d.Bug, d.Fixed = first.Object+": "+first.What, bug, fixed
-	d.Expect(c.ends[1].Version, judge.Bug)
-	if !c.options.Upgrade {
+	d.Expect(c.target().Version, judge.Bug)
+	if !c.options.Upgrade && len(c.options.Next) == 0 {
 		d.Expect(c.ends[0].Version, judge.Fixed)
 	}
 	if _, err := d.Load(c.probe.Dir); err != nil {

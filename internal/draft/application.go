@@ -106,7 +106,7 @@ func (a *application) Draft() *probe.Draft {
 		d.Isolation = "namespace"
 	}
 	if slices.ContainsFunc(d.Signatures(), func(line scenario.Observation) bool { return line.Step != nil }) {
-		d.Steps = probe.Tolerant(d.Steps, probe.InstallStep, false)
+		d.Steps = probe.Tolerant(d.Steps, probe.InstallStep)
 		if chart := d.Steps[0].Helm; chart != nil && !a.learned {
 			chart.Wait, d.Steps[0].Timeout = true, scenario.Duration(2*time.Minute)
 		}

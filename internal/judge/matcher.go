@@ -22,6 +22,7 @@ var matchers = map[string]func(claim, scenario.Observation) (matcher, error){
 	"pod":     newPods,
 	"object":  newObjects,
 	"ready":   newReady,
+	"traffic": newTraffic,
 }
 
 // truth is what is known of a matcher at one moment.

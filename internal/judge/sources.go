@@ -28,7 +28,7 @@ type sources struct {
 }
 
 func newSources(run *runState, need scenario.Need) sources {
-	s := sources{need: need, run: run, listening: need.Source == scenario.StepEnds}
+	s := sources{need: need, run: run, listening: need.Source == scenario.StepEnds || need.Source == scenario.Requests}
 	if need.Source == scenario.Probes {
 		s.probe = need.ProbeName()
 	}

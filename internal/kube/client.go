@@ -9,9 +9,11 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 )
 
@@ -38,7 +40,10 @@ var (
 
 // Client talks to one API server.
 type Client struct {
-	Config    *rest.Config
+	Config *rest.Config
+	// Typed is for the kinds whose version is the same in every release.
+	Typed kubernetes.Interface
+
 	http      *http.Client
 	rest      *rest.RESTClient
 	dynamic   *dynamic.DynamicClient
@@ -64,10 +69,16 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	plain := rest.CopyConfig(config)
+	plain.ContentType = runtime.ContentTypeJSON
+	typed, err := kubernetes.NewForConfigAndClient(plain, httpClient)
+	if err != nil {
+		return nil, err
+	}
 	kinds.UseLegacyDiscovery = true // the aggregated list leaves out a version whose server is down
 	return &Client{
 		Config: config, http: httpClient, rest: restClient, dynamic: dynamic.New(restClient), discovery: kinds,
-		known: map[string][]Resource{},
+		Typed: typed, known: map[string][]Resource{},
 	}, nil
 }
 

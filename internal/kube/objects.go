@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -13,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -133,4 +135,17 @@ func (c *Client) Exec(ctx context.Context, namespace, pod, container string, com
 		return exit.Code, nil
 	}
 	return 0, err
+}
+
+// List reads the objects of a kind into list, whichever version of it the release serves. No namespace means all.
+func (c *Client) List(ctx context.Context, kind, namespace string, list runtime.Object) error {
+	resource, err := c.Resolve(ctx, scenario.ParseRef(kind))
+	if err != nil {
+		return err
+	}
+	found, err := c.In(resource, namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return fmt.Errorf("listing %s: %w", resource.Resource, err)
+	}
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(found.UnstructuredContent(), list)
 }

@@ -4,31 +4,41 @@ package probe
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/app"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// The names of a probe's steps, and of the variable that has the time at which its upgrade began.
+// The names of a probe's steps. One that it takes again has a number after its name, as in deploy-2.
 const (
-	InstallStep     = "install"
-	CheckBeforeStep = "check-before"
-	UpgradeStep     = "upgrade"
-	CheckAfterStep  = "check-after"
-	WatchStep       = "watch"
-	UpgradeTime     = "began"
+	InstallStep  = "install"
+	TrafficStep  = "traffic"
+	DeployStep   = "deploy"
+	CronJobsStep = "cronjobs"
+	TestStep     = "test"
+	UpgradeStep  = "upgrade"
+	NextStep     = "next"
+	RollbackStep = "rollback"
+	WatchStep    = "watch"
 )
+
+// KindOf is the name of a probe's step without its number.
+func KindOf(step string) string {
+	kind, _, _ := strings.Cut(step, "-")
+	return kind
+}
 
 // Probe installs an application and watches it.
 type Probe struct {
 	App app.Application
 	// Name is that of the scenario, and Dir names its files in messages.
 	Name, Dir string
-	// UpgradeFrom, if set, is the release that the cluster starts on.
-	UpgradeFrom string
-	// Timeout, if set, is how long pods may take to become ready. Watch is how long they are watched after that.
-	Timeout, Watch time.Duration
+	// Watch is how long the application is watched at the end.
+	Watch time.Duration
+	// Rehearsal, if set, exercises it first.
+	Rehearsal *Rehearsal
 	// ComponentLogs records what the kubelet and the control plane write, and Breaks lets components crash.
 	ComponentLogs bool
 	Breaks        []string
@@ -62,27 +72,13 @@ func (p Probe) Scenario() (*scenario.Scenario, error) {
 func (p Probe) Draft() (*Draft, error) {
 	d := NewDraft(p.Name, p.App)
 	d.Summary, d.Breaks, d.Fixed = "Installs the application and watches it", p.Breaks, []scenario.Observation{p.watched()}
-	watch := scenario.Step{Sleep: scenario.Duration(p.Watch), Name: WatchStep}
-	d.Steps = append(Tolerant(p.App.Steps, InstallStep, false), watch)
-	if p.Timeout == 0 && p.UpgradeFrom == "" {
-		return d, nil
-	}
-	// A chart's objects are known only once it is rendered.
-	installed, err := d.Load(p.Dir)
-	if err != nil {
-		return nil, err
-	}
-	waits := settling(installed, p.Timeout)
-	d.Steps, d.Cluster.UpgradeFrom = slices.Concat(Tolerant(p.App.Steps, InstallStep, false), waits), p.UpgradeFrom
-	if p.UpgradeFrom != "" {
-		upgrade := []scenario.Step{
-			{Exec: &scenario.Exec{In: "node", Command: []string{"date", "-u", "+%FT%TZ"}}, SaveAs: UpgradeTime},
-			{Upgrade: "all", Name: UpgradeStep},
+	d.Steps = Tolerant(p.App.Steps, InstallStep)
+	if p.Rehearsal != nil {
+		if err := p.rehearse(d); err != nil {
+			return nil, err
 		}
-		d.Steps = slices.Concat(d.Steps,
-			Tolerant(p.App.Steps, CheckBeforeStep, true), upgrade, Tolerant(p.App.Steps, CheckAfterStep, true), waits)
 	}
-	d.Steps = append(d.Steps, watch)
+	d.Steps = append(d.Steps, scenario.Step{Sleep: scenario.Duration(p.Watch), Name: WatchStep})
 	return d, nil
 }
 
@@ -100,8 +96,8 @@ func (p Probe) watched() scenario.Observation {
 }
 
 // Tolerant names the step that hands over an application's objects, and lets it go on after a rejection.
-func Tolerant(steps []scenario.Step, name string, dryRun bool) []scenario.Step {
-	steps, delivery := slices.Clone(steps), scenario.Delivery{KeepGoing: true, DryRun: dryRun}
+func Tolerant(steps []scenario.Step, name string) []scenario.Step {
+	steps, delivery := slices.Clone(steps), scenario.Delivery{KeepGoing: true}
 	for i := range steps {
 		switch step := &steps[i]; {
 		case step.Apply != nil:

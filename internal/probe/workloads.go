@@ -82,7 +82,8 @@ func Namespaces(s *scenario.Scenario) []string {
 // What a probe waits for the end of. It does not wait for `ready`, since what has failed stays so. A Job's next try
 // may be seconds away.
 const (
-	podStarting = `!(self.status.phase in ["Succeeded", "Failed"]) && (!(has(self.status.conditions) && ` +
+	podStarting = `!(self.status.phase in ["Succeeded", "Failed"]) && (has(self.metadata.deletionTimestamp) || ` +
+		`!(has(self.status.conditions) && ` +
 		`self.status.conditions.exists(c, c.type == "Ready" && c.status == "True")) || ` +
 		`has(self.metadata.ownerReferences) && self.metadata.ownerReferences.exists(o, o.kind == "Job"))`
 	jobRunning = `!(has(self.spec.suspend) && self.spec.suspend) && !(has(self.status.conditions) && ` +

@@ -176,6 +176,18 @@ func TestBrowserABisectFitsEveryScreen(t *testing.T) {
 	b.picture("phone")
 }
 
+func TestBrowserDrawsAGapUnderItsStage(t *testing.T) {
+	b := newBrowser(t)
+	b.open(saved(t, rehearsal(1)))
+	const inside = `((gap, stage) => gap.width > 0 && gap.left > stage.left && gap.right < stage.right)(
+		...[".gap", ".stage:last-child"].map(s => document.querySelector(s).getBoundingClientRect()))`
+	for _, width := range []int{1300, 360} {
+		b.resize(width)
+		assert.Check(t, cmp.Equal(b.eval(inside), "true"))
+		assert.Check(t, cmp.Equal(b.eval("document.documentElement.scrollWidth <= innerWidth"), "true"))
+	}
+}
+
 func BenchmarkBrowserOpens100000Entries(b *testing.B) {
 	chromium, path := newBrowser(b), saved(b, long(b, 100_000))
 	for b.Loop() {

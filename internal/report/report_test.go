@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/xml"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -158,6 +159,38 @@ func TestABugRunLinesUpWithAFixedOne(t *testing.T) {
 	first := slices.IndexFunc(both.Rows, func(row pairRow) bool { return row.First })
 	assert.Assert(t, first > 0)
 	assert.Check(t, cmp.Contains(both.Bug.Moment(both.Rows[first].Bug).Text, "Failed"))
+}
+
+func rehearsal(services int) *Report {
+	c := &result.Comparison{
+		From: "1.33.4", To: "1.34.3", Upgrade: true, Untried: []string{"ingress/web: no controller runs"},
+		Stages: []result.Stage{{Text: "start", StartSeconds: 10, Seconds: 50}, {Text: "drain of worker", StartSeconds: 60, Seconds: 50}},
+	}
+	for i := range services {
+		name := fmt.Sprint("web", i)
+		c.Traffic = append(c.Traffic, result.Traffic{
+			Service: name, Requests: 1300, Failed: 130, LongestGapSeconds: 10,
+			Gaps: []result.Gap{{Port: 80, StartSeconds: 85, Seconds: 10, Failed: 130, Error: hostile, During: "drain of worker"}},
+		})
+		c.Differences = append(c.Differences, result.Difference{Object: "service/" + name, To: strings.Repeat("`*", 9000)})
+		c.Tried = append(c.Tried, strings.Repeat("long ", 9000))
+	}
+	return &Report{Version: Version, Compare: c}
+}
+
+func TestEachFormatHasTheTrafficAndWhatWasNotTried(t *testing.T) {
+	for _, format := range Formats {
+		text := render(t, rehearsal(1), format)
+		for _, want := range []string{"1300", "drain of worker", "ingress/web: no controller runs"} {
+			assert.Check(t, strings.Contains(text, want), "%s lacks %s", format, want)
+		}
+	}
+}
+
+func TestTheMarkdownFitsAComment(t *testing.T) {
+	text := render(t, rehearsal(500), "markdown")
+	assert.Check(t, len(text) < 65_536, "it has %d bytes", len(text))
+	assert.Check(t, strings.Contains(text, "no controller runs") && strings.Contains(text, "| service/web0 | 1300 | 130 |"))
 }
 
 func TestAComparisonInEachFormat(t *testing.T) {

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,6 +25,8 @@ type answer struct {
 	// Failed is set if there are items that need attention, and Unknown if there is no answer.
 	Failed, Unknown bool
 	Items           []item
+	// Traffic is set for a comparison that has sent requests.
+	Traffic *trafficView
 	// Lists say what the answer covers, and what it does not.
 	Lists []item
 	Notes []string
@@ -57,51 +60,6 @@ func count(n int, thing string) string {
 		return "1 " + thing
 	}
 	return fmt.Sprintf("%d %ss", n, thing)
-}
-
-func compareAnswer(c *result.Comparison) *answer {
-	where, from, to := fmt.Sprintf("between %s and %s", c.From, c.To), "on "+c.From, "on "+c.To
-	if c.Upgrade {
-		where, from, to = fmt.Sprintf("in the upgrade from %s to %s", c.From, c.To), "before", "after"
-	}
-	a := &answer{Headline: count(len(c.Differences), "difference") + " " + where, Failed: len(c.Differences) > 0}
-	switch {
-	case c.Problem != "":
-		a.Headline, a.Unknown = "No answer: "+c.Problem, true
-	case !a.Failed && len(c.Broken) > 0:
-		a.Headline, a.Unknown = "No answer: nothing differs "+where+", but the application does not work on either", true
-	case !a.Failed:
-		a.Headline = "No difference " + where
-	}
-	for _, d := range c.Differences {
-		title := d.Title()
-		if d.Normal {
-			title += " (normal)"
-		}
-		a.Items = append(a.Items, item{title, []string{from + ": " + d.From, to + ": " + d.To}})
-	}
-	var once []string
-	for _, d := range c.SeenOnce {
-		once = append(once, fmt.Sprintf("%s (%s: %s; %s: %s)", d.Title(), from, d.From, to, d.To))
-	}
-	a.list("Seen in only one of two rounds", once)
-	a.list("Tried", c.Tried)
-	a.list("Not tried", c.Untried)
-	for _, broken := range c.Broken {
-		a.Notes = append(a.Notes, "On both releases, "+broken)
-	}
-	if c.Normal > 0 {
-		a.Notes = append(a.Notes, fmt.Sprintf("Left out as normal between releases: %s. Add --all to see everything.", count(c.Normal, "difference")))
-	}
-	if c.Unconfirmed > len(c.SeenOnce) {
-		a.Notes = append(a.Notes, fmt.Sprintf("Left out because a second run did not show it: %s.", count(c.Unconfirmed, "difference")))
-	}
-	if folder := shellescape.Quote(c.Scenario); c.Scenario != "" && c.Upgrade {
-		a.Notes = append(a.Notes, "To try another target, run: relapse run "+folder+" -k VERSION")
-	} else if c.Scenario != "" {
-		a.Notes = append(a.Notes, fmt.Sprintf("To find the release, run: relapse bisect %s --good %s --bad %s", folder, c.From, c.To))
-	}
-	return a
 }
 
 func huntAnswer(h *result.Hunt) *answer {
@@ -163,7 +121,7 @@ func (a *answer) exitCode() int {
 
 func (a *answer) writeText(out io.Writer) {
 	indented(out, "", "  ", a.Headline)
-	for _, found := range slices.Concat(a.Items, a.Lists) {
+	for _, found := range slices.Concat(a.Items, a.Traffic.items(), a.Lists) {
 		indented(out, "\n", "", found.Title)
 		for _, line := range found.Lines {
 			indented(out, "  ", "    ", line)
@@ -174,24 +132,50 @@ func (a *answer) writeText(out io.Writer) {
 	}
 }
 
+// GitHub refuses a comment of over 65,536 characters. What was found may take the first of these bytes, and each
+// list or note the second, so that what was not tried always has room.
+const itemsBudget, sectionBudget = 32 << 10, 4 << 10
+
+// within cuts a text to a size.
+func within(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size], "") + " … (report.html has the rest)"
+}
+
 func (a *answer) writeMarkdown(out io.Writer) error {
 	var page strings.Builder
-	fmt.Fprintf(&page, "## relapse: %s\n", inline(a.Headline))
-	for _, found := range slices.Concat(a.Items, a.Lists) {
-		fmt.Fprintf(&page, "\n### %s\n\n%s", inline(found.Title),
-			fenced(printable.Text(strings.Join(found.Lines, "\n"))))
+	body := func(found item) string {
+		// Backticks would make the fence longer.
+		return fenced(within(backticks.ReplaceAllString(printable.Text(strings.Join(found.Lines, "\n")), "```"), sectionBudget))
 	}
+	fmt.Fprintf(&page, "## relapse: %s\n", within(inline(a.Headline), sectionBudget))
+	for i, found := range a.Items {
+		if page.Len() > itemsBudget {
+			fmt.Fprintf(&page, "\n%d more do not fit here; report.html has them.\n", len(a.Items)-i)
+			break
+		}
+		fmt.Fprintf(&page, "\n### %s\n\n%s", within(inline(found.Title), sectionBudget/4), body(found))
+	}
+	page.WriteString(a.Traffic.markdown())
+	for _, list := range a.Lists {
+		fmt.Fprintf(&page, "\n### %s\n\n%s", inline(list.Title), body(list))
+	}
+	var notes strings.Builder
 	for _, note := range a.Notes {
-		fmt.Fprintf(&page, "\n%s\n", inline(note))
+		fmt.Fprintf(&notes, "\n%s\n", inline(note))
 	}
-	_, err := io.WriteString(out, page.String())
+	_, err := io.WriteString(out, page.String()+within(notes.String(), sectionBudget))
 	return err
 }
+
+var backticks = regexp.MustCompile("`{4,}")
 
 func (a *answer) suite() junitSuite {
 	headline := printable.Text(a.Headline)
 	var lines []string
-	for _, list := range a.Lists {
+	for _, list := range slices.Concat(a.Traffic.items(), a.Lists) {
 		lines = append(lines, list.Title+":\n  "+strings.Join(list.Lines, "\n  "))
 	}
 	c := junitCase{

@@ -185,6 +185,10 @@ func (t *tracer) observe(e *timeline.Entry) {
 		quote(traceRow{Kind: "request"})
 	case e.Probe != nil:
 		t.observeProbe(e)
+	case e.Upgrade != nil && e.Upgrade.Stage != "":
+		t.add(e.At, traceRow{Kind: "step", Text: e.Upgrade.Stage}, "", "")
+	case e.Traffic != nil:
+		t.observeTraffic(e.At, e.Traffic)
 	case e.Asked != nil: // it comes with every round, and says only that nothing has changed
 	case e.Recovery != nil && e.Recovery.Over:
 		t.add(e.At, traceRow{Kind: "recorder", Text: "the cluster has recovered"}, "", "")
@@ -231,6 +235,18 @@ func (t *tracer) observeProbe(e *timeline.Entry) {
 		}
 	}
 	t.add(e.At, row, quote, "")
+}
+
+// observeTraffic leaves out the seconds in which all was well, and a port that has never answered.
+func (t *tracer) observeTraffic(at time.Duration, sent *timeline.Traffic) {
+	switch {
+	case sent.Lost != "":
+		t.add(at, traceRow{Kind: "recorder", Tone: "warning", Text: sent.Lost}, sent.Lost, "")
+	case len(sent.Failures) > 0 && !sent.Mute:
+		text := fmt.Sprintf("service/%s, port %d: %d of %d requests failed: %s",
+			sent.Name, sent.Port, len(sent.Failures), sent.Requests, sent.Failures[0].Error)
+		t.add(at, traceRow{Kind: "probe", Tone: "warning", Text: text}, "", "")
+	}
 }
 
 func (t *tracer) observeStep(e *timeline.Entry) {

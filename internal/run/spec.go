@@ -37,7 +37,7 @@ func (j Job) clusterKey() string {
 		string(kubelet), fmt.Sprint(s.Cluster.Flags.ByComponent(), s.Cluster.UpgradeFrom, s.Cluster.AllowUnsupportedSkew),
 	}
 	parts = append(parts, fmt.Sprint(s.NeedsPolicies(), s.BusyboxImages()))
-	parts = append(parts, fmt.Sprint(len(s.RuntimeFeatures()) > 0, s.ReadsEtcd()))
+	parts = append(parts, fmt.Sprint(len(s.RuntimeFeatures()) > 0, s.ReadsEtcd(), s.UpgradesByMinor()))
 	for _, node := range j.nodes() {
 		parts = append(parts, node.Runtime, node.Kubernetes, fmt.Sprint(node.Labels))
 	}
@@ -90,7 +90,12 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 	if s.Cluster.UpgradeFrom == "" {
 		return spec, nil
 	}
-	spec.UpgradeTo = &job.Release
+	spec.Upgrades = []release.Release{job.Release}
+	if s.UpgradesByMinor() {
+		if spec.Upgrades, err = r.UpgradePath(ctx, spec.Release.Version, job.Release); err != nil {
+			return spec, err
+		}
+	}
 	return spec, cmp.Or(checkRequires(s, spec.Release), unlessAllowed(s, checkUpgradeOrder(s, spec)))
 }
 

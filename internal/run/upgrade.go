@@ -31,35 +31,66 @@ func (r Resolver) startingRelease(ctx context.Context, job Job) (release.Release
 	return start, err
 }
 
+// UpgradePath lists the newest release of each minor between two, and then the later of the two.
+// It returns a *failure.Unsupported if one is not available.
+func (r Resolver) UpgradePath(ctx context.Context, from release.Version, to release.Release) ([]release.Release, error) {
+	var path []release.Release
+	for minor := from.Minor + 1; minor < to.Version.Minor; minor++ {
+		between := release.Version{Minor: minor, Patch: -1}
+		next, err := r.Releases.Resolve(ctx, between)
+		if errors.Is(err, release.ErrUnknown) {
+			return nil, failure.Unsupportedf("an upgrade from %s to %s goes through %s: %w", from, to, between, err)
+		} else if err != nil {
+			return nil, err
+		}
+		path = append(path, next)
+	}
+	return append(path, to), nil
+}
+
 // checkUpgradeOrder follows the versions through the steps, and says where they leave what Kubernetes supports.
 func checkUpgradeOrder(s *scenario.Scenario, spec backend.Spec) error {
-	from, to := spec.Release.Version, spec.UpgradeTo.Version
+	controlPlane, names := spec.Release.Version, s.Cluster.NodeNames()
+	kubelets := make([]release.Version, len(spec.Nodes))
+	for i, node := range spec.Nodes {
+		kubelets[i] = cmp.Or(node.Kubelet, &spec.Release).Version
+	}
+	path := scenario.UpgradePath{Releases: spec.UpgradeVersions()}
+	if err := checkJump(controlPlane, path.Releases[0]); err != nil {
+		return err
+	}
+	for _, step := range s.Steps {
+		if step.Upgrade == nil {
+			continue
+		}
+		for _, to := range path.Take(*step.Upgrade) {
+			if step.Upgrade.ControlPlane() {
+				if err := checkJump(controlPlane, to); err != nil {
+					return err
+				}
+				controlPlane = to
+			}
+			// A kubelet must suit the control plane before its own turn, and after it.
+			all := slices.Clone(kubelets)
+			for _, name := range step.Upgrade.Kubelets(s.Cluster) {
+				kubelets[slices.Index(names, name)] = to
+			}
+			for _, kubelet := range append(all, kubelets...) {
+				if err := release.CheckSkew(controlPlane, kubelet); err != nil {
+					return fmt.Errorf("after the step on line %d, %w", step.Line, err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func checkJump(from, to release.Version) error {
 	switch {
 	case to.Compare(from) < 0:
 		return fmt.Errorf("going from %s to %s is a downgrade, which Kubernetes does not support", from, to)
 	case to.Minor > from.Minor+1:
 		return fmt.Errorf("going from %s to %s skips a minor release, which Kubernetes does not support", from, to)
-	}
-	controlPlane, names := from, s.Cluster.NodeNames()
-	kubelets := make([]release.Version, len(spec.Nodes))
-	for i, node := range spec.Nodes {
-		kubelets[i] = cmp.Or(node.Kubelet, &spec.Release).Version
-	}
-	for _, step := range s.Steps {
-		upgrade := s.Cluster.UpgradeOf(step)
-		if upgrade.ControlPlane {
-			controlPlane = to
-		}
-		// A kubelet must suit the control plane before its own turn, and after it.
-		all := slices.Clone(kubelets)
-		for _, name := range upgrade.Kubelets {
-			kubelets[slices.Index(names, name)] = to
-		}
-		for _, kubelet := range append(all, kubelets...) {
-			if err := release.CheckSkew(controlPlane, kubelet); err != nil {
-				return fmt.Errorf("after the step on line %d, %w", step.Line, err)
-			}
-		}
 	}
 	return nil
 }

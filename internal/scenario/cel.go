@@ -33,7 +33,15 @@ var (
 	stateCondition   = newDialect(true, []string{"self"})
 	historyCondition = newDialect(true, []string{"self", "oldSelf"})
 	metricCondition  = newDialect(true, []string{"value", "labels"})
+
+	trafficCondition = newTrafficDialect(cel.DurationType)
+	trafficInSeconds = newTrafficDialect(cel.DynType)
 )
+
+func newTrafficDialect(gap *cel.Type) *dialect {
+	return newDialect(true, []string{"requests", "failed"},
+		cel.Variable("answering", cel.BoolType), cel.Variable("longestGap", gap))
+}
 
 func objectCondition(ever bool) *dialect {
 	if ever {
@@ -55,6 +63,16 @@ func CompileValue(text string) (Expression, error) {
 // CompileMetricCEL compiles a condition over the value and labels of a series.
 func CompileMetricCEL(text string) (Expression, error) {
 	return compileOnce(text, metricCondition)
+}
+
+// CompileTrafficCEL compiles a condition over a traffic step's figures. inSeconds is set if it takes longestGap for
+// a number, and not for a duration.
+func CompileTrafficCEL(text string) (condition Expression, inSeconds bool, err error) {
+	if condition, err = compileOnce(text, trafficCondition); err == nil {
+		return condition, false, nil
+	}
+	condition, err = compileOnce(text, trafficInSeconds)
+	return condition, true, err
 }
 
 // NotThereYet tells a missing field, which makes a condition false, from a mistake in it.

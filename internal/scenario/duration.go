@@ -30,13 +30,15 @@ func (s *Scenario) Limit(step Step) time.Duration {
 	switch {
 	case step.Timeout > 0:
 		return time.Duration(step.Timeout)
-	case step.Background, step.Repeat != nil && step.Repeat.Times > 0:
-		return s.Stretch(24 * time.Hour) // the run ends the one, and its steps' own limits the other
+	case step.Background, step.Repeat != nil && step.Repeat.Times > 0, step.Upgrade != nil && step.Upgrade.Drain:
+		return s.Stretch(24 * time.Hour) // the run ends the first, and the parts of the others have limits of their own
+	case step.Traffic != nil:
+		return s.Stretch(20 * time.Second) // for the first answers
 	case step.Repeat != nil:
 		own = LongestFor([]Observation{*step.Repeat.Until})
 	case step.Helm != nil:
 		own = s.Stretch(3 * time.Minute) // Helm gives its hooks five minutes
-	case step.Upgrade != "":
+	case step.Upgrade != nil:
 		own = s.Stretch(time.Duration(len(s.Cluster.NodeNames())) * time.Minute)
 	}
 	return own + s.Stretch(2*time.Minute)

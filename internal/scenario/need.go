@@ -28,6 +28,8 @@ const (
 	StepWarnings
 	// Probes is what a Service, a pod or a component answers when it is asked.
 	Probes
+	// Requests is what has come of those of a traffic step.
+	Requests
 )
 
 // Need is what must be recorded to answer an observation.

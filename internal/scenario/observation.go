@@ -18,6 +18,7 @@ type Observation struct {
 	Step    *StepMatch    `yaml:"step" action:"true" doc:"That step ended so."`
 	HTTP    *HTTPMatch    `yaml:"http" action:"true" doc:"A GET from inside the cluster gets that answer now."`
 	Metric  *MetricMatch  `yaml:"metric" action:"true" doc:"A component or pod has such a series now."`
+	Traffic *TrafficMatch `yaml:"traffic" action:"true" doc:"The expression is true of a traffic step's requests so far."`
 	AnyOf   []Observation `yaml:"anyOf" action:"true" doc:"One of these holds."`
 
 	For    Duration `yaml:"for" doc:"It holds this long without a break."`
@@ -134,8 +135,9 @@ var needs = map[string]func(Observation) Need{
 		}
 		return Need{Source: StepEnds, Step: o.Step.Name, Pattern: o.Step.Output}
 	},
-	"http":   httpNeed,
-	"metric": metricNeed,
+	"http":    httpNeed,
+	"metric":  metricNeed,
+	"traffic": func(o Observation) Need { return Need{Source: Requests, Step: o.Traffic.Step} },
 }
 
 // ObservationActions lists the kinds of observation, apart from anyOf.

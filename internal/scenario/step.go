@@ -10,19 +10,21 @@ import (
 
 // Step is one action, and how to take it.
 type Step struct {
-	Apply     *Apply       `yaml:"apply" action:"true" doc:"Applies the manifests in a file or a folder beside the scenario."`
-	Kustomize *Kustomize   `yaml:"kustomize" action:"true" doc:"Builds a folder with kustomize, and applies it."`
-	Helm      *Helm        `yaml:"helm" action:"true" doc:"Has Helm install, upgrade, roll back, test or uninstall a release."`
-	Patch     *Patch       `yaml:"patch" action:"true"`
-	Delete    *Delete      `yaml:"delete" action:"true"`
-	Get       *Get         `yaml:"get" action:"true" doc:"Prints an object or a part of it, for saveAs or the step observation."`
-	Kubectl   Kubectl      `yaml:"kubectl" action:"true" doc:"Runs the release's own kubectl, in the run's namespace and the scenario's folder."`
-	Wait      *Observation `yaml:"wait" action:"true" doc:"Blocks until the observation holds."`
-	Sleep     Duration     `yaml:"sleep" action:"true"`
-	Exec      *Exec        `yaml:"exec" action:"true"`
-	Fault     *Fault       `yaml:"fault" action:"true"`
-	Repeat    *Repeat      `yaml:"repeat" action:"true"`
-	Upgrade   string       `yaml:"upgrade" action:"true" doc:"all, control-plane, node or node/NAME: takes that to the case's release."`
+	Apply      *Apply       `yaml:"apply" action:"true" doc:"Applies the manifests in a file or a folder beside the scenario."`
+	Kustomize  *Kustomize   `yaml:"kustomize" action:"true" doc:"Builds a folder with kustomize, and applies it."`
+	Helm       *Helm        `yaml:"helm" action:"true" doc:"Has Helm install, upgrade, roll back, test or uninstall a release."`
+	Patch      *Patch       `yaml:"patch" action:"true"`
+	Delete     *Delete      `yaml:"delete" action:"true"`
+	Get        *Get         `yaml:"get" action:"true" doc:"Prints an object or a part of it, for saveAs or the step observation."`
+	Kubectl    Kubectl      `yaml:"kubectl" action:"true" doc:"Runs the release's own kubectl, in the run's namespace and the scenario's folder."`
+	Wait       *Observation `yaml:"wait" action:"true" doc:"Blocks until the observation holds."`
+	Sleep      Duration     `yaml:"sleep" action:"true"`
+	Exec       *Exec        `yaml:"exec" action:"true"`
+	Fault      *Fault       `yaml:"fault" action:"true"`
+	Repeat     *Repeat      `yaml:"repeat" action:"true"`
+	Upgrade    *Upgrade     `yaml:"upgrade" action:"true" doc:"Takes the cluster, or a part of it, to the case's release."`
+	Traffic    *SendTraffic `yaml:"traffic" action:"true" doc:"Requests a Service from inside the cluster, until the verdict."`
+	RunCronJob *RunCronJob  `yaml:"runCronJob" action:"true" doc:"Runs a CronJob once, and waits for its Job to end."`
 
 	HostCommand string `yaml:"hostCommand" action:"true" enum:"start" doc:"Where the command that follows -- on the command line starts. Later steps are taken while it runs."`
 
@@ -101,8 +103,13 @@ var stepKinds = map[string]stepKind{
 	"repeat":      {describe: describeRepeat},
 	"hostCommand": {describe: func(Step) string { return "start the command" }, scope: commandScope},
 	"upgrade": {
-		describe: func(s Step) string { return "upgrade " + s.Upgrade },
+		describe: func(s Step) string { return s.Upgrade.String() },
 		scope:    func(Step) scope { return scope{beyond: "an upgrade", machine: true} },
+	},
+	"traffic": {describe: func(s Step) string { return s.Traffic.String() }, scope: trafficScope},
+	"runCronJob": {
+		describe: func(s Step) string { return "run " + s.RunCronJob.Subject().String() },
+		scope:    func(s Step) scope { return patternScope(s.RunCronJob.Subject()) },
 	},
 }
 
@@ -139,8 +146,8 @@ func (s *Step) spellOutTargets() {
 	if s.Exec != nil {
 		targets = append(targets, &s.Exec.In)
 	}
-	if s.Upgrade != "" {
-		targets = append(targets, &s.Upgrade)
+	if s.Upgrade != nil {
+		targets = append(targets, &s.Upgrade.Nodes)
 	}
 	if s.Fault != nil {
 		targets = append(targets, s.Fault.targets()...)

@@ -99,7 +99,7 @@ func toPreview(steps []Step) (found []*Step) {
 		case step.Helm != nil:
 			step.Manifests, step.HooksLeftOut, step.Preview = nil, nil, Preview{}
 			found = append(found, step)
-		case step.Upgrade != "":
+		case step.Upgrade != nil:
 			found = append(found, step)
 		case step.Repeat != nil:
 			step.Repeat = new(*step.Repeat)

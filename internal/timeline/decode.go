@@ -16,7 +16,7 @@ var decoding = json.JoinOptions(jsonv1.FormatDurationAsNano(true), jsontext.Allo
 func Decode(data []byte, into any) error { return json.Unmarshal(data, into, decoding) }
 
 // Bulk has the keys of the entries that make up most of a timeline.
-var Bulk = []string{"event", "object", "journal", "log", "asked"}
+var Bulk = []string{"event", "object", "journal", "log", "asked", "traffic"}
 
 // hasKey says whether a line, as Writer writes it, is an entry with one of the keys.
 func hasKey(line []byte, keys []string) bool {

@@ -33,6 +33,8 @@ type Entry struct {
 	Probe    *Probe    `json:"probe,omitempty"`
 	Request  *Request  `json:"request,omitempty"`
 	Asked    *Asked    `json:"asked,omitempty"`
+	Traffic  *Traffic  `json:"traffic,omitempty"`
+	Upgrade  *Upgrade  `json:"upgrade,omitempty"`
 	Recovery *Recovery `json:"recovery,omitempty"`
 	StandIn  *StandIn  `json:"standIn,omitempty"`
 	Listen   *Listen   `json:"listen,omitempty"`
@@ -94,17 +96,29 @@ type Step struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Manifests is a Checksum of what it applies.
 	Manifests string `json:"manifests,omitempty"`
-	// Answers has the applied objects that were rejected or warned about.
+	// Answers has the applied objects that were rejected or warned about, each CronJob that was run, and what
+	// kept a drain from its end.
 	Answers []Answer `json:"answers,omitempty"`
 }
 
-// Answer is what the API server said of one manifest.
+// Answer is what a step has found of one object, such as what the API server said of its manifest.
 type Answer struct {
 	// Object is KIND/NAME. Namespace is empty for the run's own, and for a cluster-wide object.
 	Object    string   `json:"object"`
 	Namespace string   `json:"namespace,omitempty"`
 	Rejected  string   `json:"rejected,omitempty"`
 	Warnings  []string `json:"warnings,omitempty"`
+	// Unfinished is set with Rejected for a Job that was still running, and had not failed.
+	Unfinished bool `json:"unfinished,omitempty"`
+}
+
+// Upgrade is the start of a part of an upgrade step, or of a round of evictions in that part.
+type Upgrade struct {
+	// Stage names the part, and To the release that it installs.
+	Stage string `json:"stage,omitempty"`
+	To    string `json:"to,omitempty"`
+	// Evicts has the UIDs of the pods that are about to be evicted.
+	Evicts []string `json:"evicts,omitempty"`
 }
 
 // Place says which step it is.

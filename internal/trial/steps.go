@@ -19,7 +19,11 @@ func (t *Trial) takeSteps(ctx context.Context) error {
 	defer progress.Phase(ctx, "steps")()
 	s := t.config.Scenario
 	for i, written := range s.Steps {
-		progress.Sayf(ctx, "step %d/%d: %s", i+1, len(s.Steps), written)
+		text := written.String()
+		if s.Generated && written.Wait != nil {
+			text = "wait for the application to settle" // nobody has written its expressions
+		}
+		progress.Sayf(ctx, "step %d/%d: %s", i+1, len(s.Steps), text)
 		if err := t.takeStep(ctx, written, timeline.Place{Index: i}); err != nil {
 			return t.located(written, err)
 		}

@@ -30,7 +30,9 @@ type Entry struct {
 }
 
 // All returns the whole table.
-func All() []Entry { return slices.Concat(observations(), readiness(), steps(), faults()) }
+func All() []Entry {
+	return slices.Concat(observations(), readiness(), rehearsals(), steps(), faults())
+}
 
 // Sample returns n of the entries, the same for the same seed.
 func Sample(entries []Entry, n int, seed uint64) []Entry {

@@ -70,7 +70,18 @@ func upgradeStaticPod(ctx context.Context, component, version string) error {
 	if err := replaceIn(config, kubeadmVersion, "kubernetesVersion: "+version); err != nil {
 		return err
 	}
+	awaitPodRemoved(ctx, program)
 	return run(ctx, "", "kubeadm", "init", "phase", "control-plane", component, "--config", config)
+}
+
+// awaitPodRemoved saves time only: a kubelet that still has the old static pod puts the new one off for over 10 seconds.
+func awaitPodRemoved(ctx context.Context, program string) {
+	ctx, cancel := context.WithTimeout(ctx, 8*time.Second)
+	defer cancel()
+	_ = poll(ctx, 50*time.Millisecond, func() bool {
+		folders, _ := filepath.Glob("/var/lib/kubelet/pods/*/containers/" + program) // the pattern is sound
+		return len(folders) == 0
+	})
 }
 
 // endAll gives a program a moment to end by itself. An API server would wait a minute for its watches.

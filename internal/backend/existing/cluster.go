@@ -15,6 +15,7 @@ import (
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
@@ -112,13 +113,16 @@ func (c *cluster) Info() backend.ClusterInfo {
 	}
 }
 
-func (c *cluster) API() *kube.Client                                      { return c.api }
-func (c *cluster) Nodes() []backend.Machine                               { return nil }
-func (c *cluster) CreateNamespace(context.Context, string) error          { return errNotOurs }
-func (c *cluster) Upgrade(context.Context, backend.Machine, string) error { return errNotOurs }
-func (c *cluster) ExportLogs(context.Context, string, time.Time, bool)    {}
-func (c *cluster) Keep() error                                            { return nil }
-func (c *cluster) Park() error                                            { return errNotOurs }
+func (c *cluster) API() *kube.Client                             { return c.api }
+func (c *cluster) Nodes() []backend.Machine                      { return nil }
+func (c *cluster) CreateNamespace(context.Context, string) error { return errNotOurs }
+func (c *cluster) Upgrade(context.Context, backend.Machine, string, release.Version) error {
+	return errNotOurs
+}
+
+func (c *cluster) ExportLogs(context.Context, string, time.Time, bool) {}
+func (c *cluster) Keep() error                                         { return nil }
+func (c *cluster) Park() error                                         { return errNotOurs }
 
 func (c *cluster) StartSidecar(context.Context, scenario.Sidecar, string) (backend.Sidecar, error) {
 	return nil, errNotOurs

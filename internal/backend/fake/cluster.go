@@ -14,6 +14,7 @@ import (
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/kube"
+	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
@@ -96,7 +97,7 @@ func (c *Cluster) Info() backend.ClusterInfo {
 	info := backend.ClusterInfo{
 		Can: backend.AllAbilities, Origin: backend.Cold, Kubeconfig: c.name + ".kubeconfig", Images: c.Spec.Images,
 	}
-	info.NetworkPolicies = c.Spec.NetworkPolicies
+	info.NetworkPolicies, info.Upgrades = c.Spec.NetworkPolicies, c.Spec.UpgradeVersions()
 	if c.reused {
 		info.Origin = backend.Reused
 	}
@@ -195,7 +196,7 @@ func (c *Cluster) finish(name string, to stage) error {
 }
 
 // Upgrade gives the component a new process.
-func (c *Cluster) Upgrade(ctx context.Context, node backend.Machine, component string) error {
+func (c *Cluster) Upgrade(ctx context.Context, node backend.Machine, component string, _ release.Version) error {
 	if err := c.call(ctx, "Upgrade "+component+" on "+node.Info().Name); err != nil {
 		return err
 	}

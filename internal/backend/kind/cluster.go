@@ -95,6 +95,7 @@ func (c *Cluster) Info() backend.ClusterInfo {
 	if c.plan != nil {
 		info.Images = slices.Concat(c.plan.spec.Images, c.plan.busybox.official)
 		info.BusyboxStandIn, info.NetworkPolicies = c.plan.busybox.standIn, c.plan.spec.NetworkPolicies
+		info.Upgrades = c.plan.spec.UpgradeVersions()
 	}
 	for name := range c.late.Range {
 		info.Images = append(slices.Clip(info.Images), name.(string))

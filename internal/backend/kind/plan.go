@@ -34,8 +34,8 @@ type Plan struct {
 	// policies is the folder for startPolicies.
 	policies string
 	notes    []string
-	// upgradeTo has the binaries for Upgrade.
-	upgradeTo image.Image
+	// upgrades has the images with the binaries for Upgrade, by their ids.
+	upgrades []string
 }
 
 // Prepare implements backend.Backend.
@@ -90,9 +90,7 @@ func (p *Plan) build(ctx context.Context) error {
 			return err
 		})
 	}
-	if p.spec.UpgradeTo != nil {
-		group.Go(func() error { return p.buildUpgrade(ctx, builder) })
-	}
+	group.Go(func() error { return p.buildUpgrades(ctx, builder) })
 	if p.spec.Services {
 		group.Go(func() (err error) {
 			p.dns, err = builder.CoreDNS(ctx)
@@ -114,7 +112,7 @@ func (p *Plan) build(ctx context.Context) error {
 	if p.spec.Storage {
 		p.notes = append(p.notes, "claims of the default StorageClass get a folder on their pod's node, whose size is not limited")
 	}
-	if p.spec.UpgradeTo != nil {
+	if len(p.spec.Upgrades) > 0 {
 		p.notes = append(p.notes, upgradeNote)
 	}
 	p.sidecars = map[string]sidecar.Plan{}
@@ -168,7 +166,7 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 
 // Key implements backend.Plan.
 func (p *Plan) Key() string {
-	inputs := []string{p.Shape.Key(), filepath.Base(p.dns), p.upgradeTo.ID, fmt.Sprint(p.proxyFlags(), p.spec.Storage)}
+	inputs := []string{p.Shape.Key(), filepath.Base(p.dns), fmt.Sprint(p.upgrades, p.proxyFlags(), p.spec.Storage)}
 	folders := slices.Concat(p.workloads, p.busybox.folders, []string{p.policies})
 	for _, folder := range slices.Sorted(slices.Values(folders)) {
 		inputs = append(inputs, filepath.Base(folder))

@@ -2,8 +2,8 @@ package kind
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
@@ -13,19 +13,26 @@ import (
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
 	"github.com/relapse-project/relapse/internal/failure"
+	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // upgradeNote is in the result of each run with an upgrade.
 const upgradeNote = "upgraded in place with the new release's binaries and static pod manifests; unlike `kubeadm upgrade`, " +
-	"this drains no node, renews no certificate, and keeps etcd, CoreDNS and the kubelet's configuration as they are"
+	"this renews no certificate, and keeps etcd, CoreDNS and the kubelet's configuration as they are"
 
-func (p *Plan) buildUpgrade(ctx context.Context, builder image.Builder) (err error) {
-	if p.spec.Release.Ready() || p.spec.UpgradeTo.Ready() {
-		return failure.Unsupportedf("a ready node image cannot be upgraded in place; name a version or a folder of binaries")
+func (p *Plan) buildUpgrades(ctx context.Context, builder image.Builder) error {
+	for _, next := range p.spec.Upgrades {
+		if p.spec.Release.Ready() || next.Ready() {
+			return failure.Unsupportedf("a ready node image cannot be upgraded in place; name a version or a folder of binaries")
+		}
+		built, err := builder.Release(ctx, next)
+		if err != nil {
+			return err
+		}
+		p.upgrades = append(p.upgrades, built.ID)
 	}
-	p.upgradeTo, err = builder.Release(ctx, *p.spec.UpgradeTo)
-	return err
+	return nil
 }
 
 // kind writes kubeadm's v1beta3 up to 1.35, and kubeadm 1.37 no longer reads it. So the old kubeadm
@@ -38,20 +45,22 @@ var migrateKubeadmConfig = []string{
 
 // Upgrade implements backend.Cluster. The binaries are copied in now, so that the cluster needs no
 // image or snapshot other than those of the release that it starts on.
-func (c *Cluster) Upgrade(ctx context.Context, machine backend.Machine, component string) error {
+func (c *Cluster) Upgrade(ctx context.Context, machine backend.Machine, component string, to release.Version) error {
 	spec := c.plan.spec
+	at := slices.Index(spec.UpgradeVersions(), to)
 	node, isNode := machine.(*Node)
 	switch {
-	case !isNode || spec.UpgradeTo == nil:
-		return errors.New("the cluster has no release to upgrade to")
+	case !isNode || at < 0:
+		return fmt.Errorf("the cluster cannot be upgraded to %s", to)
 	case component == scenario.KubeProxy && !spec.Services:
 		return nil
 	}
-	source, err := c.upgradeSource(ctx)
+	source, err := c.upgradeSource(ctx, at)
 	if err != nil {
-		return fmt.Errorf("opening the image of %s: %w", spec.UpgradeTo, err)
+		return fmt.Errorf("opening the image of %s: %w", to, err)
 	}
-	if component == "apiserver" && spec.Release.Version.Minor >= firstWithV1beta4 {
+	before := slices.Insert(spec.UpgradeVersions(), 0, spec.Release.Version)[at]
+	if component == "apiserver" && before.Minor >= firstWithV1beta4 {
 		if _, err := node.Run(ctx, migrateKubeadmConfig...); err != nil {
 			return fmt.Errorf("migrating kubeadm's configuration: %w", err)
 		}
@@ -61,21 +70,21 @@ func (c *Cluster) Upgrade(ctx context.Context, machine backend.Machine, componen
 			return fmt.Errorf("copying %s: %w", program, err)
 		}
 	}
-	command := []string{protocol.AgentPath, "upgrade", component, "v" + spec.UpgradeTo.Version.String()}
+	command := []string{protocol.AgentPath, "upgrade", component, "v" + to.String()}
 	_, err = node.Run(ctx, append(command, spec.Flags[component]...)...)
 	return err
 }
 
-// upgradeSource is a container of the new release that is never started. It is removed with the site.
-func (c *Cluster) upgradeSource(ctx context.Context) (engine.Container, error) {
-	source := c.site.Container("upgrade")
+// upgradeSource is a container of one of the new releases that is never started. It is removed with the site.
+func (c *Cluster) upgradeSource(ctx context.Context, index int) (engine.Container, error) {
+	source := c.site.Container(fmt.Sprint("upgrade", index))
 	if _, err := source.Inspect(ctx); err == nil {
 		return source, nil
 	}
 	creating, done := c.site.Engine.Creating(ctx)
 	defer done()
 	_, err := c.site.Engine.API.ContainerCreate(creating, client.ContainerCreateOptions{
-		Name: source.Name, Config: &container.Config{Image: c.plan.upgradeTo.ID, Cmd: []string{"true"}},
+		Name: source.Name, Config: &container.Config{Image: c.plan.upgrades[index], Cmd: []string{"true"}},
 		HostConfig: &container.HostConfig{NetworkMode: "none"},
 	})
 	return source, err

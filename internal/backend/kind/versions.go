@@ -1,6 +1,8 @@
 package kind
 
 import (
+	"slices"
+
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
 	"github.com/relapse-project/relapse/internal/failure"
@@ -30,10 +32,7 @@ func kubeadmEtcd(minor int) string {
 
 // lastMinor is the minor that a program has after any upgrade.
 func lastMinor(spec backend.Spec, first release.Version) int {
-	if spec.UpgradeTo == nil {
-		return first.Minor
-	}
-	return max(first.Minor, spec.UpgradeTo.Version.Minor)
+	return slices.MaxFunc(append(spec.UpgradeVersions(), first), release.Version.Compare).Minor
 }
 
 // etcdFor gives a cluster its kubeadm's etcd if the release or the scenario depends on that, and saves the

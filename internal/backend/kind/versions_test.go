@@ -18,7 +18,7 @@ import (
 func specOf(minors ...int) backend.Spec {
 	spec := backend.Spec{Release: release.Release{Version: release.Version{Minor: minors[0]}}}
 	if len(minors) > 1 {
-		spec.UpgradeTo = &release.Release{Version: release.Version{Minor: minors[1]}}
+		spec.Upgrades = []release.Release{{Version: release.Version{Minor: minors[1]}}}
 	}
 	return spec
 }

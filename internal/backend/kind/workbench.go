@@ -66,13 +66,13 @@ func (c *Cluster) pullImages(ctx context.Context) error {
 // hostKubectl is the node's own where that can run here, and otherwise the official download.
 func (c *Cluster) hostKubectl(ctx context.Context) (string, error) {
 	rel := c.plan.spec.Release
-	if to := c.plan.spec.UpgradeTo; to != nil {
-		rel = *to
+	if upgrades := c.plan.spec.Upgrades; len(upgrades) > 0 {
+		rel = upgrades[len(upgrades)-1]
 	}
 	key := cache.Key(c.shape.Nodes[0].Image.ID)
 	fetch := func(target string) error { return c.nodes[0].saveKubectl(ctx, target) }
 	switch runsHere := runtime.GOOS == "linux" && runtime.GOARCH == c.site.Engine.Arch(); {
-	case runsHere && c.plan.spec.UpgradeTo != nil:
+	case runsHere && len(c.plan.spec.Upgrades) > 0:
 		key = cache.Key(c.site.Name) // the steps may have replaced that of the image
 	case runsHere:
 	case rel.Origin != "" && !rel.Ready():

@@ -62,9 +62,14 @@ func (v validator) checkUpgradeFrom() {
 	if _, err := release.ParseVersion(from); err != nil && from != scenario.Previous {
 		v.Addf(line, "upgradeFrom cannot be %q; write previous, or a release such as 1.33.4", from)
 	}
-	upgrades := slices.ContainsFunc(v.Steps, func(s scenario.Step) bool { return s.Upgrade != "" })
-	if !upgrades && !v.Case.IsControl() {
+	upgrades := slices.ContainsFunc(v.Steps, func(s scenario.Step) bool { return s.Upgrade != nil })
+	finishes := slices.ContainsFunc(v.Steps, func(s scenario.Step) bool { return s.Upgrade != nil && s.Upgrade.To == "" })
+	switch {
+	case v.Case.IsControl():
+	case !upgrades:
 		v.Addf(line, "no step upgrades the cluster, so the verdict would be about the old release; add `- upgrade: all`")
+	case !finishes:
+		v.Addf(line, "each upgrade has a `to`, so the verdict may be about an earlier release; remove it from the last")
 	}
 }
 

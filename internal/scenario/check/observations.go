@@ -22,6 +22,7 @@ var observationRules = map[string]func(validator, scenario.Observation){
 	"step":    validator.checkStepMatch,
 	"http":    validator.checkHTTP,
 	"metric":  validator.checkMetric,
+	"traffic": validator.checkTrafficMatch,
 }
 
 func (v validator) checkSignatures() {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
@@ -33,11 +34,13 @@ func init() {
 		"wait": {check: func(v validator, s scenario.Step, earlier []scenario.Step) {
 			v.checkObservation(*s.Wait, earlier)
 		}},
-		"sleep":   {},
-		"exec":    {check: validator.checkExec, backgrounds: true},
-		"fault":   {check: func(v validator, s scenario.Step, _ []scenario.Step) { v.checkFault(*s.Fault) }},
-		"repeat":  {check: validator.checkRepeat},
-		"upgrade": {check: validator.checkUpgrade},
+		"sleep":      {},
+		"exec":       {check: validator.checkExec, backgrounds: true},
+		"fault":      {check: func(v validator, s scenario.Step, _ []scenario.Step) { v.checkFault(*s.Fault) }},
+		"repeat":     {check: validator.checkRepeat},
+		"upgrade":    {check: validator.checkUpgrade},
+		"traffic":    {check: validator.checkTraffic},
+		"runCronJob": {warns: true},
 
 		"hostCommand": {check: validator.checkHostCommand},
 	}
@@ -152,19 +155,31 @@ func (v validator) checkRepeat(s scenario.Step, earlier []scenario.Step) {
 			v.Addf(inner.Line, "a repeat cannot be inside another; raise times instead")
 		case inner.Trigger:
 			v.Addf(inner.LineOf("trigger"), "put `trigger: true` on the repeat, not on one of its steps")
-		case inner.Upgrade != "", inner.Background:
+		case inner.Traffic != nil:
+			v.Addf(inner.Line, "traffic goes on until the verdict; move it ahead of the repeat")
+		case inner.Upgrade != nil, inner.Background:
 			v.Addf(inner.Line, "an upgrade or a background step cannot be inside a repeat; move it out")
 		}
 	}
 }
 
 func (v validator) checkUpgrade(s scenario.Step, _ []scenario.Step) {
-	v.checkTarget(s.LineOf("upgrade"), "upgrade", s.Upgrade, "all", "control-plane", "node", "node/")
-	switch {
-	case scenario.HasVariable(s.Upgrade):
-		v.Addf(s.LineOf("upgrade"), "what to upgrade must be known before the run; write it out")
+	u, line := s.Upgrade, s.LineOf("upgrade")
+	v.checkTarget(line, "upgrade", u.Nodes, "all", "control-plane", "node", "node/")
+	switch to, err := release.ParseVersion(u.To); {
+	case scenario.HasVariable(u.Nodes + u.To):
+		v.Addf(line, "what to upgrade must be known before the run; write it out")
 	case v.Cluster.UpgradeFrom == "":
-		v.Addf(s.LineOf("upgrade"), "an upgrade needs a release to start from; add `cluster: {upgradeFrom: previous}`")
+		v.Addf(line, "an upgrade needs a release to start from; add `cluster: {upgradeFrom: previous}`")
+	case u.Drain && u.Nodes == "control-plane":
+		v.Addf(line, "this upgrades no kubelet, so it drains nothing; write `nodes: all`, or remove drain")
+	case u.PodTimeout != 0 && !u.Drain:
+		v.Addf(s.LineOf("upgrade.podTimeout"), "podTimeout goes with `drain: true`")
+	case u.To == "":
+	case !u.ByMinor():
+		v.Addf(s.LineOf("upgrade.to"), "`to` goes with `nodes: all` and `drain: true`")
+	case err != nil || to.Patch >= 0:
+		v.Addf(s.LineOf("upgrade.to"), "`to` takes a minor, such as 1.33; the case's release is the last stop")
 	}
 }
 

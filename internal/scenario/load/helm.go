@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/render"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/check"
@@ -77,8 +78,8 @@ func previewed(problems check.Problems, s *scenario.Scenario, from, to string) *
 		p := previewer{Problems: problems, kubernetes: from}
 		for _, step := range steps {
 			switch {
-			case step.Upgrade == "all", step.Upgrade == "control-plane":
-				p.kubernetes = to
+			case step.Upgrade != nil && step.Upgrade.ControlPlane():
+				p.kubernetes = reachedBy(*step.Upgrade, to)
 			case step.Helm != nil:
 				p.take(step)
 			}
@@ -87,6 +88,13 @@ func previewed(problems check.Problems, s *scenario.Scenario, from, to string) *
 			h.nameHooksLeftOut()
 		}
 	})
+}
+
+func reachedBy(upgrade scenario.Upgrade, target string) string {
+	if version, err := release.ParseVersion(target); err == nil && upgrade.StopsBefore(version) {
+		return upgrade.To
+	}
+	return target
 }
 
 // previewer follows what the steps do to each release.

@@ -11,7 +11,7 @@ import (
 	"github.com/relapse-project/relapse/internal/backend/machines"
 )
 
-// asker keeps the agent's probe running on a node, since starting a process costs more than a request does.
+// asker keeps a command of the agent running on a node, since starting a process costs more than a request does.
 type asker struct {
 	requests *json.Encoder
 	answers  *json.Decoder
@@ -19,7 +19,7 @@ type asker struct {
 	hangUp context.CancelFunc
 }
 
-func (a *asker) open(r *Recorder, node backend.Machine) {
+func (a *asker) open(r *Recorder, node backend.Machine, command string) {
 	ctx, cancel := context.WithCancel(r.life)
 	input, requests := io.Pipe()
 	answers, output := io.Pipe()
@@ -30,7 +30,7 @@ func (a *asker) open(r *Recorder, node backend.Machine) {
 	})
 	go func() {
 		var stderr strings.Builder
-		code, err := node.Exec(ctx, machines.Streams{Stdin: input, Stdout: output, Stderr: &stderr}, protocol.AgentPath, "probe")
+		code, err := node.Exec(ctx, machines.Streams{Stdin: input, Stdout: output, Stderr: &stderr}, protocol.AgentPath, command)
 		if err == nil {
 			err = &machines.ExitError{Code: code, Output: stderr.String()}
 		}
@@ -41,7 +41,7 @@ func (a *asker) open(r *Recorder, node backend.Machine) {
 
 func (a *asker) ask(ctx context.Context, r *Recorder, node backend.Machine, request protocol.Request) (answers []protocol.Answer, err error) {
 	if a.hangUp == nil {
-		a.open(r, node)
+		a.open(r, node, "probe")
 	}
 	// The node itself may be frozen.
 	ctx, cancel := context.WithTimeout(ctx, request.Timeout+request.Connect)

@@ -52,6 +52,7 @@ type Recorder struct {
 	unserved map[wantedKind]error
 	watched  map[schema.GroupResource]bool
 	probes   map[string]*probe
+	traffic  []*traffic
 }
 
 // New returns a recorder that listens to nothing yet.
@@ -167,14 +168,17 @@ func (r *Recorder) sample(ctx context.Context) {
 	r.AwaitAnswers(ctx)
 }
 
-// AwaitAnswers makes each probe now, and waits for its answers however slow they are.
+// AwaitAnswers makes each probe now, and waits for its answers however slow they are, and for the traffic's.
 func (r *Recorder) AwaitAnswers(ctx context.Context) {
 	r.mu.Lock()
-	probes := slices.Collect(maps.Values(r.probes))
+	probes, senders := slices.Collect(maps.Values(r.probes)), r.traffic
 	r.mu.Unlock()
 	var sampling sync.WaitGroup
 	for _, p := range probes {
 		sampling.Go(func() { p.catchUp(ctx) })
+	}
+	for _, t := range senders {
+		sampling.Go(func() { t.catchUp(ctx) })
 	}
 	sampling.Wait()
 }

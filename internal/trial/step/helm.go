@@ -62,14 +62,6 @@ type chartObserver struct {
 	applied []kube.Resource
 }
 
-// home is empty for the run's own namespace.
-func (o *chartObserver) home(namespace string) string {
-	if namespace == o.Namespace {
-		return ""
-	}
-	return namespace
-}
-
 // loadsImages says whether pods get their images from the host's engine.
 func (o *chartObserver) loadsImages() bool {
 	return o.Cluster.Info().Can.LoadImages && !o.Scenario.AboutPulls()

@@ -2,6 +2,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,19 +23,21 @@ import (
 
 // actions has a row for each step of the scenario format.
 var actions = map[string]action{
-	"apply":     {do: apply},
-	"kustomize": {do: apply},
-	"helm":      {do: runHelm, grace: 30 * time.Second},
-	"patch":     {do: patch},
-	"delete":    {do: deleteObjects},
-	"get":       {do: get},
-	"kubectl":   {do: kubectl},
-	"repeat":    {do: repeat, keepsTime: true},
-	"upgrade":   {do: upgrade},
-	"wait":      {do: wait, keepsTime: true},
-	"sleep":     {do: sleep},
-	"exec":      {do: execute},
-	"fault":     {do: inject},
+	"apply":      {do: apply},
+	"kustomize":  {do: apply},
+	"helm":       {do: runHelm, grace: 30 * time.Second},
+	"patch":      {do: patch},
+	"delete":     {do: deleteObjects},
+	"get":        {do: get},
+	"kubectl":    {do: kubectl},
+	"repeat":     {do: repeat, keepsTime: true},
+	"upgrade":    {do: upgrade},
+	"wait":       {do: wait, keepsTime: true},
+	"sleep":      {do: sleep},
+	"exec":       {do: execute},
+	"fault":      {do: inject},
+	"traffic":    {do: traffic, grace: 30 * time.Second},
+	"runCronJob": {do: runCronJobs, grace: 30 * time.Second},
 
 	"hostCommand": {do: startCommand, keepsTime: true},
 }
@@ -74,6 +77,9 @@ type Env struct {
 	Unlisted atomic.Bool
 	// Unplanned is set once a step has given the cluster something that its plan does not account for.
 	Unplanned atomic.Bool
+
+	// upgrades is set by the first upgrade step.
+	upgrades *scenario.UpgradePath
 }
 
 func (e *Env) noteApplied(resource kube.Resource) {
@@ -156,12 +162,43 @@ func unmetResult(step scenario.Step, unmet *judge.Unmet, what, within string) (R
 }
 
 func sleep(ctx context.Context, _ *Env, step scenario.Step) (Result, error) {
+	return Result{}, pause(ctx, time.Duration(step.Sleep))
+}
+
+func pause(ctx context.Context, length time.Duration) error {
 	select {
 	case <-ctx.Done():
-		return Result{}, ctx.Err()
-	case <-time.After(time.Duration(step.Sleep)):
-		return Result{}, nil
+		return ctx.Err()
+	case <-time.After(length):
+		return nil
 	}
+}
+
+func traffic(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
+	mute, err := env.Recorder.StartTraffic(ctx, step, env.Scenario.Limit(step))
+	return Result{ExitCode: min(1, len(mute)), Output: strings.Join(mute, "\n")}, err
+}
+
+// answered is the result of a step that has looked at some objects. It has failed if one of them has.
+func answered(answers []timeline.Answer) (result Result) {
+	var lines []string
+	for _, answer := range answers {
+		lines = append(lines, answer.Object+": "+cmp.Or(answer.Rejected, "completed"))
+		if answer.Rejected != "" {
+			result.ExitCode = 1
+		}
+	}
+	result.Output, result.Answers = strings.Join(lines, "\n"), answers
+	result.Value = result.Output
+	return result
+}
+
+// home is empty for the run's own namespace.
+func (e *Env) home(namespace string) string {
+	if namespace == e.Namespace {
+		return ""
+	}
+	return namespace
 }
 
 func inject(ctx context.Context, env *Env, step scenario.Step) (Result, error) {

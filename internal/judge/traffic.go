@@ -1,0 +1,196 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/relapse-project/relapse/internal/readiness"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+const (
+	// trafficSettle is how long requests must have gone on after the last step, and after the last pod came or went.
+	trafficSettle = 2 * time.Second
+	// podStartTime is how long a new pod may keep a rollout under way by not being ready.
+	podStartTime = 30 * time.Second
+)
+
+// traffic is a condition over the figures of a traffic step.
+type traffic struct {
+	scenario.Observation
+	claim
+	condition scenario.Expression
+	inSeconds bool
+
+	ports map[string]*timeline.Tally
+	// doubt says why requests may have failed unseen.
+	doubt string
+	// moving has, by UID, until when each pod counts as coming or going. movedAt is when one last did either.
+	moving  map[string]time.Duration
+	movedAt time.Duration
+
+	holds bool
+	err   error
+}
+
+func newTraffic(c claim, o scenario.Observation) (matcher, error) {
+	m := &traffic{Observation: o, claim: c, ports: map[string]*timeline.Tally{}, moving: map[string]time.Duration{}}
+	var err error
+	m.condition, m.inSeconds, err = scenario.CompileTrafficCEL(o.Traffic.CEL)
+	return m, err
+}
+
+func (m *traffic) observe(e *timeline.Entry) {
+	if e.Object != nil && e.Object.Kind == "Pod" {
+		m.observePod(e)
+	}
+	sent := e.Traffic
+	switch {
+	case sent == nil || sent.Step != m.Traffic.Step:
+		return
+	case sent.Lost != "":
+		m.doubt = sent.Lost
+		return
+	case sent.Name != cmp.Or(m.Traffic.Service, sent.Name), sent.Port != cmp.Or(m.Traffic.Port, sent.Port), sent.Late && sent.Mute:
+		return
+	}
+	port := fmt.Sprintf("service/%s, port %d", sent.Name, sent.Port)
+	if m.ports[port] == nil {
+		m.ports[port] = &timeline.Tally{}
+	}
+	if since := m.run.begunAt[m.Since]; m.run.counts(m.Since) && (m.Since == "" || sent.Until >= since) {
+		m.take(port, sent)
+	}
+}
+
+func (m *traffic) take(port string, sent *timeline.Traffic) {
+	var since time.Duration
+	if m.Since != "" {
+		since = m.run.begunAt[m.Since]
+	}
+	m.ports[port].Add(sent, since)
+	switch {
+	case sent.Stall > m.run.scenario.Stretch(timeline.LongStall):
+		m.doubt = fmt.Sprintf("no request was sent for %s, since the sender stood still", sent.Stall.Round(time.Second))
+	case sent.Bypassed != nil && sent.Bypassed.Closed:
+		m.doubt = fmt.Sprintf("networkpolicy/%s keeps all clients from %s, but lets a node's request through",
+			sent.Bypassed.Policy, port)
+	}
+	m.evaluate()
+}
+
+func (m *traffic) observePod(e *timeline.Entry) {
+	uid, until := e.Object.UID, time.Duration(0)
+	var pod corev1.Pod
+	switch {
+	case e.Object.State == nil || timeline.Decode(e.Object.State, &pod) != nil:
+	case pod.DeletionTimestamp != nil && pod.DeletionGracePeriodSeconds != nil:
+		until = e.At + time.Duration(*pod.DeletionGracePeriodSeconds)*time.Second + trafficSettle
+	case !readiness.WellPod(&pod) && pod.Status.Phase != corev1.PodFailed:
+		until = cmp.Or(m.moving[uid], e.At+m.run.scenario.Stretch(podStartTime))
+	}
+	if (until == 0) != (m.moving[uid] == 0) {
+		m.movedAt = e.At
+	}
+	if m.moving[uid] = until; until == 0 {
+		delete(m.moving, uid)
+	}
+}
+
+// figures are those of all ports together. until is up to when each port's requests are recorded.
+type figures struct {
+	requests, failed int
+	longest          timeline.Outage
+	answering        bool
+	until            time.Duration
+}
+
+func (m *traffic) figures() figures {
+	all := figures{answering: true, until: never}
+	var outages []timeline.Outage
+	for _, port := range slices.Sorted(maps.Keys(m.ports)) {
+		tally := m.ports[port]
+		all.requests, all.until = all.requests+tally.Requests, min(all.until, tally.Until)
+		all.answering, outages = all.answering && tally.Answering(), append(outages, tally.Outages()...)
+	}
+	all.failed, all.longest = timeline.Sum(outages)
+	return all
+}
+
+func (m *traffic) evaluate() {
+	now := m.figures()
+	values := map[string]any{ // as CEL takes them
+		"requests": now.requests, "failed": now.failed, "answering": now.answering, "longestGap": now.longest.Length(),
+	}
+	if m.inSeconds {
+		values["longestGap"] = now.longest.Length().Seconds()
+	}
+	value, _, err := m.condition.Eval(values)
+	m.holds, m.err = err == nil && value.Value() == true, err
+}
+
+// behind says why the figures are not the last word yet. A step may have begun a rollout that has yet to do harm.
+func (m *traffic) behind() string {
+	now := m.figures()
+	switch {
+	case now.requests == 0:
+		return "the step " + m.Traffic.Step + " has sent no such request"
+	case !m.run.judging || now.until < m.run.from:
+		return "the requests up to the end of the last step are not recorded"
+	case m.role != showsPass:
+		return ""
+	}
+	busyUntil := max(m.run.from, m.movedAt) + m.run.scenario.Stretch(trafficSettle)
+	for _, until := range m.moving {
+		busyUntil = max(busyUntil, until)
+	}
+	if now.until < busyUntil {
+		return "pods were still starting or ending; raise the scenario's timeout"
+	}
+	return ""
+}
+
+func (m *traffic) recorded() bool {
+	known, _ := m.truth()
+	return known == yes
+}
+
+// truth has no doubt of a failed request. That none has failed needs an unbroken record.
+func (m *traffic) truth() (truth, string) {
+	restsOnFailure := m.figures().failed > 0 && m.holds == (m.role != showsPass)
+	switch behind := m.behind(); {
+	case m.err != nil:
+		return maybe, fmt.Sprintf("cel cannot be evaluated: %v", m.err)
+	case behind != "" && (m.holds || !restsOnFailure):
+		return maybe, behind
+	case m.doubt != "" && !restsOnFailure:
+		return maybe, m.doubt
+	case m.holds:
+		return yes, ""
+	}
+	return no, ""
+}
+
+func (m *traffic) covers(time.Duration) coverage { return coverage{until: m.figures().until} }
+
+func (m *traffic) quote() string {
+	now := m.figures()
+	text := fmt.Sprintf("traffic %s: %d of %s failed", m.Traffic.Step, now.failed, counted(now.requests, "request"))
+	if now.failed > 0 {
+		text += fmt.Sprintf("; the longest gap was %.1fs, from %.1fs on (%s)",
+			now.longest.Length().Seconds(), now.longest.From.Seconds(), now.longest.Error)
+	}
+	return text
+}
+
+func (m *traffic) nearest() string { return m.quote() }
+
+func (m *traffic) witness() string {
+	return fmt.Sprintf("sent %s to %s", counted(m.figures().requests, "request"), counted(len(m.ports), "port"))
+}
