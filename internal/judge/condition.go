@@ -29,6 +29,10 @@ type condition struct {
 	keys [][]string
 	// masked is set if secrets were taken out of the states.
 	masked bool
+	// unset is the field that the last state lacked, if the expression asks whether it is off.
+	unset string
+	// had has the labels and annotations that an object has had, by its UID and their path.
+	had map[string]bool
 }
 
 var fieldPath = regexp.MustCompile(`\b(?:self|oldSelf)(?:\.\w+\b|\[(?:"[^"]*"|'[^']*'|\d+)\])+\(?`)
@@ -36,6 +40,7 @@ var fieldPath = regexp.MustCompile(`\b(?:self|oldSelf)(?:\.\w+\b|\[(?:"[^"]*"|'[
 func newCondition(text string, ever, masked bool) (*condition, error) {
 	program, err := scenario.CompileCEL(text, ever)
 	c := &condition{text: strings.Join(strings.Fields(text), " "), program: program, masked: masked, fields: map[string]cel.Program{}}
+	c.had = map[string]bool{}
 	if err == nil {
 		c.byItem, err = scenario.CompileItemByItem(text)
 	}
@@ -67,6 +72,7 @@ func (c *condition) evaluate(state, old json.RawMessage) finding {
 		}
 		if name == "self" {
 			self, slip = value, c.slipIn(value)
+			c.addRemoved(value)
 		}
 		if c.masked {
 			value = masks.NativeToValue(value)
@@ -82,6 +88,7 @@ func (c *condition) evaluate(state, old json.RawMessage) finding {
 			result, err = again, nil
 		}
 	}
+	c.unset = unsetSwitch(c.text, err)
 	switch {
 	case slip != "":
 		return maybef("has %s, which nearly matches the expression; check its spelling", slip)
@@ -159,9 +166,9 @@ func (w *maskWatch) NativeToValue(value any) ref.Val {
 
 // otherCase returns the field that an expression missed, if the state has it only in another case.
 func otherCase(err error, state json.RawMessage) string {
-	_, key, found := strings.Cut(err.Error(), "no such key: ")
+	key := missedKey(err)
 	quoted := []byte(`"` + key + `":`)
-	if !found || bytes.Contains(state, quoted) {
+	if key == "" || bytes.Contains(state, quoted) {
 		return ""
 	}
 	at := bytes.Index(bytes.ToLower(state), bytes.ToLower(quoted))

@@ -31,13 +31,16 @@ type faultStep struct {
 	active, timed []int
 	// It was first met between metFrom and metBy. Its `for` last passed at over.
 	metFrom, metBy, over time.Duration
+	// began is when it first took effect. followed is set once something came after it that may have met it.
+	began    time.Duration
+	followed bool
 }
 
-func (f *faults) begin(fault *timeline.Fault) {
+func (f *faults) begin(fault *timeline.Fault, began time.Duration) {
 	at := slices.IndexFunc(f.all, func(s *faultStep) bool { return s.step == f.step && s.shown.Fault == fault.Text })
 	if at < 0 {
 		unmet := timeline.Effect{ID: fault.ID, Fault: fault.Text, Text: "met nothing"}
-		at, f.all = len(f.all), append(f.all, &faultStep{step: f.step, shown: unmet})
+		at, f.all = len(f.all), append(f.all, &faultStep{step: f.step, shown: unmet, began: began})
 	}
 	if f.byID == nil {
 		f.byID = map[int]*faultStep{}
@@ -93,10 +96,14 @@ func (j *Judge) observeFaults(e *timeline.Entry) {
 		if e.Step.Background {
 			f.background = append(f.background, e.Step.Name)
 		}
+		step := j.run.step
+		for _, s := range f.all {
+			s.followed = s.followed || len(s.active) > 0 && (step.Acts() || step.Wait != nil && !passes(*step.Wait))
+		}
 	case e.Fault != nil && e.Fault.Undone && f.byID[e.Fault.ID] != nil:
 		f.byID[e.Fault.ID].end(e.Fault.ID, e.At)
 	case e.Fault != nil && !e.Fault.Undone && e.Fault.ID != 0:
-		f.begin(e.Fault)
+		f.begin(e.Fault, e.At)
 	case e.Effect != nil && f.byID[e.Effect.ID] != nil:
 		if f.byID[e.Effect.ID].take(e.Effect, e.At) && j.predatesFault(j.other) {
 			delete(j.held, j.other)
@@ -139,6 +146,14 @@ func (j *Judge) decidedBySteps(lines []scenario.Observation) bool {
 	})
 }
 
+// cameTrue says whether something that a pass or its premises ask to see, other than the end of a step, came after a moment.
+func (j *Judge) cameTrue(after time.Duration) bool {
+	return slices.ContainsFunc(slices.Concat(j.other.lines, j.given.lines), func(l *line) bool {
+		l = l.best(j.now)
+		return !l.Absent && l.known == yes && l.since > after && (l.Step == nil || l.Step.ByLine())
+	})
+}
+
 // remedy is what would let a fault bear out a pass.
 type remedy int
 
@@ -163,6 +178,9 @@ func (j *Judge) objection(f *faultStep, now time.Duration) (string, remedy) {
 		return idle, meeting
 	case f.metBy == 0, shown.Spared != "":
 		return idle, nothing
+	case shown.Unseen && !f.followed && !j.cameTrue(f.began):
+		return idle + ", and nothing shows that anything looked; add a line with `since` for what notices, " +
+			"or a step that makes it look", meeting
 	case closed && j.late(f.metBy):
 		return fmt.Sprintf("the fault %q was met only after the steps that decide", shown.Fault), nothing
 	case closed:

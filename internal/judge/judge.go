@@ -84,7 +84,8 @@ func (j *Judge) remember() {
 		return
 	}
 	for _, s := range []*signature{j.bug, j.other} {
-		if _, known := j.held[s]; !known && s.status(j.now).fresh == holding && !j.predatesFault(s) {
+		if _, known := j.held[s]; !known && s.status(j.now).fresh == holding && !j.predatesFault(s) &&
+			(s == j.bug || j.unfinished() == nil) {
 			j.held[s] = j.now
 		}
 	}
@@ -115,12 +116,18 @@ func (j *Judge) safe(now time.Duration) Verdict {
 
 // Settled says whether the run can end at now, if the cluster and the recorder prove sound.
 func (j *Judge) Settled(now time.Duration) bool {
-	return j.contradicted() || j.faults.lapsed() != nil || j.safe(now) != "" && !j.awaitsFaults(now)
+	return j.contradicted() || j.faults.lapsed() != nil ||
+		j.safe(now) != "" && !j.awaitsFaults(now) && (j.safe(now) != j.other.verdict || j.unfinished() == nil)
 }
 
 // Expired says whether the scenario's time is up.
 func (j *Judge) Expired(now time.Duration) bool {
 	return (j.timedOut(now) || j.run.overdue(now, j.run.scenario.Deadline())) && !j.faultsNeedTime(now)
+}
+
+// PassesByStatus says whether a pass is safe at now, and rests on the status of pods.
+func (j *Judge) PassesByStatus(now time.Duration) bool {
+	return j.safe(now) == j.other.verdict && slices.ContainsFunc(j.run.sightings(j.passLines()), asksHowPodsFare)
 }
 
 // BugHolds says whether the bug's signature alone holds after the last entry.
@@ -138,6 +145,10 @@ func (j *Judge) outcome() Outcome {
 	case verdict != "" && j.recoveredLate:
 		reason := fmt.Sprintf("a fault broke %s, which held again afterwards; if it must hold during the fault, "+
 			"use an `absent` line, and if not, add a `sleep` as long as the fault", j.other.name)
+		return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}
+	case verdict != "" && j.unfinished() != nil:
+		reason := fmt.Sprintf("%s held, but %s still has old pods, which may be all that it saw; "+
+			"allow a longer `timeout` or, if the rollout is meant to be stuck, wait for its trouble in a step", j.other.name, j.unfinished())
 		return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}
 	case verdict != "":
 		witness := slices.Concat(j.other.witness(restsOnWatching), j.bug.witness(func(l *line) bool { return !l.Absent && l.known == no }), j.recoveries())

@@ -14,7 +14,7 @@ import (
 // line adds time to a matcher.
 type line struct {
 	scenario.Observation
-	run     *runState
+	claim
 	matcher matcher
 	// options is set, in place of matcher, for an anyOf whose items keep their own time.
 	options []*line
@@ -35,10 +35,12 @@ type line struct {
 	seenLeaving, broke bool
 	// spent is set while it matches by a state that it must not count.
 	spent bool
+	// wasSo is set if it matched as the step under test began.
+	wasSo bool
 }
 
 func newLine(c claim, o scenario.Observation) (*line, error) {
-	l := &line{Observation: o, run: c.run}
+	l := &line{Observation: o, claim: c}
 	if len(o.AnyOf) == 0 || o.For > 0 {
 		var err error
 		l.matcher, err = newMatcher(c, o)
@@ -72,6 +74,7 @@ func (l *line) observe(e *timeline.Entry) {
 		l.setLeftover(false)
 	}
 	l.known, l.doubt = known, doubt
+	l.noteMeanwhile(e)
 	if l.run.judging && known != no {
 		l.remember(e)
 	}
@@ -198,6 +201,14 @@ func (l *line) status(now time.Duration) status {
 func (l *line) holdsAtOnce() bool {
 	atOnce := l.For == 0 && settleOf(l.Observation) == 0
 	return atOnce && l.known == yes && !l.spent || slices.ContainsFunc(l.options, (*line).holdsAtOnce)
+}
+
+// discounted says whether the line would hold, but for rule 7.
+func (l *line) discounted(now time.Duration) bool {
+	if l.matcher == nil {
+		return slices.ContainsFunc(l.options, func(option *line) bool { return option.discounted(now) })
+	}
+	return l.known != yes && l.matcher.covers(now).past
 }
 
 // inDoubt says whether the line may have held, for all that was recorded, at some time since judging began.

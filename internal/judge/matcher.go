@@ -67,7 +67,7 @@ func newMatcher(c claim, o scenario.Observation) (matcher, error) {
 		if !known {
 			return nil, fmt.Errorf("relapse has no code for the observation %q", o.Action())
 		}
-		return build(c, o)
+		return newSinceSetUp(build, c, o)
 	}
 	var all anyMatcher
 	for _, item := range o.AnyOf {
@@ -111,6 +111,7 @@ func (a anyMatcher) covers(now time.Duration) coverage {
 		one := m.covers(now)
 		all.blind, all.from, all.undated = cmp.Or(all.blind, one.blind), max(all.from, one.from), all.undated || one.undated
 		all.stale, all.current = cmp.Or(all.stale, one.stale), max(all.current, one.current)
+		all.mixed = cmp.Or(all.mixed, one.mixed)
 		if one.until > 0 {
 			all.until = min(one.until, cmp.Or(all.until, never))
 		}

@@ -85,6 +85,8 @@ func (m *members) has(name string) bool {
 	return m == nil || m.objects[name] != nil && m.objects[name].picked
 }
 
+func (m *members) hasPod(pod *object) bool { return pod == nil || m.has(pod.name) }
+
 // observe returns the hits that an entry releases.
 func (m *members) observe(e *timeline.Entry) (released hits) {
 	if m == nil {

@@ -33,13 +33,9 @@ type occurrences struct {
 	subject *subject
 	// counting follows `since`. blurred is set while a gap is open that was so when that step began.
 	counting, blurred bool
-	// flowing is set if such lines were printed before that step too.
-	flowing bool
-	// printer is the pod of the last log line that matched, which came at printed.
-	printer *object
-	printed time.Duration
-	// firstPrinted is when the first such line came, even if that was before `since`.
-	firstPrinted time.Duration
+	role              role
+	printing
+	now time.Duration
 
 	hits
 	closest   *timeline.Entry
@@ -53,7 +49,7 @@ var (
 )
 
 func newOccurrences(c claim, o scenario.Observation, compare comparer) (*occurrences, error) {
-	m := &occurrences{Observation: o, sources: newSources(c.run, o.Need()), compare: compare, strict: c.run.spelledTwice(o)}
+	m := &occurrences{Observation: o, role: c.role, sources: newSources(c.run, o.Need()), compare: compare, strict: c.run.spelledTwice(o)}
 	var err error
 	if m.members, err = newMembers(c.run, m.need); err != nil {
 		return nil, err
@@ -129,10 +125,12 @@ func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 	m.add(m.members.observe(e))
 	counts := m.run.counts(m.Since)
 	m.counting, m.blurred = counts, len(m.gaps) > 0 && (m.blurred || m.Since != "" && counts != m.counting)
-	if fields != nil && !counts && (e.Log != nil || e.Output != nil) {
-		if m.flowing = m.flowing || m.weigh(e, fields).truth == yes; m.flowing {
-			m.firstPrinted = cmp.Or(m.firstPrinted, e.At)
-		}
+	if m.now = e.At; e.Step != nil && e.At == m.run.tested.began {
+		m.flowed = m.steady() && !m.all.quiet(m.run, e.At, 0)
+	}
+	isText := e.Log != nil || e.Output != nil || e.Journal != nil
+	if fields != nil && !counts && isText && m.weigh(e, fields).truth == yes {
+		m.notePrinted(e, false)
 	}
 	if fields == nil || !counts {
 		return
@@ -148,14 +146,16 @@ func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 	if found.truth == yes && m.blurred {
 		found = maybef("this may be from before the step %s, which began while the recorder had a gap: %s", m.Since, Describe(e))
 	}
-	if found.truth == yes && m.flowing && !m.Absent && m.run.takesHold(m.Since, e.At) {
+	if found.truth == yes && m.all.beats > 0 && m.all.first < m.run.begunAt[m.Since] && !m.Absent && m.run.takesHold(m.Since, e.At) {
+		if m.steady() {
+			return // if the fault has not stopped it, it comes again
+		}
 		found = maybef("this may be from before the fault %s was in force: %s", m.Since, Describe(e))
 	}
 	switch found.truth {
 	case yes:
-		if e.Log != nil {
-			m.printer, m.printed = m.run.world.present[podKey(e.Log.Namespace, e.Log.Pod)], e.At
-			m.firstPrinted = cmp.Or(m.firstPrinted, e.At)
+		if isText {
+			m.notePrinted(e, true)
 		}
 		m.add(m.members.admit(e, hits{count: times, first: e}))
 	case maybe:
@@ -165,11 +165,17 @@ func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 	}
 }
 
-func (m *occurrences) forget() { m.hits = hits{} }
+func (m *occurrences) forget() {
+	m.hits = hits{}
+	for _, p := range m.printers {
+		p.counts = false
+	}
+}
 
 func (m *occurrences) covers(now time.Duration) coverage {
 	cover := m.subject.covers(now)
 	cover.undated = m.undated
+	m.coversStream(&cover, now)
 	return cover
 }
 
@@ -193,10 +199,10 @@ func (m *occurrences) recorded() bool { return m.count >= max(1, m.Count) }
 // truth is sure again once a gap has closed, since events and lines are still there to be read.
 func (m *occurrences) truth() (truth, string) {
 	switch doubt := cmp.Or(m.doubt(), m.members.doubt()); {
-	case m.recorded() && m.outlived():
-		return maybe, fmt.Sprintf("that line is from before %s was restarted or replaced, and has not come since; "+
-			"add `count: 1` if the old line is meant", m.printer)
 	case m.recorded():
+		if objection := m.objection(); objection.text != "" {
+			return objection.truth, objection.text
+		}
 		return yes, ""
 	case m.count+m.unsure >= max(1, m.Count):
 		return maybe, m.unsureWhy
@@ -204,25 +210,6 @@ func (m *occurrences) truth() (truth, string) {
 		return maybe, doubt
 	}
 	return no, ""
-}
-
-// outlived says whether a pass or a wait would rest on the log of a container that the steps have ended.
-func (m *occurrences) outlived() bool {
-	pod := m.printer
-	if pod == nil || m.subject == nil || m.Absent || m.Count > 0 || m.run.hasty {
-		return false
-	}
-	// What a pod prints only on its way out is about that.
-	deleted := min(pod.left, pod.ended) != never && pod.left <= pod.ended && m.firstPrinted < pod.left
-	switch cause := m.run.causeOf(m.Observation); m.subject.role {
-	case awaited:
-		return deleted && pod.left >= m.run.actedAt
-	case showsPass:
-		succeeds := func(other *object) bool { return other.born > max(cause, m.firstPrinted) && other.left == never }
-		killed := m.run.faulted && m.Since == "" && m.printed < cause && pod.restarted > cause
-		return killed || deleted && slices.ContainsFunc(m.subject.members, succeeds)
-	}
-	return false
 }
 
 func (m *occurrences) quote() string {
@@ -234,6 +221,8 @@ func (m *occurrences) quote() string {
 
 func (m *occurrences) nearest() string {
 	switch {
+	case m.recorded():
+		return m.objection().text
 	case m.count > 0:
 		return fmt.Sprintf("only %d of %d: %s", m.count, m.Count, Describe(m.first))
 	case m.closest != nil:

@@ -3,6 +3,7 @@ package judge
 import (
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -12,7 +13,7 @@ import (
 // addOmittedZero puts in a number, a switch or a list of metadata that an expression has missed, wherever Kubernetes
 // leaves it out while it is 0, false or empty. It says whether it did.
 func addOmittedZero(state any, missed error) (added bool) {
-	_, key, _ := strings.Cut(missed.Error(), "no such key: ")
+	key := missedKey(missed)
 	content, _ := state.(map[string]any)
 	if metadata, _ := content["metadata"].(map[string]any); metadata != nil && metadata[key] == nil &&
 		(key == "finalizers" || key == "ownerReferences") {
@@ -64,7 +65,6 @@ func addField(content map[string]any, field reflect.StructField, key string) boo
 }
 
 var (
-	missedKey = regexp.MustCompile(`\(no such key: ([\w./-]+)\)$`)
 	// asksIfOther has the key of a label or an annotation that an expression expects not to have some value.
 	asksIfOther = regexp.MustCompile(`\b(labels|annotations)(?:\.(\w+)|\[["']([^"']+)["']\])\s*!=`)
 	// asksIfOff has the last key of a path that an expression expects to be false.
@@ -73,17 +73,36 @@ var (
 
 // unsetSwitch names a field that is not set, if an expression has failed on it while asking whether it is false.
 // Whether "not set" means false depends on the field.
-func unsetSwitch(expression, failure string) string {
-	missed := missedKey.FindStringSubmatch(failure)
-	for _, asked := range asksIfOff.FindAllStringSubmatch(expression, -1) {
-		if missed != nil && asked[1]+asked[2] == missed[1] {
-			return missed[1]
-		}
+func unsetSwitch(expression string, failure error) string {
+	if failure == nil {
+		return ""
 	}
-	for _, asked := range asksIfOther.FindAllStringSubmatch(expression, -1) {
-		if missed != nil && (asked[1] == missed[1] || asked[2]+asked[3] == missed[1]) {
-			return missed[1]
+	for _, asked := range slices.Concat(asksIfOff.FindAllStringSubmatch(expression, -1), asksIfOther.FindAllStringSubmatch(expression, -1)) {
+		if key := missedKey(failure); key != "" && slices.Contains(asked[1:], key) {
+			return key
 		}
 	}
 	return ""
+}
+
+// missedKey is the field that an expression did not find, or is empty. CEL has no type for that error.
+func missedKey(err error) string {
+	_, key, _ := strings.Cut(err.Error(), "no such key: ")
+	return key
+}
+
+// addRemoved puts in an empty value for a label or an annotation that an object has had, where the expression asks
+// whether that is not some value. One that it never had may be mistyped.
+func (c *condition) addRemoved(state any) {
+	content, _ := state.(map[string]any)
+	object := unstructured.Unstructured{Object: content}
+	for _, asked := range asksIfOther.FindAllStringSubmatch(c.text, -1) {
+		path := []string{"metadata", asked[1], asked[2] + asked[3]}
+		id := string(object.GetUID()) + strings.Join(path, " ")
+		if _, has, _ := unstructured.NestedFieldNoCopy(content, path...); has {
+			c.had[id] = true
+		} else if c.had[id] {
+			_ = unstructured.SetNestedField(content, "", path...) // the path held a value before
+		}
+	}
 }

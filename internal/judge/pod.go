@@ -20,6 +20,7 @@ type PodView struct {
 		Labels            map[string]string `json:"labels"`
 		DeletionTimestamp string            `json:"deletionTimestamp"`
 		GraceSeconds      int               `json:"deletionGracePeriodSeconds"`
+		OwnerReferences   []owner           `json:"ownerReferences"`
 	} `json:"metadata"`
 	Spec struct {
 		Template struct {
@@ -27,6 +28,13 @@ type PodView struct {
 				Labels map[string]string `json:"labels"`
 			} `json:"metadata"`
 		} `json:"template"`
+		Paused         bool `json:"paused"`
+		UpdateStrategy struct {
+			Type          string `json:"type"`
+			RollingUpdate struct {
+				Partition int `json:"partition"`
+			} `json:"rollingUpdate"`
+		} `json:"updateStrategy"`
 		NodeName            string  `json:"nodeName"`
 		InitContainers      []named `json:"initContainers"`
 		Containers          []named `json:"containers"`
@@ -36,6 +44,8 @@ type PodView struct {
 		ObservedGeneration         int               `json:"observedGeneration"`
 		Replicas                   int               `json:"replicas"`
 		UpdatedReplicas            int               `json:"updatedReplicas"`
+		CurrentNumberScheduled     int               `json:"currentNumberScheduled"`
+		UpdatedNumberScheduled     int               `json:"updatedNumberScheduled"`
 		Phase                      string            `json:"phase"`
 		Reason                     string            `json:"reason"`
 		Conditions                 []podCondition    `json:"conditions"`
@@ -43,6 +53,12 @@ type PodView struct {
 		ContainerStatuses          []containerStatus `json:"containerStatuses"`
 		EphemeralContainerStatuses []containerStatus `json:"ephemeralContainerStatuses"`
 	} `json:"status"`
+}
+
+type owner struct {
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
+	Controller bool   `json:"controller"`
 }
 
 type named struct {
@@ -92,6 +108,10 @@ func (v PodView) containers() []containerStatus {
 }
 
 func (v PodView) finished() bool { return v.Status.Phase == "Succeeded" || v.Status.Phase == "Failed" }
+
+func (v PodView) running() bool {
+	return slices.ContainsFunc(v.containers(), func(c containerStatus) bool { return c.State.Running != nil })
+}
 
 // crashed says whether a container is down after a failure.
 func (v PodView) crashed() bool {

@@ -48,9 +48,10 @@ type runState struct {
 	// faulted is set once there has been a fault. obstructing has those with no `for` that may keep things from happening.
 	faulted, crashedUnderFault bool
 	obstructing                []string
-	// killedAt is when the last step began that kills pods.
-	killedAt time.Duration
-	silences []silence
+	silences                   []silence
+	tested                     tested
+	// stepFailed is set once a step other than an `exec` has failed, and the run has gone on.
+	stepFailed bool
 
 	world     world
 	stopwatch stopwatch
@@ -71,7 +72,7 @@ type slowSpan struct {
 func newRunState(s *scenario.Scenario, vars scenario.Vars) *runState {
 	return &runState{
 		scenario: s, vars: vars, begun: map[string]bool{}, world: newWorld(), inert: inert.NewRun(s, vars),
-		begunAt: map[string]time.Duration{}, inForceAt: map[string]time.Duration{},
+		begunAt: map[string]time.Duration{}, inForceAt: map[string]time.Duration{}, tested: testedBy(s),
 	}
 }
 
@@ -117,14 +118,16 @@ func (r *runState) observeStep(e *timeline.Entry) {
 	if !r.triggered && step.Index == r.scenario.Trigger() {
 		r.triggered, r.triggeredAt = true, e.At
 	}
+	r.observeTested(step, e.At)
+	r.stepFailed = r.stepFailed || step.ExitCode != 0 && r.step.Exec == nil
 	if step.Ended || step.Index >= len(r.scenario.Steps) {
 		return
 	}
 	if r.step = r.scenario.Steps[step.Index]; step.Round > 0 && r.step.Repeat != nil && step.Part < len(r.step.Repeat.Steps) {
 		r.step = r.step.Repeat.Steps[step.Part]
 	}
-	if killsPods(r.step) {
-		r.killedAt = e.At
+	if r.step.Fault != nil {
+		r.observeKill(r.step.Fault, e.At)
 	}
 	if r.step.Acts() {
 		r.actions, r.actedAt = r.actions+1, e.At
@@ -145,7 +148,6 @@ func (r *runState) observeFault(fault *timeline.Fault) {
 
 // takesHold says whether a line that arrives now may have been printed before the named step's fault was in force.
 func (r *runState) takesHold(step string, now time.Duration) bool {
-	const delivery = 200 * time.Millisecond
 	at, isFault := r.inForceAt[step]
 	return isFault && now-delivery < at
 }

@@ -37,8 +37,11 @@ type states struct {
 	// missed says why a brief state may not have been recorded.
 	missed string
 	latest string
-	// leftUp is the last pod that was up while it was being deleted.
-	leftUp *object
+	// howPodsFare is set if the line is about their status. discounted is the last pod that was up while being deleted.
+	howPodsFare bool
+	discounted  *object
+	// condition is nil unless it has an expression.
+	condition *condition
 }
 
 type objectState struct {
@@ -78,24 +81,13 @@ func (t *tally) texts(of truth) []string {
 	return texts
 }
 
-// passesByPodsUp says whether a line takes "a pod is up now" for a pass.
-func (c claim) passesByPodsUp(o scenario.Observation) bool {
-	pod := o.Pod
-	isUp := pod != nil && (pod.Ready != nil && *pod.Ready || pod.Ready == nil && pod.Phase == "Running" && pod.Waiting == "")
-	return isUp && c.role == showsPass && !o.Absent && !o.Ever && !c.run.hasty
-}
-
-const beingDeleted = ", but is being deleted"
-
 func newPods(c claim, o scenario.Observation) (matcher, error) {
 	run, strict := c.run, c.run.spelledTwice(o)
 	return newStates(c, o, func(state, _ json.RawMessage) finding {
-		view, passes := run.viewPod(state), c.passesByPodsUp(o)
+		view, passes := run.viewPod(state), c.role == showsPass && asksIfUp(o) && !o.Absent && !o.Ever && !run.hasty
 		switch like := view.like(o.Pod); {
 		case run.masked && o.Pod.Ready != nil && view.readyIsMasked():
 			return maybef("%s, but a secret was taken out of its conditions", view)
-		case like == same && passes && view.Metadata.DeletionTimestamp != "":
-			return finding{no, view.String() + beingDeleted}
 		case like == same && passes && o.Pod.Ready == nil && view.crashed():
 			return finding{no, view.String() + ", but a container has crashed"}
 		case like == same:
@@ -120,13 +112,13 @@ func newObjects(c claim, o scenario.Observation) (matcher, error) {
 		return nil, err
 	}
 	m, err := newStates(c, o, condition.evaluate)
-	m.transition = strings.Contains(o.Object.CEL, "oldSelf")
+	m.transition, m.condition = strings.Contains(o.Object.CEL, "oldSelf"), condition
 	return m, err
 }
 
 func newStates(c claim, o scenario.Observation, test stateTest) (*states, error) {
 	m := &states{
-		Observation: o, sources: newSources(c.run, o.Need()), test: test,
+		Observation: o, sources: newSources(c.run, o.Need()), test: test, howPodsFare: asksHowPodsFare(o),
 		present: map[string]objectState{}, counted: tally{findings: map[string]finding{}},
 	}
 	var err error
@@ -192,8 +184,8 @@ func (m *states) observeObject(object timeline.Object) {
 	now.starting = m.asksAboutStart() && now.truth == yes && (!known || before.uid != now.uid || before.starting) &&
 		!m.run.world.latest.crashed() && !m.subject.replaces(m.run.world.latest)
 	now.leaving = m.run.world.latest.left != never
-	if strings.HasSuffix(now.text, beingDeleted) {
-		m.leftUp = m.run.world.latest
+	if now.truth == yes && now.leaving && asksIfUp(m.Observation) && m.subject.ofThePresent() {
+		m.discounted = m.run.world.latest
 	}
 	m.present[name] = now
 	m.count(name, now)
@@ -244,45 +236,9 @@ func (m *states) count(name string, object objectState) {
 	}
 }
 
-func (m *states) recorded() bool { return m.counted.sure >= max(1, m.Count) }
-
-// laggard is a replica that keeps "a pod is up" from being a pass: one that has crashed or, with a `for`, any that is not up.
-func (m *states) laggard() *object {
-	if m.Pod != nil && m.Pod.Phase == "Succeeded" && m.subject.role == showsPass && !m.Absent && !m.Ever && m.Count == 0 {
-		return m.laterTry()
-	}
-	inCEL := m.Object != nil && m.need.Ref.IsKind("Pod") && strings.Contains(m.Object.CEL, "status") &&
-		m.subject.role == showsPass && !m.Absent && !m.Ever && !m.run.hasty
-	if !m.subject.passesByPodsUp(m.Observation) && !inCEL || m.Count > 0 {
-		return nil
-	}
-	for _, pod := range m.subject.members {
-		state := m.present["pod/"+pod.name]
-		if picked := state.text != ""; picked && state.truth == no && min(pod.left, pod.ended) == never &&
-			(m.For > 0 && (!inCEL || !pod.Ready() || pod.restarts() > 0) || pod.crashed()) {
-			return pod
-		}
-	}
-	return nil
-}
-
-// laterTry is the last pod that was made, if that has not succeeded. An earlier one then says nothing of it.
-func (m *states) laterTry() *object {
-	for _, pod := range slices.Backward(m.subject.members) {
-		if state := m.present["pod/"+pod.name]; state.text != "" && pod.left == never {
-			if state.truth == no {
-				return pod
-			}
-			break
-		}
-	}
-	return nil
-}
-
-// goneUnreplaced says whether the only pod that was up was being deleted, and none has come since.
-// The line may then be about its grace period.
-func (m *states) goneUnreplaced() bool {
-	return m.leftUp != nil && !slices.ContainsFunc(m.subject.members, func(pod *object) bool { return pod.born > m.leftUp.left })
+func (m *states) recorded() bool {
+	p := m.poll()
+	return m.counted.sure-p.past >= max(1, m.Count) && len(p.dissenters) == 0
 }
 
 func (m *states) truth() (truth, string) {
@@ -290,13 +246,11 @@ func (m *states) truth() (truth, string) {
 	switch {
 	case !m.counting && doubt == "":
 		return no, ""
-	case doubt == "" && m.recorded() && m.laggard() != nil:
-		return no, ""
 	case m.counting && m.recorded() && (m.Ever || doubt == ""):
 		return yes, ""
 	case doubt != "":
 		return maybe, doubt
-	case len(m.counted.findings) >= max(1, m.Count):
+	case len(m.counted.findings) >= max(1, m.Count) && len(m.counted.findings) > m.counted.sure:
 		return maybe, m.counted.texts(maybe)[0]
 	}
 	return no, ""
@@ -315,10 +269,12 @@ func (m *states) quote() string {
 }
 
 func (m *states) nearest() string {
-	if pod := m.laggard(); pod != nil && m.recorded() {
-		return fmt.Sprintf("%s, but %s %s", m.quote(), pod, pod.PodView)
-	}
-	if m.counted.sure > 0 {
+	switch p := m.poll(); {
+	case len(p.dissenters) > 0:
+		return fmt.Sprintf("%s, but %s %s", m.quote(), p.dissenters[0], p.dissenters[0].PodView)
+	case p.past > 0:
+		return p.why
+	case m.counted.sure > 0:
 		return fmt.Sprintf("only %d of %d: %s", m.counted.sure, m.Count, m.quote())
 	}
 	return cmp.Or(m.latest, "no such "+m.need.Ref.Kind+" was recorded")
@@ -327,17 +283,10 @@ func (m *states) nearest() string {
 func (m *states) covers(now time.Duration) coverage {
 	cover := m.subject.covers(now)
 	cover.undated = m.undated
-	m.coversStatus(&cover, now)
-	if m.recorded() && m.laggard() != nil {
-		cover.mixed = "is true of some pods and not of others; say with `count` how many must match"
-	}
-	if m.goneUnreplaced() {
-		cover.mixed = "was true only of a pod that was being deleted; to ask about such a pod, use `object` with `cel`"
-	}
-	if m.Object != nil && !m.recorded() {
-		if key := unsetSwitch(m.Object.CEL, m.latest); key != "" {
-			cover.blind = fmt.Sprintf("%s\nit is not known what it means that %s is not set; say so with `has()`, `in` or `.?`", m.latest, key)
-		}
+	m.coversPods(&cover, now)
+	if m.condition != nil && m.condition.unset != "" && !m.recorded() {
+		cover.blind = fmt.Sprintf("%s\nit is not known what it means that %s is not set; say so with `has()`, `in` or `.?`",
+			m.latest, m.condition.unset)
 	}
 	if m.Ever || len(m.counted.findings) == 0 || len(m.gaps) > 0 {
 		return cover

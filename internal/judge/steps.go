@@ -25,10 +25,13 @@ func likeStep(_ *runState, o scenario.Observation, e *timeline.Entry) []likeness
 // steps is the ends of a step, or the lines that one prints in the background.
 type steps struct {
 	*occurrences
-	role       role
 	background bool
 	// buffered is set if a filter holds back what the command prints.
 	buffered bool
+	// endless is set if it is not meant to end, and mayHang if it makes requests that have no time limit.
+	endless, mayHang bool
+	// output is all that it prints.
+	output stream
 	// slip is set if the command was mistyped.
 	slip string
 	// partial is kubectl's word that it reads only one of several pods.
@@ -42,13 +45,14 @@ type steps struct {
 
 func newSteps(c claim, o scenario.Observation) (matcher, error) {
 	m, err := newStepOccurrences(c, o)
-	return &steps{occurrences: m, role: c.role}, err
+	return &steps{occurrences: m}, err
 }
 
 func (m *steps) observe(e *timeline.Entry) {
 	m.occurrences.observe(e)
 	switch name := m.Step.Name; {
 	case e.Output != nil && e.Output.Step == name && e.Output.Continues == 0:
+		m.output.note(e.At)
 		if m.lines++; onePodOfSeveral.MatchString(*e.Text()) {
 			m.partial = *e.Text()
 		}
@@ -60,10 +64,12 @@ func (m *steps) observe(e *timeline.Entry) {
 				name, e.Step.Output)
 		}
 	case e.Step != nil && e.Step.Name == name:
-		m.background = e.Step.Background
+		m.background, m.endless = e.Step.Background, endless.MatchString(e.Step.Text)
 		if exec := m.run.step.Exec; exec != nil {
 			script := m.run.scenario.Script(exec.Command)
 			m.buffered = endlessPipe.MatchString(script) && !unbuffered.MatchString(script)
+			m.endless = endless.MatchString(script)
+			m.mayHang = request.MatchString(script) && !timeLimit.MatchString(script)
 			m.among = m.run.countPods(*exec)
 		}
 	}
@@ -72,6 +78,9 @@ func (m *steps) observe(e *timeline.Entry) {
 var (
 	// endlessPipe matches a filter after a loop, or after a command that follows something.
 	endlessPipe = regexp.MustCompile(`(\bdone|\s-[fFw]\s[^|;]*)(\s+2>&1)?\s*\|\s*(grep|sed|awk|cut|tr)\b`)
+	endless     = regexp.MustCompile(`\b(while|until|port-forward|proxy|yes)\b|\s(-[fFwl]|--follow|--watch)\b|sleep (inf|\d{3})`)
+	request     = regexp.MustCompile(`\b(wget|curl|nc|telnet|psql|mysql|redis-cli)\b`)
+	timeLimit   = regexp.MustCompile(`\s-\w*[Tmw]\s*\d|timeout|--max-time`)
 	unbuffered  = regexp.MustCompile(`--line-buffered|fflush|stdbuf|sed -u|grep -q|grep -m`)
 )
 
@@ -125,6 +134,9 @@ func (m *steps) covers(now time.Duration) coverage {
 	if m.background && m.buffered && m.ends == 0 {
 		cover.blind = fmt.Sprintf("the step %s sends its output through a filter, which holds it back; leave the filtering to `output`", m.Step.Name)
 	}
+	if m.background && m.ends == 0 && !m.run.hasty && (m.Absent && m.role == showsPass || !m.Absent && m.role == showsBug) {
+		m.coversRunning(&cover, now)
+	}
 	if !m.background || m.ends == 0 || !m.Step.ByLine() || m.role == awaited || !m.Absent && m.role != showsBug || m.endIsExpected() {
 		return cover
 	}
@@ -135,6 +147,21 @@ func (m *steps) covers(now time.Duration) coverage {
 	cover.ended = m.ended
 	cover.endedWhy = fmt.Sprintf("the step %s ended before the `for` did, so its silence shows nothing; "+advice, m.Step.Name, m.Step.Name)
 	return cover
+}
+
+// coversRunning says how far it is evidence that a command which is still running has not failed.
+func (m *steps) coversRunning(cover *coverage, now time.Duration) {
+	name, cause := m.Step.Name, m.run.causeOf(m.Observation)
+	switch {
+	case !m.Step.ByLine() && !m.endless:
+		cover.blind = fmt.Sprintf("the step %s has not ended, so it may still fail; allow a longer `timeout`", name)
+	case m.output.steady() && m.endless && m.output.beats > m.all.beats+1 && m.output.quiet(m.run, now, 0):
+		cover.blind = fmt.Sprintf("the step %s kept printing, and has stopped, so it may hang; "+
+			"give its requests a timeout, and print a line in each round", name)
+	case m.mayHang && (m.output.last <= cause || m.output.quiet(m.run, now, 0)):
+		cover.blind = fmt.Sprintf("the step %s prints nothing, and would not if it hung; "+
+			"give its requests a timeout, as with `wget -T 2`, or print a line in each round", name)
+	}
 }
 
 func (m *steps) endIsExpected() bool {

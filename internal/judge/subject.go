@@ -268,3 +268,16 @@ func (s *subject) String() string {
 }
 
 func (s *subject) empty() bool { return len(s.members)+len(s.mentioned) == 0 }
+
+// remaining counts the members that are not being deleted.
+func (s *subject) remaining() (count int) {
+	if s == nil {
+		return 0
+	}
+	for _, o := range s.members {
+		if o.left == never {
+			count++
+		}
+	}
+	return count
+}

@@ -127,6 +127,8 @@ func (r *runState) lack(now, limit time.Duration) string {
 	for _, pod := range r.ownPods() {
 		pulls := slices.ContainsFunc(pod.Waiting(), func(reason string) bool { return strings.Contains(reason, "Image") })
 		switch why := pod.unschedulable(); {
+		case pod.left != never && r.stopwatch.leftovers > 0 && now < pod.left+time.Duration(pod.Metadata.GraceSeconds)*time.Second:
+			return fmt.Sprintf("%s was still within its grace period; allow a longer `timeout`, or say under `bug` that it stays", pod)
 		case pod.left != never:
 		case r.world.creating[pod] && !r.obstructed() && now-pod.born >= limit/2:
 			return fmt.Sprintf("%s was still being created, and Kubernetes reported no problem; the host may be overloaded", pod)

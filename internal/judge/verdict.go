@@ -1,7 +1,7 @@
 // Package judge says what a timeline shows. It is a pure fold over the entries: the same
 // signatures and recording give the same verdict, during a run or long after it.
 //
-// docs/verdicts.md explains the five rules that the comments here refer to.
+// docs/verdicts.md explains the rules that the comments here refer to.
 package judge
 
 import (

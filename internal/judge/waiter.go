@@ -19,8 +19,6 @@ type Waiter struct {
 	// text is that of the step, if it waits for things that happen. satisfied is set while the same wait has used those up.
 	text             string
 	satisfied, again bool
-	// ofPods is set if it waits for pods to be up, and changed once a step has acted since the same wait held, or has killed pods.
-	ofPods, changed bool
 }
 
 // Unmet says how a wait stands that has not held.
@@ -35,9 +33,6 @@ func NewWaiter(s *scenario.Scenario, vars scenario.Vars, o scenario.Observation,
 	w := &Waiter{run: newRunState(s, vars), step: timeline.Place{Index: step}, limit: limit}
 	w.run.waiting = true
 	if source := o.Need().Source; !passes(o) && !o.Ever && o.Since == "" && source != scenario.StepEnds && source != scenario.StepWarnings {
-		w.text = scenario.Step{Wait: &o}.String()
-	}
-	if w.ofPods = (claim{run: w.run, role: showsPass}).passesByPodsUp(o); w.ofPods {
 		w.text = scenario.Step{Wait: &o}.String()
 	}
 	only, err := newLine(claim{run: w.run, role: awaited}, o)
@@ -59,8 +54,6 @@ func (w *Waiter) Observe(e *timeline.Entry) {
 	case e.Step == nil:
 	case !begins:
 		w.satisfied = w.satisfied || !w.run.judging && w.text != "" && e.Step.Text == w.text && e.Step.ExitCode == 0
-	case (w.satisfied && w.run.step.Acts() || killsPods(w.run.step)) && !w.run.judging && w.ofPods:
-		w.changed = true
 	case w.satisfied && w.run.step.Acts() && !w.run.judging:
 		// Nobody waits twice for the same line to have been printed once.
 		w.satisfied, w.again = false, true
@@ -70,18 +63,13 @@ func (w *Waiter) Observe(e *timeline.Entry) {
 		only.forget()
 	}
 	w.wait.observe(e)
-	w.held = w.held || w.run.judging && only.holdsAtOnce() && !w.changed
+	// That a match was of the past may be recorded only after the wait has begun.
+	w.held = w.held && (e.Object == nil || !only.discounted(e.At)) || w.run.judging && only.holdsAtOnce()
 }
 
 // Settled says whether the observation has held by now.
 func (w *Waiter) Settled(now time.Duration) bool {
-	return w.held || w.run.judging && w.wait.status(now).state == holding && !w.seesOldPods()
-}
-
-// seesOldPods is for a wait after a kill, or a second wait for the same pods. It is meant for what comes next.
-func (w *Waiter) seesOldPods() bool {
-	pods, _ := w.wait.lines[0].matcher.(*states)
-	return w.changed && (w.satisfied && w.run.rollingOut(pods.subject.members) || w.run.killUnreported())
+	return w.held || w.run.judging && w.wait.status(now).state == holding
 }
 
 // Expired says whether the step's time is up.
@@ -92,9 +80,6 @@ func (w *Waiter) Expired(now time.Duration) bool {
 // Unmet says how the observation stands.
 func (w *Waiter) Unmet(now time.Duration) *Unmet {
 	unmet := &Unmet{Details: w.wait.explain(now), Unknown: w.run.waited(now) < w.limit || w.wait.lines[0].inDoubt(now)}
-	if w.seesOldPods() {
-		unmet.Details = append(unmet.Details, "the pods that matched earlier do not count, since they are still being restarted or replaced")
-	}
 	if w.again {
 		unmet.Details = append(unmet.Details, "what matched earlier does not count, since this step waits for it to happen again")
 	}

@@ -43,6 +43,8 @@ type coverage struct {
 	starting bool
 	// leaving is set if all that matches is being deleted.
 	leaving bool
+	// past is set if something matches that does not count, since it is about a container of the past.
+	past bool
 	// undated is set while it reads what may be from before the trigger.
 	undated bool
 	// mixed says how replicas differ, where the line does not say whether one of them is enough.

@@ -14,8 +14,9 @@ import (
 
 // world is every object that a recording has shown so far, those that are gone included.
 type world struct {
-	all     []*object
-	present map[objectKey]*object
+	all []*object
+	// present has those that exist, and lastOf the last that has had each name.
+	present, lastOf map[objectKey]*object
 	// latest is the one that the last object entry was about. It may be nil.
 	latest *object
 	// creating has the pods that Kubernetes is still busy with, and has reported no problem about.
@@ -36,8 +37,15 @@ type object struct {
 	// created is when a pod was last being created. left is when its deletion began, and ended when it
 	// finished or went. Both are never until then.
 	born, created, left, ended time.Duration
-	// restarted is when a container of a pod was last known to have been started again.
-	restarted time.Duration
+	// leftIn is when the step began after which it was deleted, and changedIn the same for the last change of its spec.
+	leftIn, changedIn time.Duration
+	// restarted is when a container of a pod was last known to have been started again, and restartedAt has that of each.
+	restarted   time.Duration
+	restartedAt map[string]time.Duration
+	// killed is when a fault last set out to end its containers, and reported when a status last showed one to have ended.
+	killed, reported time.Duration
+	// selector is that of a Service.
+	selector labels.Selector
 	// ran has when each container of a pod was first known to have run.
 	ran map[string]time.Duration
 }
@@ -45,6 +53,10 @@ type object struct {
 func (o *object) String() string { return strings.ToLower(o.kind) + "/" + o.name }
 
 func (o *object) isPod() bool { return o.kind == "Pod" && o.group == "" }
+
+func (o *object) selects(pod *object) bool {
+	return o.selector != nil && o.selector.Matches(labels.Set(pod.Metadata.Labels))
+}
 
 func (o *object) shape() scenario.Shape {
 	return scenario.Shape{
@@ -54,7 +66,10 @@ func (o *object) shape() scenario.Shape {
 }
 
 func newWorld() world {
-	return world{present: map[objectKey]*object{}, creating: map[*object]bool{}, reported: map[objectKey]bool{}}
+	return world{
+		present: map[objectKey]*object{}, lastOf: map[objectKey]*object{},
+		creating: map[*object]bool{}, reported: map[objectKey]bool{},
+	}
 }
 
 // slowCache is a warning that a kubelet gives on a loaded host, and gets over.
@@ -64,7 +79,7 @@ func (r *runState) observeWorld(e *timeline.Entry) {
 	w := &r.world
 	switch {
 	case e.Object != nil:
-		w.latest = w.take(e.Object, r.viewPod(e.Object.State), e.At)
+		w.latest = w.take(e.Object, r.viewPod(e.Object.State), e.At, r.actedAt)
 	case e.Event != nil && e.Event.Kind == "Pod":
 		event := e.Event
 		if event.Reason == "Started" || event.Type == "Warning" && event.Reason != "FailedScheduling" && !slowCache.MatchString(event.Message) {
@@ -79,10 +94,13 @@ func (r *runState) observeWorld(e *timeline.Entry) {
 	}
 }
 
-func (w *world) take(state *timeline.Object, view PodView, at time.Duration) *object {
+func (w *world) take(state *timeline.Object, view PodView, at, actedAt time.Duration) *object {
 	key := objectKey{scenario.GroupOf(state.APIVersion), state.Kind, state.Namespace, state.Name}
 	known := w.present[key]
 	if known != nil && (state.State == nil || known.Metadata.UID != view.Metadata.UID) {
+		if known.ended == never {
+			known.leave(at, actedAt)
+		}
 		known.ended = min(known.ended, at)
 		delete(w.present, key)
 		delete(w.reported, key)
@@ -94,13 +112,18 @@ func (w *world) take(state *timeline.Object, view PodView, at time.Duration) *ob
 	}
 	if known == nil {
 		known = &object{objectKey: key, apiVersion: state.APIVersion, born: at, left: never, ended: never}
-		w.all, w.present[key] = append(w.all, known), known
+		known.restartedAt = map[string]time.Duration{}
+		w.all, w.present[key], w.lastOf[key] = append(w.all, known), known, known
+	} else if view.Metadata.Generation > known.Metadata.Generation {
+		known.changedIn = actedAt
 	}
-	if view.restarts() > known.restarts() {
-		known.restarted = at
+	known.noteEnds(view, at)
+	known.PodView = view
+	if view.Metadata.DeletionTimestamp != "" {
+		known.leave(at, actedAt)
 	}
-	if known.PodView = view; view.Metadata.DeletionTimestamp != "" {
-		known.left = min(known.left, at)
+	if known.kind == "Service" {
+		known.selector, _ = scenario.PodSelector(state.State) // one that cannot be read picks nothing
 	}
 	if known.isPod() {
 		if view.finished() {
@@ -114,6 +137,27 @@ func (w *world) take(state *timeline.Object, view PodView, at time.Duration) *ob
 		w.restage(known, at)
 	}
 	return known
+}
+
+func (o *object) leave(at, actedAt time.Duration) {
+	if o.left == never {
+		o.left, o.leftIn = at, actedAt
+	}
+}
+
+// noteEnds notes the containers that a new status shows to have ended.
+func (o *object) noteEnds(next PodView, at time.Duration) {
+	for _, container := range next.containers() {
+		same := func(old containerStatus) bool {
+			return old.Name == container.Name && old.RestartCount >= container.RestartCount
+		}
+		if container.RestartCount > 0 && !slices.ContainsFunc(o.containers(), same) {
+			o.restarted, o.restartedAt[container.Name] = at, at
+		}
+	}
+	if o.restarted == at || !next.running() || next.crashed() || o.Ready() && !next.Ready() {
+		o.reported = at
+	}
 }
 
 // noteRan says whether that is news.

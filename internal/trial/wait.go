@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
@@ -81,7 +82,9 @@ func (t *Trial) follow(ctx context.Context, o observer, end *timeline.Entry) (se
 			}
 		case over:
 			// A wait that has run out is evidence too, and so needs a cluster that was working.
-			err, confirmed = t.confirm(ctx, end != nil || !settled), true
+			if err = t.awaitStatuses(ctx, o, now); err == nil {
+				err, confirmed = t.confirm(ctx, end != nil || !settled), true
+			}
 		case time.Since(repaired) > time.Second:
 			err, confirmed = t.repair(ctx), false
 			repaired = time.Now()
@@ -116,6 +119,17 @@ func pause(ctx context.Context, changed <-chan struct{}) error {
 	case <-time.After(50 * time.Millisecond):
 	}
 	return nil
+}
+
+// awaitStatuses keeps a status that is out of date from giving a pass.
+func (t *Trial) awaitStatuses(ctx context.Context, o observer, now time.Duration) error {
+	j, isJudge := o.(*judge.Judge)
+	if !isJudge || !j.PassesByStatus(now) || t.excused(timeline.Source{Kind: "Pod"}) {
+		return nil
+	}
+	return t.env.Recorder.AwaitStatuses(ctx, func(node string) bool {
+		return t.env.Faults.State().Down.Cover(node, backend.ComponentReady)
+	})
 }
 
 func (t *Trial) confirm(ctx context.Context, health bool) error {

@@ -28,7 +28,7 @@ var podLines = []podLine{
 	{row: "ready", text: "ready: {ref: pod, selector: %[1]s}", state: true, ofAll: true},
 	{row: "http", text: "http: {selector: %[1]s, port: 8080, path: /marked, status: 200}", state: true, asked: true},
 	{row: "metric", text: "metric: {of: pod, selector: %[1]s, port: 8080, name: marked, cel: value > 0.0}", state: true, asked: true},
-	{row: "anyOf", text: "anyOf: [{log: {selector: %[1]s, message: ^marked$}}, {pod: {selector: %[1]s, phase: Failed}}]"},
+	{row: "anyOf", text: "anyOf: [{log: {selector: %[1]s, message: ^marked$}, count: 1}, {pod: {selector: %[1]s, phase: Failed}}]"},
 }
 
 // shape is what a subject is like.
@@ -135,9 +135,9 @@ func (s podSubject) over() bool { return s.shape == ended && s.state }
 func (s podSubject) sightings() []Entry {
 	// That a pod answers so is said of all replicas. That a pod is so, or did so, is said of any.
 	label := choose(s.asked || s.ofAll, withMarked, withUnmarked)
-	// With a `for`, a line about a pod's status needs a count to say so.
-	counted := (s.row == "pod" || s.row == "object") && s.shape == several
-	now := []string{s.line(label, ""), s.line(label, ", for: 2s"+choose(counted, ", count: 1", ""))}
+	// A line about a pod's status needs a count to say so, and so does a log line that comes only once in its `for`.
+	oneOf := choose((s.row == "pod" || s.row == "object") && s.shape == several, ", count: 1", "")
+	now := []string{s.line(label, oneOf), s.line(label, ", for: 2s"+choose(s.row == "log", ", count: 1", oneOf))}
 	if s.row == "anyOf" { // the other modifiers go on its items
 		return []Entry{s.entry("all", s.marked, file{steps: s.steps(label), fixed: expecting(s.marked, now)})}
 	}

@@ -28,7 +28,7 @@ import (
 // dnsRules has a file for each DNS fault of the node. The relay of the latest gets every query, and so reads them all.
 const dnsRules = "/run/relapse-dns"
 
-// dnsHits has a file of the same name, with a byte for each query that the fault has met.
+// dnsHits has a file of the same name, with the address of the client of each query that the fault has met.
 const dnsHits = "/run/relapse-dns-hits"
 
 const dnsTimeout = 5 * time.Second
@@ -70,8 +70,10 @@ func spoilNames(ctx context.Context, id string, spec protocol.DNS) (fault, error
 		return fault{}, err
 	}
 	return fault{undo: undo, look: func() (report protocol.Report) {
-		if hits, err := os.Stat(filepath.Join(dnsHits, id)); err == nil {
-			report.Met = int(hits.Size())
+		report.By = map[string]int{}
+		for client := range strings.FieldsSeq(readText("%s", filepath.Join(dnsHits, id))) {
+			report.Met++
+			report.By[client]++
 		}
 		if redirect("-C") != nil {
 			report.Lapsed = "its iptables rules are gone"
@@ -80,10 +82,11 @@ func spoilNames(ctx context.Context, id string, spec protocol.DNS) (fault, error
 	}}, nil
 }
 
-func noteHit(id string) {
+func noteHit(id string, client net.Addr) {
+	address, _, _ := net.SplitHostPort(client.String()) // a socket's address has both
 	// A hit that cannot be noted does not count.
 	if hits, err := os.OpenFile(filepath.Join(dnsHits, id), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600); err == nil {
-		_, _ = hits.WriteString(".")
+		_, _ = hits.WriteString(address + "\n")
 		hits.Close()
 	}
 }
@@ -96,7 +99,7 @@ func serveDNSPackets(ctx context.Context, packets net.PacketConn) {
 			return
 		}
 		go func() {
-			if answer := resolve(ctx, "udp", query[:n]); answer != nil {
+			if answer := resolve(ctx, from, query[:n]); answer != nil {
 				_, _ = packets.WriteTo(answer, from) // the client asks again
 			}
 		}()
@@ -112,7 +115,7 @@ func serveDNSStreams(ctx context.Context, streams net.Listener) {
 		go func() {
 			defer conn.Close()
 			for query := readFrame(conn); query != nil; query = readFrame(conn) {
-				if answer := resolve(ctx, "tcp", query); answer != nil {
+				if answer := resolve(ctx, conn.RemoteAddr(), query); answer != nil {
 					_, _ = conn.Write(frame(answer)) // the next read reports it
 				}
 			}
@@ -137,7 +140,8 @@ func readFrame(from io.Reader) []byte {
 }
 
 // resolve returns the answer to a query, or nil for none.
-func resolve(ctx context.Context, network string, query []byte) []byte {
+func resolve(ctx context.Context, client net.Addr, query []byte) []byte {
+	network := client.Network()
 	files, _ := filepath.Glob(dnsRules + "/*") // the pattern is valid
 	// The latest fault comes first. Its ID is the highest number.
 	slices.SortFunc(files, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(b, a)) })
@@ -147,7 +151,7 @@ func resolve(ctx context.Context, network string, query []byte) []byte {
 			continue // it has just been undone
 		}
 		if answer, matched := spoil(rule, query); matched {
-			noteHit(filepath.Base(file))
+			noteHit(filepath.Base(file), client)
 			return answer
 		}
 	}

@@ -27,6 +27,8 @@ type Chaos struct {
 type Report struct {
 	// Met counts what has met the fault.
 	Met int `json:"met,omitempty"`
+	// By counts the same for the address of each client, where that is known.
+	By map[string]int `json:"by,omitempty"`
 	// Lapsed says how it has failed to hold, and Spared what it aims at and cannot reach.
 	Lapsed string `json:"lapsed,omitempty"`
 	Spared string `json:"spared,omitempty"`

@@ -95,7 +95,16 @@ func removeFile(ctx context.Context, _ *Injector, r request) (*effect, error) {
 	}
 	f := r.file(path.Join(folder, name))
 	return &effect{
-		machine: r.node, apply: f.run(removeScript), undo: f.run(putBackScript), witness: done("took it away"),
+		machine: r.node, apply: f.run(removeScript), undo: f.run(putBackScript), witness: f.lookAtRemoved,
 		overlap: overlap{paths: []string{f.path}, replaces: true},
 	}, nil
+}
+
+// lookAtRemoved is the witness of `remove`. A kernel keeps no note of who has looked for a file in vain.
+func (f nodeFile) lookAtRemoved(ctx context.Context) (sighting, error) {
+	there, err := machines.Output(ctx, f.node, "sh", "-ec", `if [ -e "$1" ]; then echo there; fi`, "sh", f.path)
+	if there != "" {
+		return sighting{met: 1, text: "took away what something then made again"}, err
+	}
+	return sighting{met: 1, unseen: true, text: "took it away"}, err
 }

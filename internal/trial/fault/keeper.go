@@ -55,6 +55,7 @@ func (all keepers) stop(ctx context.Context) (problems error) {
 
 // report adds up what they have seen, on the nodes that are up.
 func (all keepers) report(ctx context.Context, in *Injector) (sum protocol.Report, err error) {
+	sum.By = map[string]int{}
 	for _, k := range all {
 		if !in.isUp(k.node) {
 			continue
@@ -71,6 +72,9 @@ func (all keepers) report(ctx context.Context, in *Injector) (sum protocol.Repor
 			sum.Lapsed = fmt.Sprintf("on %s, %s", k.node.Info().Name, report.Lapsed)
 		}
 		sum.Met, sum.Spared = sum.Met+report.Met, cmp.Or(sum.Spared, report.Spared)
+		for client, met := range report.By {
+			sum.By[client] += met
+		}
 	}
 	return sum, nil
 }
@@ -95,6 +99,18 @@ func spoilDNS(_ context.Context, in *Injector, r request) (*effect, error) {
 			relays = append(relays, keeper{node, fmt.Sprint(r.serial), protocol.Chaos{DNS: &spec}})
 		}
 	}
-	const advice = "check that a pod looks up that name while the fault lasts"
-	return relays.effect(in, r.node, "query", "queries", advice), nil
+	asked := in.audienceOf()
+	look := func(ctx context.Context) (sighting, error) {
+		if _, err := asked.find(ctx, nil); err != nil {
+			return sighting{}, err
+		}
+		report, err := relays.report(ctx, in)
+		seen, met := counted("met", report.Met, "query", "queries"), 0
+		seen.advice, seen.lapsed = "check that a pod looks up that name while the fault lasts", report.Lapsed
+		for address := range asked.pods {
+			met += report.By[address.String()]
+		}
+		return asked.qualify(seen, met), err
+	}
+	return &effect{machine: r.node, apply: relays.start, undo: relays.stop, witness: look, overlap: overlap{volatile: true}}, nil
 }

@@ -2,6 +2,7 @@ package fault
 
 import (
 	"fmt"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
@@ -121,6 +122,18 @@ func (c chains) install() (apply, undo string) {
 	return strings.Join(making, "\n"), undo
 }
 
+// counters returns a script that adds rules which only count the packets of clients. They follow those for knocks.
+func (c chains) counters(clients []netip.Addr) string {
+	table, _ := c.place()
+	out, in := c.acting()
+	var script strings.Builder
+	for _, client := range clients {
+		fmt.Fprintf(&script, "iptables -w -t %s -I %s 3 -s %s\n", table, out, client)
+		fmt.Fprintf(&script, "iptables -w -t %s -I %s 3 -d %s\n", table, in, client)
+	}
+	return script.String()
+}
+
 // aimScript replaces in one go what is picked, and then prints the connections that there are.
 const aimScript = `printf %s "$1" | iptables-restore --wait --noflush; ` + flowsScript
 
@@ -147,7 +160,8 @@ const countScript = `iptables-save -c -t "$1" | grep RELAPSE- || true`
 
 // tally is what the counters of one node's chains say.
 type tally struct {
-	knocks, packets int
+	// asked counts the packets of the audience.
+	knocks, packets, asked int
 	// whole is unset if something has removed rules.
 	whole bool
 }
@@ -166,6 +180,8 @@ func (c chains) read(saved string) (t tally) {
 		case chain != out && chain != in:
 		case strings.Contains(rule, fmt.Sprintf("--sport %d ", protocol.KnockPort)):
 			t.knocks += packets
+		case !strings.Contains(rule, "-j "):
+			t.asked += packets
 		case !strings.HasSuffix(rule, "-j RETURN") && !strings.Contains(rule, "-m addrtype"):
 			t.packets += packets
 			acting++

@@ -39,6 +39,8 @@ type traffic struct {
 	spared  string
 	// early has the address of a pod whose status has none yet. It is empty while the node is being asked.
 	early map[types.UID]string
+	// asked is whose packets are its witness.
+	asked *audience
 }
 
 type podAddress struct {
@@ -57,6 +59,10 @@ func trafficFault(treat func(request) treatment) planner {
 			chains: chains{treat(r), r.serial, r.Traffic().From == "" && l.far.isPods() && !nodeIsAClient(in.scenario)},
 			wake:   make(chan struct{}, 1), turn: semaphore.NewWeighted(1),
 			aimed: map[backend.Machine]string{}, covered: map[podAddress]bool{}, early: map[types.UID]string{},
+		}
+		t.asked = &audience{in: in}
+		if r.Traffic().From == "" && l.far.isPods() {
+			t.asked = in.audienceOf()
 		}
 		e := &effect{
 			machine: l.nodes()[0],
@@ -118,6 +124,9 @@ func (t *traffic) apply(ctx context.Context) error {
 		if err := t.arm(ctx, node); err != nil {
 			return err
 		}
+		if err := t.countAudience(ctx); err != nil {
+			return err
+		}
 		if _, err := t.aimAt(ctx, node); err != nil {
 			return err
 		}
@@ -146,6 +155,18 @@ func (t *traffic) arm(ctx context.Context, node backend.Machine) error {
 	}
 	script, _ := t.install()
 	return shell(node, script)(ctx)
+}
+
+// countAudience gives each new pod of the audience its counters. A fault that has an audience is on one node.
+func (t *traffic) countAudience(ctx context.Context) error {
+	if !t.in.isUp(t.armed[0]) {
+		return nil
+	}
+	added, err := t.asked.find(ctx, t.far.pods)
+	if len(added) > 0 {
+		err = errors.Join(err, shell(t.armed[0], t.counters(added))(ctx))
+	}
+	return err
 }
 
 // aimAt brings a node's rules up to date. If that changes them, it returns the node's connections.
@@ -177,6 +198,9 @@ func (t *traffic) adjust(ctx context.Context) error {
 		return nil
 	}
 	if err := errors.Join(t.refresh(ctx, &t.near), t.refresh(ctx, &t.far)); err != nil {
+		return err
+	}
+	if err := t.countAudience(ctx); err != nil {
 		return err
 	}
 	var flows []flow
@@ -269,7 +293,7 @@ func (t *traffic) look(ctx context.Context) (sighting, error) {
 	if err != nil {
 		return sighting{}, err
 	}
-	packets := 0
+	packets, asked := 0, 0
 	for _, node := range t.armed {
 		if !t.in.isUp(node) {
 			continue
@@ -278,6 +302,7 @@ func (t *traffic) look(ctx context.Context) (sighting, error) {
 		if err != nil {
 			return sighting{}, err
 		}
+		asked += counters.asked
 		if packets += counters.packets; !counters.whole {
 			held.Lapsed = fmt.Sprintf("its iptables rules on %s are gone", node.Info().Name)
 		}
@@ -291,7 +316,7 @@ func (t *traffic) look(ctx context.Context) (sighting, error) {
 		seen.text = counted("lost", packets, "packet", "packets").text
 		seen.advice += ", and enough for that percent"
 	}
-	return seen, nil
+	return t.asked.qualify(seen, asked), nil
 }
 
 func (t *traffic) undo(ctx context.Context) (problems error) {

@@ -18,6 +18,7 @@ type witness func(context.Context) (sighting, error)
 type sighting struct {
 	met                          int
 	text, advice, lapsed, spared string
+	unseen                       bool
 }
 
 // counted is a sighting such as "met 3 queries", or "met no query".
@@ -112,7 +113,8 @@ func (in *Injector) look(ctx context.Context, e *effect, decisive bool) {
 	if seen.met > 0 {
 		seen.advice = ""
 	}
-	news := seen.met > 0 && last.met == 0 || seen.lapsed != last.lapsed || seen.spared != last.spared
+	news := seen.met > 0 && last.met == 0 || seen.unseen != last.unseen ||
+		seen.lapsed != last.lapsed || seen.spared != last.spared
 	if news || decisive && seen != last {
 		e.seen = seen
 		in.record(e, false)
@@ -130,7 +132,7 @@ func (in *Injector) ask(ctx context.Context, e *effect) (sighting, error) {
 
 func (in *Injector) record(e *effect, over bool) {
 	in.out.Add(timeline.Entry{Effect: &timeline.Effect{
-		ID: e.id, Fault: e.text, From: e.lookedAt, Over: over,
+		ID: e.id, Fault: e.text, From: e.lookedAt, Over: over, Unseen: e.seen.unseen,
 		Met: e.seen.met, Text: e.seen.text, Advice: e.seen.advice, Lapsed: e.seen.lapsed, Spared: e.seen.spared,
 	}})
 }

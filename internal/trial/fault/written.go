@@ -44,7 +44,7 @@ func (w *writtenFile) stamp(ctx context.Context) (err error) {
 }
 
 func (w *writtenFile) look(ctx context.Context) (sighting, error) {
-	if w.seen.met > 0 {
+	if w.seen.met > 0 && !w.seen.unseen {
 		return w.seen, nil
 	}
 	switch read, modified, facts, err := w.times(ctx); {
@@ -55,9 +55,9 @@ func (w *writtenFile) look(ctx context.Context) (sighting, error) {
 	case len(read) == len(modified) && read > modified:
 		w.seen = sighting{met: 1, text: "left a file that was then read"}
 	case slices.Contains(facts, "noatime"):
-		w.seen = sighting{met: 1, text: "left a file, on a filesystem that does not tell whether it was read"}
+		w.seen = sighting{met: 1, unseen: true, text: "left a file, on a filesystem that does not tell whether it was read"}
 	case slices.Contains(facts, "new") && w.isInVolume(ctx): // a pod may only test whether it is there
-		w.seen = sighting{met: 1, text: "left a new file in a pod's volume"}
+		w.seen = sighting{met: 1, unseen: true, text: "left a new file in a pod's volume"}
 	default:
 		w.seen = sighting{text: "left a file that nothing has read", advice: pathAdvice}
 	}

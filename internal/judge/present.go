@@ -1,0 +1,148 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// This file answers one question of rule 7 for all lines: is what a pod has shown about a container of the present?
+
+// fate is what has become of the container that showed something.
+type fate string
+
+const (
+	present  fate = ""
+	deleted  fate = "deleted"
+	killed   fate = "killed"
+	outdated fate = "made out of date by a rollout"
+)
+
+// fateOf says what has become of the containers that a pod had at some moment, and when the step began that did it.
+func (r *runState) fateOf(pod *object, seen time.Duration) (fate, time.Duration) {
+	switch workload := r.world.workloadOf(pod); {
+	case pod.left != never && pod.left <= pod.ended:
+		return deleted, pod.leftIn
+	case seen < pod.killed:
+		return killed, pod.killed
+	case workload != nil && workload.replacing() && pod.born < workload.changedIn:
+		return outdated, workload.changedIn
+	}
+	return present, 0
+}
+
+// ofThePresent says whether a line lets the run go on, or pass, on how things are now.
+func (s *subject) ofThePresent() bool {
+	return s != nil && (s.role == showsPass || s.role == awaited) && !s.line.Absent && !s.line.Ever && !s.run.hasty
+}
+
+// succeeded says whether another pod has come in place of one that was deleted, or has ended, at that time.
+func (s *subject) succeeded(pod *object, at time.Duration) bool {
+	return slices.ContainsFunc(s.members, func(other *object) bool {
+		return other.born > pod.born && other.born >= at && other.left == never
+	})
+}
+
+// workloadOf is the object that keeps a pod running, or nil if there is none or it is not recorded.
+func (w *world) workloadOf(pod *object) *object {
+	kind, name := pod.controller()
+	return w.present[objectKey{"apps", kind, pod.namespace, name}]
+}
+
+// controller names what has made a pod, which for a ReplicaSet's is its Deployment.
+func (v PodView) controller() (kind, name string) {
+	hash := v.Metadata.Labels["pod-template-hash"]
+	for _, owner := range v.Metadata.OwnerReferences {
+		switch {
+		case !owner.Controller:
+		case owner.Kind == "ReplicaSet" && hash != "":
+			return "Deployment", strings.TrimSuffix(owner.Name, "-"+hash)
+		default:
+			return owner.Kind, owner.Name
+		}
+	}
+	return "", ""
+}
+
+// isReplica says whether a controller makes another pod when this one goes.
+func (v PodView) isReplica() bool {
+	kind, _ := v.controller()
+	return slices.Contains([]string{"Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"}, kind)
+}
+
+// twinOf says whether two pods were made of one template, as far as their labels and owners tell.
+func (v PodView) twinOf(other PodView) bool {
+	same := func(label string) bool { return v.Metadata.Labels[label] == other.Metadata.Labels[label] }
+	return same("pod-template-hash") && same("controller-revision-hash") &&
+		slices.Equal(v.Metadata.OwnerReferences, other.Metadata.OwnerReferences)
+}
+
+// replacing says whether a workload has pods to replace, or has not yet said whether it does.
+func (o *object) replacing() bool {
+	status, strategy := o.Status, o.Spec.UpdateStrategy
+	rolls := o.group == "apps" && (o.kind == "Deployment" || o.kind == "StatefulSet" || o.kind == "DaemonSet")
+	if !rolls || o.changedIn == 0 || o.left != never || o.Spec.Paused || strategy.Type == "OnDelete" {
+		return false
+	}
+	return status.ObservedGeneration < o.Metadata.Generation ||
+		status.UpdatedReplicas < status.Replicas-strategy.RollingUpdate.Partition ||
+		status.UpdatedNumberScheduled < status.CurrentNumberScheduled
+}
+
+// observeKill marks the pods whose containers a fault is about to end. Their status shows that only later.
+func (r *runState) observeKill(f *scenario.Fault, at time.Duration) {
+	target := f.Pods(r.vars.Expand(f.Kill))
+	node := nodeOf(f, cmp.Or(f.Reboot, f.Kill), r.scenario.Cluster)
+	for _, pod := range r.ownPods() {
+		kind, name := pod.controller()
+		aimedAt := target.Owner.Kind == "" && scenario.MatchName(target.Ref.Name, pod.name) ||
+			target.Owner.IsKind(kind) && target.Owner.Name == name
+		if service := r.world.present[objectKey{"", "Service", pod.namespace, target.Owner.Name}]; service != nil {
+			aimedAt = aimedAt || target.Owner.IsKind("Service") && service.selects(pod)
+		}
+		hit := scenario.IsPods(f.Kill) && aimedAt && r.inScope(f.Namespace, pod.namespace) ||
+			node != "" && node == pod.Spec.NodeName
+		if hit && pod.running() {
+			pod.killed = at
+		}
+	}
+}
+
+// nodeOf is the node that a fault's target is, or is empty.
+func nodeOf(f *scenario.Fault, target string, cluster scenario.Cluster) string {
+	kind, name, _ := strings.Cut(target, "/")
+	if kind != "node" {
+		return ""
+	}
+	nodes := cluster.NodeNames()
+	return cmp.Or(name, f.Node, nodes[min(1, len(nodes)-1)])
+}
+
+// silence is a fault under which a node reports nothing of its pods. It lasts until ended.
+type silence struct {
+	node, fault string
+	ended       time.Duration
+}
+
+func (r *runState) observeSilence(fault *timeline.Fault, at time.Duration) {
+	for i, s := range r.silences {
+		if fault.Undone && s.fault == fault.Text {
+			r.silences[i].ended = min(s.ended, at)
+		}
+	}
+	written := r.step.Fault
+	if written == nil || fault.Undone {
+		return
+	}
+	target := cmp.Or(written.Stop, written.Pause)
+	if target == "kubelet" || target == "runtime" {
+		target = "node"
+	}
+	if node := nodeOf(written, target, r.scenario.Cluster); node != "" {
+		r.silences = append(r.silences, silence{node, fault.Text, never})
+	}
+}

@@ -1,0 +1,146 @@
+package judge
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+// This file answers the other question of rule 7: is what was seen from the steps under test, or from the set-up?
+
+// afterSetUp is a `since` that no step can be named.
+const afterSetUp = "(after the set-up)"
+
+// tested is the steps under test. A scenario that only sets things up has none, and both indexes are then -1.
+type tested struct {
+	// first is the index of the step that ends the set-up, and last that of the one whose effects are judged.
+	first, last int
+	marked      bool
+	// began and ended are the times of last, and never until then.
+	began, ended time.Duration
+}
+
+// testedBy finds the marked trigger or else, of the steps that act after a wait, the first and the last that is no check.
+func testedBy(s *scenario.Scenario) tested {
+	t := tested{first: -1, last: -1, began: never, ended: never}
+	var acted, waited bool
+	for i, step := range s.Steps {
+		acts := slices.ContainsFunc(scenario.WithInner(s.Steps[i:i+1]), scenario.Step.Acts)
+		isCheck := step.Exec != nil && slices.ContainsFunc(s.Signatures(), func(o scenario.Observation) bool {
+			return o.Step != nil && o.Step.Name == step.Name
+		})
+		switch {
+		case step.Trigger && !acted:
+			return t
+		case step.Trigger:
+			t.first, t.last, t.marked = i, i, true
+			return t
+		case acts && waited && t.first < 0:
+			t.first, t.last = i, i
+		case acts && waited && !isCheck:
+			t.last = i
+		}
+		acted, waited = acted || acts, waited || acted && !acts
+	}
+	return t
+}
+
+func (r *runState) observeTested(step *timeline.Step, at time.Duration) {
+	t := &r.tested
+	if step.Index == t.first && !r.begun[afterSetUp] {
+		r.begun[afterSetUp], r.begunAt[afterSetUp] = true, at
+	}
+	if step.Index == t.last && step.Round == 0 {
+		t.began = min(t.began, at)
+		if step.Ended || step.Background {
+			t.ended = min(t.ended, at)
+		}
+	}
+}
+
+// newSinceSetUp is for a line about the past that has no `since`. It may mean the whole run, or the steps under test.
+func newSinceSetUp(build func(claim, scenario.Observation) (matcher, error), c claim, o scenario.Observation) (matcher, error) {
+	decides := c.role == showsPass || c.role == showsBug
+	// With no `bug`, the noise of a start would be all that a verdict of bug rests on.
+	noisy := o.Absent && len(c.run.scenario.Bug) == 0 && (o.Event != nil || o.Log != nil || o.Journal != nil)
+	if o.Since != "" || c.run.tested.first < 0 || !decides || !o.Ever && !noisy {
+		return build(c, o)
+	}
+	later := o
+	later.Since = afterSetUp
+	late, err := build(c, later)
+	if err != nil || o.Ever && c.run.tested.marked && (o.Absent || c.role == showsBug) {
+		return late, err
+	}
+	whole, err := build(c, o)
+	return twoReadings{whole, late, c.run}, err
+}
+
+// twoReadings is unknown where a line is true of the whole run, and not of the time after the set-up.
+type twoReadings struct {
+	matcher
+	late matcher
+	run  *runState
+}
+
+func (m twoReadings) observe(e *timeline.Entry) {
+	m.matcher.observe(e)
+	m.late.observe(e)
+}
+
+func (m twoReadings) truth() (truth, string) {
+	known, doubt := m.matcher.truth()
+	if late, _ := m.late.truth(); known == yes && late != yes && !m.run.hasty {
+		return maybe, fmt.Sprintf("this was seen only before step %d: %s\nsay with `since` from which step on it counts",
+			m.run.tested.first+1, m.quote())
+	}
+	return known, doubt
+}
+
+// noteMeanwhile doubts an absence whose state came during the step under test, or after it and before the judging.
+// Its author may mean "never" or "no longer".
+func (l *line) noteMeanwhile(e *timeline.Entry) {
+	run := l.run
+	if !l.Absent || l.role != showsPass || run.judging || run.hasty || !passes(l.Observation) || asksExistence(l.Observation) {
+		return
+	}
+	if e.At <= run.tested.began {
+		l.wasSo = l.known == yes
+		return
+	}
+	if l.known != yes || l.wasSo || l.doubted != "" {
+		return
+	}
+	awaited := slices.ContainsFunc(run.sightings(run.expected()), func(o scenario.Observation) bool {
+		return spelling(o) == spelling(l.Observation)
+	})
+	if cover := l.matcher.covers(e.At); !cover.starting && !cover.leaving && !awaited {
+		l.doubted = fmt.Sprintf("while the steps ran, %s\nadd `ever: true` if that counts; "+
+			"if only the time after them does, end them with a `sleep` that has `trigger: true`", l.matcher.quote())
+	}
+}
+
+var rolloutInCEL = regexp.MustCompile(`(?i)updated|progress|unavailable|revision|observedGeneration|restartCount`)
+
+// asksAboutTrouble says whether a line that is expected to hold shows that its author knows of pods that do not work.
+func asksAboutTrouble(o scenario.Observation) bool {
+	return asksForWaiting(o) || o.Event != nil || o.Pod != nil && !asksIfUp(o) && !asksExistence(o) ||
+		o.Object != nil && rolloutInCEL.MatchString(o.Object.CEL)
+}
+
+// unfinished names a workload that the steps have changed, and that still has old pods. Those would pass for the new.
+func (j *Judge) unfinished() *object {
+	run := j.run
+	if run.hasty || run.stepFailed || j.decidedBySteps(j.passLines()) {
+		return nil
+	}
+	at := slices.IndexFunc(run.world.all, func(o *object) bool { return o.replacing() && run.owns(o) })
+	if at < 0 || slices.ContainsFunc(run.sightings(run.expected()), asksAboutTrouble) {
+		return nil
+	}
+	return run.world.all[at]
+}

@@ -1,0 +1,109 @@
+package fault
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/relapse-project/relapse/internal/kube"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// audience is the pods that a scenario asks about. A fault that names no client counts only if one of them meets it.
+// With none, any client counts.
+type audience struct {
+	in       *Injector
+	subjects []scenario.Subject
+	// pods has the name of each that has been found, by its address.
+	pods map[netip.Addr]string
+}
+
+// audienceOf goes by the signatures, and by the waits after the first fault.
+func (in *Injector) audienceOf() *audience {
+	a, lines, steps := &audience{in: in, pods: map[netip.Addr]string{}}, in.scenario.Signatures(), in.scenario.AllSteps()
+	first := slices.IndexFunc(steps, func(step scenario.Step) bool { return step.Fault != nil })
+	for _, step := range steps[max(0, first):] {
+		if step.Wait != nil {
+			lines = append(append(lines, *step.Wait), step.Wait.AnyOf...)
+		}
+	}
+	for _, o := range lines {
+		pods, known := podsAskedAbout(o, steps)
+		if !known {
+			a.subjects = nil
+			break
+		}
+		if pods.Ref.Kind != "" && !slices.Contains(a.subjects, pods) {
+			a.subjects = append(a.subjects, pods)
+		}
+	}
+	return a
+}
+
+// podsAskedAbout has no kind for a line that is about no pods. It is not known for one whose client may be anywhere.
+func podsAskedAbout(o scenario.Observation, steps []scenario.Step) (pods scenario.Subject, known bool) {
+	pods = o.Need().Subject
+	for _, step := range steps {
+		switch {
+		case o.Step == nil || step.Name != o.Step.Name:
+		case step.Exec != nil:
+			if pods, known = step.Exec.Pod(); !known {
+				return pods, false
+			}
+		case step.Kubectl != nil, step.Helm != nil:
+			return pods, false
+		}
+	}
+	if target := pods.Ref.Kind + "/" + pods.Ref.Name; !pods.Ref.IsKind("Pod") {
+		if pods = (scenario.Fault{Namespace: pods.Namespace}).Pods(target); pods.Owner.Kind == "" {
+			return scenario.Subject{}, true
+		}
+	}
+	return pods, !scenario.HasVariable(pods.Ref.Name + pods.Owner.Name + pods.Selector + pods.Namespace)
+}
+
+// find returns the addresses that are new. It leaves out each line that is about one of the servers.
+func (a *audience) find(ctx context.Context, servers []endpoint) (added []netip.Addr, err error) {
+	if !a.in.hasAPI() {
+		return nil, nil
+	}
+	serves := func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(servers, func(server endpoint) bool { return server.UID == pod.UID })
+	}
+	for _, subject := range slices.Clone(a.subjects) {
+		pods, err := a.in.cluster.API().FindPods(ctx, subject, a.in.Namespace)
+		if err != nil && !errors.Is(err, kube.ErrNoMatch) && !apierrors.IsNotFound(err) {
+			return added, err
+		}
+		if slices.ContainsFunc(pods, serves) {
+			a.subjects = slices.DeleteFunc(a.subjects, func(other scenario.Subject) bool { return other == subject })
+			continue
+		}
+		for _, pod := range pods {
+			if address, err := netip.ParseAddr(pod.Status.PodIP); err == nil && a.pods[address] == "" {
+				a.pods[address], added = pod.Name, append(added, address)
+			}
+		}
+	}
+	return added, nil
+}
+
+// qualify takes back a sighting if nothing of it came from the audience, of which so much has met the fault.
+func (a *audience) qualify(seen sighting, met int) sighting {
+	if len(a.subjects) == 0 || seen.met == 0 || met > 0 {
+		return seen
+	}
+	names := slices.Compact(slices.Sorted(maps.Values(a.pods)))
+	seen.met, seen.text = 0, seen.text+", but none from a pod that the scenario asks about"
+	seen.advice = fmt.Sprintf("check that %s uses it while the fault lasts, or add a line under `given` about the pod that does",
+		cmp.Or(strings.Join(names[:min(3, len(names))], " or "), "such a pod"))
+	return seen
+}
