@@ -212,7 +212,7 @@ func TestNearMisses(t *testing.T) {
 		{"journal: {message: 'volumes=[data]'}", entries{kubeletSays("volumes=[data]")}, Inconclusive, nearly},
 		{`journal: {message: 'volume "data"'}`, entries{kubeletSays(`err="volume \"data\""`)}, Inconclusive, nearly},
 		{"journal: {unit: kublet, message: x}", entries{kubeletSays("x")}, Inconclusive, nearly},
-		{"journal: {unit: kubelet.service, message: x}", entries{kubeletSays("x")}, Bug, ""},
+		{"journal: {unit: kubelet.service, message: x}\ncount: 1", entries{kubeletSays("x")}, Bug, ""},
 
 		{"event: {reason: pulled}", pulled, Inconclusive, nearly},
 		{"event: {reason: Puled}", pulled, Inconclusive, nearly},

@@ -75,6 +75,9 @@ func (j *Judge) Observe(e *timeline.Entry) {
 	for _, s := range []*signature{j.given, j.bug, j.other} {
 		s.observe(e)
 	}
+	if _, held := j.held[j.other]; held && e.Object != nil && (j.other.discounted(e.At) || j.unfinished() != nil) {
+		delete(j.held, j.other) // that it rested on pods of the past may be recorded only afterwards
+	}
 	j.remember()
 	j.end = e.End
 }

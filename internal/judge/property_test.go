@@ -82,7 +82,27 @@ func (g generator) question() question {
 	if g.oneIn(5) {
 		q.given = []ask{g.line(true, 0)}
 	}
+	spellOut(q.bug, q.marked)
+	spellOut(q.other, q.marked)
 	return q
+}
+
+// spellOut says how many pods lines mean, and from when on, where rule 7 would ask. That rule has a table of its own.
+func spellOut(lines []ask, marked string) {
+	for i := range lines {
+		a := &lines[i]
+		if a.what == "pod" && a.name == "*" {
+			a.count = max(1, a.count)
+		}
+		if (a.what == "pod" || a.what == "cm") && marked > actingStep && (a.ever || a.absent) {
+			a.ever, a.since = true, cmp.Or(a.since, marked)
+		}
+		for j := range a.anyOf {
+			item := &a.anyOf[j]
+			item.ever = item.ever || a.absent && marked > actingStep && (item.what == "pod" || item.what == "cm")
+		}
+		spellOut(a.anyOf, marked)
+	}
 }
 
 // madeUpRun is a history that is being generated.

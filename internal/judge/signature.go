@@ -75,6 +75,11 @@ func (s *signature) inDoubt(now time.Duration) bool {
 	return state == unknown || state == waiting && slices.ContainsFunc(s.lines, func(l *line) bool { return l.inDoubt(now) })
 }
 
+// discounted says whether a line would hold, but for rule 7.
+func (s *signature) discounted(now time.Duration) bool {
+	return slices.ContainsFunc(s.lines, func(l *line) bool { return l.discounted(now) })
+}
+
 // refuted says whether nothing that is still to come can make it hold.
 func (s *signature) refuted() bool { return slices.ContainsFunc(s.lines, (*line).refuted) }
 

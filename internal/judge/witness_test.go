@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -32,11 +31,13 @@ var podStates = map[string]string{
 	"again": `}, "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}],
 		"containerStatuses": [{"name": "main", "restartCount": 1, "state": {"running": {}}}]}`,
 	"lingering": `, "deletionTimestamp": "soon"}, "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}`,
+	"failed":    `}, "status": {"phase": "Failed"}`,
 	"unfit": `}, "status": {"phase": "Pending",
 		"conditions": [{"type": "PodScheduled", "status": "False", "message": "1 Insufficient cpu"}]}`,
 }
 
 // story reads a timeline of s written as "SECOND WHAT [ARGUMENTS]; ...". A pod's label is the start of its name.
+// A pod's third argument is the revision of the Deployment that has made it.
 func story(s *scenario.Scenario, text string) []timeline.Entry {
 	entries := []timeline.Entry{
 		{Start: &timeline.Start{Namespace: "own", Version: timeline.Version}},
@@ -76,9 +77,25 @@ func told(s *scenario.Scenario, probe, what string, args []string) (entries []ti
 	case "pod":
 		e.Object = &timeline.Object{APIVersion: "v1", Kind: "Pod", Namespace: "own", Name: args[0]}
 		if app, _, _ := strings.Cut(args[0], "-"); args[1] != "gone" {
-			e.Object.State = json.RawMessage(fmt.Sprintf(
-				`{"apiVersion": "v1", "kind": "Pod", "spec": {"nodeName": "control-plane", "containers": [{"name": "main"}]}, "metadata": {"uid": %q, "labels": {"app": %q}%s}`, args[0], app, podStates[args[1]]))
+			var hash, owners string
+			for _, revision := range args[2:] {
+				hash = fmt.Sprintf(`, "pod-template-hash": %q`, revision)
+				owners = fmt.Sprintf(`{"kind": "ReplicaSet", "name": "%s-%s", "controller": true}`, app, revision)
+			}
+			e.Object.State = fmt.Appendf(nil,
+				`{"apiVersion": "v1", "kind": "Pod", "spec": {"nodeName": "control-plane", "containers": [{"name": "main"}]},
+				"metadata": {"uid": %q, "ownerReferences": [%s], "labels": {"app": %q%s}%s}`,
+				args[0], owners, app, hash, podStates[args[1]])
 		}
+	case "deployment": // its generation, and how many pods it has, of which one is up to date
+		e.Object = &timeline.Object{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "own", Name: "shop"}
+		e.Object.State = fmt.Appendf(nil, `{"metadata": {"generation": %s},
+			"status": {"observedGeneration": %[1]s, "replicas": %s, "updatedReplicas": 1}}`, args[0], args[1])
+	case "prints":
+		e.Output = &timeline.Output{Step: "check", Message: args[0]}
+	case "unseen":
+		entries = append(entries, timeline.Entry{Fault: &timeline.Fault{ID: 1, Text: "remove"}})
+		e.Effect = &timeline.Effect{ID: 1, Fault: "remove", Met: 1, Unseen: true}
 	case "ticket":
 		var conditions string
 		for _, status := range args {
@@ -222,7 +239,7 @@ func TestRule6(t *testing.T) {
 		{"an earlier success", applied + "fixed: [{pod: {selector: app=shop, phase: Succeeded}}]",
 			start + "1 pod shop-0 unready; 2 pod shop-1 unready; 3 pod shop-0 done; 99 end", Inconclusive, "but pod/shop-1"},
 		{"a later success", applied + "fixed: [{pod: {selector: app=shop, phase: Succeeded}}]",
-			start + "1 pod shop-0 crashed; 2 pod shop-1 done; 2 end", Fixed, ""},
+			start + "1 pod shop-0 failed; 2 pod shop-1 done; 2 end", Fixed, ""},
 		{"a line from before the fault was in force", killed, beating + "2 log store beat; 2.1 kill; 2.1 finish 1; 2.1 judge; 99 end",
 			Inconclusive, "was in force"},
 		{"a command in one replica of two", inOne, "0 begin 0; 0 pod shop-0 ready; 0 pod shop-1 ready; " + then + "99 end",
@@ -233,12 +250,12 @@ func TestRule6(t *testing.T) {
 		{"a status that no kubelet keeps up", "steps: [{apply: made.yaml}, {fault: {stop: kubelet}}]\nfixed: [{pod: {name: store, ready: true}, for: 5s}]",
 			"0 begin 0; 0 pod store ready; 1 begin 1; 1 fault; 1 finish 1; 1 judge; 99 end", Inconclusive, "is not kept up"},
 		{"a crashed replica in CEL", applied + `fixed: [{object: {ref: pod, cel: 'self.status.containerStatuses.all(c, has(c.state.running))'}}]`,
-			start + "1 pod shop-1 crashed; 1 pod shop-0 ready; 99 end", Inconclusive, "but pod/shop-1"},
+			start + "1 pod shop-1 crashed; 1 pod shop-0 ready; 99 end", Bug, "but pod/shop-1"},
 		{"the log of a container that was killed", strings.Replace(killed, ", since: crash}", ", for: 1s}", 1),
-			beating + "2 kill; 2 finish 1; 2 judge; 2.5 pod store again; 99 end", Inconclusive, "was restarted or replaced"},
+			beating + "2 kill; 2 finish 1; 2 judge; 2.5 pod store again; 99 end", Bug, "before pod/store was killed"},
 		{"the log of a pod that was replaced", acted + "fixed: [{log: {selector: app=shop, message: up}, since: make}]",
 			"0 begin 0; 0 pod shop-0 ready; 0.5 log shop-0 up; 1 begin 1; 1 pod shop-0 leaving; 2 log shop-0 up; 2 pod shop-1 ready; " +
-				"3 finish 1; 3 judge; 99 end", Inconclusive, "was restarted or replaced"},
+				"3 finish 1; 3 judge; 99 end", Bug, "before pod/shop-0 was deleted"},
 		{"its last words", acted + "fixed: [{log: {selector: app=shop, message: bye}}]",
 			"0 begin 0; 0 pod shop-0 ready; 1 begin 1; 1 pod shop-0 leaving; 2 log shop-0 bye; 2 pod shop-1 ready; " +
 				"3 finish 1; 3 judge; 3 end", Fixed, ""},
@@ -396,36 +413,4 @@ func TestOneSeriesDoesNotKeepALimitForAll(t *testing.T) {
 	assert.Check(t, cmp.Equal(m.test(scrape).truth, maybe))
 	m.ofAll = false
 	assert.Check(t, cmp.Equal(m.test(scrape).truth, yes))
-}
-
-func TestASecondWaitForPodsOutlastsTheirRollout(t *testing.T) {
-	const up = "{wait: {pod: {selector: app=shop, ready: true}}}"
-	s := loadWith(t, "steps: [{apply: made.yaml}, "+up+", {kubectl: [rollout, restart, deployment/shop]}, "+up+"]\n"+
-		"fixed: [{pod: {name: store}}]", shop)
-	for replicas, want := range map[int]bool{1: true, 2: false} {
-		waiter, err := NewWaiter(s, nil, *s.Steps[3].Wait, 3, time.Minute)
-		assert.NilError(t, err)
-		state := fmt.Appendf(nil, `{"spec": {"template": {"metadata": {"labels": {"app": "shop"}}}},
-			"status": {"replicas": %d, "updatedReplicas": 1}}`, replicas)
-		deployment := &timeline.Object{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "own", Name: "shop", State: state}
-		entries := story(s, "0 begin 0; 0 pod shop-0 ready; 1 begin 1; 1 finish 1; 2 begin 2; 2 finish 2; 3 begin 3")
-		for _, e := range append(entries, timeline.Entry{At: 3 * time.Second, Object: deployment}) {
-			waiter.Observe(&e)
-		}
-		assert.Check(t, cmp.Equal(waiter.Settled(5*time.Second), want))
-	}
-}
-
-func TestAWaitAfterAKillNeedsANewStatus(t *testing.T) {
-	s := loadWith(t, "steps: [{apply: made.yaml}, {fault: {kill: pod/store}}, {wait: {pod: {name: store, ready: true}}}]\n"+
-		"fixed: [{pod: {name: store}}]", shop)
-	const killed = "0 begin 0; 0 pod store ready; 1 begin 1; 1 kill; 1 finish 1; 2 begin 2"
-	for text, want := range map[string]bool{killed: false, killed + "; 3 pod store again": true} {
-		waiter, err := NewWaiter(s, nil, *s.Steps[2].Wait, 2, time.Minute)
-		assert.NilError(t, err)
-		for _, e := range story(s, text) {
-			waiter.Observe(&e)
-		}
-		assert.Check(t, cmp.Equal(waiter.Settled(5*time.Second), want), text)
-	}
 }

@@ -23,6 +23,7 @@ const (
 	backUpScript = `if [ -e "$1" ]; then cp -pL "$1" "$2.partial"; mv "$2.partial" "$2"; else : >"$2.absent"; fi`
 	// restoreScript writes in place, as the fault did, since the file may be a mount point.
 	restoreScript = `if [ -e "$2" ]; then cat "$2" >"$1"; rm "$2"; elif [ -e "$2.absent" ]; then rm -f "$1" "$2.absent"; fi`
+	isThereScript = `if [ -e "$1" ]; then echo there; fi`
 	removeScript  = `mv -T "$1" "$2"`
 	// putBackScript leaves what something else has put there since, but not the empty folders that a write has left.
 	putBackScript = `[ -e "$2" ] || [ -L "$2" ] || exit 0
@@ -102,7 +103,7 @@ func removeFile(ctx context.Context, _ *Injector, r request) (*effect, error) {
 
 // lookAtRemoved is the witness of `remove`. A kernel keeps no note of who has looked for a file in vain.
 func (f nodeFile) lookAtRemoved(ctx context.Context) (sighting, error) {
-	there, err := machines.Output(ctx, f.node, "sh", "-ec", `if [ -e "$1" ]; then echo there; fi`, "sh", f.path)
+	there, err := machines.Output(ctx, f.node, "sh", "-ec", isThereScript, "sh", f.path)
 	if there != "" {
 		return sighting{met: 1, text: "took away what something then made again"}, err
 	}

@@ -127,7 +127,7 @@ func (r *rig) exec(ctx context.Context, m *fake.Machine, streams machines.Stream
 	case script == timesScript && r.allRead:
 		fmt.Fprintln(streams.Stdout, "2.0 1.0")
 	case command[0] == "realpath", streams.Stdin != nil,
-		slices.Contains([]string{readScript, backUpScript, restoreScript, removeScript, putBackScript, timesScript}, script):
+		slices.Contains([]string{readScript, backUpScript, restoreScript, removeScript, putBackScript, timesScript, isThereScript}, script):
 		return r.runOnFiles(streams, command)
 	case script == moveManifestScript:
 		if m.PID("scheduler") == 0 && command[5] == manifestPath {

@@ -57,6 +57,7 @@ const toSidecar = "tcp 6 9 SYN_SENT src=10.244.1.2 dst=ADDRESS sport=4000 dport=
 
 func TestAFaultCountsOnlyOnceItIsMet(t *testing.T) {
 	reported := func(r *rig) { r.report.Met = 3 }
+	lookedUp := func(r *rig) { r.report.Met, r.report.By = 3, map[string]int{"10.244.1.7": 3} }
 	sent := func(r *rig) { r.packets = 3 }
 	dialled := func(r *rig) {
 		r.flows = strings.ReplaceAll(toSidecar, "ADDRESS", r.machines["db"].Info().Address.String())
@@ -68,7 +69,7 @@ func TestAFaultCountsOnlyOnceItIsMet(t *testing.T) {
 		meet func(*rig)
 		says string
 	}{
-		"dns: {name: db, answer: timeout}":      {reported, "met 6 queries"},
+		"dns: {name: db, answer: timeout}":      {lookedUp, "met 6 queries"},
 		"io: {path: /data, error: EIO}":         {reported, "met 3 file operations"},
 		"fill: {path: /data}":                   {reported, "met 3 files that needed room"},
 		"drop: {from: pod/web, to: pod/db}":     {sent, "met 3 packets"},
@@ -78,6 +79,7 @@ func TestAFaultCountsOnlyOnceItIsMet(t *testing.T) {
 		"write: {path: /data/file, content: x}": {read, "left a file that was then read"},
 	} {
 		under(t, []string{fault}, func(t *testing.T, r *rig) {
+			r.putPod("a", "10.244.1.7")
 			if before := r.witnessed(); strings.Contains(before.Text, "does not tell") {
 				t.Skip("the temporary folder is mounted with noatime")
 			} else {
@@ -86,6 +88,17 @@ func TestAFaultCountsOnlyOnceItIsMet(t *testing.T) {
 			r.change(func() { c.meet(r) })
 			seen := r.witnessed()
 			assert.Check(t, seen.Met > 0 && seen.Text == c.says, "%+v", seen)
+		})
+	}
+}
+
+func TestAFaultWithNoClientMustBeMetByAPodThatIsAskedAbout(t *testing.T) {
+	for _, fault := range []string{"dns: {name: db, answer: timeout}", "drop: {to: pod/db}"} {
+		under(t, []string{fault}, func(t *testing.T, r *rig) {
+			r.putPod("a", "10.244.1.7")
+			r.change(func() { r.packets, r.report.Met, r.report.By = 3, 3, map[string]int{"10.244.1.2": 3} })
+			seen := r.witnessed()
+			assert.Check(t, seen.Met == 0 && strings.Contains(seen.Advice, "check that a uses it"), "%+v", seen)
 		})
 	}
 }
