@@ -147,7 +147,9 @@ func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 		found = maybef("this may be from before the step %s, which began while the recorder had a gap: %s", m.Since, Describe(e))
 	}
 	if found.truth == yes && m.all.beats > 0 && m.all.first < m.run.begunAt[m.Since] && !m.Absent && m.run.takesHold(m.Since, e.At) {
+		m.notePrinted(e, false)
 		if m.steady() {
+			m.hits = hits{}
 			return // if the fault has not stopped it, it comes again
 		}
 		found = maybef("this may be from before the fault %s was in force: %s", m.Since, Describe(e))

@@ -109,9 +109,8 @@ func (v PodView) containers() []containerStatus {
 
 func (v PodView) finished() bool { return v.Status.Phase == "Succeeded" || v.Status.Phase == "Failed" }
 
-func (v PodView) running() bool {
-	return slices.ContainsFunc(v.containers(), func(c containerStatus) bool { return c.State.Running != nil })
-}
+// awaitsFirstRestart says whether a container has crashed, and its restart count does not show that yet.
+func (v PodView) awaitsFirstRestart() bool { return v.crashed() && v.restarts() == 0 && !v.finished() }
 
 // crashed says whether a container is down after a failure.
 func (v PodView) crashed() bool {

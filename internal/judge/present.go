@@ -106,7 +106,7 @@ func (r *runState) observeKill(f *scenario.Fault, at time.Duration) {
 		}
 		hit := scenario.IsPods(f.Kill) && aimedAt && r.inScope(f.Namespace, pod.namespace) ||
 			node != "" && node == pod.Spec.NodeName
-		if hit && pod.running() {
+		if hit && len(pod.ran) > 0 && pod.ended == never && !pod.crashed() {
 			pod.killed = at
 		}
 	}

@@ -46,6 +46,9 @@ func TestRule7(t *testing.T) {
 	}{
 		{"a replica has crashed", restart, shopUp, judged + "6 pod shop-1 crashed a; 99 end", Bug, "shop-1"},
 		{"one of another revision has", restart, shopUp, judged + "6 pod shop-1 crashed b; 99 end", Inconclusive, "`count`"},
+		{"a crash that is not counted yet", restart,
+			"{object: {ref: pod/store, cel: 'self.status.containerStatuses[0].restartCount == 0'}, for: 2s}",
+			judged + "6 pod store dying; 99 end", Inconclusive, "does not show that yet"},
 		{"old pods pass for the new", restart, storeUp, judged + rolling + "99 end", Inconclusive, "still has old pods"},
 		{"until they are gone", restart, storeUp, judged + rolling + "9 deployment 2 1; 9 end", Fixed, ""},
 		{"a rollout that is meant to be stuck", restart, storeUp + ", {pod: {selector: app=shop, ready: false}}",

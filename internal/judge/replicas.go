@@ -54,7 +54,7 @@ func (m *states) poll() (p poll) {
 			p.past, p.why = p.past+1, fmt.Sprintf("%s, but has been %s", state.text, fate)
 		case state.truth == yes:
 			p.matching = append(p.matching, pod)
-		case state.truth == no && ofAll && fate != deleted && !spent:
+		case state.truth != yes && ofAll && fate != deleted && !spent:
 			p.dissenters = append(p.dissenters, pod)
 		}
 	}
@@ -65,7 +65,8 @@ func (m *states) poll() (p poll) {
 func (p poll) refutes() bool {
 	return slices.ContainsFunc(p.dissenters, func(pod *object) bool {
 		isTwin := func(other *object) bool { return other.twinOf(pod.PodView) }
-		return (pod.crashed() || pod.Status.Phase == "Failed") && slices.ContainsFunc(p.matching, isTwin)
+		failed := pod.crashed() || pod.restarts() > 0 || pod.Status.Phase == "Failed"
+		return failed && slices.ContainsFunc(p.matching, isTwin)
 	})
 }
 

@@ -111,7 +111,14 @@ func newObjects(c claim, o scenario.Observation) (matcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := newStates(c, o, condition.evaluate)
+	countsRestarts := c.role == showsPass && !o.Ever && strings.Contains(o.Object.CEL, "restartCount")
+	m, err := newStates(c, o, func(state, old json.RawMessage) finding {
+		found := condition.evaluate(state, old)
+		if countsRestarts && (found.truth == yes) != o.Absent && !c.run.hasty && c.run.viewPod(state).awaitsFirstRestart() {
+			return maybef("has crashed, and its restart count does not show that yet")
+		}
+		return found
+	})
 	m.transition, m.condition = strings.Contains(o.Object.CEL, "oldSelf"), condition
 	return m, err
 }

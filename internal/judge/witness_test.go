@@ -31,6 +31,8 @@ var podStates = map[string]string{
 	"again": `}, "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}],
 		"containerStatuses": [{"name": "main", "restartCount": 1, "state": {"running": {}}}]}`,
 	"lingering": `, "deletionTimestamp": "soon"}, "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}`,
+	"dying": `}, "status": {"phase": "Running",
+		"containerStatuses": [{"name": "main", "restartCount": 0, "state": {"terminated": {"exitCode": 1}}}]}`,
 	"failed":    `}, "status": {"phase": "Failed"}`,
 	"unfit": `}, "status": {"phase": "Pending",
 		"conditions": [{"type": "PodScheduled", "status": "False", "message": "1 Insufficient cpu"}]}`,

@@ -155,7 +155,7 @@ func (o *object) noteEnds(next PodView, at time.Duration) {
 			o.restarted, o.restartedAt[container.Name] = at, at
 		}
 	}
-	if o.restarted == at || !next.running() || next.crashed() || o.Ready() && !next.Ready() {
+	if o.restarted == at || next.finished() || next.crashed() || o.Ready() && !next.Ready() {
 		o.reported = at
 	}
 }
