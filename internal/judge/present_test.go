@@ -55,7 +55,11 @@ func TestRule7(t *testing.T) {
 			judged + rolling + "9 end", Fixed, ""},
 
 		{"the line of an old pod", restart, acted + "{log: {selector: app=shop, message: up}}",
-			judged + rolling + "6 pod shop-0 gone; 6 deployment 2 1; 99 end", Bug, "was deleted"},
+			judged + rolling + "6 pod shop-0 gone; 6 deployment 2 1; 99 end", Inconclusive, "add `since`"},
+		{"that the new one must print", restart, "{log: {selector: app=shop, message: up}, since: act}",
+			judged + rolling + "5.5 log shop-0 up; 6 pod shop-0 gone; 6 deployment 2 1; 99 end", Bug, "was deleted"},
+		{"a replica that a fault has singled out", "{fault: {kill: pod/shop-1}}", shopUp,
+			"1 pod shop-1 ready a; " + judged + "5 kill; 6 pod shop-1 crashed a; 99 end", Inconclusive, "`count`"},
 		{"and of the new one", restart, acted + "{log: {selector: app=shop, message: up}}",
 			judged + rolling + "6 pod shop-0 gone; 6 deployment 2 1; 7 log shop-1 up; 7 end", Fixed, ""},
 		{"the old line is meant", crash, storeUp + ", {log: {pod: store, message: up}, count: 1}",

@@ -61,10 +61,14 @@ func (m *states) poll() (p poll) {
 	return p
 }
 
-// refutes says whether a pod has failed that is meant to be like those that match.
-func (p poll) refutes() bool {
+// refutes says whether a pod has failed that is meant to be like those that match. One that a fault has
+// singled out may be meant to stay down.
+func (m *states) refutes(p poll) bool {
 	return slices.ContainsFunc(p.dissenters, func(pod *object) bool {
-		isTwin := func(other *object) bool { return other.twinOf(pod.PodView) }
+		isTwin := func(other *object) bool {
+			grouped := m.need.Selector != "" || len(pod.Metadata.OwnerReferences) > 0
+			return grouped && other.twinOf(pod.PodView) && other.killed == pod.killed
+		}
 		failed := pod.crashed() || pod.restarts() > 0 || pod.Status.Phase == "Failed"
 		return failed && slices.ContainsFunc(p.matching, isTwin)
 	})
@@ -75,7 +79,7 @@ func (m *states) coversPods(cover *coverage, now time.Duration) {
 	p := m.poll()
 	cover.past = p.past > 0
 	switch gone := m.discounted; {
-	case len(p.dissenters) > 0 && len(p.matching) > 0 && !p.refutes():
+	case len(p.dissenters) > 0 && len(p.matching) > 0 && !m.refutes(p):
 		cover.mixed = "is true of some pods and not of others; say with `count` how many must match"
 	case gone != nil && gone.left != never && !m.subject.succeeded(gone, gone.leftIn):
 		cover.mixed = "was true only of a pod that was being deleted; to ask about such a pod, use `object` with `cel`"

@@ -125,8 +125,8 @@ func (m *occurrences) ofThePast() (past finding, stands int) {
 	return past, len(last)
 }
 
-// pastOf says why a container's lines are of the past. They are surely so if it printed them by itself,
-// as the container after it would.
+// pastOf says why a container's lines are of the past. That makes the line false if it asks for new ones,
+// which the container printed by itself, as the one after it would.
 func (m *occurrences) pastOf(p *printer) finding {
 	if p.pod == nil || !m.subject.ofThePresent() {
 		return finding{}
@@ -140,10 +140,10 @@ func (m *occurrences) pastOf(p *printer) finding {
 	if fate == present || p.first >= since || fate == deleted && !followed && !p.pod.isReplica() {
 		return finding{}
 	}
-	past := maybef("that line is from before %s was %s, and has not come since; add `count: 1` if the old line is meant",
-		p.pod, fate)
-	if followed && !p.prompted && m.role == showsPass {
-		past.truth = no
+	past := maybef("that line is from a container of %s that was %s, and has not come from one since; "+
+		"add `since` if it must, or `count: 1` if the old line is meant", p.pod, fate)
+	if asksAnew := m.Since != "" || m.For > 0 && p.steady(); asksAnew && followed && !p.prompted && m.role == showsPass {
+		past = finding{no, fmt.Sprintf("that line came only from a container of %s that was %s", p.pod, fate)}
 	}
 	return past
 }

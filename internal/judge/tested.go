@@ -25,6 +25,7 @@ type tested struct {
 }
 
 // testedBy finds the marked trigger or else, of the steps that act after a wait, the first and the last that is no check.
+// A fault ends the set-up too, unless it only changes a setting.
 func testedBy(s *scenario.Scenario) tested {
 	t := tested{first: -1, last: -1, began: never, ended: never}
 	var acted, waited bool
@@ -33,18 +34,23 @@ func testedBy(s *scenario.Scenario) tested {
 		isCheck := step.Exec != nil && slices.ContainsFunc(s.Signatures(), func(o scenario.Observation) bool {
 			return o.Step != nil && o.Step.Name == step.Name
 		})
-		switch {
-		case step.Trigger && !acted:
+		if step.Trigger && !acted {
 			return t
-		case step.Trigger:
+		} else if step.Trigger {
 			t.first, t.last, t.marked = i, i, true
-			return t
-		case acts && waited && t.first < 0:
-			t.first, t.last = i, i
-		case acts && waited && !isCheck:
+			break
+		}
+		if acts && waited && t.first < 0 {
+			t.first = i
+		}
+		if acts && waited && (t.last < 0 || !isCheck) {
 			t.last = i
 		}
 		acted, waited = acted || acts, waited || acted && !acts
+	}
+	disturbs := func(step scenario.Step) bool { return step.Fault != nil && step.Fault.Kubelet == nil && step.Fault.Write == nil }
+	if fault := slices.IndexFunc(s.Steps, disturbs); fault >= 0 {
+		t.first = min(t.first, fault)
 	}
 	return t
 }

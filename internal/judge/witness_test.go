@@ -251,13 +251,13 @@ func TestRule6(t *testing.T) {
 			start + "1 pod store ready; 5 pod store again; 7 end", Inconclusive, "not yet for 5s"},
 		{"a status that no kubelet keeps up", "steps: [{apply: made.yaml}, {fault: {stop: kubelet}}]\nfixed: [{pod: {name: store, ready: true}, for: 5s}]",
 			"0 begin 0; 0 pod store ready; 1 begin 1; 1 fault; 1 finish 1; 1 judge; 99 end", Inconclusive, "is not kept up"},
-		{"a crashed replica in CEL", applied + `fixed: [{object: {ref: pod, cel: 'self.status.containerStatuses.all(c, has(c.state.running))'}}]`,
+		{"a crashed replica in CEL", applied + `fixed: [{object: {ref: pod, selector: app=shop, cel: 'self.status.containerStatuses.all(c, has(c.state.running))'}}]`,
 			start + "1 pod shop-1 crashed; 1 pod shop-0 ready; 99 end", Bug, "but pod/shop-1"},
 		{"the log of a container that was killed", strings.Replace(killed, ", since: crash}", ", for: 1s}", 1),
-			beating + "2 kill; 2 finish 1; 2 judge; 2.5 pod store again; 99 end", Bug, "before pod/store was killed"},
+			beating + "2 kill; 2 finish 1; 2 judge; 2.5 pod store again; 99 end", Inconclusive, "pod/store that was killed"},
 		{"the log of a pod that was replaced", acted + "fixed: [{log: {selector: app=shop, message: up}, since: make}]",
 			"0 begin 0; 0 pod shop-0 ready; 0.5 log shop-0 up; 1 begin 1; 1 pod shop-0 leaving; 2 log shop-0 up; 2 pod shop-1 ready; " +
-				"3 finish 1; 3 judge; 99 end", Bug, "before pod/shop-0 was deleted"},
+				"3 finish 1; 3 judge; 99 end", Bug, "pod/shop-0 that was deleted"},
 		{"its last words", acted + "fixed: [{log: {selector: app=shop, message: bye}}]",
 			"0 begin 0; 0 pod shop-0 ready; 1 begin 1; 1 pod shop-0 leaving; 2 log shop-0 bye; 2 pod shop-1 ready; " +
 				"3 finish 1; 3 judge; 3 end", Fixed, ""},
