@@ -112,14 +112,14 @@ func (j *Judge) observeFaults(e *timeline.Entry) {
 }
 
 // passLines are those of `fixed`, or of the control.
-func (j *Judge) passLines() []scenario.Observation {
-	if s := j.run.scenario; s.Case.IsControl() {
+func (r *runState) passLines() []scenario.Observation {
+	if s := r.scenario; s.Case.IsControl() {
 		return s.Case.Control
 	}
-	return j.run.scenario.Fixed
+	return r.scenario.Fixed
 }
 
-func (j *Judge) passFor() time.Duration { return scenario.LongestFor(j.passLines()) }
+func (j *Judge) passFor() time.Duration { return scenario.LongestFor(j.run.passLines()) }
 
 // late says whether a moment came after the last step, so that the run had to wait for what followed.
 func (j *Judge) late(at time.Duration) bool { return j.run.judging && !j.run.hasty && at > j.run.from }
@@ -167,7 +167,7 @@ const (
 // objection says why a fault does not bear out a pass at now, if it does not.
 func (j *Judge) objection(f *faultStep, now time.Duration) (string, remedy) {
 	shown := &f.shown
-	closed := j.decidedBySteps(slices.Concat(j.run.scenario.Bug, j.passLines()))
+	closed := j.decidedBySteps(slices.Concat(j.run.scenario.Bug, j.run.passLines()))
 	idle := strings.TrimSuffix(shown.String()+"; "+shown.Advice, "; ")
 	watch := j.passFor()
 	if watch == 0 {

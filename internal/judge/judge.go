@@ -130,7 +130,7 @@ func (j *Judge) Expired(now time.Duration) bool {
 
 // PassesByStatus says whether a pass is safe at now, and rests on the status of pods.
 func (j *Judge) PassesByStatus(now time.Duration) bool {
-	return j.safe(now) == j.other.verdict && slices.ContainsFunc(j.run.sightings(j.passLines()), asksHowPodsFare)
+	return j.safe(now) == j.other.verdict && slices.ContainsFunc(j.run.sightings(j.run.passLines()), asksHowPodsFare)
 }
 
 // BugHolds says whether the bug's signature alone holds after the last entry.

@@ -189,6 +189,8 @@ func (l *line) status(now time.Duration) status {
 		return status{unknown, unknown}
 	case l.For == 0 && l.run.elapsed(over.from, over.to) < l.run.scenario.Stretch(settleOf(l.Observation)):
 		return status{waiting, min(waiting, l.fresh)}
+	case l.For == 0 && l.premature(now):
+		return status{holding, min(waiting, l.fresh)}
 	case l.For == 0:
 		return status{holding, l.fresh}
 	case l.run.elapsed(over.from, over.to) < time.Duration(l.For):

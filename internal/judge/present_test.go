@@ -85,6 +85,9 @@ func TestRule7(t *testing.T) {
 		{"is no pass either", marked, acted + "{" + unready + ", ever: true}", blip + judged + "99 end", Inconclusive, "`since`"},
 		{"the noise of a start", restart, acted + "{log: {pod: store, message: up}, absent: true, for: 2s}",
 			judged + "99 end", Inconclusive, "only before step 3"},
+		{"a line of the set-up", restart, acted + "{log: {pod: store, message: up}}", judged + "99 end", Inconclusive, "only before step 3"},
+		{"that shows only that there was life", restart, "{log: {pod: store, message: up}}, {" + beat + ", absent: true, for: 2s}",
+			judged + "8 end", Fixed, ""},
 		{"a state during the steps", marked + ", {sleep: 3s}", acted + "{" + unready + ", absent: true, for: 2s}",
 			act + "5 begin 3; 6 pod store unready; 7 pod store ready; 8 judge; 99 end", Inconclusive, "while the steps ran"},
 		{"that counts", marked + ", {sleep: 3s}", acted + "{" + unready + ", ever: true, absent: true, for: 2s}",
@@ -131,6 +134,17 @@ func TestAWaitIsForThePresentContainer(t *testing.T) {
 			}
 			assert.Check(t, cmp.Equal(waiter.Settled(8*time.Second), want), "%s after %s", c.wait, text)
 		}
+	}
+}
+
+func TestAStartIsNotYetTheBug(t *testing.T) {
+	s := loadWith(t, "timeout: 10s\nsteps: [{apply: made.yaml}]\n"+
+		"bug: [{pod: {name: store, ready: false}}]\nfixed: [{pod: {name: store, ready: true}}]", shop)
+	for text, want := range map[string]Verdict{
+		"2 end": Inconclusive, "3 pod store ready; 3 end": Fixed, "3 pod store crashed; 3 end": Bug, "6 end": Bug,
+	} {
+		got := replay(t, s, story(s, "0 begin 0; 0 judge; 1 pod store unready; "+text))
+		assert.Check(t, cmp.Equal(got.Verdict, want), text)
 	}
 }
 

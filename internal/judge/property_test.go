@@ -91,7 +91,7 @@ func (g generator) question() question {
 func spellOut(lines []ask, marked string) {
 	for i := range lines {
 		a := &lines[i]
-		if a.what == "pod" && a.name == "*" {
+		if a.what == "pod" && a.name == "*" || a.what == "event" && marked > actingStep {
 			a.count = max(1, a.count)
 		}
 		if (a.what == "pod" || a.what == "cm") && marked > actingStep && (a.ever || a.absent) {

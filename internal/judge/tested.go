@@ -48,7 +48,9 @@ func testedBy(s *scenario.Scenario) tested {
 		}
 		acted, waited = acted || acts, waited || acted && !acts
 	}
-	disturbs := func(step scenario.Step) bool { return step.Fault != nil && step.Fault.Kubelet == nil && step.Fault.Write == nil }
+	disturbs := func(step scenario.Step) bool {
+		return step.Fault != nil && step.Fault.Kubelet == nil && step.Fault.Write == nil
+	}
 	if fault := slices.IndexFunc(s.Steps, disturbs); fault >= 0 {
 		t.first = min(t.first, fault)
 	}
@@ -70,10 +72,7 @@ func (r *runState) observeTested(step *timeline.Step, at time.Duration) {
 
 // newSinceSetUp is for a line about the past that has no `since`. It may mean the whole run, or the steps under test.
 func newSinceSetUp(build func(claim, scenario.Observation) (matcher, error), c claim, o scenario.Observation) (matcher, error) {
-	decides := c.role == showsPass || c.role == showsBug
-	// With no `bug`, the noise of a start would be all that a verdict of bug rests on.
-	noisy := o.Absent && len(c.run.scenario.Bug) == 0 && (o.Event != nil || o.Log != nil || o.Journal != nil)
-	if o.Since != "" || c.run.tested.first < 0 || !decides || !o.Ever && !noisy {
+	if o.Since != "" || c.run.tested.first < 0 || !c.mayMeanLater(o) {
 		return build(c, o)
 	}
 	later := o
@@ -84,6 +83,22 @@ func newSinceSetUp(build func(claim, scenario.Observation) (matcher, error), c c
 	}
 	whole, err := build(c, o)
 	return twoReadings{whole, late, c.run}, err
+}
+
+// mayMeanLater says whether a verdict would be wrong if a line were meant of the steps under test alone.
+func (c claim) mayMeanLater(o scenario.Observation) bool {
+	s := c.run.scenario
+	switch {
+	case o.Ever:
+		return c.role == showsPass || c.role == showsBug
+	case c.role != showsPass || o.Event == nil && o.Log == nil && o.Journal == nil:
+		return false
+	case o.Absent:
+		return len(s.Bug) == 0 // or else rule 1 keeps the noise of a start from being the bug
+	}
+	// Beside nothing but absences, it is there to show that the cluster was alive.
+	sighted := slices.DeleteFunc(slices.Clone(c.run.passLines()), func(o scenario.Observation) bool { return o.Absent })
+	return o.Count == 0 && len(sighted) > 1
 }
 
 // twoReadings is unknown where a line is true of the whole run, and not of the time after the set-up.
@@ -100,8 +115,9 @@ func (m twoReadings) observe(e *timeline.Entry) {
 
 func (m twoReadings) truth() (truth, string) {
 	known, doubt := m.matcher.truth()
-	if late, _ := m.late.truth(); known == yes && late != yes && !m.run.hasty {
-		return maybe, fmt.Sprintf("this was seen only before step %d: %s\nsay with `since` from which step on it counts",
+	if known == yes && !m.late.recorded() && !m.run.hasty {
+		return maybe, fmt.Sprintf("this was seen only before step %d: %s\n"+
+			"say with `since` from which step on it counts; to count the whole run, name the first",
 			m.run.tested.first+1, m.quote())
 	}
 	return known, doubt
@@ -130,6 +146,20 @@ func (l *line) noteMeanwhile(e *timeline.Entry) {
 	}
 }
 
+var readyCounter = regexp.MustCompile(`(?i)(ready|available)Replicas|number(Ready|Available|Unavailable)`)
+
+// premature says whether a line of `bug` may be true only since something is still starting.
+func (l *line) premature(now time.Duration) bool {
+	run := l.run
+	if l.role != showsBug || l.Ever || run.hasty || run.waited(now) >= run.scenario.Deadline()/2 {
+		return false
+	}
+	starts := func(pod *object) bool { return !pod.Ready() && !pod.crashed() && pod.ended == never }
+	firstStart := run.tested.first < 0 && l.Object != nil && readyCounter.MatchString(l.Object.CEL) &&
+		(len(run.ownPods()) == 0 || slices.ContainsFunc(run.ownPods(), starts))
+	return firstStart || l.known == yes && l.Need().IsState() && l.matcher.covers(now).starting
+}
+
 var rolloutInCEL = regexp.MustCompile(`(?i)updated|progress|unavailable|revision|observedGeneration|restartCount`)
 
 // asksAboutTrouble says whether a line that is expected to hold shows that its author knows of pods that do not work.
@@ -141,7 +171,7 @@ func asksAboutTrouble(o scenario.Observation) bool {
 // unfinished names a workload that the steps have changed, and that still has old pods. Those would pass for the new.
 func (j *Judge) unfinished() *object {
 	run := j.run
-	if run.hasty || run.stepFailed || j.decidedBySteps(j.passLines()) {
+	if run.hasty || run.stepFailed || j.decidedBySteps(j.run.passLines()) {
 		return nil
 	}
 	at := slices.IndexFunc(run.world.all, func(o *object) bool { return o.replacing() && run.owns(o) })

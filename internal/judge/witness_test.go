@@ -33,7 +33,7 @@ var podStates = map[string]string{
 	"lingering": `, "deletionTimestamp": "soon"}, "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}`,
 	"dying": `}, "status": {"phase": "Running",
 		"containerStatuses": [{"name": "main", "restartCount": 0, "state": {"terminated": {"exitCode": 1}}}]}`,
-	"failed":    `}, "status": {"phase": "Failed"}`,
+	"failed": `}, "status": {"phase": "Failed"}`,
 	"unfit": `}, "status": {"phase": "Pending",
 		"conditions": [{"type": "PodScheduled", "status": "False", "message": "1 Insufficient cpu"}]}`,
 }
