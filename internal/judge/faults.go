@@ -146,7 +146,7 @@ func (j *Judge) decidedBySteps(lines []scenario.Observation) bool {
 	})
 }
 
-// cameTrue says whether something that a pass or its premises ask to see, other than the end of a step, came after a moment.
+// cameTrue says whether a pass or its premises have seen something after a moment, other than the end of a step.
 func (j *Judge) cameTrue(after time.Duration) bool {
 	return slices.ContainsFunc(slices.Concat(j.other.lines, j.given.lines), func(l *line) bool {
 		l = l.best(j.now)

@@ -151,7 +151,8 @@ func (j *Judge) outcome() Outcome {
 		return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}
 	case verdict != "" && j.unfinished() != nil:
 		reason := fmt.Sprintf("%s held, but %s still has old pods, which may be all that it saw; "+
-			"allow a longer `timeout` or, if the rollout is meant to be stuck, wait for its trouble in a step", j.other.name, j.unfinished())
+			"allow a longer `timeout` or, if the rollout is meant to be stuck, wait for its trouble in a step",
+			j.other.name, j.unfinished())
 		return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}
 	case verdict != "":
 		witness := slices.Concat(j.other.witness(restsOnWatching), j.bug.witness(func(l *line) bool { return !l.Absent && l.known == no }), j.recoveries())

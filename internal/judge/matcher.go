@@ -11,8 +11,10 @@ import (
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
+type builder func(claim, scenario.Observation) (matcher, error)
+
 // matchers has a row for each observation of the scenario format.
-var matchers = map[string]func(claim, scenario.Observation) (matcher, error){
+var matchers = map[string]builder{
 	"event":   newEvents,
 	"journal": newJournal,
 	"log":     newLog,

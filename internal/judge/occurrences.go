@@ -49,7 +49,10 @@ var (
 )
 
 func newOccurrences(c claim, o scenario.Observation, compare comparer) (*occurrences, error) {
-	m := &occurrences{Observation: o, role: c.role, sources: newSources(c.run, o.Need()), compare: compare, strict: c.run.spelledTwice(o)}
+	m := &occurrences{
+		Observation: o, role: c.role, sources: newSources(c.run, o.Need()),
+		compare: compare, strict: c.run.spelledTwice(o),
+	}
 	var err error
 	if m.members, err = newMembers(c.run, m.need); err != nil {
 		return nil, err
@@ -146,7 +149,8 @@ func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 	if found.truth == yes && m.blurred {
 		found = maybef("this may be from before the step %s, which began while the recorder had a gap: %s", m.Since, Describe(e))
 	}
-	if found.truth == yes && m.all.beats > 0 && m.all.first < m.run.begunAt[m.Since] && !m.Absent && m.run.takesHold(m.Since, e.At) {
+	cameBefore := m.all.beats > 0 && m.all.first < m.run.begunAt[m.Since]
+	if found.truth == yes && cameBefore && !m.Absent && m.run.takesHold(m.Since, e.At) {
 		m.notePrinted(e, false)
 		if m.steady() {
 			m.hits = hits{}

@@ -77,7 +77,8 @@ func unsetSwitch(expression string, failure error) string {
 	if failure == nil {
 		return ""
 	}
-	for _, asked := range slices.Concat(asksIfOff.FindAllStringSubmatch(expression, -1), asksIfOther.FindAllStringSubmatch(expression, -1)) {
+	off, other := asksIfOff.FindAllStringSubmatch(expression, -1), asksIfOther.FindAllStringSubmatch(expression, -1)
+	for _, asked := range slices.Concat(off, other) {
 		if key := missedKey(failure); key != "" && slices.Contains(asked[1:], key) {
 			return key
 		}

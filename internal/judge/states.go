@@ -114,7 +114,8 @@ func newObjects(c claim, o scenario.Observation) (matcher, error) {
 	countsRestarts := c.role == showsPass && !o.Ever && strings.Contains(o.Object.CEL, "restartCount")
 	m, err := newStates(c, o, func(state, old json.RawMessage) finding {
 		found := condition.evaluate(state, old)
-		if countsRestarts && (found.truth == yes) != o.Absent && !c.run.hasty && c.run.viewPod(state).awaitsFirstRestart() {
+		passes := (found.truth == yes) != o.Absent
+		if countsRestarts && passes && !c.run.hasty && c.run.viewPod(state).awaitsFirstRestart() {
 			return maybef("has crashed, and its restart count does not show that yet")
 		}
 		return found
@@ -292,8 +293,8 @@ func (m *states) covers(now time.Duration) coverage {
 	cover.undated = m.undated
 	m.coversPods(&cover, now)
 	if m.condition != nil && m.condition.unset != "" && !m.recorded() {
-		cover.blind = fmt.Sprintf("%s\nit is not known what it means that %s is not set; say so with `has()`, `in` or `.?`",
-			m.latest, m.condition.unset)
+		cover.blind = fmt.Sprintf("%s\nit is not known what it means that %s is not set; "+
+			"say so with `has()`, `in` or `.?`", m.latest, m.condition.unset)
 	}
 	if m.Ever || len(m.counted.findings) == 0 || len(m.gaps) > 0 {
 		return cover

@@ -78,10 +78,11 @@ func (m *steps) observe(e *timeline.Entry) {
 var (
 	// endlessPipe matches a filter after a loop, or after a command that follows something.
 	endlessPipe = regexp.MustCompile(`(\bdone|\s-[fFw]\s[^|;]*)(\s+2>&1)?\s*\|\s*(grep|sed|awk|cut|tr)\b`)
-	endless     = regexp.MustCompile(`\b(while|until|port-forward|proxy|yes)\b|\s(-[fFwl]|--follow|--watch)\b|sleep (inf|\d{3})`)
-	request     = regexp.MustCompile(`\b(wget|curl|nc|telnet|psql|mysql|redis-cli)\b`)
-	timeLimit   = regexp.MustCompile(`\s-\w*[Tmw]\s*\d|timeout|--max-time`)
-	unbuffered  = regexp.MustCompile(`--line-buffered|fflush|stdbuf|sed -u|grep -q|grep -m`)
+	endless     = regexp.MustCompile(`\b(while|until|port-forward|proxy|yes)\b|` +
+		`\s(-[fFwl]|--follow|--watch)\b|sleep (inf|\d{3})`)
+	request    = regexp.MustCompile(`\b(wget|curl|nc|telnet|psql|mysql|redis-cli)\b`)
+	timeLimit  = regexp.MustCompile(`\s-\w*[Tmw]\s*\d|timeout|--max-time`)
+	unbuffered = regexp.MustCompile(`--line-buffered|fflush|stdbuf|sed -u|grep -q|grep -m`)
 )
 
 var (
@@ -134,7 +135,8 @@ func (m *steps) covers(now time.Duration) coverage {
 	if m.background && m.buffered && m.ends == 0 {
 		cover.blind = fmt.Sprintf("the step %s sends its output through a filter, which holds it back; leave the filtering to `output`", m.Step.Name)
 	}
-	if m.background && m.ends == 0 && !m.run.hasty && (m.Absent && m.role == showsPass || !m.Absent && m.role == showsBug) {
+	seeksFailure := m.Absent && m.role == showsPass || !m.Absent && m.role == showsBug
+	if m.background && m.ends == 0 && seeksFailure && !m.run.hasty {
 		m.coversRunning(&cover, now)
 	}
 	if !m.background || m.ends == 0 || !m.Step.ByLine() || m.role == awaited || !m.Absent && m.role != showsBug || m.endIsExpected() {

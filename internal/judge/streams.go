@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -68,7 +67,8 @@ func (m *occurrences) notePrinted(e *timeline.Entry, counts bool) {
 			return
 		}
 	}
-	at := slices.IndexFunc(m.printers, func(p *printer) bool { return p.pod == from.pod && p.container == from.container })
+	same := func(p *printer) bool { return p.pod == from.pod && p.container == from.container }
+	at := slices.IndexFunc(m.printers, same)
 	if at < 0 {
 		from.prompted = from.pod != nil && from.pod.born < m.run.actedAt
 		at, m.printers = len(m.printers), append(m.printers, &from)
@@ -133,7 +133,8 @@ func (m *occurrences) pastOf(p *printer) finding {
 	}
 	fate, since := m.run.fateOf(p.pod, p.last)
 	followed := fate == killed && p.pod.reported > since || fate == deleted && m.subject.succeeded(p.pod, since)
-	if cause := m.run.causeOf(m.Observation); fate == present && p.last < cause && p.pod.restartedAt[p.container] > cause {
+	cause := m.run.causeOf(m.Observation)
+	if fate == present && p.last < cause && p.pod.restartedAt[p.container] > cause {
 		fate, since = "restarted", cause
 	}
 	// What a container prints only on its way out is about that, and so is the log of a pod that is gone for good.
@@ -142,7 +143,8 @@ func (m *occurrences) pastOf(p *printer) finding {
 	}
 	past := maybef("that line is from a container of %s that was %s, and has not come from one since; "+
 		"add `since` if it must, or `count: 1` if the old line is meant", p.pod, fate)
-	if asksAnew := m.Since != "" || m.For > 0 && p.steady(); asksAnew && followed && !p.prompted && m.role == showsPass {
+	asksAnew := m.Since != "" || m.For > 0 && p.steady()
+	if asksAnew && followed && !p.prompted && m.role == showsPass {
 		past = finding{no, fmt.Sprintf("that line came only from a container of %s that was %s", p.pod, fate)}
 	}
 	return past
@@ -158,7 +160,7 @@ func (m *occurrences) coversStream(cover *coverage, now time.Duration) {
 	}
 	cover.current, cover.until = max(cover.current, m.resumed), m.all.last
 	if m.all.quiet(m.run, now, time.Duration(m.For)) {
-		cover.stale = cmp.Or(cover.stale, fmt.Sprintf("`for` asks for lines that keep coming, and the last was %s ago; "+
-			"add `count: 1` if once is enough", (now-m.all.last).Round(time.Second)))
+		cover.stale = fmt.Sprintf("`for` asks for lines that keep coming, and the last was %s ago; "+
+			"add `count: 1` if once is enough", (now - m.all.last).Round(time.Second))
 	}
 }

@@ -24,8 +24,8 @@ type tested struct {
 	began, ended time.Duration
 }
 
-// testedBy finds the marked trigger or else, of the steps that act after a wait, the first and the last that is no check.
-// A fault ends the set-up too, unless it only changes a setting.
+// testedBy finds the marked trigger or else, of the steps that act after a wait, the first and the last that is
+// no check. A fault ends the set-up too, unless it only changes a setting.
 func testedBy(s *scenario.Scenario) tested {
 	t := tested{first: -1, last: -1, began: never, ended: never}
 	var acted, waited bool
@@ -71,7 +71,7 @@ func (r *runState) observeTested(step *timeline.Step, at time.Duration) {
 }
 
 // newSinceSetUp is for a line about the past that has no `since`. It may mean the whole run, or the steps under test.
-func newSinceSetUp(build func(claim, scenario.Observation) (matcher, error), c claim, o scenario.Observation) (matcher, error) {
+func newSinceSetUp(build builder, c claim, o scenario.Observation) (matcher, error) {
 	if o.Since != "" || c.run.tested.first < 0 || !c.mayMeanLater(o) {
 		return build(c, o)
 	}
@@ -127,7 +127,8 @@ func (m twoReadings) truth() (truth, string) {
 // Its author may mean "never" or "no longer".
 func (l *line) noteMeanwhile(e *timeline.Entry) {
 	run := l.run
-	if !l.Absent || l.role != showsPass || run.judging || run.hasty || !passes(l.Observation) || asksExistence(l.Observation) {
+	if !l.Absent || l.role != showsPass || run.judging || run.hasty ||
+		!passes(l.Observation) || asksExistence(l.Observation) {
 		return
 	}
 	if e.At <= run.tested.began {
@@ -160,12 +161,24 @@ func (l *line) premature(now time.Duration) bool {
 	return firstStart || l.known == yes && l.Need().IsState() && l.matcher.covers(now).starting
 }
 
-var rolloutInCEL = regexp.MustCompile(`(?i)updated|progress|unavailable|revision|observedGeneration|restartCount`)
+var (
+	troubleInCEL   = regexp.MustCompile(`(?i)updated|progress|unavailable|revision|observedGeneration|restartCount\s*>`)
+	troubleInEvent = regexp.MustCompile(`(?i)warning|fail|back-?off|unhealthy|exceed|forbid|err|invalid`)
+)
 
 // asksAboutTrouble says whether a line that is expected to hold shows that its author knows of pods that do not work.
 func asksAboutTrouble(o scenario.Observation) bool {
-	return asksForWaiting(o) || o.Event != nil || o.Pod != nil && !asksIfUp(o) && !asksExistence(o) ||
-		o.Object != nil && rolloutInCEL.MatchString(o.Object.CEL)
+	switch {
+	case o.Absent:
+		return o.Ready != nil
+	case o.Event != nil:
+		return troubleInEvent.MatchString(o.Event.Type + o.Event.Reason + o.Event.Message)
+	case o.Pod != nil:
+		return !asksIfUp(o) && !asksExistence(o) && o.Pod.Phase != "Succeeded"
+	case o.Object != nil:
+		return asksForWaiting(o) || troubleInCEL.MatchString(o.Object.CEL)
+	}
+	return slices.ContainsFunc(o.AnyOf, asksAboutTrouble)
 }
 
 // unfinished names a workload that the steps have changed, and that still has old pods. Those would pass for the new.
@@ -175,7 +188,7 @@ func (j *Judge) unfinished() *object {
 		return nil
 	}
 	at := slices.IndexFunc(run.world.all, func(o *object) bool { return o.replacing() && run.owns(o) })
-	if at < 0 || slices.ContainsFunc(run.sightings(run.expected()), asksAboutTrouble) {
+	if at < 0 || slices.ContainsFunc(run.expected(), asksAboutTrouble) {
 		return nil
 	}
 	return run.world.all[at]

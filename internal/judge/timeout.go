@@ -126,9 +126,11 @@ func (r *runState) lack(now, limit time.Duration) string {
 	expectsPending := slices.ContainsFunc(r.scenario.Observations(), func(o scenario.Observation) bool { return !o.Absent && asksForWaiting(o) })
 	for _, pod := range r.ownPods() {
 		pulls := slices.ContainsFunc(pod.Waiting(), func(reason string) bool { return strings.Contains(reason, "Image") })
+		grace := time.Duration(pod.Metadata.GraceSeconds) * time.Second
 		switch why := pod.unschedulable(); {
-		case pod.left != never && r.stopwatch.leftovers > 0 && now < pod.left+time.Duration(pod.Metadata.GraceSeconds)*time.Second:
-			return fmt.Sprintf("%s was still within its grace period; allow a longer `timeout`, or say under `bug` that it stays", pod)
+		case pod.left != never && r.stopwatch.leftovers > 0 && now < pod.left+grace:
+			return fmt.Sprintf("%s was still within its grace period; "+
+				"allow a longer `timeout`, or say under `bug` that it stays", pod)
 		case pod.left != never:
 		case r.world.creating[pod] && !r.obstructed() && now-pod.born >= limit/2:
 			return fmt.Sprintf("%s was still being created, and Kubernetes reported no problem; the host may be overloaded", pod)

@@ -39,10 +39,10 @@ type object struct {
 	born, created, left, ended time.Duration
 	// leftIn is when the step began after which it was deleted, and changedIn the same for the last change of its spec.
 	leftIn, changedIn time.Duration
-	// restarted is when a container of a pod was last known to have been started again, and restartedAt has that of each.
+	// restarted is when a container of a pod was last seen to have been started again. restartedAt has that of each.
 	restarted   time.Duration
 	restartedAt map[string]time.Duration
-	// killed is when a fault last set out to end its containers, and reported when a status last showed one to have ended.
+	// killed is when a fault last set out to end its containers, and reported when a status last showed an end.
 	killed, reported time.Duration
 	// selector is that of a Service.
 	selector labels.Selector

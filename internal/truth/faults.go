@@ -88,7 +88,8 @@ func faultEdges() []Entry {
 		probedSpare.entry("reject", "only-probes", judge.Inconclusive, steps(faultStep("reject: {to: pod/probed}, for: 3s"))),
 		downloads.entry("reject", "from-the-node", judge.Bug, steps(faultStep("reject: {to: service/db}"))),
 		downloads.entry("delay", "borne", judge.Fixed, steps(faultStep(strings.Replace(delay, "1300", "20", 1)))),
-		downloads.entry("delay", "borne-from-the-node", judge.Fixed, steps(faultStep("delay: {to: service/db, latency: 20ms}"))),
+		downloads.entry("delay", "borne-from-the-node", judge.Fixed,
+			steps(faultStep("delay: {to: service/db, latency: 20ms}"))),
 		// The shop meets this one, and the verdict is about its neighbour.
 		lookups.entry("dns", "met-by-another", judge.Inconclusive,
 			question{about: neighbour, steps: []string{faultStep("dns: {name: shop, answer: nxdomain}")}}),

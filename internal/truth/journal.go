@@ -31,7 +31,8 @@ func journalEntry(of shape, holds bool) Entry {
 	}
 	const silent = ", absent: true, for: 4s"
 	f.fixed = []string{
-		line("marked", ""), line("marked", ", for: 1s, count: 1"), line("plain", silent), line("marked", ", count: 2"), line("marked", ", since: write"),
+		line("marked", ""), line("marked", ", for: 1s, count: 1"), line("plain", silent),
+		line("marked", ", count: 2"), line("marked", ", since: write"),
 	}
 	if !holds {
 		lines := []string{

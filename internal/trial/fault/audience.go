@@ -28,7 +28,8 @@ type audience struct {
 
 // audienceOf goes by the signatures, and by the waits after the first fault.
 func (in *Injector) audienceOf() *audience {
-	a, lines, steps := &audience{in: in, pods: map[netip.Addr]string{}}, in.scenario.Signatures(), in.scenario.AllSteps()
+	a := &audience{in: in, pods: map[netip.Addr]string{}}
+	lines, steps := in.scenario.Signatures(), in.scenario.AllSteps()
 	first := slices.IndexFunc(steps, func(step scenario.Step) bool { return step.Fault != nil })
 	for _, step := range steps[max(0, first):] {
 		if step.Wait != nil {
@@ -103,7 +104,8 @@ func (a *audience) qualify(seen sighting, met int) sighting {
 	}
 	names := slices.Compact(slices.Sorted(maps.Values(a.pods)))
 	seen.met, seen.text = 0, seen.text+", but none from a pod that the scenario asks about"
-	seen.advice = fmt.Sprintf("check that %s uses it while the fault lasts, or add a line under `given` about the pod that does",
+	seen.advice = fmt.Sprintf("check that %s uses it while the fault lasts, "+
+		"or add a line under `given` about the pod that does",
 		cmp.Or(strings.Join(names[:min(3, len(names))], " or "), "such a pod"))
 	return seen
 }

@@ -112,5 +112,7 @@ func spoilDNS(_ context.Context, in *Injector, r request) (*effect, error) {
 		}
 		return asked.qualify(seen, met), err
 	}
-	return &effect{machine: r.node, apply: relays.start, undo: relays.stop, witness: look, overlap: overlap{volatile: true}}, nil
+	return &effect{
+		machine: r.node, apply: relays.start, undo: relays.stop, witness: look, overlap: overlap{volatile: true},
+	}, nil
 }

@@ -55,7 +55,7 @@ func (w *writtenFile) look(ctx context.Context) (sighting, error) {
 	case len(read) == len(modified) && read > modified:
 		w.seen = sighting{met: 1, text: "left a file that was then read"}
 	case slices.Contains(facts, "noatime"):
-		w.seen = sighting{met: 1, unseen: true, text: "left a file, on a filesystem that does not tell whether it was read"}
+		w.seen = sighting{met: 1, unseen: true, text: "left a file whose filesystem does not tell whether it was read"}
 	case slices.Contains(facts, "new") && w.isInVolume(ctx): // a pod may only test whether it is there
 		w.seen = sighting{met: 1, unseen: true, text: "left a new file in a pod's volume"}
 	default:

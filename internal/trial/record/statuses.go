@@ -73,7 +73,8 @@ func (r *Recorder) runningOn(ctx context.Context, node string) (map[string]strin
 		for _, pod := range list.Items {
 			for _, status := range kube.Containers(&pod) {
 				_, id, _ := strings.Cut(status.ContainerID, "://")
-				if pod.Spec.NodeName == node && pod.DeletionTimestamp == nil && status.State.Running != nil && id != "" {
+				stays := pod.Spec.NodeName == node && pod.DeletionTimestamp == nil
+				if stays && status.State.Running != nil && id != "" {
 					running[id] = pod.Name
 				}
 			}
