@@ -101,6 +101,10 @@ func TestRule7(t *testing.T) {
 			"5 begin 2; 5 judge; 8 end", Fixed, ""},
 		{"one that has stopped", check("while :; do ask || echo FAIL; done"), noFailure,
 			"5 begin 2; 5 judge; 5.1 prints OK; 5.4 prints OK; 5.7 prints OK; 99 end", Inconclusive, "has stopped"},
+		{"one that was slow before", check("while :; do ask || echo FAIL; done"), noFailure,
+			"5 begin 2; 5.1 prints OK; 5.4 prints OK; 15 prints OK; 15 judge; 20 end", Inconclusive, "not yet for 3s"},
+		{"one that goes on", check("while :; do wget -qO- db || echo FAIL; done"), noFailure,
+			"5 begin 2; 5 judge; 6 prints OK; 7 prints OK; 8 prints OK; 8 end", Fixed, ""},
 		{"one that has not ended", check("migrate"), storeUp + ", {step: {name: check, exitCode: 1}, absent: true, for: 3s}",
 			"5 begin 2; 5 judge; 99 end", Inconclusive, "may still fail"},
 

@@ -154,10 +154,14 @@ func (m *steps) covers(now time.Duration) coverage {
 // coversRunning says how far it is evidence that a command which is still running has not failed.
 func (m *steps) coversRunning(cover *coverage, now time.Duration) {
 	name, cause := m.Step.Name, m.run.causeOf(m.Observation)
+	keptPrinting := m.output.steady() && m.endless && m.output.beats > m.all.beats+1
+	if keptPrinting || m.mayHang {
+		cover.until = m.output.last // only its next line shows that it did not hang
+	}
 	switch {
 	case !m.Step.ByLine() && !m.endless:
 		cover.blind = fmt.Sprintf("the step %s has not ended, so it may still fail; allow a longer `timeout`", name)
-	case m.output.steady() && m.endless && m.output.beats > m.all.beats+1 && m.output.quiet(m.run, now, 0):
+	case keptPrinting && m.output.quiet(m.run, now, 0):
 		cover.blind = fmt.Sprintf("the step %s kept printing, and has stopped, so it may hang; "+
 			"give its requests a timeout, and print a line in each round", name)
 	case m.mayHang && (m.output.last <= cause || m.output.quiet(m.run, now, 0)):
