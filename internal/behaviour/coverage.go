@@ -35,16 +35,26 @@ var references = map[string]string{
 	"claimName": "persistentvolumeclaim", "serviceAccountName": "serviceaccount",
 }
 
-// wheres says, by the move, when something was tried.
-var wheres = map[string]string{
-	"": "on each release", probe.UpgradeStep: "on each release",
-	probe.RollbackStep: "before the move, after it and after the rollback",
+// where says at which of the moments something was so.
+func (c *comparison) where(so func(*Behaviour) bool) string {
+	var missed []string
+	for _, moment := range c.all {
+		if !moment.interim && !so(moment) {
+			missed = append(missed, cmp.Or(moment.when, "at first"))
+		}
+	}
+	switch {
+	case len(missed) > 0:
+		return "on each release, but not " + strings.Join(missed, " or ")
+	case c.ownRelease():
+		return "on each release, and after the rollback"
+	}
+	return "on each release"
 }
 
 // coverage lists what was exercised on all sides, and each manifest that was not.
 func (c *comparison) coverage() {
-	where := wheres[c.to.move]
-	tried := c.triedWorkloads(where)
+	tried := c.triedWorkloads()
 	for _, group := range keysOf(tried) {
 		for _, n := range used(group, slices.Concat(c.to.pods[group], c.to.ended[group])) {
 			if c.to.installed[n] != nil {
@@ -61,7 +71,7 @@ func (c *comparison) coverage() {
 	for _, n := range keysOf(tried) {
 		c.Tried = append(c.Tried, fmt.Sprintf("%s: %s", n, tried[n]))
 	}
-	c.triedSteps(where)
+	c.triedSteps()
 	for _, n := range namesOf(keysOf(c.from.installed), keysOf(c.to.installed)) {
 		if tried[n] == "" && !c.to.ownsPods(n) && !c.to.traffic.knows(n) {
 			c.Untried = append(c.Untried, fmt.Sprintf("%s: %s", n, c.whyUntried(n)))
@@ -78,11 +88,12 @@ func (c *comparison) coverage() {
 	}
 }
 
-func (c *comparison) triedWorkloads(where string) map[name]string {
+func (c *comparison) triedWorkloads() map[name]string {
 	tried := map[name]string{}
 	for n, to := range c.to.fates {
+		where := c.where(func(b *Behaviour) bool { return b.fates[n].outcome != idle })
 		switch from := c.from.fates[n]; {
-		case from.outcome == idle || from.bad() && to.bad():
+		case from.outcome == idle || from.bad() && to.bad(), c.to.isTest(n):
 		case from.outcome != to.outcome:
 			tried[n] = "was started " + where
 		case to.outcome == completed && c.keptPod(n):
@@ -101,6 +112,7 @@ func (c *comparison) triedWorkloads(where string) map[name]string {
 	}
 	for n, run := range c.to.answers {
 		if strings.HasPrefix(n.object, runOf) && !run.Unfinished && c.from.answers[n].step != "" {
+			where := c.where(func(b *Behaviour) bool { return b.answers[n].step != "" })
 			tried[name{"cronjob/" + n.own(), n.namespace}] = "ran once " + where
 		}
 	}
@@ -119,14 +131,20 @@ func (c *comparison) keptPod(n name) bool {
 	return slices.ContainsFunc(now, isOld)
 }
 
-// triedSteps adds what is about the application as a whole. That alone exercises nothing.
-func (c *comparison) triedSteps(where string) {
+// triedSteps adds what is about the application as a whole. A deployment alone exercises nothing.
+func (c *comparison) triedSteps() {
+	if slices.ContainsFunc(c.all, func(b *Behaviour) bool { return b.tested }) {
+		c.Tried = append(c.Tried, "chart: its tests ran "+c.where(func(b *Behaviour) bool { return b.tested }))
+	}
 	if len(c.Tried) > 0 && c.to.deployed {
-		c.Tried = append(c.Tried, "application: was deployed over itself "+where)
+		c.Tried = append(c.Tried, "application: was deployed, with any hooks, "+c.where(func(*Behaviour) bool { return true }))
 	}
-	if len(c.Tried) > 0 && c.to.tested {
-		c.Tried = append(c.Tried, "chart: its tests ran "+where)
-	}
+}
+
+func (s *Behaviour) isTest(n name) bool {
+	return slices.ContainsFunc(slices.Concat(s.pods[n], s.ended[n]), func(pod *corev1.Pod) bool {
+		return strings.Contains(pod.Annotations["helm.sh/hook"], "test")
+	})
 }
 
 // selects says whether a budget is about a pod.

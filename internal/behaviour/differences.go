@@ -50,7 +50,7 @@ func Diff(from, to *Behaviour) Findings {
 // Compare says how each of the later behaviours differs from the first, what came of the traffic, and what all that
 // covers. allowed is the longest gap that is accepted.
 func Compare(all []*Behaviour, allowed time.Duration) Findings {
-	c := &comparison{from: all[0], to: all[len(all)-1]}
+	c := &comparison{from: all[0], to: all[len(all)-1], all: all}
 	for _, later := range all[1:] {
 		c.merge(Diff(c.from, later), later == c.to)
 	}
@@ -91,6 +91,8 @@ func (f *Findings) merge(later Findings, last bool) {
 
 type comparison struct {
 	from, to *Behaviour
+	// all has those two, and the moments in between.
+	all []*Behaviour
 	// anyRejected is set if one side alone has refused an object, which explains why others are missing there.
 	anyRejected bool
 	// requested says of each Service that has answered how it was asked.

@@ -41,6 +41,10 @@ func (r *reader) beginStep(step *timeline.Step) {
 		}
 		r.move, r.when = kind, moves[kind]
 	}
+	if kind == probe.NextStep || kind == probe.RollbackStep { // that release may have none
+		delete(r.answers, probe.TestStep)
+		delete(r.answers, probe.CronJobsStep)
+	}
 	r.step, r.upgrading = step, kind == probe.UpgradeStep
 	if kind != last && kind != probe.UpgradeStep {
 		delete(r.sent, deliveryOf(step.Name))
