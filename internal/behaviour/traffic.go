@@ -44,7 +44,7 @@ type port struct {
 var stageTexts = map[string]string{
 	probe.TrafficStep: "start of the traffic", probe.DeployStep: "repeated deployment", probe.CronJobsStep: "run of the CronJobs",
 	probe.TestStep: "chart's tests", probe.NextStep: "move to the next release", probe.RollbackStep: "rollback",
-	probe.WatchStep: "last watch",
+	probe.RestartStep: "restart with the changed configuration", probe.WatchStep: "last watch",
 }
 
 func newTraffic(s *scenario.Scenario) *traffic {

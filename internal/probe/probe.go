@@ -20,6 +20,7 @@ const (
 	TestStep     = "test"
 	UpgradeStep  = "upgrade"
 	NextStep     = "next"
+	RestartStep  = "restart"
 	RollbackStep = "rollback"
 	WatchStep    = "watch"
 )

@@ -162,12 +162,30 @@ func (s script) moveAndRollBack(old, next version) error {
 	s.files = maps.Clone(s.files)
 	maps.Copy(s.files, next.Files)
 	s.Images, s.Namespaces = union(s.Images, next.Images), union(s.Namespaces, next.Namespaces)
-	s.deploy(next, NextStep)
-	if !old.IsChart() {
-		s.deploy(old, RollbackStep)
-		return nil
+	back := Tolerant(old.Steps, RollbackStep)[0]
+	if old.IsChart() {
+		back = scenario.Step{Helm: &scenario.Helm{Namespace: back.Helm.Namespace, Rollback: 1}}
 	}
-	s.add(RollbackStep, scenario.Step{Helm: &scenario.Helm{Namespace: old.Steps[0].Helm.Namespace, Rollback: 1}})
+	stale := staleWorkloads(old.installed, next.installed)
+	s.add(NextStep, Tolerant(next.Steps, NextStep)[0])
+	s.restart(next, stale)
+	s.exercise(next)
+	s.add(RollbackStep, back)
+	s.restart(old, stale)
 	s.exercise(old)
 	return nil
+}
+
+// restart has pods start with their new configuration now, and not at their next drain.
+func (s script) restart(v version, workloads []scenario.Manifest) {
+	if len(workloads) > 0 {
+		s.settle(v)
+	}
+	for _, m := range workloads {
+		command := scenario.Kubectl{"rollout", "restart", m.Ref().Kind + "/" + m.Name}
+		if m.Home != "" {
+			command = append(command, "--namespace", m.Home)
+		}
+		s.add(RestartStep, scenario.Step{Kubectl: command})
+	}
 }

@@ -51,6 +51,26 @@ func TestTheStepsOfARehearsal(t *testing.T) {
 	assert.Check(t, cmp.ErrorContains(err, "--next must be a chart"))
 }
 
+func TestAMoveRestartsWhatWouldKeepItsOldConfiguration(t *testing.T) {
+	const manifests = `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {colour: %s}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {
+  containers: [{name: web, image: "busybox:%s", envFrom: [{configMapRef: {name: %s}}]}]}}}}`
+	for _, c := range []struct {
+		colour, tag, reads string
+		restarts           bool
+	}{
+		{"red", "1", "settings", true}, {"blue", "1", "settings", false},
+		{"red", "2", "settings", false}, {"red", "1", "other", false},
+	} {
+		next := read(t, "-", fmt.Sprintf(manifests, c.colour, c.tag, c.reads))
+		s, err := rehearsed(read(t, "-", fmt.Sprintf(manifests, "blue", "1", c.reads)), Rehearsal{Next: &next})
+		assert.NilError(t, err)
+		steps := strings.Join(scenario.StepNames(s.Steps), " ")
+		assert.Check(t, cmp.Equal(strings.Contains(steps, "next restart rollback restart-2"), c.restarts), "%v: %s", c, steps)
+	}
+}
+
 func TestThereAreEnoughWorkersForAnHonestDrain(t *testing.T) {
 	const (
 		workload = `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: %d, %s
