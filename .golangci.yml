@@ -40,6 +40,7 @@ linters:
             - "**/internal/**"
             - "!**/internal/{cli,compare,compat,draft,local,rejudge,run}/**"
             - "!**/internal/search/*/driver*.go"
+            - "!**/internal/export/driver*.go"
           deny:
             - pkg: github.com/relapse-project/relapse/internal/run
         the-runner-and-results-know-no-search:
@@ -56,7 +57,7 @@ linters:
         the-pure-packages-start-nothing:
           files:
             - "**/internal/{scenario,render,timeline,readiness,inert,judge,result,report,redact}/**"
-            - "**/internal/{app,probe,behaviour,bugreport,catalogue,identify,imageref,search}/**"
+            - "**/internal/{app,probe,behaviour,bugreport,catalogue,export,identify,imageref,search}/**"
             - "!$test"
           deny:
             - pkg: github.com/relapse-project/relapse/internal/backend

@@ -129,7 +129,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(execCommand())
+	root.AddCommand(execCommand(), exportCommand())
 	root.AddCommand(runCommand(), bisectCommand(), compareCommand(), huntCommand(), shrinkCommand(), loadCommand(),
 		listCommand(), validateCommand(), identifyCommand(), newCommand(), judgeCommand(),
 		reportCommand(), matrixCommand(), imageCommand(), doctorCommand(), cleanCommand(), schemaCommand(), versionCommand(), expireSparesCommand())

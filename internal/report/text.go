@@ -179,6 +179,11 @@ func bisectAnswer(b *result.Bisect) string {
 	return fmt.Sprintf("%s: %s between %s → %s", b.Scenario, what, b.Before.Tested(), b.After.Tested())
 }
 
+// BisectLines words a bisect's answer, with what qualifies it.
+func BisectLines(b *result.Bisect) []string {
+	return append([]string{bisectAnswer(b)}, bisectDetails(b)...)
+}
+
 // bisectDetails is what qualifies the answer.
 func bisectDetails(b *result.Bisect) []string {
 	var lines []string

@@ -57,6 +57,36 @@ func (s Shape) Key() string {
 // PlainKindConfig starts the shape with the kind command alone: not sealed, renamed or tuned.
 func (s Shape) PlainKindConfig() *v1alpha4.Cluster { return s.kindConfig(false) }
 
+// NamedKindConfig is PlainKindConfig with the nodes under the names that a scenario has for them.
+func (s Shape) NamedKindConfig() *v1alpha4.Cluster {
+	config := s.PlainKindConfig()
+	for i, node := range s.Nodes {
+		config.Nodes[i] = node.kindNode(i, true)
+	}
+	return config
+}
+
+// StockKindConfig is NamedKindConfig for kind's own images, one for each node, with kind's own add-ons.
+func (s Shape) StockKindConfig(images []string) *v1alpha4.Cluster {
+	config := &v1alpha4.Cluster{TypeMeta: s.PlainKindConfig().TypeMeta, FeatureGates: s.FeatureGates}
+	config.KubeadmConfigPatches = s.kubeletPatches()
+	if len(s.Flags) > 0 {
+		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, flagsPatch(s.Flags))
+	}
+	for i, node := range s.Nodes {
+		stock := NodeShape{Image: image.Image{Reference: images[i]}, Labels: node.Labels}
+		config.Nodes = append(config.Nodes, stock.kindNode(i, true))
+	}
+	return config
+}
+
+func (s Shape) kubeletPatches() []string {
+	if fields := strings.TrimPrefix(string(s.Kubelet), "{"); len(fields) > 1 {
+		return []string{`{"kind":"KubeletConfiguration",` + fields}
+	}
+	return nil
+}
+
 func (s Shape) kindConfig(managed bool) *v1alpha4.Cluster {
 	config := &v1alpha4.Cluster{
 		TypeMeta:     v1alpha4.TypeMeta{Kind: "Cluster", APIVersion: "kind.x-k8s.io/v1alpha4"},
@@ -90,9 +120,7 @@ func (s Shape) kindConfig(managed bool) *v1alpha4.Cluster {
 		// The defaults since 1.27. At the older 5 calls a second, a kubelet reports pods seconds late.
 		patch("KubeletConfiguration", "kubeAPIQPS: 50\nkubeAPIBurst: 100")
 	}
-	if fields := strings.TrimPrefix(string(s.Kubelet), "{"); len(fields) > 1 {
-		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, `{"kind":"KubeletConfiguration",`+fields)
-	}
+	config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, s.kubeletPatches()...)
 	if managed {
 		endpoint := protocol.ControlPlane + ":6443"
 		patch("ClusterConfiguration", "clusterName: relapse\ncontrolPlaneEndpoint: "+endpoint)

@@ -2,7 +2,11 @@ package load
 
 import (
 	"io/fs"
+	"maps"
+	"slices"
 	"testing/fstest"
+
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // CopyMode is the mode for a copy of files with these modes: nobody may read it who may not read them all.
@@ -26,12 +30,16 @@ func (src source) noteModes(files fs.FS) {
 	}
 }
 
+// ModeOf is the mode for a file that may have been made of any of a scenario's.
+func ModeOf(s *scenario.Scenario) fs.FileMode { return sourceOf(s).strictestMode() }
+
+func (src source) strictestMode() fs.FileMode {
+	return CopyMode(slices.Collect(maps.Values(src.modes))...)
+}
+
 // withModes returns files to load. One that is new may have been made of any of the others.
 func (src source) withModes(contents map[string][]byte) fs.FS {
-	strictest := CopyMode()
-	for _, mode := range src.modes {
-		strictest = CopyMode(strictest, mode)
-	}
+	strictest := src.strictestMode()
 	files := fstest.MapFS{}
 	for name, content := range contents {
 		mode, known := src.modes[name]
