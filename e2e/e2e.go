@@ -5,27 +5,55 @@
 //	func TestKnownBugs(t *testing.T) {
 //		e2e.Run(t, "testdata/my-bug")
 //	}
+//
+// For a suite that was written for e2e-framework's kind provider, see the package kind below this one.
 package e2e
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"testing"
 
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 	"sigs.k8s.io/e2e-framework/pkg/features"
 
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/redact"
+	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
 )
 
 // Result is one run's verdict and evidence. Its fields are those of `relapse run -o json`.
 type Result = result.Result
 
+// Verdict is what a run says of a release.
+type Verdict = judge.Verdict
+
+// The verdicts. Only the first three are answers.
+const (
+	// Bug and Fixed mean that this signature held, and the other was ruled out.
+	Bug   = judge.Bug
+	Fixed = judge.Fixed
+	// Healthy is the answer of a control case in which the bug did not show.
+	Healthy = judge.Healthy
+	// Inconclusive means that neither signature held, or that something is not known.
+	Inconclusive = judge.Inconclusive
+	// Skipped means that the release or the host cannot run the scenario.
+	Skipped = judge.Skipped
+	// Error means that the cluster or a step broke.
+	Error = judge.Error
+)
+
 // Options changes how scenarios are run. The zero value runs their cases as they are written.
 type Options struct {
 	// Kubernetes, if set, runs each scenario's first case on these releases instead, as -k does.
 	Kubernetes []string
+	// Vars replace the scenarios' variables, as --var does. A secret one is hidden in logs and results.
+	Vars map[string]string
+	// Root lets a scenario name files anywhere under this folder, as --root does. Default: its own.
+	Root string
 	// Runtime is what --runtime takes, such as containerd@2 or cri-o, for nodes that name none.
 	Runtime string
 	// Results is the folder for timelines, logs and reports. Default: a new one under ./relapse-results.
@@ -57,6 +85,33 @@ func (o Options) Run(t *testing.T, scenarios ...string) []Result {
 	}
 	running.Wait()
 	return s.sorted()
+}
+
+// RunContext is Run for a program that is not a test. It leaves it to the caller to compare each Verdict with what
+// was Expected. Its error is about the input, the engine or the results folder.
+func (o Options) RunContext(ctx context.Context, scenarios ...string) ([]Result, error) {
+	_, cases, err := o.load(scenarios)
+	if err != nil {
+		return nil, err
+	}
+	ctx, options := redact.NewContext(ctx, redact.New()), o.runOptions()
+	runner, closeRunner, err := openRunner(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	defer closeRunner()
+	jobs, err := o.selection().Jobs(ctx, runner.Resolver, cases)
+	if err != nil {
+		return nil, err
+	}
+	results := report.Report{Version: report.Version, Results: runner.RunAll(ctx, jobs, nil)}
+	return results.Results, errors.Join(ctx.Err(), results.Save(options.Dir))
+}
+
+// Validate checks scenarios and the options, as `relapse validate` does. It needs no engine.
+func (o Options) Validate(scenarios ...string) error {
+	_, _, err := o.load(scenarios)
+	return err
 }
 
 // Features returns a feature for each scenario, labelled with its tags and fidelity, for an environment of

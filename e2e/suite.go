@@ -3,6 +3,8 @@ package e2e
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"os/signal"
@@ -64,27 +66,48 @@ func testContext(t *testing.T) context.Context {
 	return progress.WithSink(redact.NewContext(ctx, redact.New()), progress.Printer(t.Output()))
 }
 
-func newSuite(t *testing.T, o Options, names []string) *suite {
-	t.Helper()
-	s := &suite{results: map[place]Result{}, runtime: o.Runtime, selection: run.Selection{Releases: o.Kubernetes}}
-	if o.Runtime != "" {
-		s.selection.Runtimes = []string{o.Runtime}
+func (o Options) selection() run.Selection {
+	return run.Selection{Releases: o.Kubernetes, Runtimes: strings.Fields(o.Runtime)}
+}
+
+func (o Options) runOptions() run.Options {
+	dir := cmp.Or(o.Results, run.NewResultsDir())
+	return run.Options{Dir: dir, Cold: o.Cold, Parallel: o.Parallel, TimeScale: o.TimeScale}
+}
+
+// load checks all that needs no engine. Its error quotes no secret.
+func (o Options) load(names []string) (scenarios, cases []*scenario.Scenario, err error) {
+	if o.Parallel < 0 {
+		return nil, nil, errors.New("the option Parallel must be at least 1, or 0 for the default")
 	}
-	var err error
-	if s.scenarios, err = catalogue.Select(names, nil, load.Options{}); err == nil {
-		_, err = s.selection.Cases(s.scenarios)
+	secrets := redact.New()
+	for name, value := range o.Vars {
+		if value == "" || scenario.SetByRun(name) {
+			return nil, nil, fmt.Errorf("the variable %q needs a value, and a name that a run does not set by itself", name)
+		}
+		secrets.LearnSetting(name, value)
+	}
+	if scenarios, err = catalogue.Select(names, nil, load.Options{Vars: maps.Clone(o.Vars), Root: o.Root}); err == nil {
+		cases, err = o.selection().Cases(scenarios)
 	}
 	if err != nil {
-		t.Fatal(printable.Text(redact.New().Text(err.Error())))
+		return nil, nil, errors.New(printable.Text(secrets.Text(err.Error())))
 	}
+	return scenarios, cases, nil
+}
+
+func newSuite(t *testing.T, o Options, names []string) *suite {
+	t.Helper()
+	scenarios, _, err := o.load(names)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &suite{results: map[place]Result{}, runtime: o.Runtime, selection: o.selection(), scenarios: scenarios}
 	s.ctx = testContext(t) // until here there is nothing to clean up, so a signal may end the process
-	if o.Parallel < 0 {
-		t.Fatal("Options.Parallel must be at least 1, or 0 for the default")
-	}
 	for _, warning := range catalogue.LeftOut(names) {
 		t.Log("warning:", printable.Text(warning))
 	}
-	options := run.Options{Dir: cmp.Or(o.Results, run.NewResultsDir()), Cold: o.Cold, Parallel: o.Parallel, TimeScale: o.TimeScale}
+	options := o.runOptions()
 	s.open = sync.OnceValues(func() (*run.Runner, error) {
 		runner, closeRunner, err := openRunner(s.ctx, options)
 		if err == nil {

@@ -161,9 +161,10 @@ func TestHarnessProvider(t *testing.T) {
 	assert.Check(t, config.Client().Resources().Get(ctx, "kube-dns", "kube-system", &corev1.Service{}))
 	var nodes corev1.NodeList
 	assert.Check(t, config.Client().Resources().List(ctx, &nodes))
+	kubeconfig := provider.GetKubeconfig()
 	_, err = envfuncs.DestroyCluster("own")(context.WithoutCancel(ctx), config)
 	assert.NilError(t, err)
 	assert.Equal(t, nodes.Items[0].Status.NodeInfo.KubeletVersion, "v"+release)
-	_, err = os.Stat(provider.GetKubeconfig())
+	_, err = os.Stat(kubeconfig)
 	assert.ErrorIs(t, err, os.ErrNotExist)
 }

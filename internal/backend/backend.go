@@ -146,6 +146,14 @@ type ImageLoader interface {
 	LoadImage(ctx context.Context, name string) error
 }
 
+// Importer is a Cluster whose nodes' runtimes can be given images, as with `kind load`.
+type Importer interface {
+	// ImportImage gives them the present build of one that the host's engine has.
+	ImportImage(ctx context.Context, name string) error
+	// ImportArchive gives them those in a file that `docker save` has written.
+	ImportArchive(ctx context.Context, path string) error
+}
+
 // Workbench is a Cluster that a command of this host can work with.
 type Workbench interface {
 	// Equip makes the tools for one command in dir. They last until the plan is closed.

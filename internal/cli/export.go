@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/report"
+	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
 )
 
@@ -46,8 +48,12 @@ func exportCommand() *cobra.Command {
 		if err != nil {
 			return failure.AsInfrastructure(err)
 		}
+		if answer.Run != nil {
+			results := &report.Report{Version: report.Version, Results: []result.Result{*answer.Run}}
+			err = saveReports(cmd.Context(), results, f.options.Dir)
+		}
 		if *format == "json" {
-			err = report.WriteJSON(cmd.OutOrStdout(), answer)
+			err = errors.Join(err, report.WriteJSON(cmd.OutOrStdout(), answer))
 		} else {
 			writeExport(cmd.OutOrStdout(), answer)
 		}

@@ -67,7 +67,7 @@ func parseVars(settings []string) (vars scenario.Vars, err error) {
 		if _, twice := vars[name]; name == "" || value == "" || twice {
 			return nil, fmt.Errorf("--var %s: give each variable once, with a value, like --var tag=v2", setting)
 		}
-		if slices.Contains([]string{"namespace", "node", "kubernetes"}, name) || strings.Contains(name, ".") {
+		if scenario.SetByRun(name) {
 			return nil, fmt.Errorf("--var %s: each run sets ((%s)) by itself; use a variable of your own", setting, name)
 		}
 		if vars == nil {

@@ -31,6 +31,11 @@ func eachVariable(text string, replace func(name, whole string) string) string {
 	})
 }
 
+// SetByRun says whether a name is one that each run gives a value by itself, and a user may not.
+func SetByRun(name string) bool {
+	return name == "namespace" || name == "node" || name == "kubernetes" || strings.Contains(name, ".")
+}
+
 // VariablesIn lists the variables in a text.
 func VariablesIn(text string) (names []string) {
 	eachVariable(text, func(name, _ string) string {

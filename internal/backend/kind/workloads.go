@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -11,6 +13,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
+	"github.com/relapse-project/relapse/internal/backend/machines"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/imageref"
 	"github.com/relapse-project/relapse/internal/progress"
@@ -52,6 +55,39 @@ func (c *Cluster) LoadImage(ctx context.Context, name string) error {
 	c.late.Store(name, true)
 	return nil
 }
+
+// ImportImage implements backend.Importer.
+func (c *Cluster) ImportImage(ctx context.Context, name string) error {
+	ref, err := imageref.Parse(name)
+	if err == nil {
+		err = c.LoadImage(ctx, name)
+	}
+	if err != nil {
+		return err
+	}
+	return c.eachNode(func(_ int, node *Node) error { return node.pull(ctx, ref) })
+}
+
+// ImportArchive implements backend.Importer.
+func (c *Cluster) ImportArchive(ctx context.Context, path string) error {
+	return c.eachNode(func(_ int, node *Node) error {
+		archive, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer archive.Close()
+		var output strings.Builder
+		code, err := node.Exec(ctx, machines.Streams{Stdin: archive, Stdout: io.Discard, Stderr: &output},
+			strings.Fields(importCommand)...)
+		if err == nil && code != 0 {
+			err = fmt.Errorf("importing %s: %w", path, &machines.ExitError{Code: code, Output: output.String()})
+		}
+		return err
+	})
+}
+
+// importCommand leaves the unpacking to the runtime, which knows its snapshotter.
+const importCommand = "ctr --namespace k8s.io images import --all-platforms --digests --no-unpack -"
 
 // Load gives the clusters that --keep has left the engine's present build of each image. It returns their names.
 func (b *Backend) Load(ctx context.Context, images []string) (clusters []string, err error) {
