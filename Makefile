@@ -7,7 +7,7 @@ GORELEASER ?= $(if $(shell command -v goreleaser),goreleaser,go run github.com/g
 # ARGS=-platforms=LIST sets it too.
 PLATFORMS ?= $(or $(lastword $(subst =, ,$(ARGS))),linux/amd64 linux/arm64 darwin/amd64 darwin/arm64)
 
-.PHONY: help build test test-race test-report e2e e2e-harness e2e-runtimes e2e-searches e2e-rehearsals e2e-truth e2e-guest bisect sweep bench soak lint dist install
+.PHONY: help build test test-race test-report e2e e2e-harness e2e-runtimes e2e-searches e2e-rehearsals e2e-api e2e-truth e2e-guest bisect sweep bench soak lint dist install
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -42,6 +42,9 @@ e2e-searches: ## Test compare, bisect --var, shrink and hunt on real clusters
 
 e2e-rehearsals: ## Test compare --upgrade and --next on applications with planted breaks
 	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -parallel=3 -v -run '^TestRehearsal' ./e2e $(ARGS)
+
+e2e-api: ## Test exports on plain kind, the provider for e2e-framework, and the Go API's Examples on real clusters
+	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -v -run '^(TestExports|TestProvider|Example)' ./e2e/... $(ARGS)
 
 e2e-truth: ## Run generated scenarios whose right answer is known; ARGS='-only REGEXP' or '-sample N -seed N' runs a part
 	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -v -run '^TestTruth$$' ./e2e -args $(ARGS)

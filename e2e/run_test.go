@@ -90,8 +90,12 @@ func TestRunReturnsEachCaseInOrder(t *testing.T) {
 }
 
 func TestEveryOptionTakesEffect(t *testing.T) {
-	h := useFake(t)
+	h, root := useFake(t), t.TempDir()
+	dir := filepath.Join(root, "ant")
+	assert.NilError(t, os.Rename(writeScenario(t, "ant", "summary: ((word))\nworkDir: ..\n"+rightCases), dir))
 	options := Options{
+		Vars: map[string]string{"word": "given"},
+		Root: root,
 		Kubernetes: []string{
 			"1.29",
 			"1.34",
@@ -109,8 +113,9 @@ func TestEveryOptionTakesEffect(t *testing.T) {
 		reports, err := filepath.Glob(filepath.Join(options.Results, "*.json"))
 		assert.Check(t, err == nil && len(reports) == 1, "%s", reports)
 	})
-	results := options.Run(t, writeScenario(t, "ant", rightCases))
-	assert.DeepEqual(t, summary(results), []string{"ant 1.29.0 cri-o bug", "ant 1.34.0 cri-o fixed"})
+	results := options.Run(t, dir)
+	assert.DeepEqual(t, summary(results), []string{"ant 1.29.0 cri-o word=given bug", "ant 1.34.0 cri-o word=given fixed"})
+	assert.Equal(t, results[0].Summary, "given")
 	for i, cluster := range h.Clusters() {
 		assert.Check(t, cmp.Equal(cluster.Spec.Nodes[0].Runtime, scenario.CRIO))
 		assert.Check(t, cmp.Equal(results[i].TimeScale, 3.0))
@@ -118,6 +123,16 @@ func TestEveryOptionTakesEffect(t *testing.T) {
 	}
 	assert.Check(t, h.opened[0].Cold)
 	assert.Equal(t, h.Ledger(), fake.Ledger{Deleted: 2, Peak: 1})
+}
+
+func TestAProgramGetsTheVerdictsWithNoTest(t *testing.T) {
+	h := useFake(t)
+	results, err := Options{}.RunContext(t.Context(), writeScenario(t, "ant", rightCases))
+	assert.NilError(t, err)
+	assert.DeepEqual(t, []Verdict{results[0].Verdict, results[1].Verdict}, []Verdict{Bug, Fixed})
+	assert.Equal(t, h.Ledger().Deleted, 2)
+	_, err = Options{Vars: map[string]string{"namespace": "mine"}}.RunContext(t.Context(), "env-multibyte")
+	assert.ErrorContains(t, err, "a name that a run does not set by itself")
 }
 
 func TestAFeatureStartsNothingUntilItIsTested(t *testing.T) {

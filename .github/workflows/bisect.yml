@@ -24,7 +24,9 @@ jobs:
       - uses: ./.github/actions/relapse
         with:
           command: bisect
-          args: '["--good", ${{ toJSON(inputs.good) }}, "--bad", ${{ toJSON(inputs.bad) }}, "--", ${{ toJSON(inputs.scenario) }}]'
+          scenario: ${{ inputs.scenario }}
+          good: ${{ inputs.good }}
+          bad: ${{ inputs.bad }}
       - if: always()
         uses: actions/upload-artifact@v7
         with:

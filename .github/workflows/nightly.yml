@@ -45,6 +45,7 @@ jobs:
       - uses: ./.github/actions/relapse
         with:
           args: ${{ toJSON(matrix.args) }}
+          cache: "false" # the images of all releases would not fit in a repository's cache
       - if: always()
         uses: actions/upload-artifact@v7
         with:
