@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,28 +50,33 @@ func plainTools(t *testing.T, image local.Image) []string {
 func TestExportsGiveTheSameVerdictOnPlainKind(t *testing.T) {
 	var image local.Image
 	assert.NilError(t, json.Unmarshal([]byte(relapseSays(t, 0, "image", "-k", release, "-o", "json")), &image))
-	env := plainTools(t, image)
-	for _, c := range []struct {
+	env, tag := plainTools(t, image), "test-"+cache.NewID()
+	buildOperator(t, newRunner(t).Kind.Engine, tag, "")
+	for name, c := range map[string]struct {
 		args           []string
 		exported, code int
 		verdict        string
 	}{
-		{[]string{"env-multibyte"}, 0, 1, "bug"},
-		{[]string{"e2e/testdata/root/tests/upgrade", "--root", "e2e/testdata/root"}, 1, 0, "fixed"},
+		"a bug":      {[]string{"env-multibyte"}, 0, 1, "bug"},
+		"every step": {[]string{"e2e/testdata/export", "--var", "tag=" + tag}, 1, 0, "fixed"},
+		"a root":     {[]string{"e2e/testdata/root/tests/upgrade", "--root", "e2e/testdata/root"}, 1, 0, "fixed"},
 	} {
-		out := t.TempDir()
-		relapseSays(t, c.exported, append([]string{"export", "-k", release, "--out", out, "--results", t.TempDir()}, c.args...)...)
-		issue, err := os.ReadFile(filepath.Join(out, export.IssueFile))
-		assert.NilError(t, err)
-		assert.Check(t, cmp.Equal(strings.Contains(string(issue), "The bug did not show"), c.verdict == "fixed"))
-		kubeconfig := filepath.Join(t.TempDir(), "the-users")
-		script := exec.CommandContext(t.Context(), "sh", filepath.Join(out, export.ScriptFile))
-		script.Env = append(env[:len(env):len(env)], "KUBECONFIG="+kubeconfig)
-		output, _ := script.CombinedOutput() // the exit code is the answer
-		t.Logf("%s", output)
-		assert.Check(t, cmp.Equal(script.ProcessState.ExitCode(), c.code))
-		assert.Check(t, strings.HasSuffix(string(output), " on v"+release+": "+c.verdict+"\n"))
-		_, err = os.Stat(kubeconfig)
-		assert.Check(t, cmp.ErrorIs(err, os.ErrNotExist))
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			out, kubeconfig := t.TempDir(), filepath.Join(t.TempDir(), "the-users")
+			args := append([]string{"export", "-k", release, "--out", out, "--results", t.TempDir()}, c.args...)
+			t.Log(relapseSays(t, c.exported, args...))
+			issue, err := os.ReadFile(filepath.Join(out, export.IssueFile))
+			assert.NilError(t, err)
+			assert.Check(t, cmp.Equal(strings.Contains(string(issue), "The bug did not show"), c.verdict == "fixed"))
+			script := exec.CommandContext(t.Context(), "sh", filepath.Join(out, export.ScriptFile))
+			script.Env = slices.Concat(env, []string{"KUBECONFIG=" + kubeconfig})
+			output, _ := script.CombinedOutput() // the exit code is the answer
+			t.Logf("%s", output)
+			assert.Check(t, cmp.Equal(script.ProcessState.ExitCode(), c.code))
+			assert.Check(t, strings.HasSuffix(string(output), " on v"+release+": "+c.verdict+"\n"))
+			_, err = os.Stat(kubeconfig)
+			assert.Check(t, cmp.ErrorIs(err, os.ErrNotExist))
+		})
 	}
 }

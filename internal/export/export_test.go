@@ -56,6 +56,7 @@ func TestEachScenarioOfTheCatalogueGivesAScript(t *testing.T) {
 
 func TestWhatIsNotCarriedOverIsListed(t *testing.T) {
 	const start, end = "steps:\n  - apply: pod.yaml\n", "fixed:\n  - pod: {name: web}\n"
+	const twoNodes = "cluster: {upgradeFrom: previous, nodes: [{role: control-plane}, {role: worker}, {role: worker}]}\n"
 	for text, want := range map[string]string{
 		start + "  - fault: {stop: kubelet}\n" + end:                                               "line 6, step 2 (fault: stop kubelet)",
 		start + "  - fault: {restart: etcd}\n" + end:                                               "only a restart of the kubelet",
@@ -63,6 +64,8 @@ func TestWhatIsNotCarriedOverIsListed(t *testing.T) {
 		start + "  - repeat: {times: 2, steps: [{fault: {kill: kubelet}}]}\n" + end:                "step 2.1",
 		start + "  - wait: {http: {pod: web, port: 80}}\n" + end:                                   "nothing for `http`",
 		start + "  - upgrade: all\n" + end + "cluster: {upgradeFrom: previous}\n":                  "nothing for `upgrade`",
+		start + "  - upgrade: {nodes: all, drain: true}\n" + end + twoNodes:                        "nothing for `upgrade`",
+		start + "  - {traffic: {service: web, port: 80}, name: load}\n" + end:                      "nothing for `traffic`",
 		start + end + "sidecars: [{name: db, image: redis}]\n":                                     "line 8, sidecars",
 		start + end + "cluster: {flags: {kube-proxy: [--v=2]}}\n":                                  "cluster.flags.kube-proxy",
 		start + end + "  - {pod: {name: web, phase: Failed}, ever: true, absent: true, for: 1s}\n": "never was",

@@ -49,8 +49,8 @@ choose_config() {
 eventually() {
   awaited=$1 end=$(($(now) + 180 * scale))
   shift
-  until "$@" >/dev/null 2>&1; do
-    [ "$(now)" -lt "$end" ] || no_answer "$awaited"
+  until "$@" >"$work/said" 2>&1; do
+    [ "$(now)" -lt "$end" ] || { show "$work/said"; no_answer "$awaited"; }
     sleep 1
   done
 }
@@ -76,7 +76,9 @@ start_cluster() {
 }
 
 make_namespace() {
-  k create namespace -- "$1" >/dev/null 2>&1
+  case $1 in -*) no_answer "$1 cannot be a namespace" ;; esac
+  k create namespace "$1" >"$work/said" 2>&1 || grep -q 'already exists' "$work/said" ||
+    { show "$work/said"; no_answer "the namespace $1 could not be made"; }
   eventually "the namespace $1 got no service account" k get --namespace="$1" serviceaccount default
 }
 

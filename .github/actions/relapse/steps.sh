@@ -8,6 +8,7 @@ export RELAPSE_CACHE=$home/cache RELAPSE_CACHE_LIMIT=${RELAPSE_CACHE_LIMIT:-8Gi}
 # Not verdicts, so that each job runs, and not workloads, which are the user's own images.
 kept=(relapse-cache-id entries programs snapshots)
 mkdir -p "$home"
+chmod 700 "$home" # snapshots have keys
 
 digest() { sha256sum | cut -c1-16; }
 input() { jq -r --arg name "$1" '.[$name] // ""' <<<"$RELAPSE_INPUTS"; }
@@ -27,7 +28,7 @@ keys() {
 
 unpack() {
   [ -f "$home/kept/cache.tar" ] || return 0
-  mkdir -p -m 700 "$RELAPSE_CACHE"
+  mkdir -p "$RELAPSE_CACHE"
   tar -xf "$home/kept/cache.tar" -C "$RELAPSE_CACHE"
   docker load --quiet --input "$home/kept/images.tar" || echo "the saved images did not load, and will be built again"
   rm -r "$home/kept"
@@ -62,7 +63,7 @@ pack() {
   for name in "${kept[@]}"; do
     [ ! -e "$RELAPSE_CACHE/$name" ] || present+=("$name")
   done
-  mkdir -p -m 700 "$home/kept"
+  mkdir -p "$home/kept"
   tar -cf "$home/kept/cache.tar" -C "$RELAPSE_CACHE" "${present[@]}"
   docker save --output "$home/kept/images.tar" "${images[@]}"
   echo "key=$JOB_KEY$content" >>"$GITHUB_OUTPUT"

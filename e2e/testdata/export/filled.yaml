@@ -1,0 +1,4 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: filled}
+data: {uid: ((uid)), node: ((node.control-plane.ip))}
