@@ -12,7 +12,9 @@ import (
 // In a test, each case is a subtest that fails unless it gets the verdict that it expects.
 func ExampleOptions_Run() {
 	testUpgrade := func(t *testing.T) {
-		options := e2e.Options{Kubernetes: []string{"1.33", "1.34"}, Vars: map[string]string{"replicas": "2"}, Root: ".."}
+		options := e2e.Options{
+			Kubernetes: []string{"1.33", "1.34"}, Vars: map[string]string{"replicas": "2"}, Root: "testdata/root",
+		}
 		for _, result := range options.Run(t, "testdata/root/tests/upgrade") {
 			if result.Verdict == e2e.Bug {
 				t.Log(result.Evidence)

@@ -28,7 +28,8 @@ import (
 
 // NewProvider returns an e2e-framework cluster provider, for envfuncs.CreateCluster, in place of its kind provider.
 // The cluster has one node, DNS, Services and a default StorageClass. It starts from a snapshot, and leaves your
-// kubeconfig alone. It has no network: an image that a pod cannot find is taken from the host's engine, which may pull it.
+// kubeconfig alone. It has no network: an image that a pod cannot find is taken from the host's engine,
+// which may pull it.
 //
 // WithVersion takes what -k does. The default is $RELAPSE_KUBERNETES, or else the newest release.
 func NewProvider() support.E2EClusterProvider { return &provider{} }

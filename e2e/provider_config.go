@@ -74,14 +74,14 @@ func fromKindConfig(content []byte) (cluster scenario.Cluster, release string, e
 	for i, node := range config.Nodes {
 		role := cmp.Or(node.Role, v1alpha4.ControlPlaneRole)
 		if (role == v1alpha4.ControlPlaneRole) != (i == 0) || node.Image != config.Nodes[0].Image {
-			return cluster, "", fmt.Errorf("node %d: relapse starts one control plane and then workers, all of one image", i+1)
+			return cluster, "", fmt.Errorf("node %d: relapse has one control plane, then workers, and one image", i+1)
 		}
 		cluster.Nodes = append(cluster.Nodes, scenario.Node{Role: string(role), Labels: node.Labels})
 		release, left = releaseOf(node.Image), append(left, otherKeys(node, "role", "image", "labels")...)
 	}
 	if len(left) > 0 {
-		return cluster, "", fmt.Errorf("relapse has nothing for %s; leave that out, or name a scenario in place of this "+
-			"file, whose `cluster` takes flags and kubelet settings", strings.Join(left, ", "))
+		return cluster, "", fmt.Errorf("relapse has nothing for %s; leave that out, or name a scenario in place "+
+			"of this file, whose `cluster` takes flags and kubelet settings", strings.Join(left, ", "))
 	}
 	return cluster, release, nil
 }

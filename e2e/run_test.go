@@ -132,7 +132,7 @@ func TestAProgramGetsTheVerdictsWithNoTest(t *testing.T) {
 	assert.DeepEqual(t, []Verdict{results[0].Verdict, results[1].Verdict}, []Verdict{Bug, Fixed})
 	assert.Equal(t, h.Ledger().Deleted, 2)
 	_, err = Options{Vars: map[string]string{"namespace": "mine"}}.RunContext(t.Context(), "env-multibyte")
-	assert.ErrorContains(t, err, "a name that a run does not set by itself")
+	assert.ErrorContains(t, err, "one that each run sets by itself")
 }
 
 func TestAFeatureStartsNothingUntilItIsTested(t *testing.T) {

@@ -83,7 +83,7 @@ func (o Options) load(names []string) (scenarios, cases []*scenario.Scenario, er
 	secrets := redact.New()
 	for name, value := range o.Vars {
 		if value == "" || scenario.SetByRun(name) {
-			return nil, nil, fmt.Errorf("the variable %q needs a value, and a name that a run does not set by itself", name)
+			return nil, nil, fmt.Errorf("the variable %q is empty, or is one that each run sets by itself", name)
 		}
 		secrets.LearnSetting(name, value)
 	}

@@ -24,8 +24,9 @@ func exportCommand() *cobra.Command {
 	var f searchFlags
 	var options export.Options
 	cmd := &cobra.Command{
-		Use: "export NAME-or-DIR -k VERSION --out DIR", Short: "Write a reproduction for plain kind, and the text of an issue",
-		Long: "Run a scenario once, and write kind.yaml, its manifests, reproduce.sh and issue.md, which need no relapse.\n" +
+		Use:   "export NAME-or-DIR -k VERSION --out DIR",
+		Short: "Write a reproduction for plain kind, and the text of an issue",
+		Long: "Run a scenario once, and write kind.yaml, the manifests, reproduce.sh and issue.md.\n" +
 			"Each part of the scenario that the script cannot do is listed.",
 		Example: "  relapse export ./my-bug -k 1.34.3 --bisect bisect-results --out report",
 	}
@@ -85,7 +86,7 @@ func writeExport(out io.Writer, a *export.Answer) {
 		say("  note: these secret variables have made-up values: " + strings.Join(a.MadeUp, ", "))
 	}
 	if len(a.WithSecrets) > 0 {
-		say("  warning: read these before you publish them, since they have secrets: " + strings.Join(a.WithSecrets, ", "))
+		say("  warning: these have secrets, so read them before you publish: " + strings.Join(a.WithSecrets, ", "))
 	}
 	if a.ExitCode() != 0 {
 		say("  warning: the run did not show the bug, and the issue says so")

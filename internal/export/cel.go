@@ -203,12 +203,12 @@ func (t *translation) startsWith(text, start ast.Expr, want bool) string {
 	if !isText || prefix == "" || scenario.HasVariable(string(prefix)) {
 		return t.refuse()
 	}
-	f := t.field(text)
-	test := fmt.Sprintf(`eq (printf "%%.%ds" %s) %s`, utf8.RuneCountInString(string(prefix)), f.value(), t.constant(start))
+	f, length := t.field(text), utf8.RuneCountInString(string(prefix))
+	test := fmt.Sprintf(`eq (printf "%%.%ds" %s) %s`, length, f.value(), t.constant(start))
 	return unlessMissing(f, outcome(test, want), !want)
 }
 
-// comparisons has the template's function for each operator, and whether it holds if the left is less, equal or greater.
+// comparisons has each operator's function in a template, and whether it holds if the left is less, equal or greater.
 var comparisons = map[string]struct {
 	function string
 	holds    [3]bool

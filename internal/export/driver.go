@@ -91,7 +91,8 @@ func bisectOf(name, path string) (*result.Bisect, error) {
 			return b, nil
 		}
 	}
-	return nil, fmt.Errorf("--bisect: %s has no boundary for %s; name the results of a bisect that found one", path, name)
+	return nil, fmt.Errorf("--bisect: %s has no boundary for %s; name the results of a bisect that found one",
+		path, name)
 }
 
 func badEnd(b *result.Bisect) string {

@@ -74,7 +74,7 @@ func (p *page) happened(from Source) {
 		p.say("**The steps were not run for this text, so it has no evidence from Kubernetes %s.**", from.Kubernetes)
 		return
 	}
-	on := fmt.Sprintf("Kubernetes %s with %s", run.Kubernetes, cmp.Or(run.RuntimeVersion, run.Runtime))
+	on := strings.TrimSpace(fmt.Sprintf("Kubernetes %s with %s %s", run.Kubernetes, run.Runtime, run.RuntimeVersion))
 	if run.Verdict == judge.Bug {
 		p.say("On %s, the steps below gave this:", on)
 	} else {
@@ -86,7 +86,8 @@ func (p *page) happened(from Source) {
 		p.quote("", run.Notes...)
 	}
 	if fidelity := from.Scenario.Fidelity; fidelity != "" && fidelity != "exact" {
-		p.say("The reproduction is %s: it brings about the state that the defect leaves, and is not the defect itself.", fidelity)
+		p.say("The reproduction is %s: it brings about the state that the defect leaves, and is not the defect itself.",
+			fidelity)
 	}
 }
 
@@ -96,7 +97,8 @@ func (p *page) reproduction(from Source, r *Reproduction) {
 		ScriptFile, from.Cluster.StockImage)
 	p.quote("", numbered(from.Scenario.Steps, "")...)
 	if len(r.NotCarriedOver) > 0 {
-		p.say("**The script cannot do these parts.** It ends at such a step, and takes such an observation for unknown:")
+		p.say("**The script cannot do these parts.** " +
+			"It ends at such a step, and takes such an observation for unknown:")
 		p.quote("", described(r.NotCarriedOver)...)
 	}
 	if len(r.Notes) > 0 {
@@ -157,6 +159,7 @@ func (p *page) releases(from Source) {
 	for _, span := range spans {
 		lines = append(lines, fmt.Sprintf("%s: %s", span.Releases(), span.Verdict))
 	}
-	p.say("relapse's catalogue has these verdicts, from a sweep of %d releases that leaves out most patches:", len(measured))
+	p.say("relapse's catalogue has these verdicts, from a sweep of %d releases that leaves out most patches:",
+		len(measured))
 	p.quote("", lines...)
 }

@@ -126,7 +126,7 @@ func (s *script) countsFrom(o scenario.Observation) (index int, counts bool, err
 	case need.IsState():
 		return 0, false, nil // it is looked at only afterwards
 	case o.Since == "":
-		fromBoot := o.Journal != nil || o.Step == nil && (need.Ref.ClusterWide() || scenario.KeepsNamespace(need.Namespace))
+		fromBoot := o.Journal != nil || need.Ref.ClusterWide() || scenario.KeepsNamespace(need.Namespace)
 		return 0, fromBoot, nil
 	}
 	if next, skipped := s.Skipped[o.Since]; skipped {
@@ -182,7 +182,8 @@ func podCondition(role string, o scenario.Observation) string {
 		parts = append(parts, fmt.Sprintf(`(self.status.containerStatuses.exists(c, c.state.waiting.reason == %[1]q) ||
 			self.status.initContainerStatuses.exists(c, c.state.waiting.reason == %[1]q))`, m.Waiting))
 	}
-	if saysUp := m.Phase == "Running" || m.Ready != nil && *m.Ready; saysUp && role == "fixed" && !o.Absent && m.Waiting == "" {
+	saysUp := m.Phase == "Running" || m.Ready != nil && *m.Ready
+	if saysUp && role == "fixed" && !o.Absent && m.Waiting == "" {
 		parts = append(parts, `!has(self.metadata.deletionTimestamp) &&
 			self.status.containerStatuses.all(c, has(c.state.running) || c.state.terminated.reason == "Completed")`)
 	}
@@ -208,8 +209,9 @@ var readiness = map[string]string{
 	"DaemonSet": observed + `self.status.numberAvailable > 0 && self.status.updatedNumberScheduled > 0 &&
 		self.status.numberAvailable == self.status.desiredNumberScheduled &&
 		self.status.updatedNumberScheduled == self.status.desiredNumberScheduled`,
-	"Job":                      hasCondition("Complete"),
-	"Pod":                      `self.status.phase == "Succeeded" || !has(self.metadata.deletionTimestamp) && ` + hasCondition("Ready"),
+	"Job": hasCondition("Complete"),
+	"Pod": `self.status.phase == "Succeeded" ||
+		!has(self.metadata.deletionTimestamp) && ` + hasCondition("Ready"),
 	"PersistentVolumeClaim":    `self.status.phase == "Bound"`,
 	"CustomResourceDefinition": hasCondition("Established"),
 }

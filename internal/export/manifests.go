@@ -114,8 +114,8 @@ func (s *script) placed(t turn, m scenario.Manifest) *yaml.Node {
 
 func (s *script) deliveryArgs(t turn, first scenario.Manifest) []string {
 	args, how := []string{"apply"}, cmp.Or(t.Apply, &scenario.Apply{})
-	same := func(m scenario.Manifest) bool { return m.Ref() == first.Ref() }
-	once := !t.repeated && len(slices.DeleteFunc(s.Manifests(), func(m scenario.Manifest) bool { return !same(m) })) == 1
+	another := func(m scenario.Manifest) bool { return m.Ref() != first.Ref() }
+	once := !t.repeated && len(slices.DeleteFunc(s.Manifests(), another)) == 1
 	switch {
 	case how.ServerSide:
 		args = append(args, "--server-side", "--field-manager="+cmp.Or(how.FieldManager, scenario.FieldManager),

@@ -116,12 +116,13 @@ func (e *extended) repeated(re *syntax.Regexp) string {
 	default:
 		suffix = fmt.Sprintf("{%d,%d}", re.Min, re.Max)
 	}
-	if part := re.Sub[0]; part.Op == syntax.OpCharClass || part.Op == syntax.OpAnyChar || part.Op == syntax.OpAnyCharNotNL {
+	part := re.Sub[0]
+	if part.Op == syntax.OpCharClass || part.Op == syntax.OpAnyChar || part.Op == syntax.OpAnyCharNotNL {
 		if class, wide := e.class(part); !wide || re.Op == syntax.OpStar || re.Op == syntax.OpPlus {
 			return class + suffix
 		}
 	}
-	return "(" + e.write(re.Sub[0], false, false) + ")" + suffix
+	return "(" + e.write(part, false, false) + ")" + suffix
 }
 
 func (e *extended) literal(re *syntax.Regexp) string {

@@ -162,8 +162,9 @@ func (s *script) builtImageLacks() string {
 		slices.ContainsFunc(s.AllSteps(), func(step scenario.Step) bool {
 			return step.Exec != nil || step.Kubectl.Has("--image")
 		})
+	usesServices := s.NeedsServices() && (hasPods || s.Cluster.Services != nil || len(s.Images) > 0)
 	return listed(map[string]bool{
-		"kube-proxy and DNS":           s.NeedsServices() && (hasPods || s.Cluster.Services != nil || len(s.Images) > 0),
+		"kube-proxy and DNS":           usesServices,
 		"a default StorageClass":       s.NeedsStorage(),
 		"a controller for policies":    s.NeedsPolicies(),
 		"routes between several nodes": len(s.Cluster.Nodes) > 1 && hasPods,
@@ -217,7 +218,7 @@ func (s *script) writeSetUp() {
 		s.setUp = append(s.setUp, "load_image "+literal(image))
 	}
 	if len(images) > 0 {
-		s.note("whoever runs the script needs these images, in their engine or a registry: %s", strings.Join(images, ", "))
+		s.note("the script needs these images, in its engine or a registry: %s", strings.Join(images, ", "))
 	}
 	if slices.ContainsFunc(s.AllSteps(), func(step scenario.Step) bool { return step.Kubectl != nil }) {
 		s.setUp = append(s.setUp, "prepare_kubectl")

@@ -132,7 +132,8 @@ func (s *script) patch(t turn) ([]string, error) {
 	if slices.ContainsFunc(append(t.Patch.JSON, t.Patch.Merge, t.Patch.Strategic), mayChangeType) {
 		return nil, errors.New("a saved value stands alone without quotes, and so may be a number or text")
 	}
-	args := []string{"patch", "--type=" + patchTypes[kind], "--patch=" + string(body), `--output=jsonpath={.metadata.uid}{"\n"}`}
+	args := []string{"patch", "--type=" + patchTypes[kind], "--patch=" + string(body)}
+	args = append(args, `--output=jsonpath={.metadata.uid}{"\n"}`)
 	if t.Patch.Subresource != "" {
 		args = append(args, "--subresource="+t.Patch.Subresource)
 	}

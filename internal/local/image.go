@@ -67,7 +67,9 @@ func (r *Runner) PlainCluster(ctx context.Context, job run.Job) (export.Cluster,
 	for _, node := range spec.Nodes {
 		stock = append(stock, stockImage(*cmp.Or(node.Kubelet, &spec.Release)))
 	}
-	c := export.Cluster{Image: plan.Shape.Nodes[0].Image.Reference, StockImage: stock[0], DockerHost: r.Kind.Engine.Host}
+	c := export.Cluster{
+		Image: plan.Shape.Nodes[0].Image.Reference, StockImage: stock[0], DockerHost: r.Kind.Engine.Host,
+	}
 	if c.Config, err = yaml.Marshal(plan.Shape.NamedKindConfig()); err == nil {
 		c.StockConfig, err = yaml.Marshal(plan.Shape.StockKindConfig(stock))
 	}
