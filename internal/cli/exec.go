@@ -84,9 +84,7 @@ func (f *execFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	// Commands that share a folder, and the names of their images, get in each other's way.
-	f.options.Command, f.options.Parallel = f.command, cmp.Or(f.options.Parallel, 1)
-	f.options.Dir = cmp.Or(f.options.Dir, run.NewResultsDir())
+	f.options.Command, f.options.Dir = f.command, cmp.Or(f.options.Dir, run.NewResultsDir())
 	ctx, out, remarks := cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr()
 	if f.command.Stdout, f.command.Stderr = out, remarks; *f.format != "text" {
 		f.command.Stdout = remarks

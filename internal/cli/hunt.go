@@ -69,9 +69,7 @@ func huntCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if f.options.Command = f.command; f.command != nil {
-			f.options.Parallel = cmp.Or(f.options.Parallel, 1) // as for exec
-		}
+		f.options.Command = f.command
 		options.Out = cmp.Or(options.Out, s.Name+"-hunt")
 		if err := checkHunt(&options, shard); err != nil {
 			return err

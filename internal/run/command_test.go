@@ -250,3 +250,16 @@ echo "$REGISTRY_TOKEN" "$0"; exit 1`)
 		return err
 	}))
 }
+
+func TestCommandsTakeTurnsUnlessAskedNotTo(t *testing.T) {
+	lock := filepath.Join(t.TempDir(), "lock")
+	c, s := newCommandTest(t, "kubectl get pods; mkdir "+lock+" && sleep 1 && rmdir "+lock), runtest.SetUp(t, "", nil)
+	c.Seed = nil
+	for parallel, want := range map[int]int{0: 0, 2: report.ExitContradicted} {
+		runner := c.Command(run.Options{Command: c.command, Parallel: parallel})
+		jobs, err := run.Selection{Releases: []string{"1.33", "1.34"}}.CommandJobs(t.Context(), runner.Resolver, s)
+		assert.NilError(t, err)
+		results := report.Report{Results: runner.RunAll(t.Context(), jobs, nil)}
+		assert.Check(t, cmp.Equal(results.CommandExitCode(), want))
+	}
+}

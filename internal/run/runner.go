@@ -45,6 +45,9 @@ type Runner struct {
 	Options
 	Resolver
 
+	// inTurn runs one job at a time, and starts nothing ahead. Two of the user's commands may share a folder and the
+	// names of their images, and a command's own time limits make no allowance for our load.
+	inTurn     bool
 	cache      *cache.Cache
 	pool       *pool.Pool
 	recordings *recordings
@@ -59,6 +62,7 @@ func NewResultsDir() string {
 // NewRunner returns a runner that keeps its scratch files and verdicts in c.
 func NewRunner(b backend.Backend, releases Releases, c *cache.Cache, options Options) *Runner {
 	go BuildDigest() // before a rebuild can replace the file, and while the first cluster starts
+	inTurn := options.Command != nil && options.Parallel <= 1
 	options.Parallel = cmp.Or(options.Parallel, b.Capacity())
 	options.Alone = options.Alone || !b.Abilities().Reuse
 	options.Dir = cmp.Or(options.Dir, NewResultsDir())
@@ -66,8 +70,16 @@ func NewRunner(b backend.Backend, releases Releases, c *cache.Cache, options Opt
 	return &Runner{
 		Options: options, Resolver: Resolver{Backend: b, Releases: releases}, cache: c,
 		pool:       pool.New(b, pool.Options{Limit: options.Parallel, Reuse: options.Reuse, Keep: options.Keep}),
-		recordings: &recordings{cache: c},
+		recordings: &recordings{cache: c}, inTurn: inTurn,
 	}
+}
+
+// Width is how many jobs may run side by side.
+func (r *Runner) Width() int {
+	if r.inTurn {
+		return 1
+	}
+	return r.Parallel
 }
 
 // Close removes the recordings of the runner's results.
@@ -126,6 +138,9 @@ func (r *Runner) Schedule(ctx context.Context, jobs []Job, turn func(index int, 
 	var running sync.WaitGroup
 	defer running.Wait()
 	for _, batch := range r.batches(jobs) {
+		if r.inTurn {
+			running.Wait()
+		}
 		slot, places := r.pool.Reserve(ctx, len(batch)), make(chan struct{}, sideBySide)
 		running.Go(func() {
 			for _, index := range batch {

@@ -35,6 +35,9 @@ func (r *Runner) NewLookAhead(ctx context.Context) *LookAhead {
 
 // Build builds the images of jobs. Their runs report a failure.
 func (a *LookAhead) Build(jobs ...Job) {
+	if a.runner.inTurn {
+		return
+	}
 	a.working.Go(func() {
 		for _, job := range jobs {
 			_ = a.runner.withPlan(a.ctx, job, func(context.Context, backend.Plan, string) error { return nil })
@@ -44,6 +47,9 @@ func (a *LookAhead) Build(jobs ...Job) {
 
 // Start starts a job's cluster after a delay, unless the present run is over by then.
 func (a *LookAhead) Start(job Job, delay time.Duration, over <-chan struct{}) {
+	if a.runner.inTurn {
+		return
+	}
 	a.working.Go(func() {
 		select {
 		case <-time.After(delay):

@@ -170,7 +170,7 @@ func (h *hunting) search(parent context.Context) error {
 		stop()
 	}
 	Run(ctx, Config{
-		Scenario: h.scenario, Test: h.test, Width: min(h.runner.Parallel, 3),
+		Scenario: h.scenario, Test: h.test, Width: min(h.runner.Width(), 3),
 		Plan: Remaining(h.Plan, h.Attempts), Ready: h.Ready,
 		Tried: func(attempt Attempt) {
 			if h.Attempts = Enter(h.Attempts, attempt); attempt.Run != nil {
