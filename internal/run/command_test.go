@@ -263,3 +263,24 @@ func TestCommandsTakeTurnsUnlessAskedNotTo(t *testing.T) {
 		assert.Check(t, cmp.Equal(results.CommandExitCode(), want))
 	}
 }
+
+func TestASlowReaderLosesNoOutput(t *testing.T) {
+	t.Parallel()
+	c := newCommandTest(t, "echo first; sleep 0.2; seq 5000; printf last")
+	c.out.each = func(line string) {
+		if line == "first\n" {
+			time.Sleep(2 * time.Second)
+		}
+	}
+	c.run(t.Context(), runtest.SetUp(t, "", nil))
+	assert.Check(t, strings.HasSuffix(c.out.text.String(), "\n5000\nlast"))
+}
+
+func TestACommandThatIgnoresTheSignalIsKilled(t *testing.T) {
+	t.Parallel()
+	c := newCommandTest(t, "trap '' TERM; sleep 600")
+	c.command.Timeout = time.Second
+	got := c.run(t.Context(), runtest.SetUp(t, "", nil))
+	assert.Check(t, cmp.Contains(got.Reason, "had not ended after 1s"))
+	assert.Check(t, got.Seconds < 60)
+}

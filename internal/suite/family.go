@@ -14,7 +14,7 @@ import (
 )
 
 // After a signal, a command has grace to clean up. What it leaves running at its end has leftoverGrace.
-var grace, leftoverGrace = 10 * time.Second, 2 * time.Second
+const grace, leftoverGrace = 10 * time.Second, 2 * time.Second
 
 // family is a command and all that it has started: what is in its session, or has its mark in the environment.
 // A process group would not do, since test runners and `timeout` make groups of their own.

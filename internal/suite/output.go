@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -26,6 +27,31 @@ type output struct {
 	// writers are the command's ends of the pipes. With files of its own, exec would not wait for those who inherit them.
 	readers, writers []*os.File
 	reading          sync.WaitGroup
+	ended            atomic.Bool
+}
+
+// Once the command has ended, the rest of its output is in the pipes. A process that has got away with one gets
+// so many more reads, each of lastWait.
+const (
+	lastReads = 8
+	lastWait  = time.Second
+)
+
+// pipe reads until the command has ended, and then what is left, however long it takes to show that.
+type pipe struct {
+	file  *os.File
+	ended *atomic.Bool
+	late  int
+}
+
+func (p *pipe) Read(into []byte) (int, error) {
+	if p.ended.Load() {
+		if p.late++; p.late > lastReads {
+			return 0, io.EOF
+		}
+		_ = p.file.SetReadDeadline(time.Now().Add(lastWait)) // a pipe has deadlines
+	}
+	return p.file.Read(into)
 }
 
 // capture gives cmd its two streams. Close the output, even after an error.
@@ -45,7 +71,7 @@ func (c *Command) capture(cmd *exec.Cmd, place Place) (o *output, err error) {
 		o.readers, o.writers = append(o.readers, reader), append(o.writers, writer)
 		show := c.shower(cmp.Or(shown, io.Discard))
 		o.reading.Go(func() {
-			eachLine(reader, func(line string) {
+			eachLine(&pipe{file: reader, ended: &o.ended}, func(line string) {
 				_, _ = o.log.WriteString(line) // the timeline has it too
 				place.Printed(strings.TrimSuffix(line, "\n"))
 				show(line)
@@ -66,8 +92,8 @@ func (c *Command) shower(out io.Writer) func(line string) {
 	}
 }
 
-func eachLine(pipe *os.File, visit func(line string)) {
-	lines := bufio.NewReaderSize(pipe, maxLine)
+func eachLine(from io.Reader, visit func(line string)) {
+	lines := bufio.NewReaderSize(from, maxLine)
 	for {
 		line, err := lines.ReadSlice('\n')
 		// A progress bar redraws its line after a carriage return.
@@ -81,18 +107,16 @@ func eachLine(pipe *os.File, visit func(line string)) {
 	}
 }
 
-// close waits for the rest of the output, but not for a process that has got away with a pipe.
+// close waits for the rest of the output.
 func (o *output) close() {
-	for _, writer := range o.writers {
-		writer.Close()
+	o.ended.Store(true)
+	for i, reader := range o.readers {
+		o.writers[i].Close()
+		_ = reader.SetReadDeadline(time.Now().Add(lastWait)) // for a read that is under way
 	}
-	closeReaders := func() {
-		for _, reader := range o.readers {
-			reader.Close()
-		}
-	}
-	defer closeReaders()
-	defer time.AfterFunc(grace, closeReaders).Stop()
 	o.reading.Wait()
+	for _, reader := range o.readers {
+		reader.Close()
+	}
 	o.log.Close()
 }
