@@ -350,6 +350,7 @@ ended() {
 #   all       all that it picks match now  ever      the same as now, but a brief state may have been missed
 #   happened  so many have been seen       never     the opposite of happened
 #   absent    the opposite of now          gone      the same, and there need be nothing to look at
+#   again     the same as happened, and unknown if it did so only during the set-up
 observe() {
   line=$1 text=$2 how=$3 need=$4 lasts=$5
   shift 5
@@ -363,7 +364,7 @@ observe() {
   found=$((found - before))
   [ "$found" -ge 0 ] || found=0 doubt=yes
   case $how in
-  ever | happened | never) [ "$found" -ge "$most" ] || found=$most ;;
+  ever | happened | again | never) [ "$found" -ge "$most" ] || found=$most ;;
   all) [ "$picked" -le "$need" ] || need=$picked ;;
   esac
   most=$found
@@ -383,6 +384,7 @@ weigh() {
     state=$no old=0
   fi
   case $how/$state in
+  again/"$no") [ "$before" = 0 ] || state=$unknown ;;
   every/"$yes") [ "$found" -ge "$picked" ] || state=$unknown ;;
   never/"$yes" | absent/"$yes" | gone/"$yes") state=$no relapsed=$((relapsed || began)) ;;
   never/"$no" | absent/"$no") [ "$picked" -gt 0 ] && state=$yes || state=$unknown ;;
@@ -396,8 +398,7 @@ weigh() {
     [ "$began" != 0 ] || began=$(now)
     [ $(($(now) - began)) -gt $((lasts * scale)) ] || state=$pending
   fi
-  # A state from before the trigger is no evidence.
-  if [ "$state" = "$yes" ] && { [ "$lasts" -gt 0 ] || [ "$found" -gt "$old" ]; }; then fresh=yes; fi
+  if [ "$state" = "$yes" ] && { [ "$lasts" -gt 0 ] || is_new; }; then fresh=yes; fi
   if [ "$state" = "$no" ] && [ "$picked" -gt 0 ]; then witnessed=yes; fi
   case $state in
   "$yes") verb=holds ;; "$pending") verb='has not held long enough' ;;
@@ -405,6 +406,11 @@ weigh() {
   esac
   printf '%s %s: %s\n' "$role" "$verb" "$text" >>"$work/report"
   [ -z "$seen" ] || printf '  %s\n' "$(printf '%s' "$seen" | tr '\r\n' '  ')" >>"$work/report"
+}
+
+# What was so before the trigger is no evidence. Nor is a state that a sound start may pass through, until it has lasted.
+is_new() {
+  [ "$found" -gt "$old" ] && case $role/$how in bug/now | bug/ever) [ "$(now)" -ge "$half_time" ] ;; esac
 }
 
 # A signature's lines are taken one by one, each followed by `also`. Those of an anyOf have `either`.
@@ -465,6 +471,7 @@ check_cluster() {
 }
 
 conclude() {
+  half_time=$(($(now) + (timeout * scale + 1) / 2))
   end=$(($(now) + timeout * scale)) waiting='' bug=$no bug_held='' fixed_held=''
   while :; do
     : >"$work/report"

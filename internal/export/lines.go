@@ -51,6 +51,11 @@ func (s *script) line(role string, o scenario.Observation) (string, error) {
 		return "", err
 	}
 	from, counts, err := s.countsFrom(o)
+	word := how(role, o)
+	anyText := word == "happened" && o.Step == nil && o.Since == "" && o.Count == 0
+	if end := s.setUpEnd(); end > 0 && role == "fixed" && anyText {
+		from, counts, word = end, true, "again"
+	}
 	if err != nil {
 		return "", err
 	} else if counts && len(variables) > 0 {
@@ -62,7 +67,7 @@ func (s *script) line(role string, o scenario.Observation) (string, error) {
 	if o.Ever {
 		s.note("line %d has `ever`: the script can see that it holds, and never that it does not", o.Line)
 	}
-	name := s.observe(o, how(role, o), command)
+	name := s.observe(o, word, command)
 	if counts {
 		s.marks[from] = append(s.marks[from], name)
 	}

@@ -149,6 +149,10 @@ func TestTheScriptGivesAVerdictOnlyWithEvidence(t *testing.T) {
 			"steps: [{repeat: {until: {step: {name: a}}, steps: [{apply: pod.yaml, name: a}]}}]\n" + running,
 			stage{After: lists{"pod": podsIn("Running")}}, 0, "fixed",
 		},
+		"a line from the set-up": {
+			"timeout: 1s\nsteps: [{sleep: 1s}, {apply: pod.yaml, name: a}]\nfixed: [{step: {name: a}}, {" + event + "}]\n",
+			stage{Before: lists{"event": failed}, After: lists{"event": failed}}, 125, "fixed is unknown: event",
+		},
 		"a wait that fails": {
 			"steps: [{apply: pod.yaml}, {wait: {pod: {name: web, ready: true}}, timeout: 1s}]\n" + running,
 			stage{After: lists{"pod": podsIn("Running")}}, 125, "step 2 did not hold",
@@ -163,6 +167,18 @@ func TestTheScriptGivesAVerdictOnlyWithEvidence(t *testing.T) {
 			assert.DeepEqual(t, deleted.Args[:4], []string{"delete", "cluster", "--name", created.Args[3]})
 		})
 	}
+}
+
+func TestAStateThatAStartPassesThroughMustLast(t *testing.T) {
+	t.Parallel()
+	s := fake.Scenario(t, `timeout: 10m
+steps: [{apply: pod.yaml}]
+bug: [{pod: {name: web, phase: Pending}}]
+fixed: [{pod: {name: web, phase: Running}}]`, "pod.yaml", webPod)
+	p := play(t, s, stage{
+		After: map[string]string{"pod": podsIn("Pending")}, Later: map[string]string{"pod": podsIn("Running")},
+	})
+	assert.Equal(t, p.code, 0, p.output)
 }
 
 func TestNoValueIsReadAsCode(t *testing.T) {

@@ -54,10 +54,27 @@ func (s *script) writeSteps() {
 // trigger passes over the waits at the end, since the script is too slow to look between a step and its effect.
 func (s *script) trigger() int {
 	at := s.Trigger()
-	for at > 0 && !s.Steps[at].Trigger && slices.Contains([]string{"wait", "sleep", "get"}, s.Steps[at].Action()) {
+	for at > 0 && !s.Steps[at].Trigger && !acts(s.Steps[at]) {
 		at--
 	}
 	return at
+}
+
+func acts(step scenario.Step) bool { return step.Wait == nil && step.Sleep == 0 && step.Get == nil }
+
+// setUpEnd is the index of the marked trigger, or else of the first step that acts after a wait. It is 0 with neither.
+func (s *script) setUpEnd() int {
+	if s.Steps[s.Trigger()].Trigger {
+		return s.Trigger()
+	}
+	waited := false
+	for i, step := range s.Steps {
+		if waited && acts(step) {
+			return i
+		}
+		waited = waited || step.Wait != nil || step.Sleep > 0
+	}
+	return 0
 }
 
 func (s *script) commands(t turn) []string {

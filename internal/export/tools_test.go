@@ -29,6 +29,8 @@ func TestMain(m *testing.M) {
 type stage struct {
 	// Before and After have lists of objects in YAML, by kind, until and from the first apply.
 	Before, After map[string]string
+	// Later, if set, takes the place of After once that has been listed twice.
+	Later map[string]string
 	// Answers are for the calls whose arguments have that word.
 	Answers map[string]answer
 }
@@ -72,8 +74,11 @@ func playTool(dir, tool string, args []string) int {
 		return 0
 	}
 	lists := s.Before
-	if _, err := os.Stat(filepath.Join(dir, "applied")); err == nil {
-		lists = s.After
+	if listings, err := os.ReadFile(filepath.Join(dir, "applied")); err == nil {
+		if lists = s.After; s.Later != nil && len(listings) >= 2 {
+			lists = s.Later
+		}
+		_ = os.WriteFile(filepath.Join(dir, "applied"), append(listings, '.'), 0o600)
 	}
 	items := "[]"
 	for _, arg := range args {

@@ -24,4 +24,4 @@ fixed:
   - {object: {ref: lamp/desk}, absent: true, for: 1s}
   - {journal: {unit: kubelet, message: Started kubelet}, since: restart}
   - {event: {object: node, reason: Starting}, since: restart}
-  - log: {pod: deployment/web, container: web, message: ^up$}
+  - {log: {pod: deployment/web, container: web, message: ^up$}, count: 1}
