@@ -41,7 +41,7 @@ e2e-searches: ## Test compare, bisect --var, shrink and hunt on real clusters
 	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -v -run '^TestSearch' ./e2e $(ARGS)
 
 e2e-rehearsals: ## Test compare --upgrade and --next on applications with planted breaks
-	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -parallel=3 -v -run '^TestRehearsal' ./e2e $(ARGS)
+	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -parallel=2 -v -run '^TestRehearsal' ./e2e $(ARGS)
 
 e2e-api: ## Test exports on plain kind, the provider for e2e-framework, and the Go API's Examples on real clusters
 	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -v -run '^(TestExports|TestProvider|Example)' ./e2e/... $(ARGS)

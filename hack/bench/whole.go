@@ -41,9 +41,17 @@ func (b *bench) catalogue(ctx context.Context) error {
 }
 
 func (b *bench) rehearsal(ctx context.Context) error {
+	for _, release := range []string{"1.31.4", "1.32.3", "1.33.4", "1.34.3"} {
+		if _, err := driver.UseEngine(ctx, release); err != nil {
+			return err
+		}
+	}
 	for _, from := range []string{"1.33.4", "1.31.4"} {
-		err := b.withImagesBuilt(ctx, fmt.Sprintf("a rehearsal from %s to 1.34.3", from),
-			"compare", "examples/upgrades/sound", "--upgrade", "--from", from, "--to", "1.34.3")
+		err := printWork(fmt.Sprintf("a rehearsal from %s to 1.34.3", from), 1, func() (sample, error) {
+			took, _, err := timeCommand(driver.Command(ctx, "compare", "examples/upgrades/sound", "--upgrade",
+				"--from", from, "--to", "1.34.3", "--results", b.newFolder()))
+			return took, err
+		})
 		if err != nil {
 			return err
 		}
