@@ -92,9 +92,11 @@ func (c component) statusWithin(ctx context.Context, timeout time.Duration) (pro
 }
 
 // waitHealthy does not wait for a component that another fault, or the bug, keeps down.
-func (in *Injector) waitHealthy(c component) operation {
+func (in *Injector) waitHealthy(c component) operation { return in.pollHealth(c, pollPause) }
+
+func (in *Injector) pollHealth(c component, pause time.Duration) operation {
 	return func(ctx context.Context) error {
-		return kube.Poll(ctx, pollPause, func() error {
+		return kube.Poll(ctx, pause, func() error {
 			if in.held().Cover(c.node.Info().Name, c.name) {
 				return nil
 			}

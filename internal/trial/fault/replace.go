@@ -20,6 +20,10 @@ func (in *Injector) StartedAnewBy(node backend.Machine, name string) []string {
 	return []string{"etcd", "apiserver", "controller-manager", "scheduler"}
 }
 
+// replacePause is long, since each check starts a process on the node. Checking without a break takes a whole core
+// from the component that is starting.
+const replacePause = 800 * time.Millisecond
+
 // Replace lets do end a component and start another in its place, and waits until that is healthy.
 // It is no fault, but the component is expected to be down meanwhile.
 func (in *Injector) Replace(ctx context.Context, node backend.Machine, name string, do func(context.Context) error) error {
@@ -30,7 +34,7 @@ func (in *Injector) Replace(ctx context.Context, node backend.Machine, name stri
 	}
 	c := in.component(node, name)
 	e := &effect{down: c.outage()}
-	steps := []operation{do, in.waitHealthy(c)}
+	steps := []operation{do, in.pollHealth(c, replacePause)}
 	if statics := in.StartedAnewBy(node, name); len(statics) > 0 {
 		for _, static := range statics {
 			e.down = append(e.down, in.component(node, static).outage()...)
@@ -52,7 +56,7 @@ func (in *Injector) waitSteady(node backend.Machine) operation {
 	return func(ctx context.Context) error {
 		var last map[string]int
 		var since time.Time
-		return kube.Poll(ctx, 5*pollPause, func() error {
+		return kube.Poll(ctx, replacePause, func() error {
 			pids, slowdown, err := in.healthyProcesses(ctx, node)
 			if err != nil || since.IsZero() || !maps.Equal(pids, last) {
 				last, since = pids, time.Now()
