@@ -159,9 +159,13 @@ func (s *subject) straggles(o *object) bool {
 	return o != s.members[0] && s.run.judging && o.born > s.run.from+s.run.scenario.Stretch(stragglerLimit)
 }
 
-// replaces says whether a pod has come after the last step, and another has been deleted since. So the steps did not make it.
+// replaces says whether a pod has come after the last step, and another like it has been deleted since. So the steps
+// did not make it. One of a new template comes of their rollout.
 func (s *subject) replaces(pod *object) bool {
-	return s.run.judging && pod.born > s.run.from && slices.ContainsFunc(s.members, func(o *object) bool { return min(o.left, o.ended) != never && min(o.left, o.ended) > s.run.from })
+	return s.run.judging && pod.born > s.run.from && slices.ContainsFunc(s.members, func(o *object) bool {
+		gone := min(o.left, o.ended)
+		return gone != never && gone > s.run.from && o.twinOf(pod.PodView)
+	})
 }
 
 // coversStarts lets an absence begin once its subject is there, and each of its pods has started.
