@@ -153,7 +153,8 @@ ask() {
   return "$code"
 }
 
-deliver() { ask "$@" -o 'jsonpath={.metadata.name}{"\n"}'; }
+# kubectl prints several objects as a list.
+deliver() { ask "$@" -o 'go-template={{range .items}}{{println .metadata.name}}{{else}}{{println .metadata.name}}{{end}}'; }
 
 # A definition that is never served may be the bug.
 await_definition() { k wait --for=condition=Established --timeout=15s -- "crd/$1" >/dev/null 2>&1 || :; }

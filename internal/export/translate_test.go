@@ -61,10 +61,10 @@ const sampleObject = `{"apiVersion": "v1", "kind": "Sample",
 	"status": {"phase": "Running", "replicas": 3,
 		"conditions": [{"type": "Ready", "status": "True"}, {"type": "Synced", "status": "False", "reason": "Late"}]}}`
 
-func printed(t *testing.T, template string) string {
+func printed(t *testing.T, template, content string) string {
 	t.Helper()
 	var object unstructured.Unstructured
-	assert.NilError(t, json.Unmarshal([]byte(sampleObject), &object))
+	assert.NilError(t, json.Unmarshal([]byte(content), &object))
 	printer, err := printers.NewGoTemplatePrinter([]byte(template))
 	assert.NilError(t, err)
 	printer.AllowMissingKeys(true)
@@ -103,7 +103,7 @@ func TestKubectlJudgesAConditionAsCELDoesOrNotAtAll(t *testing.T) {
 		for _, condition := range conditions {
 			template, err := conditionTemplate(condition)
 			assert.NilError(t, err, condition)
-			formula := printed(t, "{{$self := .}}"+template)
+			formula := printed(t, "{{$self := .}}"+template, sampleObject)
 			got, err := exec.CommandContext(t.Context(), "sh", "-c", `printf %s $(($1))`, "sh", formula).Output()
 			assert.NilError(t, err, formula)
 			assert.Check(t, cmp.Equal(string(got), want), condition)
@@ -132,6 +132,13 @@ func TestAGetPrintsOnlyAPlainValue(t *testing.T) {
 	} {
 		template, err := valueTemplate(path)
 		assert.NilError(t, err)
-		assert.Check(t, cmp.Equal(printed(t, template), want), path)
+		assert.Check(t, cmp.Equal(printed(t, template, sampleObject), want), path)
 	}
+}
+
+func TestAnApplyPrintsTheNameOfEachObject(t *testing.T) {
+	template := regexp.MustCompile(`go-template=(.*)'`).FindStringSubmatch(helper("deliver"))[1]
+	list := `{"apiVersion": "v1", "kind": "List", "items": [` + sampleObject + "," + sampleObject + "]}"
+	assert.Equal(t, printed(t, template, sampleObject), "web\n")
+	assert.Equal(t, printed(t, template, list), "web\nweb\n")
 }
