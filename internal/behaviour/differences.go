@@ -182,7 +182,7 @@ func (c *comparison) warnings() {
 // passingReasons come of the order in which things start or restart. They are normal if the object ends up well.
 var passingReasons = strings.Fields(`FailedScheduling FailedMount FailedAttachVolume Unhealthy NodeNotReady NetworkNotReady
 	FailedCreatePodSandBox FailedToUpdateEndpoint FailedToUpdateEndpointSlices FailedToCreateEndpoint ProvisioningFailed
-	FailedToRetrieveImagePullSecret CalculateExpectedPodCountFailed NoPods`)
+	FailedToRetrieveImagePullSecret CalculateExpectedPodCountFailed NoPods UnexpectedJob`)
 
 func (c *comparison) events() {
 	byReason := func(a, b eventKind) int { return strings.Compare(a.reason+a.severity, b.reason+b.severity) }

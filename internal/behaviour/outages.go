@@ -128,6 +128,8 @@ func (c *comparison) judgeOutages(n name, p, before *port, allowed time.Duration
 			run.during(last.From), p, last.Error), "answering")
 	case longest.Length() <= allowed, p.first.Pods == 1 && !c.outlasts(longest):
 	case c.to.move == "" && longestBefore.Length() > allowed: // so it does on both releases
+	case len(slices.DeleteFunc(slices.Clone(outages), run.mayBeTheHosts)) == 0:
+		c.Doubt = fmt.Sprintf("requests to %s timed out while the host was too slow; run it again, or with --time-scale 3", n)
 	default:
 		c.addTraffic(n, p, "requests fail", from, fmt.Sprintf("%d of %d requests failed; the longest gap was %.1fs, in the %s (%s: %s)",
 			failed, p.heard.Requests, longest.Length().Seconds(), run.during(longest.From), p, longest.Error),

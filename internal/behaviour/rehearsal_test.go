@@ -31,7 +31,10 @@ func timed(t *testing.T, all entries) string {
 		if e.At = now; e.Traffic != nil {
 			now += time.Second
 			e.At, e.Traffic = now, new(*e.Traffic)
-			e.Traffic.Until, e.Traffic.Failures = e.At, slices.Repeat([]timeline.Failure{{At: e.At}}, len(e.Traffic.Failures))
+			e.Traffic.Until, e.Traffic.Failures = e.At, slices.Clone(e.Traffic.Failures)
+			for i := range e.Traffic.Failures {
+				e.Traffic.Failures[i].At = e.At
+			}
 		}
 		line, err := json.Marshal(e)
 		assert.NilError(t, err)
@@ -127,6 +130,15 @@ func TestOneReplicaThatOnlyTheRollbackBringsBackHasFailed(t *testing.T) {
 	}
 	assert.Check(t, cmp.Len(moved("xxxx...", "xxxx..."), 0))
 	assert.DeepEqual(t, moved(".xxxxx", "xx..."), []string{"service/web: requests fail"})
+}
+
+func TestTimeoutsOnASlowHostAreNoDifferenceAndNoPass(t *testing.T) {
+	late := requests(2, "x")
+	late[0].Traffic.Failures[0].Error = "timeout"
+	found := rehearsed(t, 0, requests(2, "..."), drain(), late, entries{{Slow: &timeline.Slow{Factor: 5}}},
+		step("deploy-2"), requests(2, "..."))
+	assert.Check(t, cmp.Len(found.Differences, 0))
+	assert.Check(t, cmp.Contains(found.Doubt, "too slow"))
 }
 
 func TestAPortThatHasNeverAnsweredIsNotTried(t *testing.T) {

@@ -11,6 +11,8 @@ type Findings struct {
 	// Differences has the most serious first.
 	Differences            []Difference
 	Broken, Tried, Untried []string
+	// Doubt says why it is no pass if nothing differs.
+	Doubt string
 	// Traffic has the figures of each Service, along Stages.
 	Traffic []result.Traffic
 	Stages  []result.Stage

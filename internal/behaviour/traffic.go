@@ -20,6 +20,8 @@ type traffic struct {
 	stages   []stage
 	// movedAt is when the first move began, and end when the run ended.
 	movedAt, end time.Duration
+	// slow has the times in which the host was too slow.
+	slow [][2]time.Duration
 	// lost says why the requests ended early.
 	lost string
 }
@@ -60,6 +62,8 @@ func (t *traffic) observe(e *timeline.Entry) {
 		if t.begin(stageTexts[kind], e.At); moves[kind] != "" {
 			t.movedAt = cmp.Or(t.movedAt, e.At)
 		}
+	case e.Slow != nil:
+		t.slow = append(t.slow, [2]time.Duration{e.Slow.From, e.At})
 	case e.Upgrade != nil:
 		t.begin(e.Upgrade.Stage, e.At)
 	case e.Traffic != nil && e.Traffic.Lost != "":
@@ -83,6 +87,13 @@ func (t *traffic) during(at time.Duration) (text string) {
 		}
 	}
 	return text
+}
+
+// mayBeTheHosts is true of requests that timed out while the host was too slow.
+func (t *traffic) mayBeTheHosts(o timeline.Outage) bool {
+	return o.TimedOut() && slices.ContainsFunc(t.slow, func(span [2]time.Duration) bool {
+		return span[0] < o.Until+timeline.RequestLimit && o.From < span[1]
+	})
 }
 
 func (t *traffic) take(sent *timeline.Traffic) {

@@ -210,6 +210,8 @@ func settle(answer *result.Comparison, first, second behaviour.Findings) []behav
 	case len(settled.Failures) > 0:
 		answer.Problem = fmt.Sprintf("the application failed in only one of two rounds (%s); run the command again",
 			settled.Failures[0].Title())
+	case first.Doubt != "":
+		answer.Problem = first.Doubt
 	case len(answer.Tried) == 0:
 		answer.Problem = "nothing was exercised, since no pod of the application ran on both releases"
 	}

@@ -122,7 +122,8 @@ func nodeOf(f *scenario.Fault, target string, cluster scenario.Cluster) string {
 	return cmp.Or(name, f.Node, nodes[min(1, len(nodes)-1)])
 }
 
-// silence is a fault under which a node reports nothing of its pods. It lasts until ended.
+// silence is a fault under which a node reports nothing of its pods or, with no node, the controller manager nothing
+// of workloads. It lasts until ended.
 type silence struct {
 	node, fault string
 	ended       time.Duration
@@ -142,7 +143,7 @@ func (r *runState) observeSilence(fault *timeline.Fault, at time.Duration) {
 	if target == "kubelet" || target == "runtime" {
 		target = "node"
 	}
-	if node := nodeOf(written, target, r.scenario.Cluster); node != "" {
+	if node := nodeOf(written, target, r.scenario.Cluster); node != "" || target == "controller-manager" {
 		r.silences = append(r.silences, silence{node, fault.Text, never})
 	}
 }

@@ -23,6 +23,13 @@ func asksHowPodsFare(o scenario.Observation) bool {
 		o.Object != nil && o.Need().Ref.IsKind("Pod") && strings.Contains(o.Object.CEL, "status"))
 }
 
+// asksHowAWorkloadFares says whether a line is about a status that the controller manager keeps up.
+func asksHowAWorkloadFares(o scenario.Observation) bool {
+	kinds := []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"}
+	return !o.Ever && slices.ContainsFunc(kinds, o.Need().Ref.IsKind) &&
+		(o.Ready != nil || o.Object != nil && strings.Contains(o.Object.CEL, "status"))
+}
+
 // poll is what the pods of the present say to a line that some pods match.
 type poll struct {
 	// past counts the matches that are of the past, and why says so of the last.
@@ -84,7 +91,13 @@ func (m *states) coversPods(cover *coverage, now time.Duration) {
 	case gone != nil && gone.left != never && !m.subject.succeeded(gone, gone.leftIn):
 		cover.mixed = "was true only of a pod that was being deleted; to ask about such a pod, use `object` with `cel`"
 	}
-	if !m.howPodsFare || m.subject.role != showsPass || m.run.hasty {
+	if m.subject.role != showsPass || m.run.hasty {
+		return
+	}
+	if asksHowAWorkloadFares(m.Observation) {
+		m.coversSilence(cover, "", m.need.Subject)
+	}
+	if !m.howPodsFare {
 		return
 	}
 	for _, pod := range m.run.ownPods() {
@@ -110,12 +123,18 @@ func (m *states) coversPod(cover *coverage, pod *object, now time.Duration) {
 		cover.stale = fmt.Sprintf("%s has been killed, and its status does not show that yet", pod)
 		cover.blind = cmp.Or(cover.blind, cover.stale)
 	}
+	if pod.Spec.NodeName != "" && pod.ended == never {
+		m.coversSilence(cover, pod.Spec.NodeName, pod)
+	}
+}
+
+func (m *states) coversSilence(cover *coverage, node string, subject fmt.Stringer) {
 	for _, s := range m.run.silences {
 		switch {
-		case s.node != pod.Spec.NodeName || pod.ended != never:
+		case s.node != node:
 		case s.ended == never:
 			cover.stale = fmt.Sprintf("the status of %s is not kept up during the fault %q; "+
-				"ask the pod itself with `http` or `exec`, or end the fault with `for`", pod, s.fault)
+				"ask the pod itself with `http` or `exec`, or end the fault with `for`", subject, s.fault)
 		default:
 			cover.current = max(cover.current, s.ended)
 		}

@@ -46,7 +46,8 @@ func testedBy(s *scenario.Scenario) tested {
 		if acts && waited && (t.last < 0 || !isCheck) {
 			t.last = i
 		}
-		acted, waited = acted || acts, waited || acted && !acts
+		waitsItself := step.RunCronJob != nil || step.Helm != nil && step.Helm.Wait
+		acted, waited = acted || acts, waited || acted && !acts || waitsItself
 	}
 	disturbs := func(step scenario.Step) bool {
 		return step.Fault != nil && step.Fault.Kubelet == nil && step.Fault.Write == nil

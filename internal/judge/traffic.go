@@ -35,8 +35,9 @@ type traffic struct {
 	moving  map[string]time.Duration
 	movedAt time.Duration
 
-	holds bool
-	err   error
+	// open is set if a gap that is under way may yet change holds.
+	holds, open bool
+	err         error
 }
 
 func newTraffic(c claim, o scenario.Observation) (matcher, error) {
@@ -125,14 +126,24 @@ func (m *traffic) figures() figures {
 
 func (m *traffic) evaluate() {
 	now := m.figures()
+	m.holds, m.err = m.holdsOf(now)
+	// A gap that is under way is at least so long. It may turn out to be any length.
+	const much = 1 << 30
+	now.requests, now.failed, now.longest.Until = now.requests+much, now.failed+much, never
+	later, _ := m.holdsOf(now)
+	m.open = !now.answering && later != m.holds
+}
+
+func (m *traffic) holdsOf(these figures) (bool, error) {
 	values := map[string]any{ // as CEL takes them
-		"requests": now.requests, "failed": now.failed, "answering": now.answering, "longestGap": now.longest.Length(),
+		"requests": these.requests, "failed": these.failed, "answering": these.answering,
+		"longestGap": these.longest.Length(),
 	}
 	if m.inSeconds {
-		values["longestGap"] = now.longest.Length().Seconds()
+		values["longestGap"] = these.longest.Length().Seconds()
 	}
 	value, _, err := m.condition.Eval(values)
-	m.holds, m.err = err == nil && value.Value() == true, err
+	return err == nil && value.Value() == true, err
 }
 
 // behind says why the figures are not the last word yet. A step may have begun a rollout that has yet to do harm.
@@ -143,6 +154,8 @@ func (m *traffic) behind() string {
 		return "the step " + m.Traffic.Step + " has sent no such request"
 	case !m.run.judging || now.until < m.run.from:
 		return "the requests up to the end of the last step are not recorded"
+	case m.open:
+		return "a gap is still under way; raise the scenario's timeout"
 	case m.role != showsPass:
 		return ""
 	}
@@ -171,10 +184,26 @@ func (m *traffic) truth() (truth, string) {
 		return maybe, behind
 	case m.doubt != "" && !restsOnFailure:
 		return maybe, m.doubt
+	case restsOnFailure && m.starved():
+		return maybe, "requests timed out only while the host was too slow; use --time-scale"
 	case m.holds:
 		return yes, ""
 	}
 	return no, ""
+}
+
+// starved says whether each outage may be the host's doing.
+func (m *traffic) starved() bool {
+	for _, tally := range m.ports {
+		for _, outage := range tally.Outages() {
+			// A request times out some seconds after it was sent.
+			until := outage.Until + m.run.scenario.Stretch(timeline.RequestLimit)
+			if !outage.TimedOut() || m.run.elapsed(outage.From, until) == until-outage.From {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func (m *traffic) covers(time.Duration) coverage { return coverage{until: m.figures().until} }

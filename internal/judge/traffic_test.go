@@ -46,6 +46,14 @@ func TestTraffic(t *testing.T) {
 		"before since":           {"fixed: [{traffic: {step: first, cel: failed == 0}, since: last}]", fail(2), nil, Fixed},
 		"a gap as a duration":    {`fixed: [{traffic: {step: first, cel: 'longestGap < duration("1s")'}}]`, fail(1, 2, 3), nil, Bug},
 		"a gap in seconds":       {"fixed: [{traffic: {step: first, cel: longestGap < 3}}]", fail(1, 2, 3), nil, Fixed},
+		"a gap that goes on": {
+			"fixed: [{traffic: {step: first, cel: longestGap < 9}}]", fail(5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16), nil, Bug,
+		},
+		"a timeout on a slow host": {
+			none, at(2, func(sent *timeline.Traffic) { sent.Failures = []timeline.Failure{{At: sent.Until, Error: "timeout"}} }),
+			[]timeline.Entry{{At: 3 * time.Second, Slow: &timeline.Slow{Factor: 5}}}, Inconclusive,
+		},
+		"a refusal on one":       {none, fail(2), []timeline.Entry{{At: 3 * time.Second, Slow: &timeline.Slow{Factor: 5}}}, Bug},
 		"another Service":        {"fixed: [{traffic: {step: first, service: db, cel: failed == 0}}]", fail(), nil, Inconclusive},
 		"no request":             {none, func(_ int, sent *timeline.Traffic) { sent.Requests = 0 }, nil, Inconclusive},
 		"the sender stood still": {none, at(2, func(sent *timeline.Traffic) { sent.Stall = time.Minute }), nil, Inconclusive},

@@ -16,10 +16,12 @@ import (
 type dialect struct {
 	env       func() (*cel.Env, error)
 	condition bool
+	// fractional is set if its numbers are not whole ones.
+	fractional bool
 }
 
 func newDialect(condition bool, names []string, more ...cel.EnvOption) *dialect {
-	return &dialect{condition: condition, env: sync.OnceValues(func() (*cel.Env, error) {
+	return &dialect{condition: condition, fractional: slices.Contains(names, "value"), env: sync.OnceValues(func() (*cel.Env, error) {
 		options := []cel.EnvOption{ext.Strings(), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true)}
 		for _, name := range names {
 			options = append(options, cel.Variable(name, cel.DynType))
@@ -119,6 +121,9 @@ func (d *dialect) compile(text string) (c Expression, err error) {
 	}
 	if result := checked.OutputType(); d.condition && result != cel.BoolType && result != cel.DynType {
 		return c, errors.New("it gives " + result.String() + ", not true or false")
+	}
+	if !d.fractional && comparesWholeQuotient(checked.NativeRep().Expr()) {
+		return c, errors.New("whole numbers divide to a whole number, so 1 / 2 is 0; write it like double(a) / double(b)")
 	}
 	program, err := env.Program(checked, cel.CostLimit(1_000_000), cel.CustomDecoratorV2(strictEquality))
 	return Expression{program, checked.NativeRep().Expr()}, err

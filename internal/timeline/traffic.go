@@ -48,6 +48,8 @@ const (
 	calmTime = time.Second
 	// unreadyTime is how long a readiness path may say no. A sound server does so as it ends, and still serves.
 	unreadyTime = 2 * time.Second
+	// RequestLimit is how long a request may take.
+	RequestLimit = 5 * time.Second
 	// LongStall is how long the sender may stand still before an outage could hide in that time.
 	LongStall = 3 * time.Second
 )
@@ -64,6 +66,9 @@ type Outage struct {
 
 // Length is how long it lasted.
 func (o Outage) Length() time.Duration { return o.Until - o.From }
+
+// TimedOut says whether it began with a request that got no answer in time, as on a starved host.
+func (o Outage) TimedOut() bool { return o.Error == "timeout" }
 
 // Tally adds up the entries of one port.
 type Tally struct {

@@ -87,7 +87,7 @@ func (r *Recorder) StartTraffic(ctx context.Context, step scenario.Step, limit t
 
 // send keeps a route whose Service or port has gone, since its clients would go on asking too.
 func (t *traffic) send(routes []route) error {
-	request := protocol.Routes{Timeout: t.Scenario.Stretch(slowAnswer)}
+	request := protocol.Routes{Timeout: t.Scenario.Stretch(timeline.RequestLimit)}
 	t.mu.Lock()
 	for _, found := range routes {
 		if t.flows[found.ID] == nil {
@@ -227,7 +227,7 @@ func (f *flow) fail(failure timeline.Failure) {
 
 // catchUp waits until the outcome of each request that has been sent so far is recorded.
 func (t *traffic) catchUp(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, t.Scenario.Stretch(2*slowAnswer)) // the node may be frozen
+	ctx, cancel := context.WithTimeout(ctx, t.Scenario.Stretch(2*timeline.RequestLimit)) // the node may be frozen
 	defer cancel()
 	now, _ := t.Out.Now()
 	_ = kube.Poll(ctx, protocol.TrafficInterval/3, func() error { // the judge sees how far the entries go

@@ -14,6 +14,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/kube"
@@ -62,15 +63,17 @@ func (r *cronRun) take(ctx context.Context, cronJob batchv1.CronJob, deadline ti
 	job := &batchv1.Job{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	// The controller numbers its own by the minute, so none of those has this name.
 	job.Name = fmt.Sprintf("%s-%010d", cronJob.Name, time.Now().UnixMilli()%1e10)
-	job.Spec.TTLSecondsAfterFinished = nil // or it may be gone before its end is seen
-	if r.job, err = jobs.Create(ctx, job, metav1.CreateOptions{}); failure.Is[*failure.Rejected](kube.MarkRejection(err)) {
+	if job.Annotations == nil {
+		job.Annotations = map[string]string{}
+	}
+	job.Annotations["cronjob.kubernetes.io/instantiate"] = "manual"
+	job.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(&cronJob, cronJob.GroupVersionKind())}
+	r.job, err = jobs.Create(ctx, job, metav1.CreateOptions{})
+	if failure.Is[*failure.Rejected](kube.MarkRejection(err)) {
 		r.answer.Rejected = "its Job is rejected: " + err.Error()
 		return nil
-	}
-	for err == nil && r.end() == nil && time.Now().Before(deadline) {
-		if err = pause(ctx, 200*time.Millisecond); err == nil {
-			r.job, err = jobs.Get(ctx, job.Name, metav1.GetOptions{})
-		}
+	} else if err == nil {
+		err = r.awaitEnd(ctx, deadline)
 	}
 	if err != nil {
 		return fmt.Errorf("running the CronJob %s: %w", cronJob.Name, err)
@@ -83,6 +86,28 @@ func (r *cronRun) take(ctx context.Context, cronJob batchv1.CronJob, deadline ti
 		return err
 	}
 	return jobs.Delete(ctx, job.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+}
+
+// awaitEnd watches, since a Job may be deleted as soon as it has ended.
+func (r *cronRun) awaitEnd(ctx context.Context, deadline time.Time) error {
+	changes, err := r.API.Typed.BatchV1().Jobs(r.job.Namespace).Watch(ctx, metav1.SingleObject(r.job.ObjectMeta))
+	if err != nil {
+		return err
+	}
+	defer changes.Stop()
+	for timeUp := time.After(time.Until(deadline)); r.end() == nil; {
+		select {
+		case <-timeUp:
+			return nil
+		case change := <-changes.ResultChan():
+			job, isJob := change.Object.(*batchv1.Job)
+			if !isJob || change.Type == watch.Deleted {
+				return cmp.Or(ctx.Err(), errors.New("its Job was lost sight of before it had ended"))
+			}
+			r.job = job
+		}
+	}
+	return nil
 }
 
 func (r *cronRun) end() *batchv1.JobCondition {
