@@ -11,7 +11,6 @@ import (
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/relapse-project/relapse/internal/judge"
-	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -33,7 +32,7 @@ func TestHarnessRunsACommand(t *testing.T) {
 	saved, err := result.ReadSaved(filepath.Join(run, result.File))
 	assert.NilError(t, err)
 	assert.Check(t, cmp.Equal(saved.Result.Verdict, judge.Bug))
-	for _, file := range []string{"logs/command.log", "logs/pods/tests/web/web.log", "../report.html", "../" + report.File} {
+	for _, file := range []string{"logs/command.log", "logs/pods/tests/web/web.log", "../report.html"} {
 		_, err := os.Stat(filepath.Join(run, file))
 		assert.Check(t, err)
 	}

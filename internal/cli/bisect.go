@@ -36,7 +36,8 @@ func bisectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bisect [NAME-or-DIR] --good VERSION --bad VERSION [-- COMMAND...]",
 		Short: "Find the release, or the build of your own, that brought a bug or its fix",
-		Long: "Find the two neighbouring releases between which a verdict changes. With --bad below --good, that is the fix.\n" +
+		Long: "Find the two neighbouring releases between which a verdict changes. " +
+			"With --bad below --good, that is the fix.\n" +
 			"A command after -- is the judge: 0 is fixed, 125 is skipped, and any other exit code is bug.",
 		Example: `  relapse bisect env-multibyte --good 1.29.4 --bad 1.34.3
   relapse bisect succeeded-pod-readmitted --bad 1.29.4 --good 1.32.3 --component kubelet

@@ -46,7 +46,7 @@ func execCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.Lookup("parallel").Usage = "how many releases run the command at once (default 1)"
 	flags.StringSliceVarP(&f.Releases, "kubernetes", "k", nil,
-		"the `releases`: a version, a minor, a range like 1.30+, all, a folder of binaries or a ready image (default: the newest)")
+		"the `releases`: a version, a minor, a range like 1.30+, all, a folder or an image (default: the newest)")
 	flags.StringSliceVar(&f.Runtimes, "runtime", nil, "the nodes' `runtimes`: "+strings.Join(run.Runtimes, ", "))
 	flags.StringVar(&f.setUp, "setup", "", "take the cluster and the steps of this `scenario` first")
 	flags.StringVar(&f.Case, "case", "", "with --setup, use this case's variables (default: the first case's)")
@@ -60,7 +60,7 @@ func execCommand() *cobra.Command {
 // load checks all that needs no engine.
 func (f *execFlags) load(cmd *cobra.Command, args []string) (*scenario.Scenario, error) {
 	if cmd.ArgsLenAtDash() != 0 {
-		return nil, errors.New("exec takes only flags, and then its command after --, like: relapse exec -k 1.34 -- make test-e2e")
+		return nil, errors.New("exec takes only flags, and its command after --, like: relapse exec -- make test-e2e")
 	}
 	if _, err := f.takeCommand(cmd, args); err != nil {
 		return nil, err

@@ -88,7 +88,8 @@ func (c *commandRun) outcome() Outcome {
 	case exit.Refused != "" && !passed:
 		return Outcome{Verdict: Error, Reason: exit.Refused}
 	case passed && exit.Connections == 0 && !exit.RanKubectl:
-		return undecided(exit.String() + ", and never connected to the cluster; check that it runs tests, and uses $KUBECONFIG")
+		return undecided(exit.String() + ", and never connected to the cluster; " +
+			"check that it runs tests, and uses $KUBECONFIG")
 	case idle != "" && (passed || len(c.met) == 0):
 		return Outcome{Verdict: Inconclusive, Reason: exit.String() + ", but " + idle, IdleFault: true}
 	case passed:
@@ -130,7 +131,8 @@ func (c *commandRun) witness() (clauses []string) {
 
 func (c *commandRun) notes() (notes []string) {
 	if c.exit.LeftBehind > 0 {
-		notes = append(notes, fmt.Sprintf("relapse ended the processes that the command left running (%d)", c.exit.LeftBehind))
+		notes = append(notes,
+			fmt.Sprintf("relapse ended the processes that the command left running (%d)", c.exit.LeftBehind))
 	}
 	if c.exit.Code == 0 || c.exit.Code == SkipCode {
 		return notes

@@ -94,10 +94,11 @@ func (r *Runner) Prepare(ctx context.Context, job Job) (backend.Plan, error) {
 	}
 	s := job.Scenario
 	if s.HasCommand() && r.Command == nil {
-		return nil, failure.Inputf("%s:%d: the command comes from the command line; run: relapse exec --setup %[1]s -- COMMAND",
-			s.Source, s.Steps[s.CommandAt()].Line)
+		return nil, failure.Inputf("%s:%d: the command comes from the command line; "+
+			"run: relapse exec --setup %[1]s -- COMMAND", s.Source, s.Steps[s.CommandAt()].Line)
 	}
-	if s.HasCommand() || slices.ContainsFunc(s.AllSteps(), func(step scenario.Step) bool { return len(step.Kubectl) > 0 }) {
+	runsKubectl := func(step scenario.Step) bool { return len(step.Kubectl) > 0 || step.HostCommand != "" }
+	if slices.ContainsFunc(s.AllSteps(), runsKubectl) {
 		// Another patch's kubectl would give that patch's verdict.
 		if own, err := spec.Release.HasKubectl(ctx); err != nil {
 			return nil, err

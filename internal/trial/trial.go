@@ -92,7 +92,9 @@ func (t *Trial) inspectWorkloads(ctx context.Context, dir string, explain bool) 
 	s := t.config.Scenario
 	ctx, cancel := context.WithTimeout(ctx, s.Stretch(15*time.Second))
 	defer cancel()
-	inspector := workload.Inspector{API: t.env.Cluster.API(), Own: t.env.Namespace, Others: t.otherNamespaces(ctx), Since: t.begun, Dir: dir}
+	inspector := workload.Inspector{
+		API: t.env.Cluster.API(), Own: t.env.Namespace, Others: t.otherNamespaces(ctx), Since: t.begun, Dir: dir,
+	}
 	if found := inspector.Inspect(ctx, explain); explain {
 		t.Workloads = found
 	}

@@ -19,7 +19,8 @@ func newWorkbench(t *testing.T) workbench {
 	t.Setenv("PATH", "") // so no call can reach an engine
 	t.Setenv("KUBECONFIG", w.kubeconfig())
 	assert.NilError(t, os.WriteFile(w.kubeconfig(), []byte(`{apiVersion: v1, kind: Config, current-context: kind-own,
-contexts: [{name: kind-own, context: {cluster: a}}], clusters: [{name: a, cluster: {server: "https://127.0.0.1:0"}}]}`), 0o600))
+contexts: [{name: kind-own, context: {cluster: a}}],
+clusters: [{name: a, cluster: {server: "https://127.0.0.1:0"}}]}`), 0o600))
 	return w
 }
 

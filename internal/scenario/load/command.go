@@ -47,7 +47,9 @@ func (c *Command) rewrite(root *yaml.Node) {
 		}
 	}
 	steps := holder(root, "steps", yaml.SequenceNode)
-	at := slices.IndexFunc(steps.Content, func(step *yaml.Node) bool { return scenario.Child(step, "hostCommand").Kind != 0 })
+	at := slices.IndexFunc(steps.Content, func(step *yaml.Node) bool {
+		return scenario.Child(step, "hostCommand").Kind != 0
+	})
 	if at < 0 {
 		at = len(steps.Content)
 		steps.Content = append(steps.Content, encodeAt(steps.Line, scenario.Step{HostCommand: "start"}))

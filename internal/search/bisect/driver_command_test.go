@@ -28,7 +28,8 @@ func TestACommandJudgesReleases(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			runner := runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{Command: runtest.Script(check + c.script)})
+			command := runtest.Script(check + c.script)
+			runner := runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{Command: command})
 			options := bisect.Options{Good: "1.28", Bad: "1.35", Versions: []string{"all"}, Repeat: 1}
 			answer, _, err := bisect.Releases(t.Context(), runner, runtest.SetUp(t, "", nil), options)
 			assert.NilError(t, err)

@@ -118,7 +118,9 @@ func TestFindings(t *testing.T) {
 }
 
 func TestAFindingHasOnlyTheFaultsThatItNeeds(t *testing.T) {
-	plan := []Candidate{{{After: 1, Fault: "kill: etcd"}, {After: 2, Fault: "restart: kubelet"}, {After: 3, Fault: "restart: runtime"}}}
+	plan := []Candidate{{
+		{After: 1, Fault: "kill: etcd"}, {After: 2, Fault: "restart: kubelet"}, {After: 3, Fault: "restart: runtime"},
+	}}
 	got := hunt(t, mustLoad(t), plan, func(s seen) result.Result {
 		both := strings.Contains(s.faults, "etcd") && strings.Contains(s.faults, "runtime")
 		return result.Result{Verdict: map[bool]judge.Verdict{true: judge.Bug, false: judge.Fixed}[both]}
@@ -181,7 +183,9 @@ func TestARunThatGaveBugIsNeverForgotten(t *testing.T) {
 }
 
 func TestAResumedHuntConfirmsFirstWhatWasCutShort(t *testing.T) {
-	plan := []Candidate{{{After: 1, Fault: "kill: etcd"}}, {{After: 2, Fault: "kill: etcd"}}, {{After: 3, Fault: "kill: etcd"}}}
+	plan := []Candidate{
+		{{After: 1, Fault: "kill: etcd"}}, {{After: 2, Fault: "kill: etcd"}}, {{After: 3, Fault: "kill: etcd"}},
+	}
 	attempts := []Attempt{{Candidate: plan[0], Fate: Survived}, {Candidate: plan[2], Fate: Unconfirmed, CutShort: true}}
 	assert.DeepEqual(t, Remaining(plan, attempts), []Candidate{plan[2], plan[1]})
 	attempts = Enter(attempts, Attempt{Candidate: plan[2], Fate: Survived})

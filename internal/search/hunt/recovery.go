@@ -65,7 +65,9 @@ func (v variant) layout(s *scenario.Scenario) (slots []slot) {
 		}
 		disturbed, down = false, 0
 	}
-	inTurn := slices.SortedStableFunc(slices.Values(v.faults), func(a, b Injection) int { return cmp.Compare(a.Into, b.Into) })
+	inTurn := slices.SortedStableFunc(slices.Values(v.faults), func(a, b Injection) int {
+		return cmp.Compare(a.Into, b.Into)
+	})
 	for after := range last + 1 {
 		var slept time.Duration
 		for _, injection := range inTurn {

@@ -28,7 +28,8 @@ fixed: [{step: {name: ask, exitCode: 0}}]}`)},
 
 func TestAStepChecksOnlyOnceTheClusterHasRecovered(t *testing.T) {
 	ready := Readiness{nil, {""}, nil}
-	stop, api := Injection{After: 1, Fault: "stop: scheduler, for: 10s"}, Injection{After: 0, Fault: "api: {client: scheduler, error: 500}"}
+	stop := Injection{After: 1, Fault: "stop: scheduler, for: 10s"}
+	api := Injection{After: 0, Fault: "api: {client: scheduler, error: 500}"}
 	for want, v := range map[string]variant{
 		"apply fault delete 30s wait exec 3s":  {faults: Candidate{stop}, ready: ready},
 		"apply delete 30s wait exec 20s":       {faults: Candidate{stop}, ready: ready, confirming: true, control: true},
