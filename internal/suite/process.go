@@ -102,7 +102,7 @@ func (p *Process) Wait(ctx context.Context, ended func()) timeline.Exit {
 		exit.TimedOut = p.place.Limit
 		p.family.end(syscall.SIGTERM, grace)
 	case <-ctx.Done():
-		p.family.end(interrupt.Signal(ctx), grace)
+		p.stop(interrupt.Signal(ctx), exited)
 	}
 	<-exited
 	p.close()
@@ -113,6 +113,19 @@ func (p *Process) Wait(ctx context.Context, ended func()) timeline.Exit {
 	_, err := os.Stat(p.kubectlMark())
 	exit.RanKubectl, exit.Refused = err == nil, p.place.Refused()
 	return exit
+}
+
+// stop follows any other signal with SIGTERM once the command has ended, since a shell's background jobs ignore SIGINT.
+func (p *Process) stop(signal syscall.Signal, exited <-chan struct{}) {
+	deadline := time.Now().Add(grace)
+	if signal != syscall.SIGTERM {
+		send(p.family.members(), signal)
+		select {
+		case <-exited:
+		case <-time.After(grace):
+		}
+	}
+	p.family.end(syscall.SIGTERM, time.Until(deadline))
 }
 
 func (p *Process) close() {
