@@ -38,7 +38,9 @@ func replayCommand(recording Recording, o *outline) (Outcome, error) {
 	outcome.Exit, outcome.Notes = c.exit, c.notes()
 	if c.exit.Code != 0 {
 		outcome.Evidence = append(outcome.Evidence, c.tail...)
-		outcome.Notes = append(outcome.Notes, o.slowNote()...)
+	}
+	if c.exit.Code != 0 && len(o.slow) > 0 {
+		outcome.Notes = append(outcome.Notes, "the host was slow at times, for which the command's own limits do not allow")
 	}
 	return outcome, nil
 }
