@@ -51,8 +51,9 @@ func (j job) take(t *testing.T, step string, inputs map[string]string, env ...st
 	j.write(t, "said", "")
 	said := filepath.Join(j.dir, "said")
 	shell := exec.CommandContext(t.Context(), "bash", script, step)
-	shell.Dir, shell.Env = j.dir, append(env, "PATH="+j.dir+"/relapse/bin:"+os.Getenv("PATH"), "RUNNER_TEMP="+j.dir,
+	env = append(env, "PATH="+j.dir+"/relapse/bin:"+os.Getenv("PATH"), "RUNNER_TEMP="+j.dir,
 		"RUNNER_ARCH=X64", "RELAPSE_INPUTS="+string(encoded), "GITHUB_OUTPUT="+said, "GITHUB_STEP_SUMMARY="+said)
+	shell.Dir, shell.Env = j.dir, env
 	output, err := shell.CombinedOutput()
 	assert.NilError(t, err, "%s", output)
 	more, err := os.ReadFile(said)

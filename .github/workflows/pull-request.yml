@@ -13,7 +13,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        part: [checks, race, clusters, harness]
+        part: [checks, race, clusters, harness, rehearsals]
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:

@@ -48,7 +48,8 @@ func timed(t *testing.T, all entries) string {
 // requests takes a letter for each second: . is answered, x fails, and m has never answered.
 func requests(pods int, seconds string) (all entries) {
 	for _, letter := range seconds {
-		sent := &timeline.Traffic{Step: "traffic", Name: "web", Namespace: "run-1", Port: 80, Pods: pods, Requests: 13, Mute: letter == 'm'}
+		sent := &timeline.Traffic{Step: "traffic", Name: "web", Namespace: "run-1", Port: 80, Pods: pods}
+		sent.Requests, sent.Interval, sent.Mute = 13, time.Second/13, letter == 'm'
 		if letter != '.' {
 			sent.Failures = []timeline.Failure{{}}
 		}

@@ -166,10 +166,12 @@ func escaped(r rune) string {
 
 // class also says whether it matches all that is beyond ASCII, of which it then takes one byte.
 func (e *extended) class(re *syntax.Regexp) (text string, wide bool) {
-	if re.Op == syntax.OpAnyChar {
+	switch re.Op {
+	case syntax.OpAnyChar:
 		return ".", true
-	} else if re.Op == syntax.OpAnyCharNotNL {
+	case syntax.OpAnyCharNotNL:
 		return `[^\r]`, true
+	default:
 	}
 	has := map[rune]bool{}
 	for span := range slices.Chunk(re.Rune, 2) {

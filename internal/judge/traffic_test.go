@@ -67,7 +67,7 @@ func TestTraffic(t *testing.T) {
 			entries := append(script("4 trigger; 5 judge; 30 end"), c.more...)
 			for second := 1; second < 30; second++ {
 				now := time.Duration(second) * time.Second
-				sent := &timeline.Traffic{Step: "first", Name: "web", Port: 80, Until: now, Requests: 13}
+				sent := &timeline.Traffic{Step: "first", Name: "web", Port: 80, Until: now, Requests: 13, Interval: time.Second / 13}
 				c.change(second, sent)
 				entries = append(entries, timeline.Entry{At: now, Traffic: sent})
 			}

@@ -32,7 +32,7 @@ type browser struct {
 	url string
 }
 
-func newBrowser(t testing.TB, flags ...string) *browser {
+func newBrowser(t testing.TB) *browser {
 	t.Helper()
 	driver := exec.CommandContext(t.Context(), "chromedriver", "--port=0")
 	output, err := driver.StdoutPipe()
@@ -46,7 +46,7 @@ func newBrowser(t testing.TB, flags ...string) *browser {
 			b.url = "http://127.0.0.1:" + port[1] + "/session"
 		}
 	}
-	flags = append(flags, "--headless", "--disable-gpu", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND")
+	flags := []string{"--headless", "--disable-gpu", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"}
 	if os.Geteuid() == 0 {
 		flags = append(flags, "--no-sandbox")
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"time"
-
-	"github.com/relapse-project/relapse/internal/agent/protocol"
 )
 
 // Traffic is what came of a traffic step's requests to one port of a Service, since the last such entry.
@@ -19,6 +17,8 @@ type Traffic struct {
 	Port      int    `json:"port,omitempty"`
 	// Request is TCP, or GET and a path.
 	Request string `json:"request,omitempty"`
+	// Interval is the time between two requests.
+	Interval time.Duration `json:"interval,omitempty"`
 	// Pods counts those that the Service had when it was first requested.
 	Pods int `json:"pods,omitempty"`
 	// Late is set if the port was not there when the step began, and Mute until it has answered steadily.
@@ -90,7 +90,7 @@ func (t *Tally) Add(e *Traffic, since time.Duration) {
 			t.outages = append(t.outages, Outage{From: failure.At, Error: failure.Error, onlyUnready: true})
 		}
 		last := &t.outages[len(t.outages)-1]
-		last.Until, last.Failed = failure.At+protocol.TrafficInterval, last.Failed+1
+		last.Until, last.Failed = failure.At+e.Interval, last.Failed+1
 		last.onlyUnready = last.onlyUnready && failure.Unready
 	}
 }

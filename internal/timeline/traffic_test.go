@@ -7,15 +7,14 @@ import (
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
-
-	"github.com/relapse-project/relapse/internal/agent/protocol"
 )
 
 // tallyOf takes a letter for each request: . is answered, x fails, and u is a readiness path's no.
 func tallyOf(requests string, since time.Duration) *Tally {
+	const interval = 75 * time.Millisecond
 	var tally Tally
 	for i, letter := range requests {
-		entry := Traffic{Until: time.Duration(i) * protocol.TrafficInterval, Requests: 1}
+		entry := Traffic{Until: time.Duration(i) * interval, Requests: 1, Interval: interval}
 		if letter != '.' {
 			entry.Failures = []Failure{{At: entry.Until, Unready: letter == 'u'}}
 		}

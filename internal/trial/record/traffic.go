@@ -93,7 +93,7 @@ func (t *traffic) send(routes []route) error {
 		if t.flows[found.ID] == nil {
 			t.flows[found.ID] = &flow{pending: timeline.Traffic{
 				Step: t.step, Name: found.service, Namespace: t.namespace, Port: found.port,
-				Pods: found.pods, Late: t.recording, Mute: true,
+				Pods: found.pods, Late: t.recording, Mute: true, Interval: protocol.TrafficInterval,
 			}}
 		}
 		t.flows[found.ID].route = found
