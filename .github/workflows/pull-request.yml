@@ -15,7 +15,7 @@ jobs:
       matrix:
         part: [checks, race, clusters, harness, rehearsals]
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v6
         with:

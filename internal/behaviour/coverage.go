@@ -126,7 +126,7 @@ func (c *comparison) keptPod(n name) bool {
 		return slices.ContainsFunc(before, func(old *corev1.Pod) bool { return old.UID == pod.UID })
 	}
 	if c.to.fates[n].outcome == completed { // one new run is enough
-		return c.to.move != "" && !slices.ContainsFunc(slices.Concat(now, c.to.ended[n]), func(pod *corev1.Pod) bool { return !isOld(pod) })
+		return c.to.move != "" && len(slices.DeleteFunc(slices.Concat(now, c.to.ended[n]), isOld)) == 0
 	}
 	return slices.ContainsFunc(now, isOld)
 }
@@ -137,7 +137,8 @@ func (c *comparison) triedSteps() {
 		c.Tried = append(c.Tried, "chart: its tests ran "+c.where(func(b *Behaviour) bool { return b.tested }))
 	}
 	if len(c.Tried) > 0 && c.to.deployed {
-		c.Tried = append(c.Tried, "application: was deployed, with any hooks, "+c.where(func(*Behaviour) bool { return true }))
+		always := c.where(func(*Behaviour) bool { return true })
+		c.Tried = append(c.Tried, "application: was deployed, with any hooks, "+always)
 	}
 }
 

@@ -108,8 +108,10 @@ func (c *comparison) ownRelease() bool {
 // add enters a difference, and returns it to be filled in.
 func (c *comparison) add(n name, what, detail, from, to string) *Difference {
 	c.Differences = append(c.Differences, Difference{
-		Difference: result.Difference{Object: n.object, Namespace: n.namespace, What: what, From: from, To: to, When: c.to.when},
-		name:       n, detail: detail,
+		Difference: result.Difference{
+			Object: n.object, Namespace: n.namespace, What: what, From: from, To: to, When: c.to.when,
+		},
+		name: n, detail: detail,
 	})
 	return &c.Differences[len(c.Differences)-1]
 }
@@ -120,7 +122,8 @@ func (c *comparison) obstacles() {
 	for _, n := range keysOf(c.to.obstacles) {
 		found := c.to.obstacles[n]
 		d := c.add(n, "blocks a drain", "", "no node was drained", found.Rejected)
-		d.failure, d.sign = true, stepSign(scenario.StepMatch{Name: found.step, Output: Mask(found.Object) + ": the drain"})
+		d.failure = true
+		d.sign = stepSign(scenario.StepMatch{Name: found.step, Output: Mask(found.Object) + ": the drain"})
 	}
 }
 

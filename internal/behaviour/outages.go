@@ -27,7 +27,8 @@ func (c *comparison) traffic(allowed time.Duration) {
 			}
 		}
 		if figures.Requests > 0 {
-			c.Traffic, c.requested[n] = append(c.Traffic, figures), "was requested with "+strings.Join(figures.Probes, ", ")
+			c.Traffic = append(c.Traffic, figures)
+			c.requested[n] = "was requested with " + strings.Join(figures.Probes, ", ")
 		}
 	}
 	for i, s := range run.stages {
@@ -35,7 +36,9 @@ func (c *comparison) traffic(allowed time.Duration) {
 		if i+1 < len(run.stages) {
 			end = run.stages[i+1].from
 		}
-		c.Stages = append(c.Stages, result.Stage{Text: s.text, StartSeconds: seconds(s.from), Seconds: seconds(end - s.from)})
+		c.Stages = append(c.Stages, result.Stage{
+			Text: s.text, StartSeconds: seconds(s.from), Seconds: seconds(end - s.from),
+		})
 	}
 }
 
@@ -68,7 +71,8 @@ func (c *comparison) judgePort(n name, p *port, allowed time.Duration) *timeline
 	switch {
 	case p.answered():
 	case !isNew && before.answered():
-		c.addTraffic(n, p, "stops answering", "it answered "+before.String(), "no request is answered: "+p.whyMute(), "answering")
+		c.addTraffic(n, p, "stops answering", "it answered "+before.String(), "no request is answered: "+p.whyMute(),
+			"answering")
 		return &p.mute
 	case isNew && !slices.ContainsFunc(c.to.traffic.services[n], (*port).answered):
 		c.addTraffic(n, p, "does not answer", "it had no such port", fmt.Sprintf("%s gives: %s", p, p.whyMute()), "")
@@ -113,7 +117,8 @@ func (c *comparison) judgeOutages(n name, p, before *port, allowed time.Duration
 	failed, longest := timeline.Sum(outages)
 	from := "no request failed"
 	if failedBefore > 0 {
-		from = fmt.Sprintf("%d requests failed, and the longest gap was %.1fs", failedBefore, longestBefore.Length().Seconds())
+		from = fmt.Sprintf("%d requests failed, and the longest gap was %.1fs", failedBefore,
+			longestBefore.Length().Seconds())
 	}
 	if failed == 0 {
 		return
@@ -129,10 +134,11 @@ func (c *comparison) judgeOutages(n name, p, before *port, allowed time.Duration
 	case longest.Length() <= allowed, p.first.Pods == 1 && !c.outlasts(longest):
 	case c.to.move == "" && longestBefore.Length() > allowed: // so it does on both releases
 	case len(slices.DeleteFunc(slices.Clone(outages), run.mayBeTheHosts)) == 0:
-		c.Doubt = fmt.Sprintf("requests to %s timed out while the host was too slow; run it again, or with --time-scale 3", n)
+		c.Doubt = fmt.Sprintf("requests to %s timed out while the host was too slow; try --time-scale 3", n)
 	default:
-		c.addTraffic(n, p, "requests fail", from, fmt.Sprintf("%d of %d requests failed; the longest gap was %.1fs, in the %s (%s: %s)",
-			failed, p.heard.Requests, longest.Length().Seconds(), run.during(longest.From), p, longest.Error),
+		c.addTraffic(n, p, "requests fail", from,
+			fmt.Sprintf("%d of %d requests failed; the longest gap was %.1fs, in the %s (%s: %s)",
+				failed, p.heard.Requests, longest.Length().Seconds(), run.during(longest.From), p, longest.Error),
 			fmt.Sprintf("longestGap <= duration(%q)", allowed))
 	}
 }

@@ -118,9 +118,11 @@ func (c *comparison) restarts() {
 			continue
 		}
 		d := c.add(n, "container restarted", "",
-			fmt.Sprint("restart count ", from.starting), fmt.Sprint("restart count ", from.starting+to.starting+to.running))
+			fmt.Sprint("restart count ", from.starting),
+			fmt.Sprint("restart count ", from.starting+to.starting+to.running))
 		most, _ := restartsOf(c.from.pods[n])
-		d.sign = objectSign(podPattern(n), n, fmt.Sprintf("self.status.containerStatuses.exists(c, c.restartCount > %d)", most))
+		d.sign = objectSign(podPattern(n), n,
+			fmt.Sprintf("self.status.containerStatuses.exists(c, c.restartCount > %d)", most))
 		if d.sign.passing = false; c.to.move != "" {
 			d.sign = sinceMove(d.sign, c.to.move)
 		}

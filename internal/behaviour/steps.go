@@ -13,7 +13,8 @@ import (
 
 // moves has the kinds of step that take a running application elsewhere, each with the words for what follows it.
 var moves = map[string]string{
-	probe.UpgradeStep: "after the upgrade", probe.NextStep: "on the next release", probe.RollbackStep: "after the rollback",
+	probe.UpgradeStep: "after the upgrade", probe.NextStep: "on the next release",
+	probe.RollbackStep: "after the rollback",
 }
 
 // deliveryOf is the kind of a step. Any deployment after the install is of one kind.
@@ -114,7 +115,8 @@ func (r *reader) latestAnswers() map[name]answer {
 // what only an install sends.
 func (r *reader) latestManifests() map[name]*object {
 	all, latest := r.manifests(probe.InstallStep), r.manifests(probe.DeployStep)
-	hasMove := slices.ContainsFunc(r.probe.Steps, func(s scenario.Step) bool { return moves[probe.KindOf(s.Name)] != "" })
+	hasMove := slices.ContainsFunc(r.probe.Steps,
+		func(s scenario.Step) bool { return moves[probe.KindOf(s.Name)] != "" })
 	switch {
 	case r.move == probe.RollbackStep:
 		return maps.Clone(r.moments[0].sent) // Helm sends what it has stored

@@ -44,8 +44,9 @@ type port struct {
 
 // stageTexts names what the steps of a probe begin. The waits after a step belong to it.
 var stageTexts = map[string]string{
-	probe.TrafficStep: "start of the traffic", probe.DeployStep: "repeated deployment", probe.CronJobsStep: "run of the CronJobs",
-	probe.TestStep: "chart's tests", probe.NextStep: "move to the next release", probe.RollbackStep: "rollback",
+	probe.TrafficStep: "start of the traffic", probe.DeployStep: "repeated deployment",
+	probe.CronJobsStep: "run of the CronJobs",
+	probe.TestStep:     "chart's tests", probe.NextStep: "move to the next release", probe.RollbackStep: "rollback",
 	probe.RestartStep: "restart with the changed configuration", probe.WatchStep: "last watch",
 }
 

@@ -43,13 +43,16 @@ func compareCommand() *cobra.Command {
 	flags.StringVar(&f.From, "from", "", "the `release` that you run now")
 	flags.StringVar(&f.To, "to", "", "the `release` that you want to run")
 	flags.BoolVar(&f.Upgrade, "upgrade", false, "rehearse the upgrade on one cluster: each minor in turn, with drains")
-	flags.StringArrayVar(&f.Next, "next", nil, "the `path` of your application's next release, to move to and roll back from")
+	flags.StringArrayVar(&f.Next, "next", nil,
+		"the `path` of your application's next release, to move to and roll back from")
 	flags.StringVarP(&f.Kubernetes, "kubernetes", "k", "", "the `release` for --next (default: the newest)")
-	flags.StringArrayVar(&f.Probes, "probe", nil, "request `SERVICE:PORT/PATH`, in place of what the readiness probe says")
+	flags.StringArrayVar(&f.Probes, "probe", nil,
+		"request `SERVICE:PORT/PATH`, in place of what the readiness probe says")
 	flags.DurationVar(&f.AllowOutage, "allow-outage", 0, "the longest gap in a Service's answers that is no difference")
 	flags.BoolVar(&f.All, "all", false, "also show differences that are normal, such as new default fields")
 	flags.StringVar(&f.Out, "out", "", "save a scenario for relapse bisect in this new `folder`")
-	flags.DurationVar(&f.Timeout, "timeout", 90*time.Second, "how long a pod may take to become ready or to be drained, and a Job to end")
+	flags.DurationVar(&f.Timeout, "timeout", 90*time.Second,
+		"how long a pod may take to become ready or to be drained, and a Job to end")
 	return cmd
 }
 

@@ -40,7 +40,8 @@ func replayCommand(recording Recording, o *outline) (Outcome, error) {
 		outcome.Evidence = append(outcome.Evidence, c.tail...)
 	}
 	if c.exit.Code != 0 && len(o.slow) > 0 {
-		outcome.Notes = append(outcome.Notes, "the host was slow at times, for which the command's own limits do not allow")
+		outcome.Notes = append(outcome.Notes,
+			"the host was slow at times, for which the command's own limits do not allow")
 	}
 	return outcome, nil
 }

@@ -58,7 +58,8 @@ func (m *traffic) observe(e *timeline.Entry) {
 	case sent.Lost != "":
 		m.doubt = sent.Lost
 		return
-	case sent.Name != cmp.Or(m.Traffic.Service, sent.Name), sent.Port != cmp.Or(m.Traffic.Port, sent.Port), sent.Late && sent.Mute:
+	case sent.Name != cmp.Or(m.Traffic.Service, sent.Name), sent.Port != cmp.Or(m.Traffic.Port, sent.Port), sent.Late &&
+		sent.Mute:
 		return
 	}
 	port := fmt.Sprintf("service/%s, port %d", sent.Name, sent.Port)

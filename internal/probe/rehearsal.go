@@ -48,7 +48,8 @@ func (v version) namespacesWith(kind string) (namespaces []string) {
 	}
 	for _, m := range v.installed.Manifests() {
 		// An operator may make one for its custom object.
-		if mayMake := install.Preview.AsksCluster || !m.Ref().BuiltIn(); m.Kind == kind || mayMake && !m.Ref().ClusterWide() {
+		if mayMake := install.Preview.AsksCluster || !m.Ref().BuiltIn(); m.Kind == kind || mayMake &&
+			!m.Ref().ClusterWide() {
 			namespaces = append(namespaces, m.Home)
 		}
 	}

@@ -18,7 +18,8 @@ func staleWorkloads(old, next *scenario.Scenario) []scenario.Manifest {
 		})
 	}
 	changed := slices.DeleteFunc(next.Manifests(), func(m scenario.Manifest) bool {
-		return m.Kind != "ConfigMap" && m.Kind != "Secret" || keeps(m, "data") && keeps(m, "stringData") && keeps(m, "binaryData")
+		return m.Kind != "ConfigMap" && m.Kind != "Secret" || keeps(m, "data") && keeps(m, "stringData") &&
+			keeps(m, "binaryData")
 	})
 	return slices.DeleteFunc(workloads(next), func(m scenario.Manifest) bool {
 		rollsOut := slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, m.Kind)
@@ -42,7 +43,8 @@ func reads(workload, config scenario.Manifest) (found bool) {
 	scenario.EachValue(field(workload, "spec", "template", "spec"), func(node *yaml.Node) {
 		for _, key := range referenceKeys[config.Kind] {
 			reference := scenario.Child(node, key)
-			found = found || scenario.Child(reference, "name").Value+scenario.Child(reference, "secretName").Value == config.Name
+			found = found || scenario.Child(reference, "name").Value+scenario.Child(reference,
+				"secretName").Value == config.Name
 		}
 	})
 	return found && workload.Home == config.Home

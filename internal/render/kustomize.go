@@ -230,7 +230,8 @@ func (l *lazyFiles) checkValues(file, key string, value any, top bool) error {
 		case mayClone && errors.Is(missing, fs.ErrNotExist) && fs.ValidPath(path.Join(path.Dir(file), value)):
 			return fmt.Errorf("%s: %s names %s, which is not there", file, key, value)
 		case mayClone && missing != nil:
-			return fmt.Errorf("%s: %s names %s, which is outside the scenario's folder: %w", file, key, value, ErrOutside)
+			return fmt.Errorf("%s: %s names %s, which is outside the scenario's folder: %w", file, key, value,
+				ErrOutside)
 		}
 	}
 	return nil

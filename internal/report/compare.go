@@ -15,7 +15,8 @@ type sides struct{ where, from, to, both string }
 func sidesOf(c *result.Comparison) sides {
 	switch {
 	case c.Next != "":
-		return sides{fmt.Sprintf("in the move from %s to %s on %s", c.From, c.To, c.Next), "before", "after", "Before the move too"}
+		return sides{fmt.Sprintf("in the move from %s to %s on %s", c.From, c.To, c.Next), "before", "after",
+			"Before the move too"}
 	case c.Upgrade:
 		return sides{fmt.Sprintf("in the upgrade from %s to %s", c.From, c.To), "before", "after", "On both releases"}
 	}
@@ -32,7 +33,8 @@ func compareAnswer(c *result.Comparison) *answer {
 	case c.Problem != "":
 		a.Headline, a.Unknown = "No answer: "+c.Problem, true
 	case !a.Failed && len(c.Broken) > 0:
-		a.Headline, a.Unknown = "No answer: nothing differs "+words.where+", but the application does not work on either", true
+		a.Headline = "No answer: nothing differs " + words.where + ", but the application does not work on either"
+		a.Unknown = true
 	case !a.Failed:
 		a.Headline = "No difference " + words.where
 	}
@@ -41,11 +43,13 @@ func compareAnswer(c *result.Comparison) *answer {
 		if d.Normal {
 			title += " (normal)"
 		}
-		a.Items = append(a.Items, item{title, []string{words.from + ": " + d.From, cmp.Or(d.When, words.to) + ": " + d.To}})
+		a.Items = append(a.Items, item{title,
+			[]string{words.from + ": " + d.From, cmp.Or(d.When, words.to) + ": " + d.To}})
 	}
 	var once []string
 	for _, d := range c.SeenOnce {
-		once = append(once, fmt.Sprintf("%s (%s: %s; %s: %s)", d.Title(), words.from, d.From, cmp.Or(d.When, words.to), d.To))
+		once = append(once, fmt.Sprintf("%s (%s: %s; %s: %s)", d.Title(), words.from, d.From, cmp.Or(d.When, words.to),
+			d.To))
 	}
 	a.list("Seen in only one of two rounds", once)
 	a.list("Tried", c.Tried)
@@ -63,14 +67,16 @@ func compareNotes(c *result.Comparison, words sides) (notes []string) {
 			count(c.Normal, "difference")))
 	}
 	if c.Unconfirmed > len(c.SeenOnce) {
-		notes = append(notes, fmt.Sprintf("Left out because a second run did not show it: %s.", count(c.Unconfirmed, "difference")))
+		notes = append(notes, fmt.Sprintf("Left out because a second run did not show it: %s.",
+			count(c.Unconfirmed, "difference")))
 	}
 	switch folder := shellescape.Quote(c.Scenario); {
 	case c.Scenario == "":
 	case c.Next != "":
 		notes = append(notes, "To see it again, run: relapse run "+folder)
 	default:
-		notes = append(notes, fmt.Sprintf("To find the release, run: relapse bisect %s --good %s --bad %s", folder, c.From, c.To))
+		notes = append(notes, fmt.Sprintf("To find the release, run: relapse bisect %s --good %s --bad %s", folder,
+			c.From, c.To))
 	}
 	return notes
 }

@@ -102,7 +102,8 @@ func (r *Report) writeHTML(out io.Writer) error {
 		p.Pairs = append(p.Pairs, part.pairsOf(p.Runs[first:])...)
 	}
 	p.readTraces()
-	functions := template.FuncMap{"anchor": anchor, "text": printable.Text, "number": func(index int) int { return index + 1 }}
+	functions := template.FuncMap{"anchor": anchor, "text": printable.Text,
+		"number": func(index int) int { return index + 1 }}
 	t, err := template.New("page").Funcs(functions).Parse(pageTemplate)
 	if err == nil {
 		err = t.Execute(out, p)

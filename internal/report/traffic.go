@@ -42,7 +42,8 @@ func viewTraffic(c *result.Comparison) *trafficView {
 	}
 	view := &trafficView{}
 	for _, stage := range c.Stages {
-		view.Stages = append(view.Stages, bandOf(stage.StartSeconds, stage.Seconds, fmt.Sprintf("%s, %.0fs", stage.Text, stage.Seconds)))
+		view.Stages = append(view.Stages,
+			bandOf(stage.StartSeconds, stage.Seconds, fmt.Sprintf("%s, %.0fs", stage.Text, stage.Seconds)))
 	}
 	for _, traffic := range c.Traffic {
 		service := serviceView{Traffic: traffic, Name: result.Place("service/"+traffic.Service, traffic.Namespace)}
@@ -52,7 +53,10 @@ func viewTraffic(c *result.Comparison) *trafficView {
 		view.Services = append(view.Services, service)
 	}
 	// Where not all fit, those with failures are shown.
-	slices.SortStableFunc(view.Services, func(a, b serviceView) int { return cmp.Compare(min(1, b.Failed), min(1, a.Failed)) })
+	slices.SortStableFunc(view.Services, func(a,
+		b serviceView) int {
+		return cmp.Compare(min(1, b.Failed), min(1, a.Failed))
+	})
 	return view
 }
 
@@ -74,7 +78,8 @@ func (s serviceView) Summary() string {
 
 // GapLines has the longest gaps, in the order in which they came.
 func (s serviceView) GapLines() (lines []string) {
-	longest := slices.SortedStableFunc(slices.Values(s.Gaps), func(a, b result.Gap) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	longest := slices.SortedStableFunc(slices.Values(s.Gaps),
+		func(a, b result.Gap) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	longest = longest[:min(len(longest), maxGaps)]
 	for _, gap := range s.Gaps {
 		if slices.Contains(longest, gap) {

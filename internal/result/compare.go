@@ -9,7 +9,8 @@ type Comparison struct {
 	// Next is set if From and To are releases of the application, on this one of Kubernetes.
 	Next        string       `json:"nextOn,omitempty"`
 	Differences []Difference `json:"differences"`
-	// Traffic has each Service's figures, which are those of To if there were two clusters. Stages is what went on meanwhile.
+	// Traffic has each Service's figures, which are those of To if there were two clusters. Stages is what went on
+	// meanwhile.
 	Traffic []Traffic `json:"traffic,omitzero"`
 	Stages  []Stage   `json:"stages,omitempty"`
 	// Tried says what ran on both releases, and Untried what the answer does not cover. Each starts with its object.

@@ -21,13 +21,14 @@ type dialect struct {
 }
 
 func newDialect(condition bool, names []string, more ...cel.EnvOption) *dialect {
-	return &dialect{condition: condition, fractional: slices.Contains(names, "value"), env: sync.OnceValues(func() (*cel.Env, error) {
-		options := []cel.EnvOption{ext.Strings(), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true)}
-		for _, name := range names {
-			options = append(options, cel.Variable(name, cel.DynType))
-		}
-		return cel.NewEnv(append(options, more...)...)
-	})}
+	return &dialect{condition: condition, fractional: slices.Contains(names, "value"),
+		env: sync.OnceValues(func() (*cel.Env, error) {
+			options := []cel.EnvOption{ext.Strings(), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true)}
+			for _, name := range names {
+				options = append(options, cel.Variable(name, cel.DynType))
+			}
+			return cel.NewEnv(append(options, more...)...)
+		})}
 }
 
 var (

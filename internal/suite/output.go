@@ -24,7 +24,8 @@ var escape = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 // output takes what a command prints, a line at a time, so that no secret gets out in pieces.
 type output struct {
 	log *os.File
-	// writers are the command's ends of the pipes. With files of its own, exec would not wait for those who inherit them.
+	// writers are the command's ends of the pipes. With files of its own, exec would not wait for those who inherit
+	// them.
 	readers, writers []*os.File
 	reading          sync.WaitGroup
 	ended            atomic.Bool

@@ -34,7 +34,8 @@ func rehearsals() (all []Entry) {
 			f.shares = f.cluster == ""
 			f.timeout = choose(holds, "", "15s")
 			all = append(all, Entry{
-				Name: fmt.Sprintf("%s-%t", name, holds), Row: row, Right: verdictOn(holds), Body: f.String(), Files: files,
+				Name: fmt.Sprintf("%s-%t", name, holds), Row: row, Right: verdictOn(holds), Body: f.String(),
+				Files: files,
 			})
 		}
 		// The signature does not wait for the rollout, whose harm comes after the last step.
@@ -51,7 +52,8 @@ func rehearsals() (all []Entry) {
 		}, rollout)
 		add("traffic-step", "step/traffic", file{
 			steps: []string{applyServer, awaitServer, fmt.Sprintf(
-				"{traffic: {service: web, path: %s}, name: load, timeout: 5s, allowFailure: true}", choose(holds, "/", "/none"))},
+				"{traffic: {service: web, path: %s}, name: load, timeout: 5s, allowFailure: true}",
+				choose(holds, "/", "/none"))},
 			fixed: []string{"{step: {name: load, exitCode: 0}}"},
 		}, rollout)
 		add("cronjob-step", "step/runCronJob", file{
@@ -63,7 +65,8 @@ func rehearsals() (all []Entry) {
 			steps: []string{applyServer, awaitServer,
 				"{upgrade: {nodes: all, drain: true, podTimeout: 15s}, name: last, allowFailure: true}"},
 			fixed: []string{"{step: {name: last, exitCode: 0}}"},
-		}, map[string]string{"first.yaml": webServer(1, 1, true) + "---\n" + fmt.Sprintf(budgetOf, choose(holds, 1, 0))})
+		}, map[string]string{"first.yaml": webServer(1, 1, true) + "---\n" +
+			fmt.Sprintf(budgetOf, choose(holds, 1, 0))})
 	}
 	return all
 }

@@ -139,7 +139,8 @@ func (b *Backend) Prepare(ctx context.Context, spec backend.Spec) (backend.Plan,
 // nodeNeed names something that takes relapse's own nodes, or is empty.
 func nodeNeed(spec backend.Spec) string {
 	s := spec.Scenario
-	if len(s.Cluster.Nodes) > 0 || s.Cluster.Runtime != "" || spec.Kubelet != nil || len(spec.FeatureGates)+len(spec.Flags) > 0 || len(spec.Upgrades) > 0 {
+	if len(s.Cluster.Nodes) > 0 || s.Cluster.Runtime != "" || spec.Kubelet != nil ||
+		len(spec.FeatureGates)+len(spec.Flags) > 0 || len(spec.Upgrades) > 0 {
 		return "settings for its nodes or components"
 	}
 	var variables []string

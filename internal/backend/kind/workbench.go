@@ -106,7 +106,8 @@ func (n *Node) saveKubectl(ctx context.Context, target string) error {
 		return err
 	}
 	var complaint strings.Builder
-	code, err := n.Exec(ctx, machines.Streams{Stdout: file, Stderr: &complaint}, "sh", "-c", `cat "$(command -v kubectl)"`)
+	code, err := n.Exec(ctx, machines.Streams{Stdout: file, Stderr: &complaint}, "sh", "-c",
+		`cat "$(command -v kubectl)"`)
 	if err == nil && code != 0 {
 		err = &machines.ExitError{Code: code, Output: complaint.String()}
 	}

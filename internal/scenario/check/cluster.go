@@ -63,7 +63,8 @@ func (v validator) checkUpgradeFrom() {
 		v.Addf(line, "upgradeFrom cannot be %q; write previous, or a release such as 1.33.4", from)
 	}
 	upgrades := slices.ContainsFunc(v.Steps, func(s scenario.Step) bool { return s.Upgrade != nil })
-	finishes := slices.ContainsFunc(v.Steps, func(s scenario.Step) bool { return s.Upgrade != nil && s.Upgrade.To == "" })
+	finishes := slices.ContainsFunc(v.Steps,
+		func(s scenario.Step) bool { return s.Upgrade != nil && s.Upgrade.To == "" })
 	switch {
 	case v.Case.IsControl():
 	case !upgrades:

@@ -40,5 +40,6 @@ func (m *moments) until(end time.Duration) []Moment {
 	for length/apart > maxMoments {
 		apart *= 2
 	}
-	return slices.DeleteFunc(slices.Clone(m.all), func(at Moment) bool { return at.Into%apart != 0 || at.Into >= length })
+	return slices.DeleteFunc(slices.Clone(m.all),
+		func(at Moment) bool { return at.Into%apart != 0 || at.Into >= length })
 }

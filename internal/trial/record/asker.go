@@ -30,7 +30,8 @@ func (a *asker) open(r *Recorder, node backend.Machine, command string) {
 	})
 	go func() {
 		var stderr strings.Builder
-		code, err := node.Exec(ctx, machines.Streams{Stdin: input, Stdout: output, Stderr: &stderr}, protocol.AgentPath, command)
+		code, err := node.Exec(ctx, machines.Streams{Stdin: input, Stdout: output, Stderr: &stderr}, protocol.AgentPath,
+			command)
 		if err == nil {
 			err = &machines.ExitError{Code: code, Output: stderr.String()}
 		}

@@ -106,7 +106,8 @@ func routeOf(spec scenario.SendTraffic, service corev1.Service, port corev1.Serv
 		if pod.DeletionTimestamp == nil {
 			found.pods++
 		}
-		if bypassed := guards.bypassed(&pod, port.TargetPort); found.bypassed == nil || bypassed != nil && bypassed.Closed {
+		if bypassed := guards.bypassed(&pod, port.TargetPort); found.bypassed == nil || bypassed != nil &&
+			bypassed.Closed {
 			found.bypassed = bypassed
 		}
 	}
@@ -123,7 +124,8 @@ func routeOf(spec scenario.SendTraffic, service corev1.Service, port corev1.Serv
 }
 
 func schemeOf(port corev1.ServicePort) string {
-	if port.Port == 443 || strings.HasPrefix(port.Name, "https") || port.AppProtocol != nil && *port.AppProtocol == "https" {
+	if port.Port == 443 || strings.HasPrefix(port.Name, "https") || port.AppProtocol != nil &&
+		*port.AppProtocol == "https" {
 		return "https"
 	}
 	return "http"
@@ -144,7 +146,8 @@ func commonReadiness(pods []corev1.Pod, port corev1.ServicePort) (common *corev1
 func readinessAt(pod *corev1.Pod, port int32) *corev1.HTTPGetAction {
 	for _, container := range pod.Spec.Containers {
 		probe := container.ReadinessProbe
-		if probe != nil && probe.HTTPGet != nil && probe.HTTPGet.Host == "" && numberOf(probe.HTTPGet.Port, pod) == port {
+		if probe != nil && probe.HTTPGet != nil && probe.HTTPGet.Host == "" &&
+			numberOf(probe.HTTPGet.Port, pod) == port {
 			return probe.HTTPGet
 		}
 	}

@@ -158,7 +158,8 @@ func (t *traffic) beginRecording() (mute []string) {
 			if last := len(f.pending.Failures) - 1; last >= 0 {
 				why = f.pending.Failures[last].Error
 			}
-			mute = append(mute, fmt.Sprintf("service/%s does not answer %s on port %d: %s", f.service, f.request(), f.port, why))
+			mute = append(mute, fmt.Sprintf("service/%s does not answer %s on port %d: %s", f.service, f.request(),
+				f.port, why))
 		}
 		f.reset(now)
 		t.write(f) // so that each port is known from here on

@@ -144,6 +144,7 @@ func (r *cronRun) explain(ctx context.Context) error {
 
 // isAtWork is true of a pod that has succeeded, or runs and has never restarted.
 func isAtWork(pod corev1.Pod) bool {
-	restarted := slices.ContainsFunc(kube.Containers(&pod), func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 })
+	restarted := slices.ContainsFunc(kube.Containers(&pod),
+		func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 })
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodRunning && !restarted
 }

@@ -106,7 +106,10 @@ func (d *drainer) explain(pod corev1.Pod, refusal error, budgets []budget, all [
 		if len(budgets) > 1 {
 			why = "has more than one budget, and so cannot be evicted"
 		}
-		at := slices.IndexFunc(all, func(other corev1.Pod) bool { return b.covers(other) && !readiness.WellPod(&other) })
+		at := slices.IndexFunc(all, func(other corev1.Pod) bool {
+			return b.covers(other) &&
+				!readiness.WellPod(&other)
+		})
 		if at >= 0 && isTiedToNode(all[at]) {
 			return failure.Unsupportedf("pod %s cannot move, since a volume of the default StorageClass stays on its "+
 				"node, and its budget lets no other pod of %s go meanwhile", all[at].Name, d.node)

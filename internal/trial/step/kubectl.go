@@ -36,7 +36,8 @@ func kubectl(ctx context.Context, env *Env, step scenario.Step) (Result, error) 
 		return Result{}, fmt.Errorf("packing the files: %w", err)
 	}
 	env.Unlisted.Store(true)
-	command := append([]string{"sh", "-ec", kubectlScript, "sh", "/var/tmp/" + env.Namespace, step.WorkDir}, step.Kubectl...)
+	command := append([]string{"sh", "-ec", kubectlScript, "sh", "/var/tmp/" + env.Namespace, step.WorkDir},
+		step.Kubectl...)
 	code, err := env.Cluster.Nodes()[0].Exec(ctx, streams, command...)
 	if err != nil {
 		return Result{}, err
