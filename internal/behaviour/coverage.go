@@ -57,7 +57,7 @@ func (c *comparison) coverage() {
 	tried := c.triedWorkloads()
 	for _, group := range keysOf(tried) {
 		for _, n := range used(group, slices.Concat(c.to.pods[group], c.to.ended[group])) {
-			if c.to.installed[n] != nil {
+			if c.to.installed[n] != nil && c.to.objects[n] != nil {
 				tried[n] = cmp.Or(tried[n], "was used by "+group.object)
 			}
 		}

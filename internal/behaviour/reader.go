@@ -190,7 +190,7 @@ func (r *reader) behaviour() *Behaviour {
 			s.pods[group] = append(s.pods[group], podOf(state))
 		case state.Kind == "Pod":
 			s.ended[group] = append(s.ended[group], podOf(state))
-		case s.installed[n] != nil || s.installed[lasting[n]] != nil || !parsed.madeByKubernetes():
+		case s.installed[n] != nil || s.sent[n] != nil || s.installed[lasting[n]] != nil || !parsed.madeByKubernetes():
 			s.objects[n] = parsed
 		}
 	}

@@ -115,6 +115,13 @@ func TestWhatARehearsalFinds(t *testing.T) {
 	}
 }
 
+func TestAHookIsJudgedByItsLatestRun(t *testing.T) {
+	failed := job("Failed", "Failed")
+	failed[2] = barePod(`name: load-y, generateName: load-, ownerReferences: [{kind: Job, name: load, controller: true}]`, "Failed")
+	found := rehearsed(t, 0, step("deploy")[:1], job("Succeeded", "Complete"), drain(), step("deploy-2")[:1], failed)
+	assert.DeepEqual(t, describe(found), []string{"job/load: not completed"})
+}
+
 func TestAGapIsLaidAtItsStage(t *testing.T) {
 	found := rehearsed(t, 0, requests(1, "..."), drain(), requests(1, ".xxx"), step("deploy-2"), requests(1, "..."))
 	assert.Assert(t, cmp.Len(found.Traffic, 1))
