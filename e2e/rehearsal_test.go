@@ -63,7 +63,7 @@ func TestRehearsalOfNothingIsNoPass(t *testing.T) {
 func TestRehearsalOfTheNextReleaseSavesAScenario(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "saved")
 	answer := rehearse(t, 1, "sound", "--next", upgrades+"service-without-endpoints", "-k", release, "--out", out)
-	assert.Check(t, cmp.Contains(titles(answer), "service/web: requests fail"))
+	assert.Check(t, cmp.Contains(titles(answer), "service/web: stops answering"))
 	assert.Check(t, cmp.Contains(titles(answer), "cronjob/backup: no longer made"))
 	relapseSays(t, 0, "run", out, "--results", t.TempDir()) // its case expects bug
 }

@@ -37,15 +37,20 @@ var references = map[string]string{
 
 // where says at which of the moments something was so.
 func (c *comparison) where(so func(*Behaviour) bool) string {
-	var missed []string
+	var met []string
+	always := true
 	for _, moment := range c.all {
-		if !moment.interim && !so(moment) {
-			missed = append(missed, cmp.Or(moment.when, "at first"))
+		if !moment.interim && so(moment) {
+			met = append(met, cmp.Or(moment.when, "on the first release"))
+		} else if !moment.interim {
+			always = false
 		}
 	}
 	switch {
-	case len(missed) > 0:
-		return "on each release, but not " + strings.Join(missed, " or ")
+	case !always && c.to.move == "":
+		return "on only one release"
+	case !always:
+		return "only " + strings.Join(met, " and ")
 	case c.ownRelease():
 		return "on each release, and after the rollback"
 	}

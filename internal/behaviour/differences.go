@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/relapse-project/relapse/internal/probe"
 	"github.com/relapse-project/relapse/internal/readiness"
@@ -118,7 +119,24 @@ func (c *comparison) add(n name, what, detail, from, to string) *Difference {
 
 func isRejection(a answer) bool { return a.Rejected != "" }
 
+// blocksDrains is true of a budget that needs all of its pods.
+func (o *object) blocksDrains() bool {
+	if o == nil || o.GetKind() != "PodDisruptionBudget" {
+		return false
+	}
+	number := func(key string) int64 {
+		value, _, _ := unstructured.NestedInt64(o.Object, "status", key)
+		return value
+	}
+	return number("expectedPods") > 0 && number("desiredHealthy") >= number("expectedPods")
+}
+
 func (c *comparison) obstacles() {
+	for _, n := range keysOf(c.to.objects) {
+		if c.to.move != probe.UpgradeStep && c.to.objects[n].blocksDrains() && !c.from.objects[n].blocksDrains() {
+			c.add(n, "blocks a drain", "", "it did not", "it needs all of its pods, and so would let none go").failure = true
+		}
+	}
 	for _, n := range keysOf(c.to.obstacles) {
 		found := c.to.obstacles[n]
 		d := c.add(n, "blocks a drain", "", "no node was drained", found.Rejected)

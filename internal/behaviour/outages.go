@@ -88,9 +88,8 @@ func (c *comparison) judgePort(n name, p *port, allowed time.Duration) *timeline
 		c.Untried = append(c.Untried, fmt.Sprintf("%s: port %d got no request for %s, in which the host stood still",
 			n, p.first.Port, stall.Round(time.Second)))
 	}
-	if p.closedBy != "" && !isNew && !closed(before.first) && (c.to.move != "" || before.closedBy == "") {
-		c.addTraffic(n, p, "closed by a policy", "clients could reach port "+fmt.Sprint(p.first.Port),
-			fmt.Sprintf("networkpolicy/%s keeps all of them out, since the %s", p.closedBy, p.closedIn), "")
+	if !isNew {
+		c.judgePolicies(n, p, before)
 	}
 	if c.to.move != "" && p.first.Mute && !isNew && p.mute.Until > c.to.traffic.movedAt {
 		c.Untried = append(c.Untried, fmt.Sprintf("%s: it began to answer %s only after the move had begun", n, p))
@@ -99,7 +98,26 @@ func (c *comparison) judgePort(n name, p *port, allowed time.Duration) *timeline
 	return &p.heard
 }
 
-// judgeOutages takes the outage of a single replica for a figure, unless it lasts to the end.
+// judgePolicies goes by the policies' rules, since relapse's own requests go past them.
+func (c *comparison) judgePolicies(n name, p, before *port) {
+	known := before.first.ShutOut
+	if c.to.move == "" {
+		known = before.shutOut
+	}
+	lost := slices.DeleteFunc(slices.Clone(p.shutOut), func(workload string) bool {
+		return slices.Contains(known, workload) || c.from.objects[name{workload, n.namespace}] == nil
+	})
+	switch reach := fmt.Sprint(" could reach port ", p.first.Port); {
+	case p.closedBy != "" && !closed(before.first) && (c.to.move != "" || before.closedBy == ""):
+		c.addTraffic(n, p, "closed by a policy", "clients"+reach,
+			fmt.Sprintf("networkpolicy/%s keeps all of them out, since the %s", p.closedBy, p.closedIn), "")
+	case len(lost) > 0:
+		c.addTraffic(n, p, "closed by a policy", strings.Join(lost, ", ")+reach, "a NetworkPolicy forbids that", "")
+	}
+}
+
+// judgeOutages takes the outage of a single replica for a figure, unless it does not come back by itself. So too for
+// one in a restart, which the move would not have caused.
 func (c *comparison) judgeOutages(n name, p, before *port, allowed time.Duration) {
 	run := c.to.traffic
 	var earlier, outages []timeline.Outage
@@ -123,6 +141,11 @@ func (c *comparison) judgeOutages(n name, p, before *port, allowed time.Duration
 	if failed == 0 {
 		return
 	}
+	counts := func(o timeline.Outage) bool {
+		isFigure := p.first.Pods == 1 || run.during(o.From) == stageTexts[probe.RestartStep]
+		return o.Length() > allowed && !isFigure
+	}
+	stuck := slices.IndexFunc(outages, func(o timeline.Outage) bool { return c.revival(o) != "" })
 	last := outages[len(outages)-1]
 	ongoing := !p.heard.Answering() && p.heard.Until-last.Until < time.Second && last.Length() > lastingGap
 	switch {
@@ -131,7 +154,11 @@ func (c *comparison) judgeOutages(n name, p, before *port, allowed time.Duration
 	case ongoing:
 		c.addTraffic(n, p, "stops answering", from, fmt.Sprintf("requests have failed ever since the %s (%s: %s)",
 			run.during(last.From), p, last.Error), "answering")
-	case longest.Length() <= allowed, p.first.Pods == 1 && !c.outlasts(longest):
+	case stuck >= 0:
+		gap := outages[stuck]
+		c.addTraffic(n, p, "stops answering", from, fmt.Sprintf("requests failed from the %s on, until it was %s (%s: %s)",
+			run.during(gap.From), c.revival(gap), p, gap.Error), fmt.Sprintf("longestGap < duration(%q)", gap.Length()/2))
+	case !slices.ContainsFunc(outages, counts):
 	case c.to.move == "" && longestBefore.Length() > allowed: // so it does on both releases
 	case len(slices.DeleteFunc(slices.Clone(outages), run.mayBeTheHosts)) == 0:
 		c.Doubt = fmt.Sprintf("requests to %s timed out while the host was too slow; try --time-scale 3", n)
@@ -146,15 +173,20 @@ func (c *comparison) judgeOutages(n name, p, before *port, allowed time.Duration
 // lastingGap is how long a gap at the end of a run must be, for the Service not to have come back.
 const lastingGap = 2 * time.Second
 
-// outlasts says whether a Service came back only by the rollback, or on a later release.
-func (c *comparison) outlasts(outage timeline.Outage) bool {
+// revivals has the stages that may bring a Service back. Each has first waited for it to come back by itself.
+var revivals = map[string]string{
+	stageTexts[probe.RollbackStep]: "rolled back", stageTexts[probe.DeployStep]: "deployed again",
+}
+
+// revival says what it took to end an outage. It is empty if that ended by itself.
+func (c *comparison) revival(outage timeline.Outage) string {
 	for _, s := range c.to.traffic.stages {
-		undoes := s.text == stageTexts[probe.RollbackStep] || strings.HasPrefix(s.text, "upgrade of the control plane")
-		if undoes && outage.From < s.from-lastingGap && s.from < outage.Until {
-			return true
+		afterMove := c.to.move != "" && s.from > c.to.traffic.movedAt
+		if revivals[s.text] != "" && afterMove && outage.From < s.from-lastingGap && s.from < outage.Until {
+			return revivals[s.text]
 		}
 	}
-	return false
+	return ""
 }
 
 // addTraffic enters a difference. well, if set, is a condition that holds of the Service's traffic without it.

@@ -97,16 +97,23 @@ func TestWhatARehearsalFinds(t *testing.T) {
 		"a deployment repairs it": {
 			[]entries{old, drain("a"), {gone(old[0]), pod("b", "False", 0)}, again, {pod("b", "True", 0)}}, 0, "deployment/web: not ready",
 		},
-		"a budget":            {[]entries{old, upgrade, blocked, again}, 0, "poddisruptionbudget/web: blocks a drain"},
-		"a CronJob":           {[]entries{backup("cronjobs", "", false), upgrade, again, backup("cronjobs-2", "its Job has failed", false)}, 0, "cronjob/backup: not completed"},
-		"one that never ran":  {[]entries{backup("cronjobs", "failed", false), upgrade, again, backup("cronjobs-2", "failed", false)}, 0, "broken"},
-		"a slow one":          {[]entries{backup("cronjobs", "late", true), upgrade, again, backup("cronjobs-2", "late", true)}, 0, ""},
-		"no request fails":    {[]entries{calm, upgrade, calm, again, calm}, 0, ""},
-		"one does":            {[]entries{calm, upgrade, requests(2, "x..."), again}, 0, "service/web: requests fail"},
-		"within an allowance": {[]entries{calm, upgrade, requests(2, "xx..."), again}, 2 * time.Second, ""},
-		"beyond it":           {[]entries{calm, upgrade, requests(2, "xxxx..."), again}, 2 * time.Second, "service/web: requests fail"},
-		"before the upgrade":  {[]entries{requests(2, ".x..."), upgrade, calm, again}, 0, ""},
-		"of one replica":      {[]entries{requests(1, "..."), upgrade, requests(1, "xxxxxxxx..."), again}, 0, ""},
+		"a budget":                      {[]entries{old, upgrade, blocked, again}, 0, "poddisruptionbudget/web: blocks a drain"},
+		"a CronJob":                     {[]entries{backup("cronjobs", "", false), upgrade, again, backup("cronjobs-2", "its Job has failed", false)}, 0, "cronjob/backup: not completed"},
+		"one that never ran":            {[]entries{backup("cronjobs", "failed", false), upgrade, again, backup("cronjobs-2", "failed", false)}, 0, "broken"},
+		"a slow one":                    {[]entries{backup("cronjobs", "late", true), upgrade, again, backup("cronjobs-2", "late", true)}, 0, ""},
+		"no request fails":              {[]entries{calm, upgrade, calm, again, calm}, 0, ""},
+		"one does":                      {[]entries{calm, upgrade, requests(2, "x..."), again}, 0, "service/web: requests fail"},
+		"within an allowance":           {[]entries{calm, upgrade, requests(2, "xx..."), again}, 2 * time.Second, ""},
+		"beyond it":                     {[]entries{calm, upgrade, requests(2, "xxxx..."), again}, 2 * time.Second, "service/web: requests fail"},
+		"before the upgrade":            {[]entries{requests(2, ".x..."), upgrade, calm, again}, 0, ""},
+		"of one replica":                {[]entries{requests(1, "..."), upgrade, requests(1, "xxxxxxxx..."), again}, 0, ""},
+		"that a deployment brings back": {[]entries{requests(1, "..."), upgrade, requests(1, "xxxxx"), again, requests(1, "x...")}, time.Hour, "service/web: stops answering"},
+		"in a restart":                  {[]entries{calm, step("next"), step("restart"), requests(2, "xx...")}, 0, ""},
+		"a running Job fails":           {[]entries{job("Running"), upgrade, again, job("Failed", "Failed")}, 0, "job/load: not completed"},
+		"a new budget lets none go": {
+			[]entries{step("next")[:1], applied(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, status: {expectedPods: 2, desiredHealthy: 2}}`)},
+			0, "poddisruptionbudget/web: blocks a drain",
+		},
 		"which stays away":    {[]entries{requests(1, "..."), upgrade, again, requests(1, "xxxxxx")}, time.Hour, "service/web: stops answering"},
 		"a port that is dead": {[]entries{requests(2, "mmm"), upgrade, again, requests(2, "mmm")}, 0, ""},
 	} {
@@ -123,7 +130,7 @@ func TestAHookIsJudgedByItsLatestRun(t *testing.T) {
 }
 
 func TestAGapIsLaidAtItsStage(t *testing.T) {
-	found := rehearsed(t, 0, requests(1, "..."), drain(), requests(1, ".xxx"), step("deploy-2"), requests(1, "..."))
+	found := rehearsed(t, 0, requests(1, "..."), drain(), requests(1, "xxx."), step("deploy-2"), requests(1, "..."))
 	assert.Assert(t, cmp.Len(found.Traffic, 1))
 	figures := found.Traffic[0]
 	assert.Check(t, figures.Requests == 130 && figures.Failed == 3 && figures.OneReplica, "%+v", figures)
@@ -137,7 +144,7 @@ func TestOneReplicaThatOnlyTheRollbackBringsBackHasFailed(t *testing.T) {
 			requests(1, "..."), step("next"), requests(1, onNext), step("rollback"), requests(1, onRollback)))
 	}
 	assert.Check(t, cmp.Len(moved("xxxx...", "xxxx..."), 0))
-	assert.DeepEqual(t, moved(".xxxxx", "xx..."), []string{"service/web: requests fail"})
+	assert.DeepEqual(t, moved(".xxxxx", "xx..."), []string{"service/web: stops answering"})
 }
 
 func TestTimeoutsOnASlowHostAreNoDifferenceAndNoPass(t *testing.T) {

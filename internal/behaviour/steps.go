@@ -26,6 +26,9 @@ func deliveryOf(step string) string {
 }
 
 func (r *reader) beginStep(step *timeline.Step) {
+	if r.upgrading && step.Name == "" {
+		return // a wait belongs to the upgrade
+	}
 	var last string
 	if r.step != nil {
 		last = probe.KindOf(r.step.Name)

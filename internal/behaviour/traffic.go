@@ -40,6 +40,8 @@ type port struct {
 	mute, heard timeline.Tally
 	// closedBy is a NetworkPolicy that has come to keep all clients out, during closedIn.
 	closedBy, closedIn string
+	// shutOut has each workload that a policy has kept from it at some time.
+	shutOut []string
 }
 
 // stageTexts names what the steps of a probe begin. The waits after a step belong to it.
@@ -47,7 +49,8 @@ var stageTexts = map[string]string{
 	probe.TrafficStep: "start of the traffic", probe.DeployStep: "repeated deployment",
 	probe.CronJobsStep: "run of the CronJobs",
 	probe.TestStep:     "chart's tests", probe.NextStep: "move to the next release", probe.RollbackStep: "rollback",
-	probe.RestartStep: "restart with the changed configuration", probe.WatchStep: "last watch",
+	probe.RestartStep: "restart of the unchanged workloads", probe.LivenessStep: "wait for the liveness probes",
+	probe.WatchStep: "last watch",
 }
 
 func newTraffic(s *scenario.Scenario) *traffic {
@@ -116,6 +119,7 @@ func (t *traffic) take(sent *timeline.Traffic) {
 	} else {
 		p.heard.Add(sent, 0)
 	}
+	p.shutOut = slices.Compact(slices.Sorted(slices.Values(append(p.shutOut, sent.ShutOut...))))
 	if closed(*sent) && p.closedBy == "" {
 		p.closedBy, p.closedIn = sent.Bypassed.Policy, t.during(sent.Until)
 	}

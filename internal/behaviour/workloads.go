@@ -154,6 +154,8 @@ func (c *comparison) workloads() {
 		// A CronJob's time may come in one run alone, and a missing object is a difference of its own.
 		explained := n.kind() == "cronjob" || c.anyRejected || c.madeOnOneSide(n)
 		switch {
+		case from.outcome == unfinished && to.outcome == failing && n.kind() == "job":
+			c.addFate(n, "not completed")
 		case from.bad() && to.bad() && isBatch(n):
 			c.Broken = append(c.Broken, fmt.Sprintf("%s does not complete: %s", n, to.text))
 		case from.bad() && to.bad():

@@ -27,6 +27,8 @@ type traffic struct {
 	claim
 	condition scenario.Expression
 	inSeconds bool
+	// onlyHeard is set for a wait about any Service. It would never end if a port that is never used counted.
+	onlyHeard bool
 
 	ports map[string]*timeline.Tally
 	// doubt says why requests may have failed unseen.
@@ -43,8 +45,15 @@ type traffic struct {
 func newTraffic(c claim, o scenario.Observation) (matcher, error) {
 	m := &traffic{Observation: o, claim: c, ports: map[string]*timeline.Tally{}, moving: map[string]time.Duration{}}
 	var err error
-	m.condition, m.inSeconds, err = scenario.CompileTrafficCEL(o.Traffic.CEL)
-	return m, err
+	if m.condition, m.inSeconds, err = scenario.CompileTrafficCEL(o.Traffic.CEL); err != nil {
+		return nil, err
+	}
+	m.onlyHeard = c.role == awaited && o.Traffic.Service == "" &&
+		slices.ContainsFunc(c.run.scenario.Steps, func(s scenario.Step) bool {
+			return s.Name == o.Traffic.Step && s.Traffic != nil && s.Traffic.Service == "*"
+		})
+	m.evaluate()
+	return m, nil
 }
 
 func (m *traffic) observe(e *timeline.Entry) {
@@ -58,8 +67,9 @@ func (m *traffic) observe(e *timeline.Entry) {
 	case sent.Lost != "":
 		m.doubt = sent.Lost
 		return
-	case sent.Name != cmp.Or(m.Traffic.Service, sent.Name), sent.Port != cmp.Or(m.Traffic.Port, sent.Port), sent.Late &&
-		sent.Mute:
+	case sent.Name != cmp.Or(m.Traffic.Service, sent.Name), sent.Port != cmp.Or(m.Traffic.Port, sent.Port):
+		return
+	case sent.Mute && (sent.Late || m.onlyHeard):
 		return
 	}
 	port := fmt.Sprintf("service/%s, port %d", sent.Name, sent.Port)
@@ -78,6 +88,7 @@ func (m *traffic) take(port string, sent *timeline.Traffic) {
 	}
 	m.ports[port].Add(sent, since)
 	switch {
+	case m.role == awaited: // it goes by how things stand, and gives no verdict
 	case sent.Stall > m.run.scenario.Stretch(timeline.LongStall):
 		m.doubt = fmt.Sprintf("no request was sent for %s, since the sender stood still", sent.Stall.Round(time.Second))
 	case sent.Bypassed != nil && sent.Bypassed.Closed:
@@ -151,7 +162,7 @@ func (m *traffic) holdsOf(these figures) (bool, error) {
 func (m *traffic) behind() string {
 	now := m.figures()
 	switch {
-	case now.requests == 0:
+	case now.requests == 0 && (!m.onlyHeard || len(m.ports) > 0):
 		return "the step " + m.Traffic.Step + " has sent no such request"
 	case !m.run.judging || now.until < m.run.from:
 		return "the requests up to the end of the last step are not recorded"
@@ -185,7 +196,7 @@ func (m *traffic) truth() (truth, string) {
 		return maybe, behind
 	case m.doubt != "" && !restsOnFailure:
 		return maybe, m.doubt
-	case restsOnFailure && m.starved():
+	case restsOnFailure && m.role != awaited && m.starved():
 		return maybe, "requests timed out only while the host was too slow; use --time-scale"
 	case m.holds:
 		return yes, ""

@@ -84,3 +84,18 @@ func TestTraffic(t *testing.T) {
 		})
 	}
 }
+
+func TestAWaitForAnyServiceLeavesOutAPortThatHasNeverAnswered(t *testing.T) {
+	for service, want := range map[string]bool{"'*'": true, "web": false} {
+		s := loadWhole(t, "steps: [{apply: made.yaml}, {traffic: "+service+", name: load}, "+
+			"{wait: {traffic: {step: load, cel: answering}}}]\nfixed: [{step: {name: load}}]")
+		waiter, err := NewWaiter(s, nil, *s.Steps[2].Wait, 2, time.Minute)
+		assert.NilError(t, err)
+		mute := timeline.Entry{At: time.Second, Traffic: &timeline.Traffic{
+			Step: "load", Name: "web", Mute: true, Until: time.Second, Requests: 1, Failures: []timeline.Failure{{At: time.Second}},
+		}}
+		waiter.Observe(&mute)
+		waiter.Observe(&timeline.Entry{At: time.Second, Step: &timeline.Step{Index: 2}})
+		assert.Equal(t, waiter.Settled(time.Second), want, service)
+	}
+}

@@ -21,6 +21,7 @@ const (
 	UpgradeStep  = "upgrade"
 	NextStep     = "next"
 	RestartStep  = "restart"
+	LivenessStep = "liveness"
 	RollbackStep = "rollback"
 	WatchStep    = "watch"
 )

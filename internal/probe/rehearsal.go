@@ -1,9 +1,7 @@
 package probe
 
 import (
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -152,41 +150,17 @@ func (s script) upgrade(v version) {
 		s.add(UpgradeStep, scenario.Step{Upgrade: &scenario.Upgrade{
 			Nodes: scenario.AllNodes, Drain: true, To: minor, PodTimeout: scenario.Duration(s.Timeout),
 		}})
+		s.awaitAnswers()
 		s.deploy(v, DeployStep)
 	}
 }
 
-func (s script) moveAndRollBack(old, next version) error {
-	if old.IsChart() != next.IsChart() {
-		return errors.New("--next must be a chart if the application is one, and otherwise not")
-	}
-	s.files = maps.Clone(s.files)
-	maps.Copy(s.files, next.Files)
-	s.Images, s.Namespaces = union(s.Images, next.Images), union(s.Namespaces, next.Namespaces)
-	back := Tolerant(old.Steps, RollbackStep)[0]
-	if old.IsChart() {
-		back = scenario.Step{Helm: &scenario.Helm{Namespace: back.Helm.Namespace, Rollback: 1}}
-	}
-	stale := staleWorkloads(old.installed, next.installed)
-	s.add(NextStep, Tolerant(next.Steps, NextStep)[0])
-	s.restart(next, stale)
-	s.exercise(next)
-	s.add(RollbackStep, back)
-	s.restart(old, stale)
-	s.exercise(old)
-	return nil
-}
-
-// restart has pods start with their new configuration now, and not at their next drain.
-func (s script) restart(v version, workloads []scenario.Manifest) {
-	if len(workloads) > 0 {
-		s.settle(v)
-	}
-	for _, m := range workloads {
-		command := scenario.Kubectl{"rollout", "restart", m.Ref().Kind + "/" + m.Name}
-		if m.Home != "" {
-			command = append(command, "--namespace", m.Home)
+// awaitAnswers gives the Services time to come back by themselves, before the next step may bring them back.
+func (s script) awaitAnswers() {
+	for _, step := range s.Steps {
+		if step.Traffic != nil {
+			answering := scenario.Observation{Traffic: &scenario.TrafficMatch{Step: step.Name, CEL: "answering"}}
+			s.Steps = append(s.Steps, scenario.Step{Wait: &answering, Timeout: scenario.Duration(s.Timeout), AllowFailure: true})
 		}
-		s.add(RestartStep, scenario.Step{Kubectl: command})
 	}
 }

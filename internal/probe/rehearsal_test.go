@@ -38,8 +38,8 @@ func TestTheStepsOfARehearsal(t *testing.T) {
 		"install traffic deploy upgrade deploy-2 upgrade-2 deploy-3 watch": {
 			manifests, Rehearsal{UpgradeFrom: "1.32.3", Between: []string{"1.33"}},
 		},
-		"install traffic deploy next rollback watch": {manifests, Rehearsal{Next: &manifests}},
-		"install traffic deploy cronjobs test next cronjobs-2 test-2 rollback cronjobs-3 test-3 watch": {
+		"install traffic deploy next restart rollback restart-2 watch": {manifests, Rehearsal{Next: &manifests}},
+		"install traffic deploy cronjobs test next restart cronjobs-2 test-2 rollback restart-2 cronjobs-3 test-3 watch": {
 			chart, Rehearsal{Next: &chart},
 		},
 	} {
@@ -48,27 +48,36 @@ func TestTheStepsOfARehearsal(t *testing.T) {
 		assert.Check(t, cmp.Equal(strings.Join(scenario.StepNames(s.Steps), " "), want))
 	}
 	_, err := rehearsed(chart, Rehearsal{Next: &manifests})
-	assert.Check(t, cmp.ErrorContains(err, "--next must be a chart"))
+	assert.Check(t, cmp.ErrorContains(err, "only one of the two releases is a chart"))
 }
 
-func TestAMoveRestartsWhatWouldKeepItsOldConfiguration(t *testing.T) {
-	const manifests = `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {colour: %s}}
----
-{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {
-  containers: [{name: web, image: "busybox:%s", envFrom: [{configMapRef: {name: %s}}]}]}}}}`
-	for _, c := range []struct {
-		colour, tag, reads string
-		restarts           bool
-	}{
-		{"red", "1", "settings", true}, {"blue", "1", "settings", false},
-		{"red", "2", "settings", false}, {"red", "1", "other", false},
+func TestAMoveHasEachPodStartAndMeetItsLivenessProbe(t *testing.T) {
+	const manifest = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {
+  containers: [{name: web, image: busybox, %s}]}}}}`
+	for change, want := range map[string]string{
+		"":          "kubectl rollout restart deployment/web",
+		"args: [a]": "",
+		"livenessProbe: {initialDelaySeconds: 20, periodSeconds: 5}": "sleep 35s",
 	} {
-		next := read(t, "-", fmt.Sprintf(manifests, c.colour, c.tag, c.reads))
-		s, err := rehearsed(read(t, "-", fmt.Sprintf(manifests, "blue", "1", c.reads)), Rehearsal{Next: &next})
+		next := read(t, "-", fmt.Sprintf(manifest, change))
+		s, err := rehearsed(read(t, "-", fmt.Sprintf(manifest, "")), Rehearsal{Next: &next})
 		assert.NilError(t, err)
-		steps := strings.Join(scenario.StepNames(s.Steps), " ")
-		assert.Check(t, cmp.Equal(strings.Contains(steps, "next restart rollback restart-2"), c.restarts), "%v: %s", c, steps)
+		var got string
+		for _, step := range s.Steps {
+			if step.Name == RestartStep || step.Name == LivenessStep {
+				got += step.String()
+			}
+		}
+		assert.Check(t, cmp.Equal(got, want), change)
 	}
+}
+
+func TestAMoveDeletesThePodsThatWaitForThat(t *testing.T) {
+	set := read(t, "-", `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {updateStrategy: {type: OnDelete},
+  selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: busybox}]}}}}`)
+	s, err := rehearsed(set, Rehearsal{Next: &set})
+	assert.NilError(t, err)
+	assert.Check(t, cmp.Contains(fmt.Sprint(s.Steps), "kubectl delete pod --ignore-not-found --selector app=db"))
 }
 
 func TestThereAreEnoughWorkersForAnHonestDrain(t *testing.T) {

@@ -50,7 +50,8 @@ func (r Request) find(s *scenario.Scenario) (scenario.SendTraffic, error) {
 		return traffic, fmt.Errorf("--probe %s: several namespaces have that Service; write it like %s.%s:%s%s",
 			r.text, r.service, found[1].Home, r.port, r.path)
 	case r.namespace != "" && slices.Contains(names, r.service):
-		return traffic, fmt.Errorf("--probe %s: the application has that Service in another namespace", r.text)
+		return traffic, fmt.Errorf("--probe %s: the application has that Service in another namespace; leave out .%s",
+			r.text, r.namespace)
 	case number > 0 && s.Steps[0].Preview.Failure != "":
 		traffic.Namespace = cmp.Or(r.namespace, s.Steps[0].Helm.Namespace)
 	case number > 0 && custom >= 0 && r.namespace != "": // only a cluster can tell what an operator makes
@@ -77,6 +78,5 @@ func (r Request) findPort(service scenario.Manifest) (scenario.SendTraffic, erro
 			return traffic, nil
 		}
 	}
-	return traffic, fmt.Errorf("--probe %s: that Service (%s:%d) has no TCP port %s%s",
-		r.text, service.File, service.Line, r.port, scenario.Suggest(r.port, ports))
+	return traffic, fmt.Errorf("--probe %s: that Service has no TCP port %s%s", r.text, r.port, scenario.Suggest(r.port, ports))
 }

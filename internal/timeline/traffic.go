@@ -24,8 +24,9 @@ type Traffic struct {
 	// Late is set if the port was not there when the step began, and Mute until it has answered steadily.
 	Late bool `json:"late,omitempty"`
 	Mute bool `json:"mute,omitempty"`
-	// Bypassed is as in Probe.
+	// Bypassed is as in Probe. ShutOut has the workloads of the namespace that policies keep from the port.
 	Bypassed *Bypassed `json:"bypassed,omitempty"`
+	ShutOut  []string  `json:"shutOut,omitempty"`
 
 	// Until is when the last of the requests was sent. The outcome of each earlier one is recorded.
 	Until    time.Duration `json:"until,omitempty"`

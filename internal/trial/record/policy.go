@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -57,6 +59,24 @@ func (p policies) bypassed(pod *corev1.Pod, port intstr.IntOrString) (found *tim
 		}
 	}
 	return found
+}
+
+// shutOut lists the workloads of the namespace that can reach none of some pods on a port.
+func (p policies) shutOut(servers []corev1.Pod, port intstr.IntOrString) (workloads []string) {
+	for _, client := range p.pods {
+		alone := policies{all: p.all, pods: []corev1.Pod{client}}
+		reaches := slices.ContainsFunc(servers, func(server corev1.Pod) bool {
+			guard := alone.bypassed(&server, port)
+			return server.UID == client.UID || guard == nil || !guard.Closed
+		})
+		if deployment, deployed := scenario.DeploymentOf(&client); !reaches && deployed {
+			workloads = append(workloads, deployment)
+		} else if owner := metav1.GetControllerOf(&client); !reaches && owner != nil && owner.Kind != "Job" {
+			workloads = append(workloads, strings.ToLower(owner.Kind)+"/"+owner.Name)
+		}
+	}
+	slices.Sort(workloads)
+	return slices.Compact(workloads)
 }
 
 // mayExist says whether there can be such a client. One outside the namespace need not be part of the scenario.

@@ -27,6 +27,7 @@ type route struct {
 	// pods counts those behind it.
 	pods     int
 	bypassed *timeline.Bypassed
+	shutOut  []string
 }
 
 func (r route) request() string {
@@ -110,6 +111,9 @@ func routeOf(spec scenario.SendTraffic, service corev1.Service, port corev1.Serv
 			bypassed.Closed {
 			found.bypassed = bypassed
 		}
+	}
+	if found.bypassed != nil {
+		found.shutOut = guards.shutOut(behind, port.TargetPort)
 	}
 	if spec.Path != "" {
 		found.Scheme, found.Path = cmp.Or(spec.Scheme, schemeOf(port)), spec.Path

@@ -7,6 +7,7 @@ import (
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/yaml"
 
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -44,4 +45,17 @@ func TestWhatIsAskedOfAPort(t *testing.T) {
 		got := routeOf(scenario.SendTraffic{Path: c.path}, service, service.Spec.Ports[0], policies{pods: pods})
 		assert.Check(t, cmp.Equal(fmt.Sprintf("%s %s %s, %d pods", got.Scheme, got.Address, got.request(), got.pods), c.want), name)
 	}
+}
+
+func TestWhomAPolicyShutsOut(t *testing.T) {
+	var guards policies
+	assert.NilError(t, yaml.Unmarshal([]byte(`[{spec: {podSelector: {matchLabels: {app: web}}, policyTypes: [Ingress],
+  ingress: [{from: [{podSelector: {matchLabels: {app: reports}}}]}]}}]`), &guards.all))
+	for _, name := range []string{"web", "client", "reports"} {
+		var pod corev1.Pod
+		assert.NilError(t, yaml.Unmarshal(fmt.Appendf(nil, `metadata: {uid: %[1]s, labels: {app: %[1]s},
+  ownerReferences: [{kind: StatefulSet, name: %[1]s, controller: true}]}`, name), &pod))
+		guards.pods = append(guards.pods, pod)
+	}
+	assert.DeepEqual(t, guards.shutOut(guards.pods[:1], intstr.FromInt(80)), []string{"statefulset/client"})
 }

@@ -174,7 +174,7 @@ func (f *flow) reset(until time.Duration) {
 
 func (t *traffic) write(f *flow) {
 	entry := f.pending
-	entry.Request, entry.Bypassed = f.request(), f.bypassed
+	entry.Request, entry.Bypassed, entry.ShutOut = f.request(), f.bypassed, f.shutOut
 	t.Out.Add(timeline.Entry{Traffic: &entry})
 	f.reset(entry.Until)
 }
