@@ -35,7 +35,11 @@ func clean(ctx context.Context, out io.Writer, names []string, all bool) error {
 	if err != nil {
 		return err
 	}
-	removed := fmt.Sprintf("removed %d clusters %s", len(done.Removed), strings.Join(done.Removed, " "))
+	noun := "clusters"
+	if len(done.Removed) == 1 {
+		noun = "cluster"
+	}
+	removed := fmt.Sprintf("removed %d %s %s", len(done.Removed), noun, strings.Join(done.Removed, " "))
 	fmt.Fprintln(out, strings.TrimSpace(removed))
 	if len(done.Busy) > 0 {
 		fmt.Fprintln(out, "left to a running command:", strings.Join(done.Busy, " "))

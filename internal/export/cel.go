@@ -234,7 +234,7 @@ func signOf(e ast.Expr) int {
 }
 
 func (t *translation) compared(call ast.CallExpr, want bool) string {
-	var fields []field
+	var fields, measured []field
 	comparison := comparisons[call.FunctionName()]
 	test, args := comparison.function, call.Args()
 	for _, operand := range args {
@@ -250,9 +250,16 @@ func (t *translation) compared(call ast.CallExpr, want bool) string {
 		}
 		fields = append(fields, t.field(operand))
 		test += fmt.Sprintf(format, fields[len(fields)-1].value())
+		if strings.Contains(format, "len") {
+			measured = append(measured, fields[len(fields)-1])
+		}
 	}
 	holdsForZero := len(fields) > 1 || comparison.holds[1+cmp.Compare(signOf(args[0]), signOf(args[1]))] == want
 	template := outcome(test, want)
+	for _, f := range measured { // a template counts a text's bytes, and CEL its characters
+		isWide := `and (eq (printf "%%T" %[1]s) "string") (ne (printf "%%q" %[1]s) (printf "%%+q" %[1]s))`
+		template = choose(fmt.Sprintf(isWide, f.value()), unknown, template)
+	}
 	for _, f := range fields {
 		template = unlessMissing(f, template, holdsForZero)
 	}

@@ -159,6 +159,13 @@ deliver() { ask "$@" -o 'go-template={{range .items}}{{println .metadata.name}}{
 # A definition that is never served may be the bug.
 await_definition() { k wait --for=condition=Established --timeout=15s -- "crd/$1" >/dev/null 2>&1 || :; }
 
+# keeps_its_type fails for text, such as 1.10, 007 or yes, that YAML would take for a number or a switch.
+keeps_its_type() {
+  printf '%s\n' "$1" | grep -Eiqx '[0-9]+\.[0-9]*0|0[0-9]+|0x[0-9a-f]+|[0-9]+e[0-9]+|y|n|yes|no|on|off' || return 0
+  echo "the saved value $1 needs quotes round its variable" >&2
+  broken
+}
+
 # filled FILE NAME VALUE... prints a file with its variables filled in.
 filled() {
   file=$1 edits=''

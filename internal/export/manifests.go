@@ -75,8 +75,10 @@ func (s *script) apply(t turn) ([]string, error) {
 // deliver writes a batch into a file, and returns the command that applies it.
 func (s *script) deliver(t turn, batch []scenario.Manifest, name string) (string, error) {
 	var objects []*yaml.Node
+	var bare bool
 	for _, m := range batch {
 		objects = append(objects, s.placed(t, m))
+		bare = bare || mayChangeType(scenario.DocumentOf(objects[len(objects)-1]))
 	}
 	content, err := load.Marshal(objects...)
 	if err != nil {
@@ -91,11 +93,14 @@ func (s *script) deliver(t turn, batch []scenario.Manifest, name string) (string
 	if len(variables) == 0 {
 		return fmt.Sprintf("deliver %s -f %s", args, literal(name)), nil
 	}
-	fill := "filled " + literal(name)
+	guards, fill := "", "filled "+literal(name)
 	for _, variable := range slices.Compact(slices.Sorted(slices.Values(variables))) {
 		fill += fmt.Sprintf(` %s "$%s"`, literal(variable), s.saved[variable])
+		if bare {
+			guards += fmt.Sprintf(`keeps_its_type "$%s" && `, s.saved[variable])
+		}
 	}
-	return fmt.Sprintf("%s | deliver %s -f -", fill, args), nil
+	return fmt.Sprintf("%s%s | deliver %s -f -", guards, fill, args), nil
 }
 
 // placed returns a manifest that names a namespace only if it does not land in the run's own.

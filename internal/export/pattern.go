@@ -133,6 +133,8 @@ func (e *extended) literal(re *syntax.Regexp) string {
 			text.WriteString(e.variables[r])
 		case r == 0:
 			return e.refuse("a NUL")
+		case r == '\r':
+			return e.refuse("a carriage return")
 		case folded:
 			if r < utf8.RuneSelf {
 				fmt.Fprintf(&text, "[%c%c]", unicode.ToUpper(r), unicode.ToLower(r))

@@ -181,6 +181,15 @@ fixed: [{pod: {name: web, phase: Running}}]`, "pod.yaml", webPod)
 	assert.Equal(t, p.code, 0, p.output)
 }
 
+func TestASavedVersionDoesNotBecomeANumber(t *testing.T) {
+	t.Parallel()
+	s := fake.Scenario(t, `steps: [{exec: {in: node, command: [echo, first]}, saveAs: word}, {apply: filled.yaml}]
+fixed: [{object: {ref: configmap/c}}]`, "filled.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: ((word))}}")
+	p := play(t, s, stage{Answers: map[string]answer{"first": {Out: "1.10\n"}}})
+	assert.Check(t, cmp.Equal(p.code, 125))
+	assert.Check(t, cmp.Contains(p.output, "1.10 needs quotes"))
+}
+
 func TestNoValueIsReadAsCode(t *testing.T) {
 	t.Parallel()
 	const value = "-x 'a' \"b\" $(touch ran) `touch ran`; touch ran\n$HOME \\ * ! }\ntouch ran #"

@@ -123,7 +123,7 @@ func (s *script) take(t turn, helper string, args ...string) ([]string, error) {
 
 // takeAll is a step whose commands must each succeed in turn.
 func (s *script) takeAll(t turn, commands []string) []string {
-	if len(commands) == 1 && !strings.HasPrefix(commands[0], "filled") {
+	if len(commands) == 1 && !strings.HasPrefix(commands[0], "filled") && !strings.HasPrefix(commands[0], "keeps_") {
 		return []string{s.head("step", t) + " \\\n    " + commands[0]}
 	}
 	return []string{"parts() {\n    " + strings.Join(commands, " &&\n    ") + "\n  }", s.head("step", t) + " parts"}

@@ -57,7 +57,7 @@ func TestAPatternThatGrepLacksIsRefused(t *testing.T) {
 
 const sampleObject = `{"apiVersion": "v1", "kind": "Sample",
 	"metadata": {"name": "web", "generation": 2, "labels": {"a/b": "x \"y\" }}"}, "finalizers": []},
-	"spec": {"replicas": 3, "paused": false, "on": true},
+	"spec": {"replicas": 3, "paused": false, "on": true, "word": "café"},
 	"status": {"phase": "Running", "replicas": 3,
 		"conditions": [{"type": "Ready", "status": "True"}, {"type": "Synced", "status": "False", "reason": "Late"}]}}`
 
@@ -97,7 +97,7 @@ func TestKubectlJudgesAConditionAsCELDoesOrNotAtAll(t *testing.T) {
 			`self.status.readyReplicas == 0`, `self.status.readyReplicas < 1`, `!(self.status.readyReplicas == 1)`,
 			`!self.spec.hostNetwork`, `self.status.podIP != "10.0.0.1"`, `!has(self.missing.field)`,
 			`self.status.readyReplicas == self.spec.replicas`, `!self.missing.exists(c, c.on)`,
-			`self.metadata.labels.exists(key, key == "a/b")`,
+			`self.metadata.labels.exists(key, key == "a/b")`, `size(self.spec.word) == 4`,
 		},
 	} {
 		for _, condition := range conditions {

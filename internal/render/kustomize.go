@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -41,10 +42,31 @@ func Kustomize(files fs.FS, dir string) (manifests []byte, read map[string][]byt
 	if err != nil {
 		return nil, nil, err
 	}
-	if manifests, read := found.buildInParts(dir); manifests != nil {
-		return manifests, read, nil
+	if manifests, read = found.buildInParts(dir); manifests == nil {
+		manifests, read, err = buildWhole(files, dir)
 	}
-	return buildWhole(files, dir)
+	for _, name := range slices.Sorted(maps.Keys(read)) {
+		if err == nil && IsKustomization(files, path.Dir(name)) && strings.HasPrefix(strings.ToLower(path.Base(name)), "kustomization") {
+			err = checkLinks(files, name, read[name])
+		}
+	}
+	return manifests, read, err
+}
+
+var climb = regexp.MustCompile(`(\.\./)*\.\.(/|\s|$)`)
+
+// checkLinks refuses a kustomization that climbs out of a link to its folder. kubectl would go on from where the link
+// leads, and a file system of names alone from where the link lies.
+func checkLinks(files fs.FS, name string, text []byte) error {
+	folder := path.Dir(name)
+	for _, up := range climb.FindAll(text, -1) {
+		for at, left := folder, bytes.Count(up, []byte("..")); left > 0 && at != "."; at, left = path.Dir(at), left-1 {
+			if target, err := fs.ReadLink(files, at); err == nil {
+				return fmt.Errorf("%s has a path with .., and %s is a link; name the real folder, %s", name, at, target)
+			}
+		}
+	}
+	return nil
 }
 
 func buildWhole(files fs.FS, dir string) (manifests []byte, read map[string][]byte, err error) {

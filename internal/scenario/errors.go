@@ -32,7 +32,7 @@ func Suggest(word string, known []string) string {
 	switch {
 	case best != "":
 		return fmt.Sprintf("; did you mean %q?", best)
-	case len(known) == 0:
+	case strings.Join(known, "") == "":
 		return "; there are none"
 	case len(known) > 24:
 		return ""

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -57,14 +58,23 @@ func kustomizations(k scenario.Kubectl) []string {
 	return k.Kustomizations()
 }
 
-// mentioned lists all that could be the name of a file, as in --from-file=key=path.
+// fileFlag matches what has a file for its value, as in --from-file=key=path or -o go-template-file=path.
+var fileFlag = regexp.MustCompile(
+	`^(-\S*-file|--(cert|key|custom|template|kubeconfig|client-certificate|client-key|certificate-authority))(=|$)|` +
+		`^[a-z-]+-file(=|$)`)
+
+// mentioned lists what kubectl may read as a file. No other word counts, whatever lies beside the scenario, since
+// these files are saved and exported with it.
 func mentioned(k scenario.Kubectl) (names []string) {
 	if folders := kustomizations(k); len(folders) > 0 {
 		inside := func(folder string) bool { return !strings.HasPrefix(path.Clean(folder), "../") }
 		return append(slices.DeleteFunc(folders, inside), ".") // an overlay reaches into its neighbours
 	}
-	for _, arg := range k.Own() {
-		names = append(names, afterEquals(arg))
+	for i, arg := range k.Own() {
+		isValue := i > 0 && fileFlag.MatchString(k[i-1]) && !strings.Contains(k[i-1], "=")
+		if isValue || fileFlag.MatchString(arg) || k.Verb() == "cp" {
+			names = append(names, afterEquals(arg))
+		}
 	}
 	return append(names, k.Filenames()...)
 }

@@ -122,6 +122,19 @@ func TestMisusedClusterKeysAreRefused(t *testing.T) {
 	}
 }
 
+func TestKubectlGetsNoFileThatAWordOnlyHappensToName(t *testing.T) {
+	for args, want := range map[string]int{
+		"get, secrets": 0, "get, pods, -l, env=secrets": 0, "create, cm, a, --from-literal=path=.": 0,
+		"create, cm, a, --from-file, secrets": 1, "create, cm, a, --from-env-file=secrets/a": 1,
+		"create, secret, tls, a, --key=secrets/a": 1, "get, pods, -o, jsonpath-file=secrets/a": 1,
+		"get, pods, -o=go-template-file=secrets/a": 1, "cp, secrets, 'web:/tmp'": 1,
+	} {
+		s, err := loadWith("kubectl: ["+args+"]", anyLine, "", "secrets/a", "a=b")
+		assert.NilError(t, err)
+		assert.Check(t, cmp.Len(s.Steps[1].Attached, want), args)
+	}
+}
+
 func TestKubectlGetsTheFilesThatItMentions(t *testing.T) {
 	const plain = "# as saved\r\n{apiVersion: v1, kind: ConfigMap, metadata: {name: plain}}"
 	load := func(note string) *scenario.Scenario {
