@@ -44,6 +44,12 @@ func warning(suffix, reason string) timeline.Entry {
 	return timeline.Entry{Event: &timeline.Event{Kind: "Pod", Namespace: "run-1", Name: "web-5d8f7-" + suffix, Type: "Warning", Reason: reason, Times: 1}}
 }
 
+func slowMount(suffix string) timeline.Entry {
+	entry := warning(suffix, "FailedMount")
+	entry.Event.Message = "failed to sync configmap cache: timed out waiting for the condition"
+	return entry
+}
+
 func record(t *testing.T, all entries) string {
 	t.Helper()
 	w, err := timeline.Create(filepath.Join(t.TempDir(), "timeline.jsonl"), timeline.Start{Namespace: "run-1"})
@@ -126,6 +132,8 @@ func TestReleases(t *testing.T) {
 		{"new event", entries{old}, entries{well, warning("b", "FailedPostStartHook")}, "deployment/web: new warning event", true},
 		{"old event", entries{old, warning("a", "Failed")}, entries{well, warning("b", "Failed")}, "", false},
 		{"passing event", entries{old}, entries{well, warning("b", "FailedMount")}, "deployment/web: new warning event (normal)", false},
+		{"slow host", entries{old}, entries{failingPod, slowMount("b")}, "deployment/web: not ready", true},
+		{"slow host before", entries{old, slowMount("a")}, entries{well, warning("b", "FailedMount")}, "deployment/web: new warning event (normal)", false},
 		{"condition", entries{deployment("", fmt.Sprintf(available, "True"))}, entries{deployment("", fmt.Sprintf(available, "False"))}, "deployment/web: condition Available", true},
 		{"new condition", entries{deployment("", "")}, entries{deployment("", fmt.Sprintf(available, "True"))}, "deployment/web: condition Available", true},
 		{"new default", entries{deployment("", "")}, entries{deployment(`"paused": false`, "")}, "deployment/web: field spec.paused (normal)", false},
