@@ -113,6 +113,7 @@ func describe(f behaviour.Findings) (lines []string) {
 
 func TestReleases(t *testing.T) {
 	old, well, failingPod := pod("a", "True", 0), pod("b", "True", 0), pod("b", "False", 0)
+	repaired := timeline.Event{Kind: "Service", Namespace: "run-1", Name: "web", Type: "Warning", Reason: "ClusterIPNotAllocated"}
 	const available = `{"type": "Available", "status": "%s"}`
 	for _, test := range []struct {
 		name       string
@@ -132,6 +133,7 @@ func TestReleases(t *testing.T) {
 		{"new event", entries{old}, entries{well, warning("b", "FailedPostStartHook")}, "deployment/web: new warning event", true},
 		{"old event", entries{old, warning("a", "Failed")}, entries{well, warning("b", "Failed")}, "", false},
 		{"passing event", entries{old}, entries{well, warning("b", "FailedMount")}, "deployment/web: new warning event (normal)", false},
+		{"address repaired", entries{old}, entries{well, {Event: &repaired}}, "service/web: new warning event (normal)", false},
 		{"slow host", entries{old}, entries{failingPod, slowMount("b")}, "deployment/web: not ready", true},
 		{"slow host before", entries{old, slowMount("a")}, entries{well, warning("b", "FailedMount")}, "deployment/web: new warning event (normal)", false},
 		{"condition", entries{deployment("", fmt.Sprintf(available, "True"))}, entries{deployment("", fmt.Sprintf(available, "False"))}, "deployment/web: condition Available", true},

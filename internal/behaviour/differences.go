@@ -201,9 +201,10 @@ func (c *comparison) warnings() {
 }
 
 // passingReasons come of the order in which things start or restart. They are normal if the object ends up well.
+// Each older Service gets ClusterIPNotAllocated once, when the API server of 1.33 makes its IPAddress object.
 var passingReasons = strings.Fields(`FailedScheduling FailedMount FailedAttachVolume Unhealthy NodeNotReady NetworkNotReady
 	FailedCreatePodSandBox FailedToUpdateEndpoint FailedToUpdateEndpointSlices FailedToCreateEndpoint ProvisioningFailed
-	FailedToRetrieveImagePullSecret CalculateExpectedPodCountFailed NoPods UnexpectedJob`)
+	FailedToRetrieveImagePullSecret CalculateExpectedPodCountFailed NoPods UnexpectedJob ClusterIPNotAllocated`)
 
 func (c *comparison) events() {
 	byReason := func(a, b eventKind) int { return strings.Compare(a.reason+a.severity, b.reason+b.severity) }
