@@ -219,14 +219,11 @@ func (r *reader) manifests(step string) map[name]*object {
 	return all
 }
 
-// slowCache is a kubelet's warning on a loaded host. It says nothing of the release, and could hide a real one.
-var slowCache = regexp.MustCompile(`failed to sync \w+ cache`)
-
 func (r *reader) eventsByObject() map[name]map[eventKind]event {
 	all := map[name]map[eventKind]event{}
 	for _, e := range r.events {
 		n, ours := r.nameOf(e.Kind, e.Name, e.Namespace)
-		if !ours || r.earlier[n] || slowCache.MatchString(e.Message) {
+		if !ours || r.earlier[n] || e.FromLoad() {
 			continue
 		}
 		about := n.object

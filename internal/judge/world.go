@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -72,9 +71,6 @@ func newWorld() world {
 	}
 }
 
-// slowCache is a warning that a kubelet gives on a loaded host, and gets over.
-var slowCache = regexp.MustCompile(`failed to sync \w+ cache`)
-
 func (r *runState) observeWorld(e *timeline.Entry) {
 	w := &r.world
 	switch {
@@ -82,7 +78,7 @@ func (r *runState) observeWorld(e *timeline.Entry) {
 		w.latest = w.take(e.Object, r.viewPod(e.Object.State), e.At, r.actedAt)
 	case e.Event != nil && e.Event.Kind == "Pod":
 		event := e.Event
-		if event.Reason == "Started" || event.Type == "Warning" && event.Reason != "FailedScheduling" && !slowCache.MatchString(event.Message) {
+		if event.Reason == "Started" || event.Type == "Warning" && event.Reason != "FailedScheduling" && !event.FromLoad() {
 			key := podKey(event.Namespace, event.Name)
 			w.reported[key] = true
 			w.restage(w.present[key], e.At)

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"time"
 )
 
@@ -142,6 +143,12 @@ type Event struct {
 	// Series is set once its source has begun an events.k8s.io series, whose further occurrences it holds back for minutes.
 	Series bool `json:"series,omitempty"`
 }
+
+var slowCache = regexp.MustCompile(`failed to sync \w+ cache`)
+
+// FromLoad says whether this is a warning that a kubelet gives on a loaded host, and gets over.
+// It says nothing of the release or the application.
+func (e Event) FromLoad() bool { return slowCache.MatchString(e.Message) }
 
 // Object is a state of an API object. State is empty once it is deleted.
 type Object struct {
