@@ -128,7 +128,7 @@ func Parse(source []byte) *Report {
 	source = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(source)))
 	source = preTags.ReplaceAll(wrappers.ReplaceAll(source, nil), []byte("```"))
 	r := &reader{vars: map[string]string{}}
-	r.Releases = identify.Releases(source)
+	r.Releases, _ = identify.Releases(source)
 	r.source, r.bare = takeBareManifests(source)
 	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(r.source)), r.visit) // visit returns no error
 	r.readBare(math.MaxInt)

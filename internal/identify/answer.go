@@ -113,8 +113,9 @@ func describeMatch(m Match, own bool) Bug {
 		word = shellescape.QuoteCommand(append([]string{s.Source}, s.RootFlag()...))
 	}
 	found := Bug{
-		Scenario: s.Name, Confidence: m.Confidence.String(), Why: m.Why, Summary: s.Summary, Affected: catalogue.Affected(s),
-		Command: "relapse run " + word, Check: cmp.Or(m.Check, "relapse run "+word+" -k VERSION"), Generic: m.Generic, Hints: m.Hints,
+		Scenario: s.Name, Confidence: m.Confidence.String(), Why: m.Why, Summary: s.Summary,
+		Affected: catalogue.Affected(s), Generic: m.Generic, Hints: m.Hints,
+		Command: "relapse run " + word, Check: cmp.Or(m.Check, "relapse run "+word+" -k VERSION"),
 	}
 	for _, e := range m.Evidence {
 		found.Evidence = append(found.Evidence, redact.New().Text(e.Text))

@@ -117,7 +117,8 @@ func (s *Search) admit(name string, size int64) error {
 
 func (s *Search) fits(name string, size int64) error {
 	if size < 0 || size > s.Limits.Bytes-s.bytes {
-		return fmt.Errorf("%s is %w of %d MiB of text; cut it down to the time of the failure", name, ErrLimit, s.Limits.Bytes>>20)
+		return fmt.Errorf("%s is %w of %d MiB of text; cut it down to the time of the failure", name, ErrLimit,
+			s.Limits.Bytes>>20)
 	}
 	return nil
 }
@@ -146,7 +147,8 @@ func isZip(head []byte) bool { return hasPrefix(head, "PK\x03\x04", "PK\x05\x06"
 
 func (s *Search) read(f file, input io.Reader) error {
 	if f.depth > maxDepth {
-		return fmt.Errorf("%s is %w of %d layers of archives and compression; unpack it first", f.name, ErrLimit, maxDepth)
+		return fmt.Errorf("%s is %w of %d layers of archives and compression; unpack it first", f.name, ErrLimit,
+			maxDepth)
 	}
 	buffered := bufio.NewReaderSize(input, headBytes)
 	head, err := buffered.Peek(headBytes)
@@ -166,9 +168,11 @@ func (s *Search) read(f file, input io.Reader) error {
 	case hasPrefix(head[min(len(head), 257):], "ustar\x00", "ustar  \x00"):
 		return s.readTar(f, buffered)
 	case isZip(head):
-		return fmt.Errorf("%s is a zip archive, which cannot be read from a pipe or another archive; name its file", f.name)
+		return fmt.Errorf("%s is a zip archive, which cannot be read from a pipe or another archive; name its file",
+			f.name)
 	case hasPrefix(head, "\xfd7zXZ", "\x28\xb5\x2f\xfd"):
-		return fmt.Errorf("%s is compressed with xz or zstd; unpack it into `relapse identify -` with xzcat or zstdcat", f.name)
+		return fmt.Errorf(
+			"%s is compressed with xz or zstd; unpack it into `relapse identify -` with xzcat or zstdcat", f.name)
 	}
 	text := bufio.NewReaderSize(plaintext.NewReader(&counted{buffered, s, f.name}), headBytes)
 	if head, _ = text.Peek(headBytes); isBinary(head) { // the next read reports a failure
@@ -228,7 +232,8 @@ func (s *Search) readZip(f file, opened io.ReaderAt, size int64) error {
 	source := &zipSource{ReaderAt: opened}
 	archive, err := zip.NewReader(source, size)
 	if source.read > maxZipIndex {
-		return fmt.Errorf("%s is %w of %d MiB for a zip's list of entries; unpack it first", f.name, ErrLimit, maxZipIndex>>20)
+		return fmt.Errorf("%s is %w of %d MiB for a zip's list of entries; unpack it first", f.name, ErrLimit,
+			maxZipIndex>>20)
 	}
 	if err != nil {
 		return damaged(f, err)

@@ -84,6 +84,9 @@ type hit struct {
 	// pasted is set near the top of a file that the user named. Several of those are read as one text.
 	pasted bool
 	length int
+	standing
+	// isOutput is set for an event or a log entry.
+	isOutput bool
 }
 
 // place is what one hit is enough for: an object in a file, or some lines that name none.
@@ -92,6 +95,7 @@ type place struct {
 	object  Object
 	writer  string
 	stretch int
+	standing
 }
 
 // NewSearch prepares a search for those scenarios' bugs.
@@ -172,13 +176,14 @@ func (s *Search) Warnings() (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("files left out: %d; the first: %v", s.skipped, s.firstSkipped))
 	}
 	if s.tired {
-		warnings = append(warnings, "too many places matched, and the later ones were not weighed; name a part of the input")
+		warnings = append(warnings,
+			"too many places matched, and the later ones were not weighed; name a part of the input")
 	}
 	return warnings
 }
 
 func (s *Search) readText(f file, input io.Reader) error {
-	split := splitter{emit: func(p *passage) { s.scan(f, p) }}
+	split := splitter{emit: func(p *passage) { s.scan(f, p) }, byPerson: f.inDump == ""}
 	split.current = passage{text: s.spared[:0], line: 1, log: logAt(f.name, f.inDump)}
 	err := eachLine(input, s.buffer, split.add)
 	split.flush()
@@ -192,12 +197,12 @@ func (s *Search) scan(f file, p *passage) {
 	s.sawDump = s.sawDump || f.inDump != "" || p.log.pod.Name != ""
 	pasted := f.inDump == "" && p.log.pod.Name == ""
 	if p.log.writer != anyPod { // an application's log may name the release of another cluster
-		s.versions.read(p, f.name, pasted && p.line <= 10*nearLines)
+		s.versions.read(p, f.name, pasted && p.line <= maxThreadLines)
 	}
 	s.index.each(s.reduced.text, func(b *branch, from, to int) {
 		expression := b.of
 		programs, isPhrase := s.programs[expression]
-		at := place{file: f.name, object: p.about()}
+		at := place{file: f.name, object: p.about(), standing: p.standing}
 		if at.object.Name == "" {
 			at.stretch = p.line / (nearLines / 3)
 		}
@@ -211,23 +216,53 @@ func (s *Search) scan(f file, p *passage) {
 			s.tired = true
 			return
 		}
-		found := b.FindIndex(s.reduced.text[from:to])
-		if found == nil || found[0] == found[1] {
+		h, found := s.find(b, f, p, from, to)
+		if !found {
 			return
 		}
-		start, end := int(s.reduced.origins[from+found[0]]), int(s.reduced.origins[from+found[1]-1])
-		line := p.line + bytes.Count(p.text[:start], []byte("\n"))
-		h := hit{
-			Evidence: Evidence{f.name, line, at.object, quote(p.text, start, end)},
-			writer:   at.writer, pasted: pasted && line <= nearLines, length: found[1] - found[0],
-		}
-		if h.writer == "" {
-			h.signs = slices.DeleteFunc(slices.Clone(programs), func(program string) bool { return !showsSignOf(p, program) })
+		if h.writer = at.writer; h.writer == "" {
+			h.signs = slices.DeleteFunc(slices.Clone(programs), func(name string) bool { return !showsSignOf(p, name) })
 		}
 		expression.hits = append(expression.hits, h)
 		expression.seen[at] = true
 		s.kept++
 	})
+}
+
+// find returns the first match in that part of the reduced passage which is neither denied nor only asked about.
+// It notes the denials.
+func (s *Search) find(b *branch, f file, p *passage, from, to int) (hit, bool) {
+	const mostDenials = 16
+	pasted := f.inDump == "" && p.log.pod.Name == ""
+	byPerson, tries := pasted && p.form == prose && p.line <= maxThreadLines, 1
+	if byPerson {
+		tries = mostDenials
+	}
+	for _, found := range b.FindAllIndex(s.reduced.text[from:to], tries) {
+		if found[0] == found[1] {
+			continue
+		}
+		start, end := int(s.reduced.origins[from+found[0]]), int(s.reduced.origins[from+found[1]-1])
+		line := p.line + bytes.Count(p.text[:start], []byte("\n"))
+		h := hit{
+			Evidence: Evidence{f.name, line, p.about(), quote(p.text, start, end)},
+			pasted:   pasted && line <= nearLines, length: found[1] - found[0],
+			standing: p.standing, isOutput: p.form == eventRow || p.form == logEntry,
+		}
+		if !byPerson {
+			return h, true
+		}
+		switch claimOf(b, p.text, start, end+1) {
+		case stated:
+			return h, true
+		case denied:
+			if len(b.of.denials) < mostDenials {
+				b.of.denials = append(b.of.denials, h)
+			}
+		case asked:
+		}
+	}
+	return hit{}, false
 }
 
 // quote returns the lines round a match, cut short if they are very long.

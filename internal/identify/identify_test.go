@@ -173,7 +173,8 @@ func TestConfidence(t *testing.T) {
 		"the kubelet's counts":     {"Server Version: v1.34.0\nn1  Ready  <none>  3d  v1.33.4\n" + failing, secret, "unlikely"},
 		"one kubelet is enough":    {"n1  Ready  <none>  3d  v1.33.4\nn2  Ready  <none>  3d  v1.34.0\n" + failing, secret, "likely"},
 		"older than any measured":  {"Kubernetes v1.14.3\n" + orphan, orphans, "likely"},
-		"between two clean":        {"k8s 1.19.2\nthe pod's phase is Running while the init container runs", "phase-during-reinit", "possible"},
+		"between two clean":        {"k8s 1.33.1\nthe pod's phase is Running while the init container runs", "phase-during-reinit", "possible"},
+		"far from any that has it": {"k8s 1.19.2\nthe pod's phase is Running while the init container runs", "phase-during-reinit", "unlikely"},
 		"a defect of old releases": {"failed to mkdir /p/kubernetes.io~configmap/c/x", "configmap-subpath", "possible"},
 		"on such a release":        {"kubernetes v1.4.0+776c994\nfailed to mkdir /p/kubernetes.io~configmap/c/x", "configmap-subpath", "likely"},
 	} {

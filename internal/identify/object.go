@@ -26,7 +26,9 @@ func (o Object) String() string {
 }
 
 // workloads has "" for the items of a YAML list, which do not say their kind.
-var workloads = []string{"", "deployment", "replicaset", "statefulset", "daemonset", "job", "cronjob", "replicationcontroller"}
+var workloads = []string{
+	"", "deployment", "replicaset", "statefulset", "daemonset", "job", "cronjob", "replicationcontroller",
+}
 
 // sameAs says whether both are one object, or one is a pod that the other made.
 func (o Object) sameAs(other Object) bool {
@@ -126,7 +128,8 @@ func manifestObject(text []byte, listKind string) Object {
 		read = jsonHeader
 	}
 	h := read(text)
-	if listKind == "" && (bytes.Contains(text, []byte("containerStatuses")) || bytes.Contains(text, []byte("qosClass"))) {
+	ofPod := bytes.Contains(text, []byte("containerStatuses")) || bytes.Contains(text, []byte("qosClass"))
+	if listKind == "" && ofPod {
 		listKind = "pod" // YAML gives a list's kind after its items
 	}
 	h.Metadata.Kind = cmp.Or(h.Kind, listKind)

@@ -32,6 +32,7 @@ type passage struct {
 	line int
 	// log is whose log it is in, if that is known.
 	log logOf
+	standing
 
 	// object is worked out when it is first asked for, since most passages match nothing.
 	object      Object
@@ -51,6 +52,11 @@ func (p *passage) about() Object {
 type splitter struct {
 	emit    func(*passage)
 	current passage
+	// byPerson is set if the text may be a thread. standing is then that of the line that is being read.
+	byPerson bool
+	standing standing
+	// afterWords is set if a person has written a sentence since the last output.
+	afterWords bool
 	// line is the number of the line that is being read.
 	line                int
 	midLine, afterBlank bool
@@ -61,7 +67,8 @@ type splitter struct {
 }
 
 var (
-	logStart = regexp.MustCompile(`^(?:[IWEF]\d{4} \d\d:|[A-Z][a-z]{2} [ \d]?\d \d\d:\d\d|\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|time="|\{")`)
+	logStart = regexp.MustCompile(`^(?:[IWEF]\d{4} \d\d:|[A-Z][a-z]{2} [ \d]?\d \d\d:\d\d|` +
+		`\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|time="|\{")`)
 	// The type is first in kubectl describe, and after the age in kubectl get events.
 	eventStart  = regexp.MustCompile(`^(?:\S+\s+){0,8}?(?:Warning|Normal)\s+[A-Z][A-Za-z]+\s`)
 	podRow      = regexp.MustCompile(`^(?:([a-z0-9-]+)\s+)?(?:pod/)?([a-z0-9][a-z0-9.-]*)\s+\d+/\d+\s+[A-Z]`)
@@ -76,6 +83,7 @@ func (s *splitter) add(line []byte, whole bool) {
 	case !s.midLine:
 		s.line++
 		s.classify(line)
+		line = s.followThread(line)
 	case isItem(line):
 		if kind := compactList.FindSubmatch(s.current.text); kind != nil {
 			s.listKind = string(kind[1])
@@ -90,6 +98,23 @@ func (s *splitter) add(line []byte, whole bool) {
 		s.current.text = append(s.current.text, '\n')
 	}
 	s.midLine, s.afterBlank = !whole, len(line) == 0
+}
+
+// followThread starts a passage where the line starts a reply, or turns to the fix. It returns the rest of the line.
+func (s *splitter) followThread(line []byte) []byte {
+	// The lines of an object follow one another with no blank one between them.
+	inObject := s.current.form >= description && !s.afterBlank && field.Match(line)
+	if !s.byPerson || s.line > maxThreadLines || s.current.log != (logOf{}) || inObject {
+		return line
+	}
+	s.afterWords = s.afterWords || s.current.form == prose && ownWords.Match(line)
+	at := s.standing.follow(line)
+	if at < 0 {
+		return line
+	}
+	s.current.text = append(s.current.text, line[:at]...)
+	s.start(prose)
+	return line[at:]
 }
 
 var compactList = regexp.MustCompile(`^\{"kind":"(\w+)List"`)
@@ -156,7 +181,8 @@ func (s *splitter) startsManifest(line, trimmed []byte) bool {
 	if hasPrefix(line, "apiVersion:", "kind:") {
 		key, _, _ := bytes.Cut(line, []byte(":"))
 		text := s.current.text
-		return s.current.form != manifest || hasPrefix(text, string(key)) || bytes.Contains(text, []byte("\n"+string(key)+":"))
+		hasKey := hasPrefix(text, string(key)) || bytes.Contains(text, []byte("\n"+string(key)+":"))
+		return s.current.form != manifest || hasKey
 	}
 	// An item of a YAML list starts with the first of its keys in the alphabet.
 	return isItem(line) || hasPrefix(line, "- apiVersion:", "- metadata:", "- action:", "- count:", "- eventTime:")
@@ -178,7 +204,13 @@ func (s *splitter) start(f form) {
 		outer = was.outer
 	}
 	s.flush()
-	s.current = passage{form: f, text: s.current.text[:0], line: s.line, log: s.current.log, outer: outer}
+	if f != prose && s.afterWords {
+		s.standing.paste++
+		s.afterWords = false
+	}
+	s.current = passage{
+		form: f, text: s.current.text[:0], line: s.line, log: s.current.log, standing: s.standing, outer: outer,
+	}
 }
 
 // carryOver ends a passage that is too long, and goes on with one about the same object.

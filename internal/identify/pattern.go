@@ -22,6 +22,8 @@ type pattern struct {
 	// hits has what it matched so far, and seen the places that those stand for.
 	hits []hit
 	seen map[place]bool
+	// denials has the matches that a person's sentence says no to.
+	denials []hit
 }
 
 // branch is one alternative of a pattern, with what lets nearly all text be passed over without running it.
@@ -97,7 +99,8 @@ func reduceSyntax(re *syntax.Regexp) {
 			re.Op = syntax.OpEmptyMatch
 		}
 	case syntax.OpCharClass:
-		if !slices.ContainsFunc(re.Rune, func(r rune) bool { return !dropped(r) }) && len(re.Rune) > 0 && re.Rune[len(re.Rune)-1] <= '"' {
+		keepsAny := slices.ContainsFunc(re.Rune, func(r rune) bool { return !dropped(r) })
+		if !keepsAny && len(re.Rune) > 0 && re.Rune[len(re.Rune)-1] <= '"' {
 			re.Op = syntax.OpEmptyMatch // such as \s
 		} else {
 			re.Rune = withLowerCase(re.Rune)

@@ -11,15 +11,20 @@ import (
 )
 
 // weighRelease takes, of several releases, the one that fits the bug best: any of them may be where it failed.
-func (s *Search) weighRelease(of *scenario.Scenario) reason {
+// A release that is said to work counts only for a line that stands in such a passage itself.
+func (s *Search) weighRelease(of *scenario.Scenario, aboutFix bool) reason {
 	named, source := s.versions.of(of.Identify.Component)
+	if aboutFix && len(named) == 0 {
+		named, source = s.versions[saidToWork], "the text names"
+	}
 	if s.Release != nil {
 		named, source = []release.Version{*s.Release}, "you gave"
 	}
 	switch {
 	case len(named) > 0:
 	case isPast(of):
-		return reason{Possible, false, fmt.Sprintf("only old releases (%s) have the defect; give yours with -k", of.Identify.Releases)}
+		text := fmt.Sprintf("only old releases (%s) have the defect; give yours with -k", of.Identify.Releases)
+		return reason{Possible, false, text}
 	case len(s.versions[ofClient]) > 0:
 		return reason{Likely, false, "only kubectl's own version is given, and not the cluster's; give that with -k"}
 	default:
@@ -56,18 +61,27 @@ func weighVersion(of *scenario.Scenario, version release.Version) reason {
 			newer = &measured
 		}
 	}
-	upstream := of.Identify.Releases
+	upstream, faulty := of.Identify.Releases, map[int]bool{}
+	for measured, bug := range has {
+		if bug {
+			faulty[measured.Minor] = true
+		}
+	}
 	switch {
+	case isPast(of) && !isNear(version, func(v release.Version) bool { return inRange(v, upstream) }):
+		return reason{Unlikely, false, fmt.Sprintf("which is far outside the bug's range (%s)", upstream)}
 	case isPast(of) && !inRange(version, upstream):
-		return reason{Possible, false, fmt.Sprintf("and only %s has the defect, but another cause can bring the same state about", upstream)}
+		return reason{Possible, false, fmt.Sprintf("and only %s has the defect, but a node may be that old", upstream)}
 	case upstream != "" && !inRange(version, upstream):
-		return reason{Unlikely, false, fmt.Sprintf("which was not measured, and is outside the bug's range (%s)", upstream)}
+		return reason{Unlikely, false, "which was not measured, and is outside the bug's range (" + upstream + ")"}
 	case older != nil && newer != nil && has[*older] && has[*newer]:
 		return reason{Likely, true, fmt.Sprintf("which is between %s and %s, and both have the bug", older, newer)}
 	case older != nil && has[*older]:
 		return reason{Likely, false, fmt.Sprintf("which was not measured; %s before it has the bug", older)}
 	case newer != nil && has[*newer]:
 		return reason{Likely, false, fmt.Sprintf("which was not measured; %s after it has the bug", newer)}
+	case upstream == "" && len(faulty) > 0 && !isNear(version, func(v release.Version) bool { return faulty[v.Minor] }):
+		return reason{Unlikely, false, "which was not measured, and is far from each release that has the bug"}
 	case older != nil || newer != nil:
 		return reason{Possible, false, "which was not measured; the nearest releases that were do not have the bug"}
 	}
@@ -75,6 +89,17 @@ func weighVersion(of *scenario.Scenario, version release.Version) reason {
 		return reason{Likely, true, fmt.Sprintf("which was not measured, but is inside the bug's range (%s)", upstream)}
 	}
 	return reason{Likely, false, "which was not measured"}
+}
+
+// isNear says whether a minor that fits is within the skew that Kubernetes allows between the parts of a cluster.
+func isNear(version release.Version, fits func(release.Version) bool) bool {
+	const skew = 3
+	for minor := max(0, version.Minor-skew); minor <= version.Minor+skew; minor++ {
+		if fits(release.Version{Minor: minor, Patch: -1}) {
+			return true
+		}
+	}
+	return false
 }
 
 // isPast says whether the defect is in releases that cannot be run, so that the scenario induces its symptom in others.

@@ -2,8 +2,10 @@ package identify
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/relapse-project/relapse/internal/release"
 )
@@ -17,6 +19,8 @@ const (
 	ofClient
 	ofServer
 	ofKubelet
+	// saidToWork is one that has the fix, or on which things went well. It is not where the failure was seen.
+	saidToWork
 	roles
 )
 
@@ -26,6 +30,9 @@ const maxVersions = 16
 // versions has the releases that the input names.
 type versions [roles][]release.Version
 
+// upToNumber is what the formats of kubectl version have between a heading and its number.
+const upToNumber = `\W+(?:version\.Info[^}]*GitVersion\W+|(?:\w+\W+){1,14}?gitVersion\W+)?v?$`
+
 var (
 	versionAt = regexp.MustCompile(`^1\.\d{1,2}(?:\.\d{1,3})?`)
 	// notVersion follows a number that is an address, a size or a time.
@@ -34,24 +41,69 @@ var (
 	distribution = regexp.MustCompile(`^(?:-gke|-eks|\+k3s|-k3s|\+rke2|\+k0s|\+vmware|\+IKS|-aliyun|-tke)`)
 
 	// These are tried, in order, on the text before a number.
-	clientBefore = regexp.MustCompile(`(?i)client ?version\W+(?:version\.Info[^}]*GitVersion\W+|(?:\w+\W+){1,14}?gitVersion\W+)?v?$|kubectl(?: version)?[ :]+v?$`)
-	serverBefore = regexp.MustCompile(`(?i)server ?version\W+(?:version\.Info[^}]*GitVersion\W+|(?:\w+\W+){1,14}?gitVersion\W+)?v?$|` +
+	clientBefore = regexp.MustCompile(`(?i)client ?version` + upToNumber + `|kubectl(?: version)?[ :]+v?$`)
+	serverBefore = regexp.MustCompile(`(?i)server ?version` + upToNumber + `|` +
 		`kube-(?:apiserver|controller-manager|scheduler)(?:-\w+)?:v$`)
 	kubeletBefore = regexp.MustCompile(`(?i)kubelet[ _]?version\W+v?$|kubelet --version\s+Kubernetes v$|` +
 		`\s(?:Not)?Ready\S*[ \t]+(?:\S+[ \t]+)?\d\w*[ \t]+v$`)
-	proseBefore = regexp.MustCompile(`(?i)\b(?:kubernetes|k8s|kubelet|kubeadm|k3s|rke2|microk8s|eks|gke|aks|clusters?|nodes?|node ?pools?|control.plane)` +
-		`(?:[\W_]+(?:server|version|release|is|are|was|on|at|runs?|running|to|with|upgraded?|updated?|use|kubectl)){0,4}[\W_]+v?$`)
+	proseBefore = regexp.MustCompile(`(?i)\b(?:kubernetes|k8s|kubelet|kubeadm|k3s|rke2|microk8s|eks|gke|aks|` +
+		`clusters?|nodes?|node ?pools?|control.plane)(?:[\W_]+` +
+		`(?:server|version|release|is|are|was|on|at|runs?|running|to|with|upgraded?|updated?|use|` +
+		`kubectl)){0,4}[\W_]+v?$`)
+
+	// These say that a release is sound, unless a negation turns them round.
+	worksBefore = regexp.MustCompile(`(?i)((?:not|n['’]t|never|no longer) (?:\w+ )?)?` +
+		`(?:\b(?:works|worked|(?:used to|was|were) work\w*|fine|fixed)|` +
+		`(?:not|n['’]t) (?:happen|occur|reproduc|affect)\w*)` +
+		`(?: (?:it|this|fine|well|correctly|as expected))* (?:in|on|with|under) ` +
+		`(?:(?:kubernetes|k8s|version) )*\W?v?$`)
+	worksAfter = regexp.MustCompile(`(?i)^[\w.+-]*\W? (?:\w+ ){0,4}?(?:work(?:s|ed)|(?:is|was) (?:fine|` +
+		`not affected))\b`)
+
+	// openShift finds a release of OpenShift, whose reports seldom name that of Kubernetes.
+	openShift = regexp.MustCompile(`(?i)\b(?:openshift|ocp|okd)(?:[ -](?:container platform|enterprise|origin|node))?` +
+		`(?: version)?[ :-]+v?([34])\.(\d{1,2})\b`)
 
 	// A change of release is often told without the word Kubernetes next to either number.
-	change     = regexp.MustCompile("^[\\w.+`-]*\\s*(?:to|->|→|=>)\\s*`?v?(1\\.\\d{1,2}(?:\\.\\d{1,3})?)")
-	changeOf   = regexp.MustCompile(`(?i)\b(?:kubernetes|k8s|kubelet|k3s|rke2|eks|gke|aks|cluster|node|pool)s?\W+(?:\w+\W+){0,2}from\W+v?$`)
+	change   = regexp.MustCompile("^[\\w.+`-]*\\s*(?:to|->|→|=>)\\s*`?v?(1\\.\\d{1,2}(?:\\.\\d{1,3})?)")
+	changeOf = regexp.MustCompile(`(?i)\b(?:kubernetes|k8s|kubelet|k3s|rke2|eks|gke|aks|cluster|node|pool)s?` +
+		`\W+(?:\w+\W+){0,2}from\W+v?$`)
 	changeBack = regexp.MustCompile(`(?i)(?:downgrad|revert|roll\w* ?back)[^\n]*$`)
 )
 
 // read notes the versions in a passage. Only what a person wrote is read as prose.
 func (v *versions) read(p *passage, path string, byPerson bool) {
-	text := p.text
 	byPerson = byPerson && (p.form == prose || p.form == tableRow)
+	if !p.aboutFix {
+		v.readText(p.text, path, byPerson)
+		return
+	}
+	var told versions
+	told.readText(p.text, path, byPerson)
+	for _, version := range slices.Concat(told[ofServer], told[ofKubelet], told[inProse], told[saidToWork]) {
+		v.add(saidToWork, []byte(version.String()))
+	}
+}
+
+// readOpenShift notes the minor of Kubernetes that each release of OpenShift in a text is built on.
+func (v *versions) readOpenShift(text []byte) {
+	for _, found := range openShift.FindAllSubmatch(text, maxVersions) {
+		minor, _ := strconv.Atoi(string(found[2])) // it is two digits
+		switch {
+		case found[1][0] == '3':
+		case minor < 3: // OpenShift passed over 1.15
+			minor += 12
+		default:
+			minor += 13
+		}
+		v.add(inProse, fmt.Appendf(nil, "1.%d", minor))
+	}
+}
+
+func (v *versions) readText(text []byte, path string, byPerson bool) {
+	if byPerson {
+		v.readOpenShift(text)
+	}
 	for at := 0; ; at += 2 {
 		next := bytes.Index(text[at:], []byte("1."))
 		if next < 0 {
@@ -91,9 +143,11 @@ func startsNumber(text []byte, at int, byPerson bool) bool {
 	return text[at-1] == 'v' || byPerson && bytes.IndexByte([]byte(" \t\n`(*\"':=_"), text[at-1]) >= 0
 }
 
+var statingWords = []string{"etVersion", "et Version", "itVersion", "er Version", "nt Version", "kube-", "Ready"}
+
 // mayBeStated spares the expressions the image tags and labels of a dump.
 func mayBeStated(before []byte) bool {
-	for _, word := range []string{"etVersion", "et Version", "itVersion", "er Version", "nt Version", "kube-", "Ready"} {
+	for _, word := range statingWords {
 		if bytes.Contains(before, []byte(word)) {
 			return true
 		}
@@ -106,14 +160,19 @@ func (v *versions) readProse(before, number, after []byte) int {
 	named := proseBefore.Match(before) || distribution.Match(after)
 	if to := change.FindSubmatchIndex(after); to != nil && (named || changeOf.Match(before)) {
 		// People write about the release that they went to, unless they went back.
+		good, bad := number, after[to[2]:to[3]]
 		if changeBack.Match(before) {
-			v.add(inProse, number)
-		} else {
-			v.add(inProse, after[to[2]:to[3]])
+			good, bad = bad, good
 		}
+		v.add(saidToWork, good)
+		v.add(inProse, bad)
 		return len(number) + to[1] - 2
 	}
-	if named {
+	works := worksBefore.FindSubmatch(before)
+	switch {
+	case works != nil && works[1] == nil, works == nil && named && worksAfter.Match(after):
+		v.add(saidToWork, number)
+	case named:
 		v.add(inProse, number)
 	}
 	return 0
@@ -126,16 +185,17 @@ func (v *versions) add(r role, text []byte) {
 	}
 }
 
-// Releases returns the releases of the cluster that a report names or, failing that, those of its kubectl.
-func Releases(report []byte) []release.Version {
+// Releases returns the releases on which a report says that it fails, and those on which it says that it works.
+// The first are those of the cluster or, failing that, of its kubectl.
+func Releases(report []byte) (bad, good []release.Version) {
 	var v versions
-	split := splitter{emit: func(p *passage) { v.read(p, "", true) }}
+	split := splitter{emit: func(p *passage) { v.read(p, "", true) }, byPerson: true}
 	_ = eachLine(bytes.NewReader(report), make([]byte, 8*maxPiece), split.add) // memory is read without fail
 	split.flush()
-	if found, _ := v.of("apiserver"); len(found) > 0 {
-		return found
+	if bad, _ = v.of("apiserver"); len(bad) == 0 {
+		bad = v[ofClient]
 	}
-	return v[ofClient]
+	return bad, v[saidToWork]
 }
 
 // of returns the releases that a component may run, from the best source that there is, and words for that source.

@@ -39,7 +39,9 @@ type Match struct {
 
 	// support counts what speaks for it; length is that of all the text matched.
 	support, length int
-	supported       bool
+	// own counts the lines of Evidence that no other bug has.
+	own       int
+	supported bool
 }
 
 // reason is one thing that was weighed, with the highest confidence that it allows.
@@ -50,19 +52,38 @@ type reason struct {
 }
 
 func better(a, b Match) int {
-	return cmp.Or(cmp.Compare(b.Confidence, a.Confidence), b.support-a.support, b.length-a.length)
+	return cmp.Or(cmp.Compare(b.Confidence, a.Confidence), b.support+b.own-a.support-a.own, b.own-a.own,
+		b.length-a.length)
+}
+
+func countOwnLines(matches []Match) {
+	bugs := map[Source]int{}
+	for _, m := range matches {
+		for _, e := range m.Evidence {
+			bugs[Source{File: e.File, Line: e.Line}]++
+		}
+	}
+	for i, m := range matches {
+		for _, e := range m.Evidence {
+			if bugs[Source{File: e.File, Line: e.Line}] == 1 {
+				matches[i].own++
+			}
+		}
+	}
 }
 
 func (s *Search) rank() []Match {
 	var matches []Match
 	for _, c := range s.candidates {
 		m, found := s.best(c)
-		// Any large dump has a few common errors. One that is ruled out, or that nothing speaks for, is not worth a line.
+		// Any large dump has a few common errors. One that is ruled out, or that nothing speaks for, is not worth a
+		// line.
 		noise := s.sawDump && m.Generic && (m.Confidence == Unlikely || !m.supported)
 		if found && !noise {
 			matches = append(matches, m)
 		}
 	}
+	countOwnLines(matches)
 	slices.SortStableFunc(matches, better)
 	return matches
 }
@@ -72,11 +93,11 @@ const maxWeighed = 1000
 
 // best weighs each place where a phrase matched on its own, so that no match is made of lines about different pods.
 func (s *Search) best(c candidate) (best Match, found bool) {
-	ofRelease := s.weighRelease(c.Scenario)
+	ofRelease := map[bool]reason{false: s.weighRelease(c.Scenario, false), true: s.weighRelease(c.Scenario, true)}
 	for _, p := range c.phrases {
 		s.tired = s.tired || len(p.message.hits) > maxWeighed
 		for _, h := range p.message.hits[:min(len(p.message.hits), maxWeighed)] {
-			if m, ok := c.weigh(p, h, ofRelease); ok && (!found || better(m, best) < 0) {
+			if m, ok := c.weigh(p, h, ofRelease[h.aboutFix]); ok && (!found || better(m, best) < 0) {
 				best, found = m, true
 			}
 		}
@@ -100,21 +121,16 @@ func (c candidate) weigh(first phrase, anchor hit, ofRelease reason) (Match, boo
 	}
 	for _, p := range c.phrases {
 		if p.message != first.message || p.with != first.with {
-			w.addPhrase(p, slices.DeleteFunc(w.related(p.message, false), func(h hit) bool { return h.contradicts(p.From) }))
+			foreign := func(h hit) bool { return h.contradicts(p.From) || h.bearingOn(&anchor) == none }
+			w.addPhrase(p, slices.DeleteFunc(w.related(p.message, false), foreign))
 		}
 	}
 	w.weighWriter(first)
 	for _, f := range c.needs {
-		if hits := w.related(f.match, f.Anywhere); len(hits) > 0 {
-			w.addFact(f, hits[0], reason{Likely, true, f.Fact.Fact})
-		} else {
-			w.reasons = append(w.reasons, reason{Possible, false, "nothing shows that " + f.Fact.Fact})
-		}
+		w.weighNeed(f)
 	}
 	for _, f := range c.against {
-		if hits := w.related(f.match, f.Anywhere); len(hits) > 0 {
-			w.addFact(f, hits[0], reason{Unlikely, false, "against it: " + f.Fact.Fact})
-		}
+		w.weighObjection(f)
 	}
 	switch {
 	case !w.Generic:
@@ -124,6 +140,37 @@ func (c candidate) weigh(first phrase, anchor hit, ofRelease reason) (Match, boo
 		w.reasons = append(w.reasons, reason{Possible, false, "other failures print the same message"})
 	}
 	return w.finish(ofRelease), true
+}
+
+// weighNeed takes a fact from any post, since replies often add what a report lacks.
+func (w *weighing) weighNeed(f fact) {
+	if hits := w.related(f.match, f.Anywhere); len(hits) > 0 {
+		w.addFact(f, hits[0], reason{Likely, true, f.Fact.Fact})
+		return
+	}
+	for _, h := range f.match.denials {
+		if w.belongs(&h) && h.bearingOn(&w.anchor) == direct {
+			w.addFact(f, h, reason{Unlikely, false, "the text denies that " + f.Fact.Fact})
+			return
+		}
+	}
+	w.reasons = append(w.reasons, reason{Possible, false, "nothing shows that " + f.Fact.Fact})
+}
+
+// weighObjection lets a fact rule the bug out only if it is told of the same failure.
+func (w *weighing) weighObjection(f fact) {
+	hits := w.related(f.match, f.Anywhere)
+	if len(hits) == 0 {
+		return
+	}
+	h := slices.MaxFunc(hits, func(a, b hit) int { return cmp.Compare(a.bearingOn(&w.anchor), b.bearingOn(&w.anchor)) })
+	switch h.bearingOn(&w.anchor) {
+	case direct:
+		w.addFact(f, h, reason{Unlikely, false, "against it: " + f.Fact.Fact})
+	case loose:
+		w.addFact(f, h, reason{Possible, false, "against it, if that is the same failure: " + f.Fact.Fact})
+	case none:
+	}
 }
 
 // related returns the hits of an expression that are about the same thing as the anchor.
@@ -194,7 +241,8 @@ func (w *weighing) weighWriter(p phrase) {
 	case h.writer == p.From || slices.Contains(h.signs, p.From):
 		w.reasons = append(w.reasons, reason{Likely, true, programName(p.From) + " wrote the line"})
 	case w.Generic:
-		w.reasons = append(w.reasons, reason{Possible, false, "nothing shows that " + programName(p.From) + " wrote the line"})
+		text := "nothing shows that " + programName(p.From) + " wrote the line"
+		w.reasons = append(w.reasons, reason{Possible, false, text})
 	}
 }
 
@@ -225,7 +273,8 @@ func (w *weighing) finish(ofRelease reason) Match {
 	w.Check = w.Scenario.Identify.Check
 	if w.subject.Kind == "pod" {
 		// The names come from the input, and the command will be pasted into a shell.
-		name, namespace := shellescape.Quote(w.subject.Name), shellescape.Quote(cmp.Or(w.subject.Namespace, "NAMESPACE"))
+		name := shellescape.Quote(w.subject.Name)
+		namespace := shellescape.Quote(cmp.Or(w.subject.Namespace, "NAMESPACE"))
 		w.Check = strings.NewReplacer("POD", name, "NAMESPACE", namespace).Replace(w.Check)
 	}
 	return w.Match

@@ -49,10 +49,14 @@ func logOfPod(namespace, name string) logOf {
 
 // podLogs are the places of a pod's log in a dump.
 var podLogs = []*regexp.Regexp{
-	regexp.MustCompile(`(?:^|/)namespaces/(?P<namespace>[^/]+)/pods/(?P<name>[^/]+)/.*\.log`),          // must-gather
-	regexp.MustCompile(`(?:^|/)pods/(?P<namespace>[a-z0-9-]+)_(?P<name>[a-z0-9.-]+)_[0-9a-f-]+/`),      // kind export logs
-	regexp.MustCompile(`(?:^|/)containers/(?P<name>[a-z0-9.-]+)_(?P<namespace>[a-z0-9-]+)_[^/]+\.log`), // the same
-	regexp.MustCompile(`(?:^|/)(?P<namespace>[a-z0-9-]+)/(?P<name>[a-z0-9.-]+)/logs\.txt$`),            // cluster-info dump
+	// must-gather
+	regexp.MustCompile(`(?:^|/)namespaces/(?P<namespace>[^/]+)/pods/(?P<name>[^/]+)/.*\.log`),
+	// kind export logs
+	regexp.MustCompile(`(?:^|/)pods/(?P<namespace>[a-z0-9-]+)_(?P<name>[a-z0-9.-]+)_[0-9a-f-]+/`),
+	// the same
+	regexp.MustCompile(`(?:^|/)containers/(?P<name>[a-z0-9.-]+)_(?P<namespace>[a-z0-9-]+)_[^/]+\.log`),
+	// cluster-info dump
+	regexp.MustCompile(`(?:^|/)(?P<namespace>[a-z0-9-]+)/(?P<name>[a-z0-9.-]+)/logs\.txt$`),
 }
 
 // logAt reads a file's path. inDump is the part of it below the folder or archive that was named.
@@ -69,15 +73,18 @@ func logAt(path, inDump string) logOf {
 }
 
 var (
-	journalUnit = regexp.MustCompile(`^\s*(?:[A-Z][a-z]{2} [ \d]?\d [\d:.]+|\d{4}-\d\d-\d\dT\S+) \S+ ([\w.@-]+)(?:\[\d+\])?: `)
+	journalUnit = regexp.MustCompile(`^\s*(?:[A-Z][a-z]{2} [ \d]?\d [\d:.]+|` +
+		`\d{4}-\d\d-\d\dT\S+) \S+ ([\w.@-]+)(?:\[\d+\])?: `)
 	eventSource = regexp.MustCompile(`(?:[\s({]|omponent"?: "?)(kubelet|default-scheduler)(?:[\s,)"]|$)`)
 	// signs are the source files, event reasons and container states that only one program has.
 	signs = []struct {
 		sign   *regexp.Regexp
 		writer string
 	}{
-		{regexp.MustCompile(`\b(?:(?:kubelet\w*|kuberuntime_\w+|pod_workers|remote_runtime|prober|status_manager)\.go:\d+|` +
-			`(?:Create|Run)Container(?:Config)?Error|Warning\s+(?:Failed|FailedMount|FailedSync|Unhealthy|NodeAffinity)\s)`), "kubelet"},
+		{regexp.MustCompile(`\b(?:(?:kubelet\w*|kuberuntime_\w+|pod_workers|remote_runtime|prober|` +
+			`status_manager)\.go:\d+|` +
+			`(?:Create|Run)Container(?:Config)?Error|Warning\s+(?:Failed|FailedMount|FailedSync|Unhealthy|` +
+			`NodeAffinity)\s)`), "kubelet"},
 		{regexp.MustCompile(`\b(?:schedule_one\.go:\d+|FailedScheduling|PodScheduled)`), "scheduler"},
 	}
 )
