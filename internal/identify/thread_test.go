@@ -95,9 +95,15 @@ func TestReleasesThatFailAndThatWork(t *testing.T) {
 		"Kubernetes 1.29.4 is fine.":                                  "[] [1.29.4]",
 		"Seen on Kubernetes 1.30.3. It is fixed in Kubernetes 1.31.1": "[1.30.3] [1.31.1]",
 		"We upgraded the cluster from 1.18.8 to v1.22.4.":             "[1.22.4] [1.18.8]",
+		`Revert "update kubelet (v1.30.3 → v1.31.0)"`:                 "[1.31.0] [1.30.3]",
 		"OpenShift 3.11, OCP 4.2 and OKD 4.12":                        "[1.11 1.14 1.25] []",
 	} {
 		bad, good := Releases([]byte(text))
 		assert.Check(t, cmp.Equal(fmt.Sprint(bad, good), want), text)
 	}
+}
+
+func TestTheReportComesBeforeAReply(t *testing.T) {
+	thread := orphan + "\nComment 2\nMine says: Orphaned pod found, but volume subpaths are still present on disk\n"
+	assert.DeepEqual(t, names(t, thread), []string{"orphan-volume-dir", "subpath-orphan"})
 }

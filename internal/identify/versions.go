@@ -68,7 +68,7 @@ var (
 	change   = regexp.MustCompile("^[\\w.+`-]*\\s*(?:to|->|→|=>)\\s*`?v?(1\\.\\d{1,2}(?:\\.\\d{1,3})?)")
 	changeOf = regexp.MustCompile(`(?i)\b(?:kubernetes|k8s|kubelet|k3s|rke2|eks|gke|aks|cluster|node|pool)s?` +
 		`\W+(?:\w+\W+){0,2}from\W+v?$`)
-	changeBack = regexp.MustCompile(`(?i)(?:downgrad|revert|roll\w* ?back)[^\n]*$`)
+	changeBack = regexp.MustCompile(`(?i)(?:downgrad|revert|roll\w* ?back)[^\n"]*$`)
 )
 
 // read notes the versions in a passage. Only what a person wrote is read as prose.

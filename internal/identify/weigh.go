@@ -40,7 +40,9 @@ type Match struct {
 	// support counts what speaks for it; length is that of all the text matched.
 	support, length int
 	// own counts the lines of Evidence that no other bug has.
-	own       int
+	own int
+	// post is that of its first line. A thread is about what its earlier posts show.
+	post      int
 	supported bool
 }
 
@@ -53,7 +55,7 @@ type reason struct {
 
 func better(a, b Match) int {
 	return cmp.Or(cmp.Compare(b.Confidence, a.Confidence), b.support+b.own-a.support-a.own, b.own-a.own,
-		b.length-a.length)
+		a.post-b.post, b.length-a.length)
 }
 
 func countOwnLines(matches []Match) {
@@ -115,7 +117,8 @@ type weighing struct {
 }
 
 func (c candidate) weigh(first phrase, anchor hit, ofRelease reason) (Match, bool) {
-	w := weighing{Match: Match{Scenario: c.Scenario, Generic: true}, anchor: anchor, subject: anchor.Object}
+	w := weighing{anchor: anchor, subject: anchor.Object}
+	w.Match = Match{Scenario: c.Scenario, Generic: true, post: anchor.post}
 	if !w.addPhrase(first, []hit{anchor}) {
 		return Match{}, false
 	}

@@ -20,6 +20,10 @@ fixed:
   - event: {object: pod/web, reason: Killing, message: failed liveness probe}
 phrases:
   - {message: 'probe errored: rpc error: code = (DeadlineExceeded|Unknown).*timeout \d+s exceeded', from: kubelet}
+  - message: 'Liveness probe errored: rpc error: code = DeadlineExceeded'
+    from: kubelet
+    generic: true
+    hint: the probe is an exec that outlasts its timeoutSeconds, and the container is not restarted
 identify:
   component: kubelet
   releases: "<1.20"

@@ -22,11 +22,15 @@ bug:
 fixed:
   - pod: {name: web, phase: Running}
 phrases:
+  - message: '(list|watch) \*v1\.Service.*spec\.clusterIP.* is not a known field selector'
+  # A proxy in front of the API server can refuse that selector too.
   - message: 'spec\.clusterIP.* is not a known field selector'
+    generic: true
+    hint: &hint the kubelet is 1.31 or later, and an API server that it talks to is older than 1.31
   - message: services have not yet been read at least once
     from: kubelet
     generic: true
-    hint: the kubelet is 1.31 or later, and an API server that it talks to is older than 1.31
+    hint: *hint
 identify:
   component: kubelet
   releases: ">=1.31"
