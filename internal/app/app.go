@@ -20,6 +20,8 @@ type Application struct {
 	Steps []scenario.Step
 	// Images lists those that must come from the host's engine, and Namespaces those that are kept.
 	Images, Namespaces []string
+	// Cluster is what it asks of the cluster.
+	Cluster scenario.Cluster
 	// Notes says what was left out or moved.
 	Notes []string
 }

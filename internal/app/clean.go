@@ -47,22 +47,24 @@ type Manifests struct {
 type Cleaning struct {
 	// Images maps an image's name, with or without its tag, or * for all, to another.
 	Images map[string]string
-	// KeepNamespaces keeps even a lone namespace, and OneNamespace moves all into the run's own.
-	KeepNamespaces, OneNamespace bool
+	// KeepNamespaces keeps even a lone namespace.
+	KeepNamespaces bool
+	// Merged, if set, has the namespaces that become the run's own. All others are kept.
+	Merged []string
 }
 
 // Clean takes manifests as people have them.
 func (c Cleaning) Clean(manifests []scenario.Manifest) (m Manifests, err error) {
-	keep := c.KeepNamespaces
+	keep := c.KeepNamespaces || c.Merged != nil
 	for _, manifest := range manifests {
 		if name := manifest.Namespace; name != "" && !scenario.KeepsNamespace(name) && !slices.Contains(m.Namespaces, name) {
 			m.Namespaces = append(m.Namespaces, name)
 		}
 		text, _ := manifest.Body.JSON() // loading the draft reports it
-		m.Verbatim = m.Verbatim || !c.OneNamespace && scenario.HasVariable(string(text))
+		m.Verbatim = m.Verbatim || c.Merged == nil && scenario.HasVariable(string(text))
 		keep = keep || manifest.Kind == "Namespace" || manifest.Ref().ClusterWide() && manifest.Kind != "PersistentVolume"
 	}
-	if keep = !c.OneNamespace && (keep || m.Verbatim || len(m.Namespaces) > 1); !keep && len(m.Namespaces) > 0 {
+	if keep = keep || m.Verbatim || len(m.Namespaces) > 1; !keep && len(m.Namespaces) > 0 {
 		m.Notes = append(m.Notes, "the objects of namespace "+strings.Join(m.Namespaces, ", ")+" go into the run's own namespace")
 		m.Namespaces = nil
 	}
@@ -77,6 +79,7 @@ func (c Cleaning) Clean(manifests []scenario.Manifest) (m Manifests, err error) 
 		if clean(object, m.Verbatim); !keep {
 			moveToOwnNamespace(object)
 		}
+		merge(object, c.Merged)
 		m.swapImages(manifest, c.Images)
 		objects = append(objects, object)
 	}
@@ -105,7 +108,7 @@ func moveToOwnNamespace(object *yaml.Node) {
 	}
 	for _, subject := range at(object, "subjects").Content {
 		if namespace := at(subject, "namespace"); namespace.Value != "" && !scenario.KeepsNamespace(namespace.Value) {
-			namespace.Value = "((namespace))"
+			namespace.Value = OwnNamespace
 		}
 	}
 }

@@ -28,6 +28,8 @@ type Behaviour struct {
 	hooksLeftOut, inert []string
 	// answers has what the latest deployment, tests and CronJobs have said of each object.
 	answers map[name]answer
+	// commands has how each named kubectl step ended.
+	commands []timeline.Step
 	// deployed and tested say whether there has been a step for that.
 	deployed, tested bool
 	// obstacles has what has kept a drain from its end, and evicted the pods that drains were to move.

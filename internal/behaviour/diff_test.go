@@ -177,3 +177,31 @@ func TestMaskingLeavesWhatEveryRunSays(t *testing.T) {
 	pattern := regexp.MustCompile(behaviour.Mask(one))
 	assert.Check(t, pattern.MatchString(other) && !pattern.MatchString(strings.Replace(other, "status 3", "status 4", 1)))
 }
+
+func TestASignatureHasTheWarningThatExplainsThePod(t *testing.T) {
+	_, s := probeOf(t, "")
+	read := func(run ...timeline.Entry) *behaviour.Behaviour {
+		seen, err := behaviour.Read(record(t, run), s)
+		assert.NilError(t, err)
+		return seen[0]
+	}
+	unscheduled := pod("aaaaa", "False", 0)
+	unscheduled.Object.State = []byte(strings.Replace(string(unscheduled.Object.State), `"worker"`, `""`, 1))
+	early := warning("aaaaa", "FailedScheduling")
+	for want, bad := range map[string]entries{
+		"Failed":           {pod("aaaaa", "False", 0), early, warning("aaaaa", "FailedMount"), warning("aaaaa", "Failed")},
+		"FailedScheduling": {unscheduled, early},
+	} {
+		bug, _, err := behaviour.Signatures(read(pod("bbbbb", "True", 0)), read(bad...), time.Second, true)
+		assert.NilError(t, err)
+		var reasons []string
+		for _, line := range bug {
+			if line.Event != nil {
+				reasons = append(reasons, line.Event.Reason)
+			}
+		}
+		assert.Check(t, cmp.DeepEqual(reasons, []string{want}))
+	}
+	_, _, err := behaviour.Signatures(read(pod("bbbbb", "True", 0)), read(pod("aaaaa", "True", 0), early), time.Second, true)
+	assert.ErrorIs(t, err, behaviour.ErrSame)
+}

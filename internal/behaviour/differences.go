@@ -231,8 +231,9 @@ func (c *comparison) event(n name, kind eventKind) {
 		return
 	}
 	match.Message = Mask(now.message)
+	outgrown := c.to.hasOutgrown(n, kind.reason)
 	if known {
-		if Mask(before.message) != match.Message {
+		if Mask(before.message) != match.Message && !outgrown {
 			c.hints = slices.Insert(c.hints, 0, shown)
 		}
 		return
@@ -243,7 +244,34 @@ func (c *comparison) event(n name, kind eventKind) {
 		return // its failure says it all
 	}
 	d := c.add(n, "new warning event", kind.reason, "none", kind.reason+": "+now.message)
-	d.Normal, d.sign = passes && !c.to.fates[n].bad(), shown
+	if d.Normal = outgrown || passes && !c.to.fates[n].bad(); !outgrown {
+		d.sign = shown
+	}
+}
+
+// hasOutgrown says whether each pod of a workload is past the stage that such a warning is about. The warning then
+// does not explain their last state, and may not come in the next run.
+func (s *Behaviour) hasOutgrown(n name, reason string) bool {
+	var held func(*corev1.Pod) bool
+	switch reason {
+	case "FailedScheduling":
+		held = func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" }
+	case "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "NetworkNotReady":
+		held = lacksSandbox
+	default:
+		return false
+	}
+	pods := slices.Concat(s.pods[n], s.ended[n])
+	return len(pods) > 0 && !slices.ContainsFunc(pods, held)
+}
+
+// lacksSandbox is true until the kubelet has tried to start one of a pod's containers.
+func lacksSandbox(pod *corev1.Pod) bool {
+	tried := func(status corev1.ContainerStatus) bool {
+		waiting := status.State.Waiting
+		return waiting == nil || waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing"
+	}
+	return !slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), tried)
 }
 
 func describeCondition(c readiness.Condition) string {

@@ -41,6 +41,7 @@ type reader struct {
 	wasReady  map[name]bool
 	events    []timeline.Event
 	sightings sightings
+	commands  []timeline.Step
 	// began is when the first step did, and changed when a pod last did.
 	began, changed time.Duration
 	// move and when are those of the next Behaviour, and moments has those so far.
@@ -84,6 +85,7 @@ func (r *reader) observe(e *timeline.Entry) {
 		r.own = e.Start.Namespace
 	case e.Step != nil && e.Step.Ended:
 		r.endStep(e.Step)
+		r.noteCommand(e.Step)
 	case e.Step != nil:
 		r.began = cmp.Or(r.began, e.At)
 		r.beginStep(e.Step)
@@ -166,6 +168,7 @@ func (r *reader) behaviour() *Behaviour {
 		objects: map[name]*object{}, pods: map[name][]*corev1.Pod{}, ended: map[name][]*corev1.Pod{},
 		Sightings: r.sightings.all, events: r.eventsByObject(), wasReady: r.wasReady,
 		upsets: maps.Clone(r.upsets), evicted: r.evicted, traffic: r.traffic, settled: r.changed - r.began,
+		commands:     r.commands,
 		hooksLeftOut: r.probe.Steps[0].HooksLeftOut, inert: inert.Untried(r.probe.Manifests()),
 	}
 	if start, err := release.ParseVersion(r.probe.Cluster.UpgradeFrom); err == nil {

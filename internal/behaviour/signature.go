@@ -84,11 +84,14 @@ func Bisectable(differences []Difference) (first Difference, bug, fixed []scenar
 var ErrSame = errors.New("nothing differs")
 
 // Signatures tells two releases apart from the moment that the application is installed. watch is how long both
-// were watched.
-func Signatures(good, bad *Behaviour, watch time.Duration) (bug, fixed []scenario.Observation, err error) {
+// were watched. With faint, it falls back on what `compare` would not report, such as an event's new wording.
+func Signatures(good, bad *Behaviour, watch time.Duration, faint bool) (bug, fixed []scenario.Observation, err error) {
 	toBad, toGood := Diff(good, bad), Diff(bad, good)
-	ofBad, ofGood := toBad.signs(false), toGood.signs(false)
+	ofBad, ofGood := commandSigns(good, bad), commandSigns(bad, good)
 	if len(ofBad)+len(ofGood) == 0 {
+		ofBad, ofGood = toBad.signs(false), toGood.signs(false)
+	}
+	if len(ofBad)+len(ofGood) == 0 && faint {
 		ofBad, ofGood = toBad.signs(true), toGood.signs(true)
 	}
 	switch {
@@ -127,6 +130,9 @@ func (s *Behaviour) witness() scenario.Observation {
 		if pod := s.fates[n].pod; pod != nil {
 			return inPhase(n, pod.Status.Phase)
 		}
+	}
+	if len(s.commands) > 0 {
+		return probe.Ended(s.commands[len(s.commands)-1].Name)
 	}
 	return probe.Ended(probe.InstallStep)
 }

@@ -26,7 +26,8 @@ var (
 // takeBareManifests empties their lines, since Markdown would read them as lists and headings.
 func takeBareManifests(source []byte) (rest []byte, found []bareManifest) {
 	fenced := map[int]bool{}
-	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(source)), func(node ast.Node, _ bool) (ast.WalkStatus, error) {
+	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(source)), func(node ast.Node, _ bool) (ast.WalkStatus,
+		error) {
 		if block, ok := node.(*ast.FencedCodeBlock); ok {
 			for _, line := range block.Lines().Sliced(0, block.Lines().Len()) {
 				fenced[line.Start] = true
@@ -52,7 +53,7 @@ func takeBareManifests(source []byte) (rest []byte, found []bareManifest) {
 // readBare reads those that start before a line, and so belong to the present section.
 func (r *reader) readBare(before int) {
 	for len(r.bare) > 0 && r.bare[0].line < before {
-		r.readBlock(r.bare[0].text, r.bare[0].line)
-		r.bare, r.lastName = r.bare[1:], ""
+		r.readCode(r.bare[0].text, r.bare[0].line)
+		r.bare = r.bare[1:]
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // printed says what the text after a command is.
@@ -18,10 +20,16 @@ var (
 	prompt      = regexp.MustCompile(`^\s*(?:(?:\[[^\]]*\]|\S+@\S+|\S*~\S*) ?[$#%]|[$%❯➜>]+(?: +~\S*)?) +|^-> *`)
 	kubectlLine = regexp.MustCompile(`^\s*(?:[$#%❯] +)?(?:sudo +)?(?:\S*/)?(?:kubectl|k|oc) +[a-z-]`)
 	// shellLine is a command with no prompt. Anything else without one is output.
-	shellLine = regexp.MustCompile(`^\s*(?:# *cat |(?:cat|echo|sleep|export|for|while|until|helm|kind|minikube|curl|docker|crictl|` +
-		`systemctl|kubeadm|kustomize|sudo|watch|go|git|make) |[A-Za-z_]\w*=\S+\s*$)`)
+	shellLine = regexp.MustCompile(`^\s*(?:# *cat |(?:cat|echo|sleep|export|for|while|until|helm|kind|minikube|` +
+		`curl|docker|crictl|` +
+		`systemctl|kubeadm|kustomize|sudo|watch|go|git|make|k3d|gcloud|aws|az|eksctl|ssh|rm|mkdir|touch|umount|` +
+		`pkill|bash|python3?|wget|openssl|etcdctl|iptables|journalctl|ctr) |(?:\./|hack/)\S+\.sh\b|` +
+		`[A-Za-z_]\w*=\S+\s*$)`)
 	apiVersionKey = regexp.MustCompile(`(?m)^[\s{-]*"?apiVersion"?\s*:`)
 	kindKey       = regexp.MustCompile(`(?m)(?:^[\s-]*|[{,]\s*)"?kind"?\s*:`)
+	// fragment is a part of a manifest.
+	fragment = regexp.MustCompile(`(?m)^[ -]*(?:spec|metadata|containers|volumes|volumeMounts|env|ports|resources|` +
+		`rules|affinity|securityContext|tolerations|\w+Probe): *\n +\S`)
 	commentedName = regexp.MustCompile(`^\s*#\s*([\w./-]+\.ya?ml)\b`)
 )
 
@@ -106,6 +114,10 @@ func (r *reader) readCommand(command string, rest []string, line int) int {
 func (r *reader) readOutput(lines []string, first int) {
 	text := strings.Join(lines, "\n")
 	if !isManifest(text) {
+		isOutput := r.last != nil && scenario.Kubectl(r.last.Kubectl).Has("--output")
+		if !isOutput && !r.skips() && fragment.MatchString(text) {
+			r.leaveOut(first, "a part of a manifest; put it into a whole one, with apiVersion and kind")
+		}
 		for i, line := range lines {
 			if !strings.HasPrefix(line, "# ") { // a comment is the reporter's, and no program's
 				r.quote(line, first+i, r.last)
@@ -125,11 +137,12 @@ func (r *reader) readOutput(lines []string, first int) {
 			r.quote(line, first+i, r.last)
 		}
 	}
-	r.addFile(name, text, first).shown = r.printed.object || r.skips()
+	r.addFile(name, text, first).shown = r.printed.object
 }
 
 func (r *reader) addFile(calledBy, text string, line int) *File {
-	file := &File{calledBy: calledBy, Line: line, Text: dedent(text) + "\n", aside: !recipe.MatchString(r.section)}
+	file := &File{calledBy: calledBy, Line: line, Text: dedent(text) + "\n", aside: !r.inRecipe(),
+		elsewhere: r.elsewhere()}
 	r.Files = append(r.Files, file)
 	return file
 }

@@ -3,6 +3,7 @@ package bugreport
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -13,11 +14,13 @@ import (
 
 var (
 	// carried are the verbs that end by themselves, and need no terminal or file.
-	carried = strings.Fields(`annotate api-resources api-versions apply auth autoscale cordon create delete describe diff drain
+	carried = strings.Fields(
+		`annotate api-resources api-versions apply auth autoscale cordon create delete describe diff drain
 		events exec explain expose get label logs patch replace rollout run scale set taint top uncordon wait`)
 	// A step talks only to the run's own cluster and namespace, so these go, each with its value.
 	droppedWithValue = strings.Fields(`-n --namespace -s --server --kubeconfig --context --cluster --user --token
 		--certificate-authority --client-certificate --client-key -v --v`)
+	needFiles = strings.Fields("apply create diff replace")
 	// These wait for a person.
 	droppedAlone = strings.Fields("-it -ti -i -t --stdin --tty --rm -w --watch --follow")
 	shortJoined  = regexp.MustCompile(`^(-[nfsv])([^=-].*|-)$`)
@@ -34,7 +37,8 @@ func splitFlags(args []string) (words []string) {
 		if m := shortJoined.FindStringSubmatch(arg); m != nil {
 			name, value, joined = m[1], m[2], true
 		}
-		if joined && (slices.Contains(droppedWithValue, name) || name == "-f" || name == "--filename" || name == "--image") {
+		if joined && (slices.Contains(droppedWithValue, name) || name == "-f" || name == "--filename" ||
+			name == "--image") {
 			words = append(words, name, value)
 		} else {
 			words = append(words, arg)
@@ -48,8 +52,10 @@ func (r *reader) addKubectl(c call, source *File, line int) error {
 	words := splitFlags(c.args[1:])
 	verb := scenario.Kubectl(words).Verb()
 	switch {
-	case verb == "version" || r.skips():
+	case verb == "version":
 		return nil
+	case r.skips():
+		return r.elsewhere()
 	case !slices.Contains(carried, verb):
 		return fmt.Errorf("kubectl %s cannot be a step as it is", verb)
 	case scenario.Kubectl(words).Has("--kustomize", "--from-file", "--from-env-file", "--patch-file"):
@@ -57,15 +63,15 @@ func (r *reader) addKubectl(c call, source *File, line int) error {
 	case slices.ContainsFunc(words, placeholder.MatchString) || slices.ContainsFunc(words, scenario.HasVariable):
 		return errors.New("it has a placeholder")
 	}
-	action := &Action{Line: line, aside: !recipe.MatchString(r.section), inputs: map[int]*File{}}
+	action := &Action{Line: line, aside: !r.inRecipe(), inputs: map[int]*File{}}
 	for i := 0; i < len(words); i++ {
 		switch word := words[i]; {
 		case word == "--":
 			action.Kubectl = append(action.Kubectl, words[i:]...)
 			i = len(words)
 		case slices.Contains(droppedWithValue, word):
-			if i++; i < len(words) && (word == "-n" || word == "--namespace") && scenario.KeepsNamespace(words[i]) {
-				action.Kubectl = append(action.Kubectl, word, words[i])
+			if i++; i < len(words) && (word == "-n" || word == "--namespace") {
+				action.namespace = words[i]
 			}
 		case slices.Contains(droppedAlone, word), word == "-f" && verb == "logs":
 		case (word == "-f" || word == "--filename") && i+1 < len(words):
@@ -79,6 +85,11 @@ func (r *reader) addKubectl(c call, source *File, line int) error {
 		default:
 			action.Kubectl = append(action.Kubectl, word)
 		}
+	}
+	// "`kubectl apply --server-side`" is said of the manifests beside it.
+	if slices.Contains(needFiles, verb) && len(action.inputs) == 0 && scenario.Kubectl(action.Kubectl).Operand() == "" {
+		action.Kubectl = append(action.Kubectl, "-f", "")
+		action.inputs[len(action.Kubectl)-1] = &File{calledBy: "a file"}
 	}
 	r.Actions = append(r.Actions, action)
 	r.last, r.printed.object = action, verb == "get"
@@ -112,7 +123,7 @@ func (r *reader) bindFiles() {
 					continue
 				}
 				file := r.nearest(action.Line, func(f *File) bool {
-					return path.Base(f.calledBy) == path.Base(input.calledBy) || !byName && !f.used && !f.shown
+					return path.Base(f.calledBy) == path.Base(input.calledBy) || !byName && f.isFree()
 				})
 				if file != nil {
 					file.used, file.calledBy, action.inputs[at] = true, input.calledBy, file
@@ -131,6 +142,20 @@ func (r *reader) bindFiles() {
 	})
 }
 
+// isFree says whether a command may take the block for a file that the report does not show by its name.
+func (f *File) isFree() bool { return !f.used && !f.shown && f.elsewhere == nil }
+
+// dropAnnouncements removes a command in a sentence that a block or the recipe has too.
+func (r *reader) dropAnnouncements() {
+	all := slices.Clone(r.Actions)
+	r.Actions = slices.DeleteFunc(r.Actions, func(a *Action) bool {
+		return a.inline && a.Sleep == 0 && slices.ContainsFunc(all, func(b *Action) bool {
+			same := slices.Equal(a.Kubectl, b.Kubectl) && maps.Equal(a.inputs, b.inputs) && a.namespace == b.namespace
+			return same && (a.aside && !b.aside || !b.inline && a.aside == b.aside)
+		})
+	})
+}
+
 // nearest prefers the last file before a line to the first after it.
 func (r *reader) nearest(line int, fits func(*File) bool) (found *File) {
 	for _, file := range r.Files {
@@ -143,11 +168,17 @@ func (r *reader) nearest(line int, fits func(*File) bool) (found *File) {
 
 // order applies the manifests that no command names, and puts the recipe first.
 func (r *reader) order() {
-	written := slices.ContainsFunc(r.Files, func(f *File) bool { return f.used || !f.shown })
+	written := slices.ContainsFunc(r.Files, func(f *File) bool { return f.used || f.isFree() })
 	for _, file := range r.Files {
-		// What kubectl printed is taken only if there is nothing else.
-		if !file.used && (!file.shown || !written) {
-			apply := &Action{Line: file.Line, Kubectl: []string{"apply", "-f", ""}, aside: file.aside, inputs: map[int]*File{2: file}}
+		switch {
+		case file.used, file.shown && written:
+		case file.elsewhere != nil && written:
+			r.leaveOut(file.Line, "a block of manifests: %v", file.elsewhere)
+		default: // what kubectl printed, or what stands elsewhere, is taken only if there is nothing else
+			apply := &Action{
+				Line: file.Line, Kubectl: []string{"apply", "-f", ""}, aside: file.aside,
+				inputs: map[int]*File{2: file},
+			}
 			if strings.Contains(file.Text, "generateName:") {
 				apply.Kubectl[0] = "create"
 			}
@@ -155,16 +186,19 @@ func (r *reader) order() {
 			r.Actions = append(r.Actions, apply)
 		}
 	}
-	if r.twice && len(r.Actions) == 1 && len(r.Actions[0].inputs) > 0 {
+	if r.twice != nil && len(r.Actions) == 1 && len(r.Actions[0].inputs) > 0 {
 		again := *r.Actions[0]
 		again.Kubectl = slices.Clone(again.Kubectl)
 		r.Actions = append(r.Actions, &again)
+	} else if r.twice != nil && r.applies() < 2 {
+		r.LeftOut = append(r.LeftOut, *r.twice)
 	}
 	r.Files = slices.DeleteFunc(r.Files, func(f *File) bool { return !f.used })
 	for i, file := range r.Files {
 		file.Name = fmt.Sprintf("manifests-%d.yaml", i+1)
 	}
-	// "What happened" comes first in a report, but shows what follows the recipe. Without manifests there, it is the start.
+	// "What happened" comes first in a report, but shows what follows the recipe. Without manifests there, it is the
+	// start.
 	recipeApplies := slices.ContainsFunc(r.Actions, func(a *Action) bool { return !a.aside && len(a.inputs) > 0 })
 	slices.SortStableFunc(r.Actions, func(a, b *Action) int {
 		switch {
@@ -176,6 +210,15 @@ func (r *reader) order() {
 		return -1
 	})
 	r.Actions = slices.CompactFunc(r.Actions, func(a, b *Action) bool {
-		return a.Sleep == 0 && len(a.inputs)+len(b.inputs) == 0 && a.aside != b.aside && slices.Equal(a.Kubectl, b.Kubectl)
+		return a.Sleep == 0 && len(a.inputs)+len(b.inputs) == 0 && a.aside != b.aside &&
+			slices.Equal(a.Kubectl, b.Kubectl)
 	})
+}
+
+// applies counts the commands that read manifests.
+func (r *reader) applies() (count int) {
+	for _, action := range r.Actions {
+		count += min(1, len(action.inputs))
+	}
+	return count
 }

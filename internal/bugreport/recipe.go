@@ -21,11 +21,13 @@ import (
 // Recipe is a report's manifests and commands as an application, and what it quotes as signatures.
 type Recipe struct {
 	*Report
-	app.Application
-	name  string
-	watch time.Duration
+	installed app.Application
+	name      string
+	watch     time.Duration
 	// finding is what the bug's signature looks for. It is a guess until a run has shown it.
 	finding *finding
+	// troubles has what went wrong in a run that did not show it.
+	troubles []string
 }
 
 // ErrNoSteps says that a report has nothing to run.
@@ -34,35 +36,79 @@ var ErrNoSteps = errors.New("it has no manifest or kubectl command that can be c
 // Recipe makes the report's manifests fit for a fresh cluster, and adds to LeftOut those that cannot be.
 // images is as for app.Cleaning.
 func (r *Report) Recipe(name string, watch time.Duration, images map[string]string) (*Recipe, error) {
-	recipe, cleaning := &Recipe{Report: r, name: name, watch: watch}, app.Cleaning{Images: images, OneNamespace: true}
-	files := fstest.MapFS{}
+	recipe := &Recipe{Report: r, name: name, watch: watch}
+	recipe.installed = app.Application{Files: fstest.MapFS{}, Cluster: r.Cluster}
+	written := map[*File][]scenario.Manifest{}
 	for _, file := range r.Files {
 		// The blank lines make an error name the line of the report.
-		written, err := load.ManifestsFrom(strings.NewReader(strings.Repeat("\n", file.Line-1)+file.Text), file.Name)
-		var cleaned app.Manifests
-		if err == nil {
-			cleaned, err = cleaning.Clean(written)
-		}
-		if err != nil {
+		text := strings.NewReader(strings.Repeat("\n", file.Line-1) + file.Text)
+		if manifests, err := load.ManifestsFrom(text, file.Name); err != nil {
 			r.dropFile(file, err)
-			continue
+		} else {
+			written[file] = manifests
 		}
-		files[file.Name], recipe.Images = &fstest.MapFile{Data: cleaned.YAML}, append(recipe.Images, cleaned.Images...)
 	}
+	cleaning := app.Cleaning{Images: images}
+	cleaning.Merged, recipe.installed.Namespaces = r.placeNamespaces(slices.Concat(slices.Collect(maps.Values(written))...))
+	for _, file := range r.Files {
+		if manifests, loaded := written[file]; loaded {
+			recipe.addManifests(file, manifests, cleaning)
+		}
+	}
+	// A run makes its namespaces before the first step.
+	r.Actions = slices.DeleteFunc(r.Actions, func(a *Action) bool {
+		verb, _ := a.onNamespace()
+		return verb == "create"
+	})
 	for _, action := range r.Actions {
 		for at, file := range action.inputs {
 			action.Kubectl[at] = file.Name
 		}
+		action.move(cleaning.Merged)
 		recipe.swapImage(action, images)
 	}
-	slices.Sort(recipe.Images)
 	slices.SortStableFunc(r.LeftOut, func(a, b Note) int { return cmp.Compare(a.Line, b.Line) })
 	if !slices.ContainsFunc(r.Actions, func(a *Action) bool { return a.Kubectl != nil }) {
 		return nil, ErrNoSteps
 	}
-	recipe.Application = app.Application{Files: files, Steps: r.steps(), Images: slices.Compact(recipe.Images)}
+	recipe.installed.Steps = r.steps()
+	recipe.installed.Images = slices.Compact(slices.Sorted(slices.Values(recipe.installed.Images)))
 	recipe.finding = recipe.guess()
 	return recipe, nil
+}
+
+// addManifests gives a block's CRDs a file and a step of their own, since kubectl does not wait for a new kind.
+func (r *Recipe) addManifests(file *File, manifests []scenario.Manifest, cleaning app.Cleaning) {
+	var definitions, others []scenario.Manifest
+	for _, m := range manifests {
+		switch m.Kind {
+		case "Event":
+			r.LeftOut = append(r.LeftOut, Note{m.Line, "an Event, since a run makes its own"})
+		case "CustomResourceDefinition":
+			definitions = append(definitions, m)
+		default:
+			others = append(others, m)
+		}
+	}
+	first := slices.IndexFunc(r.Actions, func(a *Action) bool { return a.reads(file) })
+	if len(definitions) > 0 && len(others) > 0 && first >= 0 {
+		own := &File{Name: strings.Replace(file.Name, "manifests", "definitions", 1), Line: file.Line}
+		apply := &Action{Line: file.Line, Kubectl: []string{"apply", "-f", ""}, inputs: map[int]*File{2: own}}
+		r.Actions = slices.Insert(r.Actions, first, apply)
+		r.addManifests(own, definitions, cleaning)
+		definitions = nil
+	}
+	cleaned, err := cleaning.Clean(append(definitions, others...))
+	if err != nil {
+		r.dropFile(file, err)
+		return
+	}
+	r.installed.Files[file.Name] = &fstest.MapFile{Data: cleaned.YAML}
+	r.installed.Images = append(r.installed.Images, cleaned.Images...)
+}
+
+func (a *Action) reads(file *File) bool {
+	return slices.Contains(slices.Collect(maps.Values(a.inputs)), file)
 }
 
 func (r *Report) dropFile(file *File, err error) {
@@ -71,9 +117,7 @@ func (r *Report) dropFile(file *File, err error) {
 		note = Note{cmp.Or(mistake.Line, file.Line), "a block of manifests: " + mistake.Message}
 	}
 	r.LeftOut = append(r.LeftOut, note)
-	r.Actions = slices.DeleteFunc(r.Actions, func(a *Action) bool {
-		return slices.Contains(slices.Collect(maps.Values(a.inputs)), file)
-	})
+	r.Actions = slices.DeleteFunc(r.Actions, func(a *Action) bool { return a.reads(file) })
 }
 
 func (r *Recipe) swapImage(action *Action, swaps map[string]string) {
@@ -85,7 +129,7 @@ func (r *Recipe) swapImage(action *Action, swaps map[string]string) {
 	image := cmp.Or(swap, action.Kubectl[at])
 	action.Kubectl[at] = image
 	if !scenario.BuiltInImage(image) {
-		r.Images = append(r.Images, image)
+		r.installed.Images = append(r.installed.Images, image)
 	} else if swap != "" && !slices.Contains(action.Kubectl, "--") {
 		action.Kubectl = append(action.Kubectl, "--", "sleep", "3600") // busybox's own command would end at once
 	}
@@ -120,7 +164,8 @@ func (r *Report) steps() (steps []scenario.Step) {
 		verb := scenario.Kubectl(action.Kubectl).Verb()
 		if verb == "exec" || verb == "logs" {
 			anyPod := scenario.Observation{Pod: &scenario.PodMatch{Name: "*", Ready: new(true)}}
-			steps = append(steps, scenario.Step{Wait: &anyPod, Timeout: scenario.Duration(20 * time.Second), AllowFailure: true})
+			steps = append(steps, scenario.Step{Wait: &anyPod, Timeout: scenario.Duration(20 * time.Second),
+				AllowFailure: true})
 		}
 		steps = append(steps, scenario.Step{Kubectl: action.Kubectl, Name: r.stepName(action), AllowFailure: true})
 		changed = !slices.Contains(readingVerbs, verb)
@@ -132,7 +177,7 @@ var mayPanic = []string{"controller-manager", "scheduler"}
 
 // Probe takes the steps, and watches all that the report may be quoting.
 func (r *Recipe) Probe() probe.Probe {
-	p := probe.Probe{App: r.Application, Name: r.name, Watch: r.watch}
+	p := probe.Probe{App: r.installed, Name: r.name, Watch: r.watch}
 	p.ComponentLogs = slices.ContainsFunc(r.Quotes, func(q Quote) bool { return logLine.MatchString(q.Text) })
 	if r.panicLine() > 0 {
 		p.ComponentLogs, p.Breaks = true, mayPanic
@@ -142,7 +187,7 @@ func (r *Recipe) Probe() probe.Probe {
 
 // Draft is the scenario as far as it is known.
 func (r *Recipe) Draft() *probe.Draft {
-	d, f := probe.NewDraft(r.name, r.Application), r.finding
+	d, f := probe.NewDraft(r.name, r.installed), r.finding
 	d.Summary = strings.ReplaceAll(cmp.Or(r.Title, "Say in one line what goes wrong"), "((", "( (")
 	if f.crashes {
 		d.Breaks, d.Beside["breaks"] = mayPanic, "keep the one that panics"
@@ -151,16 +196,27 @@ func (r *Recipe) Draft() *probe.Draft {
 		d.Steps[i].Trigger = d.Steps[i].Name == f.trigger
 	}
 	d.Above["steps"] = "Each command is named after its line in the report. A person is slower than a script, hence the pauses."
-	silence := f.observation
-	silence.Absent, silence.For = true, scenario.Duration(f.silence)
-	d.Bug, d.Above["bug"] = []scenario.Observation{f.observation}, f.comment
-	d.Fixed, d.Above["fixed"] = []scenario.Observation{f.witness, silence}, "Add what shows that a sound release did the right thing."
+	d.Above["cluster"] = "As the report sets it up."
+	d.Bug, d.Above["bug"] = f.bug, f.comment
+	d.Fixed, d.Above["fixed"] = f.fixed, "Add what shows that a sound release did the right thing."
+	var footer []string
 	if len(r.LeftOut) > 0 {
-		d.Footer = "Not carried over from the report:"
+		footer = append(footer, "Not carried over from the report:")
 	}
 	for _, note := range r.LeftOut {
-		words := strings.FieldsFunc(note.Text, func(r rune) bool { return !strconv.IsPrint(r) })
-		d.Footer += fmt.Sprintf("\n  line %d: %s", note.Line, strings.Join(words, " "))
+		footer = append(footer, fmt.Sprintf("  line %d: %s", note.Line, oneLine(note.Text)))
 	}
+	if len(r.troubles) > 0 {
+		footer = append(footer, "On the reported release:")
+	}
+	for _, trouble := range r.troubles {
+		footer = append(footer, "  "+oneLine(trouble))
+	}
+	d.Footer = strings.Join(footer, "\n")
 	return d
+}
+
+// oneLine has a space for all that could end a comment.
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }), " ")
 }

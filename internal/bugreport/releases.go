@@ -39,7 +39,8 @@ func Neighbour(available []release.Version, of release.Version) (release.Version
 		}
 	}
 	if len(found) == 0 {
-		return release.Version{}, errors.New("there is no release of another minor to compare with; name one with --good")
+		return release.Version{},
+			errors.New("there is no release of another minor to compare with; name one with --good")
 	}
 	return found[0], nil
 }

@@ -6,6 +6,7 @@ package bugreport
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -22,6 +23,7 @@ import (
 	"github.com/relapse-project/relapse/internal/identify"
 	"github.com/relapse-project/relapse/internal/plaintext"
 	"github.com/relapse-project/relapse/internal/release"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // MaxBytes limits a report. GitHub's own limit is 65,536 characters.
@@ -30,12 +32,14 @@ const MaxBytes = 256 << 10
 // Report is what could be read from a bug report.
 type Report struct {
 	Title string
-	// Releases are those that it was seen on, the best stated first.
-	Releases []release.Version
-	Files    []*File
-	Actions  []*Action
-	Quotes   []Quote
-	LeftOut  []Note
+	// Releases are those that it was seen on, the best stated first, and Sound those that are said to work.
+	Releases, Sound []release.Version
+	// Cluster has its feature gates, flags and nodes.
+	Cluster scenario.Cluster
+	Files   []*File
+	Actions []*Action
+	Quotes  []Quote
+	LeftOut []Note
 }
 
 // File is a block of manifests.
@@ -46,6 +50,8 @@ type File struct {
 	Text           string
 	// shown is set for the output of a command, used for one that a command names, and aside as for an Action.
 	shown, used, aside bool
+	// elsewhere is set if it stands in a section that has neither the recipe nor the failure.
+	elsewhere error
 }
 
 // Action is a kubectl command, or a pause.
@@ -55,6 +61,10 @@ type Action struct {
 	Sleep   time.Duration
 	// aside is set for one outside the section that says how to reproduce the bug.
 	aside bool
+	// inline is set for one inside a sentence, which may only announce a block.
+	inline bool
+	// namespace is that of its -n, which is not in Kubectl.
+	namespace string
 	// inputs has, by its place in Kubectl, each file of manifests that it reads.
 	inputs map[int]*File
 }
@@ -87,7 +97,8 @@ func ReadFile(path string) (*Report, error) {
 	case err != nil:
 		return nil, fmt.Errorf("reading the report: %w", err)
 	case len(source) > MaxBytes:
-		return nil, fmt.Errorf("%s is larger than the limit of %d KiB; keep the description, and leave out long logs", path, MaxBytes>>10)
+		return nil, fmt.Errorf(
+			"%s is larger than the limit of %d KiB; keep the description, and leave out long logs", path, MaxBytes>>10)
 	}
 	return Parse(bytes.ToValidUTF8(source, []byte("\ufffd"))), nil
 }
@@ -97,14 +108,13 @@ var (
 	wrappers = regexp.MustCompile(`(?i)</?details[^>\n]*>|<summary>[^\n]*</summary>`)
 	preTags  = regexp.MustCompile(`(?im)^[ \t]*(?:<pre>(?:<code>)?|(?:</code>)?</pre>)[ \t]*$`)
 
-	expectation = regexp.MustCompile(`(?i)expect`)
+	expectation = regexp.MustCompile(`(?i)\bexpect`)
 	recipe      = regexp.MustCompile(`(?i)reproduc|steps|repro\b`)
 	// The rest of a report template is about workarounds and the environment.
-	appendix = regexp.MustCompile(`(?i)anything else|workaround|environment|version|additional|cloud provider|install tools`)
-	fileName = regexp.MustCompile(`[\w./-]+\.(?:ya?ml|json)\b`)
-	// sentence tells prose that starts with kubectl from a command.
-	sentence   = regexp.MustCompile(`^[^'"]* (?:the|with|and|then|to) `)
-	applyAgain = regexp.MustCompile(`(?i)\bapply\b.{0,60}\b(?:twice|again|two times)\b|\bre-?apply\b`)
+	workaround  = regexp.MustCompile(`(?i)workaround|solution|proposal`)
+	appendix    = regexp.MustCompile(`(?i)anything else|additional`)
+	environment = regexp.MustCompile(`(?i)environment|version|cloud provider|install tools`)
+	fileName    = regexp.MustCompile(`[\w./-]+\.(?:ya?ml|json)\b`)
 )
 
 // reader holds what a walk through the document has seen so far.
@@ -113,8 +123,9 @@ type reader struct {
 	source []byte
 	// bare has those that the walk has not passed yet.
 	bare []bareManifest
-	// twice is set if the recipe says in words to apply again.
-	twice bool
+	// twice is set if the recipe says in words to apply again, and instruction if the last paragraph is a step in
+	// words.
+	twice, instruction *Note
 	// section is the last heading, and lastName the last file that the prose named.
 	section, lastName string
 	vars              map[string]string
@@ -128,11 +139,14 @@ func Parse(source []byte) *Report {
 	source = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(source)))
 	source = preTags.ReplaceAll(wrappers.ReplaceAll(source, nil), []byte("```"))
 	r := &reader{vars: map[string]string{}}
-	r.Releases, _ = identify.Releases(source)
+	r.Releases, r.Sound = identify.Releases(source)
 	r.source, r.bare = takeBareManifests(source)
 	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(r.source)), r.visit) // visit returns no error
 	r.readBare(math.MaxInt)
+	r.listInstruction()
+	r.takeConfigurations()
 	r.bindFiles()
+	r.dropAnnouncements()
 	r.order()
 	slices.SortStableFunc(r.LeftOut, func(a, b Note) int { return cmp.Compare(a.Line, b.Line) })
 	return &r.Report
@@ -147,53 +161,34 @@ func (r *reader) visit(node ast.Node, entering bool) (ast.WalkStatus, error) {
 	r.readBare(line)
 	switch node := node.(type) {
 	case *ast.Heading:
-		if node.Level == 1 && r.Title == "" {
+		r.listInstruction()
+		if node.Level == 1 && r.Title == "" && !recipe.MatchString(content) {
 			r.Title = strings.TrimSpace(content)
 		} else {
 			r.section = content
 		}
 	case *ast.FencedCodeBlock, *ast.CodeBlock:
-		r.readBlock(content, line)
-		r.lastName = ""
+		r.readCode(content, line)
 	case *ast.Paragraph, *ast.TextBlock:
+		r.listInstruction()
 		r.readProse(node, content, line)
+	case *ast.HTMLBlock:
+		if node.HTMLBlockType != ast.HTMLBlockType2 { // that is a comment, such as a template's advice
+			r.readProse(node, content, line)
+		}
 	}
 	return ast.WalkContinue, nil
 }
 
-func (r *reader) readProse(node ast.Node, content string, line int) {
-	if bold, ok := node.FirstChild().(*ast.Emphasis); ok && bold.Level == 2 && node.Parent().Kind() == ast.KindDocument {
-		r.section, _, _ = strings.Cut(content, "\n") // older templates have no headings
+// readCode reads a block that the text before it has introduced.
+func (r *reader) readCode(content string, line int) {
+	before := len(r.Actions) + len(r.Files) + len(r.LeftOut)
+	r.readSettings(content, line, false)
+	r.readBlock(content, line)
+	if len(r.Actions)+len(r.Files)+len(r.LeftOut) > before {
+		r.instruction = nil
 	}
-	r.twice = r.twice || recipe.MatchString(r.section) && applyAgain.MatchString(content)
-	if names := fileName.FindAllString(content, -1); len(names) > 0 {
-		r.lastName = names[len(names)-1]
-	}
-	for child := node.FirstChild(); child != nil; child = child.NextSibling() {
-		first, isText := child.FirstChild().(*ast.Text)
-		last, _ := child.LastChild().(*ast.Text)
-		if child.Kind() != ast.KindCodeSpan || !isText || last == nil {
-			continue
-		}
-		code := strings.ReplaceAll(string(r.source[first.Segment.Start:last.Segment.Stop]), "\n", " ")
-		at := 1 + bytes.Count(r.source[:first.Segment.Start], []byte("\n"))
-		// Prose also names commands, as in "`kubectl apply` fails". Only a whole one in the recipe is a step.
-		if !kubectlLine.MatchString(code) {
-			r.quote(code, at, nil)
-		} else if recipe.MatchString(r.section) && len(strings.Fields(code)) > 2 {
-			r.readBlock(code, at)
-		}
-	}
-	for i, plain := range strings.Split(content, "\n") {
-		switch {
-		case kubectlLine.MatchString(plain) && recipe.MatchString(r.section) && !strings.Contains(plain, "`") && !sentence.MatchString(plain):
-			r.readBlock(plain, line+i)
-		case strings.HasPrefix(plain, "apiVersion:"):
-			r.leaveOut(line+i, "a manifest outside a code block has lost its indentation; put it in a fence")
-		case !strings.Contains(plain, "`") && !expectation.MatchString(r.section):
-			r.Quotes = append(r.Quotes, Quote{Line: line + i, Text: plain})
-		}
-	}
+	r.lastName = ""
 }
 
 func (r *reader) quote(text string, line int, after *Action) {
@@ -206,7 +201,24 @@ func (r *reader) leaveOut(line int, format string, args ...any) {
 	r.LeftOut = append(r.LeftOut, Note{line, fmt.Sprintf(format, args...)})
 }
 
+func (r *reader) inRecipe() bool { return recipe.MatchString(r.section) }
+
+// tellsOfFix says whether the present section is about how things should be, or how to get round the bug.
+func (r *reader) tellsOfFix() bool {
+	return !r.inRecipe() && (expectation.MatchString(r.section) || workaround.MatchString(r.section))
+}
+
 // skips says whether the present section has neither the recipe nor the failure.
 func (r *reader) skips() bool {
-	return !recipe.MatchString(r.section) && (expectation.MatchString(r.section) || appendix.MatchString(r.section))
+	return r.tellsOfFix() || !r.inRecipe() && (appendix.MatchString(r.section) || environment.MatchString(r.section))
+}
+
+var errElsewhere = errors.New("it is not among the steps")
+
+// elsewhere is why nothing of the present section is carried over, or nil.
+func (r *reader) elsewhere() error {
+	if !r.skips() {
+		return nil
+	}
+	return fmt.Errorf("%w, but under %.40q", errElsewhere, strings.Trim(r.section, "*: \n"))
 }

@@ -82,12 +82,16 @@ func TestSteps(t *testing.T) {
 		"a script in a pod": {fence(a + "data:\n  run: |\n    kubectl delete cm a\n"), "apply -f 1.yaml (a)"},
 		"no fence":          {"I apply this:\n---\n" + a + "data:\n  x: |\n    - y\n---\n" + b + "\nThat fails.\n", "apply -f 1.yaml (a) (b)"},
 		"one backtick":      {"´\n" + a + "´\n### Steps\nkubectl get cm a\n", "apply -f 1.yaml (a); get cm a"},
-		"a sentence":        {"### Steps\n" + fence(a) + "1. kubectl apply the map with two keys\n", "apply -f 1.yaml (a)"},
+		"inline, no recipe": {"Save this and run ´kubectl create -f a.yaml´, then **´kubectl get cm a´**.\n" + fence(a), "create -f 1.yaml (a); get cm a"},
+		"announced":         {"Run ´kubectl get cm a´:\n" + fence("$ kubectl get cm a\n"), "get cm a"},
+		"flags alone":       {"### Steps\nWith ´kubectl apply --server-side´:\n" + fence(a), "apply --server-side -f 1.yaml (a)"},
+		"after a lead-in":   {"Steps to reproduce:\n1. Then run kubectl get cm a.\n", "get cm a"},
+		"in a blockquote":   {"> kubectl get cm a\n", "get cm a"},
 		"twice, in words":   {"### Steps\nApply this map twice.\n" + fence(a), "apply -f 1.yaml (a); apply -f 1.yaml (a)"},
 		"the recipe first": {
-			"### What happened?\n" + fence("kubectl describe cm a\n") + "### What did you expect?\n" + fence(b) +
+			"### What happened?\n" + fence("kubectl describe cm a\n") +
 				"### How can we reproduce it?\n" + fence(a) + "Then ´kubectl label cm a x=y´, as ´kubectl label´ does.\n" +
-				"### Anything else?\n" + fence("kubectl delete cm a\n"),
+				"### Version\n" + fence("$ kubectl version\n$ uname -a\n"),
 			"apply -f 1.yaml (a); label cm a x=y; describe cm a",
 		},
 	} {
@@ -187,9 +191,9 @@ func TestTheSignatureIsWhatTheReportQuotes(t *testing.T) {
 		"an error":     {command + "Error from server: \"default/a\" is invalid: must be even\n~~~", refused, step(0, ""), `Error from server.*is invalid: must be\W+even`},
 		"in both":      {command + "Error from server: is invalid: must be even\n~~~", refused, refused, `Error from server.*is invalid: must be\W+even (both)`},
 		"placeholders": {command + "Error from server: \"<my namespace>/<config map name>\" is invalid: must be even\n~~~", refused, step(0, ""), `Error from server.*is invalid: must be\W+even`},
-		"a comment":    {command + "# Error from server: is invalid: must be even\n~~~", refused, step(0, ""), "none"},
+		"a comment":    {command + "# Error from server: is invalid: must be even\n~~~", refused, step(0, ""), "what differs"},
 		"another one":  {command + "Error from server: the quota is exceeded in this namespace\n~~~", refused, step(0, ""), "none"},
-		"expected":     {command + "~~~\n### Expected\n´Error from server: is invalid: must be even´", refused, step(0, ""), "none"},
+		"expected":     {command + "~~~\n### Expected\n´Error from server: is invalid: must be even´", refused, step(0, ""), "what differs"},
 		"wrong output": {command + "a   Broken   3s\n~~~", step(0, "a Broken 0s"), step(0, "a Fine 0s"), "a Broken"},
 		"usual output": {command + "a   Fine   3s\n~~~", step(0, "a Fine 0s"), step(0, "a Fine 0s"), "none"},
 		"an event": {
@@ -208,6 +212,9 @@ func TestTheSignatureIsWhatTheReportQuotes(t *testing.T) {
 			}
 			assert.NilError(t, err)
 			got := drafted(t, d).Bug[0].Need().Pattern
+			if !d.Quoted() {
+				got = "what differs"
+			}
 			if inBoth {
 				got += " (both)"
 			}

@@ -44,7 +44,9 @@ func (r *reader) readStatement(statement *syntax.Stmt, line int) {
 			return
 		}
 	}
-	if err := r.readPipeline(pipeline(statement), line); err != nil && !r.skips() {
+	// Commands such as uname only describe the reporter's machine.
+	ofMachine := r.skips() && environment.MatchString(r.section)
+	if err := r.readPipeline(pipeline(statement), line); err != nil && (!ofMachine || errors.Is(err, errElsewhere)) {
 		r.leaveOut(line, "%s: %v", excerpt(statement), err)
 	}
 }
@@ -71,7 +73,8 @@ func pipeline(statement *syntax.Stmt) []*syntax.Stmt {
 var errNeedsShell = errors.New("it needs a shell, and a report's commands are never run")
 
 // expand knows only the variables that the report sets. It reads no file and no variable of the host.
-func (r *reader) expand(word *syntax.Word, how func(*expand.Config, *syntax.Word) (string, error)) (text string, err error) {
+func (r *reader) expand(word *syntax.Word, how func(*expand.Config, *syntax.Word) (string, error)) (text string,
+	err error) {
 	syntax.Walk(word, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.CmdSubst, *syntax.ProcSubst, *syntax.ArithmExp, *syntax.ExtGlob:
@@ -158,7 +161,8 @@ func (r *reader) readPipeline(statements []*syntax.Stmt, line int) error {
 	switch path.Base(c.args[0]) {
 	case "kubectl", "k", "oc":
 		for _, filter := range rest {
-			if next, err := r.callOf(filter); err != nil || slices.Contains([]string{"kubectl", "k", "xargs"}, next.args[0]) {
+			if next, err := r.callOf(filter); err != nil ||
+				slices.Contains([]string{"kubectl", "k", "xargs"}, next.args[0]) {
 				return errNeedsShell
 			}
 		}
@@ -169,7 +173,7 @@ func (r *reader) readPipeline(statements []*syntax.Stmt, line int) error {
 	case "sleep":
 		if len(c.args) == 2 && seconds.MatchString(c.args[1]) && !r.skips() {
 			pause, _ := time.ParseDuration(strings.TrimSuffix(c.args[1], "s") + "s") // it has matched
-			r.Actions = append(r.Actions, &Action{Line: line, Sleep: max(pause, time.Second), aside: !recipe.MatchString(r.section)})
+			r.Actions = append(r.Actions, &Action{Line: line, Sleep: max(pause, time.Second), aside: !r.inRecipe()})
 			return nil
 		}
 	}
@@ -189,7 +193,7 @@ func (r *reader) readSource(c call, rest []*syntax.Stmt, line int) error {
 	case len(rest) == 0 && source != nil:
 		r.printed.file = source.calledBy
 	case len(rest) == 0 && isManifest(c.input):
-		r.addFile(c.output, c.input, line+1).shown = r.skips()
+		r.addFile(c.output, c.input, line+1)
 	case len(rest) == 0 && c.output != "":
 		return errors.New("the file is no manifest")
 	case len(rest) > 0:
@@ -198,13 +202,13 @@ func (r *reader) readSource(c call, rest []*syntax.Stmt, line int) error {
 			return err
 		}
 		if next.args[0] == "tee" && len(next.args) == 2 && isManifest(c.input) {
-			r.addFile(next.args[1], c.input, line+1).shown = r.skips()
+			r.addFile(next.args[1], c.input, line+1)
 			return nil
 		}
 		if !slices.Contains([]string{"kubectl", "k", "oc"}, path.Base(next.args[0])) {
 			// It is most likely the reporter's alias for kubectl apply.
 			if isManifest(c.input) {
-				r.addFile("", c.input, line+1).shown = r.skips()
+				r.addFile("", c.input, line+1)
 				return fmt.Errorf("%.40q is not kubectl, so its manifests are applied as they are", next.args[0])
 			}
 			return errNeedsShell

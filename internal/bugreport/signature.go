@@ -1,6 +1,7 @@
 package bugreport
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -13,20 +14,29 @@ import (
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// ErrNotShown says that a run showed nothing that the report quotes.
-var ErrNotShown = errors.New("nothing that the report quotes was seen")
+// ErrNotShown says that a run showed nothing that could be the report's bug.
+var ErrNotShown = errors.New("the reported release did not show the bug")
 
-// finding is a quote of the report as the lines of the signatures.
+// finding is what tells the bug, as the lines of the signatures.
 type finding struct {
-	observation, witness scenario.Observation
-	comment, trigger     string
-	silence              time.Duration
-	crashes              bool
+	bug, fixed       []scenario.Observation
+	comment, trigger string
+	// line is that of the quote, or 0 if there is none.
+	line    int
+	crashes bool
+}
+
+// look sets the signatures for a message: it comes or, with the witness, it stays away for that long.
+func (f *finding) look(message, witness scenario.Observation, silence time.Duration) {
+	absence := message
+	absence.Absent, absence.For = true, scenario.Duration(silence)
+	f.bug, f.fixed = []scenario.Observation{message}, []scenario.Observation{witness, absence}
 }
 
 var (
 	logLine   = regexp.MustCompile(`[IWEF]\d{4} \d\d:\d\d:\d\d\S*\s+\d+ \S+\.go:\d+\] `)
-	complaint = regexp.MustCompile(`(?i)error|fail|invalid|panic|forbidden|cannot|can't|unable|warning|denied|not found|unknown|refused|must |exceeded|(?:not|n't) match|required value`)
+	complaint = regexp.MustCompile(`(?i)error|fail|invalid|panic|forbidden|cannot|can't|unable|requires|warning|` +
+		`denied|not found|unknown|refused|must |exceeded|(?:not|n't) match|required value`)
 	// rowStart is what kubectl prints before an event's message.
 	rowStart = regexp.MustCompile(`^.*?\b(?:Warning|Normal)\s+[A-Z]\w+\s+` +
 		`(?:.*?\s{2,}(?:[a-z-]+(?:, \S+)?|\w+/\S+)\s{2,}|\d\w*[smhd] (?:\(x\d+ over \w+\) )?[a-z-]+(?:, \S+)? )?`)
@@ -36,8 +46,6 @@ var (
 	token = regexp.MustCompile(`[\pL\pN_]+(?:[./-][\pL\pN_]+)*`)
 	// fromReporter is what a report's cluster and a run's do not share: names with digits, and the names of files.
 	fromReporter = regexp.MustCompile(`\d|\.(?:ya?ml|json)$|^(?:STDIN|default)$`)
-	// ofSetup are the errors of a draft that lacks something, which a report may well quote too.
-	ofSetup = regexp.MustCompile(`(?i)ErrImage|ImagePull|pull image|ensure CRDs are installed|doesn't have a resource type`)
 )
 
 // wordsOf returns the words of a text that another run would print too.
@@ -113,8 +121,11 @@ type sighting struct {
 }
 
 func sightingsOf(run *behaviour.Behaviour) (all []sighting) {
+	if run == nil {
+		return nil
+	}
 	for _, s := range run.Sightings {
-		if !ofSetup.MatchString(s.Text) {
+		if !behaviour.OfSetup.MatchString(s.Text) {
 			all = append(all, sighting{s, wordsOf(s.Text)})
 		}
 	}
@@ -122,7 +133,8 @@ func sightingsOf(run *behaviour.Behaviour) (all []sighting) {
 }
 
 // Learn takes, of the report's quotes that the probe showed on the reported release, the most telling for the
-// signature. It says whether the other release showed it too.
+// signature. It says whether the other release showed it too. If the report quotes no error, it takes what differs
+// between the two. good is nil if that release could not be watched.
 func (r *Recipe) Learn(good, bad *behaviour.Behaviour) (inBoth bool, err error) {
 	reported, other := sightingsOf(bad), sightingsOf(good)
 	best := 0
@@ -135,7 +147,8 @@ func (r *Recipe) Learn(good, bad *behaviour.Behaviour) (inBoth bool, err error) 
 				continue
 			}
 			words := shared(quoted, s.words)
-			if len(words) == 0 || len(words)*5 < len(quoted)*4 {
+			// A report may quote a part of a message, or all of it inside a sentence.
+			if !covers(words, quoted) && (!isError || len(words) < 5 || !covers(words, s.words)) {
 				continue
 			}
 			pattern := patternOf(words, s.Text)
@@ -158,19 +171,49 @@ func (r *Recipe) Learn(good, bad *behaviour.Behaviour) (inBoth bool, err error) 
 	}
 	// A report may tell of a panic without quoting it. No sound release has one, so any is taken.
 	at := slices.IndexFunc(reported, func(s sighting) bool { return strings.HasPrefix(s.Text, "panic: ") })
-	if r.panicLine() == 0 || at < 0 {
-		return false, fmt.Errorf("%w on the reported release within %s; write the signatures, or add the steps that "+
-			"the report gives in words", ErrNotShown, r.watch)
+	if r.panicLine() > 0 && at >= 0 {
+		pattern := patternOf(reported[at].words, reported[at].Text)
+		r.finding = r.findingOf(Quote{Line: r.panicLine()}, reported[at], pattern)
+		return shows(other, reported[at], pattern), nil
 	}
-	pattern := patternOf(reported[at].words, reported[at].Text)
-	r.finding = r.findingOf(Quote{Line: r.panicLine()}, reported[at], pattern)
-	return shows(other, reported[at], pattern), nil
+	if r.finding.line == 0 && good != nil {
+		if bug, fixed, err := behaviour.Signatures(good, bad, r.watch, false); err == nil {
+			r.finding.bug, r.finding.fixed = bug, fixed
+			r.finding.comment = "The report quotes no error, so this is what only the reported release showed. " +
+				"Check that it is what the report describes."
+			return false, nil
+		}
+	}
+	r.troubles = bad.Troubles()
+	return false, r.notShown()
 }
+
+// Quoted says whether the signature of the bug is in the report's words.
+func (r *Recipe) Quoted() bool { return r.finding.line > 0 }
+
+// notShown says what a draft lacks whose run has not shown the bug.
+func (r *Recipe) notShown() error {
+	missing := []string{"the report quotes no error, and nothing told the releases apart; write `bug` and `fixed`"}
+	if r.Quoted() {
+		missing = []string{fmt.Sprintf("the message of line %d did not come within %s", r.finding.line, r.watch)}
+	}
+	missing = append(missing, r.troubles...)
+	for _, note := range r.LeftOut {
+		missing = append(missing, fmt.Sprintf("line %d was left out: %s", note.Line, note.Text))
+	}
+	return fmt.Errorf("%w:\n  %s", ErrNotShown, strings.Join(missing, "\n  "))
+}
+
+// covers says whether the shared words are four fifths of a text's.
+func covers(shared, text []string) bool { return len(shared) > 0 && len(shared)*5 >= len(text)*4 }
 
 // shows says whether a run has a line of the same source as s that matches.
 func shows(run []sighting, s sighting, pattern string) bool {
 	compiled := regexp.MustCompile(pattern) // it is made of quoted words
-	return slices.ContainsFunc(run, func(o sighting) bool { return o.Source == s.Source && compiled.MatchString(o.Text) })
+	return slices.ContainsFunc(run, func(o sighting) bool {
+		return o.Source == s.Source &&
+			compiled.MatchString(o.Text)
+	})
 }
 
 // panicLine is where the report tells of a panic, or 0.
@@ -198,13 +241,14 @@ func (r *Recipe) ends() (first, last string) {
 func (r *Recipe) findingOf(quote Quote, s sighting, pattern string) *finding {
 	first, last := r.ends()
 	f := &finding{
-		comment:     fmt.Sprintf("Line %d of the report, as the reported release printed it.", quote.Line),
-		observation: s.Matching(pattern),
-		witness:     probe.Succeeded(last), trigger: first, silence: r.watch,
+		comment: fmt.Sprintf("Line %d of the report, as the reported release printed it.", quote.Line),
+		line:    quote.Line, trigger: cmp.Or(s.Step, first),
+		crashes: s.Step == "" && r.panicLine() > 0 && strings.Contains(strings.ToLower(s.Text), "panic"),
 	}
-	f.crashes = s.Step == "" && r.panicLine() > 0 && strings.Contains(strings.ToLower(s.Text), "panic")
-	if s.Step != "" {
-		f.witness, f.trigger, f.silence = probe.Succeeded(s.Step), s.Step, time.Second
+	if s.Step == "" {
+		f.look(s.Matching(pattern), probe.Succeeded(last), r.watch)
+	} else {
+		f.look(s.Matching(pattern), probe.Succeeded(s.Step), time.Second)
 	}
 	return f
 }
@@ -212,29 +256,32 @@ func (r *Recipe) findingOf(quote Quote, s sighting, pattern string) *finding {
 // guess is the signature before any run: the longest error that the report quotes.
 func (r *Recipe) guess() *finding {
 	first, last := r.ends()
-	f := &finding{
-		comment:     "The report quotes no error. Write what it describes.",
-		observation: behaviour.Source{Kind: scenario.Events}.Matching("the words of the report"),
-		// Until both are written, the draft must not call any release fixed.
-		witness: scenario.Observation{Event: &scenario.EventMatch{Message: "the words of a sound release"}},
-		trigger: first, silence: r.watch,
-	}
+	f := &finding{comment: "The report quotes no error. Write what it describes.", trigger: first}
+	// Until both are written, the draft must not call any release fixed.
+	f.look(behaviour.Source{Kind: scenario.Events}.Matching("the words of the report"),
+		scenario.Observation{Event: &scenario.EventMatch{Message: "the words of a sound release"}}, r.watch)
 	best := 3
 	for _, quote := range r.Quotes {
-		words, step := wordsOf(quote.message()), last
+		words, steps := wordsOf(quote.message()), r.Actions
 		score := len(words)
 		if slices.Contains(r.Actions, quote.After) {
-			step, score = r.stepName(quote.After), score+1000
+			steps, score = []*Action{quote.After}, score+1000
 		}
 		if !complaint.MatchString(quote.Text) || len(words) < 4 || score <= best || !quote.Code {
 			continue
 		}
-		best, f.witness = score, probe.Succeeded(last)
 		pattern := patternOf(words, quote.message())
+		var sources []scenario.Observation
+		for _, action := range steps {
+			if action.Kubectl != nil {
+				step := behaviour.Source{Kind: scenario.StepEnds, Step: r.stepName(action)}
+				sources = append(sources, step.Matching(pattern))
+			}
+		}
+		sources = append(sources, scenario.Observation{Event: &scenario.EventMatch{Message: pattern}})
+		best, f.line = score, quote.Line
 		f.comment = fmt.Sprintf("Line %d of the report. No run has shown it yet.", quote.Line)
-		f.observation = scenario.Observation{AnyOf: []scenario.Observation{
-			{Step: &scenario.StepMatch{Name: step, Output: pattern}}, {Event: &scenario.EventMatch{Message: pattern}},
-		}}
+		f.look(scenario.Observation{AnyOf: sources}, probe.Succeeded(last), r.watch)
 	}
 	return f
 }

@@ -22,6 +22,7 @@ type Watcher struct {
 }
 
 // Watch says how the application behaved on each release or, if the probe upgrades, before that and after.
+// With an error, it returns what was seen on the releases before the one that failed.
 func (w *Watcher) Watch(ctx context.Context, releases ...release.Release) (all []*behaviour.Behaviour, err error) {
 	var jobs []run.Job
 	for _, rel := range releases {
@@ -31,7 +32,7 @@ func (w *Watcher) Watch(ctx context.Context, releases ...release.Release) (all [
 	w.Runs, w.rounds = append(w.Runs, results...), w.rounds+1
 	for _, made := range results {
 		if made.Verdict != judge.Fixed {
-			return nil, fmt.Errorf("the application could not be watched on %s: %s", made.Target(), made.Reason)
+			return all, fmt.Errorf("the application could not be watched on %s: %s", made.Target(), made.Reason)
 		}
 		seen, err := behaviour.Read(made.Recording, w.Probe)
 		if err != nil {

@@ -47,7 +47,8 @@ func (d *Drafter) startFromApplication(name string) (err error) {
 	}
 	a.begin(installed, given)
 	if a.fixed[0].Ready == nil && d.Good == "" && installed.Steps[0].Helm == nil {
-		fmt.Fprintln(d.Out, "note: there is no workload to wait for, so the draft checks only that the manifests are accepted")
+		fmt.Fprintln(d.Out,
+			"note: there is no workload to wait for, so the draft checks only that the manifests are accepted")
 	}
 	if d.Good != "" {
 		return nil
@@ -81,7 +82,8 @@ func (a *application) begin(installed *scenario.Scenario, given bool) {
 		a.fixed = append(a.fixed, probe.Succeeded(probe.InstallStep))
 	}
 	if !given {
-		a.bug = []scenario.Observation{{Event: &scenario.EventMatch{Type: "Warning", Message: "the words of the report"}}}
+		a.bug = []scenario.Observation{{Event: &scenario.EventMatch{Type: "Warning",
+			Message: "the words of the report"}}}
 	}
 }
 
@@ -90,7 +92,7 @@ func (a *application) Probe() probe.Probe {
 }
 
 func (a *application) Learn(good, bad *behaviour.Behaviour) (bool, error) {
-	bug, fixed, err := behaviour.Signatures(good, bad, a.watch)
+	bug, fixed, err := behaviour.Signatures(good, bad, a.watch, true)
 	if err != nil {
 		return false, fmt.Errorf("%w between the two releases within %s; try a longer --watch, or add the steps "+
 			"that trigger the bug", err, a.watch)
@@ -113,7 +115,8 @@ func (a *application) Draft() *probe.Draft {
 		d.Above["steps"] = "With allowFailure, a rejected manifest is judged, and is no error."
 	}
 	d.Beside["isolation"] = "runs share a cluster; remove this to use faults, journals or cluster-wide objects"
-	d.Beside["namespaces"], d.Beside["images"] = "created, and kept as the manifests name them", "loaded from the host's engine"
+	d.Beside["namespaces"], d.Beside["images"] = "created, and kept as the manifests name them",
+		"loaded from the host's engine"
 	switch {
 	case a.learned:
 		d.Above["bug"] = "What only the bad release showed, with names, UIDs, addresses and times masked. Every line must hold."

@@ -14,12 +14,13 @@ import (
 
 	"github.com/relapse-project/relapse/internal/app"
 	"github.com/relapse-project/relapse/internal/behaviour"
+	"github.com/relapse-project/relapse/internal/bugreport"
 	"github.com/relapse-project/relapse/internal/compare"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/probe"
 	"github.com/relapse-project/relapse/internal/progress"
-	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
@@ -55,8 +56,8 @@ type subject interface {
 type Drafter struct {
 	Options
 	subject subject
-	// reported has the releases that a report names.
-	reported []release.Version
+	// recipe is the subject, if that is a report.
+	recipe *bugreport.Recipe
 }
 
 // Start reads what the draft is about, and checks all that needs no engine. Unless it says that releases are to be
@@ -115,14 +116,22 @@ func (d *Drafter) Run(ctx context.Context, runner *run.Runner) (*report.Report, 
 	if err != nil {
 		return nil, failure.AsInfrastructure(err)
 	}
-	progress.Sayf(ctx, "wrote %s; checking it on both releases", s.Source)
-	jobs[0].Scenario, jobs[1].Scenario = s, s
+	progress.Sayf(ctx, "wrote %s; checking its cases", s.Source)
+	for i := range jobs {
+		jobs[i].Scenario = s
+	}
 	results := &report.Report{Version: report.Version}
 	results.Results = runner.RunAll(ctx, jobs, func(r result.Result) { report.WriteResult(d.Out, r) })
+	if d.recipe != nil && !d.recipe.Quoted() {
+		fmt.Fprintln(d.Out, "the report quotes no error, so the signatures are what differs between the releases; "+
+			"check that it is what the report describes")
+	}
 	switch {
 	case results.ExitCode() != 0:
 		fmt.Fprintf(d.Out, "%s does not tell the two releases apart yet; edit it, and try it with: relapse judge %s\n",
 			s.Source, shellescape.Quote(runner.Dir))
+	case len(jobs) == 1:
+		fmt.Fprintf(d.Out, "%s shows the bug, and no release is known to lack it\n", s.Source)
 	case jobs[1].Expected == judge.Bug:
 		fmt.Fprintln(d.Out,
 			"both releases print the report's message; check that it is the bug, and not how Kubernetes is meant to work")
@@ -134,7 +143,8 @@ func (d *Drafter) Run(ctx context.Context, runner *run.Runner) (*report.Report, 
 
 // learn returns a job for the bad release and one for the good, each with the verdict that it should give.
 func (d *Drafter) learn(ctx context.Context, runner *run.Runner) ([]run.Job, error) {
-	if d.Report != "" {
+	said := d.reportedCases()
+	if d.recipe != nil {
 		if err := d.pickReleases(ctx, runner); err != nil {
 			return nil, err
 		}
@@ -147,21 +157,26 @@ func (d *Drafter) learn(ctx context.Context, runner *run.Runner) ([]run.Job, err
 	if watcher.Probe, err = d.probe(); err != nil {
 		return nil, err
 	}
+	jobs := []run.Job{{Release: ends[1], Expected: judge.Bug}, {Release: ends[0], Expected: judge.Fixed}}
 	var inBoth bool
-	seen, err := watcher.Watch(ctx, ends...)
-	if err == nil {
-		inBoth, err = d.subject.Learn(seen[0], seen[1])
+	seen, err := watcher.Watch(ctx, ends[1], ends[0])
+	switch {
+	case err == nil:
+		inBoth, err = d.subject.Learn(seen[1], seen[0])
+	case len(seen) == 1 && d.recipe != nil && ctx.Err() == nil: // the other may lack a feature gate
+		fmt.Fprintln(d.Out, "note:", printable.Text(err.Error()))
+		jobs = jobs[:1]
+		_, err = d.subject.Learn(nil, seen[0])
 	}
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil:
-		_, writeErr := d.write()
+		_, writeErr := d.write(said...)
 		probes := report.Report{Version: report.Version, Results: watcher.Runs}
 		err = fmt.Errorf("%w\n%s holds the draft, and %s what was seen", err, d.Dir, runner.Dir)
 		return nil, errors.Join(err, writeErr, probes.Save(runner.Dir))
 	}
-	jobs := []run.Job{{Release: ends[1], Expected: judge.Bug}, {Release: ends[0], Expected: judge.Fixed}}
 	if inBoth {
 		jobs[1].Expected = judge.Bug
 	}

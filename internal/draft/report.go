@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/relapse-project/relapse/internal/bugreport"
+	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/run"
@@ -32,15 +34,36 @@ func (d *Drafter) startFromReport(name string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", d.Report, err)
 	}
-	d.subject, d.reported = recipe, read.Releases
-	s, err := d.write()
+	d.subject, d.recipe = recipe, recipe
+	s, err := d.write(d.reportedCases()...)
 	if err == nil {
 		fmt.Fprintf(d.Out, "wrote %s\n", s.Source)
 	}
 	return err
 }
 
-// pickReleases takes the reported release and a neighbour, where the user has named none.
+// reportedCases is what the user or else the report says of releases, which no run has shown yet.
+func (d *Drafter) reportedCases() (jobs []run.Job) {
+	if d.recipe == nil {
+		return nil
+	}
+	add := func(given string, reported []release.Version, expected judge.Verdict) {
+		if version, err := release.ParseVersion(given); err == nil {
+			reported = []release.Version{version}
+		}
+		for _, version := range reported {
+			if !slices.ContainsFunc(jobs, func(job run.Job) bool { return job.Release.Version == version }) {
+				jobs = append(jobs, run.Job{Release: release.Release{Version: version}, Expected: expected})
+			}
+		}
+	}
+	add(d.Bad, d.recipe.Releases, judge.Bug)
+	add(d.Good, d.recipe.Sound, judge.Fixed)
+	return jobs
+}
+
+// pickReleases takes the reported release, and one that is said to work or else a neighbour, where the user has
+// named none.
 func (d *Drafter) pickReleases(ctx context.Context, runner *run.Runner) error {
 	published, err := runner.Releases.List(ctx)
 	if err != nil {
@@ -50,17 +73,22 @@ func (d *Drafter) pickReleases(ctx context.Context, runner *run.Runner) error {
 	for _, rel := range published {
 		available = append(available, rel.Version)
 	}
-	bad, err := runner.Release(ctx, cmp.Or(d.Bad, bugreport.Nearest(available, d.reported).String()))
+	bad, err := runner.Release(ctx, cmp.Or(d.Bad, bugreport.Nearest(available, d.recipe.Releases).String()))
 	switch {
 	case err != nil:
 		return err
 	case d.Bad != "":
-	case len(d.reported) == 0:
+	case len(d.recipe.Releases) == 0:
 		fmt.Fprintf(d.Out, "the report names no release, so %s is taken; --bad gives another\n", bad)
-	case d.reported[0] != bad.Version:
-		fmt.Fprintf(d.Out, "the report names %s, and the nearest release that can be run is %s\n", d.reported[0], bad)
+	case d.recipe.Releases[0] != bad.Version:
+		fmt.Fprintf(d.Out, "the report names %s, and the nearest release that can be run is %s\n",
+			d.recipe.Releases[0], bad)
 	}
 	if d.Bad = bad.String(); d.Good != "" {
+		return nil
+	}
+	if sound := bugreport.Nearest(available, d.recipe.Sound); len(d.recipe.Sound) > 0 && sound != bad.Version {
+		d.Good = sound.String()
 		return nil
 	}
 	neighbour, err := bugreport.Neighbour(available, bad.Version)

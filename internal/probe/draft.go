@@ -27,7 +27,7 @@ func NewDraft(name string, a app.Application) *Draft {
 	return &Draft{
 		Scenario: scenario.Scenario{
 			APIVersion: scenario.APIVersion, Kind: "Scenario", Name: name,
-			Namespaces: a.Namespaces, Images: a.Images, Steps: slices.Clone(a.Steps),
+			Namespaces: a.Namespaces, Images: a.Images, Cluster: a.Cluster, Steps: slices.Clone(a.Steps),
 		},
 		Above: map[string]string{}, Beside: map[string]string{}, files: a.Files,
 	}

@@ -1,0 +1,145 @@
+package bugreport
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/timeline"
+)
+
+const getPods = "~~~\nkubectl get pods\n~~~\n"
+
+func sample(t *testing.T, name string) *Recipe {
+	t.Helper()
+	text, err := os.ReadFile("testdata/" + name)
+	assert.NilError(t, err)
+	return prepared(t, string(text))
+}
+
+func TestAnErrorMayComeFromAnyStep(t *testing.T) {
+	d := sample(t, "quoted-error.md")
+	assert.Equal(t, stepsOf(t, d), "apply -f 1.yaml (tally); get job tally")
+	sources := drafted(t, d).Bug[0].AnyOf
+	assert.Assert(t, cmp.Len(sources, 3))
+	assert.Check(t, cmp.Regexp(sources[0].Step.Output,
+		`The Job "tally" is invalid: spec.backoffLimitPerIndex: Invalid value: 1: requires indexed completion mode`))
+	assert.Check(t, cmp.Len(d.LeftOut, 0))
+}
+
+func TestErrorsInProse(t *testing.T) {
+	const message = "the widget cannot be mounted here"
+	for _, text := range []string{
+		"> " + message, "It fails with \"" + message + "\".", "The event says: " + message, "I get this error: " + message,
+		"It stops at **´" + message + "´** each time.",
+	} {
+		got := drafted(t, prepared(t, text+"\n\n"+getPods)).Bug[0]
+		assert.Check(t, len(got.AnyOf) > 0 && strings.HasSuffix(got.AnyOf[0].Step.Output, message), "%s: %+v", text, got)
+	}
+	d := prepared(t, getPods+"Since the update of last week my users all see that "+message+" whatever they try.")
+	assert.Check(t, !d.Quoted())
+	warning := timeline.Entry{Event: &timeline.Event{Kind: "Pod", Type: "Warning", Message: message}}
+	_, err := d.Learn(recorded(t, d), recorded(t, d, warning))
+	assert.NilError(t, err)
+	assert.Equal(t, drafted(t, d).Bug[0].Need().Pattern, message)
+}
+
+func TestSettings(t *testing.T) {
+	const kind = "~~~\nkind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\n"
+	for text, want := range map[string]string{
+		"With ´--feature-gates=FooBar=true,BazQux=true´.":                    "map[BazQux:true FooBar:true] [] 0",
+		"Turn on the ´FooBar´ feature gate.":                                 "map[FooBar:true] [] 0",
+		"### Steps\nUse the feature gate FooBar=false.":                      "map[FooBar:false] [] 0",
+		"The API server has ´--enable-admission-plugins=A,B´.":               "map[] [--enable-admission-plugins=A,B] 0",
+		"~~~\nI0101 10:00:00.1 1 a.go:1] feature gates: ok, IsUp=false\n~~~": "map[] [] 0",
+		kind + "featureGates:\n  \"FooBar\": true\nruntimeConfig:\n  api/alpha: \"true\"\n" +
+			"nodes: [{role: control-plane}, {role: worker}]\n~~~": "map[FooBar:true] [--runtime-config=api/alpha=true] 2",
+	} {
+		d := prepared(t, text+"\n\n"+getPods)
+		assert.Check(t, cmp.Equal(stepsOf(t, d), "get pods"), text)
+		cluster := drafted(t, d).Cluster
+		assert.Check(t, cmp.Equal(fmt.Sprint(cluster.FeatureGates, cluster.Flags.APIServer, len(cluster.Nodes)), want), text)
+		assert.Check(t, cmp.Len(d.LeftOut, 0), text)
+	}
+	probe, err := sample(t, "feature-gate.md").Probe().Scenario()
+	assert.NilError(t, err)
+	assert.Check(t, probe.Cluster.FeatureGates["InPlacePodVerticalScaling"])
+}
+
+func TestWhatIsNotCarriedOverIsListed(t *testing.T) {
+	for text, want := range map[string]string{
+		"### Steps\n1. Restart the kubelet.":                                                          "a step in words: Restart the kubelet.",
+		"### Steps\n1. kubectl apply the map with two keys":                                           "a step in words",
+		"### Steps\nDelete its node, and see:\n~~~\nNotReady\n~~~":                                    "a step in words",
+		"### Steps\nThen apply it again.":                                                             "a step in words",
+		"Then ´systemctl restart kubelet´ does it.":                                                   "only kubectl",
+		"### Anything else?\nTry ´kubectl delete cm a´.":                                              `under "Anything else?"`,
+		"### Expected\n~~~\n" + configMap("b") + "~~~":                                                `under "Expected"`,
+		"It works with the FooBar feature gate disabled.":                                             "FooBar=false",
+		"It needs an alpha feature gate.":                                                             "names none",
+		"The kubelet runs with ´--cpu-manager-policy=static´.":                                        "--cpu-manager-policy",
+		"Ours has:\n~~~\nlivenessProbe:\n  exec: {}\n~~~":                                             "a part of a manifest",
+		"![the error](https://example.invalid/a.png)":                                                 "a picture",
+		"~~~\napiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 3\n~~~": "maxPods",
+	} {
+		d := prepared(t, "~~~\n"+configMap("a")+"~~~\n"+getPods+"\n"+text+"\n")
+		assert.Check(t, cmp.Equal(stepsOf(t, d), "apply -f 1.yaml (a); get pods"), text)
+		assert.Assert(t, cmp.Len(d.LeftOut, 1), text)
+		assert.Check(t, cmp.Contains(d.LeftOut[0].Text, want))
+		assert.Check(t, cmp.Contains(string(d.Draft().YAML()), want))
+	}
+}
+
+func TestNamespaces(t *testing.T) {
+	for commands, want := range map[string]string{
+		"create rolebinding a --serviceaccount=default:default": "create rolebinding a --serviceaccount=((namespace)):default []",
+		"create rolebinding a --serviceaccount shop:db -n shop": "create rolebinding a --serviceaccount ((namespace)):db []",
+		"get --raw /api/v1/namespaces/default/pods":             "get --raw /api/v1/namespaces/((namespace))/pods []",
+		"get cm --as system:serviceaccount:kube-system:a":       "get cm --as system:serviceaccount:kube-system:a []",
+		"create ns shop\nkubectl label ns shop a=b":             "label ns ((namespace)) a=b []",
+		"get cm -n shop\nkubectl get cm -n default":             "get cm -n shop; get cm [shop]",
+		"delete namespace/shop":                                 "delete namespace/shop [shop]",
+	} {
+		d := prepared(t, "~~~\nkubectl "+commands+"\n~~~\n")
+		assert.Check(t, cmp.Equal(fmt.Sprint(stepsOf(t, d), " ", drafted(t, d).Namespaces), want))
+	}
+	d := prepared(t, "~~~\napiVersion: v1\nkind: Namespace\nmetadata: {name: shop, labels: {a: b}}\n---\n"+
+		configMap("a")+"  namespace: shop\ndata: {url: db.shop.svc}\n~~~\n")
+	assert.Equal(t, stepsOf(t, d), "apply -f 1.yaml (((namespace))) (a)")
+	assert.Check(t, cmp.Contains(string(d.installed.Files["manifests-1.yaml"].Data), "db.((namespace)).svc"))
+}
+
+func TestDefinitionsGetAStepOfTheirOwn(t *testing.T) {
+	d := prepared(t, "~~~\napiVersion: a.example/v1\nkind: Widget\nmetadata: {name: w}\n---\n"+
+		"apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: widgets.a.example}\n~~~\n")
+	assert.Equal(t, stepsOf(t, d), "apply -f definitions-1.yaml (widgets.a.example); apply -f 1.yaml (w)")
+}
+
+func TestWithNoQuoteTheSignatureIsWhatDiffers(t *testing.T) {
+	ended := func(code int, output string) timeline.Entry {
+		return timeline.Entry{Step: &timeline.Step{Name: "line-2", Ended: true, ExitCode: code, Output: output}}
+	}
+	accepted, refused := ended(0, "ok"), ended(1, "Error from server: it is odd")
+	d := prepared(t, getPods)
+	_, err := d.Learn(recorded(t, d, refused), recorded(t, d, accepted))
+	assert.NilError(t, err)
+	s := drafted(t, d)
+	assert.Check(t, cmp.Equal(*s.Bug[0].Step.ExitCode, 0))
+	assert.Check(t, cmp.Equal(s.Fixed[0].Step.Output, "Error from server: it is odd"))
+
+	d = prepared(t, getPods)
+	_, err = d.Learn(recorded(t, d, ended(1, `error: no matches for kind "Old"`)), recorded(t, d, accepted))
+	assert.ErrorIs(t, err, ErrNotShown)
+
+	// A difference is no stand-in for a message that has not come.
+	d = prepared(t, getPods+"> the widget cannot be mounted here\n\n### Steps\nRestart the kubelet.\n")
+	_, err = d.Learn(recorded(t, d, accepted), recorded(t, d, refused))
+	assert.ErrorIs(t, err, ErrNotShown)
+	for _, missing := range []string{"message of line 4", "step line-2 failed: Error from server", "Restart the kubelet"} {
+		assert.Check(t, cmp.ErrorContains(err, missing))
+	}
+}

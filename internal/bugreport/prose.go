@@ -1,0 +1,138 @@
+package bugreport
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+)
+
+var (
+	// label is a heading of a template that has no Markdown for it.
+	label = regexp.MustCompile(`(?i)^(?:(?:steps|how) to reproduce|(?:expected|actual) (?:behaviou?r|results?))\W*$`)
+	// leadIn is what people write before a command.
+	leadIn = regexp.MustCompile(`(?i)^(?:(?:then|now|and|run|execute|do)\W+)*`)
+	// sentence tells prose that starts with kubectl from a command.
+	sentence   = regexp.MustCompile(`^[^'"]* (?:the|with|and|then|to|it|is|will) `)
+	applyAgain = regexp.MustCompile(`(?i)\bapply\b.{0,60}\b(?:twice|again|two times)\b|\bre-?apply\b`)
+	// instruction is a sentence that tells the reader to do something.
+	instruction = regexp.MustCompile(`(?i)(?:^|[.,;:]\s+|\b(?:then|and)\s+)\W*(?:(?:now|try to|manually)\s+)?` +
+		`(?:add|annotate|apply|change|configure|cordon|create|delete|deploy|disable|downgrade|drain|edit|enable|` +
+		`evict|exec|install|kill|kubectl|label|make|modify|patch|reboot|remove|replace|restart|resume|run|scale|` +
+		`send|set|shut|start|stop|suspend|taint|update|upgrade|wait)\s`)
+	picture = regexp.MustCompile(`!\[[^\]\n]*\]\(|<img\s`)
+
+	// inQuotes and programsWords find a program's message inside a person's sentence.
+	inQuotes      = regexp.MustCompile(`(?:^|\s)["“](\S.{15,}?\S)["”](?:[.,)]|$)`)
+	programsWords = regexp.MustCompile(`(?:Error from server|\b(?:[Ee]rror|Warning|panic): |` +
+		`(?:The )?[\w.]+ "[^"]+" is (?:invalid|forbidden)).*|` +
+		`(?i:error|message|event|warning|says|prints|with)\W? ?: (\S.*)`)
+)
+
+func (r *reader) readProse(node ast.Node, content string, line int) {
+	first, _, _ := strings.Cut(content, "\n")
+	bold, _ := node.FirstChild().(*ast.Emphasis)
+	if node.Parent().Kind() == ast.KindDocument && (bold != nil && bold.Level == 2 || label.MatchString(first)) {
+		r.section = first // older templates have no headings
+	}
+	if names := fileName.FindAllString(content, -1); len(names) > 0 {
+		r.lastName = names[len(names)-1]
+	}
+	r.readSettings(content, line, true)
+	actions, notes := len(r.Actions), len(r.LeftOut)
+	r.readCodeSpans(node)
+	for i, text := range strings.Split(strings.TrimSpace(content), "\n") {
+		r.readLine(text, line+i, node.Parent().Kind() == ast.KindBlockquote)
+	}
+	for _, action := range r.Actions[actions:] {
+		action.inline = true
+	}
+	switch {
+	case r.inRecipe() && applyAgain.MatchString(content):
+		r.twice = &Note{line, inWords(content)}
+	case len(r.Actions) > actions || len(r.LeftOut) > notes || r.skips():
+	case (r.inRecipe() || isNumbered(node)) && instruction.MatchString(content):
+		r.instruction = &Note{line, inWords(content)}
+	}
+}
+
+func inWords(content string) string {
+	return "a step in words: " + shortened(strings.Join(strings.Fields(content), " "))
+}
+
+func shortened(text string) string {
+	const most = 120
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most]) + "…"
+	}
+	return text
+}
+
+func isNumbered(node ast.Node) bool {
+	list, ok := node.Parent().Parent().(*ast.List)
+	return ok && list.IsOrdered()
+}
+
+// listInstruction lists the last one, since no block has followed it to say how it is done.
+func (r *reader) listInstruction() {
+	if r.instruction != nil {
+		r.LeftOut = append(r.LeftOut, *r.instruction)
+	}
+	r.instruction = nil
+}
+
+func (r *reader) readCodeSpans(node ast.Node) {
+	for child := node.FirstChild(); child != nil; child = child.NextSibling() {
+		first, isText := child.FirstChild().(*ast.Text)
+		last, _ := child.LastChild().(*ast.Text)
+		if child.Kind() != ast.KindCodeSpan || !isText || last == nil {
+			r.readCodeSpans(child) // it may be bold, or a link
+			continue
+		}
+		code := strings.ReplaceAll(string(r.source[first.Segment.Start:last.Segment.Stop]), "\n", " ")
+		at := 1 + bytes.Count(r.source[:first.Segment.Start], []byte("\n"))
+		_, isCommand := commandAt(code, false)
+		switch words := len(strings.Fields(code)); {
+		case !isCommand:
+			r.quote(code, at, nil)
+		case words > 2, words == 2 && !kubectlLine.MatchString(code):
+			r.readBlock(code, at)
+		default: // prose also names commands, as in "`kubectl apply` fails"
+		}
+	}
+}
+
+// readLine reads a line of prose, which may be a command, a program's message, or a sentence with one in it.
+func (r *reader) readLine(text string, line int, blockquote bool) {
+	command := strings.TrimSuffix(leadIn.ReplaceAllString(text, ""), ".")
+	prompted := strings.HasPrefix(command, "$ ")
+	switch {
+	case strings.Contains(text, "`"):
+	case prompted, kubectlLine.MatchString(command) && !sentence.MatchString(command) && (r.inRecipe() || blockquote):
+		r.readBlock(command, line)
+		return
+	case strings.HasPrefix(text, "apiVersion:"):
+		r.leaveOut(line, "a manifest outside a code block has lost its indentation; put it in a fence")
+		return
+	case blockquote:
+		r.quote(text, line, r.last)
+		return
+	}
+	if picture.MatchString(text) && !r.skips() {
+		r.leaveOut(line, "a picture; if it shows the error or a step, add that as text")
+	}
+	if expectation.MatchString(r.section) {
+		return
+	}
+	r.Quotes = append(r.Quotes, Quote{Line: line, Text: text})
+	if strings.Contains(text, "`") {
+		return // its writer marks what is quoted
+	}
+	if found := inQuotes.FindStringSubmatch(text); found != nil {
+		r.quote(found[1], line, nil)
+	} else if found := programsWords.FindStringSubmatch(text); found != nil {
+		r.quote(cmp.Or(found[1], found[0]), line, nil)
+	}
+}

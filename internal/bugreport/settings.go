@@ -1,0 +1,160 @@
+package bugreport
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+const (
+	featureGate = `(?i:feature[-_ ]?(?:gates?|flags?))`
+	gateName    = `[A-Z][A-Za-z0-9]*[a-z][A-Za-z0-9]*[A-Z][A-Za-z0-9]*|[A-Z]{2,}[a-z][A-Za-z0-9]*`
+	gateSetting = `([A-Z]\w*[a-z]\w*)["']? ?[=:] ?["']?((?i:true|false))`
+)
+
+var (
+	namesGates = regexp.MustCompile(featureGate)
+	// gateList is a flag, a variable or a key of a configuration, with its gates.
+	gateList = regexp.MustCompile(featureGate + `(?:(?:[\s"':=,{-]|value:)*` + gateSetting + `)+`)
+	gateSet  = regexp.MustCompile(gateSetting)
+	// gateInWords is "the Name feature gate" or "the feature gate Name".
+	gateInWords = regexp.MustCompile(`\b(` + gateName + `)\W{1,4}(?:(?:alpha|beta) )?` + featureGate + `|` +
+		featureGate + `\W{1,4}(` + gateName + `)`)
+	turnsOff = regexp.MustCompile(`(?i)disabl|\boff\b|\bwithout\b|\bfalse\b`)
+
+	// apiServerFlag is one that names no file or address, and so means the same in any cluster.
+	apiServerFlag = regexp.MustCompile(`\b((?:en|dis)able-admission-plugins|runtime-config)["']?[=:] ?["']?` +
+		`([\w/.=,-]*\w)`)
+	component = regexp.MustCompile(`(?i)\b(?:api.?server|kubelet|controller.manager|scheduler|kube-proxy)\b`)
+	anyFlag   = regexp.MustCompile("(?:^|[\\s`\"'(])(--[a-z]+(?:-[a-z0-9]+)+)")
+
+	// configuration is a file of kind's, kubeadm's or a component's, which no API server takes.
+	configuration = regexp.MustCompile(`(?m)^"?apiVersion"?: *"?(?:kind\.(?:x-k8s|sigs\.k8s)|(?:kubeadm|audit)\.k8s|` +
+		`(?:kubelet|kubeproxy|kubescheduler|apiserver|kustomize)\.config\.k8s)\.io/`)
+)
+
+// readSettings takes the feature gates and the flags of any block of the report.
+func (r *reader) readSettings(content string, first int, prose bool) {
+	lineAt := func(offset int) int { return first + strings.Count(content[:offset], "\n") }
+	lists := gateList.FindAllStringIndex(content, -1)
+	if prose && namesGates.MatchString(content) {
+		lists = [][]int{{0, len(content)}}
+	}
+	found := false
+	for _, list := range lists {
+		for _, set := range gateSet.FindAllStringSubmatch(content[list[0]:list[1]], -1) {
+			r.setGate(set[1], strings.EqualFold(set[2], "true"), lineAt(list[0]), prose)
+			found = true
+		}
+	}
+	if prose && !found && namesGates.MatchString(content) {
+		r.readGateInWords(content, first)
+	}
+	for _, at := range apiServerFlag.FindAllStringSubmatchIndex(content, -1) {
+		flag, flags := "--"+content[at[2]:at[3]]+"="+content[at[4]:at[5]], &r.Cluster.Flags.APIServer
+		if r.tellsOfFix() {
+			r.leaveOut(lineAt(at[0]), "%s: %v", flag, r.elsewhere())
+		} else if !slices.Contains(*flags, flag) {
+			*flags = append(*flags, flag)
+		}
+	}
+	r.listFlags(content, first)
+}
+
+func (r *reader) readGateInWords(content string, line int) {
+	named := gateInWords.FindAllStringSubmatch(content, -1)
+	if named == nil {
+		r.leaveOut(line, "it tells of a feature gate, and names none; add it under cluster.featureGates")
+	}
+	for _, name := range named {
+		r.setGate(name[1]+name[2], !turnsOff.MatchString(content), line, true)
+	}
+}
+
+// setGate turns a gate off only where the steps do. Elsewhere, that is most often how people get round the bug.
+func (r *reader) setGate(name string, on bool, line int, prose bool) {
+	was, known := r.Cluster.FeatureGates[name]
+	switch {
+	case known && was == on:
+	case known, r.tellsOfFix(), !on && !r.inRecipe() && (prose || r.skips()):
+		r.leaveOut(line, "the feature gate %s=%t; if the bug needs it, put it under cluster.featureGates", name, on)
+	case r.Cluster.FeatureGates == nil:
+		r.Cluster.FeatureGates = map[string]bool{name: on}
+	default:
+		r.Cluster.FeatureGates[name] = on
+	}
+}
+
+// listFlags lists the other flags of components, whose values may fit only the reporter's machines.
+func (r *reader) listFlags(content string, first int) {
+	for i, line := range strings.Split(content, "\n") {
+		if !component.MatchString(line) || logLine.MatchString(line) || strings.Contains(line, "kubectl") {
+			continue
+		}
+		var flags []string
+		for _, found := range anyFlag.FindAllStringSubmatch(line, -1) {
+			if !namesGates.MatchString(found[1]) && !apiServerFlag.MatchString(found[1]+"=x") {
+				flags = append(flags, found[1])
+			}
+		}
+		if flags != nil {
+			r.leaveOut(first+i, "%s; if the bug needs it, put it under cluster.flags or cluster.kubelet",
+				shortened(strings.Join(flags, ", ")))
+		}
+	}
+}
+
+// takeConfigurations removes the blocks that configure a cluster from those that are applied to it.
+func (r *reader) takeConfigurations() {
+	r.Files = slices.DeleteFunc(r.Files, func(file *File) bool {
+		if file.used || !configuration.MatchString(file.Text) {
+			return false
+		}
+		r.readConfiguration(file)
+		return true
+	})
+}
+
+func (r *reader) readConfiguration(file *File) {
+	var config struct {
+		Kind          string                 `yaml:"kind"`
+		Nodes         []map[string]yaml.Node `yaml:"nodes"`
+		RuntimeConfig map[string]string      `yaml:"runtimeConfig"`
+		Others        map[string]yaml.Node   `yaml:",inline"`
+	}
+	if err := yaml.Unmarshal([]byte(file.Text), &config); err != nil {
+		r.leaveOut(file.Line, "a configuration that cannot be read: %v", err)
+		return
+	}
+	for _, key := range slices.Sorted(maps.Keys(config.RuntimeConfig)) {
+		flag := "--runtime-config=" + key + "=" + config.RuntimeConfig[key]
+		r.Cluster.Flags.APIServer = append(r.Cluster.Flags.APIServer, flag)
+	}
+	others := slices.Collect(maps.Keys(config.Others))
+	nodes, controlPlanes := []scenario.Node{{Role: "control-plane"}}, 0
+	for _, node := range config.Nodes {
+		others = slices.AppendSeq(others, maps.Keys(node))
+		if node["role"].Value == "worker" {
+			nodes = append(nodes, scenario.Node{Role: "worker"})
+		} else {
+			controlPlanes++
+		}
+	}
+	if len(nodes) > 1 {
+		r.Cluster.Nodes = nodes
+	}
+	if controlPlanes > 1 {
+		others = append(others, "more than one control plane")
+	}
+	taken := []string{"apiVersion", "name", "featureGates", "role"}
+	others = slices.DeleteFunc(others, func(key string) bool { return slices.Contains(taken, key) })
+	if slices.Sort(others); len(others) > 0 {
+		r.leaveOut(file.Line, "of this %s: %s; put what the bug needs under cluster", config.Kind,
+			shortened(strings.Join(slices.Compact(others), ", ")))
+	}
+}
