@@ -49,7 +49,8 @@ func (r *Report) Recipe(name string, watch time.Duration, images map[string]stri
 		}
 	}
 	cleaning := app.Cleaning{Images: images}
-	cleaning.Merged, recipe.installed.Namespaces = r.placeNamespaces(slices.Concat(slices.Collect(maps.Values(written))...))
+	all := slices.Concat(slices.Collect(maps.Values(written))...)
+	cleaning.Merged, recipe.installed.Namespaces = r.placeNamespaces(all)
 	for _, file := range r.Files {
 		if manifests, loaded := written[file]; loaded {
 			recipe.addManifests(file, manifests, cleaning)
@@ -195,7 +196,8 @@ func (r *Recipe) Draft() *probe.Draft {
 	for i := range d.Steps {
 		d.Steps[i].Trigger = d.Steps[i].Name == f.trigger
 	}
-	d.Above["steps"] = "Each command is named after its line in the report. A person is slower than a script, hence the pauses."
+	d.Above["steps"] = "Each command is named after its line in the report. " +
+		"A person is slower than a script, hence the pauses."
 	d.Above["cluster"] = "As the report sets it up."
 	d.Bug, d.Above["bug"] = f.bug, f.comment
 	d.Fixed, d.Above["fixed"] = f.fixed, "Add what shows that a sound release did the right thing."

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 	"text/tabwriter"
@@ -49,35 +48,6 @@ func listCommand() *cobra.Command {
 		return table.Flush()
 	}
 	addRootFlag(cmd, &root)
-	return cmd
-}
-
-func validateCommand() *cobra.Command {
-	var f loadFlags
-	cmd := &cobra.Command{
-		Use: "validate DIR...", Short: "Check scenarios, with no cluster", Args: cobra.MinimumNArgs(1), ValidArgsFunction: completeScenario,
-		RunE: func(cmd *cobra.Command, words []string) (problems error) {
-			warnLeftOut(cmd.Context(), words)
-			options, err := f.loadOptions()
-			if err != nil {
-				return err
-			}
-			for _, word := range words {
-				found, err := catalogue.Find(word, options)
-				problems = errors.Join(problems, err)
-				for _, s := range found {
-					if s != nil {
-						fmt.Fprintf(cmd.OutOrStdout(), "%s: ok (steps: %d, cases: %d)\n", s.Source, len(s.Steps), len(s.Cases))
-						for _, note := range s.Notes() {
-							fmt.Fprintln(cmd.OutOrStdout(), "  note:", printable.Text(note))
-						}
-					}
-				}
-			}
-			return problems
-		},
-	}
-	f.addLoadFlags(cmd)
 	return cmd
 }
 

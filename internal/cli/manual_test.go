@@ -6,17 +6,34 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
+	"sigs.k8s.io/yaml"
+
+	"github.com/relapse-project/relapse/internal/scenario/load"
 )
+
+const skill = "../../skills/reproduce-kubernetes-bug/SKILL.md"
+
+func TestTheSkillHasFrontMatterAndAScenarioThatLoads(t *testing.T) {
+	text := manualPages(t)[skill]
+	var front struct{ Name, Description string }
+	assert.NilError(t, yaml.Unmarshal([]byte(strings.Split(text, "---\n")[1]), &front))
+	assert.Check(t, cmp.Equal(front.Name, filepath.Base(filepath.Dir(skill))))
+	assert.Check(t, front.Description != "" && len(front.Description) <= 1024)
+	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(text)[1]
+	_, err := load.Folder(fstest.MapFS{"a/scenario.yaml": {Data: []byte(example)}}, "a", nil)
+	assert.NilError(t, err)
+}
 
 func manualPages(t *testing.T) map[string]string {
 	t.Helper()
 	paths, err := filepath.Glob("../../docs/*.md")
 	assert.NilError(t, err)
 	pages := map[string]string{}
-	for _, path := range append(paths, "../../README.md") {
+	for _, path := range append(paths, "../../README.md", "../../CONTRIBUTING.md", skill) {
 		content, err := os.ReadFile(path)
 		assert.NilError(t, err)
 		pages[path] = string(content)

@@ -5,15 +5,18 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 type runFlags struct {
@@ -77,7 +80,14 @@ func runCommand() *cobra.Command {
 func (f *runFlags) run(ctx context.Context, out io.Writer, names []string) (*report.Report, error) {
 	shard, err := parseShard(f.shard)
 	_, idleErr := local.SpareIdle()
-	switch err = errors.Join(err, idleErr, f.load(ctx, names)); {
+	loadErr := f.load(ctx, names)
+	if *f.format == "json" && failure.Is[*scenario.Error](loadErr) {
+		refusal := &report.Report{Version: report.Version, Results: []result.Result{}}
+		refusal.Problems = result.Mistakes(loadErr, strings.Join(names, " "))
+		redact.FromContext(ctx).Hide(refusal)
+		loadErr = errors.Join(loadErr, refusal.Write(out, "json"))
+	}
+	switch err = errors.Join(err, idleErr, loadErr); {
 	case err != nil:
 		return nil, err
 	case f.Repeat < 1 || f.options.Parallel < 0:

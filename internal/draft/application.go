@@ -119,14 +119,16 @@ func (a *application) Draft() *probe.Draft {
 		"loaded from the host's engine"
 	switch {
 	case a.learned:
-		d.Above["bug"] = "What only the bad release showed, with names, UIDs, addresses and times masked. Every line must hold."
+		d.Above["bug"] = "What only the bad release showed, with names, UIDs, addresses and times masked. " +
+			"Every line must hold."
 		d.Above["fixed"] = "What only the good release showed."
 		return d
 	case a.bug != nil:
 		d.Above["bug"] = "What a release with the bug shows, in the report's own words. Every line must hold."
 		d.Above["fixed"] = "What a release without it shows. The bug must not pass through this on its way."
 	default:
-		d.Above["fixed"] = "What holds when the application works. If it has not held within the timeout, the verdict is bug.\n" +
+		d.Above["fixed"] = "What holds when the application works. " +
+			"If it has not held within the timeout, the verdict is bug.\n" +
 			"To look for one bug, add what it shows, such as `bug: [{event: {message: the words of the report}}]`."
 	}
 	d.Footer = "What is known; `relapse run` checks each.\ncases:\n" +

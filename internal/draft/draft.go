@@ -133,8 +133,8 @@ func (d *Drafter) Run(ctx context.Context, runner *run.Runner) (*report.Report, 
 	case len(jobs) == 1:
 		fmt.Fprintf(d.Out, "%s shows the bug, and no release is known to lack it\n", s.Source)
 	case jobs[1].Expected == judge.Bug:
-		fmt.Fprintln(d.Out,
-			"both releases print the report's message; check that it is the bug, and not how Kubernetes is meant to work")
+		fmt.Fprintln(d.Out, "both releases print the report's message; "+
+			"check that it is the bug, and not how Kubernetes is meant to work")
 	default:
 		fmt.Fprintf(d.Out, "%s tells the two releases apart\n", s.Source)
 	}

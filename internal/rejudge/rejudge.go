@@ -85,6 +85,9 @@ func Run(dir, word, root string) (result.Result, error) {
 		meantThen := func(string) bool { return then.Expected != "" }
 		now.Expected = run.Expectation(s, release.Release{Version: version, Origin: then.Origin}, meantThen)
 	}
+	if now.Problems = nil; then.Command == "" {
+		now.Problems = now.ProblemsIn(s)
+	}
 	// The evidence quotes the scenario, and an older relapse hid less.
 	secrets := redact.New()
 	secrets.LearnScenario(s)

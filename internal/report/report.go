@@ -22,7 +22,9 @@ const File = "results.json"
 type Report struct {
 	Version int             `json:"version"`
 	Results []result.Result `json:"results"`
-	Shard   *Shard          `json:"shard,omitempty"`
+	// Problems has the mistakes for which the scenarios were not run.
+	Problems []result.Problem `json:"problems,omitempty"`
+	Shard    *Shard           `json:"shard,omitempty"`
 	// Missing lists the shards that a merge did not find, such as 2/3.
 	Missing []string           `json:"missingShards,omitempty"`
 	Bisect  *result.Bisect     `json:"bisect,omitempty"`

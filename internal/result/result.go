@@ -49,6 +49,8 @@ type Result struct {
 	Workloads []Workload `json:"workloads,omitempty"`
 	// Next says what to do about a run that gave no answer.
 	Next string `json:"next,omitempty"`
+	// Problems says where in the scenario to look, for such a run or one with an unexpected verdict.
+	Problems []Problem `json:"problems,omitempty"`
 	// Vars are the variables that the command line set.
 	Vars map[string]string `json:"vars,omitempty"`
 	// RuntimeVersion is what the node that ran the workloads reported. A run that got no cluster has none.

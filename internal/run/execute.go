@@ -21,6 +21,8 @@ import (
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/suite"
 	"github.com/relapse-project/relapse/internal/trial"
 )
@@ -114,7 +116,9 @@ func (e *execution) run(ctx context.Context) (err error) {
 	if r.Reuse && !s.Resettable() {
 		e.Notes = append(e.Notes, "--reuse does not apply, since the scenario has "+s.LastingEffect())
 	}
-	e.Next = e.nextCommand(dir)
+	if e.Next = e.nextCommand(dir); isAsWritten(s) && e.Cluster != "" && !e.clusterFailed {
+		e.Problems = e.ProblemsIn(s)
+	}
 	e.Seconds, e.Phases = math.Round(time.Since(start).Seconds()*100)/100, phases.Seconds()
 	err = saveRun(deciding, dir, s, &e.Result, e.secrets)
 	e.Recording = r.recordings.keep(deciding)
@@ -126,6 +130,9 @@ func (e *execution) run(ctx context.Context) (err error) {
 	}
 	return nil
 }
+
+// isAsWritten says whether a scenario's file has what was run. That is not so for a probe, or a search's variant.
+func isAsWritten(s *scenario.Scenario) bool { return !s.Generated && !load.IsEdited(s) }
 
 // nextCommand says what to do about a run that gave no answer, or one that rests on a timeout.
 func (e *execution) nextCommand(dir string) string {
@@ -139,7 +146,7 @@ func (e *execution) nextCommand(dir string) string {
 	if e.command != nil {
 		return "to look inside the cluster afterwards, use `relapse exec --keep`"
 	}
-	if s.Generated {
+	if !isAsWritten(s) {
 		return "read the logs in " + dir
 	}
 	words := []string{"relapse", "run", s.Name, "-k", cmp.Or(e.job.Release.Origin, e.job.Release.Version.String()), "--keep"}
@@ -149,6 +156,12 @@ func (e *execution) nextCommand(dir string) string {
 	words = append(words, s.RootFlag()...)
 	if s.Case.Name != "" {
 		words = append(words, "--case", s.Case.Name)
+	}
+	if e.job.Runtime != "" {
+		words = append(words, "--runtime", e.job.Runtime)
+	}
+	if e.TimeScale > 1 {
+		words = append(words, "--time-scale", fmt.Sprint(e.TimeScale))
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Vars)) {
 		words = append(words, "--var", name+"="+e.Vars[name])

@@ -79,6 +79,12 @@ func Edit(s *scenario.Scenario, change func(*Files)) (*scenario.Scenario, error)
 	return edited[max(0, same)].Stretched(s.TimeScale()), nil
 }
 
+// IsEdited says whether a scenario came from Edit, so that its Source is not what it does.
+func IsEdited(s *scenario.Scenario) bool {
+	src, _ := s.Origin.(source)
+	return src.edited
+}
+
 func sameValues(a, b []*yaml.Node) bool {
 	return slices.EqualFunc(a, b, func(a, b *yaml.Node) bool {
 		return a.Kind == b.Kind && a.Value == b.Value && a.Tag == b.Tag && a.Style == b.Style && sameValues(a.Content, b.Content)
