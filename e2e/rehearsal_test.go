@@ -62,8 +62,10 @@ func TestRehearsalOfNothingIsNoPass(t *testing.T) {
 
 func TestRehearsalOfTheNextReleaseSavesAScenario(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "saved")
-	answer := rehearse(t, 1, "sound", "--next", upgrades+"service-without-endpoints", "-k", release, "--out", out)
+	results := t.TempDir()
+	answer := rehearse(t, 1, "sound", "--next", upgrades+"service-without-endpoints", "-k", release, "--out", out,
+		"--results", results)
 	assert.Check(t, cmp.Contains(titles(answer), "service/web: stops answering"))
 	assert.Check(t, cmp.Contains(titles(answer), "cronjob/backup: no longer made"))
-	relapseSays(t, 0, "run", out, "--results", t.TempDir()) // its case expects bug
+	relapseSays(t, 0, suggested(t, results)...) // its case expects bug
 }

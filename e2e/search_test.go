@@ -11,6 +11,8 @@ import (
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
 
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/search/hunt"
@@ -65,7 +67,8 @@ func TestSearchShrinksAroundItsSubject(t *testing.T) {
 	assert.Equal(t, small.Manifests()[0].Kind, "Pod")
 }
 
-// huntWith hunts with the shard of the plan that has one fault after the last step.
+// huntWith hunts with the shard of the plan that has one fault after the last step. It runs what the page
+// suggests for a finding.
 func huntWith(t *testing.T, code int, fault, budget string) result.Hunt {
 	t.Helper()
 	const shards = 1000
@@ -77,6 +80,11 @@ func huntWith(t *testing.T, code int, fault, budget string) result.Hunt {
 		"--faults", "kill", "--shard", fmt.Sprint(shard, "/", shards), "--first", "--budget", budget,
 		"--out", filepath.Join(dir, "hunt"), "--results", filepath.Join(dir, "results"))
 	checkNoLeak(t, dir)
+	for _, finding := range answer.Findings {
+		again := answerOf[report.Report](t, 0, suggested(t, filepath.Join(dir, "results"))...).Results[0]
+		assert.Check(t, cmp.Equal(again.Verdict, judge.Bug))
+		assert.Check(t, cmp.Equal(again.Symptom(), finding.Symptom))
+	}
 	return answer
 }
 

@@ -166,7 +166,7 @@ func TestBrowserABisectFitsEveryScreen(t *testing.T) {
 	b.picture("light")
 	b.eval(`document.querySelector(".list").focus()`)
 	b.press("/waiting.reason CreateContainerError" + enter)
-	assert.Check(t, cmp.Contains(b.text(".detail"), "+ status.containerStatuses[0].state.waiting.reason: CreateContainerError"))
+	assert.Check(t, cmp.Contains(b.text(".detail"), "+ status.containerStatuses[web].state.waiting.reason: CreateContainerError"))
 	light := b.eval("getComputedStyle(document.body).backgroundColor")
 	b.devTools("Emulation.setEmulatedMedia", `{"features": [{"name": "prefers-color-scheme", "value": "dark"}]}`)
 	assert.Check(t, b.eval("getComputedStyle(document.body).backgroundColor") != light)

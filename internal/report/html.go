@@ -8,6 +8,7 @@ import (
 	"html/template"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/judge"
@@ -29,6 +30,7 @@ type page struct {
 	Answer *answer
 	// Tone is the verdict whose colour the answer has.
 	Tone  judge.Verdict
+	Items []itemView
 	Grid  grid
 	Pairs []*pair
 	Runs  []*runView
@@ -84,25 +86,30 @@ func (r *Report) pageAnswer() (*answer, judge.Verdict) {
 			return a, judge.Healthy
 		}
 	}
-	return a, map[int]judge.Verdict{0: judge.Fixed, ExitContradicted: judge.Bug, ExitUndecided: judge.Inconclusive}[a.exitCode()]
+	return a, map[int]judge.Verdict{0: judge.Fixed, ExitContradicted: judge.Bug,
+		ExitUndecided: judge.Inconclusive}[a.exitCode()]
 }
 
 func (r *Report) writeHTML(out io.Writer) error {
 	hash := sha256.Sum256([]byte(pageScript))
 	p := page{
 		Report: r, Grid: r.grid(),
-		Style: template.CSS(pageStyle), Script: template.JS(pageScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+		Style: template.CSS(pageStyle), Script: template.JS(pageScript),
+		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
 	p.Answer, p.Tone = r.pageAnswer()
+	var sections []section
+	var telling []*runView
 	for _, part := range r.parts() {
-		first := len(p.Runs)
-		for _, run := range part.Results {
-			p.Runs = append(p.Runs, &runView{Result: run, ID: anchor(run), Remarks: remarks(run)})
-		}
-		p.Pairs = append(p.Pairs, part.pairsOf(p.Runs[first:])...)
+		s := newSection(part)
+		sections, telling = append(sections, s), append(telling, s.telling()...)
+		p.Runs, p.Pairs = append(p.Runs, s.runs...), append(p.Pairs, s.pairs()...)
 	}
-	p.readTraces()
-	functions := template.FuncMap{"anchor": anchor, "text": printable.Text,
+	p.readTraces(telling)
+	for _, s := range sections {
+		p.addItems(s)
+	}
+	functions := template.FuncMap{"anchor": anchor, "text": printable.Text, "gap": describeGap,
 		"number": func(index int) int { return index + 1 }}
 	t, err := template.New("page").Funcs(functions).Parse(pageTemplate)
 	if err == nil {
@@ -114,17 +121,72 @@ func (r *Report) writeHTML(out io.Writer) error {
 	return nil
 }
 
-// pairsOf pairs the two runs at a bisect's boundary, or else those of each scenario.
-func (r *Report) pairsOf(runs []*runView) []*pair {
-	if b := r.Bisect; b != nil && b.Before != nil && b.After != nil {
-		runs = slices.DeleteFunc(slices.Clone(runs), func(run *runView) bool { return run.ID != anchor(*b.Before) && run.ID != anchor(*b.After) })
+func newSection(part *Report) section {
+	s := section{Report: part}
+	for _, run := range part.Results {
+		s.runs = append(s.runs, &runView{Result: run, ID: anchor(run), Remarks: remarks(run)})
+	}
+	if part.Hunt == nil {
+		return s
+	}
+	for _, f := range part.Hunt.Findings {
+		if run := s.runWith(f); run != nil {
+			run.Next = "to see it again, run: " + runCommand(f.Folder, f.Needs, f.Command)
+		}
+	}
+	return s
+}
+
+// addItems adds what a section has found. In a merge, its own answer and lists become items too.
+func (p *page) addItems(s section) {
+	if len(p.Searches) == 0 {
+		p.Items = s.items()
+		return
+	}
+	a, _ := s.pageAnswer()
+	p.Items = slices.Concat(p.Items, []itemView{{item: item{a.Headline, a.Notes}}}, s.items())
+	for _, list := range a.Lists {
+		p.Items = append(p.Items, itemView{item: list})
+	}
+}
+
+// GapMoment leads to a gap in a Service's traffic.
+func (p page) GapMoment(service serviceView, gap result.Gap) *moment {
+	run := section{p.Report, p.Runs}.runOf(result.Difference{})
+	if run == nil {
+		return nil
+	}
+	return run.gapMoment("service/"+service.Service, service.Namespace, gap)
+}
+
+// pairs pairs each finding's run with the clean one, the two runs at a bisect's boundary, or those of each scenario.
+func (s section) pairs() (found []*pair) {
+	runs := s.runs
+	clean := slices.IndexFunc(runs, func(run *runView) bool { return run.Verdict == judge.Fixed })
+	if s.Hunt != nil {
+		for _, f := range s.Hunt.Findings {
+			if run := s.runWith(f); run != nil && clean >= 0 {
+				found = append(found, &pair{Bug: run, Fixed: runs[clean], Title: strings.Join(f.Faults, " and ")})
+			}
+		}
+		return found
+	}
+	if b := s.Bisect; b != nil && b.Before != nil && b.After != nil {
+		runs = slices.DeleteFunc(slices.Clone(runs), func(run *runView) bool {
+			return run.ID != anchor(*b.Before) &&
+				run.ID != anchor(*b.After)
+		})
 	}
 	return pairs(runs)
 }
 
 // readTraces gives the page's room first to the runs that need a look.
-func (p *page) readTraces() {
-	order := slices.DeleteFunc(slices.Clone(p.Runs), func(run *runView) bool { return !run.Contradicts() && !run.Undecided() })
+func (p *page) readTraces(telling []*runView) {
+	order := slices.DeleteFunc(slices.Clone(p.Runs), func(run *runView) bool {
+		return !run.Contradicts() &&
+			!run.Undecided()
+	})
+	order = append(telling, order...)
 	for _, both := range p.Pairs {
 		order = append(order, both.Bug, both.Fixed)
 	}

@@ -154,7 +154,7 @@ func (r *Report) writeParts(out io.Writer, format string) error {
 	return nil
 }
 
-// mergedAnswer has each part's answer as an item, with what it found after it.
+// mergedAnswer counts the parts.
 func (r *Report) mergedAnswer() *answer {
 	code, parts := r.ExitCode(), r.parts()
 	merged := &answer{Failed: code == ExitContradicted, Unknown: code == ExitUndecided}
@@ -163,8 +163,6 @@ func (r *Report) mergedAnswer() *answer {
 		if part.ExitCode() != 0 {
 			unwell++
 		}
-		a, _ := part.pageAnswer()
-		merged.Items = slices.Concat(merged.Items, []item{{a.Headline, a.Notes}}, a.Items, a.Lists)
 	}
 	merged.Headline = fmt.Sprintf("%d reports, %d of them in need of a look", len(parts), unwell)
 	return merged

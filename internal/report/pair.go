@@ -11,19 +11,23 @@ import (
 // pair is a bug run lined up with a fixed one, around the first thing that only one of them did.
 type pair struct {
 	Bug, Fixed *runView
-	Rows       []pairRow
-	// Earlier and Later count the rows that are not shown.
-	Earlier, Later int
+	// Title says which they are.
+	Title string
+	Rows  []pairRow
+	// Later counts the rows after those, which are not shown.
+	Later int
 }
 
 // pairRow has an index into each run's rows, or -1.
 type pairRow struct {
 	Bug, Fixed int
-	First      bool
+	// First marks the first difference, and Skipped counts the rows before this one that are not shown.
+	First   bool
+	Skipped int
 }
 
-// The rows that are shown before and after the first difference.
-const rowsBefore, rowsAfter = 4, 12
+// The rows that are shown before and after the first difference, a fault's strike and each piece of evidence.
+const rowsBefore, rowsAfter = 4, 8
 
 var generatedSuffix = regexp.MustCompile(`(-[bcdfghjklmnpqrstvwxz2456789]{5,10})+$`)
 
@@ -31,7 +35,10 @@ func lastingName(name string) string { return generatedSuffix.ReplaceAllString(n
 
 // pairs picks, for each scenario, the bug run and the fixed run that are nearest each other.
 func pairs(runs []*runView) (found []*pair) {
-	sorted := slices.DeleteFunc(slices.Clone(runs), func(r *runView) bool { return r.Verdict != judge.Bug && r.Verdict != judge.Fixed })
+	sorted := slices.DeleteFunc(slices.Clone(runs), func(r *runView) bool {
+		return r.Verdict != judge.Bug &&
+			r.Verdict != judge.Fixed
+	})
 	slices.SortStableFunc(sorted, func(a, b *runView) int { return release.CompareText(a.Kubernetes, b.Kubernetes) })
 	last, paired := map[string]*runView{}, map[string]bool{}
 	for _, view := range sorted {
@@ -44,18 +51,21 @@ func pairs(runs []*runView) (found []*pair) {
 }
 
 func pairOf(a, b *runView) *pair {
-	if a.Verdict == judge.Bug {
-		return &pair{Bug: a, Fixed: b}
+	if a.Verdict != judge.Bug {
+		a, b = b, a
 	}
-	return &pair{Bug: b, Fixed: a}
+	return &pair{Bug: a, Fixed: b, Title: a.Scenario + ": " + a.Target() + " beside " + b.Target()}
 }
 
-// firstRows returns the row at which each happening first came, in order and by its key.
-func firstRows(t *trace) (order []int, byKey map[string]int) {
+// firstRows returns the row at which each happening first came, in order and by its key. The order has those of
+// also too.
+func firstRows(t *trace, also ...int) (order []int, byKey map[string]int) {
 	byKey = map[string]int{}
 	for i, row := range t.Rows {
 		if _, seen := byKey[row.key]; row.key != "" && !seen {
 			order, byKey[row.key] = append(order, i), i
+		} else if slices.Contains(also, i) {
+			order = append(order, i)
 		}
 	}
 	return order, byKey
@@ -63,7 +73,8 @@ func firstRows(t *trace) (order []int, byKey map[string]int) {
 
 // lineUp goes by what happened and not by when, since things that happen side by side come in any order.
 func (p *pair) lineUp() {
-	bug, inBug := firstRows(p.Bug.Trace)
+	telling := append([]int{p.Bug.Trace.strike}, p.Bug.Trace.Moments...)
+	bug, inBug := firstRows(p.Bug.Trace, telling...)
 	fixed, inFixed := firstRows(p.Fixed.Trace)
 	onlyFixed := slices.DeleteFunc(fixed, func(i int) bool {
 		_, both := inBug[p.Fixed.Trace.Rows[i].key]
@@ -71,7 +82,9 @@ func (p *pair) lineUp() {
 	})
 	var rows []pairRow
 	for _, i := range bug {
-		other, both := inFixed[p.Bug.Trace.Rows[i].key]
+		key := p.Bug.Trace.Rows[i].key
+		other, both := inFixed[key]
+		both = both && inBug[key] == i
 		for ; both && len(onlyFixed) > 0 && onlyFixed[0] < other; onlyFixed = onlyFixed[1:] {
 			rows = append(rows, pairRow{Bug: -1, Fixed: onlyFixed[0]})
 		}
@@ -87,7 +100,21 @@ func (p *pair) lineUp() {
 	if first < 0 || len(inBug) == 0 || len(inFixed) == 0 {
 		return
 	}
-	from, to := max(0, first-rowsBefore), min(len(rows), first+rowsAfter)
 	rows[first].First = true
-	p.Rows, p.Earlier, p.Later = rows[from:to], from, len(rows)-to
+	shown := make([]bool, len(rows))
+	for i, row := range rows {
+		if i == first || row.Bug >= 0 && slices.Contains(telling, row.Bug) {
+			for near := max(0, i-rowsBefore); near < min(len(rows), i+rowsAfter); near++ {
+				shown[near] = true
+			}
+		}
+	}
+	for i, row := range rows {
+		if !shown[i] {
+			p.Later++
+			continue
+		}
+		row.Skipped, p.Later = p.Later, 0
+		p.Rows = append(p.Rows, row)
+	}
 }

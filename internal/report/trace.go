@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -37,6 +38,10 @@ type trace struct {
 	LeftOut string `json:"-"`
 	// Moments has, for each piece of evidence, the row that it is about.
 	Moments []int `json:"-"`
+
+	// strike is the row at which a fault first struck, or -1, and steps has the row at which each named step began.
+	strike int
+	steps  map[string]int
 }
 
 // traceRow is one entry.
@@ -51,7 +56,11 @@ type traceRow struct {
 	Detail string `json:"d,omitempty"`
 	// Evidence is set if the verdict quotes it.
 	Evidence bool `json:"e,omitempty"`
+	// Struck is set for a fault that waits for a request. It is the row of the first that it hit.
+	Struck int `json:"s,omitempty"`
 
+	// about is its object as KIND/NAME, and namespace that object's, unless it is the run's own.
+	about, namespace string
 	// key is the same for the same happening in another run. It is empty for one that is not compared.
 	key string
 }
@@ -67,15 +76,31 @@ type tracer struct {
 	// open has the bars that have not ended, and fields the last state of each object.
 	open   map[string]*traceRow
 	fields map[string]map[string]string
-	// exact says, for each piece of evidence, whether its moment is an entry that it quotes.
-	exact []bool
+	// fits says, for each piece of evidence, how well its moment shows it.
+	fits []fit
+	// faults has the row of each fault, by its text.
+	faults map[string]*traceRow
+	// stepKeys has the key of each step so far, by its index.
+	stepKeys map[int]string
 }
+
+// fit says how well a row shows a piece of evidence.
+type fit int
+
+const (
+	sameObject fit = iota + 1
+	// sameField is a change of that object in a field that the evidence names.
+	sameField
+	quotedWhole
+)
 
 func readTrace(r result.Result, room *int) *trace {
 	t := &tracer{
-		evidence: r.Evidence, room: room, open: map[string]*traceRow{}, fields: map[string]map[string]string{}, exact: make([]bool, len(r.Evidence)),
+		evidence: r.Evidence, fits: make([]fit, len(r.Evidence)), room: room,
+		open: map[string]*traceRow{}, fields: map[string]map[string]string{},
+		faults: map[string]*traceRow{}, stepKeys: map[int]string{},
 	}
-	t.Moments = slices.Repeat([]int{-1}, len(r.Evidence))
+	t.Moments, t.strike, t.steps = slices.Repeat([]int{-1}, len(r.Evidence)), -1, map[string]int{}
 	path := filepath.Join(r.Dir, result.TimelineFile)
 	switch {
 	case r.Dir == "":
@@ -97,18 +122,25 @@ func readTrace(r result.Result, room *int) *trace {
 		row.Until = t.Length
 	}
 	for i, at := range t.Moments {
-		if at >= 0 {
+		switch {
+		case at >= 0:
 			t.Rows[at].Evidence = true
-		} else if len(t.Rows) > 0 {
-			t.Moments[i] = cmp.Or(t.judging, len(t.Rows)-1) // an absence begins where judging does
+		case absence.MatchString(r.Evidence[i]) && t.judging > 0:
+			t.Moments[i] = t.judging
+		default: // what has not come is known at the end
+			t.Moments[i] = len(t.Rows) - 1
 		}
 	}
 	return &t.trace
 }
 
+// absence is evidence that something stayed away, which counts from the end of the steps.
+var absence = regexp.MustCompile(`^for \S+, no `)
+
 func cut(text string) string {
 	if len(text) > maxText {
-		text = fmt.Sprintf("%s … (%d more bytes are in the timeline's file)", strings.ToValidUTF8(text[:maxText], ""), len(text)-maxText)
+		text = fmt.Sprintf("%s … (%d more bytes are in the timeline's file)", strings.ToValidUTF8(text[:maxText],
+			""), len(text)-maxText)
 	}
 	return printable.Text(text)
 }
@@ -117,10 +149,20 @@ func cut(text string) string {
 func (t *tracer) add(at time.Duration, row traceRow, quote, subject string) *traceRow {
 	quoted := false
 	for i, evidence := range t.evidence {
-		exact := quote != "" && hasPhrase(evidence, quote)
+		var now fit
+		switch {
+		case quote != "" && hasPhrase(evidence, quote):
+			now = quotedWhole
+		case subject == "" || *t.room <= 0 || !hasPhrase(evidence, subject):
+			continue
+		case changesFieldOf(evidence, row.Detail):
+			now = sameField
+		default:
+			now = sameObject
+		}
 		// What happens is quoted where it first did, and a state where it last began.
-		if exact && (!t.exact[i] || subject != "") || !t.exact[i] && subject != "" && hasPhrase(evidence, subject) && *t.room > 0 {
-			t.Moments[i], t.exact[i], quoted = len(t.Rows), exact, true
+		if now > t.fits[i] || now == t.fits[i] && subject != "" {
+			t.Moments[i], t.fits[i], quoted = len(t.Rows), now, true
 		}
 	}
 	if *t.room <= 0 && !quoted && row.Kind != "step" && row.Kind != "fault" {
@@ -133,10 +175,22 @@ func (t *tracer) add(at time.Duration, row traceRow, quote, subject string) *tra
 	return &row
 }
 
-// hasPhrase says whether text has phrase, and not only a longer word that starts so.
+// hasPhrase says whether text has phrase, and not only a longer name that starts so.
 func hasPhrase(text, phrase string) bool {
-	_, rest, found := strings.Cut(text, phrase)
-	return found && (rest == "" || strings.ContainsRune(" \n;,", rune(rest[0])))
+	return slices.ContainsFunc(strings.Split(text, phrase)[1:], func(rest string) bool {
+		return rest == "" || strings.ContainsRune(" \n;,:})\"", rune(rest[0]))
+	})
+}
+
+var celField = regexp.MustCompile(`\bself((?:\.\??\w+)+)`)
+
+// changesFieldOf says whether a diff has a field that an expression in the evidence reads.
+func changesFieldOf(evidence, diff string) bool {
+	return slices.ContainsFunc(celField.FindAllStringSubmatch(evidence, -1), func(found []string) bool {
+		// Its last part may be a method, such as exists.
+		path := strings.Split(strings.ReplaceAll(found[1][1:], "?", ""), ".")
+		return strings.Contains(diff, " "+strings.Join(path[:min(len(path), 2)], "."))
+	})
 }
 
 // begin ends the bar of that name, if there is one, and puts another in its place unless that is nil.
@@ -164,13 +218,12 @@ func (t *tracer) observe(e *timeline.Entry) {
 		t.begin("fault "+e.Fault.Text, e.At, nil)
 		t.add(e.At, traceRow{Kind: "fault", Tone: "fault", Text: "undone: " + e.Fault.Text}, "", "")
 	case e.Fault != nil:
-		if row := t.add(e.At, traceRow{Kind: "fault", Tone: "fault", Text: e.Fault.Text, key: e.Fault.Text}, "", ""); !e.Fault.Momentary {
-			t.begin("fault "+e.Fault.Text, e.At, row)
-		}
+		t.observeFault(e)
 	case e.Effect != nil:
 		t.add(e.At, traceRow{Kind: "fault", Tone: "fault", Text: e.Effect.String()}, "", "")
 	case e.Event != nil:
 		row := traceRow{Kind: "event", Tone: strings.ToLower(e.Event.Type)}
+		row.about, row.namespace = t.objectOf(e.Event.Kind, e.Event.Name, e.Event.Namespace)
 		if !strings.HasPrefix(e.Event.Namespace, "kube-") && e.Event.Kind != "Node" {
 			row.key = fmt.Sprint(e.Event.Kind, lastingName(e.Event.Name), e.Event.Type, e.Event.Reason)
 		}
@@ -179,10 +232,14 @@ func (t *tracer) observe(e *timeline.Entry) {
 		t.observeObject(e.At, e.Object)
 	case e.Journal != nil:
 		quote(traceRow{Kind: "journal"})
-	case e.Log != nil, e.Output != nil:
+	case e.Log != nil:
+		row := traceRow{Kind: "log"}
+		row.about, row.namespace = t.objectOf("Pod", e.Log.Pod, e.Log.Namespace)
+		quote(row)
+	case e.Output != nil:
 		quote(traceRow{Kind: "log"})
 	case e.Request != nil:
-		quote(traceRow{Kind: "request"})
+		quote(t.requestRow(e.Request))
 	case e.Probe != nil:
 		t.observeProbe(e)
 	case e.Upgrade != nil && e.Upgrade.Stage != "":
@@ -199,17 +256,53 @@ func (t *tracer) observe(e *timeline.Entry) {
 	case e.Gap != nil && e.Gap.Closed:
 		t.add(e.At, traceRow{Kind: "recorder", Text: fmt.Sprintf("a gap in %s ends", e.Gap.Source)}, "", "")
 	case e.Gap != nil:
-		t.add(e.At, traceRow{Kind: "recorder", Tone: "warning", Text: fmt.Sprintf("a gap in %s begins: %s", e.Gap.Source, e.Gap.Reason)}, "", "")
+		t.add(e.At, traceRow{Kind: "recorder", Tone: "warning", Text: fmt.Sprintf("a gap in %s begins: %s",
+			e.Gap.Source, e.Gap.Reason)}, "", "")
 	case e.Slow != nil:
-		t.add(e.At, traceRow{Kind: "recorder", Tone: "warning", Text: fmt.Sprintf("the host was %.1f times too slow", e.Slow.Factor)}, "", "")
+		t.add(e.At, traceRow{Kind: "recorder", Tone: "warning", Text: fmt.Sprintf("the host was %.1f times too slow",
+			e.Slow.Factor)}, "", "")
 	case e.Exit != nil:
 		t.add(e.At, traceRow{Kind: "step", Text: e.Exit.String()}, e.Exit.String(), "")
 	case e.Judging != nil:
 		t.judging = len(t.Rows)
 		t.add(e.At, traceRow{Kind: "step", Text: "the steps are done, and the signatures count from here"}, "", "")
 	case e.End != nil:
-		t.add(e.At, traceRow{Kind: "step", Text: strings.TrimSuffix("the run ends: "+e.End.Broken+e.End.Unmet, ": ")}, e.End.Broken+e.End.Unmet, "")
+		why := e.End.Broken + e.End.Unmet
+		text := strings.TrimSuffix("the run ends: "+why, ": ")
+		t.add(e.At, traceRow{Kind: "step", Text: text, key: text}, why, "")
 	}
+}
+
+func (t *tracer) objectOf(kind, name, namespace string) (about, otherNamespace string) {
+	if namespace == t.namespace {
+		namespace = ""
+	}
+	return strings.ToLower(kind) + "/" + name, namespace
+}
+
+func (t *tracer) observeFault(e *timeline.Entry) {
+	text := e.Fault.Text
+	if t.strike < 0 {
+		t.strike = len(t.Rows)
+	}
+	t.faults[text] = t.add(e.At, traceRow{Kind: "fault", Tone: "fault", Text: text, key: text}, "", "")
+	if !e.Fault.Momentary {
+		t.begin("fault "+text, e.At, t.faults[text])
+	}
+}
+
+// requestRow lets the first request that a fault hits stand for that fault, which was only armed until then.
+func (t *tracer) requestRow(request *timeline.Request) traceRow {
+	armed := t.faults[request.Fault]
+	if armed == nil || armed.Struck > 0 {
+		return traceRow{Kind: "request"}
+	}
+	if t.Rows[t.strike] == armed {
+		t.strike = len(t.Rows)
+	}
+	row := traceRow{Kind: "fault", Tone: "fault", key: armed.key}
+	armed.Text, armed.Struck, armed.key = "armed: "+armed.Text, len(t.Rows), ""
+	return row
 }
 
 func (t *tracer) observeProbe(e *timeline.Entry) {
@@ -245,15 +338,19 @@ func (t *tracer) observeTraffic(at time.Duration, sent *timeline.Traffic) {
 	case len(sent.Failures) > 0 && !sent.Mute:
 		text := fmt.Sprintf("service/%s, port %d: %d of %d requests failed: %s",
 			sent.Name, sent.Port, len(sent.Failures), sent.Requests, sent.Failures[0].Error)
-		t.add(at, traceRow{Kind: "probe", Tone: "warning", Text: text}, "", "")
+		row := traceRow{Kind: "probe", Tone: "warning", Text: text}
+		row.about, row.namespace = t.objectOf("Service", sent.Name, sent.Namespace)
+		t.add(at, row, "", "")
 	}
 }
 
 func (t *tracer) observeStep(e *timeline.Entry) {
 	step, name := e.Step, fmt.Sprint(e.Step.Place())
 	title := fmt.Sprintf("step %d: %s", step.Index+1, step.Text)
+	key := t.stepKey(step)
 	if !step.Ended {
-		t.begin(name, e.At, t.add(e.At, traceRow{Kind: "step", Tone: "step", Text: title, key: fmt.Sprint("step ", step.Index)}, "", ""))
+		t.steps[step.Name] = len(t.Rows)
+		t.begin(name, e.At, t.add(e.At, traceRow{Kind: "step", Tone: "step", Text: title, key: key}, "", ""))
 		return
 	}
 	t.begin(name, e.At, nil)
@@ -262,18 +359,28 @@ func (t *tracer) observeStep(e *timeline.Entry) {
 		Detail: cut(strings.Join(append([]string{step.Output}, step.Warnings...), "\nwarning: ")),
 	}
 	if step.ExitCode != 0 || len(step.Warnings) > 0 {
-		row.Tone, row.key = "warning", fmt.Sprint(row.Text, len(step.Warnings) > 0)
+		row.Tone, row.key = "warning", fmt.Sprint(key, step.ExitCode, len(step.Warnings) > 0)
 	}
 	t.add(e.At, row, strings.TrimSpace(judge.Describe(e)), "")
 }
 
-func (t *tracer) observeObject(at time.Duration, object *timeline.Object) {
-	subject := strings.ToLower(object.Kind) + "/" + object.Name
-	name := subject
-	if object.Namespace != t.namespace {
-		name = result.Place(subject, object.Namespace)
+// stepKey goes by what a step does, since a run with a fault has more steps than one without.
+func (t *tracer) stepKey(step *timeline.Step) string {
+	if _, known := t.stepKeys[step.Index]; !known {
+		key := "step " + cmp.Or(step.Name, step.Text)
+		for slices.Contains(slices.Collect(maps.Values(t.stepKeys)), key) {
+			key += " again"
+		}
+		t.stepKeys[step.Index] = key
 	}
-	row, before, now := traceRow{Kind: "object"}, t.fields[name], map[string]string{}
+	return t.stepKeys[step.Index]
+}
+
+func (t *tracer) observeObject(at time.Duration, object *timeline.Object) {
+	subject, namespace := t.objectOf(object.Kind, object.Name, object.Namespace)
+	name := result.Place(subject, namespace)
+	row, before := traceRow{Kind: "object", about: subject, namespace: namespace}, t.fields[name]
+	now := map[string]string{}
 	if *t.room > 0 {
 		var state any
 		_ = json.Unmarshal(object.State, &state) // a deleted object has no fields
@@ -290,7 +397,8 @@ func (t *tracer) observeObject(at time.Duration, object *timeline.Object) {
 		row.Text = name + " changes"
 	}
 	if more := len(changes) - maxChanges; more > 0 {
-		changes = append(changes[:maxChanges], fmt.Sprintf("… and %d more lines, which are in the timeline's file", more))
+		changes = append(changes[:maxChanges], fmt.Sprintf("… and %d more lines, which are in the timeline's file",
+			more))
 	}
 	if row.Detail = strings.Join(changes, "\n"); object.Kind != "Pod" || object.State == nil {
 		t.begin(name, at, nil)
@@ -298,8 +406,8 @@ func (t *tracer) observeObject(at time.Duration, object *timeline.Object) {
 		return
 	}
 	view := judge.ViewPod(object.State)
-	row.Text, row.Lane, row.Tone = name+" "+view.String(), name, strings.ToLower(cmp.Or(view.Status.Phase, "Pending"))
-	if last := t.open[name]; last != nil && last.Text == row.Text {
+	row.Text, row.Lane, row.Tone = name+" "+view.String(), name, podTone(view, now)
+	if last := t.open[name]; last != nil && last.Text == row.Text && last.Tone == row.Tone {
 		row.Text, row.Lane, row.Tone = name+" changes", "", ""
 		t.add(at, row, "", subject)
 		return
@@ -308,37 +416,19 @@ func (t *tracer) observeObject(at time.Duration, object *timeline.Object) {
 	t.begin(name, at, t.add(at, row, subject+" "+view.String(), subject))
 }
 
-// flatten leaves out the bookkeeping, which changes with every write.
-func flatten(path string, value any, into map[string]string) {
-	switch value := value.(type) {
-	case nil:
-	case map[string]any:
-		for key, item := range value {
-			if path != ".metadata" || key != "managedFields" && key != "resourceVersion" {
-				flatten(path+"."+key, item, into)
-			}
-		}
-	case []any:
-		for i, item := range value {
-			flatten(fmt.Sprintf("%s[%d]", path, i), item, into)
-		}
-	default:
-		into[strings.TrimPrefix(path, ".")] = fmt.Sprint(value)
+// podTone tells a pod that works from one that only has the phase Running.
+func podTone(view judge.PodView, fields map[string]string) string {
+	phase := cmp.Or(view.Status.Phase, "Pending")
+	if view.Ready() || phase == "Succeeded" || phase == "Failed" {
+		return strings.ToLower(phase)
 	}
-}
-
-// changedFields is a diff with a line for each field.
-func changedFields(before, now map[string]string) (lines []string) {
-	paths := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(now))
-	paths = slices.DeleteFunc(paths, func(path string) bool { return before[path] == now[path] })
-	slices.Sort(paths)
-	for _, path := range slices.Compact(paths) {
-		if old, had := before[path]; had {
-			lines = append(lines, "- "+path+": "+cut(old))
-		}
-		if value, has := now[path]; has {
-			lines = append(lines, "+ "+path+": "+cut(value))
+	for path, value := range fields {
+		if strings.HasSuffix(path, "tate.terminated.exitCode") && value != "0" || value == "CrashLoopBackOff" {
+			return "crashing"
 		}
 	}
-	return lines
+	if phase == "Running" {
+		return "unready"
+	}
+	return strings.ToLower(phase)
 }

@@ -53,8 +53,7 @@ func viewTraffic(c *result.Comparison) *trafficView {
 		view.Services = append(view.Services, service)
 	}
 	// Where not all fit, those with failures are shown.
-	slices.SortStableFunc(view.Services, func(a,
-		b serviceView) int {
+	slices.SortStableFunc(view.Services, func(a, b serviceView) int {
 		return cmp.Compare(min(1, b.Failed), min(1, a.Failed))
 	})
 	return view
@@ -76,20 +75,28 @@ func (s serviceView) Summary() string {
 	return text
 }
 
-// GapLines has the longest gaps, in the order in which they came.
-func (s serviceView) GapLines() (lines []string) {
+// Longest has the longest gaps, in the order in which they came.
+func (s serviceView) Longest() []result.Gap {
 	longest := slices.SortedStableFunc(slices.Values(s.Gaps),
 		func(a, b result.Gap) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	longest = longest[:min(len(longest), maxGaps)]
-	for _, gap := range s.Gaps {
-		if slices.Contains(longest, gap) {
-			lines = append(lines, describeGap(gap))
-		}
+	return slices.DeleteFunc(slices.Clone(s.Gaps), func(gap result.Gap) bool { return !slices.Contains(longest, gap) })
+}
+
+// Shorter counts the others in words, or is empty.
+func (s serviceView) Shorter() string {
+	if len(s.Gaps) <= maxGaps {
+		return ""
 	}
-	if more := len(s.Gaps) - len(longest); more > 0 {
-		lines = append(lines, "and "+count(more, "shorter gap"))
+	return "and " + count(len(s.Gaps)-maxGaps, "shorter gap")
+}
+
+func (s serviceView) lines() string {
+	lines := []string{s.Name + ": " + s.Summary()}
+	for _, gap := range s.Longest() {
+		lines = append(lines, describeGap(gap))
 	}
-	return lines
+	return strings.TrimSpace(strings.Join(append(lines, s.Shorter()), "\n"))
 }
 
 func (v *trafficView) listed() (services []serviceView, more string) {
@@ -106,7 +113,7 @@ func (v *trafficView) items() []item {
 	var lines []string
 	services, more := v.listed()
 	for _, s := range services {
-		lines = append(lines, strings.Join(append([]string{s.Name + ": " + s.Summary()}, s.GapLines()...), "\n"))
+		lines = append(lines, s.lines())
 	}
 	if more != "" {
 		lines = append(lines, more)

@@ -2,7 +2,10 @@
 // A cluster's text only ever goes into textContent or onto the canvas.
 const ROW = 24, LANE = 22, POD_LANES = 8;
 const KINDS = ["step", "fault", "event", "object", "request", "probe", "log", "journal", "recorder"];
-const FILLS = {step: "blue", fault: "violet", pending: "amber", running: "green", succeeded: "blue", failed: "red"};
+const FILLS = {
+  step: "blue", fault: "violet",
+  pending: "amber", unready: "amber", running: "green", succeeded: "blue", crashing: "orange", failed: "red",
+};
 const seconds = (ms) => (ms / 1000).toFixed(2) + "s";
 
 function make(tag, properties, ...children) {
@@ -24,7 +27,7 @@ class Viewer {
     this.addKinds(details.querySelector(".kinds"));
     this.listen(details);
     this.filter();
-    this.choose(this.rows.find((row) => row.e) ?? this.shown[0]);
+    this.choose(this.rows.find((row) => row.e));
   }
 
   addKinds(holder) {
@@ -42,14 +45,17 @@ class Viewer {
   }
 
   listen(details) {
-    this.search.oninput = () => this.filter();
+    this.search.oninput = () => {
+      this.filter();
+      this.detail.scrollIntoView({block: "nearest"});
+    };
     this.search.onkeydown = (event) => {
       if (event.key !== "Enter") return;
-      this.choose(this.shown[0]);
-      this.list.focus();
+      this.list.focus({preventScroll: true});
+      this.pick(this.shown[0]);
     };
     this.list.onscroll = () => this.drawList();
-    this.list.onclick = (event) => this.choose(this.rows[event.target.dataset.index]);
+    this.list.onclick = (event) => this.pick(this.rows[event.target.dataset.index]);
     this.list.onkeydown = (event) => {
       if (!event.ctrlKey && !event.metaKey && !event.altKey && this.press(event.key)) event.preventDefault();
     };
@@ -67,13 +73,17 @@ class Viewer {
     const lane = this.lanes[Math.floor(event.offsetY / LANE)];
     const distance = (row) => Math.max(row.t - end, end - (row.u ?? row.t), 0);
     const inLane = this.shown.filter((row) => row.l === lane || row.k === lane);
-    if (inLane.length) this.choose(inLane.reduce((best, row) => (distance(row) < distance(best) ? row : best)));
+    if (!inLane.length) return;
+    const nearest = inLane.reduce((best, row) => (distance(row) < distance(best) ? row : best));
+    // A fault that waited for a request leads to that request.
+    if (nearest.s) this.reveal(this.rows[nearest.s]);
+    else this.pick(nearest);
   }
 
   press(key) {
     const span = this.to - this.from, chosen = this.rows[this.chosen];
     const middle = chosen && this.shown.includes(chosen) ? chosen.t : this.from + span / 2;
-    const move = (by) => this.choose(this.shown[Math.min(this.shown.length - 1, Math.max(0, this.shown.indexOf(chosen) + by))]);
+    const move = (by) => this.pick(this.shown[Math.min(this.shown.length - 1, Math.max(0, this.shown.indexOf(chosen) + by))]);
     const action = {
       ArrowDown: () => move(1), ArrowUp: () => move(-1), PageDown: () => move(12), PageUp: () => move(-12),
       Home: () => move(-Infinity), End: () => move(Infinity), "/": () => this.search.focus(), 0: () => this.zoom(0, this.length),
@@ -92,7 +102,8 @@ class Viewer {
   }
 
   filter() {
-    const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    // The page quotes an entry with other punctuation than its row has.
+    const words = this.search.value.toLowerCase().split(/\s+/).map((word) => word.replace(/^["(]+|[:;,")]+$/g, "")).filter(Boolean);
     const kinds = new Set(Object.keys(this.boxes).filter((kind) => this.boxes[kind].checked));
     const found = (row) => words.every((word) => (row.lower ??= `${row.x}\n${row.d ?? ""}`.toLowerCase()).includes(word));
     const matching = this.rows.filter((row) => (row.u ?? row.t) >= this.from && row.t <= this.to && found(row));
@@ -102,6 +113,10 @@ class Viewer {
       (hidden ? ` ${hidden} more are of kinds that are switched off.` : "") +
       (this.podsLeftOut ? ` ${this.podsLeftOut} more pods are in the object lane.` : "") + " Drag across the chart to zoom.";
     this.list.firstChild.style.height = this.shown.length * ROW + "px";
+    if (!this.shown.length) {
+      this.chosen = -1;
+      this.detail.textContent = "No entry is shown.";
+    } else if (!this.shown.includes(this.rows[this.chosen])) this.choose(this.shown[0]);
     this.drawList();
     this.drawChart();
   }
@@ -112,9 +127,17 @@ class Viewer {
       [this.search.value, this.boxes[row.k].checked] = ["", true];
       this.zoom(0, this.length);
     }
-    this.choose(row);
     this.list.focus({preventScroll: true});
-    this.list.scrollIntoView({block: "center"});
+    this.list.parentElement.scrollIntoView({block: "center"});
+    this.pick(row);
+  }
+
+  // pick is a reader's choice, which comes into sight and into the address.
+  pick(row) {
+    if (!row) return;
+    this.choose(row);
+    this.detail.scrollIntoView({block: "nearest"});
+    history.replaceState(null, "", `#${this.id}/${row.index}`);
   }
 
   choose(row) {
@@ -125,6 +148,7 @@ class Viewer {
     const tagOf = (line) => (row.k === "object" && {"+": "ins", "-": "del"}[line[0]]) || "div";
     const lines = row.d ? row.d.split("\n").map((line) => make(tagOf(line), {textContent: line})) : [];
     this.detail.replaceChildren(make("b", {textContent: `${seconds(row.t)}  ${row.x}\n\n`}), ...lines);
+    this.detail.scrollTop = 0;
     this.drawList();
     this.drawChart();
   }
@@ -218,6 +242,7 @@ for (const details of document.querySelectorAll(".timeline")) {
   details.ontoggle = () => details.open && viewerOf(details);
   details.ontoggle();
 }
+history.scrollRestoration = location.hash.includes("/") ? "manual" : "auto";
 addEventListener("hashchange", () => follow(location.hash));
 addEventListener("click", (event) => event.target.hash && event.target.hash === location.hash && follow(location.hash));
 follow(location.hash);
