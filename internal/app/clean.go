@@ -90,6 +90,25 @@ func (c Cleaning) Clean(manifests []scenario.Manifest) (m Manifests, err error) 
 	return m, err
 }
 
+// Overridden names what a person has written into a manifest, and Clean drops or replaces. In one that a cluster has
+// printed, those fields are nobody's choice.
+func Overridden(manifest scenario.Manifest) (paths []string) {
+	object := manifest.Body.Node()
+	if isExported(object) {
+		return nil
+	}
+	for _, path := range []string{"status", "metadata.ownerReferences", "spec.nodeName", "spec.clusterIP"} {
+		if value := at(object, strings.Split(path, ".")...); value.Kind != 0 && value.Value != "None" {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func isExported(object *yaml.Node) bool {
+	return at(object, "metadata", "uid").Value+at(object, "metadata", "resourceVersion").Value != ""
+}
+
 // at returns the value at a path, or an empty node.
 func at(node *yaml.Node, path ...string) *yaml.Node {
 	for _, key := range path {
@@ -114,7 +133,7 @@ func moveToOwnNamespace(object *yaml.Node) {
 }
 
 func clean(object *yaml.Node, verbatim bool) {
-	kind, exported := at(object, "kind").Value, at(object, "metadata", "uid").Value+at(object, "metadata", "resourceVersion").Value != ""
+	kind, exported := at(object, "kind").Value, isExported(object)
 	for _, path := range serverSet[""] {
 		if exported || path[len(path)-1] != "finalizers" {
 			remove(object, path...)

@@ -94,6 +94,11 @@ func TestWhatIsNotCarriedOverIsListed(t *testing.T) {
 	}
 }
 
+func TestAFieldThatIsDroppedIsListed(t *testing.T) {
+	d := prepared(t, "~~~\n"+configMap("a")+"status: {}\n---\n"+configMap("b")+"  uid: x\nstatus: {}\n~~~\n")
+	assert.DeepEqual(t, d.LeftOut, []Note{{2, "status of the ConfigMap a; if the bug needs that, put it back into manifests-1.yaml"}})
+}
+
 func TestNamespaces(t *testing.T) {
 	for commands, want := range map[string]string{
 		"create rolebinding a --serviceaccount=default:default": "create rolebinding a --serviceaccount=((namespace)):default []",

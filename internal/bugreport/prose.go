@@ -107,10 +107,11 @@ func (r *reader) readCodeSpans(node ast.Node) {
 // readLine reads a line of prose, which may be a command, a program's message, or a sentence with one in it.
 func (r *reader) readLine(text string, line int, blockquote bool) {
 	command := strings.TrimSuffix(leadIn.ReplaceAllString(text, ""), ".")
-	prompted := strings.HasPrefix(command, "$ ")
+	// Outside the steps, a line may only be about kubectl, as "kubectl apply fails" is.
+	meant := r.inRecipe() || blockquote || strings.Contains(command, " -")
 	switch {
 	case strings.Contains(text, "`"):
-	case prompted, kubectlLine.MatchString(command) && !sentence.MatchString(command) && (r.inRecipe() || blockquote):
+	case strings.HasPrefix(command, "$ "), meant && kubectlLine.MatchString(command) && !sentence.MatchString(command):
 		r.readBlock(command, line)
 		return
 	case strings.HasPrefix(text, "apiVersion:"):

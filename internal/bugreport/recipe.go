@@ -99,7 +99,15 @@ func (r *Recipe) addManifests(file *File, manifests []scenario.Manifest, cleanin
 		r.addManifests(own, definitions, cleaning)
 		definitions = nil
 	}
-	cleaned, err := cleaning.Clean(append(definitions, others...))
+	manifests = slices.Concat(definitions, others)
+	for _, m := range manifests {
+		if paths := app.Overridden(m); paths != nil {
+			text := fmt.Sprintf("%s of the %s %s; if the bug needs that, put it back into %s",
+				strings.Join(paths, " and "), m.Kind, m.Name, file.Name)
+			r.LeftOut = append(r.LeftOut, Note{m.Line, text})
+		}
+	}
+	cleaned, err := cleaning.Clean(manifests)
 	if err != nil {
 		r.dropFile(file, err)
 		return

@@ -86,6 +86,7 @@ func TestSteps(t *testing.T) {
 		"announced":         {"Run ´kubectl get cm a´:\n" + fence("$ kubectl get cm a\n"), "get cm a"},
 		"flags alone":       {"### Steps\nWith ´kubectl apply --server-side´:\n" + fence(a), "apply --server-side -f 1.yaml (a)"},
 		"after a lead-in":   {"Steps to reproduce:\n1. Then run kubectl get cm a.\n", "get cm a"},
+		"a line with flags": {"kubectl apply fails\n\nkubectl get cm -o yaml\n", "get cm -o yaml"},
 		"in a blockquote":   {"> kubectl get cm a\n", "get cm a"},
 		"twice, in words":   {"### Steps\nApply this map twice.\n" + fence(a), "apply -f 1.yaml (a); apply -f 1.yaml (a)"},
 		"the recipe first": {

@@ -46,7 +46,7 @@ var (
 		`kube-(?:apiserver|controller-manager|scheduler)(?:-\w+)?:v$`)
 	kubeletBefore = regexp.MustCompile(`(?i)kubelet[ _]?version\W+v?$|kubelet --version\s+Kubernetes v$|` +
 		`\s(?:Not)?Ready\S*[ \t]+(?:\S+[ \t]+)?\d\w*[ \t]+v$`)
-	proseBefore = regexp.MustCompile(`(?i)\b(?:kubernetes|k8s|kubelet|kubeadm|k3s|rke2|microk8s|eks|gke|aks|` +
+	proseBefore = regexp.MustCompile(`(?i)\b(?:kubernetes|k8s|kube|kubelet|kubeadm|k3s|rke2|microk8s|eks|gke|aks|` +
 		`clusters?|nodes?|node ?pools?|control.plane)(?:[\W_]+` +
 		`(?:server|version|release|is|are|was|on|at|runs?|running|to|with|upgraded?|updated?|use|` +
 		`kubectl)){0,4}[\W_]+v?$`)
