@@ -98,14 +98,12 @@ func (s section) locate(d result.Difference) (at *moment, log []string) {
 	}
 	pod := namedPod.FindString(shown)
 	if gap, found := s.longestGap(d); found {
-		return run.gapMoment(d.Object, d.Namespace, gap), nil
+		if at = run.gapMoment(d.Object, d.Namespace, gap); at != nil { // a port that has never answered has no rows
+			return at, nil
+		}
 	}
 	ofIt := func(row *traceRow) bool {
-		kind, name, _ := strings.Cut(row.about, "/")
-		_, own, _ := strings.Cut(strings.TrimSuffix(d.Object, "*"), "/")
-		made := slices.Contains([]string{"pod", "replicaset", "job"}, kind) &&
-			strings.HasPrefix(name, strings.TrimSuffix(own, "-")+"-")
-		return row.namespace == d.Namespace && (row.about == d.Object || made)
+		return row.namespace == d.Namespace && (row.about == d.Object || isMadeBy(row.about, d.Object))
 	}
 	ofPod := func(row *traceRow) bool { return row.about == pod && row.Kind == "object" || pod == "" && ofIt(row) }
 	// A step has the words of a rejection or a warning, and an event those after its reason.
@@ -126,6 +124,8 @@ func (s section) locate(d result.Difference) (at *moment, log []string) {
 		found = append(found, rows.last(changes(path)))
 	case isCondition:
 		found = append(found, rows.last(changes("status.conditions["+condition+"].status")))
+	case d.What == "no longer made":
+		found = append(found, rows.last(func(row *traceRow) bool { return row.about == d.Object }), len(rows.rows)-1)
 	case d.What == "pod replaced":
 		found = append(found, rows.first(func(row *traceRow) bool { return ofPod(row) && isLeaving(row) }))
 	case len(strings.Fields(words)) > 1:
@@ -141,6 +141,16 @@ func (s section) locate(d result.Difference) (at *moment, log []string) {
 	best := slices.IndexFunc(found, func(row int) bool { return row >= 0 })
 	return run.Moment(found[max(0, best)]), run.logOf(pod)
 }
+
+// isMadeBy goes by the names that controllers give. Both are KIND/NAME, and the maker's name may end with a *.
+func isMadeBy(object, maker string) bool {
+	kind, name, _ := strings.Cut(object, "/")
+	makerKind, prefix, _ := strings.Cut(strings.TrimRight(maker, "-*"), "/")
+	return slices.Contains(workloadKinds, kind) && slices.Contains(workloadKinds, makerKind) &&
+		strings.HasPrefix(name, prefix+"-")
+}
+
+var workloadKinds = strings.Fields("pod replicaset deployment statefulset daemonset job cronjob")
 
 func isLeaving(row *traceRow) bool {
 	return strings.Contains(row.Detail, "+ metadata.deletionTimestamp") || strings.HasSuffix(row.Text, " is deleted")

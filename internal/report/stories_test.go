@@ -134,7 +134,7 @@ func TestEachSortOfDifferenceHasItsMoment(t *testing.T) {
 		{Object: "deployment/web", What: "new warning event", To: "BackOff: Back-off restarting"}: "9.0s",
 		{Object: "deployment/web", What: "condition Available", To: "False"}:                      "10.0s",
 		{Object: "deployment/web", What: "pod replaced", From: "pod/web-x7k2p had the UID 1"}:     "12.0s",
-		{Object: "configmap/gone", What: "no longer made", To: "not made"}:                        "14.0s",
+		{Object: "configmap/web", What: "no longer made", To: "not made"}:                         "14.0s",
 	} {
 		at, _ := s.locate(d)
 		assert.Check(t, cmp.Equal(at.Time, want), d.What)
