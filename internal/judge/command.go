@@ -69,12 +69,10 @@ func (c *commandRun) take(effect timeline.Effect, from time.Duration) {
 		c.met = append(c.met, effect.Fault)
 	}
 	at := slices.IndexFunc(c.faults, func(known timeline.Effect) bool { return known.Fault == effect.Fault })
-	switch {
-	case at < 0:
+	if at < 0 {
 		c.faults = append(c.faults, effect)
-	case c.faults[at].Lapsed+c.faults[at].Spared != "":
-	case effect.Lapsed+effect.Spared != "", effect.Met >= c.faults[at].Met:
-		c.faults[at] = effect
+	} else {
+		c.faults[at] = saysMore(c.faults[at], effect)
 	}
 }
 

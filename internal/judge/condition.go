@@ -94,22 +94,31 @@ func (c *condition) evaluate(state, old json.RawMessage) finding {
 		return maybef("has %s, which nearly matches the expression; check its spelling", slip)
 	case masks.read:
 		return maybef("is in a state in which the expression reads a value that a secret was taken out of")
-	case err != nil && scenario.NotThereYet(err):
-		if field := otherCase(err, state); field != "" {
-			return maybef("has a field %s, which nearly matches the expression (%v)", field, err)
-		}
-		return finding{no, fmt.Sprintf("does not satisfy %s (%v)", c.text, err)}
-	case err != nil:
-		return maybef("is in a state on which the expression fails: %v", err)
+	case err != nil && otherCase(err, state) != "":
+		return maybef("has a field %s, which nearly matches the expression (%v)", otherCase(err, state), err)
 	}
-	matched, isBool := result.Value().(bool)
-	switch {
-	case !isBool:
-		return maybef("is in a state on which the expression fails: it gives %v, not true or false", result.Value())
-	case matched:
+	switch known, problem := truthOf(result, err); {
+	case known == maybe:
+		return maybef("is in a state on which the expression fails: %v", problem)
+	case problem != nil:
+		return finding{no, fmt.Sprintf("does not satisfy %s (%v)", c.text, problem)}
+	case known == yes:
 		return finding{yes, "satisfies " + c.text + c.values(input)}
 	}
 	return finding{no, "does not satisfy " + c.text + c.values(input)}
+}
+
+// truthOf reads the answer of an expression. A missing field makes it false, and any other failure unknown.
+func truthOf(result ref.Val, err error) (truth, error) {
+	switch {
+	case err != nil && scenario.NotThereYet(err), result == types.False:
+		return no, err
+	case err != nil:
+		return maybe, err
+	case result != types.True:
+		return maybe, fmt.Errorf("it gives %v, not true or false", result.Value())
+	}
+	return yes, nil
 }
 
 var pathKey = regexp.MustCompile(`\.(\w+)|\[["']([^"']*)["']\]`)

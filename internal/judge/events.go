@@ -51,11 +51,11 @@ func likeEvent(run *runState, o scenario.Observation, e *timeline.Entry) []liken
 // madeName matches what a controller adds to a workload's name: an ordinal, or letters that spell nothing.
 var madeName = regexp.MustCompile(`^(-(\d+|[bcdfghj-np-tv-xz2-9]{5,10}))+$`)
 
-// isAboutItsPods says whether a warning is about a pod or a ReplicaSet of the workload that a line names. It is easily
+// isAboutItsPods says whether an event is about a pod or a ReplicaSet of the workload that a line names. It is easily
 // taken for one about the workload.
 func isAboutItsPods(ref scenario.Ref, event *timeline.Event) bool {
 	rest, found := strings.CutPrefix(event.Name, ref.Name)
-	return found && event.Type == "Warning" && (event.Kind == "Pod" || event.Kind == "ReplicaSet") && ref.Name != "" &&
+	return found && (event.Kind == "Pod" || event.Kind == "ReplicaSet") && ref.Name != "" &&
 		slices.ContainsFunc(workloads, ref.IsKind) && madeName.MatchString(rest)
 }
 
@@ -108,7 +108,7 @@ func (m *events) observe(e *timeline.Entry) {
 	matches := m.weigh(e, fields).truth != no
 	m.sent[from] += e.Event.Times
 	switch {
-	case m.withheld != "" || !m.members.has(from.name):
+	case m.withheld != "" || !m.subject.has(from.name):
 	case matches && e.Event.Series:
 		m.withheld = "the count is not known: Kubernetes reports further repeats of this event only after some minutes: " + Describe(e)
 	case m.sent[from] >= eventBurst && !e.Event.Series:
@@ -123,11 +123,9 @@ func (m *events) stateForReason(pod *object) string {
 	if !picked || !pod.isPod() || m.Event.Reason == "" || m.Event.Reason == "Completed" && m.subject == nil {
 		return ""
 	}
-	for _, c := range pod.containers() {
-		if slices.Contains([]string{c.State.reason(), c.LastState.reason()}, m.Event.Reason) {
-			return fmt.Sprintf("%s is the state of a container of %s, and not an event's reason; "+
-				"ask for it with `pod` and `waiting`, or with `object` and `cel`", m.Event.Reason, pod)
-		}
+	if slices.Contains(pod.reasons()[1:], m.Event.Reason) { // the pod's own reason is that of an event too
+		return fmt.Sprintf("%s is the state of a container of %s, and not an event's reason; "+
+			"ask for it with `pod` and `waiting`, or with `object` and `cel`", m.Event.Reason, pod)
 	}
 	return ""
 }
@@ -140,18 +138,4 @@ func (m *events) truth() (truth, string) {
 	return known, doubt
 }
 
-func (m *events) witness() string {
-	read := 0
-	for name, times := range m.read {
-		if m.members.has(name) {
-			read += times
-		}
-	}
-	switch {
-	case m.subject == nil:
-		return "read " + counted(read, "event")
-	case m.subject.empty():
-		return fmt.Sprintf("watched for events about a %s, and none came", m.need.Subject)
-	}
-	return fmt.Sprintf("read %s about %s", counted(read, "event"), m.subject)
-}
+func (m *events) witness() string { return m.subject.witness(m.read, "event", "about") }

@@ -42,9 +42,6 @@ func (f *faults) begin(fault *timeline.Fault, began time.Duration) {
 		unmet := timeline.Effect{ID: fault.ID, Fault: fault.Text, Text: "met nothing"}
 		at, f.all = len(f.all), append(f.all, &faultStep{step: f.step, shown: unmet, began: began})
 	}
-	if f.byID == nil {
-		f.byID = map[int]*faultStep{}
-	}
 	s := f.all[at]
 	f.byID[fault.ID] = s
 	if !fault.Momentary {
@@ -71,12 +68,16 @@ func (s *faultStep) take(effect *timeline.Effect, at time.Duration) (first bool)
 	if effect.Over {
 		s.end(effect.ID, at)
 	}
-	switch shown := s.shown; {
-	case shown.Lapsed != "", shown.Spared != "" && effect.Spared+effect.Lapsed == "":
-	case effect.Lapsed+effect.Spared != "", effect.Met >= shown.Met:
-		s.shown = *effect
-	}
+	s.shown = saysMore(s.shown, *effect)
 	return first
+}
+
+// saysMore picks the effect that says more of a fault: that it lapsed, that it spared something, or that more met it.
+func saysMore(shown, next timeline.Effect) timeline.Effect {
+	if shown.Lapsed == "" && (next.Lapsed+next.Spared != "" || shown.Spared == "" && next.Met >= shown.Met) {
+		return next
+	}
+	return shown
 }
 
 // lapsed returns the effect of a fault that did not hold, or nil.
@@ -202,12 +203,6 @@ func (j *Judge) passNeeds(now time.Duration, remedies ...remedy) bool {
 	})
 }
 
-// awaitsFaults says whether the run should go on although a verdict is safe.
-func (j *Judge) awaitsFaults(now time.Duration) bool { return j.passNeeds(now, meeting, moreTime) }
-
-// faultsNeedTime says whether it should go on even past the timeout.
-func (j *Judge) faultsNeedTime(now time.Duration) bool { return j.passNeeds(now, moreTime) }
-
 // qualify adds the faults' witnesses to an outcome, and takes back a verdict that they do not bear out.
 func (j *Judge) qualify(outcome Outcome) Outcome {
 	if lapsed := j.faults.lapsed(); lapsed != nil {
@@ -217,8 +212,6 @@ func (j *Judge) qualify(outcome Outcome) Outcome {
 		if clause := f.shown.String(); f.metBy > 0 && !slices.Contains(outcome.Witness, clause) {
 			outcome.Witness = append(outcome.Witness, clause)
 		}
-	}
-	for _, f := range j.faults.all {
 		heldAt, held := j.held[j.other]
 		switch why, r := j.objection(f, j.now); {
 		case why != "" && outcome.Verdict == j.other.verdict:

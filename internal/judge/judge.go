@@ -37,6 +37,7 @@ func New(s *scenario.Scenario, vars scenario.Vars) (*Judge, error) {
 
 func newJudge(run *runState) (j *Judge, err error) {
 	j, s := &Judge{run: run, held: map[*signature]time.Duration{}}, run.scenario
+	j.faults.byID = map[int]*faultStep{}
 	if j.given, err = newSignature(run, "given", "", s.Given); err != nil {
 		return nil, err
 	}
@@ -48,10 +49,7 @@ func newJudge(run *runState) (j *Judge, err error) {
 	} else {
 		j.other, err = newSignature(run, "fixed", Fixed, s.Fixed)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return j, nil
+	return j, err
 }
 
 // Observe takes the next entry.
@@ -75,7 +73,7 @@ func (j *Judge) Observe(e *timeline.Entry) {
 	for _, s := range []*signature{j.given, j.bug, j.other} {
 		s.observe(e)
 	}
-	if _, held := j.held[j.other]; held && e.Object != nil && (j.other.discounted(e.At) || j.unfinished() != nil) {
+	if _, held := j.held[j.other]; held && e.Object != nil && (j.other.discounted(e.At) || j.unfinished() != "") {
 		delete(j.held, j.other) // that it rested on pods of the past may be recorded only afterwards
 	}
 	j.remember()
@@ -88,7 +86,7 @@ func (j *Judge) remember() {
 	}
 	for _, s := range []*signature{j.bug, j.other} {
 		if _, known := j.held[s]; !known && s.status(j.now).fresh == holding && !j.predatesFault(s) &&
-			(s == j.bug || j.unfinished() == nil) {
+			(s == j.bug || j.unfinished() == "") {
 			j.held[s] = j.now
 		}
 	}
@@ -119,13 +117,21 @@ func (j *Judge) safe(now time.Duration) Verdict {
 
 // Settled says whether the run can end at now, if the cluster and the recorder prove sound.
 func (j *Judge) Settled(now time.Duration) bool {
-	return j.contradicted() || j.faults.lapsed() != nil ||
-		j.safe(now) != "" && !j.awaitsFaults(now) && (j.safe(now) != j.other.verdict || j.unfinished() == nil)
+	switch verdict := j.safe(now); {
+	case j.contradicted(), j.faults.lapsed() != nil:
+		return true
+	case verdict == Bug:
+		return !j.mayRecover(now)
+	case verdict == j.other.verdict:
+		return !j.passNeeds(now, meeting, moreTime) && j.unfinished() == ""
+	default:
+		return verdict != ""
+	}
 }
 
 // Expired says whether the scenario's time is up.
 func (j *Judge) Expired(now time.Duration) bool {
-	return (j.timedOut(now) || j.run.overdue(now, j.run.scenario.Deadline())) && !j.faultsNeedTime(now)
+	return (j.timedOut(now) || j.run.overdue(now, j.run.scenario.Deadline())) && !j.passNeeds(now, moreTime)
 }
 
 // PassesByStatus says whether a pass is safe at now, and rests on the status of pods.
@@ -142,6 +148,9 @@ func (j *Judge) outcome() Outcome {
 	switch verdict := j.safe(j.now); {
 	case j.contradicted():
 		reason := fmt.Sprintf("both bug and %s held, so they do not tell the two apart", j.other.name)
+		if slices.ContainsFunc(j.bug.lines, func(l *line) bool { return l.mayPass(j.now) }) {
+			reason += "; give bug a `for` if it must last, or make fixed its absence if a moment is too long"
+		}
 		return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}
 	case verdict == Bug:
 		return Outcome{Verdict: Bug, Evidence: j.bug.evidence(j.now), Witness: j.bug.witness(restsOnWatching)}
@@ -149,8 +158,8 @@ func (j *Judge) outcome() Outcome {
 		reason := fmt.Sprintf("a fault broke %s, which held again afterwards; if it must hold during the fault, "+
 			"use an `absent` line, and if not, add a `sleep` as long as the fault", j.other.name)
 		return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}
-	case verdict != "" && j.unfinished() != nil:
-		reason := fmt.Sprintf("%s held, but %s still has old pods, which may be all that it saw; "+
+	case verdict != "" && j.unfinished() != "":
+		reason := fmt.Sprintf("%s held, but %s, so it has not seen all; "+
 			"allow a longer `timeout` or, if the rollout is meant to be stuck, wait for its trouble in a step",
 			j.other.name, j.unfinished())
 		return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}

@@ -152,7 +152,7 @@ func (l *line) standing(now time.Duration) (known truth, doubt string, over span
 		return maybe, l.doubted, over
 	case l.known == maybe:
 		return maybe, l.doubt, over
-	case l.known == yes && l.For == 0 && settleOf(l.Observation) == 0:
+	case l.known == yes && l.For == 0 && l.settle() == 0:
 		return yes, "", over
 	}
 	cover := l.matcher.covers(now)
@@ -187,7 +187,7 @@ func (l *line) status(now time.Duration) status {
 		return status{failing, failing}
 	case known == maybe:
 		return status{unknown, unknown}
-	case l.For == 0 && l.run.elapsed(over.from, over.to) < l.run.scenario.Stretch(settleOf(l.Observation)):
+	case l.For == 0 && l.run.elapsed(over.from, over.to) < l.run.scenario.Stretch(l.settle()):
 		return status{waiting, min(waiting, l.fresh)}
 	case l.For == 0 && l.premature(now):
 		return status{holding, min(waiting, l.fresh)}
@@ -199,9 +199,19 @@ func (l *line) status(now time.Duration) status {
 	return status{holding, holding}
 }
 
+// settle is how long a line with no `for` must have been true. That pods work as they did before the step under
+// test is no pass until the step has had time to change that. A run does not end before then.
+func (l *line) settle() time.Duration {
+	asBefore := l.role == showsPass && !l.Ever && l.since <= l.run.tested.began && l.run.tested.last >= 0
+	if asBefore && !l.run.hasty && !l.run.over && (l.HTTP != nil || l.Metric != nil || asksHowPodsFare(l.Observation)) {
+		return readySettle
+	}
+	return settleOf(l.Observation)
+}
+
 // holdsAtOnce says whether the line holds by something that has no `for`.
 func (l *line) holdsAtOnce() bool {
-	atOnce := l.For == 0 && settleOf(l.Observation) == 0
+	atOnce := l.For == 0 && l.settle() == 0
 	return atOnce && l.known == yes && !l.spent || slices.ContainsFunc(l.options, (*line).holdsAtOnce)
 }
 
@@ -305,7 +315,7 @@ func (l *line) shortfall(now time.Duration) string {
 	}
 	switch known, doubt, _ := l.standing(now); {
 	case known == yes:
-		return "it is true so far, but not yet for " + cmp.Or(time.Duration(l.For), settleOf(l.Observation)).String()
+		return "it is true so far, but not yet for " + cmp.Or(time.Duration(l.For), l.settle()).String()
 	case known == maybe:
 		return doubt
 	case l.spent:

@@ -64,24 +64,15 @@ func (m *logs) followTrace(e *timeline.Entry) {
 	}
 	if (continues || strings.HasPrefix(before, "Traceback")) && m.pattern.Find(whole) != nil && m.pattern.Find(before) == nil && m.pattern.Find(text) == nil {
 		why := "the pattern matches only across lines, and a log is matched one line at a time; the last is " + Describe(e)
-		m.add(m.members.admit(e, hits{unsure: 1, unsureWhy: why}))
+		m.admit(e, hits{unsure: 1, unsureWhy: why})
 	}
 }
 
 func (m *logs) witness() string {
-	read := 0
-	for pod, lines := range m.lines {
-		if m.members.has(pod) {
-			read += lines
-		}
+	if m.subject == nil {
+		return fmt.Sprintf("read %s of sidecar/%s", counted(m.lines[""], "line"), m.Log.Sidecar)
 	}
-	switch {
-	case m.subject == nil:
-		return fmt.Sprintf("read %s of sidecar/%s", counted(read, "line"), m.Log.Sidecar)
-	case m.subject.empty():
-		return fmt.Sprintf("watched for a %s, and none came", m.need.Subject)
-	}
-	return fmt.Sprintf("read %s of %s", counted(read, "line"), m.subject)
+	return m.subject.witness(m.lines, "line", "of")
 }
 
 // journal is the lines of nodes, or of a side container that is a host.

@@ -19,8 +19,9 @@ type metric struct {
 	// condition is nil if the series only has to exist.
 	condition cel.Program
 	strict    bool
-	// ofAll is set for an upper limit in a pass, which one series of several does not show.
-	ofAll bool
+	// ofAll is set for an upper limit or an exact value in a pass, which one series of several does not show.
+	// takesZero is set if 0 would do.
+	ofAll, takesZero bool
 }
 
 func newMetric(c claim, o scenario.Observation) (_ matcher, err error) {
@@ -29,7 +30,8 @@ func newMetric(c claim, o scenario.Observation) (_ matcher, err error) {
 		m.condition, err = scenario.CompileMetricCEL(m.CEL)
 	}
 	if err == nil && m.condition != nil && c.role == showsPass && !o.Absent && !o.Ever && o.Count == 0 {
-		m.ofAll = !strings.Contains(m.CEL, "labels") && m.evaluate(timeline.Series{Value: "0"}, "").truth == yes
+		m.takesZero = m.evaluate(timeline.Series{Value: "0"}, "").truth == yes
+		m.ofAll = !strings.Contains(m.CEL, "labels") && (m.takesZero || strings.Contains(m.CEL, "=="))
 	}
 	// A scenario that names the other metric too means to tell the two apart.
 	named := func(name string) bool {
@@ -37,7 +39,12 @@ func newMetric(c claim, o scenario.Observation) (_ matcher, err error) {
 			return other.Metric != nil && other.Metric.Name == name
 		})
 	}
+	ofOneNode := (m.Of == "kubelet" || m.Of == scenario.KubeProxy) && m.Node == "" && !c.run.hasty &&
+		len(c.run.scenario.Cluster.NodeNames()) > 2 && c.role == showsPass
 	return newSamples(c, o, func(e *timeline.Entry) reply {
+		if ofOneNode {
+			return reply{finding: maybef("each worker has a %s of its own; name the `node`", m.Of), unsure: max(1, o.Count)}
+		}
 		if similar := slices.DeleteFunc(slices.Clone(e.Probe.Similar), named); len(similar) > 0 {
 			unsure := maybef("there is no %s, but there is %s; check the name", m.Name, strings.Join(similar, ", "))
 			return reply{finding: unsure, unsure: max(1, o.Count)}
@@ -60,6 +67,9 @@ func (m metric) test(scrape *timeline.Probe) (all reply) {
 	case all.truth == yes && over >= 0:
 		return reply{unsure: 1, finding: maybef("%s matches, and %s does not; pick one with `labels`, "+
 			"or say with `count` how many must", all.text, m.Name+scrape.Series[over].String())}
+	case m.ofAll && m.takesZero && all.truth == no && over < 0:
+		return reply{unsure: 1, finding: maybef("there is no such series of %s, which may mean 0; "+
+			"ask for the absence of a value that is too high", m.Name)}
 	case all.truth == yes:
 		all.text = fmt.Sprintf("metric of %s: %s", m.Of, all.text)
 	case len(scrape.Series) == 0:
@@ -127,18 +137,9 @@ func (m metric) evaluate(series timeline.Series, text string) finding {
 		return maybef("%s has no number for its value", text)
 	}
 	result, _, err := m.condition.Eval(map[string]any{"value": value, "labels": series.Labels})
-	switch {
-	case err != nil && scenario.NotThereYet(err):
-		return finding{no, text}
-	case err != nil:
-		return maybef("the expression fails on %s: %v", text, err)
+	known, problem := truthOf(result, err)
+	if known == maybe {
+		return maybef("the expression fails on %s: %v", text, problem)
 	}
-	matched, isBool := result.Value().(bool)
-	switch {
-	case !isBool:
-		return maybef("the expression gives %v on %s, not true or false", result.Value(), text)
-	case matched:
-		return finding{yes, text}
-	}
-	return finding{no, text}
+	return finding{known, text}
 }

@@ -117,6 +117,12 @@ func letters(text string) string {
 	}, text)
 }
 
+var (
+	plainWords                   = regexp.MustCompile(`^\w[\w=:-]*( [\w=:-]+)?$`)
+	negation                     = regexp.MustCompile(`(?i)\b(un|in|dis|non-?|not ?|no |never )$`)
+	endsInDigit, startsWithDigit = regexp.MustCompile(`\d$`), regexp.MustCompile(`^\d`)
+)
+
 // asWritten, at the start of a pattern, says that nothing counts as near it.
 const asWritten = "(?-i)"
 

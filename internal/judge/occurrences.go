@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,10 +28,10 @@ type occurrences struct {
 	// words of the pattern rank the entries that it does not match.
 	words []string
 
-	// members is nil unless it goes by labels.
-	members *members
 	// subject is nil unless it is about objects.
 	subject *subject
+	// held has the hits of each object that is not known to be picked. They may arrive before its labels do.
+	held map[string]hits
 	// counting follows `since`. blurred is set while a gap is open that was so when that step began.
 	counting, blurred bool
 	role              role
@@ -42,6 +43,19 @@ type occurrences struct {
 	closeness int
 }
 
+// hits counts sure matches, and those that may be.
+type hits struct {
+	count, unsure int
+	first         *timeline.Entry
+	// unsureWhy is about the first that may be.
+	unsureWhy string
+}
+
+func (h *hits) add(more hits) {
+	h.count, h.unsure = h.count+more.count, h.unsure+more.unsure
+	h.first, h.unsureWhy = cmp.Or(h.first, more.first), cmp.Or(h.unsureWhy, more.unsureWhy)
+}
+
 var (
 	word = regexp.MustCompile(`[A-Za-z]{4,}`)
 	// colours are not in the text that a person reads or copies.
@@ -51,12 +65,9 @@ var (
 func newOccurrences(c claim, o scenario.Observation, compare comparer) (*occurrences, error) {
 	m := &occurrences{
 		Observation: o, role: c.role, sources: newSources(c.run, o.Need()),
-		compare: compare, strict: c.run.spelledTwice(o),
+		compare: compare, strict: c.run.spelledTwice(o), held: map[string]hits{},
 	}
 	var err error
-	if m.members, err = newMembers(c.run, m.need); err != nil {
-		return nil, err
-	}
 	if m.need.Ref.Kind != "" {
 		if m.subject, err = newSubject(c, o); err != nil {
 			return nil, err
@@ -88,6 +99,9 @@ func (m *occurrences) weighText(e *timeline.Entry, text string, fields []likenes
 	switch {
 	case m.maskMatters(text, at):
 		return maybef("a secret was taken out of what may have matched: %s", Describe(e))
+	case at != nil && like == same && m.meansOtherwise(text, at):
+		return maybef("this matches only as a part of something else: %s\nadd the words round it to the pattern, "+
+			"or start that with %s", Describe(e), asWritten)
 	case at != nil && like == same:
 		return finding{truth: yes}
 	case at != nil:
@@ -97,6 +111,17 @@ func (m *occurrences) weighText(e *timeline.Entry, text string, fields []likenes
 			"if the difference is meant, start the pattern with %s", Describe(e), m.need.Pattern, asWritten)
 	}
 	return finding{}
+}
+
+// meansOtherwise says whether plain words match as "healthy" does in "unhealthy" or, for a pass, as "1" does in "10".
+func (m *occurrences) meansOtherwise(text string, at []int) bool {
+	if m.relaxed == nil || !m.role.inSignature() || !plainWords.MatchString(m.need.Pattern) {
+		return false
+	}
+	before, rest := text[max(0, at[0]-10):at[0]], text[at[1]:]
+	joins := func(a, b string) bool { return endsInDigit.MatchString(a) && startsWithDigit.MatchString(b) }
+	longer := joins(before, m.need.Pattern) || joins(m.need.Pattern, rest)
+	return (negation.MatchString(before) || longer && m.role == showsPass && !m.Absent) && m.pattern.Find(rest) == nil
 }
 
 // nearlyMatches passes over the empty line after a text's last line break, which ^$ would find in any output.
@@ -125,14 +150,15 @@ func (m *occurrences) observe(e *timeline.Entry) {
 func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 	m.sources.observe(e)
 	m.subject.observe(e)
-	m.add(m.members.observe(e))
+	if e.Object != nil {
+		m.release()
+	}
 	counts := m.run.counts(m.Since)
 	m.counting, m.blurred = counts, len(m.gaps) > 0 && (m.blurred || m.Since != "" && counts != m.counting)
 	if m.now = e.At; e.Step != nil && e.At == m.run.tested.began {
-		m.flowed = m.steady() && !m.all.quiet(m.run, e.At, 0)
+		m.noteFlow()
 	}
-	isText := e.Log != nil || e.Output != nil || e.Journal != nil
-	if fields != nil && !counts && isText && m.weigh(e, fields).truth == yes {
+	if fields != nil && !counts && m.weigh(e, fields).truth == yes {
 		m.notePrinted(e, false)
 	}
 	if fields == nil || !counts {
@@ -149,26 +175,62 @@ func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 	if found.truth == yes && m.blurred {
 		found = maybef("this may be from before the step %s, which began while the recorder had a gap: %s", m.Since, Describe(e))
 	}
-	cameBefore := m.all.beats > 0 && m.all.first < m.run.begunAt[m.Since]
-	if found.truth == yes && cameBefore && !m.Absent && m.run.takesHold(m.Since, e.At) {
-		m.notePrinted(e, false)
-		if m.steady() {
-			m.hits = hits{}
-			return // if the fault has not stopped it, it comes again
-		}
-		found = maybef("this may be from before the fault %s was in force: %s", m.Since, Describe(e))
-	}
 	switch found.truth {
 	case yes:
-		if isText {
-			m.notePrinted(e, true)
-		}
-		m.add(m.members.admit(e, hits{count: times, first: e}))
+		m.notePrinted(e, true)
+		m.admit(e, hits{count: times, first: e})
 	case maybe:
-		m.add(m.members.admit(e, hits{unsure: times, unsureWhy: found.text}))
+		m.admit(e, hits{unsure: times, unsureWhy: found.text})
 	default:
 		m.rank(e, fields)
 	}
+}
+
+// objectOf names the object that an event or a log line is about.
+func objectOf(e *timeline.Entry) string {
+	switch {
+	case e.Event != nil:
+		return e.Event.Name
+	case e.Log != nil:
+		return e.Log.Pod
+	}
+	return ""
+}
+
+// admit counts hits, or holds them until their object is known to be picked.
+func (m *occurrences) admit(e *timeline.Entry, found hits) {
+	name := objectOf(e)
+	if m.subject.has(name) {
+		m.add(found)
+		return
+	}
+	held := m.held[name]
+	held.add(found)
+	m.held[name] = held
+}
+
+func (m *occurrences) release() {
+	for _, name := range slices.Sorted(maps.Keys(m.held)) {
+		if m.subject.has(name) {
+			m.add(m.held[name])
+			delete(m.held, name)
+		}
+	}
+}
+
+// heldDoubt says why a hit that is held may count after all, or is empty.
+func (m *occurrences) heldDoubt() (doubt string) {
+	if m.subject != nil && m.subject.selector == nil {
+		return fmt.Sprintf("no %s/%s was recorded, so its pods are not known", m.need.Owner.Kind, m.need.Owner.Name)
+	}
+	for name := range m.held {
+		o := m.subject.named[name]
+		if o == nil || m.run.masked && strings.Contains(fmt.Sprint(o.Metadata.Labels), timeline.Mask) {
+			doubt = max(doubt, fmt.Sprintf("the labels of %s/%s were not recorded", m.need.Ref.Kind, name))
+		}
+		doubt = cmp.Or(doubt, m.subject.watch.doubt())
+	}
+	return doubt
 }
 
 func (m *occurrences) forget() {
@@ -204,7 +266,7 @@ func (m *occurrences) recorded() bool { return m.count >= max(1, m.Count) }
 
 // truth is sure again once a gap has closed, since events and lines are still there to be read.
 func (m *occurrences) truth() (truth, string) {
-	switch doubt := cmp.Or(m.doubt(), m.members.doubt()); {
+	switch doubt := cmp.Or(m.doubt(), m.heldDoubt()); {
 	case m.recorded():
 		if objection := m.objection(); objection.text != "" {
 			return objection.truth, objection.text

@@ -67,23 +67,23 @@ func addField(content map[string]any, field reflect.StructField, key string) boo
 var (
 	// asksIfOther has the key of a label or an annotation that an expression expects not to have some value.
 	asksIfOther = regexp.MustCompile(`\b(labels|annotations)(?:\.(\w+)|\[["']([^"']+)["']\])\s*!=`)
-	// asksIfOff has the last key of a path that an expression expects to be false.
-	asksIfOff = regexp.MustCompile(`\.(\w+)\s*(?:==\s*false|!=\s*true)|![\w.\[\]]+\.(\w+)\s*(?:$|&&|\|\||\))`)
+	// asksIfOff matches a path that an expression expects to be false, empty, or other than some value.
+	asksIfOff = regexp.MustCompile(`[\w.\[\]"'/-]+\s*(!=|==\s*(false|0\b|""|''))|[\w.]+(\.size\(\)|\))\s*==\s*0\b|` +
+		`![\w.\[\]]+|!\([^()]*\)`)
 )
 
-// unsetSwitch names a field that is not set, if an expression has failed on it while asking whether it is false.
-// Whether "not set" means false depends on the field.
+// unsetSwitch names a field that is not set, if an expression has failed on it while asking whether it is off.
+// Whether "not set" means that depends on the field. With no status at all, nothing has acted on the object.
 func unsetSwitch(expression string, failure error) string {
 	if failure == nil {
 		return ""
 	}
-	off, other := asksIfOff.FindAllStringSubmatch(expression, -1), asksIfOther.FindAllStringSubmatch(expression, -1)
-	for _, asked := range slices.Concat(off, other) {
-		if key := missedKey(failure); key != "" && slices.Contains(asked[1:], key) {
-			return key
-		}
+	key := missedKey(failure)
+	asked := func(path string) bool { return strings.Contains(path, key) }
+	if key == "status" || !slices.ContainsFunc(asksIfOff.FindAllString(expression, -1), asked) {
+		return ""
 	}
-	return ""
+	return key
 }
 
 // missedKey is the field that an expression did not find, or is empty. CEL has no type for that error.

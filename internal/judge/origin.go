@@ -48,6 +48,10 @@ type wanted struct {
 	labels labels.Requirements
 }
 
+func (r *runState) wanted(s scenario.Subject, selector labels.Selector) wanted {
+	return wanted{ref: s.Ref, namespace: cmp.Or(s.Namespace, r.namespace), labels: identifying(selector)}
+}
+
 func identifying(selector labels.Selector) labels.Requirements {
 	all, _ := selector.Requirements()
 	return slices.DeleteFunc(slices.Clone(all), func(r labels.Requirement) bool {

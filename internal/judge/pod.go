@@ -28,8 +28,11 @@ type PodView struct {
 				Labels map[string]string `json:"labels"`
 			} `json:"metadata"`
 		} `json:"template"`
-		Paused         bool `json:"paused"`
-		UpdateStrategy struct {
+		Replicas        int    `json:"replicas"`
+		Completions     int    `json:"completions"`
+		SessionAffinity string `json:"sessionAffinity"`
+		Paused          bool   `json:"paused"`
+		UpdateStrategy  struct {
 			Type          string `json:"type"`
 			RollingUpdate struct {
 				Partition int `json:"partition"`
@@ -46,6 +49,9 @@ type PodView struct {
 		UpdatedReplicas            int               `json:"updatedReplicas"`
 		CurrentNumberScheduled     int               `json:"currentNumberScheduled"`
 		UpdatedNumberScheduled     int               `json:"updatedNumberScheduled"`
+		DesiredNumberScheduled     int               `json:"desiredNumberScheduled"`
+		Active                     int               `json:"active"`
+		Succeeded                  int               `json:"succeeded"`
 		Phase                      string            `json:"phase"`
 		Reason                     string            `json:"reason"`
 		Conditions                 []podCondition    `json:"conditions"`
@@ -58,6 +64,7 @@ type PodView struct {
 type owner struct {
 	Kind       string `json:"kind"`
 	Name       string `json:"name"`
+	UID        string `json:"uid"`
 	Controller bool   `json:"controller"`
 }
 
@@ -105,6 +112,19 @@ func (c containerStatus) hasRun() bool {
 
 func (v PodView) containers() []containerStatus {
 	return slices.Concat(v.Status.InitContainerStatuses, v.Status.ContainerStatuses, v.Status.EphemeralContainerStatuses)
+}
+
+func (v PodView) declared() []named {
+	return slices.Concat(v.Spec.InitContainers, v.Spec.Containers, v.Spec.EphemeralContainers)
+}
+
+// reasons lists what kubectl may show as a pod's status, of which only some are reasons for waiting.
+func (v PodView) reasons() []string {
+	reasons := []string{v.Status.Reason}
+	for _, c := range v.containers() {
+		reasons = append(reasons, c.State.reason(), c.LastState.reason())
+	}
+	return reasons
 }
 
 func (v PodView) finished() bool { return v.Status.Phase == "Succeeded" || v.Status.Phase == "Failed" }
@@ -176,6 +196,9 @@ func (v PodView) like(want *scenario.PodMatch) likeness {
 	waiting := sameIf(want.Waiting == "")
 	for _, reason := range v.Waiting() {
 		waiting = max(waiting, likeWord(want.Waiting, reason))
+	}
+	if slices.Contains(v.reasons(), strings.TrimPrefix(want.Waiting, "Init:")) {
+		waiting = max(waiting, near)
 	}
 	return min(waiting, exactly(want.Phase, v.Status.Phase), sameIf(want.Ready == nil || *want.Ready == v.Ready()))
 }

@@ -18,6 +18,5 @@ func restsOnBypass(c claim, o scenario.Observation, got *timeline.Probe) bool {
 	if c.role == showsBug && asksIfItAnswers && !o.Absent || c.role != showsBug && wantsSilence {
 		return true
 	}
-	inSignature := c.role == showsBug || c.role == showsPass
-	return inSignature && got.Bypassed.Closed && got.Status < http.StatusBadRequest
+	return c.role.inSignature() && got.Bypassed.Closed && got.Status < http.StatusBadRequest
 }

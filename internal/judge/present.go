@@ -68,10 +68,15 @@ func (v PodView) controller() (kind, name string) {
 	return "", ""
 }
 
+func (v PodView) belongsTo(workload scenario.Ref) bool {
+	kind, name := v.controller()
+	return workload.IsKind(kind) && workload.Name == name
+}
+
 // isReplica says whether a controller makes another pod when this one goes.
 func (v PodView) isReplica() bool {
 	kind, _ := v.controller()
-	return slices.Contains([]string{"Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"}, kind)
+	return slices.Contains(replicaKeepers, kind)
 }
 
 // twinOf says whether two pods were made of one template, as far as their labels and owners tell.
@@ -93,14 +98,26 @@ func (o *object) replacing() bool {
 		status.UpdatedNumberScheduled < status.CurrentNumberScheduled
 }
 
+// lacksPods says whether a workload has pods still to make.
+func (o *object) lacksPods() bool {
+	status := o.Status
+	switch {
+	case o.left != never:
+	case o.group == "batch" && o.kind == "Job":
+		return status.Active+status.Succeeded < o.Spec.Completions && len(status.Conditions) == 0
+	case o.group == "apps":
+		return status.Replicas < o.Spec.Replicas || status.CurrentNumberScheduled < status.DesiredNumberScheduled
+	}
+	return false
+}
+
 // observeKill marks the pods whose containers a fault is about to end. Their status shows that only later.
 func (r *runState) observeKill(f *scenario.Fault, at time.Duration) {
 	target := f.Pods(r.vars.Expand(f.Kill))
 	node := nodeOf(f, cmp.Or(f.Reboot, f.Kill), r.scenario.Cluster)
 	for _, pod := range r.ownPods() {
-		kind, name := pod.controller()
 		aimedAt := target.Owner.Kind == "" && scenario.MatchName(target.Ref.Name, pod.name) ||
-			target.Owner.IsKind(kind) && target.Owner.Name == name
+			pod.belongsTo(target.Owner)
 		if service := r.world.present[objectKey{"", "Service", pod.namespace, target.Owner.Name}]; service != nil {
 			aimedAt = aimedAt || target.Owner.IsKind("Service") && service.selects(pod)
 		}
@@ -123,11 +140,13 @@ func nodeOf(f *scenario.Fault, target string, cluster scenario.Cluster) string {
 }
 
 // silence is a fault under which a node reports nothing of its pods or, with no node, the controller manager nothing
-// of workloads. It lasts until ended.
+// of workloads. With everything, nothing is reported at all. It lasts until ended.
 type silence struct {
 	node, fault string
 	ended       time.Duration
 }
+
+const everything = "*"
 
 func (r *runState) observeSilence(fault *timeline.Fault, at time.Duration) {
 	for i, s := range r.silences {
@@ -140,10 +159,16 @@ func (r *runState) observeSilence(fault *timeline.Fault, at time.Duration) {
 		return
 	}
 	target := cmp.Or(written.Stop, written.Pause)
+	if link := cmp.Or(written.Drop, written.Reject); link != nil && link.To == "apiserver" {
+		target = cmp.Or(link.From, "node")
+	}
 	if target == "kubelet" || target == "runtime" {
 		target = "node"
 	}
-	if node := nodeOf(written, target, r.scenario.Cluster); node != "" || target == "controller-manager" {
+	switch node := nodeOf(written, target, r.scenario.Cluster); {
+	case target == "etcd":
+		r.silences = append(r.silences, silence{everything, fault.Text, never})
+	case node != "" || target == "controller-manager":
 		r.silences = append(r.silences, silence{node, fault.Text, never})
 	}
 }

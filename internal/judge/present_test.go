@@ -77,11 +77,13 @@ func TestRule7(t *testing.T) {
 			judged + "6 pod shop-1 ready a; 7 log shop-0 hello; 8 log shop-1 hello; 8 end", Fixed, ""},
 
 		{"a line keeps coming", restart, "{" + beat + ", for: 2s}",
-			beats + judged + "6 log store beat; 7 log store beat; 8 log store beat; 8 end", Fixed, ""},
+			beats + judged + "6 log store beat; 7 log store beat; 8 log store beat; 9 log store beat; 9 end",
+			Fixed, ""},
 		{"it has stopped", restart, "{" + beat + ", for: 2s}", beats + judged + "6 log store beat; 99 end", Bug, "has stopped"},
 		{"it came once", restart, "{" + beat + ", for: 2s}", judged + "6 log store beat; 99 end", Inconclusive, "keep coming"},
 		{"it came only up to the step", restart, acted + "{" + beat + "}", beats + judged + "99 end", Inconclusive, "not gone on"},
-		{"and goes on after it", restart, acted + "{" + beat + "}", beats + judged + "6 log store beat; 6 end", Fixed, ""},
+		{"and goes on after it", restart, acted + "{" + beat + "}", beats + judged + "6 log store beat; 7 log store beat; 7 end",
+			Fixed, ""},
 		{"one more beat as the fault took hold", crash, "{" + beat + ", since: act}",
 			beats + "5 begin 2; 5 log store beat; 5.1 kill; 5.1 finish 2; 5.1 judge; 6 pod store again; 99 end", Bug, ""},
 

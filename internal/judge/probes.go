@@ -21,6 +21,8 @@ type samples struct {
 	test func(*timeline.Entry) reply
 	// every is set if each replica must match, and not one or `count` of them.
 	every bool
+	// partly is set once one has.
+	partly bool
 
 	// round is the latest whole one, and arriving the one after it.
 	round, arriving []reply
@@ -51,7 +53,8 @@ type reply struct {
 func newSamples(c claim, o scenario.Observation, test func(*timeline.Entry) reply) *samples {
 	// That something works is said of all replicas. That something is wrong, or has happened, is true if one shows it.
 	works := o.HTTP != nil && o.HTTP.Error == "" && o.HTTP.Body == "" && o.HTTP.Status < http.StatusBadRequest
-	every := !o.Absent && !o.Ever && o.Count == 0 && (c.role == showsPass || c.role != showsBug && works)
+	every := !o.Absent && o.Count == 0 && (c.role == showsPass || c.role != showsBug && works)
+	every = every && (!o.Ever || c.role == showsPass && works && !c.run.hasty)
 	return &samples{Observation: o, sources: newSources(c.run, o.Need()), test: test, every: every, asked: map[string]int{}}
 }
 
@@ -87,6 +90,7 @@ func (m *samples) take(e *timeline.Entry) {
 		one = m.test(e)
 	}
 	one.pod, one.starting = e.Probe.Pod, e.Probe.Starting
+	m.partly = m.partly || m.counting && one.truth == yes
 	if m.arriving = append(m.arriving, one); !e.Probe.More {
 		m.round, m.arriving, m.answered = m.arriving, nil, true
 		m.now = m.sum()
@@ -168,6 +172,9 @@ func (m *samples) covers(time.Duration) coverage {
 	if m.every && m.For == 0 && differs && slices.ContainsFunc(m.round, func(one reply) bool { return one.truth == yes }) {
 		cover.mixed = "is true of some replicas and not of others; add a `for` if all must match, or ask the pods with `count: 1` if one is enough"
 	}
+	if m.every && m.Ever && m.partly {
+		cover.mixed = mixedReplicas
+	}
 	return cover
 }
 
@@ -211,6 +218,11 @@ func newHTTP(c claim, o scenario.Observation) (matcher, error) {
 		if e.Probe.Pinned && c.role == showsPass && !o.Ever && !one.failed && (one.truth == yes) != o.Absent && (o.Absent || o.HTTP.Body == "") {
 			one.finding = maybef("the Service's session affinity lets only one of its pods answer; ask them all with `pod: service/%s`",
 				o.Need().Ref.Name)
+		}
+		fails := e.Probe.Status >= http.StatusInternalServerError ||
+			o.HTTP.Body == "" && e.Probe.Status >= http.StatusBadRequest
+		if fails && one.truth == yes && o.HTTP.Status == 0 && c.role == showsPass && !o.Absent {
+			one.finding = maybef("%s\nthat is a failure; add the `status` that is meant", Describe(e))
 		}
 		if restsOnBypass(c, o, e.Probe) {
 			one.finding = maybef("networkpolicy/%s keeps clients from this port, but lets a node's request through; "+

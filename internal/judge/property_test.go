@@ -87,15 +87,16 @@ func (g generator) question() question {
 	return q
 }
 
-// spellOut says how many pods lines mean, and from when on, where rule 7 would ask. That rule has a table of its own.
+// spellOut says how many objects lines mean, and from when on, where rule 7 would ask.
+// That rule has a table of its own.
 func spellOut(lines []ask, marked string) {
 	for i := range lines {
 		a := &lines[i]
-		if a.what == "pod" && a.name == "*" || a.what == "event" && marked > actingStep {
-			a.count = max(1, a.count)
-		}
 		if (a.what == "pod" || a.what == "cm") && marked > actingStep && (a.ever || a.absent) {
 			a.ever, a.since = true, cmp.Or(a.since, marked)
+		}
+		if a.name == "*" || a.what == "event" && marked > actingStep || a.ever && a.since != "" {
+			a.count = max(1, a.count)
 		}
 		for j := range a.anyOf {
 			item := &a.anyOf[j]

@@ -3,6 +3,7 @@ package judge
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -19,14 +20,14 @@ const readySettle = 3 * time.Second
 
 // settleOf is how long a line with no `for` must have been true before it holds.
 func settleOf(o scenario.Observation) time.Duration {
-	kinds := []string{"Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"}
-	if o.Ready != nil && !o.Ever && slices.ContainsFunc(kinds, o.Need().Ref.IsKind) {
+	ref := o.Need().Ref
+	if o.Ready != nil && !o.Ever && (ref.IsKind("Pod") || slices.ContainsFunc(replicaKeepers, ref.IsKind)) {
 		return readySettle
 	}
 	return 0
 }
 
-// ready is states that, without `count` or `absent`, asks for all of the objects that it picks.
+// ready is states that goes by the readiness of any kind.
 type ready struct {
 	*states
 	// silent has, by UID, the objects whose status does not say whether they are ready.
@@ -58,40 +59,21 @@ func (m *ready) test(state, _ json.RawMessage) finding {
 	return finding{no, found.Text}
 }
 
-// holdout is the first object that keeps all from being ready. With `ever`, it has never been so.
-func (m *ready) holdout() (first objectState, found bool) {
-	if m.Count > 0 || m.Absent || !m.states.recorded() {
-		return first, false
-	}
-	for name, object := range m.present {
-		if m.Ever && m.counting {
-			object.truth = m.counted.findings[name+" "+object.uid].truth
-		}
-		if picked := object.text != ""; picked && object.truth != yes && (!found || object.text < first.text) {
-			first, found = object, true
-		}
-	}
-	return first, found
-}
-
-func (m *ready) recorded() bool {
-	_, held := m.holdout()
-	return m.states.recorded() && !held
-}
-
+// truth does not let a Service or a workload pass that has been left with no pod.
 func (m *ready) truth() (truth, string) {
 	known, doubt := m.states.truth()
-	if object, held := m.holdout(); held && known == yes {
-		return object.truth, object.text
+	if known != yes || !m.subject.ofThePresent() || m.subject.role != showsPass {
+		return known, doubt
+	}
+	for _, o := range m.subject.members {
+		scaledToNone := o.group == "apps" && o.kind != "DaemonSet" && o.changedIn > 0 && o.Spec.Replicas == 0
+		unserved := o.selector != nil && o.selector.String() != "" &&
+			!slices.ContainsFunc(m.run.podsOf(o), (*object).Ready)
+		if o.lives() && (scaledToNone || unserved) {
+			return maybe, fmt.Sprintf("%s has no pod that is ready; if that is meant, ask about it with `object`", o)
+		}
 	}
 	return known, doubt
-}
-
-func (m *ready) nearest() string {
-	if object, held := m.holdout(); held {
-		return object.text
-	}
-	return m.states.nearest()
 }
 
 // covers takes an object whose status says nothing for no evidence, unless another that is needed is known not to be ready.

@@ -10,6 +10,80 @@ import (
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
+// replicaKeepers make another pod when one goes.
+var replicaKeepers = []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"}
+
+const mixedReplicas = "is true of some that it picks and not of others; say with `count` how many must match"
+
+// histories are the kinds of which Kubernetes keeps old objects, or parts, beside the one that a line means.
+var histories = []string{"Event", "ReplicaSet", "ControllerRevision", "EndpointSlice", "Lease"}
+
+// saysItWorks says whether a line of a pass is meant of each object that it picks, and not of any one.
+func saysItWorks(o scenario.Observation) bool {
+	if o.Count > 0 || o.Absent {
+		return false
+	}
+	need := o.Need()
+	switch several := need.Selector != "" || strings.Contains(need.Ref.Name, "*"); {
+	case o.Pod != nil:
+		return (asksIfUp(o) || o.Pod.Phase == "Succeeded") && (several || !o.Ever)
+	case o.Object != nil:
+		return o.Object.CEL != "" && !strings.Contains(o.Object.CEL, "oldSelf") &&
+			(several || need.Ref.Name == "") && !slices.ContainsFunc(histories, need.Ref.IsKind)
+	case o.Event != nil:
+		return several && !asksAboutTrouble(o)
+	}
+	return o.Log != nil || o.Ready != nil || need.Source == scenario.Probes
+}
+
+// saidOfEach says whether each member must match.
+func (s *subject) saidOfEach() bool {
+	return s != nil && (s.line.Ready != nil || s.role == showsPass && !s.run.hasty) && saysItWorks(s.line)
+}
+
+// silentPeer finds a member that has not shown what another like it has.
+func (m *occurrences) silentPeer(r roll) *object {
+	if !m.subject.saidOfEach() {
+		return nil
+	}
+	for _, o := range m.subject.members {
+		if r.standing[o.name] != nil {
+			continue
+		}
+		for _, p := range r.standing {
+			if p.of != nil && m.isPeer(o, p.of) {
+				return o
+			}
+		}
+	}
+	return nil
+}
+
+// isPeer says whether o should have shown what another member has.
+func (m *occurrences) isPeer(o, shown *object) bool {
+	kind, _ := o.controller()
+	shownKind, _ := shown.controller()
+	hasContainer := slices.ContainsFunc(o.declared(), func(c named) bool { return c.Name == m.need.Container })
+	if kind != shownKind || o.Metadata.Labels["component"] != shown.Metadata.Labels["component"] ||
+		m.need.Container != "" && !hasContainer {
+		return false
+	}
+	fate, _ := m.run.fateOf(o, never)
+	cause := m.run.causeOf(m.Observation)
+	switch shownFate, since := m.run.fateOf(shown, never); {
+	case shownFate != present: // last words
+		return fate == deleted && o.left >= since && len(o.ran) > 0 && o.twinOf(shown.PodView)
+	case o.Status.Phase == "Succeeded":
+		return kind != "" && o.twinOf(shown.PodView) && o.ended > m.run.begunAt[m.Since]
+	case fate != present || !o.lives():
+		return false
+	}
+	// What each shows as it starts is not asked again of one that the step has left running.
+	renewed := func(o *object) bool { return max(o.born, o.restarted, o.killed) >= cause }
+	once := slices.ContainsFunc(m.printers, func(p *printer) bool { return p.of == o && !p.steady() })
+	return !once || renewed(o) || !renewed(shown)
+}
+
 // asksIfUp says whether a line asks for a pod that is ready, or running.
 func asksIfUp(o scenario.Observation) bool {
 	pod := o.Pod
@@ -25,44 +99,45 @@ func asksHowPodsFare(o scenario.Observation) bool {
 
 // asksHowAWorkloadFares says whether a line is about a status that the controller manager keeps up.
 func asksHowAWorkloadFares(o scenario.Observation) bool {
-	kinds := []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"}
-	return !o.Ever && slices.ContainsFunc(kinds, o.Need().Ref.IsKind) &&
+	return !o.Ever && slices.ContainsFunc(replicaKeepers, o.Need().Ref.IsKind) &&
 		(o.Ready != nil || o.Object != nil && strings.Contains(o.Object.CEL, "status"))
 }
 
-// poll is what the pods of the present say to a line that some pods match.
+// poll is what the objects of the present say to a line that some match.
 type poll struct {
 	// past counts the matches that are of the past, and why says so of the last.
 	past int
 	why  string
-	// matching are the pods whose matches count, and dissenters those that do not match and should.
+	// matching are the objects whose matches count, and dissenters those that do not match and should.
 	matching, dissenters []*object
 }
 
-// poll applies rule 7 to a line about the state of pods.
+// poll applies rule 7 to a line about states, and finds the members that keep it from being true of each.
 func (m *states) poll() (p poll) {
-	if m.counted.sure == 0 || !m.subject.ofThePresent() || !m.need.Ref.IsKind("Pod") || m.Ready != nil {
+	ofAll, ofNow := m.subject.saidOfEach(), m.subject.ofThePresent() && m.Ready == nil
+	if m.counted.sure == 0 || !ofAll && !ofNow {
 		return p
 	}
 	up, passes := asksIfUp(m.Observation), m.subject.role == showsPass
-	wellDone := up || m.Pod != nil && m.Pod.Phase == "Succeeded"
-	ofAll := passes && m.Count == 0 && (wellDone || m.Object != nil && m.Object.CEL != "")
-	for _, pod := range m.subject.members {
-		state := m.present["pod/"+pod.name]
-		if state.text == "" || m.run.world.present[pod.objectKey] != pod {
+	for _, o := range m.subject.members {
+		state := m.present[o.String()]
+		if state.text == "" || m.run.world.present[o.objectKey] != o || o.name == "kube-root-ca.crt" {
 			continue
 		}
-		fate, _ := m.run.fateOf(pod, pod.reported)
+		if m.Ever && m.counting {
+			state.truth = m.counted.findings[o.String()+" "+state.uid].truth
+		}
+		fate, _ := m.run.fateOf(o, o.reported)
 		past := up && (fate == deleted || fate == outdated && !passes) || fate == killed && m.howPodsFare
 		// A pod that has ended has had its say, unless it is a failure that nothing has made up for.
-		spent := pod.ended != never && (pod.Status.Phase != "Failed" || m.subject.succeeded(pod, pod.ended))
+		spent := o.ended != never && (o.Status.Phase != "Failed" || m.subject.succeeded(o, o.ended))
 		switch {
-		case state.truth == yes && past:
+		case state.truth == yes && past && ofNow:
 			p.past, p.why = p.past+1, fmt.Sprintf("%s, but has been %s", state.text, fate)
 		case state.truth == yes:
-			p.matching = append(p.matching, pod)
-		case state.truth != yes && ofAll && fate != deleted && !spent:
-			p.dissenters = append(p.dissenters, pod)
+			p.matching = append(p.matching, o)
+		case ofAll && (m.Ready != nil || fate != deleted && !spent):
+			p.dissenters = append(p.dissenters, o)
 		}
 	}
 	return p
@@ -86,8 +161,8 @@ func (m *states) coversPods(cover *coverage, now time.Duration) {
 	p := m.poll()
 	cover.past = p.past > 0
 	switch gone := m.discounted; {
-	case len(p.dissenters) > 0 && len(p.matching) > 0 && !m.refutes(p):
-		cover.mixed = "is true of some pods and not of others; say with `count` how many must match"
+	case len(p.dissenters) > 0 && len(p.matching) > 0 && m.Ready == nil && !m.refutes(p):
+		cover.mixed = mixedReplicas
 	case gone != nil && gone.left != never && !m.subject.succeeded(gone, gone.leftIn):
 		cover.mixed = "was true only of a pod that was being deleted; to ask about such a pod, use `object` with `cel`"
 	}
@@ -131,7 +206,7 @@ func (m *states) coversPod(cover *coverage, pod *object, now time.Duration) {
 func (m *states) coversSilence(cover *coverage, node string, subject fmt.Stringer) {
 	for _, s := range m.run.silences {
 		switch {
-		case s.node != node:
+		case s.node != node && s.node != everything:
 		case s.ended == never:
 			cover.stale = fmt.Sprintf("the status of %s is not kept up during the fault %q; "+
 				"ask the pod itself with `http` or `exec`, or end the fault with `for`", subject, s.fault)

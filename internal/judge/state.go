@@ -26,8 +26,8 @@ type runState struct {
 	// waiting is set for a wait step, which is judged from its own start.
 	waiting bool
 
-	begun              map[string]bool
-	triggered, judging bool
+	begun                    map[string]bool
+	triggered, judging, over bool
 	// from is when judging began.
 	from time.Duration
 	slow []slowSpan
@@ -40,11 +40,11 @@ type runState struct {
 	// step is the one that is being taken, and begunAt has when each named one first was.
 	step    scenario.Step
 	begunAt map[string]time.Duration
-	// inForceAt has the same for the fault of each named step. It is never while that is being applied.
-	inForceAt map[string]time.Duration
 	// actions counts the steps that act. The last began at actedAt, and the trigger at triggeredAt.
 	actions              int
 	actedAt, triggeredAt time.Duration
+	// actedUntil is when that step ended, and never until then.
+	actedUntil time.Duration
 	// faulted is set once there has been a fault. obstructing has those with no `for` that may keep things from happening.
 	faulted, crashedUnderFault bool
 	obstructing                []string
@@ -72,7 +72,7 @@ type slowSpan struct {
 func newRunState(s *scenario.Scenario, vars scenario.Vars) *runState {
 	return &runState{
 		scenario: s, vars: vars, begun: map[string]bool{}, world: newWorld(), inert: inert.NewRun(s, vars),
-		begunAt: map[string]time.Duration{}, inForceAt: map[string]time.Duration{}, tested: testedBy(s),
+		begunAt: map[string]time.Duration{}, tested: testedBy(s),
 	}
 }
 
@@ -82,6 +82,8 @@ func (r *runState) observe(e *timeline.Entry, judging bool) {
 	switch {
 	case e.Start != nil:
 		r.namespace, r.hasty = e.Start.Namespace, e.Start.Hasty
+	case e.End != nil:
+		r.over = true
 	case e.Slow != nil:
 		r.slow = append(r.slow, slowSpan{*e.Slow, e.At})
 	case e.Step != nil:
@@ -89,9 +91,6 @@ func (r *runState) observe(e *timeline.Entry, judging bool) {
 	case e.Recovery != nil:
 		r.observeRecovery(e)
 	case e.Fault != nil:
-		if !e.Fault.Undone && r.inForceAt[r.step.Name] == never {
-			r.inForceAt[r.step.Name] = e.At
-		}
 		r.observeFault(e.Fault)
 		r.observeSilence(e.Fault, e.At)
 	case e.Object != nil && r.obstructed():
@@ -120,6 +119,9 @@ func (r *runState) observeStep(e *timeline.Entry) {
 	}
 	r.observeTested(step, e.At)
 	r.stepFailed = r.stepFailed || step.ExitCode != 0 && r.step.Exec == nil
+	if step.Ended && !step.Background {
+		r.actedUntil = min(r.actedUntil, e.At)
+	}
 	if step.Ended || step.Index >= len(r.scenario.Steps) {
 		return
 	}
@@ -127,13 +129,11 @@ func (r *runState) observeStep(e *timeline.Entry) {
 		r.step = r.step.Repeat.Steps[step.Part]
 	}
 	if r.step.Fault != nil {
+		r.faulted = true
 		r.observeKill(r.step.Fault, e.At)
 	}
 	if r.step.Acts() {
-		r.actions, r.actedAt = r.actions+1, e.At
-	}
-	if _, known := r.inForceAt[step.Name]; r.step.Fault != nil && !known {
-		r.faulted, r.inForceAt[step.Name] = true, never
+		r.actions, r.actedAt, r.actedUntil = r.actions+1, e.At, never
 	}
 }
 
@@ -144,12 +144,6 @@ func (r *runState) observeFault(fault *timeline.Fault) {
 	case written != nil && !fault.Momentary && written.For == 0 && written.Obstructs():
 		r.obstructing = append(r.obstructing, fault.Text)
 	}
-}
-
-// takesHold says whether a line that arrives now may have been printed before the named step's fault was in force.
-func (r *runState) takesHold(step string, now time.Duration) bool {
-	at, isFault := r.inForceAt[step]
-	return isFault && now-delivery < at
 }
 
 func (r *runState) obstructed() bool { return len(r.obstructing) > 0 }

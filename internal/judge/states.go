@@ -37,6 +37,8 @@ type states struct {
 	// missed says why a brief state may not have been recorded.
 	missed string
 	latest string
+	// swept says that something had done its work, and has been cleared away.
+	swept string
 	// howPodsFare is set if the line is about their status. discounted is the last pod that was up while being deleted.
 	howPodsFare bool
 	discounted  *object
@@ -83,6 +85,7 @@ func (t *tally) texts(of truth) []string {
 
 func newPods(c claim, o scenario.Observation) (matcher, error) {
 	run, strict := c.run, c.run.spelledTwice(o)
+	neverCrashes := o.Absent && (o.Pod.Waiting == "CrashLoopBackOff" || o.Pod.Phase == "Failed")
 	return newStates(c, o, func(state, _ json.RawMessage) finding {
 		view, passes := run.viewPod(state), c.role == showsPass && asksIfUp(o) && !o.Absent && !o.Ever && !run.hasty
 		switch like := view.like(o.Pod); {
@@ -90,12 +93,14 @@ func newPods(c claim, o scenario.Observation) (matcher, error) {
 			return maybef("%s, but a secret was taken out of its conditions", view)
 		case like == same && passes && o.Pod.Ready == nil && view.crashed():
 			return finding{no, view.String() + ", but a container has crashed"}
+		case like == same && asksExistence(o):
+			return c.exists(o, view, view.String())
 		case like == same:
 			return finding{yes, view.String()}
-		case o.Pod.Waiting == "CrashLoopBackOff" && o.Absent && view.crashed() && view.restarts() > 0:
-			return maybef("%s, and has crashed again, though the kubelet does not say CrashLoopBackOff yet", view)
+		case neverCrashes && view.crashed() && view.restarts() > 0:
+			return maybef("%s, and has crashed again, though the kubelet does not call it that", view)
 		case like == near && !strict:
-			return maybef("%s, which nearly matches; check the spelling and case of %q", view, o.Pod.Waiting)
+			return maybef("%s, which nearly matches; check that %q is a reason for waiting", view, o.Pod.Waiting)
 		case run.masked && strings.Contains(view.String(), timeline.Mask):
 			return maybef("%s, where a secret was taken out", view)
 		}
@@ -105,7 +110,9 @@ func newPods(c claim, o scenario.Observation) (matcher, error) {
 
 func newObjects(c claim, o scenario.Observation) (matcher, error) {
 	if o.Object.CEL == "" {
-		return newStates(c, o, func(_, _ json.RawMessage) finding { return finding{yes, "exists"} })
+		return newStates(c, o, func(state, _ json.RawMessage) finding {
+			return c.exists(o, c.run.viewPod(state), "exists")
+		})
 	}
 	condition, err := newCondition(o.Object.CEL, o.Ever, c.run.masked)
 	if err != nil {
@@ -122,6 +129,18 @@ func newObjects(c claim, o scenario.Observation) (matcher, error) {
 	})
 	m.transition, m.condition = strings.Contains(o.Object.CEL, "oldSelf"), condition
 	return m, err
+}
+
+// exists does not let an object pass that is being deleted, unless a step has asked for just that.
+func (c claim) exists(o scenario.Observation, view PodView, text string) finding {
+	deletes := func(step scenario.Step) bool {
+		return step.Delete != nil && o.Need().Ref.KindName() == scenario.ParseRef(step.Delete.Object).KindName()
+	}
+	if view.Metadata.DeletionTimestamp == "" || c.role != showsPass || o.Absent || o.Ever || o.Count > 0 ||
+		c.run.hasty || slices.ContainsFunc(c.run.scenario.AllSteps(), deletes) {
+		return finding{yes, text}
+	}
+	return maybef("%s, but is being deleted; if that will do, ask with `cel` for its deletionTimestamp", text)
 }
 
 func newStates(c claim, o scenario.Observation, test stateTest) (*states, error) {
@@ -161,15 +180,16 @@ func (m *states) observe(e *timeline.Entry) {
 
 func (m *states) observeObject(object timeline.Object) {
 	like := likeName(m.need.Ref.Name, object.Name)
-	if like == different {
-		return
-	}
-	if !m.need.Ref.Means(object.APIVersion, object.Kind) {
+	if like == different || !m.need.Ref.Means(object.APIVersion, object.Kind) {
 		return
 	}
 	name := strings.ToLower(object.Kind) + "/" + object.Name
 	if object.State == nil {
 		m.latest = name + " was deleted"
+		isDone := m.need.Ref.IsKind("Job") || m.Pod != nil && m.Pod.Phase == "Succeeded"
+		if isDone && m.present[name].truth == yes {
+			m.swept = "was true of " + name + " until that was removed; add `ever: true`"
+		}
 		delete(m.present, name)
 		m.count(name, objectState{})
 		return
@@ -279,7 +299,7 @@ func (m *states) quote() string {
 func (m *states) nearest() string {
 	switch p := m.poll(); {
 	case len(p.dissenters) > 0:
-		return fmt.Sprintf("%s, but %s %s", m.quote(), p.dissenters[0], p.dissenters[0].PodView)
+		return fmt.Sprintf("%s, but %s", m.quote(), m.present[p.dissenters[0].String()].text)
 	case p.past > 0:
 		return p.why
 	case m.counted.sure > 0:
@@ -291,10 +311,18 @@ func (m *states) nearest() string {
 func (m *states) covers(now time.Duration) coverage {
 	cover := m.subject.covers(now)
 	cover.undated = m.undated
+	if len(m.present) == 0 {
+		cover.mixed = m.swept
+	}
 	m.coversPods(&cover, now)
 	if m.condition != nil && m.condition.unset != "" && !m.recorded() {
 		cover.blind = fmt.Sprintf("%s\nit is not known what it means that %s is not set; "+
 			"say so with `has()`, `in` or `.?`", m.latest, m.condition.unset)
+	}
+	runsByHand := func(step scenario.Step) bool { return step.RunCronJob != nil }
+	if m.condition != nil && m.need.Ref.IsKind("CronJob") && strings.Contains(m.condition.text, "status.last") &&
+		slices.ContainsFunc(m.run.scenario.AllSteps(), runsByHand) {
+		cover.blind = "a CronJob's status may not show a run by hand; ask about the step or the Job"
 	}
 	if m.Ever || len(m.counted.findings) == 0 || len(m.gaps) > 0 {
 		return cover

@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -34,7 +33,7 @@ type steps struct {
 	output stream
 	// slip is set if the command was mistyped.
 	slip string
-	// partial is kubectl's word that it reads only one of several pods.
+	// partial is set if kubectl reads only one of several pods.
 	partial string
 	// among counts the pods that an exec step picked, of which it ran in one.
 	among int
@@ -53,12 +52,11 @@ func (m *steps) observe(e *timeline.Entry) {
 	switch name := m.Step.Name; {
 	case e.Output != nil && e.Output.Step == name && e.Output.Continues == 0:
 		m.output.note(e.At)
-		if m.lines++; onePodOfSeveral.MatchString(*e.Text()) {
-			m.partial = *e.Text()
-		}
+		m.lines++
+		m.notePartial(*e.Text())
 	case e.Step != nil && e.Step.Name == name && e.Step.Ended:
 		m.ends, m.ended = m.ends+1, e.At
-		m.partial = cmp.Or(m.partial, onePodOfSeveral.FindString(e.Step.Output))
+		m.notePartial(e.Step.Output)
 		if m.neverRan(e.Step) {
 			m.slip = fmt.Sprintf("the command of the step %s did not run; correct it, or ask for this with `output`: %.200s",
 				name, e.Step.Output)
@@ -75,12 +73,20 @@ func (m *steps) observe(e *timeline.Entry) {
 	}
 }
 
+func (m *steps) notePartial(output string) {
+	if found := onePodOfSeveral.FindString(output); found != "" && m.Step.Output != "" {
+		m.partial = fmt.Sprintf("the step %s read only one replica (%s); use a `log` line, which reads all",
+			m.Step.Name, found)
+	}
+}
+
 var (
 	// endlessPipe matches a filter after a loop, or after a command that follows something.
 	endlessPipe = regexp.MustCompile(`(\bdone|\s-[fFw]\s[^|;]*)(\s+2>&1)?\s*\|\s*(grep|sed|awk|cut|tr)\b`)
 	endless     = regexp.MustCompile(`\b(while|until|port-forward|proxy|yes)\b|` +
 		`\s(-[fFwl]|--follow|--watch)\b|sleep (inf|\d{3})`)
-	request    = regexp.MustCompile(`\b(wget|curl|nc|telnet|psql|mysql|redis-cli)\b`)
+	request = regexp.MustCompile(`\b(wget|curl|nc|telnet|psql|mysql|redis-cli|` +
+		`mongosh|grpcurl|socat|ssh|s_client|flock)\b`)
 	timeLimit  = regexp.MustCompile(`\s-\w*[Tmw]\s*\d|timeout|--max-time`)
 	unbuffered = regexp.MustCompile(`--line-buffered|fflush|stdbuf|sed -u|grep -q|grep -m`)
 )
@@ -112,25 +118,32 @@ func (m *steps) truth() (truth, string) {
 	if m.slip != "" && (known == no || m.ends == 1) {
 		return maybe, m.slip
 	}
-	if known == yes && m.among > 1 && m.role == showsPass && !m.Absent && m.Count == 0 {
-		return maybe, fmt.Sprintf("the step %s ran in only one of the %d pods that it picks; "+
-			"give each pod a step of its own, or add `count: 1` if one is enough", m.Step.Name, m.among)
+	if known != yes || m.role != showsPass || m.Absent || m.Count > 0 {
+		return known, doubt
 	}
 	retries := slices.ContainsFunc(m.run.scenario.Steps, func(step scenario.Step) bool {
 		return step.Repeat != nil && step.Repeat.Until != nil &&
 			slices.ContainsFunc(step.Repeat.Steps, func(inner scenario.Step) bool { return inner.Name == m.Step.Name })
 	})
-	if known == yes && m.role == showsPass && !m.Absent && m.Count == 0 && !m.background && !retries && m.count < m.ends {
+	switch end := m.first.Step; {
+	case m.among > 1:
+		return maybe, fmt.Sprintf("the step %s ran in only one of the %d pods that it picks; "+
+			"give each pod a step of its own, or add `count: 1` if one is enough", m.Step.Name, m.among)
+	case m.partial != "":
+		return maybe, m.partial
+	case !m.background && !retries && m.count < m.ends:
 		return maybe, fmt.Sprintf("only %d of the step's %d rounds match; add `count: %[2]d` if all must, or `count: 1` if one is enough", m.count, m.ends)
+	case end != nil && end.ExitCode != 0 && *m.Step == scenario.StepMatch{Name: m.Step.Name}:
+		return maybe, Describe(m.first) + "\nthat is a failure; add the `exitCode` that is meant"
 	}
-	return known, doubt
+	return yes, ""
 }
 
 // covers needs a step in the background to go on, unless the scenario asks about its end and so expects that.
 func (m *steps) covers(now time.Duration) coverage {
 	cover := m.occurrences.covers(now)
-	if m.partial != "" && m.Step.Output != "" && (m.Absent || m.role == showsBug) {
-		cover.blind = fmt.Sprintf("the step %s read only one replica (%s); use a `log` line, which reads all", m.Step.Name, m.partial)
+	if m.Absent || m.role == showsBug {
+		cover.blind = m.partial
 	}
 	if m.background && m.buffered && m.ends == 0 {
 		cover.blind = fmt.Sprintf("the step %s sends its output through a filter, which holds it back; leave the filtering to `output`", m.Step.Name)

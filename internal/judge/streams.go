@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -13,11 +14,15 @@ const (
 	delivery = 200 * time.Millisecond
 	// burst is the time within which lines have come together, and leastQuiet the shortest that is a silence.
 	burst, leastQuiet = 100 * time.Millisecond, 2 * time.Second
+	// leastWork is the time after a container's start from which its first line may be the end of a round of work.
+	leastWork = 900 * time.Millisecond
 )
 
 // stream is when lines have come. It tells one that keeps coming from one that came once, or has stopped.
 type stream struct {
 	first, last time.Duration
+	// beat is when the latest burst began, and previous when the one before it ended.
+	beat, previous time.Duration
 	// beats counts the bursts, and longest is the longest pause between two.
 	beats   int
 	longest time.Duration
@@ -26,8 +31,9 @@ type stream struct {
 func (s *stream) note(at time.Duration) {
 	switch pause := at - s.last; {
 	case s.beats == 0:
-		s.first, s.beats = at, 1
-	case pause >= burst:
+		s.first, s.beat, s.beats = at, at, 1
+	case pause >= burst, at-s.beat >= leastWork:
+		s.previous, s.beat = s.last, at
 		s.beats, s.longest = s.beats+1, max(s.longest, pause)
 	}
 	s.last = at
@@ -40,127 +46,213 @@ func (s *stream) quiet(run *runState, now, least time.Duration) bool {
 	return run.elapsed(s.last, now) > max(least, run.scenario.Stretch(leastQuiet), 3*s.longest)
 }
 
-// printer is the matching lines of one container, or those of a source that is no pod.
+// printer is the matching lines of one container, the events about one object, or the lines of any other source.
 type printer struct {
 	stream
-	pod       *object
-	container string
+	name, container string
+	// of is nil unless the object has been recorded.
+	of *object
 	// counts is set once it has printed one since `since`, and prompted if its first came after a later step acted.
 	counts, prompted bool
+	// pace is the longest time that it has taken for a line with no step to prompt it.
+	pace time.Duration
+	// due is set while all that it has printed since `since` was due anyway.
+	due bool
 }
 
-// printing is what a line about text knows of who has printed it, and when.
+// printing is what a line knows of who has printed it, and when.
 type printing struct {
 	printers []*printer
 	all      stream
 	// resumed is when the lines last came again after a silence.
 	resumed time.Duration
-	// flowed is set if they kept coming up to the step under test.
-	flowed bool
+	// flow is the pace at which they kept coming up to the step under test, or is 0.
+	flow time.Duration
+}
+
+// printerOf is nil for an object that is known not to be picked.
+func (m *occurrences) printerOf(e *timeline.Entry) *printer {
+	from := printer{stream: stream{last: cmp.Or(m.run.begunAt[m.need.Step], e.At)}}
+	if e.Log != nil {
+		from.container = e.Log.Container
+	}
+	if m.subject != nil {
+		from.name = objectOf(e)
+		from.of = m.subject.named[from.name]
+	}
+	if at := slices.IndexFunc(m.printers, func(p *printer) bool {
+		return p.of == from.of && p.name == from.name && p.container == from.container
+	}); at >= 0 {
+		return m.printers[at]
+	}
+	if from.of != nil {
+		if !m.subject.has(from.name) && m.subject.selector != nil {
+			return nil
+		}
+		from.prompted, from.last = from.of.born < m.run.actedAt, cmp.Or(from.of.started, from.of.ran[from.container])
+	}
+	m.printers = append(m.printers, &from)
+	return &from
 }
 
 func (m *occurrences) notePrinted(e *timeline.Entry, counts bool) {
-	var from printer
-	if e.Log != nil && e.Log.Sidecar == "" {
-		from.pod, from.container = m.run.world.lastOf[podKey(e.Log.Namespace, e.Log.Pod)], e.Log.Container
-		if m.members != nil && from.pod != nil && !m.subject.known[from.pod] && m.subject.selector != nil {
-			return
-		}
+	p := m.printerOf(e)
+	if p == nil || e.Step != nil {
+		return
 	}
-	same := func(p *printer) bool { return p.pod == from.pod && p.container == from.container }
-	at := slices.IndexFunc(m.printers, same)
-	if at < 0 {
-		from.prompted = from.pod != nil && from.pod.born < m.run.actedAt
-		at, m.printers = len(m.printers), append(m.printers, &from)
+	before := *p
+	if p.counts = p.counts || counts; e.Event != nil {
+		return
 	}
 	if m.all.beats > 0 && m.all.quiet(m.run, e.At, time.Duration(m.For)) {
 		m.resumed = e.At
 	}
 	m.all.note(e.At)
-	m.printers[at].note(e.At)
-	m.printers[at].counts = m.printers[at].counts || counts
+	p.note(e.At)
+	if p.beats == before.beats && before.counts == p.counts {
+		return
+	}
+	pause := e.At - before.last
+	answersStep := before.beats == 1 && pause < p.pace/2 && e.At-time.Second < m.run.actedUntil
+	onItsBeat := p.pace > 0 && pause <= 2*p.pace+time.Second && !answersStep
+	ofNewContainer := p.of != nil && p.of.killed > before.last && e.At-delivery > m.run.actedUntil
+	p.due = counts && !before.counts && onItsBeat && !ofNewContainer
+	if m.run.actedAt <= before.last && (before.beats > 0 || pause >= leastWork) {
+		p.pace = max(p.pace, pause)
+	}
 }
 
-func (m *occurrences) steady() bool { return slices.ContainsFunc(m.printers, (*printer).steady) }
+// noteFlow is called as the step under test begins.
+func (m *occurrences) noteFlow() {
+	for _, p := range m.printers {
+		if p.beats > 1 && !p.quiet(m.run, m.now, 0) {
+			m.flow = max(m.flow, p.pace)
+		}
+	}
+}
 
 // keepsComing says whether the line's `for` asks for text that comes again and again.
 func (m *occurrences) keepsComing() bool {
-	return m.For > 0 && m.Count == 0 && !m.Absent && m.all.beats > 0 && !m.run.hasty &&
-		(m.role == showsPass || m.role == showsBug)
+	return m.For > 0 && m.Count == 0 && !m.Absent && m.all.beats > 0 && !m.run.hasty && m.role.inSignature()
+}
+
+// roll is how the printers stand.
+type roll struct {
+	// standing has the latest printer of each object whose lines stand. doubt says why the others' do not.
+	standing map[string]*printer
+	doubt    finding
+	// past is set if some are of the past.
+	past bool
+}
+
+func (m *occurrences) roll() roll {
+	r := roll{standing: map[string]*printer{}}
+	for _, p := range m.printers {
+		if !p.counts || m.subject.byLabels() && !m.subject.known[p.of] && !m.subject.has(p.name) {
+			continue
+		}
+		why := m.pastOf(p)
+		r.past = r.past || why.text != ""
+		switch why = cmp.Or(why, m.doubtOf(p)); {
+		case why.text != "" && why.truth >= r.doubt.truth:
+			r.doubt = why
+		case why.text == "" && (r.standing[p.name] == nil || r.standing[p.name].last <= p.last):
+			r.standing[p.name] = p
+		}
+	}
+	return r
 }
 
 // objection says why lines that match are not what the line means. With no text, they are.
 func (m *occurrences) objection() finding {
-	const once = "; add `count: 1` if once is enough"
-	past, stands := m.ofThePast()
-	flowed := m.flowed && m.role == showsPass && !m.Absent && m.Count == 0 && !m.run.hasty &&
-		m.run.causeOf(m.Observation) >= m.run.tested.began
+	r := m.roll()
+	stands, ofPods := len(r.standing), m.Log != nil || m.role == showsPass && m.subject.byLabels()
 	switch pods := m.subject.remaining(); {
-	case m.Count == 0 && stands == 0 && past.text != "":
-		return past
-	case m.Count > 1 && m.Count <= pods && stands < m.Count && m.Log != nil && !m.run.hasty:
+	case m.Count == 0 && stands == 0:
+		return r.doubt
+	case m.Count > 1 && m.Count <= pods && stands < m.Count && ofPods && !m.run.hasty:
 		return maybef("%s have come from %d of the %d pods; `count` counts lines, so give each pod a line of its own",
 			counted(m.count, "such line"), stands, pods)
-	case m.keepsComing() && m.steady() && m.all.quiet(m.run, m.now, time.Duration(m.For)):
-		return finding{no, "it kept coming, and has stopped: " + Describe(m.first)}
-	case flowed && (m.all.quiet(m.run, m.now, 0) || m.Since == "" && m.all.last <= m.run.tested.ended+delivery):
-		return maybef("that line kept coming until the step under test, and has not gone on after it" + once)
+	}
+	if silent := m.silentPeer(r); silent != nil {
+		return finding{no, fmt.Sprintf("%s, but that is not so of %s", Describe(m.first), silent)}
 	}
 	return finding{}
 }
 
-// ofThePast applies rule 7 to a log. It counts the pods whose lines stand, and says why the others' do not.
-func (m *occurrences) ofThePast() (past finding, stands int) {
-	var last []*object
-	for _, p := range m.printers {
-		if !p.counts || !m.members.hasPod(p.pod) {
-			continue
-		}
-		if why := m.pastOf(p); why.text != "" && why.truth >= past.truth {
-			past = why
-		} else if why.text == "" && !slices.Contains(last, p.pod) {
-			last = append(last, p.pod)
-		}
-	}
-	return past, len(last)
-}
-
-// pastOf says why a container's lines are of the past. That makes the line false if it asks for new ones,
-// which the container printed by itself, as the one after it would.
-func (m *occurrences) pastOf(p *printer) finding {
-	if p.pod == nil || !m.subject.ofThePresent() {
+// doubtOf says why the lines of a container of the present may show nothing of the steps.
+func (m *occurrences) doubtOf(p *printer) finding {
+	const once = "; add `count: 1` if once is enough"
+	run, cause := m.run, m.run.causeOf(m.Observation)
+	if m.Count > 0 || p.beats == 0 || run.hasty || !m.role.inSignature() {
 		return finding{}
 	}
-	fate, since := m.run.fateOf(p.pod, p.last)
-	followed := fate == killed && p.pod.reported > since || fate == deleted && m.subject.succeeded(p.pod, since)
+	// One line may have been on its way. A second shows that a whole round has been made since.
+	wentOn := p.previous > max(run.tested.ended, run.stopwatch.recovered) && !p.quiet(run, m.now, 3*m.flow)
+	switch {
+	case m.keepsComing() && p.steady() && p.quiet(run, m.now, time.Duration(m.For)):
+		return finding{no, "it kept coming, and has stopped: " + Describe(m.first)}
+	case m.flow > 0 && !wentOn && m.role == showsPass && !m.Absent && cause >= run.tested.began:
+		return maybef("that line kept coming until the step under test, and has not gone on after it" + once)
+	case p.due && (p.of == nil || p.of.killed >= cause || p.of.restartedAt[p.container] < cause):
+		return maybef("that line has come once since the step began, and may have been on its way by then" + once)
+	}
+	return finding{}
+}
+
+// pastOf says why a container's lines are of the past. That makes a pass false if it asks for new ones,
+// which the container printed by itself, as the one after it would.
+func (m *occurrences) pastOf(p *printer) finding {
+	afterStep := m.Since != "" && m.role.inSignature() && !m.run.hasty
+	if p.of == nil || m.Log == nil || !m.subject.ofThePresent() && !afterStep {
+		return finding{}
+	}
+	seen := p.last
+	if p.due && p.steady() {
+		seen = p.previous
+	}
+	fate, since := m.run.fateOf(p.of, seen)
+	followed := fate == killed && p.of.reported > since || fate == deleted && m.subject.succeeded(p.of, since)
 	cause := m.run.causeOf(m.Observation)
-	if fate == present && p.last < cause && p.pod.restartedAt[p.container] > cause {
+	if fate == present && p.last < cause && p.of.restartedAt[p.container] > cause {
 		fate, since = "restarted", cause
 	}
 	// What a container prints only on its way out is about that, and so is the log of a pod that is gone for good.
-	if fate == present || p.first >= since || fate == deleted && !followed && !p.pod.isReplica() {
+	if fate == present || p.first >= since || fate == deleted && !followed && !p.of.isReplica() {
 		return finding{}
 	}
-	past := maybef("that line is from a container of %s that was %s, and has not come from one since; "+
-		"add `since` if it must, or `count: 1` if the old line is meant", p.pod, fate)
-	asksAnew := m.Since != "" || m.For > 0 && p.steady()
-	if asksAnew && followed && !p.prompted && m.role == showsPass {
-		past = finding{no, fmt.Sprintf("that line came only from a container of %s that was %s", p.pod, fate)}
+	switch asksAnew := m.Since != "" || m.For > 0 && p.steady(); {
+	case !m.subject.ofThePresent() && since > cause: // a later step has ended it, after it had had its say
+		return finding{}
+	case !m.subject.ofThePresent():
+		return maybef("that line came only from a container of %s that was %s, and had printed it before; "+
+			"count from a later step, or add `count: 1` if the old container counts", p.of, fate)
+	case asksAnew && followed && !p.prompted && m.role == showsPass:
+		return finding{no, fmt.Sprintf("that line came only from a container of %s that was %s", p.of, fate)}
 	}
-	return past
+	return maybef("that line is from a container of %s that was %s, and has not come from one since; "+
+		"add `since` if it must, or `count: 1` if the old line is meant", p.of, fate)
 }
 
-// coversStream lets a `for` count only as far as the lines have come.
+// coversStream lets a `for` count only as far as the lines have come, from each replica if all must print them.
 func (m *occurrences) coversStream(cover *coverage, now time.Duration) {
-	if past, stands := m.ofThePast(); past.text != "" && stands == 0 {
-		cover.past = true
+	r := m.roll()
+	cover.past = r.past && len(r.standing) == 0
+	if m.silentPeer(r) != nil {
+		cover.mixed = mixedReplicas
 	}
 	if !m.keepsComing() || !m.recorded() {
 		return
 	}
-	cover.current, cover.until = max(cover.current, m.resumed), m.all.last
-	if m.all.quiet(m.run, now, time.Duration(m.For)) {
+	slowest := m.all
+	for _, p := range r.standing {
+		if m.subject.saidOfEach() && p.of != nil && p.of.lives() && p.last < slowest.last {
+			slowest = p.stream
+		}
+	}
+	cover.current, cover.until = max(cover.current, m.resumed), slowest.last
+	if slowest.quiet(m.run, now, time.Duration(m.For)) {
 		cover.stale = fmt.Sprintf("`for` asks for lines that keep coming, and the last was %s ago; "+
-			"add `count: 1` if once is enough", (now - m.all.last).Round(time.Second))
+			"add `count: 1` if once is enough", (now - slowest.last).Round(time.Second))
 	}
 }

@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,6 +30,8 @@ type subject struct {
 
 	members []*object
 	known   map[*object]bool
+	// named has the last object of its kind that has had each name, whether that is a member or not.
+	named map[string]*object
 	// mentioned has the names that events or log lines have shown, of objects that may not be recorded.
 	mentioned map[string]bool
 
@@ -42,7 +43,10 @@ type subject struct {
 // newSubject is for a line about objects that are recorded. Another line has a nil subject.
 func newSubject(c claim, o scenario.Observation) (s *subject, err error) {
 	need := o.Need()
-	s = &subject{claim: c, line: o, need: need, known: map[*object]bool{}, mentioned: map[string]bool{}, accountedAt: -1}
+	s = &subject{
+		claim: c, line: o, need: need, accountedAt: -1,
+		known: map[*object]bool{}, named: map[string]*object{}, mentioned: map[string]bool{},
+	}
 	s.watch = newSources(c.run, scenario.Need{Source: scenario.Objects, Subject: scenario.Subject{Ref: need.Ref, Namespace: need.Namespace}})
 	if need.Owner.Kind == "" {
 		s.selector, err = labels.Parse(need.Selector)
@@ -69,8 +73,11 @@ func (s *subject) observe(e *timeline.Entry) {
 }
 
 func (s *subject) consider(o *object) {
-	if s.known[o] || s.selector == nil || !s.need.Ref.Means(o.apiVersion, o.kind) ||
-		!s.run.inScope(s.need.Namespace, o.namespace) || !scenario.MatchName(s.need.Ref.Name, o.name) {
+	if !s.need.Ref.Means(o.apiVersion, o.kind) || !s.run.inScope(s.need.Namespace, o.namespace) {
+		return
+	}
+	s.named[o.name] = o
+	if s.known[o] || s.selector == nil || !scenario.MatchName(s.need.Ref.Name, o.name) {
 		return
 	}
 	selector := s.selector
@@ -82,11 +89,34 @@ func (s *subject) consider(o *object) {
 	}
 }
 
+// byLabels says whether a name alone does not make an object a member.
+func (s *subject) byLabels() bool { return s != nil && s.need.Selector+s.need.Owner.Kind != "" }
+
+// has says whether the object that an event or a log line names is known to be a member.
+func (s *subject) has(name string) bool { return !s.byLabels() || s.known[s.named[name]] }
+
 // mention notes an object that an event or a log line has named, where the name alone makes it a member.
 func (s *subject) mention(name string) {
-	if s != nil && s.need.Selector == "" && s.need.Owner.Kind == "" {
+	if s != nil && !s.byLabels() {
 		s.mentioned[name] = true
 	}
+}
+
+// witness says in a clause how many things were read of the members. read has that count for each name.
+func (s *subject) witness(read map[string]int, things, preposition string) string {
+	if s.empty() {
+		return fmt.Sprintf("watched for %ss %s a %s, and none came", things, preposition, s.need.Subject)
+	}
+	total := 0
+	for name, count := range read {
+		if s.has(name) {
+			total += count
+		}
+	}
+	if s == nil {
+		return "read " + counted(total, things)
+	}
+	return fmt.Sprintf("read %s %s %s", counted(total, things), preposition, s)
 }
 
 // asksExistence says whether a line asks only whether there is such an object.
@@ -117,8 +147,7 @@ func (s *subject) missing() string {
 		return s.unaccounted
 	}
 	s.accountedAt, s.unaccounted = len(s.run.world.all), ""
-	w := wanted{ref: s.need.Ref, namespace: cmp.Or(s.need.Namespace, s.run.namespace), labels: identifying(s.selector)}
-	switch found, slip := s.run.originOf(w); {
+	switch found, slip := s.run.originOf(s.run.wanted(s.need.Subject, s.selector)); {
 	case found >= s.required():
 	case slip != "":
 		s.unaccounted = fmt.Sprintf("there never was a %s; did you mean %s?", s.need.Subject, slip)
@@ -219,7 +248,7 @@ func (s *subject) coversLogs(now time.Duration) (c coverage) {
 func (s *subject) lacksContainer() string {
 	var names []string
 	for _, pod := range s.members {
-		for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers, pod.Spec.EphemeralContainers) {
+		for _, container := range pod.declared() {
 			if scenario.MatchName(s.need.Container, container.Name) {
 				return ""
 			}
@@ -237,7 +266,7 @@ func (s *subject) ranAt(pod *object) (at time.Duration, idle string) {
 	if pod.namespace == "kube-system" && strings.HasSuffix(pod.name, "-"+scenario.NodeName(0)) {
 		return 0, "" // the control plane runs, whatever its mirror pods say so far
 	}
-	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers, pod.Spec.EphemeralContainers) {
+	for _, container := range pod.declared() {
 		ran, known := pod.ran[container.Name]
 		switch {
 		case !scenario.MatchName(s.need.Container, container.Name):
@@ -271,7 +300,7 @@ func (s *subject) String() string {
 	return kind
 }
 
-func (s *subject) empty() bool { return len(s.members)+len(s.mentioned) == 0 }
+func (s *subject) empty() bool { return s != nil && len(s.members)+len(s.mentioned) == 0 }
 
 // remaining counts the members that are not being deleted.
 func (s *subject) remaining() (count int) {

@@ -2,9 +2,13 @@ package judge
 
 import (
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
@@ -73,6 +77,9 @@ func (r *runState) observeTested(step *timeline.Step, at time.Duration) {
 
 // newSinceSetUp is for a line about the past that has no `since`. It may mean the whole run, or the steps under test.
 func newSinceSetUp(build builder, c claim, o scenario.Observation) (matcher, error) {
+	if o.Since != "" && o.Ever && o.Count == 0 && !o.Absent && c.role == showsPass && !c.run.hasty {
+		return newCarriedOver(build, c, o)
+	}
 	if o.Since != "" || c.run.tested.first < 0 || !c.mayMeanLater(o) {
 		return build(c, o)
 	}
@@ -91,7 +98,7 @@ func (c claim) mayMeanLater(o scenario.Observation) bool {
 	s := c.run.scenario
 	switch {
 	case o.Ever:
-		return c.role == showsPass || c.role == showsBug
+		return c.role.inSignature()
 	case c.role != showsPass || o.Event == nil && o.Log == nil && o.Journal == nil:
 		return false
 	case o.Absent:
@@ -116,12 +123,49 @@ func (m twoReadings) observe(e *timeline.Entry) {
 
 func (m twoReadings) truth() (truth, string) {
 	known, doubt := m.matcher.truth()
-	if known == yes && !m.late.recorded() && !m.run.hasty {
+	if late, lateDoubt := m.late.truth(); known == yes && late != yes && !m.run.hasty {
+		if m.late.recorded() && lateDoubt != "" {
+			return maybe, lateDoubt
+		}
 		return maybe, fmt.Sprintf("this was seen only before step %d: %s\n"+
 			"say with `since` from which step on it counts; to count the whole run, name the first",
 			m.run.tested.first+1, m.quote())
 	}
 	return known, doubt
+}
+
+// carriedOver is an `ever` line of a pass that may match only by the state with which its `since` began.
+type carriedOver struct {
+	matcher
+	now   matcher
+	run   *runState
+	line  scenario.Observation
+	wasSo bool
+}
+
+func newCarriedOver(build builder, c claim, o scenario.Observation) (matcher, error) {
+	ever, err := build(c, o)
+	if err != nil || !o.Need().IsState() || o.Object != nil && strings.Contains(o.Object.CEL, "oldSelf") {
+		return ever, err
+	}
+	now, err := build(c, o.Bare())
+	return &carriedOver{matcher: ever, now: now, run: c.run, line: o}, err
+}
+
+func (m *carriedOver) observe(e *timeline.Entry) {
+	m.matcher.observe(e)
+	m.now.observe(e)
+	if !m.run.counts(m.line.Since) {
+		m.wasSo = m.now.recorded()
+	}
+}
+
+func (m *carriedOver) truth() (truth, string) {
+	if now, _ := m.now.truth(); m.wasSo && now != yes {
+		return maybe, fmt.Sprintf("this was so already when the step %s began, and is not now; "+
+			"count from a later step, or add `count: 1` if that state counts", m.line.Since)
+	}
+	return m.matcher.truth()
 }
 
 // noteMeanwhile doubts an absence whose state came during the step under test, or after it and before the judging.
@@ -182,15 +226,69 @@ func asksAboutTrouble(o scenario.Observation) bool {
 	return slices.ContainsFunc(o.AnyOf, asksAboutTrouble)
 }
 
-// unfinished names a workload that the steps have changed, and that still has old pods. Those would pass for the new.
-func (j *Judge) unfinished() *object {
+// unfinished says which workload still has old pods, or has yet to make some that a line is about. The pods that
+// are there would pass for those.
+func (j *Judge) unfinished() string {
 	run := j.run
-	if run.hasty || run.stepFailed || j.decidedBySteps(j.run.passLines()) {
-		return nil
+	if run.hasty || run.stepFailed || j.decidedBySteps(run.passLines()) {
+		return ""
 	}
-	at := slices.IndexFunc(run.world.all, func(o *object) bool { return o.replacing() && run.owns(o) })
-	if at < 0 || slices.ContainsFunc(run.expected(), asksAboutTrouble) {
-		return nil
+	var why string
+	for _, o := range run.world.all {
+		switch {
+		case why != "" || !run.owns(o):
+		case o.replacing():
+			why = fmt.Sprint(o, " still has old pods")
+		case o.lacksPods() && run.asksAboutEachPodOf(o):
+			why = fmt.Sprint(o, " has made only some of its pods")
+		}
 	}
-	return run.world.all[at]
+	if why != "" && slices.ContainsFunc(run.expected(), asksAboutTrouble) {
+		return ""
+	}
+	return why
+}
+
+// asksAboutEachPodOf says whether a line of a pass is said of each pod of a workload. A Job's need not run at once.
+func (r *runState) asksAboutEachPodOf(workload *object) bool {
+	shape := workload.shape()
+	return slices.ContainsFunc(r.sightings(r.passLines()), func(o scenario.Observation) bool {
+		need := o.Need()
+		selector, err := labels.Parse(need.Selector)
+		switch {
+		case err != nil || !need.Ref.IsKind("Pod") || !saysItWorks(o),
+			workload.kind == "Job" && (asksIfUp(o) || need.Source == scenario.Probes):
+			return false
+		case need.Owner.Kind != "":
+			return need.Owner.IsKind(workload.kind) && need.Owner.Name == workload.name
+		}
+		several := (need.Ref.Name == "" || strings.Contains(need.Ref.Name, "*")) &&
+			!strings.Contains(need.Selector, "pod-name")
+		return several && r.wanted(need.Subject, selector).from(shape, nil) == derived
+	})
+}
+
+// mayPass says whether a line of `bug` rests on a state that a start, a restart or a fault brings for a while.
+func (l *line) mayPass(now time.Duration) bool {
+	l = l.best(now)
+	unready := l.Pod != nil && l.Pod.Ready != nil && !*l.Pod.Ready && l.Pod.Waiting == "" && l.Pod.Phase != "Failed"
+	down := unready || l.Pod != nil && l.Pod.Phase == "Pending" ||
+		l.HTTP != nil && (l.HTTP.Error != "" || l.HTTP.Status >= http.StatusInternalServerError) ||
+		l.Object != nil && (readyCounter.MatchString(l.Object.CEL) || notYetInCEL.MatchString(l.Object.CEL))
+	return down && l.For == 0 && !l.Ever
+}
+
+var notYetInCEL = regexp.MustCompile(`Pending|Progressing|\.phase\s*!=|"Ready".*(False|!=)|\.ready\s*==\s*false`)
+
+// mayRecover says whether a bug is all in states that may pass, so that the run should see whether they do.
+// A pass that must last is broken by them either way, unless the steps have started pods anew.
+func (j *Judge) mayRecover(now time.Duration) bool {
+	run := j.run
+	lasting := func(l *line) bool { return l.status(now).fresh == holding && l.Step == nil && !l.mayPass(now) }
+	cause := run.causeOf(scenario.Observation{})
+	renewed := func(pod *object) bool { return max(pod.born, pod.killed) >= cause }
+	return run.waited(now) < run.scenario.Deadline()/2 && !j.other.refuted() &&
+		!slices.ContainsFunc(j.bug.lines, lasting) &&
+		slices.ContainsFunc(j.bug.lines, func(l *line) bool { return l.mayPass(now) }) &&
+		(j.passFor() == 0 || slices.ContainsFunc(run.ownPods(), renewed))
 }

@@ -48,7 +48,7 @@ func (r *runState) stoppedUntil() (until time.Duration, creating bool) {
 		return never, false
 	}
 	for pod, restarts := range w.backingOff {
-		if pod.crashed() && pod.restarts() == restarts && min(pod.left, pod.ended) == never && !w.strict {
+		if pod.crashed() && pod.restarts() == restarts && pod.lives() && !w.strict {
 			until = w.recovered + backOffLimit
 		}
 	}

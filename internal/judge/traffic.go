@@ -7,9 +7,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/relapse-project/relapse/internal/readiness"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -33,9 +30,6 @@ type traffic struct {
 	ports map[string]*timeline.Tally
 	// doubt says why requests may have failed unseen.
 	doubt string
-	// moving has, by UID, until when each pod counts as coming or going. movedAt is when one last did either.
-	moving  map[string]time.Duration
-	movedAt time.Duration
 
 	// open is set if a gap that is under way may yet change holds.
 	holds, open bool
@@ -43,7 +37,7 @@ type traffic struct {
 }
 
 func newTraffic(c claim, o scenario.Observation) (matcher, error) {
-	m := &traffic{Observation: o, claim: c, ports: map[string]*timeline.Tally{}, moving: map[string]time.Duration{}}
+	m := &traffic{Observation: o, claim: c, ports: map[string]*timeline.Tally{}}
 	var err error
 	if m.condition, m.inSeconds, err = scenario.CompileTrafficCEL(o.Traffic.CEL); err != nil {
 		return nil, err
@@ -57,9 +51,6 @@ func newTraffic(c claim, o scenario.Observation) (matcher, error) {
 }
 
 func (m *traffic) observe(e *timeline.Entry) {
-	if e.Object != nil && e.Object.Kind == "Pod" {
-		m.observePod(e)
-	}
 	sent := e.Traffic
 	switch {
 	case sent == nil || sent.Step != m.Traffic.Step:
@@ -76,17 +67,22 @@ func (m *traffic) observe(e *timeline.Entry) {
 	if m.ports[port] == nil {
 		m.ports[port] = &timeline.Tally{}
 	}
-	if since := m.run.begunAt[m.Since]; m.run.counts(m.Since) && (m.Since == "" || sent.Until >= since) {
-		m.take(port, sent)
-	}
-}
-
-func (m *traffic) take(port string, sent *timeline.Traffic) {
 	var since time.Duration
 	if m.Since != "" {
 		since = m.run.begunAt[m.Since]
 	}
-	m.ports[port].Add(sent, since)
+	if m.run.counts(m.Since) && sent.Until >= since {
+		m.take(port, *sent, since)
+	}
+}
+
+func (m *traffic) take(port string, sent timeline.Traffic, since time.Duration) {
+	sent.Failures = slices.Clone(sent.Failures)
+	for i, failure := range sent.Failures {
+		sent.Failures[i].Unready = failure.Unready && m.run.world.wasEnding(failure.At)
+	}
+	m.ports[port].Add(&sent, since)
+	service := m.run.world.present[objectKey{"", "Service", sent.Namespace, sent.Name}]
 	switch {
 	case m.role == awaited: // it goes by how things stand, and gives no verdict
 	case sent.Stall > m.run.scenario.Stretch(timeline.LongStall):
@@ -94,26 +90,38 @@ func (m *traffic) take(port string, sent *timeline.Traffic) {
 	case sent.Bypassed != nil && sent.Bypassed.Closed:
 		m.doubt = fmt.Sprintf("networkpolicy/%s keeps all clients from %s, but lets a node's request through",
 			sent.Bypassed.Policy, port)
+	case service != nil && service.Spec.SessionAffinity == "ClientIP" && m.role == showsPass &&
+		!m.run.scenario.Generated && len(m.run.podsOf(service)) > 1:
+		m.doubt = fmt.Sprintf("the session affinity of %s lets only one pod answer; ask all with `http`", service)
 	}
 	m.evaluate()
 }
 
-func (m *traffic) observePod(e *timeline.Entry) {
-	uid, until := e.Object.UID, time.Duration(0)
-	var pod corev1.Pod
-	switch {
-	case e.Object.State == nil || timeline.Decode(e.Object.State, &pod) != nil:
-	case pod.DeletionTimestamp != nil && pod.DeletionGracePeriodSeconds != nil:
-		until = e.At + time.Duration(*pod.DeletionGracePeriodSeconds)*time.Second + trafficSettle
-	case !readiness.WellPod(&pod) && pod.Status.Phase != corev1.PodFailed:
-		until = cmp.Or(m.moving[uid], e.At+m.run.scenario.Stretch(podStartTime))
+// wasEnding says whether a pod was ending at some moment, as one is whose readiness path may soundly say no.
+func (w *world) wasEnding(at time.Duration) bool {
+	return slices.ContainsFunc(w.all, func(o *object) bool {
+		return o.isPod() && o.left-time.Second <= at && at <= o.ended+time.Second
+	})
+}
+
+// busyUntil is up to when pods count as coming or going.
+func (m *traffic) busyUntil() time.Duration {
+	settle := m.run.scenario.Stretch(trafficSettle)
+	until := m.run.from + settle
+	for _, o := range m.run.world.all {
+		switch {
+		case !o.isPod():
+		case o.ended != never:
+			until = max(until, o.ended+settle)
+		case o.left != never:
+			until = max(until, o.left+time.Duration(o.Metadata.GraceSeconds)*time.Second+settle)
+		case o.Ready():
+			until = max(until, o.turned+settle)
+		default:
+			until = max(until, o.turned+m.run.scenario.Stretch(podStartTime))
+		}
 	}
-	if (until == 0) != (m.moving[uid] == 0) {
-		m.movedAt = e.At
-	}
-	if m.moving[uid] = until; until == 0 {
-		delete(m.moving, uid)
-	}
+	return until
 }
 
 // figures are those of all ports together. until is up to when each port's requests are recorded.
@@ -168,14 +176,7 @@ func (m *traffic) behind() string {
 		return "the requests up to the end of the last step are not recorded"
 	case m.open:
 		return "a gap is still under way; raise the scenario's timeout"
-	case m.role != showsPass:
-		return ""
-	}
-	busyUntil := max(m.run.from, m.movedAt) + m.run.scenario.Stretch(trafficSettle)
-	for _, until := range m.moving {
-		busyUntil = max(busyUntil, until)
-	}
-	if now.until < busyUntil {
+	case m.role == showsPass && now.until < m.busyUntil():
 		return "pods were still starting or ending; raise the scenario's timeout"
 	}
 	return ""

@@ -28,6 +28,19 @@ func TestTraffic(t *testing.T) {
 			}
 		}
 	}
+	unready := func(second int) func(int, *timeline.Traffic) {
+		return at(second, func(sent *timeline.Traffic) {
+			sent.Failures = []timeline.Failure{{At: sent.Until, Error: "status 503", Unready: true}}
+		})
+	}
+	object := func(kind, name, state string) timeline.Entry {
+		return timeline.Entry{Object: &timeline.Object{Kind: kind, Namespace: "own", Name: name, State: []byte(state)}}
+	}
+	const replica = `{"metadata": {"labels": {"app": "web"}}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}}`
+	sticky := []timeline.Entry{
+		object("Service", "web", `{"spec": {"sessionAffinity": "ClientIP", "selector": {"app": "web"}}}`),
+		object("Pod", "web", replica), object("Pod", "web2", replica),
+	}
 	ending := timeline.Entry{At: 4 * time.Second, Object: &timeline.Object{
 		Kind: "Pod", Namespace: "own", Name: "web", UID: "a",
 		State: json.RawMessage(`{"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z", "deletionGracePeriodSeconds": 10}}`),
@@ -38,14 +51,17 @@ func TestTraffic(t *testing.T) {
 		more       []timeline.Entry
 		want       Verdict
 	}{
-		"all are answered":       {none, fail(), nil, Fixed},
-		"one fails":              {none, fail(2), nil, Bug},
-		"one fails, as expected": {none + some, fail(2), nil, Bug},
-		"just after the steps":   {none, fail(6), nil, Bug},
-		"as a pod ends":          {none, fail(13), []timeline.Entry{ending}, Bug},
-		"before since":           {"fixed: [{traffic: {step: first, cel: failed == 0}, since: last}]", fail(2), nil, Fixed},
-		"a gap as a duration":    {`fixed: [{traffic: {step: first, cel: 'longestGap < duration("1s")'}}]`, fail(1, 2, 3), nil, Bug},
-		"a gap in seconds":       {"fixed: [{traffic: {step: first, cel: longestGap < 3}}]", fail(1, 2, 3), nil, Fixed},
+		"all are answered":         {none, fail(), nil, Fixed},
+		"one fails":                {none, fail(2), nil, Bug},
+		"one fails, as expected":   {none + some, fail(2), nil, Bug},
+		"just after the steps":     {none, fail(6), nil, Bug},
+		"as a pod ends":            {none, fail(13), []timeline.Entry{ending}, Bug},
+		"unready as a pod ends":    {none, unready(7), []timeline.Entry{ending}, Fixed},
+		"unready with none ending": {none, unready(2), nil, Bug},
+		"a sticky Service":         {none, fail(), sticky, Inconclusive},
+		"before since":             {"fixed: [{traffic: {step: first, cel: failed == 0}, since: last}]", fail(2), nil, Fixed},
+		"a gap as a duration":      {`fixed: [{traffic: {step: first, cel: 'longestGap < duration("1s")'}}]`, fail(1, 2, 3), nil, Bug},
+		"a gap in seconds":         {"fixed: [{traffic: {step: first, cel: longestGap < 3}}]", fail(1, 2, 3), nil, Fixed},
 		"a gap that goes on": {
 			"fixed: [{traffic: {step: first, cel: longestGap < 9}}]", fail(5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16), nil, Bug,
 		},
@@ -67,7 +83,9 @@ func TestTraffic(t *testing.T) {
 			entries := append(script("4 trigger; 5 judge; 30 end"), c.more...)
 			for second := 1; second < 30; second++ {
 				now := time.Duration(second) * time.Second
-				sent := &timeline.Traffic{Step: "first", Name: "web", Port: 80, Until: now, Requests: 13, Interval: time.Second / 13}
+				sent := &timeline.Traffic{
+					Step: "first", Name: "web", Namespace: "own", Port: 80, Until: now, Requests: 13, Interval: time.Second / 13,
+				}
 				c.change(second, sent)
 				entries = append(entries, timeline.Entry{At: now, Traffic: sent})
 			}

@@ -17,6 +17,8 @@ const (
 	awaited
 )
 
+func (r role) inSignature() bool { return r == showsBug || r == showsPass }
+
 // claim is where a line stands.
 type claim struct {
 	run  *runState

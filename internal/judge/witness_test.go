@@ -93,6 +93,10 @@ func told(s *scenario.Scenario, probe, what string, args []string) (entries []ti
 		e.Object = &timeline.Object{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "own", Name: "shop"}
 		e.Object.State = fmt.Appendf(nil, `{"metadata": {"generation": %s},
 			"status": {"observedGeneration": %[1]s, "replicas": %s, "updatedReplicas": 1}}`, args[0], args[1])
+	case "wants": // so many pods, of which it has made one
+		e.Object = &timeline.Object{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "own", Name: "shop"}
+		e.Object.State = fmt.Appendf(nil, `{"metadata": {"generation": 1}, "status": {"replicas": 1},
+			"spec": {"replicas": %s, "template": {"metadata": {"labels": {"app": "shop"}}}}}`, args[0])
 	case "prints":
 		e.Output = &timeline.Output{Step: "check", Message: args[0]}
 	case "unseen":
@@ -100,10 +104,11 @@ func told(s *scenario.Scenario, probe, what string, args []string) (entries []ti
 		e.Effect = &timeline.Effect{ID: 1, Fault: "remove", Met: 1, Unseen: true}
 	case "ticket":
 		var conditions string
-		for _, status := range args {
-			conditions = fmt.Sprintf(`{"type": "Ready", "status": %q}`, status)
+		if len(args) > 0 {
+			conditions = fmt.Sprintf(`{"type": "Ready", "status": %q}`, args[0])
 		}
-		e.Object = &timeline.Object{APIVersion: "example.com/v1", Kind: "Ticket", Namespace: "own", Name: "a", State: fmt.Appendf(nil,
+		name := "a" + strings.Join(args[min(1, len(args)):], "")
+		e.Object = &timeline.Object{APIVersion: "example.com/v1", Kind: "Ticket", Namespace: "own", Name: name, State: fmt.Appendf(nil,
 			`{"apiVersion": "example.com/v1", "kind": "Ticket", "status": {"conditions": [%s]}}`, conditions)}
 	case "log":
 		e.Log = &timeline.Line{Node: "n", Namespace: "own", Pod: args[0], Container: "main", Message: strings.ReplaceAll(args[1], "_", " ")}
@@ -243,7 +248,7 @@ func TestRule6(t *testing.T) {
 		{"a later success", applied + "fixed: [{pod: {selector: app=shop, phase: Succeeded}}]",
 			start + "1 pod shop-0 failed; 2 pod shop-1 done; 2 end", Fixed, ""},
 		{"a line from before the fault was in force", killed, beating + "2 log store beat; 2.1 kill; 2.1 finish 1; 2.1 judge; 99 end",
-			Inconclusive, "was in force"},
+			Inconclusive, "on its way"},
 		{"a command in one replica of two", inOne, "0 begin 0; 0 pod shop-0 ready; 0 pod shop-1 ready; " + then + "99 end",
 			Inconclusive, "only one of the 2 pods"},
 		{"and in the only one", inOne, "0 begin 0; 0 pod shop-0 ready; 0 pod shop-1 leaving; " + then + "1 end", Fixed, ""},

@@ -14,8 +14,8 @@ import (
 // world is every object that a recording has shown so far, those that are gone included.
 type world struct {
 	all []*object
-	// present has those that exist, and lastOf the last that has had each name.
-	present, lastOf map[objectKey]*object
+	// present has those that exist.
+	present map[objectKey]*object
 	// latest is the one that the last object entry was about. It may be nil.
 	latest *object
 	// creating has the pods that Kubernetes is still busy with, and has reported no problem about.
@@ -43,15 +43,21 @@ type object struct {
 	restartedAt map[string]time.Duration
 	// killed is when a fault last set out to end its containers, and reported when a status last showed an end.
 	killed, reported time.Duration
+	// turned is when a pod came, or last became ready or ceased to be.
+	turned time.Duration
 	// selector is that of a Service.
 	selector labels.Selector
-	// ran has when each container of a pod was first known to have run.
-	ran map[string]time.Duration
+	// ran has when each container of a pod was first known to have run, and started is when an event last said so.
+	ran     map[string]time.Duration
+	started time.Duration
 }
 
 func (o *object) String() string { return strings.ToLower(o.kind) + "/" + o.name }
 
 func (o *object) isPod() bool { return o.kind == "Pod" && o.group == "" }
+
+// lives says whether it has neither ended nor begun to.
+func (o *object) lives() bool { return min(o.left, o.ended) == never }
 
 func (o *object) selects(pod *object) bool {
 	return o.selector != nil && o.selector.Matches(labels.Set(pod.Metadata.Labels))
@@ -65,10 +71,7 @@ func (o *object) shape() scenario.Shape {
 }
 
 func newWorld() world {
-	return world{
-		present: map[objectKey]*object{}, lastOf: map[objectKey]*object{},
-		creating: map[*object]bool{}, reported: map[objectKey]bool{},
-	}
+	return world{present: map[objectKey]*object{}, creating: map[*object]bool{}, reported: map[objectKey]bool{}}
 }
 
 func (r *runState) observeWorld(e *timeline.Entry) {
@@ -78,6 +81,9 @@ func (r *runState) observeWorld(e *timeline.Entry) {
 		w.latest = w.take(e.Object, r.viewPod(e.Object.State), e.At, r.actedAt)
 	case e.Event != nil && e.Event.Kind == "Pod":
 		event := e.Event
+		if pod := w.present[podKey(event.Namespace, event.Name)]; pod != nil && event.Reason == "Started" {
+			pod.started = e.At
+		}
 		if event.Reason == "Started" || event.Type == "Warning" && event.Reason != "FailedScheduling" && !event.FromLoad() {
 			key := podKey(event.Namespace, event.Name)
 			w.reported[key] = true
@@ -86,6 +92,9 @@ func (r *runState) observeWorld(e *timeline.Entry) {
 	case e.Log != nil:
 		if pod := w.present[podKey(e.Log.Namespace, e.Log.Pod)]; pod != nil && pod.noteRan(e.Log.Container, e.At) {
 			w.restage(pod, e.At)
+			if e.At-pod.started < leastWork { // its first words say better than an event when its program began
+				pod.started = e.At
+			}
 		}
 	}
 }
@@ -108,10 +117,13 @@ func (w *world) take(state *timeline.Object, view PodView, at, actedAt time.Dura
 	}
 	if known == nil {
 		known = &object{objectKey: key, apiVersion: state.APIVersion, born: at, left: never, ended: never}
-		known.restartedAt = map[string]time.Duration{}
-		w.all, w.present[key], w.lastOf[key] = append(w.all, known), known, known
+		known.restartedAt, known.ran = map[string]time.Duration{}, map[string]time.Duration{}
+		w.all, w.present[key] = append(w.all, known), known
 	} else if view.Metadata.Generation > known.Metadata.Generation {
 		known.changedIn = actedAt
+	}
+	if known.born == at || known.Ready() != view.Ready() {
+		known.turned = at
 	}
 	known.noteEnds(view, at)
 	known.PodView = view
@@ -161,9 +173,6 @@ func (o *object) noteRan(container string, at time.Duration) bool {
 	if _, known := o.ran[container]; known {
 		return false
 	}
-	if o.ran == nil {
-		o.ran = map[string]time.Duration{}
-	}
 	o.ran[container] = at
 	return true
 }
@@ -179,7 +188,7 @@ func (w *world) restage(pod *object, at time.Duration) {
 	stuck := pod.unschedulable() != "" || slices.ContainsFunc(pod.Waiting(), func(reason string) bool {
 		return reason != "ContainerCreating" && reason != "PodInitializing"
 	})
-	if pod.Status.Phase == "Pending" && len(pod.ran) == 0 && !stuck && !w.reported[pod.objectKey] && min(pod.left, pod.ended) == never {
+	if pod.Status.Phase == "Pending" && len(pod.ran) == 0 && !stuck && !w.reported[pod.objectKey] && pod.lives() {
 		w.creating[pod] = true
 	} else {
 		delete(w.creating, pod)
@@ -198,25 +207,28 @@ func (r *runState) ownPods() (pods []*object) {
 
 func (r *runState) owns(o *object) bool { return !scenario.KeepsNamespace(o.namespace) }
 
-// countPods counts those that an exec step picks, and that may differ. A Deployment's are meant to be alike.
-func (r *runState) countPods(exec scenario.Exec) (count int) {
+// podsOf lists the pods of a Service or a workload that have neither ended nor begun to.
+func (r *runState) podsOf(owner *object) []*object {
+	return slices.DeleteFunc(r.ownPods(), func(pod *object) bool {
+		return !pod.lives() || pod.namespace != owner.namespace ||
+			!owner.selects(pod) && r.world.workloadOf(pod) != owner
+	})
+}
+
+// countPods counts those that an exec step picks, unless they are a Deployment's and look alike.
+func (r *runState) countPods(exec scenario.Exec) int {
 	subject, _ := exec.Pod()
 	picks, err := labels.Parse(r.vars.Expand(subject.Selector))
-	if owner := subject.Owner; owner.IsKind("StatefulSet") || owner.IsKind("DaemonSet") {
-		for _, o := range r.world.present {
-			if o.name == owner.Name && owner.IsKind(o.kind) && r.inScope(subject.Namespace, o.namespace) {
-				picks = labels.SelectorFromSet(o.Spec.Template.Metadata.Labels)
-			}
-		}
+	pods := slices.DeleteFunc(r.ownPods(), func(pod *object) bool {
+		picked := subject.Owner.Kind != "" && pod.belongsTo(subject.Owner) ||
+			err == nil && !picks.Empty() && picks.Matches(labels.Set(pod.Metadata.Labels))
+		return !picked || !pod.lives() || !r.inScope(subject.Namespace, pod.namespace)
+	})
+	differs := func(pod *object) bool {
+		return !pod.twinOf(pods[0].PodView) || pod.Ready() != pods[0].Ready() || pod.restarts() != pods[0].restarts()
 	}
-	if err != nil || picks.Empty() {
+	if subject.Owner.IsKind("Deployment") && !slices.ContainsFunc(pods, differs) {
 		return 0
 	}
-	for _, o := range r.world.present {
-		running := o.isPod() && min(o.left, o.ended) == never
-		if running && r.inScope(subject.Namespace, o.namespace) && picks.Matches(labels.Set(o.Metadata.Labels)) {
-			count++
-		}
-	}
-	return count
+	return len(pods)
 }

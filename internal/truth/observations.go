@@ -133,10 +133,9 @@ func (s podSubject) over() bool { return s.shape == ended && s.state }
 
 // sightings tries each modifier but `absent`.
 func (s podSubject) sightings() []Entry {
-	// That a pod answers so is said of all replicas. That a pod is so, or did so, is said of any.
+	// A pass is said of each replica. A count says that one is enough, or one log line in a `for`.
 	label := choose(s.asked || s.ofAll, withMarked, withUnmarked)
-	// A line about a pod's status needs a count to say so, and so does a log line that comes only once in its `for`.
-	oneOf := choose((s.row == "pod" || s.row == "object") && s.shape == several, ", count: 1", "")
+	oneOf := choose(label == withUnmarked && s.row != "anyOf" && s.shape == several, ", count: 1", "")
 	now := []string{s.line(label, oneOf), s.line(label, ", for: 2s"+choose(s.row == "log", ", count: 1", oneOf))}
 	if s.row == "anyOf" { // the other modifiers go on its items
 		return []Entry{s.entry("all", s.marked, file{steps: s.steps(label), fixed: expecting(s.marked, now)})}
@@ -144,7 +143,8 @@ func (s podSubject) sightings() []Entry {
 	now = append(now, s.line(withMarked, fmt.Sprint(", count: ", choose(s.shape == several, 2, 1))))
 	past := []string{s.line(withEarlier, ", since: make"+choose(s.state, ", ever: true", ""))}
 	if s.state {
-		past = append(past, s.line(choose(s.ofAll, withMarked, withUnmarked), ", ever: true"))
+		once := ", ever: true" + choose(s.shape == several && !s.ofAll, ", count: 1", "")
+		past = append(past, s.line(choose(s.ofAll, withMarked, withUnmarked), once))
 	}
 	steps := s.steps(label)
 	if s.shape == one {

@@ -31,7 +31,7 @@ type Entry struct {
 
 // All returns the whole table.
 func All() []Entry {
-	return slices.Concat(observations(), readiness(), rehearsals(), steps(), faults())
+	return slices.Concat(observations(), readiness(), meanings(), rehearsals(), steps(), faults())
 }
 
 // Sample returns n of the entries, the same for the same seed.

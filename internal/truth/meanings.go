@@ -1,0 +1,77 @@
+package truth
+
+import (
+	"fmt"
+	"strings"
+)
+
+// meaning is a scenario whose `fixed` is true, word for word, of a broken application too.
+type meaning struct {
+	name, row string
+	// script is that of two replicas. BROKEN in it is a command that succeeds only in the broken application.
+	script       string
+	steps, fixed []string
+	// decided is set if the broken one must get its verdict, where the others may get none.
+	decided bool
+}
+
+const (
+	// The second replica is made only once the first is ready. Both see the folder /shared.
+	replicated = `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: web}, spec: {replicas: 2,
+  selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}},
+    spec: {terminationGracePeriodSeconds: 0, volumes: [{name: shared, hostPath: {path: "/tmp/((namespace))"}}],
+      containers: [{name: main, image: busybox, volumeMounts: [{name: shared, mountPath: /shared}],
+        ports: [{containerPort: 8080}], command: [sh, -c, %q]}]}}}}`
+	isSecond  = "[ $(hostname) = web-1 ]"
+	untilAct  = "until [ -e /shared/act ]; do sleep 0.1; done; "
+	bothUp    = "{wait: {log: {pod: statefulset/web, message: up}, count: 2}}"
+	actOnBoth = "{exec: {in: pod/web-0, command: [touch, /shared/act]}, name: act}"
+)
+
+var meaningRows = []meaning{
+	{
+		name: "each-replica", row: "log", steps: []string{bothUp, actOnBoth},
+		script: "echo up; echo loaded; " + untilAct + "BROKEN && " + isSecond + " || echo loaded; sleep 3600",
+		fixed:  []string{"{log: {pod: statefulset/web, message: loaded}, since: act}"},
+	},
+	{
+		name: "each-heartbeat", row: "log", steps: []string{bothUp, "{sleep: 2s}", actOnBoth},
+		script: "echo up; until BROKEN && " + isSecond + " && [ -e /shared/act ]; do " +
+			"echo beat; sleep 0.5; done; sleep 3600",
+		fixed: []string{"{log: {selector: app=web, message: beat}, for: 3s}"},
+	},
+	{
+		name: "in-flight", row: "log", steps: []string{bothUp, "{wait: {log: {pod: web-1, message: done}}}", actOnBoth},
+		script: "echo up; until BROKEN && [ -e /shared/act ]; do echo busy; sleep 3; echo done; done; sleep 3600",
+		fixed:  []string{"{log: {pod: web-1, message: done}, since: act}"},
+	},
+	{
+		name: "later-replica", row: "log", script: "BROKEN && " + isSecond + " || echo up; sleep 3600",
+		fixed: []string{"{log: {selector: app=web, message: up}}"},
+	},
+	{
+		name: "later-harm", row: "http", steps: []string{bothUp, "{wait: {http: {pod: web-1, port: 8080}}}", actOnBoth},
+		script: "touch /tmp/index.html; httpd -p 8080 -h /tmp; echo up; " + untilAct +
+			"sleep 1; BROKEN && rm /tmp/index.html; sleep 3600",
+		fixed:   []string{"{step: {name: act, exitCode: 0}}", "{http: {pod: web-1, port: 8080, status: 200}}"},
+		decided: true,
+	},
+}
+
+func meanings() (all []Entry) {
+	for _, m := range meaningRows {
+		for _, holds := range []bool{true, false} {
+			f := file{
+				shares: true, timeout: choose(holds, "", "8s"), fixed: m.fixed,
+				steps: append([]string{"{apply: app.yaml}"}, m.steps...),
+			}
+			script := strings.ReplaceAll(m.script, "BROKEN", choose(holds, "false", "true"))
+			all = append(all, Entry{
+				Name: m.row + "-" + m.name + choose(holds, "-sound", "-broken"), Row: "observation/" + m.row,
+				Right: verdictOn(holds), Flawed: !holds && !m.decided, Body: f.String(),
+				Files: map[string]string{"app.yaml": fmt.Sprintf(replicated, script)},
+			})
+		}
+	}
+	return all
+}
