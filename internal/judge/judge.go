@@ -23,8 +23,8 @@ type Judge struct {
 	end  *timeline.End
 	now  time.Duration
 
-	// recoveredLate is what noteLateRecovery notes.
-	recoveredLate bool
+	// recoveredLate says why it is no pass if a `for` holds that has had a break.
+	recoveredLate string
 
 	faults   faults
 	standIns standIns
@@ -154,10 +154,8 @@ func (j *Judge) outcome() Outcome {
 		return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}
 	case verdict == Bug:
 		return Outcome{Verdict: Bug, Evidence: j.bug.evidence(j.now), Witness: j.bug.witness(restsOnWatching)}
-	case verdict != "" && j.recoveredLate:
-		reason := fmt.Sprintf("a fault broke %s, which held again afterwards; if it must hold during the fault, "+
-			"use an `absent` line, and if not, add a `sleep` as long as the fault", j.other.name)
-		return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}
+	case verdict != "" && j.recoveredLate != "":
+		return Outcome{Verdict: Inconclusive, Reason: j.recoveredLate, Evidence: both}
 	case verdict != "" && j.unfinished() != "":
 		reason := fmt.Sprintf("%s held, but %s, so it has not seen all; "+
 			"allow a longer `timeout` or, if the rollout is meant to be stuck, wait for its trouble in a step",

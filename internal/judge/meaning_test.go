@@ -112,7 +112,11 @@ func TestALineMeansWhatItSeemsTo(t *testing.T) {
 	beside := func(line string) string { return "fixed: [{step: {name: act}}, {" + line + "}]" }
 	never := func(line string) string { return beside(line + ", absent: true, for: 2s") }
 	store := func(message string) string { return beside("log: {pod: store, message: " + message + "}") }
-	const crashes = judging + "6 pod store crashed; 99 end"
+	const (
+		crashes = judging + "6 pod store crashed; 99 end"
+		answers = "fixed: [{http: {service: shop, status: 200}, for: 2s}]"
+		blip    = "1 answers 200; " + judging + "6 answers 500; 7 answers 200; 9 again; 9 end"
+	)
 	checkMeanings(t, []meaning{
 		{"its opposite", reload, store("healthy"), judging + "6 log store unhealthy; 99 end",
 			Inconclusive, "a part of"},
@@ -121,6 +125,8 @@ func TestALineMeansWhatItSeemsTo(t *testing.T) {
 			Inconclusive, "a part of"},
 		{"a failure is no answer that works", reload, "fixed: [{http: {pod: store}}]", judging + "6 answers 500; 99 end",
 			Inconclusive, "add the `status`"},
+		{"an outage before the `for`", reload, answers, blip, Inconclusive, "must never fail"},
+		{"that the step is meant to bring", "{delete: {object: pod/store}}", answers, blip, Fixed, ""},
 		{"a reason for ending", reload, never("pod: {name: store, waiting: OOMKilled}"), crashes,
 			Inconclusive, "nearly"},
 		{"a crash is no phase", reload, never("pod: {name: store, phase: Failed}"), crashes, Inconclusive, "crashed"},

@@ -172,15 +172,12 @@ func (m *carriedOver) truth() (truth, string) {
 // Its author may mean "never" or "no longer".
 func (l *line) noteMeanwhile(e *timeline.Entry) {
 	run := l.run
-	if !l.Absent || l.role != showsPass || run.judging || run.hasty ||
-		!passes(l.Observation) || asksExistence(l.Observation) {
-		return
-	}
 	if e.At <= run.tested.began {
 		l.wasSo = l.known == yes
 		return
 	}
-	if l.known != yes || l.wasSo || l.doubted != "" {
+	if !l.Absent || l.role != showsPass || run.judging || run.hasty || !passes(l.Observation) ||
+		asksExistence(l.Observation) || l.known != yes || l.wasSo || l.doubted != "" {
 		return
 	}
 	awaited := slices.ContainsFunc(run.sightings(run.expected()), func(o scenario.Observation) bool {

@@ -218,18 +218,38 @@ func (j *Judge) excuse() string {
 	return ""
 }
 
-// noteLateRecovery remembers that a fault has broken a `for` whose author may mean "stays so during the fault" and not "is so again
-// after it": the scenario's own timeout ran out meanwhile, or the `for` is just as long as the fault that is the last step.
-// Only a run in which `fixed` never holds is a bug either way.
+// noteLateRecovery remembers a break in a `for` whose author may mean "stays so" and not "is so again". Only a run in
+// which `fixed` never holds is a bug either way.
 func (j *Judge) noteLateRecovery(now time.Duration) {
-	s := j.run.scenario
-	if !j.run.stopwatch.recovering || !j.run.judging || len(j.bug.lines) > 0 {
+	if !j.run.judging || j.recoveredLate != "" {
 		return
 	}
+	// Under a fault, the scenario's own timeout ran out, or the `for` is just as long as the fault of the last step.
+	s := j.run.scenario
 	timedOut, last := s.Timeout > 0 && j.run.elapsed(j.run.from, now) >= s.Deadline(), s.Steps[len(s.Steps)-1].Fault
-	j.recoveredLate = j.recoveredLate || slices.ContainsFunc(j.other.lines, func(l *line) bool {
-		return l.For > 0 && l.brokeUnderFault() && l.status(now).state == failing && (timedOut || last != nil && last.For == l.For)
-	})
+	for _, l := range j.other.lines {
+		switch {
+		case l.For == 0 || l.Absent || l.status(now).state != failing:
+		case j.run.stopwatch.recovering && len(j.bug.lines) == 0 && l.brokeUnderFault() &&
+			(timedOut || last != nil && last.For == l.For):
+			j.recoveredLate = fmt.Sprintf("a fault broke %s, which held again afterwards; "+
+				"if it must hold during the fault, use an `absent` line, "+
+				"and if not, add a `sleep` as long as the fault", j.other.name)
+		case l.HTTP != nil && l.wasSo && l.since > j.run.tested.began && !j.run.mustBreak(*l.HTTP):
+			j.recoveredLate = fmt.Sprintf("line %d was true, stopped being so after the step under test, and held again; "+
+				"if it must never fail, use `traffic` or an `absent` line, and if it may, wait for it in a step", l.Line)
+		}
+	}
+}
+
+var endsPods = regexp.MustCompile(`\b(delete|kill|pkill|killall|drain|upgrade|scale)\b`)
+
+// mustBreak says whether the steps under test are bound to interrupt an answer: they end pods, or a new one is asked.
+func (r *runState) mustBreak(asked scenario.HTTPMatch) bool {
+	ends := func(step scenario.Step) bool { return step.Helm == nil && endsPods.MatchString(step.String()) }
+	isNew := func(pod *object) bool { return pod.born >= r.tested.began }
+	return r.faulted || r.hasty || slices.ContainsFunc(scenario.WithInner(r.scenario.Steps[r.tested.first:]), ends) ||
+		asked.Service == "" && slices.ContainsFunc(r.ownPods(), isNew)
 }
 
 // recoveries says of each `for` that a fault broke that it has counted only afterwards.
