@@ -86,6 +86,8 @@ func TestRule7(t *testing.T) {
 			Fixed, ""},
 		{"one more beat as the fault took hold", crash, "{" + beat + ", since: act}",
 			beats + "5 begin 2; 5 log store beat; 5.1 kill; 5.1 finish 2; 5.1 judge; 6 pod store again; 99 end", Bug, ""},
+		{"or several", crash, "{" + beat + ", since: act}", beats + "5 begin 2; 5.1 log store beat; 5.4 log store beat; " +
+			"5.5 kill; 5.5 finish 2; 5.5 judge; 6 pod store again; 99 end", Bug, "was killed"},
 
 		{"a state of the set-up", marked, acted + "{" + unready + ", ever: true, absent: true, for: 2s}",
 			blip + judged + "8 end", Fixed, ""},

@@ -208,8 +208,8 @@ func (m *occurrences) pastOf(p *printer) finding {
 		return finding{}
 	}
 	seen := p.last
-	if p.due && p.steady() {
-		seen = p.previous
+	if p.steady() && (p.due || p.of.killed == m.run.actedAt && p.last-delivery <= m.run.actedUntil) {
+		seen = p.first // it went on until the kill took hold
 	}
 	fate, since := m.run.fateOf(p.of, seen)
 	followed := fate == killed && p.of.reported > since || fate == deleted && m.subject.succeeded(p.of, since)
