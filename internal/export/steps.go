@@ -60,7 +60,9 @@ func (s *script) trigger() int {
 	return at
 }
 
-func acts(step scenario.Step) bool { return step.Wait == nil && step.Sleep == 0 && step.Get == nil }
+func acts(step scenario.Step) bool {
+	return step.Wait == nil && step.Sleep+step.Settle == 0 && step.Get == nil
+}
 
 // setUpEnd is the index of the marked trigger, or else of the first step that acts after a wait. It is 0 with neither.
 func (s *script) setUpEnd() int {

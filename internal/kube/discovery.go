@@ -97,6 +97,13 @@ func (c *Client) find(ctx context.Context, groupVersion string, ref scenario.Ref
 	return Resource{}, ErrNoKind
 }
 
+// ForgetKinds is for when definitions have been deleted. A kind that is defined again is listed before it is served.
+func (c *Client) ForgetKinds() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.known)
+}
+
 func (c *Client) discover(ctx context.Context, groupVersion string) ([]Resource, error) {
 	if _, err := schema.ParseGroupVersion(groupVersion); err != nil {
 		return nil, err

@@ -73,6 +73,14 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 	if spec.Release.Version.Minor < 21 && slices.ContainsFunc(s.AllSteps(), disturbsPodRequests) {
 		return spec, failure.Unsupportedf("an API fault on a pod takes Kubernetes 1.21, from which on a token names its pod")
 	}
+	if spec.Release.Version.Minor < 21 && len(s.Cluster.Record) > 0 {
+		return spec, failure.Unsupportedf("telling a pod's requests takes Kubernetes 1.21, from which on a " +
+			"token names its pod")
+	}
+	if spec.Release.Version.Minor < 19 && slices.ContainsFunc(s.APIFaults(), showsPast) {
+		return spec, failure.Unsupportedf("viewFrom takes Kubernetes 1.19, from which on a list can ask for an " +
+			"exact version")
+	}
 	if spec.Kubelet, err = s.Cluster.Kubelet.JSON(); err != nil {
 		return spec, fmt.Errorf("reading cluster.kubelet: %w", err)
 	}
@@ -102,6 +110,8 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 func disturbsPodRequests(step scenario.Step) bool {
 	return step.Fault != nil && step.Fault.API != nil && scenario.IsPods(step.Fault.API.Client)
 }
+
+func showsPast(a *scenario.APIFault) bool { return a.ViewFrom != "" }
 
 func checkRequires(s *scenario.Scenario, rel release.Release) error {
 	if ok, _ := rel.Version.Satisfies(s.Requires.Kubernetes); s.Requires.Kubernetes != "" && !ok {

@@ -31,6 +31,8 @@ type Cluster struct {
 
 	NetworkPolicies *bool `yaml:"networkPolicies" doc:"Enforce them. Default: if the run has one. false is for a scenario or a cluster with a controller of its own."`
 
+	Record []string `yaml:"record" doc:"Puts the objects of these kinds, in all namespaces, into the timeline, and each write and watch of a pod."`
+
 	RecordWrites         bool   `yaml:"recordWrites" doc:"Puts each write of a component or a pod into the timeline."`
 	UpgradeFrom          string `yaml:"upgradeFrom" doc:"previous, or a release. The cluster starts there, and upgrade steps take it to the case's release."`
 	AllowUnsupportedSkew bool   `yaml:"allowUnsupportedSkew" doc:"Runs versions and upgrade orders that Kubernetes does not support."`

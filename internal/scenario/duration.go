@@ -23,7 +23,7 @@ func (d Duration) String() string { return time.Duration(d).String() }
 
 // Limit is how long a step may take.
 func (s *Scenario) Limit(step Step) time.Duration {
-	own := time.Duration(step.Sleep)
+	own := time.Duration(step.Sleep + step.Settle)
 	if step.Wait != nil {
 		own = LongestFor([]Observation{*step.Wait})
 	}

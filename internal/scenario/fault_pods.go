@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
@@ -44,6 +45,9 @@ type APIFault struct {
 	LoseReply bool     `yaml:"loseReply" action:"true" doc:"The write happens, and the client sees a timeout."`
 	Stale     bool     `yaml:"stale" action:"true" doc:"The client's watches are held back."`
 	Crash     bool     `yaml:"crash" action:"true" doc:"The client is killed right after the write."`
+
+	ViewFrom    string `yaml:"viewFrom" action:"true" doc:"A step. The client is restarted, and lists and watches the resource as that step left it."`
+	MissChanges bool   `yaml:"missChanges" action:"true" doc:"The client's watches are held back, and then bring only the last state of each object."`
 }
 
 // PodForms are the targets that mean pods.
@@ -82,7 +86,27 @@ func faultScope(s Step) scope {
 
 // TracesAPI says whether requests go through relapse's proxy.
 func (s *Scenario) TracesAPI() bool {
-	return s.Cluster.RecordWrites || slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.Fault != nil && step.Fault.API != nil })
+	return s.Cluster.RecordWrites || len(s.Cluster.Record) > 0 || len(s.APIFaults()) > 0
+}
+
+// TracesOnlyPods says whether the components go past the proxy. Their watches then outlast the run.
+func (s *Scenario) TracesOnlyPods() bool {
+	onNode := len(s.Cluster.NodeNames()) > 1 // a pod's request may then come from its node's address
+	for _, m := range s.Manifests() {
+		EachValue(m.Body.node, func(node *yaml.Node) { onNode = onNode || Child(node, "hostNetwork").Value == "true" })
+	}
+	return len(s.Cluster.Record) > 0 && !s.Cluster.RecordWrites && !onNode &&
+		!slices.ContainsFunc(s.APIFaults(), func(a *APIFault) bool { return !IsPods(a.Client) })
+}
+
+// APIFaults lists those of all steps.
+func (s *Scenario) APIFaults() (all []*APIFault) {
+	for _, step := range s.AllSteps() {
+		if step.Fault != nil && step.Fault.API != nil {
+			all = append(all, step.Fault.API)
+		}
+	}
+	return all
 }
 
 // Bytes is the memory to hold, or -1 if that is not valid.
@@ -120,6 +144,10 @@ func describeAPI(f Fault) string {
 		text = fmt.Sprintf("delay %s by %s", requests, a.Latency)
 	case a.LoseReply:
 		text = "lose the reply to " + requests
+	case a.ViewFrom != "":
+		text = fmt.Sprintf("show %s the %s as the step %s left them", a.Client, a.Resource, a.ViewFrom)
+	case a.MissChanges:
+		text = fmt.Sprintf("let %s miss changes of %s", a.Client, cmp.Or(a.Resource, "everything"))
 	case a.Stale:
 		text = fmt.Sprintf("hold back the watches of %s on %s", a.Client, cmp.Or(a.Resource, "everything"))
 	}

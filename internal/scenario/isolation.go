@@ -37,6 +37,16 @@ func (s *Scenario) fixedNamespace() string {
 // Resettable says whether all that the scenario changes or reads is API objects, so that a cluster can be put back as it was.
 func (s *Scenario) Resettable() bool { return s.LastingEffect() == "" }
 
+// ResettableOnceUndone is Resettable for a run whose faults and proxy are gone, and have touched only pods.
+func (s *Scenario) ResettableOnceUndone() bool {
+	rest := *s
+	rest.Cluster.Record = nil
+	rest.Steps = slices.DeleteFunc(slices.Clone(s.Steps), func(step Step) bool {
+		return step.Fault != nil && (step.Fault.API != nil || IsPods(step.Fault.Kill))
+	})
+	return (!s.TracesAPI() || s.TracesOnlyPods()) && rest.Resettable()
+}
+
 // LastingEffect names something that can change more than API objects, or that would show an earlier run, or is empty.
 func (s *Scenario) LastingEffect() string {
 	for _, step := range s.AllSteps() {
@@ -56,6 +66,8 @@ func (s *Scenario) LastingEffect() string {
 		return "a side container"
 	case s.Cluster.RecordWrites:
 		return "recordWrites"
+	case len(s.Cluster.Record) > 0:
+		return "cluster.record"
 	}
 	return cmp.Or(s.nodeAccess(), s.readsHistory())
 }
@@ -131,6 +143,9 @@ func (s *Scenario) writesOutside() []crossing {
 	}
 	if s.Cluster.RecordWrites {
 		found = append(found, crossing{s.Cluster.LineOf("recordWrites"), "recordWrites"})
+	}
+	if len(s.Cluster.Record) > 0 {
+		found = append(found, crossing{s.Cluster.LineOf("record"), "cluster.record"})
 	}
 	if len(s.Sidecars) > 0 {
 		found = append(found, crossing{s.LineOf("sidecars"), "a side container"})

@@ -115,7 +115,7 @@ func (s Step) Acts() bool {
 	if k := s.Kubectl; k != nil {
 		return !slices.Contains(readingVerbs, k.Verb()) && !slices.Equal(k.words()[:min(2, len(k.words()))], []string{"rollout", "status"})
 	}
-	return s.Wait == nil && s.Sleep == 0 && s.Get == nil && s.Repeat == nil && s.Traffic == nil
+	return s.Wait == nil && s.Sleep == 0 && s.Settle == 0 && s.Get == nil && s.Repeat == nil && s.Traffic == nil
 }
 
 // Obstructs says whether something may be unable to happen for as long as the fault is on, however well it is made.

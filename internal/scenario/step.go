@@ -19,6 +19,7 @@ type Step struct {
 	Kubectl    Kubectl      `yaml:"kubectl" action:"true" doc:"Runs the release's own kubectl, in the run's namespace and the scenario's folder."`
 	Wait       *Observation `yaml:"wait" action:"true" doc:"Blocks until the observation holds."`
 	Sleep      Duration     `yaml:"sleep" action:"true"`
+	Settle     Duration     `yaml:"settle" action:"true" doc:"Blocks until the faults are over, the pods are ready, and no recorded object has changed for so long."`
 	Exec       *Exec        `yaml:"exec" action:"true"`
 	Fault      *Fault       `yaml:"fault" action:"true"`
 	Repeat     *Repeat      `yaml:"repeat" action:"true"`
@@ -98,6 +99,7 @@ var stepKinds = map[string]stepKind{
 	},
 	"wait":        {describe: func(s Step) string { return "wait for " + s.Wait.String() }},
 	"sleep":       {describe: func(s Step) string { return "sleep " + s.Sleep.String() }},
+	"settle":      {describe: func(s Step) string { return "wait until nothing has changed for " + s.Settle.String() }},
 	"exec":        {describe: describeExec, scope: execScope},
 	"fault":       {describe: func(s Step) string { return "fault: " + s.Fault.String() }, scope: faultScope},
 	"repeat":      {describe: describeRepeat},

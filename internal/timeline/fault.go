@@ -50,13 +50,14 @@ func (e *Effect) String() string {
 	return fmt.Sprintf("the fault %q %s", e.Fault, e.Text)
 }
 
-// Request is a request to the API server that a fault has hit, or a write that was recorded.
+// Request is a request to the API server that a fault has hit, or a write or a pod's watch that was recorded.
 type Request struct {
 	// Client is a component, or pod/NAME in ClientNamespace.
 	Client          string `json:"client"`
 	ClientNamespace string `json:"clientNamespace,omitempty"`
 	Verb            string `json:"verb"`
 	Resource        string `json:"resource"`
+	Group           string `json:"group,omitempty"`
 	Namespace       string `json:"namespace,omitempty"`
 	Name            string `json:"name,omitempty"`
 	// Fault is the Text of the fault that hit it.

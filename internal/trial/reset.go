@@ -67,6 +67,10 @@ func takeInventory(ctx context.Context, api *kube.Client) (inventory, error) {
 	if err != nil {
 		return nil, err
 	}
+	return inventoryOf(ctx, api, served)
+}
+
+func inventoryOf(ctx context.Context, api *kube.Client, served []kube.Resource) (inventory, error) {
 	all, listed := inventory{}, map[schema.GroupResource]bool{}
 	var mu sync.Mutex
 	var group errgroup.Group
@@ -131,13 +135,22 @@ func (t *Trial) Reset(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(30*time.Second))
 	defer cancel()
 	api := t.config.Cluster.API()
+	defer api.ForgetKinds()
 	var now inventory
+	var added []item
 	err := kube.Poll(ctx, 100*time.Millisecond, func() (err error) {
-		if now, err = takeInventory(ctx, api); err != nil {
+		// Listing every kind is costly, so that waits until those that were left are gone.
+		var left []kube.Resource
+		for _, i := range added {
+			left = append(left, i.resource)
+		}
+		if now, err = inventoryOf(ctx, api, left); err == nil && len(t.added(now)) == 0 {
+			now, err = takeInventory(ctx, api)
+		}
+		if err != nil {
 			return err
 		}
-		added := t.added(now)
-		if len(added) == 0 {
+		if added = t.added(now); len(added) == 0 {
 			return nil
 		}
 		return errors.Join(fmt.Errorf("%s is still there", added[0]), deleteAll(ctx, api, added, t.before))

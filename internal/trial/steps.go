@@ -68,6 +68,9 @@ func (t *Trial) takeStep(ctx context.Context, written scenario.Step, place timel
 			return err
 		}
 	}
+	if err := t.env.Faults.NoteStep(ctx, filled.Name, false); err != nil {
+		return err
+	}
 	entry := judge.StepEntry(written, place, t.vars)
 	t.out.Add(timeline.Entry{Step: &entry})
 	if filled.Background {
@@ -79,6 +82,9 @@ func (t *Trial) takeStep(ctx context.Context, written scenario.Step, place timel
 		return nil
 	}
 	got, err := t.finishStep(ctx, filled, entry)
+	if err == nil {
+		err = t.env.Faults.NoteStep(ctx, filled.Name, true)
+	}
 	switch {
 	case err != nil || filled.SaveAs == "":
 	case got.Failed(filled):

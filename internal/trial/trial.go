@@ -136,7 +136,7 @@ func (t *Trial) record(ctx context.Context) {
 	env.Faults.Namespace = env.Namespace
 	env.Monitor = health.NewMonitor(s, env.Cluster, env.Sidecars, env.Faults, t.out)
 	env.Out, env.Wait, env.Holds, env.TakeRound = t.out, t.waitFor, t.holds, t.takeRound
-	env.StartCommand = t.startCommand
+	env.StartCommand, env.Settle = t.startCommand, t.settle
 
 	if err := t.play(ctx); err != nil {
 		end := timeline.End{Broken: err.Error()}
@@ -154,7 +154,7 @@ func (t *Trial) record(ctx context.Context) {
 	t.undoFaults(ctx)
 }
 
-// undoFaults changes no verdict: that is in, and a cluster that has had a fault is never used again.
+// undoFaults changes no verdict: that is in. A cluster that has had a fault is used again only in a hunt.
 func (t *Trial) undoFaults(ctx context.Context) {
 	undoing := ctx
 	if t.ClusterFailed {
@@ -164,6 +164,7 @@ func (t *Trial) undoFaults(ctx context.Context) {
 	}
 	// An interrupted trial's cluster is deleted, and its faults with it.
 	if err := t.env.Faults.Close(undoing, t.config.Keep && !t.ClusterFailed); err != nil && ctx.Err() == nil {
+		t.env.Unplanned.Store(true)
 		progress.Sayf(ctx, "%v", err)
 	}
 }
@@ -266,7 +267,10 @@ func (t *Trial) notes() []string {
 		return nil
 	}
 	notes, nfsHelper := t.env.Monitor.Notes()
-	if t.config.Scenario.TracesAPI() {
+	if t.config.Scenario.TracesOnlyPods() {
+		notes = append(notes, "requests of pods went through relapse's proxy, which relays the real API "+
+			"server's answer")
+	} else if t.config.Scenario.TracesAPI() {
 		notes = append(notes, "requests of components and pods went through relapse's proxy, which relays the real API server's answer")
 	}
 	if nfsHelper {

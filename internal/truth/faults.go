@@ -81,6 +81,16 @@ func faultEdges() []Entry {
 		delay = "delay: {from: deployment/shop, to: service/db, latency: 1300ms}"
 	)
 	steps := func(steps ...string) question { return question{steps: steps} }
+	const (
+		addNote  = "{kubectl: [create, configmap, note], name: add}"
+		dropNote = "{delete: {object: configmap/note}}"
+	)
+	viewFrom := func(resource string) string {
+		return faultStep("api: {client: deployment/shop, resource: " + resource + ", viewFrom: add}")
+	}
+	missChanges := func(resource string) string {
+		return faultStep("api: {client: deployment/shop, resource: " + resource + ", missChanges: true}, for: 10s")
+	}
 	return []Entry{
 		// A download takes two round trips, so it outlasts one of these delays and not both.
 		downloads.entry("delay", "twice", judge.Bug, steps(faultStep(delay), faultStep(delay))),
@@ -103,6 +113,16 @@ func faultEdges() []Entry {
 		// client-go tries again only if it is told when.
 		listings.entry("api", "429-is-retried", judge.Fixed, steps(
 			faultStep("api: {client: deployment/shop, resource: configmaps, error: 429, times: 1}"))),
+		oldListings.entry("api", "view-from-hits", judge.Bug, steps(addNote, dropNote, viewFrom("configmaps"))),
+		oldListings.entry("api", "view-from-misses", judge.Inconclusive, steps(addNote, dropNote, viewFrom("secrets"))),
+		// A list that asks for the present gets it from any API server.
+		presentListings.entry("api", "view-from-spares-the-present", judge.Inconclusive,
+			steps(addNote, dropNote, viewFrom("configmaps"))),
+		// The shop breaks if it sees the note.
+		watchings.entry("api", "miss-changes-hits", judge.Fixed, steps(missChanges("configmaps"), addNote, dropNote)),
+		watchings.entry("api", "miss-changes-misses", judge.Bug, steps(missChanges("secrets"), addNote, dropNote)),
+		watchings.entry("api", "miss-changes-brings-the-last", judge.Bug, steps(missChanges("configmaps"), addNote,
+			"{patch: {object: configmap/note, merge: {data: {word: last}}}}")),
 		restarts.entry("kubelet", "unknown-setting", judge.Inconclusive, steps(
 			faultStep("kubelet: {config: {maxPod: 42}}"))),
 		namesakes.entry("stop", "spares-namesake", judge.Fixed, steps(faultStep("stop: scheduler"))),

@@ -80,18 +80,34 @@ var (
 		check:  "nslookup -type=a APP.((namespace)).svc.cluster.local >/dev/null",
 		others: []string{service(shop), service(neighbour)},
 	}
-	// busybox cannot speak the API server's TLS, so this borrows the node's kubectl and gives it the pod's own token.
-	listings = stage{
+	listings = askingAPI("", "sleep 1; "+getConfigMaps+" >/dev/null")
+	// These list only as they start, as an informer does, and break if they find the note.
+	oldListings     = listingOnce("?resourceVersion=0")
+	presentListings = listingOnce("")
+	watchings       = askingAPI("until "+getConfigMaps+"?watch=1 >/tmp/seen; do sleep 1; done & :",
+		`grep -q kube-root-ca /tmp/seen && ! grep -q '"name":"note"' /tmp/seen`)
+)
+
+// busybox cannot speak the API server's TLS, so this borrows the node's kubectl and gives it the pod's own token.
+const getConfigMaps = "HOME=/none chroot /node /usr/bin/kubectl --server=https://$KUBERNETES_SERVICE_HOST " +
+	"--insecure-skip-tls-verify --token=$(cat /var/run/secrets/kubernetes.io/serviceaccount/token) " +
+	"get --raw /api/v1/namespaces/((namespace))/configmaps"
+
+func listingOnce(query string) stage {
+	return askingAPI("until "+getConfigMaps+query+" >/tmp/seen; do sleep 1; done; "+
+		`grep -q '"name":"note"' /tmp/seen && echo broke`, ":")
+}
+
+func askingAPI(prepare, check string) stage {
+	return stage{
+		prepare: prepare, check: check,
 		pod:       ", volumes: [{name: node, hostPath: {path: /}}]",
 		container: ", volumeMounts: [{name: node, mountPath: /node}]",
-		check: "sleep 1; HOME=/none chroot /node /usr/bin/kubectl --server=https://$KUBERNETES_SERVICE_HOST " +
-			"--insecure-skip-tls-verify --token=$(cat /var/run/secrets/kubernetes.io/serviceaccount/token) " +
-			"get --raw /api/v1/namespaces/((namespace))/configmaps >/dev/null",
 		others: []string{`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: view},
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view},
   subjects: [{kind: ServiceAccount, name: default, namespace: "((namespace))"}]}`},
 	}
-)
+}
 
 func (s stage) deployment(app string) string {
 	script := fmt.Sprintf("%s; check() { %s; }; until check; do sleep 0.3; done; echo works; "+

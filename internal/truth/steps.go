@@ -34,6 +34,7 @@ var stepCases = []stepCase{
 	{"wait", []string{"{apply: WORD/note.yaml}", "{wait: " + noteSays + ", name: last, timeout: 3s, allowFailure: true}"},
 		"{step: {name: last, exitCode: 0}}"},
 	{"sleep", []string{"{apply: WORD/note.yaml, trigger: true}", "{sleep: 1s}"}, noteSays},
+	{"settle", []string{"{apply: WORD/note.yaml, trigger: true}", "{settle: 1s}"}, noteSays},
 	{"repeat", []string{applyNote,
 		"{repeat: {times: 3, steps: [{patch: {object: configmap/note, merge: {data: {word: WORD-((round))}}}}]}}"},
 		`{object: {ref: configmap/note, cel: 'self.data.word == "marked-3"'}}`},

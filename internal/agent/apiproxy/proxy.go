@@ -22,8 +22,10 @@ import (
 type proxy struct {
 	upstream  *url.URL
 	transport http.RoundTripper
-	// allWrites reports each write that succeeds.
+	// allWrites reports each write that succeeds, and each watch of a pod.
 	allWrites bool
+	// readsWatches passes watches on one event at a time.
+	readsWatches bool
 	// owners has the workload of each pod that has made a request.
 	owners sync.Map
 
@@ -102,9 +104,23 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		case <-r.Context().Done():
 		}
 	}
+	past := p.pastFor(request, r.URL.Query())
 	relay := httputil.ReverseProxy{
-		Transport: p.transport, FlushInterval: -1, Rewrite: p.rewrite,
-		ModifyResponse: func(response *http.Response) error { return p.answered(r.Context(), request, response) },
+		Transport: p.transport, FlushInterval: -1,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			p.rewrite(r)
+			if request.Verb == "watch" && p.readsWatches {
+				askForJSON(r.Out.Header)
+			} else if request.Verb == "list" && past != nil {
+				askForPast(r.Out.URL, past.Past)
+			}
+		},
+		ModifyResponse: func(response *http.Response) error {
+			if past != nil {
+				p.answeredFromPast(r.Context(), request, response, past)
+			}
+			return p.answered(r.Context(), request, response)
+		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			if !errors.Is(err, errReplyLost) {
 				panic(http.ErrAbortHandler) // as the connection to a dead API server would end
@@ -135,6 +151,12 @@ func (p *proxy) rewrite(r *httputil.ProxyRequest) {
 func (p *proxy) answered(ctx context.Context, request protocol.APIRequest, response *http.Response) (err error) {
 	switch succeeded := response.StatusCode/100 == 2; {
 	case succeeded && request.Verb == "watch":
+		if p.allWrites && request.ClientNamespace != "" {
+			p.emit(protocol.ProxyEvent{Request: &request})
+		}
+		if p.readsWatches {
+			response.Body = p.thinned(ctx, request, response.Body)
+		}
 		response.Body = &watch{ReadCloser: response.Body, proxy: p, request: request, gone: ctx.Done()}
 		return nil
 	case !succeeded || !isWrite(request.Verb):

@@ -49,6 +49,8 @@ type rig struct {
 	url     string
 	reached atomic.Int32
 	events  chan protocol.ProxyEvent
+	// answer, if set, replaces the server's.
+	answer func(io.Writer, *http.Request)
 }
 
 type eventWriter chan protocol.ProxyEvent
@@ -72,7 +74,10 @@ func newRig(t *testing.T, rule protocol.APIRule) *rig {
 				"ownerReferences": [{"kind": "ReplicaSet", "name": "%s-x", "controller": true}]}}`, deployment)
 			return
 		}
-		r.reached.Add(1)
+		if r.reached.Add(1); r.answer != nil {
+			r.answer(w, request)
+			return
+		}
 		fmt.Fprintln(w, "user", request.Header.Get(remoteUser))
 	}))
 	t.Cleanup(upstream.Close)

@@ -27,7 +27,7 @@ func describe(r *http.Request) protocol.APIRequest {
 	case parts[0] == "api" && len(parts) > 2:
 		parts = parts[2:]
 	case parts[0] == "apis" && len(parts) > 3:
-		parts = parts[3:]
+		d.Group, parts = parts[1], parts[3:]
 	default:
 		return d
 	}
@@ -91,7 +91,7 @@ func matches(rule protocol.APIRule, r protocol.APIRequest) bool {
 		return false
 	case rule.Owner != "" && rule.Owner != r.Owner, rule.Address != "" && rule.Address != r.Address:
 		return false
-	case rule.Stale && r.Verb != "watch", (rule.LoseReply || rule.Crash) && !isWrite(r.Verb):
+	case (rule.Stale || rule.MissChanges) && r.Verb != "watch", (rule.LoseReply || rule.Crash) && !isWrite(r.Verb):
 		return false
 	}
 	return like(rule.Verb, r.Verb) && like(rule.Resource, r.Resource) && like(rule.Name, r.Name)

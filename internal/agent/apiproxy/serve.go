@@ -37,7 +37,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 	p := &proxy{
 		upstream: &url.URL{Scheme: "https", Host: "127.0.0.1:6443"}, allWrites: first.Start.Writes,
-		events: json.NewEncoder(out),
+		readsWatches: first.Start.ReadWatches, events: json.NewEncoder(out),
 	}
 	if err := p.listen(ctx); err != nil {
 		return err

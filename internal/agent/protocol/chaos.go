@@ -86,8 +86,10 @@ type ProxyStart struct {
 	// Address is the control plane's, and Sources are the ranges whose requests are taken.
 	Address string
 	Sources []string
-	// Writes asks for every write, and not only for the requests that a rule matches.
+	// Writes asks for every write and for each watch of a pod, and not only for the requests that a rule matches.
 	Writes bool
+	// ReadWatches has all watches answered in JSON, which a rule with MissChanges needs.
+	ReadWatches bool
 }
 
 // APIRule is an API fault.
@@ -104,6 +106,9 @@ type APIRule struct {
 	Status                  int
 	Latency                 time.Duration
 	LoseReply, Stale, Crash bool
+	MissChanges             bool
+	// Past, if above 0, is the resource version at which the client's lists are answered.
+	Past uint64
 }
 
 // ProxyEvent is a line of the API proxy's output.
@@ -113,6 +118,8 @@ type ProxyEvent struct {
 	// Rule is the ID of the rule that hit the request. If Crash is above 0, the reply waits for that number in Crashed.
 	Rule  int `json:"rule,omitempty"`
 	Crash int `json:"crash,omitempty"`
+	// Lapsed says why the rule could not be carried out.
+	Lapsed string `json:"lapsed,omitempty"`
 }
 
 // APIRequest is a request to the API server.
@@ -125,6 +132,7 @@ type APIRequest struct {
 	Verb    string `json:"verb"`
 	// Resource is as in a role, such as pods or pods/status.
 	Resource  string `json:"resource"`
+	Group     string `json:"group,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name,omitempty"`
 }

@@ -56,6 +56,15 @@ var faultRules = map[string]faultRule{
 	"api":     {forms: apiClients, mistake: apiMistake},
 }
 
+func (v validator) checkFaultStep(s scenario.Step, earlier []scenario.Step) {
+	v.checkFault(*s.Fault)
+	names := scenario.StepNames(earlier[:len(earlier)-1])
+	if a := s.Fault.API; a != nil && a.ViewFrom != "" && !slices.Contains(names, a.ViewFrom) {
+		v.Addf(s.Fault.LineOf("api"), "no step before this is named %q%s", a.ViewFrom,
+			scenario.Suggest(a.ViewFrom, names))
+	}
+}
+
 func (v validator) checkFault(f scenario.Fault) {
 	verb, target := f.Action()
 	kind, line := faultRules[verb], f.LineOf(verb)
@@ -161,8 +170,15 @@ func apiMistake(f scenario.Fault) string {
 		return "stale holds back watches; remove verb"
 	case (a.LoseReply || a.Crash) && reads:
 		return "loseReply and crash go with a write; use create, update, patch or delete"
-	case a.Crash && a.Client == scenario.KubeProxy:
-		return "crash cannot take kube-proxy"
+	case (a.Crash || a.ViewFrom != "") && a.Client == scenario.KubeProxy:
+		return "crash and viewFrom cannot take kube-proxy"
+	case (a.ViewFrom != "" || a.MissChanges) && (a.Verb+a.Name != "" || a.After+a.Times > 0):
+		return "viewFrom and missChanges are about all that the client sees of a resource; remove verb, name, " +
+			"after and times"
+	case a.ViewFrom != "" && (a.Resource == "" || strings.ContainsAny(a.Resource, "*/")):
+		return "viewFrom needs one resource, such as pods"
+	case a.MissChanges && f.For == 0:
+		return "missChanges brings the last state when it ends; add a `for`"
 	}
 	return ""
 }

@@ -35,8 +35,9 @@ func init() {
 			v.checkObservation(*s.Wait, earlier)
 		}},
 		"sleep":      {},
+		"settle":     {},
 		"exec":       {check: validator.checkExec, backgrounds: true},
-		"fault":      {check: func(v validator, s scenario.Step, _ []scenario.Step) { v.checkFault(*s.Fault) }},
+		"fault":      {check: validator.checkFaultStep},
 		"repeat":     {check: validator.checkRepeat},
 		"upgrade":    {check: validator.checkUpgrade},
 		"traffic":    {check: validator.checkTraffic},

@@ -149,7 +149,7 @@ func (sc *scene) noteSubject(f failure, o scenario.Observation, made result.Resu
 // They are needed if the subject's own pods do not explain the failure, since any of them may then be what is broken.
 func (sc *scene) noteActors(f failure, made result.Result, needed bool) {
 	for _, step := range sc.scenario.AllSteps() {
-		if len(step.Manifests) == 0 && step.Wait == nil && step.Sleep == 0 && step.Fault == nil {
+		if len(step.Manifests) == 0 && step.Wait == nil && step.Sleep+step.Settle == 0 && step.Fault == nil {
 			f.note(needed, "step %s", step)
 		}
 	}

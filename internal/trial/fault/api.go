@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -30,8 +31,9 @@ type apiProxy struct {
 	mu sync.Mutex
 	// faults has each API fault so far, by its rule's ID.
 	faults map[int]scenario.Fault
-	// hits counts the requests that each has met.
-	hits map[int]int
+	// hits counts the requests that each has met, and lapses says why one could not be carried out.
+	hits   map[int]int
+	lapses map[int]string
 }
 
 // Prepare starts the API proxy, if the scenario has a use for it. Clients then connect anew before the
@@ -54,7 +56,7 @@ func (in *Injector) startProxy(ctx context.Context) error {
 	events, output := io.Pipe()
 	p := &apiProxy{
 		in: in, input: input, done: make(chan struct{}, 1), ended: make(chan struct{}),
-		faults: map[int]scenario.Fault{}, hits: map[int]int{},
+		faults: map[int]scenario.Fault{}, hits: map[int]int{}, lapses: map[int]string{},
 	}
 	in.proxy = p
 	in.timers.Go(func() {
@@ -74,10 +76,16 @@ func (in *Injector) startProxy(ctx context.Context) error {
 	start := &protocol.ProxyStart{
 		Address: controlPlane.Info().Address.String(),
 		Sources: []string{protocol.PodSubnet},
-		Writes:  in.scenario.Cluster.RecordWrites,
+		Writes:  in.scenario.Cluster.RecordWrites || len(in.scenario.Cluster.Record) > 0,
+
+		ReadWatches: slices.ContainsFunc(in.scenario.APIFaults(), func(a *scenario.APIFault) bool {
+			return a.MissChanges
+		}),
 	}
-	for _, node := range in.cluster.Nodes() {
-		start.Sources = append(start.Sources, node.Info().Address.String())
+	if !in.scenario.TracesOnlyPods() {
+		for _, node := range in.cluster.Nodes() {
+			start.Sources = append(start.Sources, node.Info().Address.String())
+		}
 	}
 	return p.ask(ctx, protocol.ProxyCommand{Start: start})
 }
@@ -138,6 +146,7 @@ func (p *apiProxy) listen(output io.ReadCloser) {
 			ClientNamespace: r.ClientNamespace,
 			Verb:            r.Verb,
 			Resource:        r.Resource,
+			Group:           r.Group,
 			Namespace:       r.Namespace,
 			Name:            r.Name,
 		}
@@ -145,6 +154,7 @@ func (p *apiProxy) listen(output io.ReadCloser) {
 		if f, hit := p.faults[event.Rule]; hit {
 			entry.Fault = f.String()
 			p.hits[event.Rule]++
+			p.lapses[event.Rule] = cmp.Or(p.lapses[event.Rule], event.Lapsed)
 		}
 		p.mu.Unlock()
 		p.in.out.Add(timeline.Entry{Request: &entry})
@@ -176,7 +186,16 @@ func (p *apiProxy) witness(rule int) witness {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		seen := counted("matched", p.hits[rule], "request", "requests")
-		if seen.advice = "check its client, verb and resource"; p.hasEnded() {
+		seen.advice = "check its client, verb and resource"
+		switch a := p.faults[rule].API; {
+		case a.ViewFrom != "":
+			seen = counted("showed the past to", p.hits[rule], "list", "lists")
+			seen.advice = "check its client and resource; only a list with resourceVersion=0 may get an old answer"
+		case a.MissChanges:
+			seen = counted("kept back", p.hits[rule], "change", "changes")
+			seen.advice = "check its client and resource, and that an object changes twice within its `for`"
+		}
+		if seen.lapsed = p.lapses[rule]; p.hasEnded() {
 			seen.lapsed = "the API proxy has ended"
 		}
 		return seen, nil
@@ -204,6 +223,14 @@ func disturbAPI(ctx context.Context, in *Injector, r request) (*effect, error) {
 		LoseReply: a.LoseReply,
 		Stale:     a.Stale,
 		Crash:     a.Crash,
+
+		MissChanges: a.MissChanges,
+	}
+	if a.ViewFrom != "" {
+		var err error
+		if rule.Past, err = in.versionAfter(ctx, a.ViewFrom, a.Resource); err != nil {
+			return nil, fmt.Errorf("finding the %s as the step %s left them: %w", a.Resource, a.ViewFrom, err)
+		}
 	}
 	if a.Crash {
 		rule.Times = max(1, a.Times)
@@ -222,6 +249,10 @@ func disturbAPI(ctx context.Context, in *Injector, r request) (*effect, error) {
 	e := &effect{machine: in.cluster.Nodes()[0], witness: p.witness(rule.ID), overlap: overlap{volatile: true}}
 	e.apply = func(ctx context.Context) error { return p.ask(ctx, protocol.ProxyCommand{Add: rule}) }
 	e.undo = func(ctx context.Context) error { return p.ask(ctx, protocol.ProxyCommand{Remove: rule.ID}) }
+	if a.ViewFrom != "" {
+		// A running informer asks for nothing older than it has seen.
+		e.then = &scenario.Fault{Kill: a.Client, Namespace: r.Namespace, Node: r.Node}
+	}
 	// A kubelet that cannot renew its lease makes its node not ready.
 	if a.Client == "kubelet" &&
 		(a.Resource == "" || strings.HasPrefix(a.Resource, "lease") || strings.HasPrefix(a.Resource, "node")) {

@@ -37,6 +37,8 @@ type Injector struct {
 	turn   *semaphore.Weighted
 	serial int
 	proxy  *apiProxy
+	// spans has the steps that a fault shows again, by their names.
+	spans map[string]span
 	// witnessed are the faults of which there is more to learn.
 	witnessed []*effect
 
@@ -63,6 +65,7 @@ func NewInjector(
 		out:       out,
 		undoLimit: s.Stretch(3 * time.Minute),
 		turn:      semaphore.NewWeighted(1),
+		spans:     map[string]span{},
 	}
 	for _, name := range s.Breaks {
 		in.declared = append(in.declared, Outage{Component: name})
@@ -81,6 +84,9 @@ func (in *Injector) Inject(ctx context.Context, f scenario.Fault) error {
 		err = inOrder(e.settle)(ctx)
 	}
 	in.finishChange(e)
+	if err == nil && e.then != nil {
+		err = in.Inject(ctx, *e.then)
+	}
 	if err == nil && e.undo != nil && f.For > 0 {
 		in.timers.Go(func() { in.expireAfter(e, time.Duration(f.For)) })
 	}

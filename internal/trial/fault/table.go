@@ -71,6 +71,8 @@ type effect struct {
 	reload operation
 	// settle, if set, waits for what was down to serve again.
 	settle operation
+	// then, if set, is injected once this has taken effect.
+	then *scenario.Fault
 
 	// down is out of service while the fault lasts, and restarts only while it begins or ends.
 	down, restarts Outages

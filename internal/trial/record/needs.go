@@ -61,6 +61,9 @@ func needsOf(s *scenario.Scenario, vars scenario.Vars, can backend.Abilities) ne
 			n.want(scenario.Ref{Kind: "networkpolicy"}, allNamespaces, false)
 		}
 	}
+	for _, kind := range s.Cluster.Record {
+		n.want(scenario.ParseRef(kind), allNamespaces, true)
+	}
 	for _, m := range s.Manifests() {
 		if home := cmp.Or(m.Home, own); m.Kind != "Event" && slices.Contains(namespaces, home) {
 			n.want(m.Ref(), home, false)

@@ -34,6 +34,7 @@ var actions = map[string]action{
 	"upgrade":    {do: upgrade},
 	"wait":       {do: wait, keepsTime: true},
 	"sleep":      {do: sleep},
+	"settle":     {do: settle, keepsTime: true},
 	"exec":       {do: execute},
 	"fault":      {do: inject},
 	"traffic":    {do: traffic, grace: 30 * time.Second},
@@ -63,6 +64,8 @@ type Env struct {
 	// Wait follows the timeline, from the start of the present step, until o holds or limit has passed.
 	// It returns nil if it held.
 	Wait func(ctx context.Context, o scenario.Observation, limit time.Duration) (*judge.Unmet, error)
+	// Settle is Wait for a time in which nothing happens.
+	Settle func(ctx context.Context, quiet, limit time.Duration) (*judge.Unmet, error)
 	// TakeRound takes the steps inside the present repeat once more.
 	TakeRound func(ctx context.Context, round int) error
 	// Holds is Wait that does not wait.
@@ -147,6 +150,15 @@ func wait(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
 		return Result{}, err
 	}
 	return unmetResult(step, unmet, fmt.Sprint("the wait on line ", step.Line), limit.String())
+}
+
+func settle(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
+	limit := env.Scenario.Limit(step)
+	unmet, err := env.Settle(ctx, time.Duration(step.Settle), limit)
+	if err != nil || unmet == nil {
+		return Result{}, err
+	}
+	return unmetResult(step, unmet, fmt.Sprint("the quiet that line ", step.Line, " waits for"), limit.String())
 }
 
 // unmetResult ends a step whose observation, named what, has not held within so long.
