@@ -1,11 +1,14 @@
 #!/bin/sh
 # Builds the operator's images into the engine at $DOCKER_HOST. v4 and v5 never mark a Ticket, and
-# the build named unsafe does not survive a crash.
+# each build with a name has a flaw that takes a fault to show: see src/main.go.
+# Arguments such as v1= or unsafe=names build only those, as TAG=FLAW.
 set -eu
 cd "$(dirname "$0")"
 folder=$(mktemp -d)
 trap 'rm -r "$folder"' EXIT
-for build in v1= v2= v3= v4=status v5=status unsafe=names; do
+[ $# -gt 0 ] || set -- v1= v2= v3= v4=status v5=status unsafe=names \
+  brittle=brittle restless=restless trusting=trusting memo=memo
+for build; do
   CGO_ENABLED=0 GOOS=linux go build -ldflags="-s -X=main.flaw=${build#*=}" -o "$folder/operator" ./src
   tar -C "$folder" -c operator | docker import - "ticket-operator:${build%=*}"
 done

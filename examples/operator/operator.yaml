@@ -16,14 +16,14 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: ticket-operator}
 rules:
-  - {apiGroups: [example.com], resources: [tickets, tickets/status, tickets/statuses], verbs: [list, patch]}
-  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
+  - {apiGroups: [example.com], resources: [tickets, tickets/status, tickets/statuses], verbs: [get, list, watch, patch]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, create, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: {name: ticket-operator}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ticket-operator}
-subjects: [{kind: ServiceAccount, name: default, namespace: ((namespace))}]
+subjects: [{kind: ServiceAccount, name: default}]
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -37,4 +37,4 @@ spec:
         - name: operator
           image: ticket-operator:((tag))
           command: [/operator]
-          env: [{name: NAMESPACE, value: ((namespace))}]
+          env: [{name: NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]

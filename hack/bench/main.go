@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/relapse-project/relapse/internal/cache"
 )
@@ -22,6 +23,7 @@ type bench struct {
 	releases       []string
 	rounds, starts int
 	chainsaw       string
+	budget         time.Duration
 	scratch        string
 }
 
@@ -38,6 +40,7 @@ var parts = []part{
 	{"bisect", (*bench).bisect},
 	{"catalogue", (*bench).catalogue},
 	{"rehearsal", (*bench).rehearsal},
+	{"hunt", (*bench).hunt},
 	{"first-run", (*bench).firstRun},
 }
 
@@ -53,6 +56,7 @@ func main() {
 	flag.IntVar(&b.starts, "starts", 50,
 		"how many starts from a snapshot to make in a row, on the first of the releases")
 	flag.StringVar(&b.chainsaw, "chainsaw", "chainsaw", "the program for the second baseline, which is left out if there is none")
+	flag.DurationVar(&b.budget, "budget", 10*time.Minute, "how long the part hunt may take")
 	flag.Parse()
 	b.releases = strings.Split(*releases, ",")
 	for name := range strings.SplitSeq(*chosen, ",") {

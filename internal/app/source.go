@@ -33,19 +33,31 @@ func (s Source) Read() (Application, error) {
 	if slices.ContainsFunc(s.Paths, isChart) {
 		return s.readChart()
 	}
+	r, err := s.readManifests()
+	if err != nil {
+		return Application{}, err
+	}
+	return s.applying(r.manifests, ManifestsFile, modeOf(r.files...))
+}
+
+func (s Source) readManifests() (*reader, error) {
 	if s.Namespace != "" || len(s.ValuesFiles) > 0 {
-		return Application{}, errors.New("--namespace and --values are for a Helm chart; manifests name their own namespaces")
+		return nil, errors.New("--namespace and --values are for a Helm chart; manifests name their own namespaces")
 	}
 	r := &reader{stdin: s.Stdin}
 	for _, path := range s.Paths {
 		if err := r.read(path); err != nil {
-			return Application{}, err
+			return nil, err
 		}
 	}
-	cleaned, err := s.Clean(r.manifests)
+	return r, nil
+}
+
+func (c Cleaning) applying(manifests []scenario.Manifest, file string, mode fs.FileMode) (Application, error) {
+	cleaned, err := c.Clean(manifests)
 	return Application{
-		Files:  fstest.MapFS{ManifestsFile: {Data: cleaned.YAML, Mode: modeOf(r.files...)}},
-		Steps:  []scenario.Step{{Apply: &scenario.Apply{File: ManifestsFile, Verbatim: cleaned.Verbatim}}},
+		Files:  fstest.MapFS{file: {Data: cleaned.YAML, Mode: mode}},
+		Steps:  []scenario.Step{{Apply: &scenario.Apply{File: file, Verbatim: cleaned.Verbatim}}},
 		Images: cleaned.Images, Namespaces: cleaned.Namespaces, Notes: cleaned.Notes,
 	}, err
 }

@@ -51,15 +51,19 @@ type reader struct {
 	traffic *traffic
 }
 
-// Read folds the timeline of a probe, which must have its secrets still in it. It returns how the application stood
-// at the end and, before that, ahead of each upgrade, move and rollback, and right after each upgrade.
-func Read(path string, s *scenario.Scenario) ([]*Behaviour, error) {
-	r := &reader{
+func newReader(s *scenario.Scenario) *reader {
+	return &reader{
 		probe: s, namespaces: probe.Namespaces(s), earlier: map[name]bool{},
 		answers: map[string]map[name]answer{}, sent: map[string][]timeline.Object{},
 		states: map[name]timeline.Object{}, ended: map[name]timeline.Object{},
 		groups: map[name]name{}, wasReady: map[name]bool{}, podHistory: newPodHistory(), traffic: newTraffic(s),
 	}
+}
+
+// Read folds the timeline of a probe, which must have its secrets still in it. It returns how the application stood
+// at the end and, before that, ahead of each upgrade, move and rollback, and right after each upgrade.
+func Read(path string, s *scenario.Scenario) ([]*Behaviour, error) {
+	r := newReader(s)
 	if err := timeline.Scan(path, r.observe); err != nil {
 		return nil, err
 	}

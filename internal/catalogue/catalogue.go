@@ -104,6 +104,16 @@ func FindOne(word, caseName string, options load.Options) (*scenario.Scenario, e
 	return found[0], nil
 }
 
+// IsApplication says whether a word names files that are no scenario, and hold none.
+func IsApplication(word string) bool {
+	if _, err := os.Stat(word); err != nil || slices.Contains(Names(), word) {
+		return word == "-"
+	}
+	inner, _ := filepath.Glob(filepath.Join(word, "*")) // a bad pattern has none
+	return !looksLikeScenario(word) &&
+		!slices.ContainsFunc(append(inner, word), func(path string) bool { return load.FileIn(path) != "" })
+}
+
 var scenarioHeader = regexp.MustCompile(`apiVersion["']?\s*:\s*["']?relapse/`)
 
 // LeftOut warns of each scenario file, in the folders of scenarios that words name, that Find does not take.

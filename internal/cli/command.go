@@ -32,14 +32,11 @@ func (f *commandFlags) addCommandFlags(cmd *cobra.Command) {
 
 // takeCommand returns the scenario that a search names before --, which is optional if a command follows.
 func (f *commandFlags) takeCommand(cmd *cobra.Command, args []string) (word string, err error) {
-	switch dash := cmd.ArgsLenAtDash(); {
-	case dash == len(args):
-		return "", errors.New("a command must follow --, like -- ./check.sh")
-	case dash >= 0:
-		args, f.command = args[:dash], &suite.Command{Words: args[dash:], Timeout: f.timeout}
-		redact.FromContext(cmd.Context()).LearnCommand(f.command.Words, os.Environ())
-	case cmd.Flags().Changed("load") || cmd.Flags().Changed("timeout"):
-		return "", errors.New("--load and --timeout are for a command, which follows --")
+	if err := f.takeWords(cmd, args); err != nil {
+		return "", err
+	}
+	if f.command != nil {
+		args = args[:cmd.ArgsLenAtDash()]
 	}
 	switch {
 	case len(args) == 1:
@@ -48,6 +45,20 @@ func (f *commandFlags) takeCommand(cmd *cobra.Command, args []string) (word stri
 		return "", nil
 	}
 	return "", fmt.Errorf("%s takes one scenario, a command after --, or both", cmd.Name())
+}
+
+// takeWords takes what follows --.
+func (f *commandFlags) takeWords(cmd *cobra.Command, args []string) error {
+	switch dash := cmd.ArgsLenAtDash(); {
+	case dash == len(args):
+		return errors.New("a command must follow --, like -- ./check.sh")
+	case dash >= 0:
+		f.command = &suite.Command{Words: args[dash:], Timeout: f.timeout}
+		redact.FromContext(cmd.Context()).LearnCommand(f.command.Words, os.Environ())
+	case cmd.Flags().Changed("load") || cmd.Flags().Changed("timeout"):
+		return errors.New("--load and --timeout are for a command, which follows --")
+	}
+	return nil
 }
 
 // findScenario loads the one that word names, or makes one for the command alone.

@@ -69,11 +69,17 @@ func huntAnswer(h *result.Hunt) *answer {
 	} else if a.Unknown {
 		a.Notes = append(a.Notes, "The hunt stopped early: "+h.Problem)
 	}
-	a.list("Gave bug, and not confirmed", h.Unconfirmed)
+	a.list("Broke a run, and not confirmed", h.Unconfirmed)
 	a.list("Tried", h.Tried)
 	a.list("Not tried", h.Untried)
 	for _, f := range h.Findings {
-		lines := slices.Clone(f.Evidence)
+		lines := slices.Concat(f.Struck, f.Evidence)
+		if len(f.Diff) > 0 {
+			lines = slices.Concat([]string{f.Oracle + ": " + f.Symptom}, f.Struck, f.Diff)
+		}
+		if len(f.Log) > 0 {
+			lines = append(lines, "the controller's log:\n"+strings.Join(f.Log, "\n"))
+		}
 		for _, other := range f.Also {
 			lines = append(lines, "also seen with "+other)
 		}

@@ -43,6 +43,13 @@ type Finding struct {
 	Verdict  judge.Verdict `json:"verdict"`
 	Symptom  string        `json:"symptom"`
 	Evidence []string      `json:"evidence"`
+	// Oracle says what noticed it: signature, end-state, writes, crash or never-settles.
+	Oracle string `json:"oracle"`
+	// Struck says when each fault did, Diff how the run differs from clean ones, and Log what the
+	// controller wrote then.
+	Struck []string `json:"struck,omitempty"`
+	Diff   []string `json:"diff,omitempty"`
+	Log    []string `json:"log,omitempty"`
 	// Also lists other faults that showed the same once.
 	Also []string `json:"also,omitempty"`
 	// Shrunk is set once nothing more could be taken out of the scenario.

@@ -58,7 +58,8 @@ type attempt struct {
 
 func (r *Runner) execute(ctx context.Context, job Job, slot *pool.Slot, mayReuse bool) *execution {
 	job.Scenario = r.forRelease(ctx, job).Stretched(r.TimeScale)
-	e := &execution{Result: job.blank(), runner: r, job: job, slot: slot, mayReuse: mayReuse && job.Scenario.Resettable()}
+	resettable := job.Scenario.Resettable() || job.inLane && job.Scenario.ResettableOnceUndone()
+	e := &execution{Result: job.blank(), runner: r, job: job, slot: slot, mayReuse: mayReuse && resettable}
 	command := redact.FromContext(ctx)
 	ctx, e.secrets = progress.WithFilter(ctx, command.Text), command.ForRun()
 	e.secrets.LearnScenario(job.Scenario)
@@ -182,7 +183,7 @@ func (e *execution) attempts(ctx context.Context, scratch string) string {
 		last, cleanUp := e.attempt(ctx, filepath.Join(scratch, fmt.Sprint(len(made))))
 		made, outcomes = append(made, last), append(outcomes, last.outcome)
 		outcome, deciding, more := judge.Combine(outcomes, wanted)
-		if more || e.runner.Reuse || e.slot.Shared() && !e.runner.Keep {
+		if more || e.runner.Reuse || e.job.inLane || e.slot.Shared() && !e.runner.Keep {
 			cleanUp()
 		}
 		if !more {
@@ -222,7 +223,7 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 	}
 	e.RuntimeVersion, e.EtcdVersion = node.RuntimeVersion, info.EtcdVersion
 	// A scenario that stays inside its namespace leaves only that to delete.
-	reset := e.mayReuse && s.SideEffect() != ""
+	reset := e.mayReuse && (s.SideEffect() != "" || e.job.inLane)
 	var atOnce *redact.Redactor
 	if e.command != nil {
 		atOnce = e.secrets // its output is shown as it comes
@@ -243,7 +244,8 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 	}
 	made = attempt{outcome: t.Outcome, dir: dir, origin: info.Origin, workloads: t.Workloads}
 	switch {
-	case t.ClusterFailed, t.Unplanned(), !info.Can.Reuse, s.SideEffect() != "" && !reset:
+	case t.ClusterFailed, t.Unplanned(), !info.Can.Reuse, s.SideEffect() != "" && !reset,
+		e.job.inLane && (!reset || !handOn(t.Outcome)):
 		e.slot.Retire()
 		return made, func() {}
 	case reset:

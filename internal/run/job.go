@@ -33,6 +33,7 @@ type Job struct {
 	Underway func()
 	// madePolicy is set once a run of it has made a NetworkPolicy that its manifests do not show.
 	madePolicy bool
+	inLane     bool
 }
 
 // Label names the job for a person.

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,6 +27,16 @@ type Activity struct {
 	// Nodes are those that ran the scenario's pods.
 	Nodes []string
 	Ready Readiness
+	// Phases has what came of each run of steps that act.
+	Phases []*Phase
+	// Watches has the resources that each of the scenario's pods watches.
+	Watches map[Target][]string
+	// Written lists the resources, with their groups, that pods write.
+	Written []string
+	// Leaders has the pods that hold a lease.
+	Leaders map[Target]bool
+	// Pause is the longest time in which nothing happened, and after which a pod went on writing.
+	Pause time.Duration
 }
 
 // Readiness lists, for the moment after each step, the namespaces that had pods and all of them ready or ended.
@@ -49,8 +60,14 @@ type Write struct {
 	Verb, Resource string
 }
 
+// resource leaves out the subresource.
+func (w Write) resource() string {
+	resource, _, _ := strings.Cut(w.Resource, "/")
+	return resource
+}
+
 // unplanned are written all the time, or change nothing that a scenario could rest on.
-var unplanned = strings.Fields("events leases serviceaccounts/token tokenreviews subjectaccessreviews selfsubjectaccessreviews")
+var unplanned = strings.Fields("events leases serviceaccounts/token")
 
 // resourceName is what a resource can be called. A client may ask for any path.
 var resourceName = regexp.MustCompile(`^[a-z0-9][a-z0-9./-]*$`)
@@ -61,31 +78,69 @@ type observer struct {
 	namespaces []string
 	pods       map[string]*corev1.Pod
 	// targets has the lasting name of each pod that was ever seen.
-	targets map[string]Target
-	writes  []timeline.Request
+	targets  map[string]Target
+	requests []request
+	steps    []scenario.Step
+	// begun is set from the first step on. Pods from before that are the cluster's own, and are in earlier.
+	begun   bool
+	earlier map[string]bool
+	// stirred is when something last happened.
+	stirred time.Duration
 	// anywhere is set for a command, which makes namespaces of its own.
 	anywhere bool
 	moments  moments
 }
 
-// Observe reads the recording of a clean run with recordWrites.
+// request is a write or a watch, with the phase that it came in and the pause before it.
+type request struct {
+	timeline.Request
+	phase *Phase
+	pause time.Duration
+}
+
+// Observe reads the recording of a clean run that has the writes.
 func Observe(s *scenario.Scenario, recording judge.Recording) (Activity, error) {
-	o := &observer{namespaces: s.KeptNamespaces(), pods: map[string]*corev1.Pod{}, targets: map[string]Target{}}
-	o.Writes, o.anywhere = map[Write]int{}, s.HasCommand()
+	o := &observer{
+		namespaces: s.KeptNamespaces(), pods: map[string]*corev1.Pod{}, targets: map[string]Target{}, steps: s.Steps,
+		earlier: map[string]bool{}, anywhere: s.HasCommand(),
+	}
+	o.Writes, o.Watches, o.Leaders = map[Write]int{}, map[Target][]string{}, map[Target]bool{}
 	err := recording(o.observe)
 	// A pod may write before the recorder has seen it.
-	for _, r := range o.writes {
-		client, isPod := o.targets[r.ClientNamespace+"/"+strings.TrimPrefix(r.Client, "pod/")]
-		if !scenario.IsPods(r.Client) {
-			client = Target{Name: r.Client}
-		}
-		planned := resourceName.MatchString(r.Resource) && !slices.Contains(unplanned, r.Resource)
-		if planned && (isPod || r.ClientNamespace == "" && o.ours(r.Namespace)) {
-			o.Writes[Write{client, r.Verb, r.Resource}]++
-		}
+	for _, r := range o.requests {
+		o.enter(r)
 	}
 	slices.Sort(o.Nodes)
+	slices.Sort(o.Written)
+	o.Written = slices.Compact(o.Written)
 	return o.Activity, err
+}
+
+func (o *observer) enter(r request) {
+	client, isPod := o.targets[r.ClientNamespace+"/"+strings.TrimPrefix(r.Client, "pod/")]
+	if !scenario.IsPods(r.Client) {
+		client = Target{Name: r.Client}
+	}
+	write := Write{client, r.Verb, r.Resource}
+	switch {
+	case isPod && r.Resource == "leases" && r.Verb != "watch":
+		o.Leaders[client] = true
+	case !resourceName.MatchString(r.Resource) || slices.Contains(unplanned, r.Resource) ||
+		strings.HasSuffix(r.Resource, "reviews"):
+	case r.Verb == "watch":
+		if isPod && !slices.Contains(o.Watches[client], r.Resource) {
+			o.Watches[client] = append(o.Watches[client], r.Resource)
+		}
+	case isPod:
+		o.Writes[write]++
+		o.Written = append(o.Written, strings.TrimSuffix(write.resource()+"."+r.Group, "."))
+		if r.phase != nil {
+			r.phase.Writes = append(r.phase.Writes, write)
+			o.Pause = max(o.Pause, r.pause)
+		}
+	case r.ClientNamespace == "" && o.ours(r.Namespace):
+		o.Writes[write]++
+	}
 }
 
 func (o *observer) ours(namespace string) bool {
@@ -99,13 +154,13 @@ func (o *observer) observe(e *timeline.Entry) {
 	if o.anywhere {
 		o.moments.observe(e, o.boundary)
 	}
+	o.begun = o.begun || e.Step != nil || e.Judging != nil
+	o.observePhase(e)
 	switch {
 	case e.Start != nil:
 		o.own = e.Start.Namespace
 	case e.Exit != nil:
 		o.Moments = o.moments.until(e.Exit.Ended)
-	case e.Request != nil:
-		o.writes = append(o.writes, *e.Request)
 	case e.Object != nil && e.Object.Kind == "Pod" && o.ours(e.Object.Namespace):
 		o.observePod(e.Object)
 	// A step ends where the next begins, which holds for one in the background too.
@@ -132,6 +187,10 @@ func (o *observer) observePod(object *timeline.Object) {
 	key, pod := object.Namespace+"/"+object.Name, &corev1.Pod{}
 	if delete(o.pods, key); json.Unmarshal(object.State, pod) != nil {
 		return // it has been deleted
+	}
+	if owner := metav1.GetControllerOf(pod); !o.begun || owner != nil && owner.Kind == "Node" || o.earlier[key] {
+		o.earlier[key] = true
+		return
 	}
 	target := Target{Name: "pod/" + pod.Name}
 	if deployment, found := scenario.DeploymentOf(pod); found {

@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -44,7 +45,9 @@ func Remaining(plan []Candidate, attempts []Attempt) []Candidate {
 
 // Enter adds an attempt, in the place of an earlier one at its candidate. A miss does not undo a run that gave bug.
 func Enter(attempts []Attempt, attempt Attempt) []Attempt {
-	at := slices.IndexFunc(attempts, func(old Attempt) bool { return slices.Equal(old.Candidate, attempt.Candidate) })
+	at := slices.IndexFunc(attempts, func(old Attempt) bool {
+		return old.Candidate.String() == attempt.Candidate.String()
+	})
 	if at < 0 {
 		return append(attempts, attempt)
 	}
@@ -80,7 +83,7 @@ func Coverage(plan []Candidate, attempts []Attempt) (tried, untried []string) {
 	tried, untried = []string{}, []string{}
 	for _, kind := range kinds {
 		if c := all[kind]; c.answered > 0 {
-			tried = append(tried, fmt.Sprintf("%s: %d of %d", kind, c.answered, c.planned))
+			tried = append(tried, fmt.Sprintf(cmp.Or(covered[Cause(kind)], kind+": %d of %d"), c.answered, c.planned))
 		}
 		if c := all[kind]; c.left > 0 {
 			untried = append(untried, fmt.Sprintf("%s: %d of %d", kind, c.left, c.planned))

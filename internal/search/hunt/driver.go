@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/relapse-project/relapse/internal/behaviour"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/progress"
@@ -31,6 +32,8 @@ type Options struct {
 	Out     string
 	// Kinds, if set, leaves the other faults out.
 	Kinds []string
+	// Targets, if set, names the controllers under test.
+	Targets []string
 	// Shard counts from 1 to Shards.
 	Shard, Shards int
 	// First ends the search at a finding, and leaves the rest of the budget to shrink it.
@@ -42,6 +45,11 @@ func (o Options) Check() error {
 	for _, kind := range o.Kinds {
 		if !slices.Contains(Kinds, kind) {
 			return fmt.Errorf("a hunt has no fault %q%s", kind, scenario.Suggest(kind, Kinds))
+		}
+	}
+	for _, target := range o.Targets {
+		if ref := scenario.ParseRef(target); ref.Name == "" || !ref.BuiltIn() {
+			return fmt.Errorf("--target %s is not a workload; write it like deployment/operator", target)
 		}
 	}
 	if o.Budget <= 0 {
@@ -64,6 +72,11 @@ type hunting struct {
 	scenario *scenario.Scenario
 	release  release.Release
 	ahead    *run.LookAhead
+	// application is set if relapse wrote the scenario, which then has no signature that could fail.
+	application bool
+	// oracles and lanes are set once there is a controller to watch.
+	oracles *Oracles
+	lanes   chan *run.Lane
 
 	mu   sync.Mutex
 	runs int
@@ -76,7 +89,7 @@ type hunting struct {
 func Scenario(
 	ctx context.Context, r *run.Runner, s *scenario.Scenario, options Options,
 ) (*result.Hunt, []result.Result, error) {
-	h := &hunting{Options: options, runner: r, shown: []result.Result{}}
+	h := &hunting{Options: options, runner: r, application: s.Generated, shown: []result.Result{}}
 	var err error
 	if options.Release == "" {
 		options.Release, _ = run.CaseRelease(s, judge.Fixed)
@@ -91,6 +104,7 @@ func Scenario(
 	if h.scenario, err = load.Standalone(s, keptOut...); err != nil {
 		return nil, nil, err
 	}
+	h.scenario.Generated = s.Generated
 	answer := &result.Hunt{Scenario: s.Name, Kubernetes: h.release.String(), Seed: options.Seed}
 	if err = h.resume(ctx); err == nil {
 		err = h.search(ctx)
@@ -105,47 +119,11 @@ func Scenario(
 }
 
 func (h *hunting) test(ctx context.Context, s *scenario.Scenario, _ int) result.Result {
-	h.mu.Lock()
-	job := run.Job{Scenario: s, Release: h.release, Repeat: h.runs}
-	h.runs++
-	h.mu.Unlock()
-	made := h.runner.Run(progress.Hushed(ctx), h.ahead.Repeating(job))
-	if made.Verdict == judge.Fixed && !s.Cluster.RecordWrites {
-		_ = os.RemoveAll(made.Dir) // an hour of those would take gigabytes, and tell nothing
-		_ = os.Remove(made.Recording)
+	made := h.run(ctx, s, true)
+	if made.Verdict == judge.Fixed && h.oracles == nil {
+		discard(made)
 	}
 	return made
-}
-
-func (h *hunting) makePlan(ctx context.Context) error {
-	defer progress.Busyf(ctx, "running the scenario with no fault, to see who acts and when")()
-	recording, err := Recording(h.scenario)
-	if err != nil {
-		return err
-	}
-	clean := h.test(ctx, recording, 0)
-	if h.shown = append(h.shown, clean); clean.Verdict != judge.Fixed {
-		return fmt.Errorf("with no fault, the scenario gives %s on %s, and a hunt starts from fixed", clean.Verdict, h.release)
-	}
-	if clean.Command != "" && clean.Connections == 0 {
-		return errors.New("the command never connected to the cluster, so no fault could make it fail")
-	}
-	activity, err := Observe(h.scenario, judge.File(clean.Recording))
-	if err != nil {
-		return err
-	}
-	switch plan := Shard(Plan(h.scenario, activity, h.Seed, h.Kinds), h.Shard, h.Shards); {
-	case len(h.Plan) > 0 && !Alike(h.Plan, plan):
-		return h.otherQuestion()
-	case len(h.Plan) > 0: // it goes on with the plan that it has begun
-	case len(plan) == 0:
-		return errors.New("the clean run gives no fault to try; leave out --faults or --shard")
-	default:
-		h.Plan = plan
-	}
-	h.Ready = activity.Ready
-	h.save()
-	return nil
 }
 
 func (h *hunting) search(parent context.Context) error {
@@ -153,9 +131,12 @@ func (h *hunting) search(parent context.Context) error {
 	defer cancel()
 	h.ahead = h.runner.NewLookAhead(progress.Hushed(budget))
 	defer h.ahead.Stop()
-	if h.Ready == nil {
+	defer h.closeLanes(parent)
+	// What the clean runs showed may hold secrets, and so is learned again.
+	done := len(Remaining(h.Plan, h.Attempts)) == 0 || h.First && len(h.Findings) > 0
+	if h.Ready == nil || len(h.Compared) > 0 && !done {
 		if err := h.makePlan(budget); budget.Err() != nil {
-			return errors.New("the hunt ended during its first run, which has no fault; give it a larger --budget")
+			return errors.New("the hunt ended during its first runs, which have no fault; give it a larger --budget")
 		} else if err != nil {
 			return err
 		}
@@ -170,7 +151,7 @@ func (h *hunting) search(parent context.Context) error {
 		stop()
 	}
 	Run(ctx, Config{
-		Scenario: h.scenario, Test: h.test, Width: min(h.runner.Width(), 3),
+		Scenario: h.scenario, Test: h.test, Oracles: h.oracles, Width: h.width(),
 		Plan: Remaining(h.Plan, h.Attempts), Ready: h.Ready,
 		Tried: func(attempt Attempt) {
 			if h.Attempts = Enter(h.Attempts, attempt); attempt.Run != nil {
@@ -181,16 +162,17 @@ func (h *hunting) search(parent context.Context) error {
 			progress.Sayf(ctx, "%d of %d, %s left: %s: %s", len(h.Attempts), len(h.Plan), time.Until(deadline).Round(time.Second), attempt.Candidate, attempt.Fate)
 		},
 		Found: func(finding *Finding) {
-			if h.enter(finding); h.First {
+			if h.enter(ctx, finding); h.First {
 				stop()
 			}
 		},
 	}, known...)
+	h.closeLanes(parent)
 	h.shrinkFindings(budget)
 	return nil
 }
 
-func (h *hunting) enter(found *Finding) {
+func (h *hunting) enter(ctx context.Context, found *Finding) {
 	folder := filepath.Join(h.Out, fmt.Sprint("finding-", len(h.Findings)+1))
 	s, err := load.Edit(found.Scenario, func(files *load.Files) {
 		files.Set("summary", "Breaks with "+found.Faults.String())
@@ -201,10 +183,19 @@ func (h *hunting) enter(found *Finding) {
 	}
 	h.saveErr = errors.Join(h.saveErr, err)
 	h.shown = append(h.shown, found.Result)
+	scene, _ := ReadScene(judge.File(found.Result.Recording)) // the finding stands without it
+	hidden := func(lines []string) (texts []string) {
+		hide := redact.FromContext(ctx).Stream()
+		for _, line := range lines {
+			texts = append(texts, fmt.Sprintf("%.300s", hide(line)))
+		}
+		return texts
+	}
 	h.Findings = append(h.Findings, result.Finding{
 		Folder: folder, Needs: shrink.Needs(found.Scenario), Faults: found.Faults.Strings(),
 		Verdict: found.Result.Verdict, Symptom: found.Symptom, Evidence: found.Result.Evidence,
-		Command: found.Result.Command,
+		Command: found.Result.Command, Oracle: string(found.Oracle),
+		Struck: hidden(scene.Struck), Diff: hidden(found.Diff), Log: hidden(scene.Log),
 	})
 	h.save()
 }
@@ -213,7 +204,9 @@ func (h *hunting) enter(found *Finding) {
 func (h *hunting) shrinkFindings(ctx context.Context) {
 	for i, finding := range h.Findings {
 		// A command that fails without a step would only show that it needs the step.
-		if finding.Shrunk || finding.Command != "" || ctx.Err() != nil {
+		// An oracle's finding ends where it shows, and its signature would also hold with the controller taken out.
+		if finding.Shrunk || finding.Command != "" || finding.Oracle != string(behaviour.Signature) ||
+			ctx.Err() != nil {
 			continue
 		}
 		progress.Sayf(ctx, "shrinking %s", finding.Folder)
@@ -252,8 +245,9 @@ func (h *hunting) describe(answer *result.Hunt) {
 	switch {
 	case answer.Problem != "" || len(answer.Findings) > 0:
 	case len(answer.Unconfirmed) > 0:
-		answer.Problem = "a run gave bug, and the hunt could not confirm it as a finding"
+		answer.Problem = "a run broke, and the hunt could not confirm it as a finding"
 	case len(answer.Tried) == 0:
 		answer.Problem = "no candidate got an answer; give it a larger --budget, and see why in its list of attempts"
 	}
+	answer.Tried, answer.Untried = append(answer.Tried, h.Compared...), append(answer.Untried, h.Uncompared...)
 }

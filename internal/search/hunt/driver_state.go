@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/relapse-project/relapse/internal/behaviour"
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/progress"
@@ -20,7 +22,8 @@ import (
 const File = "hunt.json"
 
 // fileVersion is that of File. In version 1, an attempt that was dismissed may have given bug.
-const fileVersion = 2
+// Before version 3, a candidate has no cause, and each finding is a signature's.
+const fileVersion = 3
 
 // state is the content of File.
 type state struct {
@@ -31,6 +34,9 @@ type state struct {
 	Ready    Readiness        `json:"ready"`
 	Attempts []Attempt        `json:"attempts"`
 	Findings []result.Finding `json:"findings"`
+	// Compared says what the oracles look at, if there are any, and Uncompared what they cannot.
+	Compared   []string `json:"compared,omitempty"`
+	Uncompared []string `json:"uncompared,omitempty"`
 }
 
 // subject says what a hunt is of.
@@ -45,7 +51,7 @@ type subject struct {
 func (h *hunting) path() string { return filepath.Join(h.Out, File) }
 
 func (h *hunting) otherQuestion() error {
-	return failure.Inputf("%s is of a hunt with another scenario, command, image, release, seed or shard; "+
+	return failure.Inputf("%s is of a hunt with another scenario, command, image, release, target, seed or shard; "+
 		"name another folder with --out", h.path())
 }
 
@@ -60,6 +66,9 @@ func (h *hunting) resume(ctx context.Context) error {
 	asked := cache.Key(h.scenario.Hash, h.release.String(), fmt.Sprint(h.Seed, h.Kinds, h.Shard, h.Shards))
 	if command := h.runner.Command; command != nil {
 		asked = cache.Key(asked, command.String())
+	}
+	if len(h.Targets) > 0 {
+		asked = cache.Key(asked, fmt.Sprint(h.Targets))
 	}
 	key := subject{Asked: asked, Question: cache.Key(asked, plan.Key()), Build: run.BuildDigest()}
 	switch found, err := h.read(); {
@@ -95,6 +104,9 @@ func (h *hunting) read() (found bool, err error) {
 	}
 	if err == nil && (h.Version < 1 || h.Version > fileVersion) {
 		err = fmt.Errorf("it has format version %d, and this relapse reads up to %d", h.Version, fileVersion)
+	}
+	for i, finding := range h.Findings {
+		h.Findings[i].Oracle = cmp.Or(finding.Oracle, string(behaviour.Signature))
 	}
 	return true, err
 }

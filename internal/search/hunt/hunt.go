@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/relapse-project/relapse/internal/behaviour"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -24,6 +25,8 @@ type Config struct {
 	Ready Readiness
 	// Test runs a scenario. try tells the runs of one scenario apart.
 	Test func(ctx context.Context, s *scenario.Scenario, try int) result.Result
+	// Oracles, if set, also compare each run with clean ones.
+	Oracles *Oracles
 	// Width is how many candidates are tried side by side.
 	Width int
 	// Tried is told of each candidate that is done with, and Found of each finding. Both are optional, and are called one at a time.
@@ -39,9 +42,9 @@ const (
 	Survived Fate = "survived"
 	// Untested says that its run gave no answer, or that nothing met its fault.
 	Untested Fate = "no answer"
-	// Dismissed says that it held up a run, that no run gave bug, and that the cluster recovered.
+	// Dismissed says that it held up a run or made it differ, that no run gave bug, and that things recovered.
 	Dismissed Fate = "dismissed"
-	// Unconfirmed says that a run gave bug, and that it is not known to be lasting damage from the fault.
+	// Unconfirmed says that a run gave bug or differed, and that it is not known to be lasting damage from the fault.
 	Unconfirmed Fate = "not confirmed"
 	Merged      Fate = "same as a finding"
 	Found       Fate = "finding"
@@ -66,6 +69,9 @@ type Attempt struct {
 type Finding struct {
 	Faults  Candidate
 	Symptom string
+	Oracle  behaviour.Oracle
+	// Diff says how it differs from clean runs, if that is how it was noticed.
+	Diff []string
 	// Scenario has the faults in it, and gave Result.
 	Scenario *scenario.Scenario
 	Result   result.Result
@@ -118,7 +124,10 @@ func (s *search) run(ctx context.Context, v variant, try int) (*scenario.Scenari
 
 func (s *search) attempt(ctx context.Context, candidate Candidate) Attempt {
 	v := variant{faults: candidate, ready: s.Ready}
-	_, first := s.run(ctx, v, 0)
+	built, first := s.screen(ctx, v)
+	if attempt, deviates := s.compare(ctx, v, built, first); deviates {
+		return attempt
+	}
 	symptom := first.Symptom()
 	switch wait := v.writtenStep(s.Scenario, first.UnmetStep); {
 	case first.Verdict == judge.Fixed:
@@ -149,12 +158,17 @@ func (s *search) attempt(ctx context.Context, candidate Candidate) Attempt {
 	default:
 		return Attempt{Candidate: candidate, Fate: Untested, Why: c.why}
 	}
+	finding.Symptom, finding.Oracle = symptom, behaviour.Signature
+	return s.enter(candidate, finding)
+}
+
+func (s *search) enter(candidate Candidate, finding *Finding) Attempt {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if finding.Symptom, s.found[symptom] = symptom, true; s.Found != nil {
+	if s.found[finding.Symptom] = true; s.Found != nil {
 		s.Found(finding)
 	}
-	return Attempt{Candidate: candidate, Fate: Found, Symptom: symptom}
+	return Attempt{Candidate: candidate, Fate: Found, Symptom: finding.Symptom}
 }
 
 func (s *search) lock(symptom string) (unlock func()) {
@@ -197,7 +211,7 @@ func (s *search) confirm(ctx context.Context, v variant, c *confirmation) *Findi
 			return nil
 		}
 	}
-	for i := 0; i < len(v.faults) && len(v.faults) > 1; i++ {
+	for i := 0; i < len(v.faults) && len(v.faults) > 1 && v.faults[0].Cause == ""; i++ {
 		fewer := v
 		fewer.faults = slices.Delete(slices.Clone(v.faults), i, i+1)
 		if smaller := s.reproduce(ctx, fewer, c); smaller != nil {

@@ -25,6 +25,10 @@ type Injection struct {
 	Into time.Duration `json:"into,omitempty"`
 	// Fault is the inside of its mapping, as YAML.
 	Fault string `json:"fault"`
+	// Cause is set for one that is aimed at what the controller did in a clean run.
+	Cause Cause `json:"cause,omitempty"`
+	// Hurries, if above After, counts to the step up to which nothing waits for things to settle.
+	Hurries int `json:"hurries,omitempty"`
 }
 
 func (i Injection) String() string {
@@ -69,9 +73,11 @@ func (c Candidate) Strings() (texts []string) {
 
 func (c Candidate) String() string { return strings.Join(c.Strings(), " and ") }
 
-// Kind is its sort of fault, or "pairs".
+// Kind is its cause, its sort of fault, or "pairs".
 func (c Candidate) Kind() string {
-	if len(c) == 1 {
+	if c[0].Cause != "" {
+		return string(c[0].Cause)
+	} else if len(c) == 1 {
 		return c[0].kind()
 	}
 	return "pairs"
@@ -83,7 +89,11 @@ func (c Candidate) Check(s *scenario.Scenario) error {
 		return errors.New("a candidate has no fault")
 	}
 	for _, injection := range c {
-		if _, err := injection.step(); err != nil || injection.After < 0 || injection.After > len(s.Steps) {
+		last := len(s.Steps)
+		if injection.Cause == OldView {
+			last++ // it may follow the settle step that Watched adds
+		}
+		if _, err := injection.step(); err != nil || injection.After < 0 || injection.After > last {
 			return fmt.Errorf("the scenario cannot have the fault %s", injection)
 		}
 	}
@@ -232,8 +242,8 @@ func apiFaults(a Activity) (groups [5][]Candidate) {
 			add(others, write.Client, lost, 0)
 			add(others, write.Client, failed, 0)
 		}
-		if resource, _, _ := strings.Cut(write.Resource, "/"); write.Client.Name != "kubelet" {
-			add(others+1-crashes/3, write.Client, scenario.APIFault{Resource: resource, Stale: true}, outage)
+		if write.Client.Name != "kubelet" {
+			add(others+1-crashes/3, write.Client, scenario.APIFault{Resource: write.resource(), Stale: true}, outage)
 		}
 	}
 	return groups

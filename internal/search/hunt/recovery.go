@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/relapse-project/relapse/internal/behaviour"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/search/shrink"
@@ -21,6 +22,10 @@ const (
 	fullRecovery  = 20 * time.Second
 	podRecovery   = time.Minute
 )
+
+// patience is how long a controller gets to put right what differs from the clean runs. It is above a lease's time,
+// the kubelet's first back-offs, and the common requeue after 30 seconds.
+const patience = scenario.Duration(45 * time.Second)
 
 const podStarting = `self.status.phase in ["Pending", "Running"] && ` +
 	`!(has(self.status.conditions) && self.status.conditions.exists(c, c.type == "Ready" && c.status == "True"))`
@@ -39,7 +44,8 @@ func checks(s *scenario.Scenario, step scenario.Step) bool {
 		return true
 	}
 	reads := func(o scenario.Observation) bool { return o.Step != nil && o.Step.Name == step.Name }
-	return step.SaveAs != "" || step.HostCommand != "" || slices.ContainsFunc(s.Observations(), reads)
+	return step.Settle == 0 && (step.SaveAs != "" || step.HostCommand != "" ||
+		slices.ContainsFunc(s.Observations(), reads))
 }
 
 // layout puts the faults among the steps, and time to recover before each step that checks and at the end.
@@ -81,6 +87,9 @@ func (v variant) layout(s *scenario.Scenario) (slots []slot) {
 			if !v.control {
 				slots = append(slots, slot{fault: &injection})
 			}
+			if injection.Cause == OldView {
+				slots = append(slots, slot{pause: settleAs(s.Steps[after-1], behaviour.AgainSuffix)})
+			}
 			disturbed, armed = true, armed || injection.kind() == "api"
 			if strings.HasSuffix(injection.Fault, "for: "+outage.String()) {
 				down = time.Duration(outage)
@@ -89,6 +98,11 @@ func (v variant) layout(s *scenario.Scenario) (slots []slot) {
 		if after == last {
 			break
 		}
+		hurries := func(i Injection) bool { return i.After <= after && after < i.Hurries }
+		if s.Steps[after].Settle > 0 && slices.ContainsFunc(v.faults, hurries) {
+			slots = append(slots, slot{pause: scenario.Step{Sleep: scenario.Duration(time.Second)}})
+			continue
+		}
 		checking := checks(s, s.Steps[after])
 		if checking && disturbed && after > 0 {
 			pause(after, fullRecovery)
@@ -96,11 +110,38 @@ func (v variant) layout(s *scenario.Scenario) (slots []slot) {
 		slots, disturbed = append(slots, slot{written: after + 1}), disturbed || armed && !checking
 	}
 	switch {
+	case v.shows != nil:
+		return v.endAtDeviation(s, slots)
 	case s.HasCommand() && last > s.CommandAt(): // the command does its own waiting
 	case v.confirming:
 		pause(last, fullRecovery)
-	default:
+	case last == 0 || s.Steps[last-1].Settle == 0:
 		pause(last, firstRecovery)
+	}
+	return slots
+}
+
+// settleAs is another settle step for the same point of the work.
+func settleAs(step scenario.Step, suffix string) scenario.Step {
+	return scenario.Step{Settle: step.Settle, Timeout: step.Timeout, Name: step.Name + suffix, AllowFailure: true}
+}
+
+// endAtDeviation drops what follows its checkpoint, and looks again once the controller has had time.
+func (v variant) endAtDeviation(s *scenario.Scenario, slots []slot) []slot {
+	for i, at := range slots {
+		step := at.pause
+		if at.written > 0 {
+			step = s.Steps[at.written-1]
+		}
+		if step.Name != v.shows.Step {
+			continue
+		}
+		slots = append(slots[:i], slot{pause: settleAs(step, "")})
+		if v.shows.Final {
+			return slots
+		}
+		return append(slots, slot{pause: scenario.Step{Sleep: patience}},
+			slot{pause: settleAs(step, behaviour.LaterSuffix)})
 	}
 	return slots
 }

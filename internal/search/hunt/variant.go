@@ -1,11 +1,13 @@
 package hunt
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/relapse-project/relapse/internal/behaviour"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/load"
 )
@@ -25,6 +27,16 @@ type variant struct {
 	fixedOnly bool
 	// wait, if above 0, counts to a wait that takes the place of `fixed`. The steps from there on are dropped.
 	wait int
+	// shows, if set, ends the steps where it showed, and gives the signatures.
+	shows *behaviour.Deviation
+}
+
+// lastStep names the settle step at which a deviation is judged.
+func lastStep(d *behaviour.Deviation) string {
+	if d.Final {
+		return d.Step
+	}
+	return d.Step + behaviour.LaterSuffix
 }
 
 func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
@@ -64,6 +76,14 @@ func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
 			}
 		}
 		steps.Content, steps.Style = nodes, 0
+		if v.shows != nil {
+			bug, fixed := v.shows.Signatures(lastStep(v.shows))
+			scenario.RemoveChild(root, "given", "bug", "fixed", "attempts")
+			scenario.SetChild(root, "timeout", scenario.Encode(3*lasting))
+			scenario.SetChild(root, "bug", scenario.Encode(bug))
+			scenario.SetChild(root, "fixed", scenario.Encode(fixed))
+			scenario.RemoveChild(written[trigger], "trigger")
+		}
 		for _, line := range scenario.Child(root, "bug").Content {
 			timed := slices.ContainsFunc(append(scenario.Child(line, "anyOf").Content, line), func(o *yaml.Node) bool {
 				return scenario.Child(o, "for").Value != ""
@@ -75,13 +95,70 @@ func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
 	})
 }
 
-// Recording returns the scenario for the clean run, whose timeline Observe reads.
+// Recording returns the scenario for the first clean run, whose timeline Observe reads.
 func Recording(s *scenario.Scenario) (*scenario.Scenario, error) {
+	if s.Generated && len(s.Cluster.Record) > 0 {
+		return s, nil // the writes of its pods are all that is aimed at
+	}
+	return load.Edit(s, func(files *load.Files) { setCluster(files, "recordWrites", true) })
+}
+
+func setCluster(files *load.Files, key string, value any) {
+	scenario.RemoveChild(files.Scenario, "isolation")
+	if scenario.Child(files.Scenario, "cluster").Kind != yaml.MappingNode {
+		scenario.SetChild(files.Scenario, "cluster", &yaml.Node{Kind: yaml.MappingNode})
+	}
+	scenario.SetChild(scenario.Child(files.Scenario, "cluster"), key, scenario.Encode(value))
+}
+
+// Watched returns a scenario whose runs can be compared. It records what the pods of a first run wrote, has a name
+// for each step, and ends once things have settled.
+func Watched(s *scenario.Scenario, first Activity) (*scenario.Scenario, error) {
+	quiet := scenario.Duration(min(max(2*time.Second, (2*first.Pause).Round(time.Second)), 10*time.Second))
 	return load.Edit(s, func(files *load.Files) {
-		scenario.RemoveChild(files.Scenario, "isolation")
-		if scenario.Child(files.Scenario, "cluster").Kind != yaml.MappingNode {
-			scenario.SetChild(files.Scenario, "cluster", &yaml.Node{Kind: yaml.MappingNode})
+		kinds := slices.Clone(s.Cluster.Record)
+		for _, written := range first.Written {
+			ref := scenario.ParseRef(written)
+			known := func(kind string) bool {
+				other := scenario.ParseRef(kind)
+				return ref.Group == other.Group && (ref.Kind == other.Kind || ref.IsKind(other.Kind))
+			}
+			if !slices.ContainsFunc(kinds, known) {
+				kinds = append(kinds, written)
+			}
 		}
-		scenario.SetChild(scenario.Child(files.Scenario, "cluster"), "recordWrites", scenario.Encode(true))
+		setCluster(files, "record", kinds)
+		steps := scenario.Child(files.Scenario, "steps")
+		for i, step := range s.Steps {
+			if step.Name == "" && (i == 0 || step.Acts() || step.Settle > 0) {
+				scenario.SetChild(steps.Content[i], "name", scenario.Encode(fmt.Sprint("step-", i+1)))
+			}
+			if s.Generated && step.Settle > 0 {
+				scenario.SetChild(steps.Content[i], "settle", scenario.Encode(quiet))
+			}
+		}
+		if s.Steps[len(s.Steps)-1].Settle == 0 {
+			scenario.SetChild(steps.Content[s.Trigger()], "trigger", scenario.Encode(true))
+			last := scenario.Step{Settle: quiet, Name: "hunt-settled", Timeout: patience, AllowFailure: true}
+			steps.Content = append(steps.Content, scenario.Encode(last))
+		}
+	})
+}
+
+// Paced gives each settle step twice the time that it took in any clean run, and enough for a restart.
+func Paced(s *scenario.Scenario, clean []behaviour.Conduct) (*scenario.Scenario, error) {
+	return load.Edit(s, func(files *load.Files) {
+		for i, step := range s.Steps {
+			var longest time.Duration
+			for _, c := range slices.Concat(clean...) {
+				if c.Step == step.Name {
+					longest = max(longest, c.Took)
+				}
+			}
+			if longest > 0 {
+				limit := scenario.Duration((fullRecovery + 2*longest).Round(time.Second))
+				scenario.SetChild(scenario.Child(files.Scenario, "steps").Content[i], "timeout", scenario.Encode(limit))
+			}
+		}
 	})
 }

@@ -1,0 +1,172 @@
+package hunt
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/relapse-project/relapse/internal/behaviour"
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+// Oracles notice damage that no signature names.
+type Oracles struct {
+	behaviour.Baseline
+	// Screen makes a candidate's first run, for which a cluster that has been put back will do.
+	Screen func(context.Context, *scenario.Scenario) result.Result
+	// Recording is that of a run, and Discard is told of one that has shown nothing.
+	Recording func(result.Result) judge.Recording
+	Discard   func(result.Result)
+	// IsSecret says whether a text must stay out of a saved scenario.
+	IsSecret func(string) bool
+}
+
+// deviationTries is how many runs a deviation gets to show itself again. Its fault strikes at a set point.
+const deviationTries = 2
+
+func (s *search) screen(ctx context.Context, v variant) (*scenario.Scenario, result.Result) {
+	if s.Oracles == nil {
+		return s.run(ctx, v, 0)
+	}
+	built, err := v.of(s.Scenario)
+	if err != nil {
+		return nil, result.Result{Verdict: judge.Error, Reason: err.Error()}
+	}
+	return built, s.Oracles.Screen(ctx, built)
+}
+
+// counts says whether a deviation can be held against the controller. To exit is its right once a fault has taken
+// away its node, or the API server and so its lease.
+func (v variant) counts(d behaviour.Deviation) bool {
+	return d.Oracle != behaviour.Crash || !slices.ContainsFunc(v.faults, func(i Injection) bool {
+		return i.kind() != "api" && !scenario.IsPods(strings.TrimPrefix(i.Fault, "kill: "))
+	})
+}
+
+// deviations returns the first checkpoint of a run that has any that count.
+func (s *search) deviations(v variant, run behaviour.Conduct) (*behaviour.Checkpoint, []behaviour.Deviation) {
+	for _, c := range run {
+		found := slices.DeleteFunc(s.Oracles.At(run, c), func(d behaviour.Deviation) bool { return !v.counts(d) })
+		if len(found) > 0 {
+			return c, found
+		}
+	}
+	return nil, nil
+}
+
+// compare deals with a first run that has no bug by its signatures, if that differs from the clean ones.
+func (s *search) compare(
+	ctx context.Context, v variant, built *scenario.Scenario, first result.Result,
+) (Attempt, bool) {
+	unsettled := first.UnmetStep > 0 && built.Steps[first.UnmetStep-1].Settle > 0
+	if s.Oracles == nil || first.Verdict != judge.Fixed && !unsettled {
+		return Attempt{}, false
+	}
+	run, err := behaviour.ReadConduct(built, s.Oracles.Recording(first))
+	at, found := s.deviations(v, run)
+	switch {
+	case err != nil:
+		return Attempt{Candidate: v.faults, Fate: Untested, Why: err.Error()}, true
+	case at == nil:
+		s.Oracles.Discard(first)
+		return Attempt{}, false
+	case !at.Faulted:
+		why := "before any fault, it differed from the clean runs: " + found[0].Symptom
+		return Attempt{Candidate: v.faults, Fate: Untested, Why: why}, true
+	}
+	v.shows = &found[0]
+	defer s.lock(v.shows.Symptom)()
+	if s.isFound(v.shows.Symptom) {
+		return Attempt{Candidate: v.faults, Fate: Merged, Symptom: v.shows.Symptom}, true
+	}
+	finding, fate, why := s.pursue(ctx, v)
+	if finding != nil {
+		return s.enter(v.faults, finding), true
+	}
+	attempt := Attempt{Candidate: v.faults, Fate: fate, Why: v.shows.Symptom + ", but " + why}
+	if attempt.CutShort = ctx.Err() != nil; attempt.CutShort {
+		attempt.Fate, attempt.Why = Unconfirmed, v.shows.Symptom+", but the hunt ended first"
+	}
+	if attempt.Fate == Unconfirmed {
+		attempt.Run = &first
+	}
+	return attempt, true
+}
+
+// pursue writes a deviation as a signature. For a finding, a fresh cluster must give bug with the fault and show the
+// same deviation, and another must give fixed after the same steps without it.
+func (s *search) pursue(ctx context.Context, v variant) (finding *Finding, fate Fate, why string) {
+	bug, _ := v.shows.Signatures(lastStep(v.shows))
+	if bug == nil || s.Oracles.IsSecret(fmt.Sprint(bug)) {
+		return nil, Unconfirmed, "no signature can show that without a secret in it"
+	}
+	var control result.Result
+	var controlling sync.WaitGroup
+	defer controlling.Wait()
+	controlling.Go(func() {
+		without := v
+		without.control = true
+		_, control = s.run(ctx, without, 0)
+	})
+	for try := 0; try < deviationTries && ctx.Err() == nil; try++ {
+		built, made := s.run(ctx, v, try)
+		if !made.Verdict.Decided() {
+			why = "a run to confirm that gave no answer: " + made.Reason
+			continue
+		}
+		showed, lasting := s.showsAgain(v, built, made)
+		switch {
+		case showed && lasting == nil && made.Verdict == judge.Fixed:
+			return nil, Dismissed, fmt.Sprint("it was put right within ", patience)
+		case !showed || lasting == nil || made.Verdict == judge.Fixed:
+			why = "that did not show again on a fresh cluster"
+			continue
+		}
+		if controlling.Wait(); control.Verdict != judge.Fixed {
+			return nil, Unconfirmed, "without the fault, the scenario gives " + string(control.Verdict)
+		}
+		s.Oracles.Discard(control)
+		return &Finding{
+			Faults: v.faults, Symptom: v.shows.Symptom, Oracle: v.shows.Oracle, Diff: diff(lasting),
+			Scenario: built, Result: made,
+		}, Found, ""
+	}
+	return nil, Unconfirmed, why
+}
+
+// showsAgain says whether a run met its faults, and was like the clean ones until it had the deviation. lasting has
+// all of those at its end, if that one is still among them.
+func (s *search) showsAgain(
+	v variant, built *scenario.Scenario, made result.Result,
+) (showed bool, lasting []behaviour.Deviation) {
+	recording := s.Oracles.Recording(made)
+	run, err := behaviour.ReadConduct(built, recording)
+	if scene, sceneErr := ReadScene(recording); err != nil || sceneErr != nil || !scene.Met {
+		return false, nil
+	}
+	same := func(d behaviour.Deviation) bool { return d.Symptom == v.shows.Symptom }
+	at, found := s.deviations(v, run)
+	if at == nil || at.Step != v.shows.Step || !slices.ContainsFunc(found, same) {
+		return false, nil
+	}
+	if lasting = s.Oracles.At(run, run[len(run)-1]); !slices.ContainsFunc(lasting, same) {
+		return true, nil
+	}
+	return true, lasting
+}
+
+func diff(deviations []behaviour.Deviation) []string {
+	const most = 10
+	lines := []string{"--- with no fault", "+++ with it, at the step " + deviations[0].Step}
+	for _, d := range deviations[:min(most, len(deviations))] {
+		lines = append(lines, "- "+d.Was, "+ "+d.Is)
+	}
+	if len(deviations) > most {
+		lines = append(lines, fmt.Sprintf("and %d more", len(deviations)-most))
+	}
+	return lines
+}
