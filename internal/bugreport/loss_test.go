@@ -148,3 +148,11 @@ func TestWithNoQuoteTheSignatureIsWhatDiffers(t *testing.T) {
 		assert.Check(t, cmp.ErrorContains(err, missing))
 	}
 }
+
+func TestAMessageOfTheOtherReleaseIsPointedOut(t *testing.T) {
+	const message = "the widget cannot be mounted here"
+	d := prepared(t, getPods+"> "+message)
+	warning := timeline.Entry{Event: &timeline.Event{Kind: "Pod", Type: "Warning", Message: message}}
+	_, err := d.Learn(recorded(t, d, warning), recorded(t, d))
+	assert.ErrorContains(t, err, "only the other release printed what line 4 quotes")
+}

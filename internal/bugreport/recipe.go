@@ -217,7 +217,7 @@ func (r *Recipe) Draft() *probe.Draft {
 		footer = append(footer, fmt.Sprintf("  line %d: %s", note.Line, oneLine(note.Text)))
 	}
 	if len(r.troubles) > 0 {
-		footer = append(footer, "On the reported release:")
+		footer = append(footer, "What the runs showed:")
 	}
 	for _, trouble := range r.troubles {
 		footer = append(footer, "  "+oneLine(trouble))

@@ -137,10 +137,39 @@ func sightingsOf(run *behaviour.Behaviour) (all []sighting) {
 // between the two. good is nil if that release could not be watched.
 func (r *Recipe) Learn(good, bad *behaviour.Behaviour) (inBoth bool, err error) {
 	reported, other := sightingsOf(bad), sightingsOf(good)
+	if found, inBoth := r.bestQuote(reported, other); found != nil {
+		r.finding = found
+		return inBoth, nil
+	}
+	// A report may tell of a panic without quoting it. No sound release has one, so any is taken.
+	at := slices.IndexFunc(reported, func(s sighting) bool { return strings.HasPrefix(s.Text, "panic: ") })
+	if r.panicLine() > 0 && at >= 0 {
+		pattern := patternOf(reported[at].words, reported[at].Text)
+		r.finding = r.findingOf(Quote{Line: r.panicLine()}, reported[at], pattern)
+		return shows(other, reported[at], pattern), nil
+	}
+	if r.finding.line == 0 && good != nil {
+		if bug, fixed, err := behaviour.Signatures(good, bad, r.watch, false); err == nil {
+			r.finding.bug, r.finding.fixed = bug, fixed
+			r.finding.comment = "The report quotes no error, so this is what only the reported release showed. " +
+				"Check that it is what the report describes."
+			return false, nil
+		}
+	}
+	r.troubles = bad.Troubles()
+	if found, _ := r.bestQuote(other, reported); found != nil {
+		const hint = "only the other release printed what line %d quotes; to take that one, give it as --bad"
+		r.troubles = append(r.troubles, fmt.Sprintf(hint, found.line))
+	}
+	return false, r.notShown()
+}
+
+// bestQuote returns the most telling of the quotes that one run showed, or nil, and whether the other showed it too.
+func (r *Recipe) bestQuote(run, other []sighting) (found *finding, inBoth bool) {
 	best := 0
 	for _, quote := range r.Quotes {
 		quoted := wordsOf(quote.message())
-		for _, s := range reported {
+		for _, s := range run {
 			isError := s.Complains && complaint.MatchString(quote.Text) && len(quoted) >= 4
 			isOutput := s.Step != "" && slices.Contains(r.Actions, quote.After) && r.stepName(quote.After) == s.Step
 			if !isError && !isOutput {
@@ -162,30 +191,11 @@ func (r *Recipe) Learn(good, bad *behaviour.Behaviour) (inBoth bool, err error) 
 				score += 1000
 			}
 			if score > best {
-				best, inBoth, r.finding = score, also, r.findingOf(quote, s, pattern)
+				best, inBoth, found = score, also, r.findingOf(quote, s, pattern)
 			}
 		}
 	}
-	if best > 0 {
-		return inBoth, nil
-	}
-	// A report may tell of a panic without quoting it. No sound release has one, so any is taken.
-	at := slices.IndexFunc(reported, func(s sighting) bool { return strings.HasPrefix(s.Text, "panic: ") })
-	if r.panicLine() > 0 && at >= 0 {
-		pattern := patternOf(reported[at].words, reported[at].Text)
-		r.finding = r.findingOf(Quote{Line: r.panicLine()}, reported[at], pattern)
-		return shows(other, reported[at], pattern), nil
-	}
-	if r.finding.line == 0 && good != nil {
-		if bug, fixed, err := behaviour.Signatures(good, bad, r.watch, false); err == nil {
-			r.finding.bug, r.finding.fixed = bug, fixed
-			r.finding.comment = "The report quotes no error, so this is what only the reported release showed. " +
-				"Check that it is what the report describes."
-			return false, nil
-		}
-	}
-	r.troubles = bad.Troubles()
-	return false, r.notShown()
+	return found, inBoth
 }
 
 // Quoted says whether the signature of the bug is in the report's words.
