@@ -132,3 +132,17 @@ func TestBrowserPairsLikeStepsUpToTheDamage(t *testing.T) {
 		assert.Check(t, cmp.Regexp(want, rows))
 	}
 }
+
+func TestBrowserShowsAnOraclesDiffAndTheControllersLog(t *testing.T) {
+	hunt := lostWrite(t)
+	finding := &hunt.Hunt.Findings[0]
+	finding.Oracle, finding.Symptom, finding.Log = "end-state", "ticket/a differs", []string{"26.0s giving up"}
+	finding.Diff = []string{"- ticket/a: Done", "+ ticket/a: " + hostile}
+	b := newBrowser(t)
+	b.open(saved(t, hunt))
+	assert.Check(t, cmp.Equal(b.text(".item .diff del"), "- ticket/a: Done"))
+	assert.Check(t, cmp.Contains(b.text(".item .diff ins"), "<script>alert(1)</script>"))
+	assert.Check(t, cmp.Contains(b.text(".item .diff + pre"), "26.0s giving up"))
+	b.click(".item h2 a")
+	assert.Check(t, cmp.Contains(b.entry(), "hit by"))
+}

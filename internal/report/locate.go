@@ -17,6 +17,26 @@ type itemView struct {
 	Moment *moment
 	// Log is the last that its pod wrote.
 	Log []string
+	// Diff is how a finding's run differs from clean ones. It stands between Lines and After.
+	Diff  []diffLine
+	After []string
+}
+
+type diffLine struct {
+	Text           string
+	Added, Removed bool
+}
+
+// setDiff takes those out of its lines, to be shown as one block.
+func (v *itemView) setDiff(diff []string) {
+	if len(diff) == 0 {
+		return
+	}
+	start := slices.Index(v.Lines, diff[0])
+	v.Lines, v.After = v.Lines[:start], v.Lines[start+len(diff):]
+	for _, line := range diff {
+		v.Diff = append(v.Diff, diffLine{line, strings.HasPrefix(line, "+"), strings.HasPrefix(line, "-")})
+	}
 }
 
 // maxLogLines is how many of those are shown.
@@ -77,6 +97,7 @@ func (s section) items() (views []itemView) {
 	for i, found := range a.Items {
 		view := itemView{item: found}
 		if s.Hunt != nil {
+			view.setDiff(s.Hunt.Findings[i].Diff)
 			if run := s.runWith(s.Hunt.Findings[i]); run != nil {
 				view.Moment = run.Moment(run.Trace.strike)
 			}
