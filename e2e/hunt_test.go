@@ -36,7 +36,7 @@ func TestSearchFindsAPlantedBug(t *testing.T) {
 		{"names", "crash: true", "end-state", "configmap/first* is one too many"},
 		{"brittle", "crash: true", "crash", "deployment/operator crashes by itself"},
 		{"restless", "crash: true", "never-settles", "it does not settle"},
-		{"trusting", "viewFrom: delete", "writes", "configmap/first is deleted while in use, and made again"},
+		{"trusting", "viewFrom", "writes", "configmap/first is deleted while in use, and made again"},
 		{"memo", "missChanges: true", "end-state", "ticket/first has another status.issued"},
 	} {
 		t.Run(c.flaw, func(t *testing.T) {

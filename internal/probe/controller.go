@@ -37,7 +37,7 @@ func (c Controller) Scenario() (*scenario.Scenario, error) {
 		return nil, err
 	}
 	// Only then are the pods and logs of such as kube-system recorded.
-	d.Namespaces = slices.DeleteFunc(Namespaces(read), scenario.IsOwnNamespace)
+	d.Namespaces = union(nil, slices.DeleteFunc(Namespaces(read), scenario.IsOwnNamespace))
 	d.Steps = d.Steps[:1]
 	d.awaitInstall(read.Steps[0].Manifests)
 	if c.Command != nil {
