@@ -32,6 +32,7 @@ import (
 	"github.com/relapse-project/relapse/internal/agent/node"
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/agent/seal"
+	"github.com/relapse-project/relapse/internal/agent/tracer"
 )
 
 func main() {
@@ -66,6 +67,14 @@ func dispatch(ctx context.Context, argv []string) error {
 		return node.Boot(ctx, command == "boot-ready", args)
 	case command == "before-kubelet":
 		return node.BeforeKubelet(ctx)
+	case command == "clock" && len(args) == 2 && args[0] == "trace":
+		return tracer.Dir(args[1]).Trace(ctx)
+	case command == "clock" && len(args) == 1 && args[0] == "relay":
+		node.LeaveRootCgroup()
+		return tracer.Own.Relay(ctx, os.Stdin, os.Stdout)
+	case command == "clock" && len(args) > 1 && args[0] == "run":
+		const cannotRun = 127 // as the engine says of a command that it cannot start
+		exit("relapse-agent", cannotRun, tracer.Own.Run(ctx, args[1:]))
 	case command == "wake":
 		return node.Wake(ctx)
 	case command == "registry":
@@ -102,7 +111,7 @@ func dispatch(ctx context.Context, argv []string) error {
 	case command == "udp-client":
 		return untilTerminated(ctx, udp.Ask, args)
 	case command == "seal" && len(args) > 0:
-		return seal.Exec(args)
+		return seal.Exec(ctx, args)
 	case command == "dial" && len(args) == 1:
 		return dial(ctx, args[0])
 	case command == "nfs-serve":

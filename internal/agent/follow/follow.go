@@ -42,6 +42,8 @@ func Run(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 	logs := &podLogs{root: "/var/log/pods", namespaces: request.Namespaces, since: request.Since}
 	send(protocol.Line{Kind: protocol.Hello, Time: request.Since, Cursor: entries.cursor})
+	logs.read(send)
+	logs.since = time.Time{} // all that comes later is new, even if the node's clock is set back
 
 	syncs := make(chan struct{})
 	go func() {

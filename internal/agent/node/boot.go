@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/agent/tracer"
 )
 
 // Boot is a node's entrypoint. It prepares the container and becomes next: systemd, or the
@@ -42,7 +43,7 @@ func Boot(ctx context.Context, ready bool, next []string) error {
 			return err
 		}
 	}
-	return unix.Exec(next[0], next, os.Environ())
+	return tracer.Own.Boot(ctx, next[0], next)
 }
 
 var workerName = regexp.MustCompile(`-worker(\d*)$`)

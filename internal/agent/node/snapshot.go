@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -63,9 +64,10 @@ func suspend(pid int) error {
 	if err := unix.Kill(pid, unix.SIGSTOP); err != nil {
 		return err
 	}
-	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid))
+	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pid))
 	for _, thread := range threads {
-		for exists(thread) && !strings.Contains(readText(thread), "\nState:\tT") {
+		tid, _ := strconv.Atoi(filepath.Base(thread)) // the kernel names them by number
+		for exists(thread) && !isSuspended(tid) {
 			_ = unix.Nanosleep(&unix.Timespec{Nsec: 1e6}, nil)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -86,7 +85,7 @@ func (c component) check(ctx context.Context, pid int) error {
 	switch {
 	case pid == 0:
 		return errors.New(protocol.NotRunning)
-	case strings.Contains(readText(fmt.Sprintf("/proc/%d/status", pid)), "\nState:\tT"):
+	case isSuspended(pid):
 		return errors.New(protocol.Suspended)
 	case c.health == "":
 		return nil

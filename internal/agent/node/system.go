@@ -8,10 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/agent/tracer"
 )
 
 func run(ctx context.Context, input string, command ...string) error {
@@ -44,8 +46,10 @@ func readText(path string) string {
 // findProcess returns the oldest process that runs the named program, or 0.
 func findProcess(program string) int { return processes()[program] }
 
-// ordinaryPod matches the cgroup of a pod that is not static, by the dashes in its UID.
-var ordinaryPod = regexp.MustCompile(`pod[0-9a-f]{8}[-_]`)
+// isSuspended says whether a signal has stopped a thread.
+func isSuspended(tid int) bool {
+	return strings.Contains(readText(fmt.Sprintf("/proc/%d/status", tid)), "\nState:\tT") || tracer.Own.Suspended(tid)
+}
 
 // processes has the oldest process of each program, by the program's name. A scenario's own etcd is not the node's.
 func processes() map[string]int {
@@ -59,7 +63,7 @@ func processes() map[string]int {
 		exe, err := os.Readlink("/proc/" + entry.Name() + "/exe")
 		name := filepath.Base(exe)
 		if err == nil && (name == "etcd" || strings.HasPrefix(name, "kube") || name == "containerd") &&
-			ordinaryPod.MatchString(readText("/proc/"+entry.Name()+"/cgroup")) {
+			protocol.OrdinaryPod.MatchString(readText("/proc/"+entry.Name()+"/cgroup")) {
 			name += " in a pod"
 		}
 		if err == nil && (oldest[name] == 0 || pid < oldest[name]) {

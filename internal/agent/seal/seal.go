@@ -4,14 +4,16 @@
 package seal
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"os/exec"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/relapse-project/relapse/internal/agent/tracer"
 )
 
 // Link describes the container's one interface.
@@ -47,7 +49,7 @@ func Inspect() (Link, error) {
 
 // Exec is a side container's entrypoint: it leaves no way out of the subnet, then becomes command.
 // Routes do it, because the image may have no iptables.
-func Exec(command []string) error {
+func Exec(ctx context.Context, command []string) error {
 	link, err := Inspect()
 	if err != nil {
 		return err
@@ -64,5 +66,5 @@ func Exec(command []string) error {
 	if err != nil {
 		return err
 	}
-	return unix.Exec(program, command, os.Environ())
+	return tracer.Own.Boot(ctx, program, command)
 }
