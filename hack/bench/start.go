@@ -70,12 +70,17 @@ func (b *bench) startOn(ctx context.Context, release string, t test) error {
 			return run(backend.Cold)
 		}},
 		&work{name: "from a snapshot", measure: func() (sample, error) { return run(backend.Snapshot) }},
-		&work{name: "after `--warm`", measure: func() (sample, error) {
+		&work{name: "`--warm`, repeated", measure: func() (sample, error) {
+			const editing = 10 * time.Second // what a person takes between two runs, in which the next spare starts
 			if _, err := run(backend.Snapshot, "--warm"); err != nil {
 				return sample{}, err
 			}
-			time.Sleep(3 * time.Second) // as a person would, who edits between runs
-			return run(backend.Spare)
+			time.Sleep(editing)
+			repeated, err := run(backend.Spare, "--warm")
+			if err == nil {
+				_, err = run(backend.Spare) // so that the next work finds none
+			}
+			return repeated, err
 		}})
 	if err := takeTurns(b.rounds, works...); err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -93,6 +94,18 @@ func (c *Cache) TryLock(name string) (unlock func(), ok bool) {
 	lock := c.lockFile(name)
 	ok, _ = lock.TryLock()
 	return func() { _ = lock.Unlock() }, ok
+}
+
+// ShareLock keeps others from taking name until the file is closed, also by each process that has inherited it.
+func (c *Cache) ShareLock(name string) (*os.File, error) {
+	file, err := os.OpenFile(c.lockFile(name).Path(), os.O_CREATE|os.O_RDONLY, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_SH); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }
 
 // ForgetLock removes the file of a lock whose name is never used again.

@@ -53,10 +53,3 @@ func clean(ctx context.Context, out io.Writer, names []string, all bool) error {
 	}
 	return err
 }
-
-func expireSparesCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: local.ExpireCommand, Hidden: true, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return local.ExpireSpares(cmd.Context()) },
-	}
-}

@@ -19,6 +19,7 @@ import (
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/interrupt"
+	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -94,6 +95,9 @@ func Main(args []string) int {
 	root.SetOut(streams.out)
 	root.SetErr(streams.err)
 	learnVars(secrets, args)
+	if local.StartsASpare() {
+		return exitOf(local.TendSpares(ctx, func() { _ = root.ExecuteContext(redact.NewContext(ctx, secrets)) })).code
+	}
 	status := exitOf(interrupt.Run(redact.NewContext(ctx, secrets), root.ExecuteContext))
 	_, _ = streams.out.Flush(), streams.err.Flush() // each answer ends its last line, and reports its own failure
 	if ctx.Err() != nil {
@@ -132,7 +136,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(execCommand(), exportCommand())
 	root.AddCommand(runCommand(), bisectCommand(), compareCommand(), huntCommand(), shrinkCommand(), loadCommand(),
 		listCommand(), validateCommand(), identifyCommand(), newCommand(), judgeCommand(),
-		reportCommand(), matrixCommand(), imageCommand(), doctorCommand(), cleanCommand(), schemaCommand(), versionCommand(), expireSparesCommand())
+		reportCommand(), matrixCommand(), imageCommand(), doctorCommand(), cleanCommand(), schemaCommand(), versionCommand())
 	// Without a run of its own, it would answer an unknown shell with help, and exit 0.
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

@@ -118,12 +118,13 @@ func (f *execFlags) execute(ctx context.Context, remarks io.Writer, s *scenario.
 	if f.command.Labelled = len(jobs) > 1; len(jobs) == 1 {
 		f.command.Stdin = os.Stdin
 	}
-	if f.warm {
-		defer runner.Warm(ctx, jobs[len(jobs)-1])
-	}
-	return runner.RunAll(ctx, jobs, func(r result.Result) {
+	show := func(r result.Result) {
 		if r.Reason != result.Interrupted {
 			report.WriteResult(remarks, r)
 		}
-	}), nil
+	}
+	if f.warm {
+		return runner.Warm(ctx, jobs, show)
+	}
+	return runner.RunAll(ctx, jobs, show), nil
 }

@@ -26,6 +26,7 @@ func Clean(ctx context.Context, names ...string) (*Cleaning, error) {
 	if err != nil {
 		return nil, err
 	}
+	awaitSpare(ctx, c)
 	e, err := engine.Find(ctx, c)
 	if errors.Is(err, engine.ErrNone) && engine.HasPrivate(c) && c.HasClusters() {
 		e, err = engine.Open(ctx, c) // it died with clusters up, whose processes and networks are still there

@@ -28,6 +28,8 @@ type Pool struct {
 	backend backend.Backend
 	options Options
 	free    *semaphore.Weighted
+	// abandons is set if a later command is to remove the clusters.
+	abandons bool
 	// up counts the clusters that slots have or are creating.
 	up atomic.Int64
 	// obtaining counts the slots that are waiting for a cluster.
@@ -45,6 +47,9 @@ func New(b backend.Backend, options Options) *Pool {
 	return &Pool{backend: b, options: options, free: free, parking: semaphore.NewWeighted(1), ahead: map[string]*ahead{}}
 }
 
+// Abandon leaves the clusters that would be deleted at a slot's end to a later command. Call it before Reserve.
+func (p *Pool) Abandon() { p.abandons = true }
+
 // Slot is room for one cluster, which it starts when it is first asked.
 type Slot struct {
 	pool     *Pool
@@ -53,6 +58,9 @@ type Slot struct {
 	users    atomic.Int64
 	// retired is set once the cluster is not fit for another trial.
 	retired atomic.Bool
+	// asked is closed by noteAsked, once a user has asked for the cluster or left.
+	asked     chan struct{}
+	noteAsked func()
 
 	// turn guards the rest, and is held during a start.
 	turn    *semaphore.Weighted
@@ -66,7 +74,8 @@ var ErrUnfit = errors.New("the shared cluster cannot be used")
 
 // Reserve waits for room. Each of the users must Leave the slot. If ctx ends first, the slot gives no cluster.
 func (p *Pool) Reserve(ctx context.Context, users int) *Slot {
-	s := &Slot{pool: p, shared: users > 1, turn: semaphore.NewWeighted(1)}
+	s := &Slot{pool: p, shared: users > 1, turn: semaphore.NewWeighted(1), asked: make(chan struct{})}
+	s.noteAsked = sync.OnceFunc(func() { close(s.asked) })
 	s.users.Store(int64(users))
 	s.err = p.free.Acquire(ctx, 1)
 	s.reserved = s.err == nil
@@ -76,9 +85,13 @@ func (p *Pool) Reserve(ctx context.Context, users int) *Slot {
 // Shared says whether the slot has several users.
 func (s *Slot) Shared() bool { return s.shared }
 
+// Asked is closed once a user has asked for the cluster, or has left.
+func (s *Slot) Asked() <-chan struct{} { return s.asked }
+
 // Get returns a cluster that is as plan says. mayReuse allows one that an earlier command parked.
 func (s *Slot) Get(ctx context.Context, plan backend.Plan, mayReuse bool, logDir string) (backend.Cluster, error) {
 	defer progress.Phase(ctx, "cluster")()
+	s.noteAsked()
 	if err := s.turn.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
@@ -149,15 +162,19 @@ func (s *Slot) Retire() { s.retired.Store(true) }
 // Leave is a user's last call. After the last user's, the cluster is deleted, or left up if the
 // options say so. An interrupted command leaves nothing.
 func (s *Slot) Leave(ctx context.Context) {
+	s.noteAsked()
 	if s.users.Add(-1) > 0 {
 		return
 	}
+	abandoner, canAbandon := s.cluster.(backend.Abandoner)
 	switch options := s.pool.options; {
 	case s.cluster == nil:
 	case options.Reuse && !s.retired.Load() && ctx.Err() == nil:
 		s.park(ctx)
 	case options.Keep && ctx.Err() == nil:
 		s.end(ctx, func(context.Context) error { return s.cluster.Keep() })
+	case s.pool.abandons && canAbandon && ctx.Err() == nil:
+		s.end(ctx, func(context.Context) error { return abandoner.Abandon() })
 	default:
 		s.end(ctx, s.cluster.Delete)
 	}

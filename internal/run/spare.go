@@ -19,6 +19,9 @@ func (r *Runner) LeaveSpare(ctx context.Context, job Job) error {
 	return nil
 }
 
+// AbandonClusters leaves the removal of clusters whose runs are over to a later command. Call it before any run.
+func (r *Runner) AbandonClusters() { r.pool.Abandon() }
+
 // LookAhead gets ready for the runs that a search may ask for next, while the present one waits for its verdict.
 type LookAhead struct {
 	runner  *Runner
