@@ -134,6 +134,9 @@ type bisection struct {
 	// next has the jobs of which one follows the present run.
 	next []run.Job
 
+	// goodEnd is the first run of that end, which goes on beside the bad end's. It is nil once it has been asked for.
+	goodEnd *earlyRun
+
 	runs []result.Result
 	// latest has each release's last run, which is the one that settled it.
 	latest map[int]result.Result
@@ -160,7 +163,9 @@ const guessAfter = 3 * time.Second
 func (b *bisection) expect(indexes []int) {
 	b.next = nil
 	for _, index := range indexes {
-		b.next = append(b.next, b.job(index, 0))
+		if b.goodEnd == nil || index != b.goodEnd.index {
+			b.next = append(b.next, b.job(index, 0))
+		}
 	}
 	b.ahead.Build(b.next...)
 }
@@ -210,7 +215,13 @@ func (b *bisection) runOnce(ctx context.Context, index, repeat int) result.Resul
 		}
 	}
 	b.next = nil
-	made := b.runner.Run(ctx, job)
+	var made result.Result
+	if early := b.goodEnd; early != nil && index == early.index {
+		job.Underway()
+		made, b.goodEnd = <-early.answer, nil
+	} else {
+		made = b.runner.Run(ctx, job)
+	}
 	b.runs = append(b.runs, made)
 	if !b.hit[index] {
 		b.latest[index] = made
@@ -234,6 +245,7 @@ func (b *bisection) search(ctx context.Context) *result.Bisect {
 	for i := range b.variants {
 		config.Minors = append(config.Minors, i) // they have no branches
 	}
+	defer b.startGoodEnd(ctx, len(config.Minors))()
 	found, err := Run(ctx, config)
 	answer := &result.Bisect{Scenario: b.template.Scenario.Name, Rate: found.Rate}
 	var end *EndError
