@@ -15,6 +15,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
 	"github.com/relapse-project/relapse"
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/cache"
@@ -33,8 +36,8 @@ type Builder struct {
 	Lease  *cache.Lease
 }
 
-// buildSlots keeps builds from starving the clusters that run beside them.
-var buildSlots = make(chan struct{}, runtime.NumCPU())
+// These keep builds, and the downloads and compilers for them, from starving the clusters that run beside them.
+var buildSlots, stageSlots = semaphore.NewWeighted(int64(runtime.NumCPU())), semaphore.NewWeighted(int64(runtime.NumCPU()))
 
 type recipe struct {
 	// name is the folder under images/.
@@ -93,24 +96,21 @@ func (b Builder) buildMissing(ctx context.Context, r *recipe) (Image, error) {
 	if info, found, err = b.Engine.Image(ctx, reference); found || err != nil {
 		return Image{Reference: reference, ID: info.ID}, err
 	}
-	args, shared := map[string]string{}, int64(0)
-	maps.Copy(args, r.args)
-	for arg, parent := range r.parents {
-		built, err := b.buildMissing(ctx, parent)
-		if err != nil {
-			return Image{}, err
-		}
-		size, err := b.Engine.DiskSize(ctx, built.Reference)
-		if err != nil {
-			return Image{}, err
-		}
-		args[arg], shared = built.Reference, max(shared, size)
+	scratch, remove, err := b.Engine.Cache.TempDir()
+	defer remove()
+	if err != nil {
+		return Image{}, err
+	}
+	defer progress.Busyf(ctx, "%s", r.doing)()
+	args, shared, err := b.gather(ctx, r, scratch)
+	if err != nil {
+		return Image{}, err
 	}
 	// Entered first, so that no image is ever there without its entry.
 	if err := b.Engine.Cache.Record(cache.Entry{Name: reference, Image: true}); err != nil {
 		return Image{}, err
 	}
-	if err := b.build(ctx, r, args); err != nil {
+	if err := b.build(ctx, r, scratch, args); err != nil {
 		return Image{}, fmt.Errorf("%s: %w", r.doing, err)
 	}
 	if info, _, err = b.Engine.Image(ctx, reference); err != nil {
@@ -127,32 +127,61 @@ func (b Builder) buildMissing(ctx context.Context, r *recipe) (Image, error) {
 	return Image{Reference: reference, ID: info.ID}, Evict(ctx, b.Engine)
 }
 
-func (b Builder) build(ctx context.Context, r *recipe, args map[string]string) error {
-	select {
-	case buildSlots <- struct{}{}:
-		defer func() { <-buildSlots }()
-	case <-ctx.Done():
-		return ctx.Err()
+func contextIn(scratch string) string { return filepath.Join(scratch, "context") }
+
+// gather builds a recipe's parents while its own files are downloaded or compiled. It returns the build's arguments,
+// and the size of the largest parent.
+func (b Builder) gather(ctx context.Context, r *recipe, scratch string) (args map[string]string, shared int64, err error) {
+	args = map[string]string{}
+	maps.Copy(args, r.args)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		if err := b.stage(ctx, r, scratch); err != nil {
+			return fmt.Errorf("%s: %w", r.doing, err)
+		}
+		return nil
+	})
+	group.Go(func() error {
+		for arg, parent := range r.parents {
+			built, err := b.buildMissing(ctx, parent)
+			if err != nil {
+				return err
+			}
+			size, err := b.Engine.DiskSize(ctx, built.Reference)
+			if err != nil {
+				return err
+			}
+			args[arg], shared = built.Reference, max(shared, size)
+		}
+		return nil
+	})
+	err = group.Wait()
+	return args, shared, err
+}
+
+func (b Builder) stage(ctx context.Context, r *recipe, scratch string) error {
+	if r.produce != nil {
+		return nil
 	}
-	defer progress.Busyf(ctx, "%s", r.doing)()
-	scratch, remove, err := b.Engine.Cache.TempDir()
-	defer remove()
-	if err != nil {
+	if err := extract("images/"+r.name, contextIn(scratch)); err != nil || r.stage == nil {
 		return err
 	}
+	if err := stageSlots.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer stageSlots.Release(1)
+	return r.stage(ctx, contextIn(scratch), scratch)
+}
+
+func (b Builder) build(ctx context.Context, r *recipe, scratch string, args map[string]string) error {
+	if err := buildSlots.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer buildSlots.Release(1)
 	if r.produce != nil {
 		return r.produce(ctx, scratch, r.reference())
 	}
-	dir := filepath.Join(scratch, "context")
-	if err := extract("images/"+r.name, dir); err != nil {
-		return err
-	}
-	if r.stage != nil {
-		if err := r.stage(ctx, dir, scratch); err != nil {
-			return err
-		}
-	}
-	return b.Engine.Build(ctx, dir, r.reference(), args)
+	return b.Engine.Build(ctx, contextIn(scratch), r.reference(), args)
 }
 
 // Evict brings the cache under its size limit.
