@@ -64,6 +64,8 @@ type Options struct {
 	Parallel int
 	// TimeScale multiplies every time in a scenario, for a slow host. Default: $RELAPSE_TIME_SCALE, or 1.
 	TimeScale float64
+	// Clock is "skip" or "real", and replaces the scenario's cluster.clock.
+	Clock string
 }
 
 // Run runs scenarios, named by folder or from the catalogue, and fails t unless each case gets the

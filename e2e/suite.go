@@ -72,7 +72,7 @@ func (o Options) selection() run.Selection {
 
 func (o Options) runOptions() run.Options {
 	dir := cmp.Or(o.Results, run.NewResultsDir())
-	return run.Options{Dir: dir, Cold: o.Cold, Parallel: o.Parallel, TimeScale: o.TimeScale}
+	return run.Options{Dir: dir, Cold: o.Cold, Parallel: o.Parallel, TimeScale: o.TimeScale, Clock: o.Clock}
 }
 
 // load checks all that needs no engine. Its error quotes no secret.

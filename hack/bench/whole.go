@@ -36,10 +36,6 @@ func (b *bench) bisect(ctx context.Context) error {
 	return b.withImagesBuilt(ctx, "a bisect over all releases", "bisect", "env-multibyte", "--good=1.17.2", "--bad=1.34.3", "--fresh")
 }
 
-func (b *bench) catalogue(ctx context.Context) error {
-	return b.withImagesBuilt(ctx, "the catalogue on "+b.releases[0], "run", "-k", b.releases[0])
-}
-
 func (b *bench) rehearsal(ctx context.Context) error {
 	for _, release := range []string{"1.31.4", "1.32.3", "1.33.4", "1.34.3"} {
 		if _, err := driver.UseEngine(ctx, release); err != nil {

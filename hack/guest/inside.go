@@ -54,10 +54,14 @@ func (g guest) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	clocksBefore, err := readClocks()
+	if err != nil {
+		return err
+	}
 	stopMeasuring := measurePeaks(ctx)
 	runErr := g.relapse(ctx, append(g.Args, "--results", resultsDir)...)
 	fmt.Printf("\n== peaks during the run\n%s\n", stopMeasuring())
-	hostErr := g.compare(ctx, before)
+	hostErr := errors.Join(compareClocks(clocksBefore), g.compare(ctx, before))
 	if saved := filepath.Join(home, resultsDir); exists(saved) {
 		if err := os.CopyFS(filepath.Join(shareInGuest, resultsDir), os.DirFS(saved)); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/relapse-project/relapse/internal/clock"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -70,6 +71,8 @@ type Spec struct {
 	Storage bool
 	// NetworkPolicies asks for them to be enforced.
 	NetworkPolicies bool
+	// OwnClock asks for a clock that can be set, and that all of the cluster's containers share.
+	OwnClock bool
 	// Busybox has the names under which the scenario asks for that image.
 	Busybox []string
 	// RecentRuntime is set if a pod has a field that an old runtime ignores, and ReadsEtcd if etcd itself is observed.
@@ -140,6 +143,11 @@ type Cluster interface {
 	Delete(ctx context.Context) error
 }
 
+// Abandoner is a Cluster that can end as that of a killed command does: the next command removes it.
+type Abandoner interface {
+	Abandon() error
+}
+
 // ImageLoader is a Cluster whose nodes have only the images that they are given.
 type ImageLoader interface {
 	// LoadImage gives them one that the plan lacks, and adds it to Info.
@@ -191,6 +199,9 @@ type ClusterInfo struct {
 	BusyboxStandIn string
 	// NetworkPolicies is set if they are enforced.
 	NetworkPolicies bool
+	// Clock is nil if the cluster has the host's. If Spec.OwnClock has asked for another, NoClock may say why.
+	Clock   *clock.Clock
+	NoClock string
 	// Upgrades are the versions of Spec.Upgrades.
 	Upgrades []release.Version
 }

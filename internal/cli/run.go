@@ -33,6 +33,7 @@ func addRunnerFlags(cmd *cobra.Command, options *run.Options) {
 	f.StringVar(&options.Dir, "results", "", "the `folder` for timelines, logs and reports (default: a new one under ./relapse-results)")
 	f.IntVar(&options.Parallel, "parallel", 0, "how many clusters may be up at once (default: from cores and memory)")
 	f.BoolVar(&options.Cold, "cold", false, "create each cluster with kind, not from a snapshot")
+	f.StringVar(&options.Clock, "clock", "", "`skip` lets the cluster's clock jump over idle time, and real does not (default: the scenario's)")
 	f.Float64Var(&options.TimeScale, "time-scale", 0, "on a slow host, multiply every time in a scenario by this `factor` (default: $RELAPSE_TIME_SCALE, or 1)")
 }
 
@@ -145,10 +146,7 @@ func (f *runFlags) execute(ctx context.Context, out io.Writer, shard *report.Sha
 	if shard != nil {
 		shard.Plan, jobs = run.PlanKey(jobs), run.Shard(jobs, shard.Index, shard.Count)
 	}
-	if f.warm && len(jobs) > 0 {
-		defer runner.Warm(ctx, jobs[len(jobs)-1])
-	}
-	return runner.RunAll(ctx, jobs, func(r result.Result) {
+	show := func(r result.Result) {
 		switch {
 		case r.Reason == result.Interrupted:
 		case *f.format == "text":
@@ -156,5 +154,9 @@ func (f *runFlags) execute(ctx context.Context, out io.Writer, shard *report.Sha
 		default:
 			progress.Sayf(progress.WithLabel(ctx, r.Label()), "%s", r.Verdict)
 		}
-	}), nil
+	}
+	if f.warm && len(jobs) > 0 {
+		return runner.Warm(ctx, jobs, show)
+	}
+	return runner.RunAll(ctx, jobs, show), nil
 }

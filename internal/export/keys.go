@@ -16,7 +16,7 @@ var (
 		timeout attempts breaks namespaces images vars workDir steps* given* bug* fixed* phrases* identify* cases*
 		cluster.nodes.role cluster.nodes.runtime cluster.nodes.kubernetes cluster.nodes.labels cluster.runtime
 		cluster.kubelet cluster.featureGates cluster.services cluster.storage cluster.networkPolicies
-		cluster.recordWrites cluster.allowUnsupportedSkew
+		cluster.clock cluster.recordWrites cluster.allowUnsupportedSkew
 		cluster.flags.apiserver cluster.flags.controller-manager cluster.flags.scheduler`)
 	stepKeys = strings.Fields(`name timeout allowFailure saveAs trigger when kubectl sleep wait*
 		repeat.times repeat.until* repeat.steps*

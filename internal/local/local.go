@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/relapse-project/relapse/internal/backend/existing"
@@ -14,6 +15,7 @@ import (
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/run"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // Runner is a runner on this machine's engine.
@@ -31,6 +33,9 @@ const maxTimeScale = 1000
 func prepare(ctx context.Context, options *run.Options) (c *cache.Cache, inUse *cache.Lease, err error) {
 	if options.TimeScale, err = timeScale(options.TimeScale); err != nil {
 		return nil, nil, err
+	}
+	if !slices.Contains([]string{"", scenario.RealClock, scenario.SkipClock}, options.Clock) {
+		return nil, nil, failure.Inputf("--clock cannot be %q; write skip or real", options.Clock)
 	}
 	if options.Parallel < 0 {
 		return nil, nil, failure.Inputf("--parallel must be at least 1")
@@ -65,6 +70,7 @@ func Open(ctx context.Context, options run.Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	awaitSpare(ctx, c)
 	b, err := kind.Open(ctx, c, kind.Options{Cold: options.Cold, TimeScale: options.TimeScale})
 	if err != nil {
 		inUse.Close()

@@ -80,7 +80,7 @@ func Run(dir, word, root string) (result.Result, error) {
 	if now.Verdict != then.Verdict {
 		now.Next = ""
 	}
-	now.Dir, now.Kept, now.Seconds, now.Phases = dir, nil, 0, nil
+	now.Dir, now.Kept, now.Seconds, now.ClusterSeconds, now.Phases = dir, nil, 0, 0, nil
 	if version, err := release.ParseVersion(then.Kubernetes); err == nil && then.ControlPlane == "" {
 		meantThen := func(string) bool { return then.Expected != "" }
 		now.Expected = run.Expectation(s, release.Release{Version: version, Origin: then.Origin}, meantThen)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -38,6 +39,9 @@ func remarks(r result.Result) string {
 		details = append(details, "a saved verdict")
 	} else if r.Seconds > 0 {
 		details = append(details, fmt.Sprintf("%.1fs", r.Seconds))
+	}
+	if !r.Saved && r.ClusterSeconds >= r.Seconds+1 {
+		details = append(details, fmt.Sprint(time.Duration(r.ClusterSeconds)*time.Second, " in the cluster"))
 	}
 	return strings.TrimSuffix("("+strings.Join(details, ", ")+")", "()")
 }

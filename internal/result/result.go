@@ -24,6 +24,8 @@ type Result struct {
 	Verdict    judge.Verdict `json:"verdict"`
 	Expected   judge.Verdict `json:"expected"`
 	Seconds    float64       `json:"seconds"`
+	// ClusterSeconds is Seconds and the idle time that the cluster's clock has skipped.
+	ClusterSeconds float64 `json:"clusterSeconds,omitempty"`
 	// Evidence quotes what a verdict rests on. For one that is not decided it starts with Reason.
 	Evidence []string `json:"evidence"`
 	// Witness says what was watched, asked or hit, for a verdict that rests on an absence, a `for`, a fault or a timeout.

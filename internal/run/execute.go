@@ -36,6 +36,9 @@ type execution struct {
 	unplanned bool
 	// needsPolicies says that the run made a NetworkPolicy, which its cluster did not enforce.
 	needsPolicies bool
+	// lostClock says why the cluster's own clock could not be kept, and skipped is how far it has jumped.
+	lostClock string
+	skipped   time.Duration
 
 	runner   *Runner
 	job      Job
@@ -104,6 +107,9 @@ func (e *execution) run(ctx context.Context) (err error) {
 	if enforced := s.Cluster.NetworkPolicies; enforced != nil && !*enforced {
 		e.Notes = append(e.Notes, "with `networkPolicies: false`, relapse did not check that anything enforces them")
 	}
+	if reason := r.whyRealClock(e.job); reason != "" {
+		e.Notes = append(e.Notes, "the clock ran at real speed: "+reason)
+	}
 	dir, err := makeRunDir(r.Dir, e.Label())
 	if err != nil {
 		return err
@@ -121,6 +127,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 		e.Problems = e.ProblemsIn(s)
 	}
 	e.Seconds, e.Phases = math.Round(time.Since(start).Seconds()*100)/100, phases.Seconds()
+	e.ClusterSeconds = math.Round((e.Seconds+e.skipped.Seconds())*100) / 100
 	err = saveRun(deciding, dir, s, &e.Result, e.secrets)
 	e.Recording = r.recordings.keep(deciding)
 	if err == nil && e.Verdict.Decided() && !e.unplanned && e.command == nil {
@@ -155,6 +162,9 @@ func (e *execution) nextCommand(dir string) string {
 		words[2] = s.Source
 	}
 	words = append(words, s.RootFlag()...)
+	if e.runner.Clock != "" {
+		words = append(words, "--clock", e.runner.Clock)
+	}
 	if s.Case.Name != "" {
 		words = append(words, "--case", s.Case.Name)
 	}
@@ -231,10 +241,11 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 	seen := watchSecrets(ctx, cluster, atOnce)
 	t := trial.Run(ctx, trial.Config{
 		Scenario: s, Cluster: cluster, Kubernetes: e.job.Release.Version.String(), Dir: dir, Keep: e.runner.Keep, Reset: reset,
-		Command: e.command,
+		Command: e.command, Skip: e.runner.skips(e.job),
 	})
 	seen.teach(ctx, e.secrets, s, t.Namespace())
 	e.clusterFailed, e.needsPolicies = t.ClusterFailed, t.NeedsPolicies()
+	e.lostClock, e.skipped = cmp.Or(e.lostClock, t.LostClock), e.skipped+t.Skipped
 	e.unplanned = e.unplanned || t.Unplanned()
 	if e.runner.Keep {
 		e.Kept = &result.Kept{
@@ -244,7 +255,7 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 	}
 	made = attempt{outcome: t.Outcome, dir: dir, origin: info.Origin, workloads: t.Workloads}
 	switch {
-	case t.ClusterFailed, t.Unplanned(), !info.Can.Reuse, s.SideEffect() != "" && !reset,
+	case t.ClusterFailed, t.LostClock != "", t.Unplanned(), !info.Can.Reuse, s.SideEffect() != "" && !reset,
 		e.job.inLane && (!reset || !handOn(t.Outcome)):
 		e.slot.Retire()
 		return made, func() {}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/release"
@@ -34,19 +33,12 @@ type Job struct {
 	// madePolicy is set once a run of it has made a NetworkPolicy that its manifests do not show.
 	madePolicy bool
 	inLane     bool
+	// lostClock is set once a run of it could not keep the cluster on a clock of its own, and says why.
+	lostClock string
 }
 
 // Label names the job for a person.
 func (j Job) Label() string { return j.blank().Label() }
-
-// longestWait is the longest that the scenario says it may wait for one thing.
-func (j Job) longestWait() time.Duration {
-	longest := j.Scenario.Deadline()
-	for _, step := range j.Scenario.Steps {
-		longest = max(longest, time.Duration(step.Timeout))
-	}
-	return longest
-}
 
 func (j Job) blank() result.Result {
 	s := j.Scenario

@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,6 +37,8 @@ type Options struct {
 	Saved bool
 	// TimeScale, if above 1, stretches every scenario's times.
 	TimeScale float64
+	// Clock, if set, replaces each scenario's cluster.clock.
+	Clock string
 	// Command is the judge of each scenario that has a place for it.
 	Command *suite.Command
 }
@@ -92,6 +95,7 @@ func (r *Runner) Prepare(ctx context.Context, job Job) (backend.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	spec.OwnClock = r.skips(job) || job.Scenario.SetsAClock()
 	s := job.Scenario
 	if s.HasCommand() && r.Command == nil {
 		return nil, failure.Inputf("%s:%d: the command comes from the command line; "+
@@ -156,21 +160,28 @@ func (r *Runner) Schedule(ctx context.Context, jobs []Job, turn func(index int, 
 				})
 			}
 		})
+		// Clusters start in the order in which they are asked for. One whose images must be built does not hold up the rest.
+		select {
+		case <-slot.Asked():
+		case <-time.After(headStart):
+		}
 	}
 }
 
+const headStart = time.Second
+
 // runWithRetry makes a run once more, on a cluster of its own, if others may have broken the one that it was on,
-// or if that one did not enforce a NetworkPolicy that the run made.
+// if that one did not enforce a NetworkPolicy that the run made, or if its clock could not be kept.
 func (r *Runner) runWithRetry(ctx context.Context, job Job, slot *pool.Slot, leave func()) result.Result {
 	// client-go logs each broken watch, which the timeline records as a gap.
 	ctx = klog.NewContext(ctx, logr.Discard())
 	first := r.execute(ctx, job, slot, r.Reuse)
 	usedByOthers := slot.Shared() || first.Cluster == string(backend.Reused) || first.Cluster == string(backend.Spare)
-	again := first.clusterFailed && usedByOthers || first.needsPolicies
+	again := first.clusterFailed && usedByOthers || first.needsPolicies || first.lostClock != ""
 	if !again || ctx.Err() != nil {
 		return first.Result
 	}
-	job.madePolicy = first.needsPolicies
+	job.madePolicy, job.lostClock = first.needsPolicies, first.lostClock
 	leave()
 	progress.Sayf(ctx, "running %s again on a cluster of its own, after this: %s", first.Label(), first.Reason)
 	own := r.pool.Reserve(ctx, 1)
@@ -183,7 +194,7 @@ func (r *Runner) batches(jobs []Job) [][]int {
 	var batches [][]int
 	shared := map[string]int{}
 	for i, job := range jobs {
-		key := job.clusterKey()
+		key := fmt.Sprint(job.clusterKey(), r.skips(job))
 		switch at, known := shared[key]; {
 		case !job.Scenario.Shares() || r.Alone:
 			batches = append(batches, []int{i})
@@ -193,10 +204,16 @@ func (r *Runner) batches(jobs []Job) [][]int {
 			shared[key], batches = len(batches), append(batches, []int{i})
 		}
 	}
-	// On each release, what may wait longest starts first, so that the rest runs while it does.
+	// On each release, what may take longest starts first, so that the rest runs while it waits.
+	lengths := make([]time.Duration, len(jobs))
+	for _, batch := range batches {
+		for _, index := range batch {
+			lengths[batch[0]] = max(lengths[batch[0]], r.likelyLength(jobs[index]))
+		}
+	}
 	slices.SortStableFunc(batches, func(a, b []int) int {
-		first, second := jobs[a[0]], jobs[b[0]]
-		return cmp.Or(first.Release.Version.Compare(second.Release.Version), len(b)-len(a), cmp.Compare(second.longestWait(), first.longestWait()))
+		older := jobs[a[0]].Release.Version.Compare(jobs[b[0]].Release.Version)
+		return cmp.Or(older, cmp.Compare(lengths[b[0]], lengths[a[0]]), len(b)-len(a))
 	})
 	return batches
 }

@@ -38,11 +38,13 @@ type verdictKey struct {
 	Control   string
 	Repeat    int
 	TimeScale float64
+	Skips     bool
 }
 
 func (r *Runner) verdictPath(job Job, plan backend.Plan) string {
 	s := job.Scenario
 	key := verdictKey{Build: BuildDigest(), Scenario: s.Hash, Cluster: plan.Key(), Vars: s.Case.Vars, Repeat: job.Repeat, TimeScale: s.TimeScale()}
+	key.Skips = r.skips(job)
 	if s.Case.IsControl() {
 		key.Control = s.Case.Name + "/" + s.Case.Kubernetes
 	}

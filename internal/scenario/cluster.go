@@ -31,6 +31,8 @@ type Cluster struct {
 
 	NetworkPolicies *bool `yaml:"networkPolicies" doc:"Enforce them. Default: if the run has one. false is for a scenario or a cluster with a controller of its own."`
 
+	Clock string `yaml:"clock" enum:"real,skip" doc:"With skip, the cluster's clock jumps forward while nothing has work to do. Default: real."`
+
 	Record []string `yaml:"record" doc:"Puts the objects of these kinds, in all namespaces, into the timeline, and each write and watch of a pod."`
 
 	RecordWrites         bool   `yaml:"recordWrites" doc:"Puts each write of a component or a pod into the timeline."`

@@ -34,6 +34,7 @@ type Fault struct {
 	IO      *IOFault       `yaml:"io" action:"true" doc:"Makes reads and writes under a folder of the node fail, or wait."`
 	API     *APIFault      `yaml:"api" action:"true" doc:"Disturbs one client's requests to the API server."`
 	Fill    *Fill          `yaml:"fill" action:"true" doc:"Puts a folder on a small filesystem, and fills that."`
+	Clock   *ClockFault    `yaml:"clock" action:"true" doc:"Sets a node's wall clock wrong, for its pods too."`
 
 	Node      string   `yaml:"node" doc:"Where it acts. Default: the first worker, or the only node."`
 	Namespace string   `yaml:"namespace" doc:"That of the pods and Services that it names."`
@@ -104,6 +105,7 @@ var faultKinds = map[string]faultKind{
 	"stress": {target: func(f *Fault) *string { return &f.Stress.In }, describe: describeStress},
 	"io":     {target: func(f *Fault) *string { return &f.IO.Path }, describe: describeIO},
 	"api":    {target: func(f *Fault) *string { return &f.API.Client }, describe: describeAPI},
+	"clock":  {target: func(*Fault) *string { return new("clock") }, describe: describeClock},
 }
 
 func trafficKind(verb string) faultKind {

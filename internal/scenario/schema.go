@@ -43,6 +43,8 @@ func (set schemaSet) of(t reflect.Type, enum []string) *schema {
 		return &schema{Type: []string{"object"}}
 	case t == reflect.TypeFor[Duration]():
 		return orVariable(schema{Type: []string{"string"}, Pattern: `^([0-9.]+(ms|s|m|h))+$`})
+	case t == reflect.TypeFor[Offset]():
+		return orVariable(schema{Type: []string{"string"}, Pattern: `^[-+]?([0-9.]+(ms|s|m|h))+$`})
 	case kind == reflect.Pointer:
 		return set.of(t.Elem(), enum)
 	case kind == reflect.Slice:

@@ -15,6 +15,7 @@ import (
 
 // Writer appends to a timeline. It is safe for concurrent use.
 type Writer struct {
+	now   func() time.Time
 	start time.Time
 
 	mu      sync.Mutex
@@ -23,13 +24,16 @@ type Writer struct {
 	changed chan struct{}
 }
 
-// Create starts a timeline.
-func Create(path string, start Start) (*Writer, error) {
+// Create starts a timeline that goes by the host's clock.
+func Create(path string, start Start) (*Writer, error) { return CreateWithClock(path, start, time.Now) }
+
+// CreateWithClock starts a timeline whose times are read from now.
+func CreateWithClock(path string, start Start, now func() time.Time) (*Writer, error) {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_EXCL, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("creating the timeline: %w", err)
 	}
-	w := &Writer{start: time.Now(), file: file, changed: make(chan struct{})}
+	w := &Writer{now: now, start: now(), file: file, changed: make(chan struct{})}
 	start.Version, start.Time = Version, w.start.UTC()
 	w.Add(Entry{Start: &start})
 	return w, nil
@@ -54,7 +58,7 @@ func (w *Writer) AddUnless(changed <-chan struct{}, entry Entry) bool {
 }
 
 func (w *Writer) add(entry Entry) {
-	entry.At = time.Since(w.start)
+	entry.At = w.now().Sub(w.start)
 	if err := json.NewEncoder(w.file).Encode(entry); err != nil && w.err == nil {
 		w.err = fmt.Errorf("writing the timeline: %w", err)
 	}
@@ -67,7 +71,7 @@ func (w *Writer) add(entry Entry) {
 func (w *Writer) Now() (time.Duration, <-chan struct{}) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return time.Since(w.start), w.changed
+	return w.now().Sub(w.start), w.changed
 }
 
 // Err says whether an entry was lost.

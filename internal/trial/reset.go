@@ -132,6 +132,7 @@ func (t *Trial) Reset(ctx context.Context) error {
 		return errors.New("its objects could not be listed")
 	}
 	defer progress.Phase(ctx, "reset")()
+	defer t.clock.Hold()()
 	ctx, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(30*time.Second))
 	defer cancel()
 	api := t.config.Cluster.API()

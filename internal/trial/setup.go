@@ -119,6 +119,7 @@ func (t *Trial) CleanUp(ctx context.Context, deleteNamespace bool) error {
 	if t.env.Namespace == "" {
 		return nil
 	}
+	defer t.clock.Hold()()
 	ctx, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(10*time.Second))
 	defer cancel()
 	api := t.config.Cluster.API()

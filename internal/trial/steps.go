@@ -74,7 +74,9 @@ func (t *Trial) takeStep(ctx context.Context, written scenario.Step, place timel
 	entry := judge.StepEntry(written, place, t.vars)
 	t.out.Add(timeline.Entry{Step: &entry})
 	if filled.Background {
+		release := t.clock.HoldFor(fmt.Sprintf("the step on line %d was under way", written.Line))
 		t.background.Go(func() {
+			defer release()
 			if _, err := t.finishStep(ctx, filled, entry); err != nil && ctx.Err() == nil {
 				t.abort(&backgroundError{t.located(written, err)})
 			}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/clock"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/progress"
@@ -39,6 +40,8 @@ type Config struct {
 	Keep bool
 	// Reset says that Reset will be called.
 	Reset bool
+	// Skip lets the cluster's clock jump, if it has one of its own.
+	Skip bool
 	// Command is the judge of a scenario that has a place for it.
 	Command *suite.Command
 }
@@ -51,6 +54,12 @@ type Trial struct {
 	// Workloads says what is wrong with the scenario's own objects, if no signature has said it.
 	Workloads []result.Workload
 
+	// Skipped is how far the cluster's clock has jumped. LostClock says why it could not be kept, if so.
+	Skipped   time.Duration
+	LostClock string
+
+	// clock is nil if the cluster has the host's.
+	clock *clock.Clock
 	// before is what the cluster had at the start, for Reset.
 	before inventory
 	config Config
@@ -73,13 +82,19 @@ type Trial struct {
 // Run runs a trial. Whatever goes wrong is in its Outcome.
 func Run(ctx context.Context, config Config) *Trial {
 	t := &Trial{config: config, env: step.Env{Scenario: config.Scenario, Cluster: config.Cluster}}
+	t.clock = config.Cluster.Info().Clock
+	defer t.clock.Hold()()
+	account := t.openAccount()
 	outcome, err := t.run(ctx)
+	if lost := t.clock.Check(ctx); lost != nil && ctx.Err() == nil {
+		err, t.LostClock = lost, lost.Reason
+	}
 	if failure.Is[*failure.Unsupported](err) {
 		outcome = judge.Outcome{Verdict: judge.Skipped, Reason: err.Error()}
 	} else if err != nil {
 		outcome = judge.Outcome{Verdict: judge.Error, Reason: err.Error()}
 	}
-	outcome.Notes = slices.Concat(outcome.Notes, t.standIns, t.notes())
+	outcome.Notes = slices.Concat(outcome.Notes, t.standIns, t.notes(), t.closeAccount(account))
 	t.Outcome = outcome
 	if ctx.Err() == nil {
 		t.saveLogs(ctx, !outcome.Verdict.Decided())
@@ -107,6 +122,14 @@ func (t *Trial) Namespace() string { return t.env.Namespace }
 func (t *Trial) Unplanned() bool { return t.env.Unplanned.Load() }
 
 func (t *Trial) run(ctx context.Context) (judge.Outcome, error) {
+	if t.config.Scenario.SetsAClock() && t.clock == nil {
+		return judge.Outcome{}, failure.Unsupportedf("no node's clock can be set: %s", t.whyNoClock())
+	}
+	if !t.config.Skip {
+		defer t.clock.Hold()()
+	}
+	ctx, stop := t.clock.Guard(ctx)
+	defer stop()
 	if err := t.setUp(ctx); err != nil {
 		return judge.Outcome{}, err
 	}
@@ -116,7 +139,7 @@ func (t *Trial) run(ctx context.Context) (judge.Outcome, error) {
 		start.TimeScale = s.TimeScale()
 	}
 	var err error
-	if t.out, err = timeline.Create(path, start); err != nil {
+	if t.out, err = timeline.CreateWithClock(path, start, t.clock.Now); err != nil {
 		return judge.Outcome{}, err
 	}
 	t.record(ctx)
@@ -190,6 +213,7 @@ func (t *Trial) act(ctx context.Context) error {
 	ctx, t.abort = context.WithCancelCause(ctx)
 	defer t.background.Wait()
 	defer t.abort(nil)
+	t.watchServices(ctx)
 	err := t.env.Faults.Prepare(ctx)
 	if err == nil {
 		err = t.env.Recorder.Start(ctx)

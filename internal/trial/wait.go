@@ -68,7 +68,7 @@ func (t *Trial) follow(ctx context.Context, o observer, end *timeline.Entry) (se
 		return false, err
 	}
 	defer reader.Close()
-	repaired := time.Now()
+	repaired := t.clock.Now()
 	for confirmed := false; ; {
 		now, changed := t.out.Now()
 		if err := t.drain(reader, o); err != nil {
@@ -85,11 +85,11 @@ func (t *Trial) follow(ctx context.Context, o observer, end *timeline.Entry) (se
 			if err = t.awaitStatuses(ctx, o, now); err == nil {
 				err, confirmed = t.confirm(ctx, end != nil || !settled), true
 			}
-		case time.Since(repaired) > time.Second:
+		case t.clock.Since(repaired) > time.Second:
 			err, confirmed = t.repair(ctx), false
-			repaired = time.Now()
+			repaired = t.clock.Now()
 		default:
-			err, confirmed = pause(ctx, changed), false
+			err, confirmed = t.clock.Rest(ctx, 50*time.Millisecond, time.Second, changed), false
 		}
 		if err != nil {
 			return false, err
@@ -109,16 +109,6 @@ func (t *Trial) drain(reader *timeline.Reader, o observer) error {
 		}
 	})
 	return cmp.Or(err, missing)
-}
-
-func pause(ctx context.Context, changed <-chan struct{}) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-changed:
-	case <-time.After(50 * time.Millisecond):
-	}
-	return nil
 }
 
 // awaitStatuses keeps a status that is out of date from giving a pass.

@@ -24,6 +24,7 @@ var faultRows = []faultRow{
 	{"restart", kubeletsOfWorkers, "restart: kubelet", "restart: kubelet, node: worker2"},
 	{"kubelet", flagsOfWorkers, fewPods, fewPods + ", node: worker2"},
 	{"pause", clocksOfWorkers, "pause: node/worker, for: 6s", "pause: node/worker2, for: 2s"},
+	{"clock", clocksOfWorkers, "clock: {offset: 1m}, node: worker", "clock: {offset: 1m}, node: worker2"},
 	{"reboot", restartsOnWorkers, "reboot: node/worker", "reboot: node/worker2"},
 	{"drain", placesOnWorkers, "drain: node/worker", "drain: node/worker2"},
 

@@ -8,6 +8,7 @@ reported: OpenShift 3.3 (Red Hat bug 1370312)
 fidelity: induced
 tags: [storage, csi, kubelet, founding]
 cluster:
+  clock: skip
   kubelet: {enableControllerAttachDetach: ((registeredWith))}
   services: false # the driver reaches the API server by its host name
 vars: {registeredWith: "false", annotation: kept}

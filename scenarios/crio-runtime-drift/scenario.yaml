@@ -7,6 +7,7 @@ fidelity: induced
 tags: [runtime, cri-o, kubelet, founding]
 breaks: [kubelet]
 cluster:
+  clock: skip
   nodes:
     - role: control-plane
     - {role: worker, runtime: cri-o}

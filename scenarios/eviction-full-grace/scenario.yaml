@@ -7,6 +7,7 @@ fidelity: exact
 tags: [kubelet, eviction]
 requires: {kubernetes: ">=1.22"} # an older kubelet reports no container statuses for an evicted pod
 cluster:
+  clock: skip
   kubelet: {volumeStatsAggPeriod: 5s}
 steps:
   - apply: pod.yaml

@@ -9,6 +9,7 @@ sidecars:
   - name: nfs
     nfs:
       exports: [{path: /exports/data}]
+cluster: {clock: skip}
 steps:
   - fault: {pause: sidecar/nfs}
   - apply: volume.yaml

@@ -7,6 +7,7 @@ references:
 reported: OpenShift 3.3.0.10, fixed in 3.4.0.17
 fidelity: induced
 tags: [storage, nfs, founding]
+cluster: {clock: skip}
 sidecars:
   - name: nfs
     nfs:

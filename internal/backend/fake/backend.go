@@ -33,6 +33,9 @@ type Backend struct {
 	RuntimeOf func(backend.Spec) string
 	// Slowdown is what each health check says of the host.
 	Slowdown float64
+	// ForbidsClocks leaves each cluster on the host's clock. LoseClockAfter, if set, is how much can be skipped.
+	ForbidsClocks  bool
+	LoseClockAfter time.Duration
 
 	t testing.TB
 

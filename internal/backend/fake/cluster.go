@@ -13,6 +13,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/clock"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -29,6 +30,7 @@ type Cluster struct {
 	backend   *Backend
 	key, name string
 	client    *kube.Client
+	clock     *clock.Clock
 	// namespaces and addresses count those handed out.
 	namespaces, addresses atomic.Int32
 	// The backend's lock guards these.
@@ -51,6 +53,9 @@ func (c *Cluster) boot() {
 		}
 		c.Machines = append(c.Machines, c.newMachine(scenario.NodeName(i), components))
 		c.Server.Put(fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: %s}}`, scenario.NodeName(i)))
+	}
+	if c.Spec.OwnClock && !c.backend.ForbidsClocks {
+		c.UseClock()
 	}
 }
 
@@ -97,6 +102,7 @@ func (c *Cluster) Info() backend.ClusterInfo {
 	info := backend.ClusterInfo{
 		Can: backend.AllAbilities, Origin: backend.Cold, Kubeconfig: c.name + ".kubeconfig", Images: c.Spec.Images,
 	}
+	info.Clock = c.clock
 	info.NetworkPolicies, info.Upgrades = c.Spec.NetworkPolicies, c.Spec.UpgradeVersions()
 	if c.reused {
 		info.Origin = backend.Reused

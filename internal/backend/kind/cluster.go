@@ -2,8 +2,6 @@
 package kind
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,6 +23,7 @@ import (
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/backend/kind/sidecar"
 	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/clock"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -42,6 +41,10 @@ type Cluster struct {
 
 	// leaveRoom lets other clusters have the room of this one's nodes.
 	leaveRoom func()
+
+	// clock is nil if the cluster has the host's. noClock then says why, if it was to have its own.
+	clock   *clock.Clock
+	noClock string
 
 	health lastHealth
 	// firstTaken is set once a run has had firstNamespace.
@@ -90,7 +93,7 @@ func (c *Cluster) kubeconfig() string { return filepath.Join(c.site.Dir(), "kube
 func (c *Cluster) Info() backend.ClusterInfo {
 	info := backend.ClusterInfo{
 		Can: backend.AllAbilities, Origin: c.origin, Kubeconfig: c.kubeconfig(), DockerHost: c.site.Engine.Host,
-		Name: c.site.Name, EtcdVersion: c.shape.Etcd,
+		Name: c.site.Name, EtcdVersion: c.shape.Etcd, Clock: c.clock, NoClock: c.noClock,
 	}
 	if c.plan != nil {
 		info.Images = slices.Concat(c.plan.spec.Images, c.plan.busybox.official)
@@ -117,7 +120,7 @@ func (c *Cluster) Nodes() []backend.Machine {
 
 // StartSidecar implements backend.Cluster.
 func (c *Cluster) StartSidecar(ctx context.Context, spec scenario.Sidecar, namespace string) (backend.Sidecar, error) {
-	cluster := sidecar.Cluster{Site: c.site, Nodes: c.Nodes()}
+	cluster := sidecar.Cluster{Site: c.site, Nodes: c.Nodes(), Clock: c.clock}
 	if spec.APIAccess {
 		var err error
 		if cluster.Token, cluster.CA, err = c.adminToken(ctx, namespace); err != nil {
@@ -134,12 +137,23 @@ func (c *Cluster) StartSidecar(ctx context.Context, spec scenario.Sidecar, names
 // Keep implements backend.Cluster.
 func (c *Cluster) Keep() error {
 	defer c.leaveRoom()
+	c.clock.Close()
 	return c.site.Keep()
+}
+
+// Abandon implements backend.Abandoner.
+func (c *Cluster) Abandon() error {
+	defer c.leaveRoom()
+	c.clock.Close()
+	c.api.Close()
+	c.site.Release()
+	return nil
 }
 
 // Delete removes the cluster and its side containers, even if ctx has ended.
 func (c *Cluster) Delete(ctx context.Context) error {
 	defer c.leaveRoom()
+	c.clock.Close()
 	if c.api != nil {
 		c.api.Close()
 	}
@@ -173,21 +187,15 @@ func (c *Cluster) introduce(ctx context.Context, states [][]byte) error {
 		peers = append(peers, protocol.Peer{Name: node.NodeName, Address: node.Address})
 	}
 	return c.eachNode(func(i int, node *Node) error {
-		spec, err := json.Marshal(protocol.NodeSpec{Name: node.NodeName, Nodes: peers})
-		var buffer bytes.Buffer
-		archive := tar.NewWriter(&buffer)
-		add := func(path string, content []byte) {
-			err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: path[1:], Mode: 0o600, Size: int64(len(content))}))
-			_, _ = archive.Write(content) // Close reports it
-		}
+		var files []engine.File
 		if states != nil {
-			add(protocol.StatePath, states[i])
+			files = append(files, engine.File{Path: protocol.StatePath, Content: states[i]})
 		}
-		add(protocol.SpecPath, spec)
-		if err = errors.Join(err, archive.Close()); err != nil {
-			return err
+		if c.shape.OwnClock {
+			files = append(files, engine.File{Path: clock.File, Content: c.clock.Offsets()})
 		}
-		return node.Unpack(ctx, &buffer)
+		spec, _ := json.Marshal(protocol.NodeSpec{Name: node.NodeName, Nodes: peers}) // plain data
+		return node.Deliver(ctx, append(files, engine.File{Path: protocol.SpecPath, Content: spec})...)
 	})
 }
 

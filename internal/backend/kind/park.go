@@ -41,7 +41,7 @@ func isParked(site *engine.Site) bool {
 
 func (p *Plan) names() string {
 	images := slices.Sorted(slices.Values(slices.Concat(p.spec.Images, p.busybox.official)))
-	parts := fmt.Sprint(p.spec.Services, p.spec.Storage, p.spec.NetworkPolicies, p.proxyFlags(), images)
+	parts := fmt.Sprint(p.spec.Services, p.spec.Storage, p.spec.NetworkPolicies, p.spec.OwnClock, p.proxyFlags(), images)
 	return cache.Key(p.Shape.Key(), parts)
 }
 
@@ -49,6 +49,7 @@ func (p *Plan) names() string {
 func (c *Cluster) Park() error {
 	defer c.leaveRoom()
 	c.api.Close()
+	c.clock.Close()
 	spare := c.origin != backend.Reused && !c.firstTaken.Load()
 	content, err := json.Marshal(parking{Key: c.plan.Key(), Names: c.plan.names(), Since: time.Now(), Spare: spare})
 	if err == nil {
@@ -147,6 +148,7 @@ func (c *Cluster) reattach(ctx context.Context) error {
 	if err := c.connect(ctx, admin); err != nil {
 		return err
 	}
+	c.shareClock(ctx)
 	if err := c.Health(ctx, time.Now()).Err(); err != nil {
 		return err
 	}

@@ -133,7 +133,7 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 	}
 	p.Shape = Shape{
 		Version: spec.Release.Version, Kubelet: spec.Kubelet, FeatureGates: spec.FeatureGates,
-		Foreign: foreign, CgroupV2: e.CgroupV2(), Rootless: e.Rootless(),
+		Foreign: foreign, CgroupV2: e.CgroupV2(), Rootless: e.Rootless(), OwnClock: spec.OwnClock,
 	}
 	p.Shape.Flags = maps.Clone(spec.Flags)
 	delete(p.Shape.Flags, scenario.KubeProxy) // it starts later, and is in no snapshot
@@ -167,6 +167,7 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 // Key implements backend.Plan.
 func (p *Plan) Key() string {
 	inputs := []string{p.Shape.Key(), filepath.Base(p.dns), fmt.Sprint(p.upgrades, p.proxyFlags(), p.spec.Storage)}
+	inputs = append(inputs, fmt.Sprint(p.spec.OwnClock))
 	folders := slices.Concat(p.workloads, p.busybox.folders, []string{p.policies})
 	for _, folder := range slices.Sorted(slices.Values(folders)) {
 		inputs = append(inputs, filepath.Base(folder))
@@ -190,6 +191,7 @@ func (p *Plan) Create(ctx context.Context, logDir string) (backend.Cluster, erro
 		return nil, err
 	}
 	c.plan = p
+	c.shareClock(ctx)
 	if err := p.install(ctx, c); err != nil {
 		if ctx.Err() == nil {
 			c.saveBootLogs(ctx, logDir)

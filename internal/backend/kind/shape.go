@@ -31,6 +31,8 @@ type Shape struct {
 	CgroupV2 bool
 	// Rootless engines get another kubelet configuration from kind.
 	Rootless bool
+	// OwnClock starts the nodes on a clock that can be set. It changes nothing that a snapshot has.
+	OwnClock bool
 }
 
 // NodeShape is one node of a Shape.

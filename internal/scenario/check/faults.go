@@ -54,6 +54,7 @@ var faultRules = map[string]faultRule{
 	"stress":  {forms: scenario.PodForms, mistake: stressMistake},
 	"io":      {mistake: ioMistake},
 	"api":     {forms: apiClients, mistake: apiMistake},
+	"clock":   {forms: []string{"clock"}},
 }
 
 func (v validator) checkFaultStep(s scenario.Step, earlier []scenario.Step) {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/clock"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -23,6 +24,7 @@ type Injector struct {
 
 	scenario *scenario.Scenario
 	cluster  backend.Cluster
+	clock    *clock.Clock
 	sidecars []backend.Sidecar
 	out      *timeline.Writer
 	// declared is what the scenario says that its bug breaks, which is not waited for.
@@ -61,6 +63,7 @@ func NewInjector(
 	in := &Injector{
 		scenario:  s,
 		cluster:   cluster,
+		clock:     cluster.Info().Clock,
 		sidecars:  sidecars,
 		out:       out,
 		undoLimit: s.Stretch(3 * time.Minute),
@@ -88,7 +91,7 @@ func (in *Injector) Inject(ctx context.Context, f scenario.Fault) error {
 		err = in.Inject(ctx, *e.then)
 	}
 	if err == nil && e.undo != nil && f.For > 0 {
-		in.timers.Go(func() { in.expireAfter(e, time.Duration(f.For)) })
+		in.beside(func() { in.expireAfter(e, time.Duration(f.For)) })
 	}
 	return err
 }
@@ -138,11 +141,18 @@ func (in *Injector) begin(ctx context.Context, f scenario.Fault) (*effect, error
 	return e, nil
 }
 
+// beside does something while the steps go on. The cluster's clock jumps only while that sleeps.
+func (in *Injector) beside(do func()) {
+	release := in.clock.Hold()
+	in.timers.Go(func() {
+		defer release()
+		do()
+	})
+}
+
 func (in *Injector) expireAfter(e *effect, after time.Duration) {
-	select {
-	case <-in.life.Done():
+	if in.clock.Sleep(in.life, after) != nil {
 		return
-	case <-time.After(after):
 	}
 	ctx, cancel := context.WithTimeout(in.life, in.undoLimit)
 	defer cancel()

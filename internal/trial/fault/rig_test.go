@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"gotest.tools/v3/assert"
 
@@ -60,6 +61,8 @@ type rig struct {
 	flows   string
 	// allRead says that each written file has been read, so that no shell is started to look at it every second.
 	allRead bool
+	// drift is how far a node's clock is from what it was set to.
+	drift time.Duration
 	// aimed is what a traffic fault was last told to pick.
 	aimed  string
 	server *fake.Server
@@ -95,6 +98,10 @@ func newRig(t *testing.T, b *fake.Backend, s *scenario.Scenario) *rig {
 	}
 	b.Exec = r.exec
 	cluster := b.Start(2)
+	if s.SetsAClock() {
+		cluster.UseClock()
+		cluster.Info().Clock.Hold()
+	}
 	side := cluster.NewSidecar("db")
 	for _, m := range append(slices.Clone(cluster.Machines), side) {
 		r.machines[m.Info().Name] = m
@@ -115,6 +122,10 @@ func (r *rig) exec(ctx context.Context, m *fake.Machine, streams machines.Stream
 	}
 	r.lock.Lock()
 	defer r.lock.Unlock()
+	if command[0] == "date" {
+		fmt.Fprintln(streams.Stdout, time.Now().Add(r.clock.Member(m.Info().Name).Skew()+r.drift).UnixNano())
+		return 0, nil
+	}
 	if command[0] == "systemctl" {
 		before := m.PID("kubelet")
 		code := m.Builtin(streams, command)
@@ -320,6 +331,9 @@ func (r *rig) differences() []string {
 	for name, m := range r.machines {
 		if problem := m.Problem(); problem != "" {
 			found = append(found, name+" "+problem)
+		}
+		if member := r.clock.Member(name); member != nil && member.Skew() != 0 {
+			found = append(found, name+" has a wrong clock")
 		}
 	}
 	slices.Sort(found)

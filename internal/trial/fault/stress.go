@@ -57,7 +57,8 @@ func stressPods(ctx context.Context, in *Injector, r request) (*effect, error) {
 	}
 	return &effect{
 		machine: pods[0].node, apply: s.workers.start, undo: s.undo, witness: s.look, overlap: overlap{volatile: true},
-		follow: func(ctx context.Context) { in.followPods(ctx, r.Fault, make(chan struct{}, 1), s.adjust) },
+		realTime: "works on processors and memory, which take real time",
+		follow:   func(ctx context.Context) { in.followPods(ctx, r.Fault, make(chan struct{}, 1), s.adjust) },
 	}, nil
 }
 

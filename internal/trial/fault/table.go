@@ -41,6 +41,7 @@ func init() {
 		"stress":  stressPods,
 		"io":      spoilIO,
 		"api":     disturbAPI,
+		"clock":   skewClock,
 	}
 }
 
@@ -74,6 +75,8 @@ type effect struct {
 	// then, if set, is injected once this has taken effect.
 	then *scenario.Fault
 
+	// realTime says why the cluster's clock must not jump while it lasts.
+	realTime string
 	// down is out of service while the fault lasts, and restarts only while it begins or ends.
 	down, restarts Outages
 	// mark is the bit that it gives the packets that it has held.

@@ -65,11 +65,12 @@ func trafficFault(treat func(request) treatment) planner {
 			t.asked = in.audienceOf()
 		}
 		e := &effect{
-			machine: l.nodes()[0],
-			overlap: overlap{volatile: true},
-			apply:   t.apply,
-			undo:    t.undo,
-			witness: t.look,
+			machine:  l.nodes()[0],
+			overlap:  overlap{volatile: true},
+			apply:    t.apply,
+			undo:     t.undo,
+			witness:  t.look,
+			realTime: "works on TCP, whose timers cannot jump",
 		}
 		if t.hold != nil {
 			if e.mark, err = in.freeMark(); err != nil {

@@ -40,6 +40,7 @@ var lasting = []string{
 	"delay: {to: sidecar/db, latency: 1s}",
 	"dns: {name: db, answer: timeout}",
 	"drain: node",
+	"clock: {offset: -10m}",
 	"stress: {in: pod/web, cpu: 1}",
 	"io: {path: /data, error: EIO}",
 	"api: {client: scheduler, error: 500}",

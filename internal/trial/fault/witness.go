@@ -39,8 +39,10 @@ func done(text string) witness {
 
 const (
 	lookPause = time.Second
-	lookLimit = 20 * time.Second
-	lookTries = 3
+	// longestLookPause is by the cluster's clock, for when that skips.
+	longestLookPause = 30 * time.Second
+	lookLimit        = 20 * time.Second
+	lookTries        = 3
 )
 
 // Examine brings the witnesses of the faults in the timeline up to date.
@@ -68,13 +70,11 @@ func (in *Injector) watch(e *effect) {
 	if e.follow != nil {
 		in.timers.Go(func() { e.follow(ctx) })
 	}
-	in.timers.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(in.scenario.Stretch(lookPause)):
-			}
+	if e.realTime != "" {
+		context.AfterFunc(ctx, in.clock.HoldFor(fmt.Sprintf("the fault %q %s", e.text, e.realTime)))
+	}
+	in.beside(func() {
+		for in.clock.Rest(ctx, in.scenario.Stretch(lookPause), in.scenario.Stretch(longestLookPause), nil) == nil {
 			_ = in.inTurn(ctx, func() { in.look(ctx, e, false) }) // it fails only once ctx has ended
 		}
 	})

@@ -203,3 +203,12 @@ func TestASettingThatTheKubeletIgnoresIsNamed(t *testing.T) {
 	assert.Check(t, cmp.Contains(ignoredField(complaint, `{"logging":{"verbosty":3}}`), "no setting verbosty"))
 	assert.Check(t, cmp.Equal(ignoredField(complaint, `{"maxPods":3}`), ""))
 }
+
+func TestAClockThatIsNotAsItWasSetHasNotHeld(t *testing.T) {
+	under(t, []string{"clock: {offset: -10m}", "clock: {offset: 1h}"}, func(t *testing.T, r *rig) {
+		assert.Equal(t, r.clock.Member("worker").Skew(), 50*time.Minute)
+		assert.Equal(t, r.witnessed().Lapsed, "")
+		r.drift = -50 * time.Minute
+		assert.Equal(t, r.witnessed().Lapsed, "the node's clock is -50m0s off what it was set to")
+	})
+}

@@ -29,6 +29,6 @@ func (m *Monitor) ExpectRestart(node string, components []string) {
 		m.late.due = map[process]time.Time{}
 	}
 	for _, name := range components {
-		m.late.due[process{node, name}] = time.Now().Add(m.recovery)
+		m.late.due[process{node, name}] = m.clock.Now().Add(m.recovery)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/clock"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
@@ -21,6 +22,7 @@ import (
 // Monitor checks one trial's cluster and side containers.
 type Monitor struct {
 	cluster  backend.Cluster
+	clock    *clock.Clock
 	sidecars []backend.Sidecar
 	faults   *fault.Injector
 	interval time.Duration
@@ -47,7 +49,7 @@ type Monitor struct {
 func NewMonitor(s *scenario.Scenario, cluster backend.Cluster, sidecars []backend.Sidecar, faults *fault.Injector, out *timeline.Writer) *Monitor {
 	return &Monitor{
 		cluster: cluster, sidecars: sidecars, faults: faults, interval: s.Stretch(3 * time.Second), startedAt: map[string]string{},
-		out: out, pace: pace{out: out, scale: s.TimeScale()}, generated: s.Generated || s.HasCommand(),
+		clock: cluster.Info().Clock, out: out, pace: pace{out: out, scale: s.TimeScale()}, generated: s.Generated || s.HasCommand(),
 		history: history{limits: limits{
 			recovery: s.Stretch(90 * time.Second), slowAnswer: s.Stretch(20 * time.Second), stable: s.Stretch(5 * time.Second),
 			longestFor: scenario.LongestFor(s.Signatures()),
@@ -95,7 +97,7 @@ func (m *Monitor) check(ctx context.Context, since time.Time) (passing, fatal er
 		m.faultChanges = faults.Changes
 	}
 	expected := func(s backend.ComponentStatus) bool { return faults.Down.Cover(s.Node, s.Name) }
-	return m.assess(slices.DeleteFunc(slices.Clone(health.Components), expected), epoch, time.Now())
+	return m.assess(slices.DeleteFunc(slices.Clone(health.Components), expected), epoch, m.clock.Now())
 }
 
 // NoteRecovery tells the timeline whether the faults are over, and the cluster has got over them. No timeout counts until then.
@@ -147,21 +149,27 @@ func (m *Monitor) broken(problem error) error {
 // Watch returns a context that ends, with the cause, if the cluster breaks.
 func (m *Monitor) Watch(ctx context.Context) (watched context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
+	var passing, fatal error
+	var checked time.Time
 	check := func(age time.Duration) {
-		if _, fatal := m.check(ctx, time.Now().Add(-age)); fatal != nil {
+		if passing, fatal = m.check(ctx, time.Now().Add(-age)); fatal != nil {
 			cancel(m.broken(fatal))
 		}
+		checked = time.Now()
 	}
 	// The first check, often the one that ended the cluster's start, says which processes should last.
 	check(m.interval)
 	var watching sync.WaitGroup
+	release := m.clock.Hold()
 	watching.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(m.interval):
+		defer release()
+		for turn := 1; m.clock.Sleep(ctx, m.interval) == nil; turn++ {
+			// While the clock skips, checks would take most of the time. So a cluster that is well gets fewer.
+			switch age := time.Since(checked); {
+			case age >= m.interval:
 				check(m.interval / 2)
+			case passing != nil, m.isUnsettled(), turn%turnsForACheck == 0:
+				check(0)
 			}
 		}
 	})
@@ -169,6 +177,16 @@ func (m *Monitor) Watch(ctx context.Context) (watched context.Context, stop func
 		cancel(nil)
 		watching.Wait()
 	}
+}
+
+const turnsForACheck = 20
+
+// isUnsettled says whether the scenario has done something to the cluster that no check has found it well after.
+func (m *Monitor) isUnsettled() bool {
+	_, epoch, _ := m.activity()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.disturbed || m.epoch != epoch
 }
 
 // Confirm returns once a new check finds the cluster healthy, or says how it broke.

@@ -21,8 +21,8 @@ type pace struct {
 	scale float64
 
 	mu sync.Mutex
-	// last is when the previous check ended.
-	last time.Duration
+	// last is when the previous check ended, by the host's clock.
+	last time.Time
 }
 
 // note takes a health check. While the scenario has something down, a check is slow for that reason.
@@ -34,8 +34,9 @@ func (p *pace) note(slowdown float64, took time.Duration, disturbed bool) {
 	factor /= p.scale
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if factor > 1 {
-		p.out.Add(timeline.Entry{Slow: &timeline.Slow{From: p.last, Factor: factor}})
+	if now, _ := p.out.Now(); factor > 1 {
+		// Time that was skipped is not part of it: then everything had had its turn.
+		p.out.Add(timeline.Entry{Slow: &timeline.Slow{From: max(0, now-time.Since(p.last)), Factor: factor}})
 	}
-	p.last, _ = p.out.Now()
+	p.last = time.Now()
 }

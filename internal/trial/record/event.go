@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/relapse-project/relapse/internal/clock"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -16,12 +17,13 @@ type eventWriter struct {
 	out *timeline.Writer
 	// begun is the start of the trial by the cluster's clock.
 	begun time.Time
+	clock *clock.Clock
 	// counts has how often each event has occurred, by UID.
 	counts map[string]int
 }
 
-func newEventWriter(out *timeline.Writer, begun time.Time) *eventWriter {
-	return &eventWriter{out: out, begun: begun, counts: map[string]int{}}
+func newEventWriter(out *timeline.Writer, begun time.Time, c *clock.Clock) *eventWriter {
+	return &eventWriter{out: out, begun: begun, clock: c, counts: map[string]int{}}
 }
 
 func (w *eventWriter) changed(object *unstructured.Unstructured, initial bool) {
@@ -31,8 +33,8 @@ func (w *eventWriter) changed(object *unstructured.Unstructured, initial bool) {
 	before := w.counts[uid]
 	w.counts[uid] = max(event.Times, before)
 	event.Times -= before
-	// What the first list holds, and what arrives late, is from before the trial.
-	if event.Times > 0 && !initial && (last.IsZero() || !last.Before(w.begun)) {
+	// What the first list holds, and what arrives late, is from before the trial. A node's clock may have been set back.
+	if event.Times > 0 && !initial && (last.IsZero() || !last.Before(w.begun.Add(-w.clock.Behind()))) {
 		w.out.Add(timeline.Entry{Event: &event})
 	}
 }

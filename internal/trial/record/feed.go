@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/relapse-project/relapse/internal/clock"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -54,7 +55,8 @@ func (f *feed) isLost() bool {
 }
 
 // run listens until ctx ends, and again after each loss. first gets the outcome of the first try.
-func (f *feed) run(ctx context.Context, first chan<- error) {
+// The cluster's clock does not jump during a try.
+func (f *feed) run(ctx context.Context, c *clock.Clock, first chan<- error) {
 	report := func(err error) {
 		f.listening.Store(err == nil)
 		f.setLost(err)
@@ -63,16 +65,20 @@ func (f *feed) run(ctx context.Context, first chan<- error) {
 		default:
 		}
 	}
-	for {
-		err := f.listen(ctx, func() { report(nil) })
+	for release := c.Hold(); ; {
+		err := f.listen(ctx, func() {
+			report(nil)
+			release()
+		})
+		release()
 		if ctx.Err() != nil {
 			return
 		}
+		release = c.Hold()
 		report(err)
-		select {
-		case <-ctx.Done():
+		if c.Sleep(ctx, retryPause) != nil {
+			release()
 			return
-		case <-time.After(retryPause):
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/machines"
+	"github.com/relapse-project/relapse/internal/clock"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -21,6 +22,7 @@ type follower struct {
 	request protocol.Follow
 	origin  timeline.Line
 	out     *timeline.Writer
+	clock   *clock.Clock
 	offsets map[string]int64
 	// syncs carries a function to call once the stream has caught up.
 	syncs     chan func()
@@ -29,7 +31,7 @@ type follower struct {
 
 func (r *Recorder) newFollower(m backend.Machine, request protocol.Follow, origin timeline.Line) *follower {
 	return &follower{
-		machine: m, request: request, origin: origin, out: r.Out, offsets: map[string]int64{},
+		machine: m, request: request, origin: origin, out: r.Out, clock: r.clock, offsets: map[string]int64{},
 		syncs: make(chan func()), syncLimit: r.Scenario.Stretch(5 * time.Second),
 	}
 }
@@ -51,7 +53,11 @@ func (f *follower) listen(ctx context.Context, ready func()) error {
 	}()
 	// Answers come in the order asked. A resumed stream is ready only once it has caught up.
 	waiting, resumed := make(chan func(), 64), !f.request.Since.IsZero()
-	opening, _ := json.Marshal(f.request) // plain data
+	request := f.request
+	if resumed {
+		request.Since = request.Since.Add(-f.clock.Behind())
+	}
+	opening, _ := json.Marshal(request) // plain data
 	if resumed {
 		waiting <- ready
 		opening = append(opening, '\n')
@@ -64,7 +70,8 @@ func (f *follower) listen(ctx context.Context, ready func()) error {
 		}
 		switch line.Kind {
 		case protocol.Hello:
-			if f.request.Since, f.request.Cursor = line.Time, line.Cursor; !resumed {
+			if f.request.Cursor = line.Cursor; !resumed {
+				f.request.Since = line.Time
 				ready()
 			}
 		case protocol.Synced:

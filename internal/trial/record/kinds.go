@@ -46,7 +46,7 @@ func (r *Recorder) watch(ctx context.Context, resource kube.Resource, late bool)
 	for _, namespace := range r.needs.namespacesOf(resource) {
 		listen := watchOf(resource, namespace)
 		listen.Late, listen.Source.EventObjects = late, resource.Kind == kube.Events.Kind
-		w := newWatcher(r.Cluster.API().In(resource, listen.Source.Namespace), objectWriter{r.Out})
+		w := newWatcher(r.Cluster.API().In(resource, listen.Source.Namespace), objectWriter{r.Out}, r.clock)
 		if err := r.add(ctx, listen, w); err != nil {
 			return err
 		}

@@ -102,6 +102,8 @@ func (p *probe) run(ctx context.Context) {
 	if p.need.Probe.Metric != "" {
 		pause = metricPause
 	}
+	pause = p.Scenario.Stretch(pause)
+	defer p.clock.Hold()()
 	for ctx.Err() == nil {
 		began := time.Now()
 		p.takeRound(ctx)
@@ -109,11 +111,7 @@ func (p *probe) run(ctx context.Context) {
 		close(p.latest.next)
 		p.latest = round{began, time.Now(), make(chan struct{})}
 		p.mu.Unlock()
-		select {
-		case <-ctx.Done():
-		case <-p.wake:
-		case <-time.After(p.Scenario.Stretch(pause)):
-		}
+		_ = p.clock.Rest(ctx, pause, pause, p.wake) // the loop sees that ctx has ended
 	}
 }
 
@@ -195,7 +193,7 @@ func (p *probe) ask(ctx context.Context) (round []timeline.Probe, requests int, 
 // readAll returns the different answers of a member, in an order that does not depend on chance.
 func (p *probe) readAll(m member, answers []protocol.Answer) (read []timeline.Probe) {
 	if _, met := p.met[m.id]; !met {
-		p.met[m.id] = time.Now()
+		p.met[m.id] = p.clock.Now()
 	}
 	if m.problem != "" {
 		read = append(read, timeline.Probe{Problem: m.problem})
@@ -208,7 +206,7 @@ func (p *probe) readAll(m member, answers []protocol.Answer) (read []timeline.Pr
 		one := &read[i]
 		one.Name, one.Pod, one.Pinned, one.Bypassed = p.gaps.name.Probe, m.pod, m.pinned, m.bypassed
 		one.UnknownPort = one.Error != "" && !m.declared && !slices.Contains(slices.Collect(maps.Values(p.answered)), true)
-		one.Starting = m.pod != "" && !p.answered[m.id] && time.Since(p.met[m.id]) < p.Scenario.Stretch(startingTime)
+		one.Starting = m.pod != "" && !p.answered[m.id] && p.clock.Since(p.met[m.id]) < p.Scenario.Stretch(startingTime)
 	}
 	slices.SortFunc(read, func(a, b timeline.Probe) int {
 		return cmp.Or(a.Status-b.Status, strings.Compare(a.Error, b.Error), strings.Compare(a.Body, b.Body))

@@ -19,6 +19,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/clock"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
@@ -40,6 +41,7 @@ type Config struct {
 type Recorder struct {
 	Config
 	needs needs
+	clock *clock.Clock
 
 	// life ends with Stop, not with the call that adds a feed.
 	life    context.Context //nolint:containedctx // see above
@@ -59,6 +61,7 @@ type Recorder struct {
 func New(ctx context.Context, config Config) *Recorder {
 	r := &Recorder{
 		Config: config, needs: needsOf(config.Scenario, config.Vars, config.Cluster.Info().Can),
+		clock:    config.Cluster.Info().Clock,
 		unserved: map[wantedKind]error{}, watched: map[schema.GroupResource]bool{}, probes: map[string]*probe{},
 	}
 	r.Vars = maps.Clone(r.Vars) // the steps add to theirs
@@ -77,7 +80,8 @@ func (r *Recorder) Start(ctx context.Context) error {
 	}
 	for _, namespace := range r.needs.events {
 		listen := watchOf(kube.Events, namespace)
-		add(listen, newWatcher(r.Cluster.API().In(kube.Events, listen.Source.Namespace), newEventWriter(r.Out, r.Begun)))
+		add(listen, newWatcher(
+			r.Cluster.API().In(kube.Events, listen.Source.Namespace), newEventWriter(r.Out, r.Begun, r.clock), r.clock))
 	}
 	if request := (protocol.Follow{Journal: r.needs.journal, Namespaces: r.needs.logs}); request.Journal || len(request.Namespaces) > 0 {
 		for _, node := range r.Cluster.Nodes() {
@@ -110,7 +114,7 @@ func (r *Recorder) add(ctx context.Context, listen timeline.Listen, s source) er
 	r.mu.Unlock()
 	r.Out.Add(timeline.Entry{Listen: &listen})
 	first := make(chan error, 1)
-	r.running.Go(func() { f.run(r.life, first) })
+	r.running.Go(func() { f.run(r.life, r.clock, first) })
 	var err error
 	select {
 	case err = <-first:

@@ -70,6 +70,7 @@ func (r *Recorder) StartTraffic(ctx context.Context, step scenario.Step, limit t
 	if len(routes) == 0 && t.spec.Service != "*" {
 		return nil, errors.New("there is no such Service with such a TCP port")
 	}
+	context.AfterFunc(r.life, r.clock.HoldFor("a traffic step was sending requests"))
 	t.sender.open(r, r.Cluster.Nodes()[0], "traffic")
 	r.running.Go(t.read)
 	if err := t.send(routes); err != nil {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/relapse-project/relapse/internal/clock"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -34,6 +35,7 @@ type writer interface {
 type watcher struct {
 	api    lister
 	writer writer
+	clock  *clock.Clock
 
 	mu    sync.Mutex
 	known map[types.UID]knownObject
@@ -46,8 +48,8 @@ type knownObject struct {
 	version  uint64
 }
 
-func newWatcher(api lister, w writer) *watcher {
-	return &watcher{api: api, writer: w, known: map[types.UID]knownObject{}}
+func newWatcher(api lister, w writer, c *clock.Clock) *watcher {
+	return &watcher{api: api, writer: w, clock: c, known: map[types.UID]knownObject{}}
 }
 
 func identityOf(object *unstructured.Unstructured) timeline.Object {
@@ -87,12 +89,12 @@ func (w *watcher) listen(ctx context.Context, ready func()) error {
 		}
 		ready()
 		ready = func() {}
-		opened := time.Now()
+		opened := w.clock.Now()
 		if err := w.follow(stream); err != nil {
 			return err
 		}
 		// The server ends a sound watch after half an hour or more, and the next one misses nothing.
-		if time.Since(opened) < 10*time.Minute {
+		if w.clock.Since(opened) < 10*time.Minute {
 			return errors.New("the API server closed the watch")
 		}
 	}
@@ -151,6 +153,7 @@ func (w *watcher) record(object *unstructured.Unstructured) {
 		return
 	}
 	w.known[object.GetUID()] = knownObject{identityOf(object), version}
+	w.clock.Stir()
 	w.writer.changed(object, w.version == 0)
 }
 

@@ -61,9 +61,9 @@ func recorded(t *testing.T, kind string, lives ...*server) (w *watcher, entries 
 	t.Helper()
 	out, err := timeline.Create(filepath.Join(t.TempDir(), "timeline"), timeline.Start{})
 	assert.NilError(t, err)
-	w = newWatcher(nil, objectWriter{out})
+	w = newWatcher(nil, objectWriter{out}, nil)
 	if kind == "Event" {
-		w.writer = newEventWriter(out, time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC))
+		w.writer = newEventWriter(out, time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC), nil)
 	}
 	for _, life := range lives {
 		w.api = life

@@ -3,7 +3,6 @@ package step
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -12,7 +11,8 @@ import (
 // repeat looks at its time limit between rounds, so that no step is cut off half way.
 func repeat(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
 	spec, limit := step.Repeat, env.Scenario.Limit(step)
-	deadline := time.Now().Add(limit)
+	clock := env.Cluster.Info().Clock
+	deadline := clock.Now().Add(limit)
 	for round := 1; ; round++ {
 		if err := env.TakeRound(ctx, round); err != nil {
 			return Result{}, fmt.Errorf("round %d: %w", round, err)
@@ -24,7 +24,7 @@ func repeat(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
 				return printed(fmt.Sprintf("%d rounds", round)), err
 			}
 		}
-		switch over := round == spec.Times || time.Now().After(deadline); {
+		switch over := round == spec.Times || clock.Now().After(deadline); {
 		case !over:
 		case unmet != nil:
 			return unmetResult(step, unmet, fmt.Sprint("`until` on line ", spec.Until.Line), fmt.Sprintf("%d rounds", round))

@@ -173,8 +173,11 @@ func unmetResult(step scenario.Step, unmet *judge.Unmet, what, within string) (R
 	return Result{}, &UnmetError{Text: text, Details: unmet.Details, Known: !unmet.Unknown}
 }
 
-func sleep(ctx context.Context, _ *Env, step scenario.Step) (Result, error) {
-	return Result{}, pause(ctx, time.Duration(step.Sleep))
+func sleep(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
+	if limit := env.Scenario.Limit(step); limit < time.Duration(step.Sleep) {
+		return Result{}, fmt.Errorf("it is longer than its timeout of %s; remove the timeout", limit)
+	}
+	return Result{}, env.Cluster.Info().Clock.Sleep(ctx, time.Duration(step.Sleep))
 }
 
 func pause(ctx context.Context, length time.Duration) error {

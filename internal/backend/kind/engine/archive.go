@@ -2,6 +2,9 @@ package engine
 
 import (
 	"archive/tar"
+	"bytes"
+	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -50,4 +53,25 @@ func addFile(archive *tar.Writer, files fs.FS, path string) error {
 	}
 	_, err = io.Copy(archive, file)
 	return err
+}
+
+// File is one that only root may read.
+type File struct {
+	Path    string
+	Content []byte
+}
+
+// Deliver writes files into a container, in their order. It need not be running.
+func (c Container) Deliver(ctx context.Context, files ...File) (err error) {
+	var buffer bytes.Buffer
+	archive := tar.NewWriter(&buffer)
+	for _, file := range files {
+		header := tar.Header{Name: file.Path[1:], Mode: 0o600, Size: int64(len(file.Content))}
+		err = errors.Join(err, archive.WriteHeader(&header))
+		_, _ = archive.Write(file.Content) // Close reports it
+	}
+	if err = errors.Join(err, archive.Close()); err != nil {
+		return err
+	}
+	return c.Unpack(ctx, &buffer)
 }

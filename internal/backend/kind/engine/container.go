@@ -13,18 +13,21 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/relapse-project/relapse/internal/backend/machines"
+	"github.com/relapse-project/relapse/internal/clock"
 )
 
 // Container is a node or a side container.
 type Container struct {
 	Engine *Engine
 	Name   string
+	// Clock is nil unless it is on its cluster's own clock.
+	Clock *clock.Member
 }
 
 // Exec runs a command as the container's user and returns its exit code.
 func (c Container) Exec(ctx context.Context, streams machines.Streams, command ...string) (int, error) {
 	created, err := c.Engine.API.ExecCreate(ctx, c.Name, client.ExecCreateOptions{
-		Cmd: command, AttachStdin: streams.Stdin != nil, AttachStdout: true, AttachStderr: true,
+		Cmd: c.Clock.Command(command), AttachStdin: streams.Stdin != nil, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {
 		return 0, err
@@ -141,8 +144,15 @@ func (c Container) logs(ctx context.Context, out io.Writer, follow bool) error {
 
 // Start starts the container if it is stopped.
 func (c Container) Start(ctx context.Context) error {
-	_, err := c.Engine.API.ContainerStart(ctx, c.Name, client.ContainerStartOptions{})
-	return err
+	if c.Clock != nil {
+		if err := c.Deliver(ctx, File{clock.File, c.Clock.Offsets()}); err != nil {
+			return fmt.Errorf("setting the clock of %s: %w", c.Name, err)
+		}
+	}
+	if _, err := c.Engine.API.ContainerStart(ctx, c.Name, client.ContainerStartOptions{}); err != nil {
+		return err
+	}
+	return c.Clock.Return(ctx)
 }
 
 // Stop asks the container to end, and kills it after grace.
@@ -151,16 +161,20 @@ func (c Container) Stop(ctx context.Context, grace time.Duration) error {
 	if grace == 0 {
 		options.Signal = "SIGKILL"
 	}
+	c.Clock.Leave(true)
 	_, err := c.Engine.API.ContainerStop(ctx, c.Name, options)
 	return err
 }
 
 // SetPaused freezes or thaws the container.
-func (c Container) SetPaused(ctx context.Context, paused bool) (err error) {
+func (c Container) SetPaused(ctx context.Context, paused bool) error {
 	if paused {
-		_, err = c.Engine.API.ContainerPause(ctx, c.Name, client.ContainerPauseOptions{})
-	} else {
-		_, err = c.Engine.API.ContainerUnpause(ctx, c.Name, client.ContainerUnpauseOptions{})
+		c.Clock.Leave(false)
+		_, err := c.Engine.API.ContainerPause(ctx, c.Name, client.ContainerPauseOptions{})
+		return err
 	}
-	return err
+	if _, err := c.Engine.API.ContainerUnpause(ctx, c.Name, client.ContainerUnpauseOptions{}); err != nil {
+		return err
+	}
+	return c.Clock.Return(ctx)
 }

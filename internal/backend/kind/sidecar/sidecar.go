@@ -25,6 +25,7 @@ import (
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
 	"github.com/relapse-project/relapse/internal/backend/kind/stall"
+	"github.com/relapse-project/relapse/internal/clock"
 	"github.com/relapse-project/relapse/internal/command"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -51,6 +52,8 @@ type Sidecar struct {
 type Cluster struct {
 	Site  *engine.Site
 	Nodes []backend.Machine
+	// Clock is nil if the cluster has the host's.
+	Clock *clock.Clock
 	// Token and CA are set for a side container with apiAccess.
 	Token, CA []byte
 }
@@ -102,6 +105,9 @@ func (p Plan) Start(ctx context.Context, c Cluster, spec scenario.Sidecar) (*Sid
 	if err == nil {
 		err = s.WaitReady(ctx)
 	}
+	if err == nil && c.Clock != nil {
+		s.Clock, _ = c.Clock.Add(ctx, engine.SidecarPrefix+spec.Name, s.Container) // the trial learns that the clock is lost
+	}
 	if err != nil {
 		var logs strings.Builder
 		_ = s.Logs(ctx, &logs) // it may never have been created
@@ -137,6 +143,12 @@ func (p Plan) request(c Cluster, s *Sidecar) (testcontainers.ContainerRequest, e
 		request.Cmd = []string{"sh", "-c", hostScript}
 	case len(s.Spec.Command) > 0:
 		request.Cmd = s.Spec.Command
+	}
+	if c.Clock != nil {
+		capabilities = append(capabilities, "SYS_PTRACE")
+		request.Files = append(request.Files, testcontainers.ContainerFile{
+			Reader: bytes.NewReader(c.Clock.Offsets()), ContainerFilePath: clock.File, FileMode: 0o600,
+		})
 	}
 	// Told of no port, testcontainers publishes the image's own on every interface. So it is told of one, for loopback.
 	discard := network.MustParsePort("9/tcp")

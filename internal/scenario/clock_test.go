@@ -1,0 +1,43 @@
+package scenario_test
+
+import (
+	"testing"
+	"time"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/backend/fake"
+)
+
+func TestWhatKeepsAScenarioOnTheRealClock(t *testing.T) {
+	for command, want := range map[string]string{
+		`[sh, -c, "date +%s; sleep 30; stat -c %a /etc"]`: "",
+		`[find, /tmp, -mmin, "+5"]`:                       "time of a file",
+		`[sh, -c, "stat -c %Y /tmp/beat"]`:                "time of a file",
+		`[date, -r, /tmp/beat]`:                           "time of a file",
+		`[cat, /proc/uptime]`:                             "age from the kernel",
+		`[grep, Seccomp, /proc/self/status]`:              "traced",
+	} {
+		pod := "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: a, image: busybox, command: " +
+			command + "}]}}"
+		const rest = "\nfixed: [{pod: {name: web, phase: Running}}]"
+		inManifest := fake.Scenario(t, "steps: [{apply: app.yaml}]"+rest, "app.yaml", pod)
+		inStep := fake.Scenario(t, "steps: [{exec: {in: node, command: "+command+"}}]"+rest)
+		for _, reason := range []string{inManifest.NeedsRealClock(), inStep.NeedsRealClock()} {
+			assert.Check(t, cmp.Contains(reason, want), command)
+			assert.Check(t, (reason == "") == (want == ""), "%s: %s", command, reason)
+		}
+	}
+}
+
+func TestAnOffsetHasASignAndIsNotStretched(t *testing.T) {
+	s := fake.Scenario(t, "steps: [{fault: {clock: {offset: -10m}, for: 1m}}]\nfixed: [{pod: {name: web, phase: Running}}]")
+	fault := s.Stretched(3).Steps[0].Fault
+	assert.Check(t, s.SetsAClock())
+	assert.Equal(t, time.Duration(fault.Clock.Offset), -10*time.Minute)
+	assert.Equal(t, fault.String(), "set the clock back by 10m0s for 3m0s")
+	for _, text := range []string{"0s", "-200ms", "10", "1d", "900000h"} {
+		assert.Check(t, cmp.ErrorContains(fault.Clock.Offset.UnmarshalText([]byte(text)), "write it like -10m"), text)
+	}
+}
