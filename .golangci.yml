@@ -3,7 +3,7 @@ run:
   build-tags: [e2e, browser]
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilnil, noctx, revive, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, lll, misspell, nilnil, noctx, revive, unconvert, unparam, usestdlibvars]
   settings:
     depguard:
       # The table of packages in docs/architecture.md.
@@ -97,6 +97,10 @@ linters:
               desc: it would triple a binary that is copied into every container
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # A struct tag cannot be wrapped, and a test's sample is as long as it came.
+      - {linters: [lll], source: '`yaml:".*doc:'}
+      - {linters: [lll], path: _test\.go}
 formatters:
   enable: [gofmt]
 issues:

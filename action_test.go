@@ -70,14 +70,22 @@ func TestTheActionsInputsStayText(t *testing.T) {
 	}{
 		{map[string]string{"command": "", "args": `["./my-bug", "-k", "1.34"]`}, []string{"run", "./my-bug", "-k", "1.34"}},
 		{
-			map[string]string{"scenario": odd + "\n--\n", "kubernetes": "1.33, 1.34\n", "vars": "a=" + odd + "\n\nb=1,2", "root": odd},
-			[]string{"run", "--kubernetes=1.33", "--kubernetes=1.34", "--var=a=" + odd, "--var=b=1,2", "--root=" + odd, odd, "./--"},
+			map[string]string{
+				"scenario": odd + "\n--\n", "kubernetes": "1.33, 1.34\n", "vars": "a=" + odd + "\n\nb=1,2", "root": odd,
+			},
+			[]string{
+				"run", "--kubernetes=1.33", "--kubernetes=1.34", "--var=a=" + odd, "--var=b=1,2", "--root=" + odd, odd, "./--",
+			},
 		},
 		{
 			map[string]string{"run": odd + "\nmake test", "load": "a:1\nb:2", "timeout": "5m", "results": "-r"},
-			[]string{"exec", "--results=-r", "--load=a:1", "--load=b:2", "--timeout=5m", "--", "bash", "-eo", "pipefail", "-c", odd + "\nmake test"},
+			[]string{
+				"exec", "--results=-r", "--load=a:1", "--load=b:2", "--timeout=5m", "--", "bash", "-eo", "pipefail", "-c",
+				odd + "\nmake test",
+			},
 		},
-		{map[string]string{"command": "bisect", "good": "1.30", "bad": odd}, []string{"bisect", "--good=1.30", "--bad=" + odd}},
+		{map[string]string{"command": "bisect", "good": "1.30", "bad": odd},
+			[]string{"bisect", "--good=1.30", "--bad=" + odd}},
 	} {
 		assert.DeepEqual(t, strings.Split(j.take(t, "run", c.inputs), "\x00"), append(c.want, ""))
 	}
@@ -99,7 +107,8 @@ func TestTheActionUsesEachInputAndPutsNoneIntoAScript(t *testing.T) {
 		assert.Check(t, !strings.Contains(step.Run, "${{"), step.Run)
 	}
 	for name := range action.Inputs {
-		assert.Check(t, regexp.MustCompile(`[."]`+name+`\b`).Match(filter) || strings.Contains(string(content), "inputs."+name), name)
+		assert.Check(t,
+			regexp.MustCompile(`[."]`+name+`\b`).Match(filter) || strings.Contains(string(content), "inputs."+name), name)
 	}
 }
 
@@ -108,7 +117,9 @@ func TestTheActionKeepsImagesAndSnapshotsAndNothingOfTheUsers(t *testing.T) {
 	keys := first.take(t, "keys", map[string]string{"kubernetes": "1.34"})
 	assert.Check(t, cmp.Regexp(`(?m)^job=relapse-images-X64-\w{16}-\w{16}-$`, keys))
 	assert.Check(t, keys != first.take(t, "keys", map[string]string{"kubernetes": "1.33"}))
-	for _, name := range []string{"snapshots/1.34.3-a/state", "workloads/mine/layer", "verdicts/a.json", "clusters/a/kubeconfig"} {
+	for _, name := range []string{
+		"snapshots/1.34.3-a/state", "workloads/mine/layer", "verdicts/a.json", "clusters/a/kubeconfig",
+	} {
 		first.write(t, "relapse/cache/"+name, "")
 	}
 	key := strings.TrimSpace(strings.TrimPrefix(first.take(t, "pack", nil, "JOB_KEY=job-", "RESTORED_KEY="), "key="))

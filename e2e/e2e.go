@@ -123,16 +123,18 @@ func (o Options) Features(t *testing.T, scenarios ...string) []features.Feature 
 	s := newSuite(t, o, scenarios)
 	var all []features.Feature
 	for _, found := range s.scenarios {
-		feature := features.NewWithDescription(found.Name, found.Summary).WithLabel("fidelity", cmp.Or(found.Fidelity, "unstated"))
+		feature := features.NewWithDescription(found.Name, found.Summary).
+			WithLabel("fidelity", cmp.Or(found.Fidelity, "unstated"))
 		for _, tag := range found.Tags {
 			feature = feature.WithLabel("tag", tag)
 		}
 		runner, jobs := s.jobs(t, found)
 		for i, job := range jobs {
-			feature = feature.Assess(caseName(job), func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
-				s.runCase(t, found, i, func(ctx context.Context) Result { return runner.Run(ctx, job) })
-				return ctx
-			})
+			feature = feature.Assess(caseName(job),
+				func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
+					s.runCase(t, found, i, func(ctx context.Context) Result { return runner.Run(ctx, job) })
+					return ctx
+				})
 		}
 		all = append(all, feature.Feature())
 	}

@@ -88,8 +88,10 @@ func checkRecording(t *testing.T, got result.Result, api *kube.Client) {
 	}
 	assert.Check(t, cmp.DeepEqual(events, inCore))
 	assert.Check(t, cmp.DeepEqual(events, inNewer))
-	assert.Check(t, slices.ContainsFunc(newer.Items, func(e eventsv1.Event) bool { return !e.EventTime.IsZero() }), "none came through events.k8s.io")
-	assert.Check(t, slices.ContainsFunc(core.Items, func(e corev1.Event) bool { return e.Count > 0 }), "none came through the core group")
+	assert.Check(t, slices.ContainsFunc(newer.Items, func(e eventsv1.Event) bool { return !e.EventTime.IsZero() }),
+		"none came through events.k8s.io")
+	assert.Check(t, slices.ContainsFunc(core.Items, func(e corev1.Event) bool { return e.Count > 0 }),
+		"none came through the core group")
 }
 
 func runOn(t *testing.T, kubeconfig, folder string) result.Result {
@@ -112,7 +114,9 @@ func checkAsAdministrator(t *testing.T, kubeconfig string, api *kube.Client) {
 	assert.Check(t, cmp.Equal(got.Verdict, judge.Inconclusive))
 	assert.Check(t, cmp.Contains(got.Reason, "has no place for pod/too-large"))
 	why, _ := json.Marshal(got.Workloads)
-	for _, want := range []string{"last exited with code 3", "cannot read the settings", "is not scheduled", "Insufficient cpu"} {
+	for _, want := range []string{
+		"last exited with code 3", "cannot read the settings", "is not scheduled", "Insufficient cpu",
+	} {
 		assert.Check(t, cmp.Contains(string(why), want))
 	}
 	logs, _ := filepath.Glob(filepath.Join(got.Dir, "logs/pods/*/crashing/main*.log"))

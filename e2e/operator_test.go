@@ -61,7 +61,8 @@ func TestHarnessEditAndRunLoop(t *testing.T) {
 		}
 		return strings.Join(lines, "\n")
 	}
-	assert.Check(t, cmp.Contains(runner.Run(t.Context(), job).Reason, "operator.yaml:38: image ticket-operator:"+tag+" is not in the engine"))
+	assert.Check(t, cmp.Contains(runner.Run(t.Context(), job).Reason,
+		"operator.yaml:38: image ticket-operator:"+tag+" is not in the engine"))
 	buildOperator(t, runner.Kind.Engine, tag, "status")
 	check(judge.Bug, false)
 
@@ -100,7 +101,8 @@ func TestHarnessGoAPIFromAnotherModule(t *testing.T) {
 	const module = "github.com/relapse-project/relapse"
 	for name, text := range map[string]string{
 		"go.sum": string(sums),
-		"go.mod": "module outside\ngo 1.26.0\nrequire " + module + " v0.0.0\nreplace " + module + " => \"" + checkout + "\"\n",
+		"go.mod": "module outside\ngo 1.26.0\nrequire " + module + " v0.0.0\nreplace " + module + " => \"" +
+			checkout + "\"\n",
 		"own_test.go": `package outside
 import ("testing"; "` + module + `/e2e")
 func TestOwn(t *testing.T) { e2e.Run(t, "testdata", "env-multibyte") }`,

@@ -178,7 +178,8 @@ func TestEachCaseIsASubtestThatDoesItsOwnWork(t *testing.T) {
 	assert.Assert(t, passed, output)
 	for _, version := range []string{"1.30.0", "1.33.0"} {
 		name := regexp.QuoteMeta(t.Name() + "/ant/" + version)
-		assert.Check(t, cmp.Regexp(`=== (RUN|NAME) +`+name+`\n( .*\n)*? .*\[ant `+version+`\] \(4/5 steps\) step 1/1`, output))
+		assert.Check(t,
+			cmp.Regexp(`=== (RUN|NAME) +`+name+`\n( .*\n)*? .*\[ant `+version+`\] \(4/5 steps\) step 1/1`, output))
 		// The start of a fake cluster alone takes 0.05s.
 		assert.Check(t, cmp.Regexp(`--- PASS: `+name+` \((0\.0[5-9]|0\.[1-9]|[1-9])`, output))
 	}

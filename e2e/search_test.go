@@ -58,7 +58,8 @@ func TestSearchBisectsBuildsThatCrash(t *testing.T) {
 
 func TestSearchShrinksAroundItsSubject(t *testing.T) {
 	dir := t.TempDir()
-	answer := answerOf[result.Shrink](t, 0, "shrink", searches+"never-ready", "-k", release, "--var", "password=MARKER-7f3a",
+	answer := answerOf[result.Shrink](t, 0, "shrink", searches+"never-ready", "-k", release, "--var",
+		"password=MARKER-7f3a",
 		"--budget", "150s", "--out", filepath.Join(dir, "small"), "--results", filepath.Join(dir, "results"))
 	checkNoLeak(t, dir)
 	small, err := load.Path(answer.Out, nil)
@@ -76,7 +77,8 @@ func huntWith(t *testing.T, code int, fault, budget string) result.Hunt {
 	for len(hunt.Shard([]hunt.Candidate{{{After: 2, Fault: fault}}}, shard, shards)) == 0 {
 		shard++
 	}
-	answer := answerOf[result.Hunt](t, code, "hunt", searches+"second-start", "-k", release, "--var", "password=MARKER-7f3a",
+	answer := answerOf[result.Hunt](t, code, "hunt", searches+"second-start", "-k", release, "--var",
+		"password=MARKER-7f3a",
 		"--faults", "kill", "--shard", fmt.Sprint(shard, "/", shards), "--first", "--budget", budget,
 		"--out", filepath.Join(dir, "hunt"), "--results", filepath.Join(dir, "results"))
 	checkNoLeak(t, dir)

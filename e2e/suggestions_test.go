@@ -28,7 +28,8 @@ func suggested(t *testing.T, results string) []string {
 	assert.NilError(t, err)
 	commands := regexp.MustCompile(`run: relapse [^<]*`).FindAllString(string(page), -1)
 	assert.Assert(t, cmp.Len(slices.Compact(commands), 1))
-	command := strings.NewReplacer("=VALUE", "=MARKER-7f3a", "[redacted]", "MARKER-7f3a").Replace(html.UnescapeString(commands[0]))
+	command := strings.NewReplacer("=VALUE", "=MARKER-7f3a", "[redacted]", "MARKER-7f3a").
+		Replace(html.UnescapeString(commands[0]))
 	words, err := shell.Fields(command, nil)
 	assert.NilError(t, err)
 	return append(words[2:], "--results", t.TempDir())

@@ -169,7 +169,8 @@ func (s *suite) sorted() []Result {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var all []Result
-	for _, at := range slices.SortedFunc(maps.Keys(s.results), func(a, b place) int { return cmp.Or(a.scenario-b.scenario, a.job-b.job) }) {
+	for _, at := range slices.SortedFunc(maps.Keys(s.results),
+		func(a, b place) int { return cmp.Or(a.scenario-b.scenario, a.job-b.job) }) {
 		all = append(all, s.results[at])
 	}
 	return all

@@ -27,7 +27,8 @@ import (
 )
 
 var (
-	scenarios  = flag.String("scenario", "", "the scenarios to run, by name or folder, with commas between them (default: the catalogue)")
+	scenarios = flag.String("scenario", "",
+		"the scenarios to run, by name or folder, with commas between them (default: the catalogue)")
 	kubernetes = flag.String("kubernetes", "", "releases to run them on, with commas between them (default: their cases')")
 )
 
@@ -121,7 +122,8 @@ func TestHarnessFixedExportChangesTheVerdict(t *testing.T) {
 	path := filepath.Join(dir, "scenario.yaml")
 	text, err := os.ReadFile(path)
 	assert.NilError(t, err)
-	fixed := strings.NewReplacer("- path: /exports/data", "- path: /exports/missing", "for: 150s", "for: 10s", "\nsteps:", "\ntimeout: 20s\nsteps:")
+	fixed := strings.NewReplacer("- path: /exports/data", "- path: /exports/missing", "for: 150s", "for: 10s", "\nsteps:",
+		"\ntimeout: 20s\nsteps:")
 	assert.NilError(t, os.WriteFile(path, []byte(fixed.Replace(string(text))), 0o600))
 	found, err := catalogue.Find(dir, load.Options{})
 	assert.NilError(t, err)
@@ -146,9 +148,11 @@ func TestHarnessImagesFromTheEngine(t *testing.T) {
 		"scenario.yaml": `{apiVersion: relapse/v1, kind: Scenario, name: own-image, images: ["IMAGE"], timeout: 3m,
   sidecars: [{name: own, image: "IMAGE", command: [sh, -c, 'echo $WORD; exec rpcbind -f'], env: {WORD: hello}, port: 111}],
   steps: [{apply: pod.yaml}], bug: [{pod: {name: own, phase: Failed}}],
-  fixed: [{log: {pod: own, message: NFS-Ganesha}}, {log: {sidecar: own, message: hello}}], cases: [{kubernetes: ` + release + `, expect: fixed}]}`,
+  fixed: [{log: {pod: own, message: NFS-Ganesha}}, {log: {sidecar: own, message: hello}}], cases: [{kubernetes: ` +
+			release + `, expect: fixed}]}`,
 	} {
-		assert.NilError(t, os.WriteFile(filepath.Join(dir, name), []byte(strings.ReplaceAll(text, "IMAGE", built.Reference)), 0o600))
+		assert.NilError(t,
+			os.WriteFile(filepath.Join(dir, name), []byte(strings.ReplaceAll(text, "IMAGE", built.Reference)), 0o600))
 	}
 	assert.Check(t, cmp.Len(e2e.Run(t, dir), 1))
 }

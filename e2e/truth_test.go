@@ -94,5 +94,6 @@ func TestTruth(t *testing.T) {
 	t.Logf("%d entries in %s: %d refused, %d wrong; %d of the %d sound ones undecided",
 		len(entries), time.Since(start).Round(time.Second), len(entries)-len(byName), wrong, undecided, sound)
 	// A sample is too small for a share, so it may have one.
-	assert.Check(t, float64(undecided) < maxUndecided*float64(sound) || undecided <= min(1, *sample), "too many sound entries got no answer")
+	assert.Check(t, float64(undecided) < maxUndecided*float64(sound) || undecided <= min(1, *sample),
+		"too many sound entries got no answer")
 }

@@ -122,7 +122,8 @@ func dispatch(ctx context.Context, argv []string) error {
 			return err
 		}
 		return nfs.RunServer(ctx, exports, os.Stdout)
-	case (command == "csi-driver" || command == "provisioner") && len(args) == 1, command == "config-daemon" && len(args) == 2:
+	case (command == "csi-driver" || command == "provisioner") && len(args) == 1,
+		command == "config-daemon" && len(args) == 2:
 		return runFixture(ctx, command, args)
 	}
 	return fmt.Errorf("unknown command or wrong arguments: %q", argv)
@@ -145,7 +146,9 @@ func printStatus(ctx context.Context, args []string) error {
 }
 
 // untilTerminated lets a fixture end with status 0 when its pod is deleted.
-func untilTerminated(ctx context.Context, fixture func(context.Context, []string, io.Writer) error, args []string) error {
+func untilTerminated(
+	ctx context.Context, fixture func(context.Context, []string, io.Writer) error, args []string,
+) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM)
 	defer stop()
 	return fixture(ctx, args, os.Stdout)

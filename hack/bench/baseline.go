@@ -21,8 +21,11 @@ import (
 // plainCluster is a cluster that kind has made, with none of relapse's tuning.
 type plainCluster struct{ name, kubeconfig string }
 
-// onPlainKind times `kind create cluster`, a test, and `kind delete cluster`. It calls the functions behind the kind command.
-func (b *bench) onPlainKind(ctx context.Context, image driver.Image, test func(context.Context, plainCluster, *sample) error) (s sample, err error) {
+// onPlainKind times `kind create cluster`, a test, and `kind delete cluster`. It calls the functions behind the kind
+// command.
+func (b *bench) onPlainKind(
+	ctx context.Context, image driver.Image, test func(context.Context, plainCluster, *sample) error,
+) (s sample, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
 	c := plainCluster{name: "relapse-bench-" + cache.NewID(), kubeconfig: filepath.Join(b.scratch, "kubeconfig")}
@@ -30,14 +33,16 @@ func (b *bench) onPlainKind(ctx context.Context, image driver.Image, test func(c
 	if _, err := driver.Docker(ctx, "network", "create", c.name); err != nil {
 		return s, err
 	}
-	defer driver.Docker(context.WithoutCancel(ctx), "network", "rm", c.name) //nolint:errcheck // a leftover shows in `docker network ls`
+	defer driver.Docker(context.WithoutCancel(ctx), "network", "rm",
+		c.name) //nolint:errcheck // a leftover shows in `docker network ls`
 	if err := os.Setenv("KIND_EXPERIMENTAL_DOCKER_NETWORK", c.name); err != nil {
 		return s, err
 	}
 	defer os.Unsetenv("KIND_EXPERIMENTAL_DOCKER_NETWORK")
 	provider := kind.NewProvider(kind.ProviderWithDocker())
 	err = s.time("create", func() error {
-		return provider.Create(c.name, kind.CreateWithConfigFile(image.KindConfigPath), kind.CreateWithKubeconfigPath(c.kubeconfig))
+		return provider.Create(c.name, kind.CreateWithConfigFile(image.KindConfigPath),
+			kind.CreateWithKubeconfigPath(c.kubeconfig))
 	})
 	if err == nil {
 		err = test(ctx, c, &s)
@@ -49,7 +54,8 @@ func (b *bench) onPlainKind(ctx context.Context, image driver.Image, test func(c
 // until runs the node's own kubectl until it succeeds and prints want.
 func (c plainCluster) until(ctx context.Context, want string, input []byte, args ...string) error {
 	return kube.Poll(ctx, 250*time.Millisecond, func() error {
-		cmd := command.New(ctx, nil, "docker", append([]string{"exec", "-i", c.name + "-control-plane", "kubectl"}, args...)...)
+		cmd := command.New(ctx, nil, "docker",
+			append([]string{"exec", "-i", c.name + "-control-plane", "kubectl"}, args...)...)
 		cmd.Stdin = bytes.NewReader(input)
 		output, err := command.Output(cmd)
 		if err == nil && !strings.Contains(output, want) {
@@ -79,7 +85,8 @@ func (t test) withKubectl(ctx context.Context, c plainCluster, s *sample) error 
 func (t test) withChainsaw(program string) func(context.Context, plainCluster, *sample) error {
 	return func(ctx context.Context, c plainCluster, s *sample) error {
 		// chainsaw does not try a refused pod again.
-		if err := s.time("wait", func() error { return c.until(ctx, "", nil, "get", "serviceaccount", "default") }); err != nil {
+		if err := s.time("wait",
+			func() error { return c.until(ctx, "", nil, "get", "serviceaccount", "default") }); err != nil {
 			return err
 		}
 		return s.time("chainsaw", func() error {

@@ -34,14 +34,17 @@ func (t timed) disagreements(reference timed) (lines []string) {
 	for _, r := range t.results {
 		at := slices.IndexFunc(reference.results, func(other result.Result) bool { return other.Label() == r.Label() })
 		if at >= 0 && reference.results[at].Verdict != r.Verdict {
-			lines = append(lines, fmt.Sprintf("%s: %s, not %s. %s", r.Label(), r.Verdict, reference.results[at].Verdict, r.Reason))
+			lines = append(lines,
+				fmt.Sprintf("%s: %s, not %s. %s", r.Label(), r.Verdict, reference.results[at].Verdict, r.Reason))
 		}
 	}
 	return lines
 }
 
 // againstRealClock times a command on the real clock and on another, and fails if a verdict differs.
-func (b *bench) againstRealClock(ctx context.Context, name, clock string, args ...string) (onReal, other timed, err error) {
+func (b *bench) againstRealClock(
+	ctx context.Context, name, clock string, args ...string,
+) (onReal, other timed, err error) {
 	if other, err = b.runWith(ctx, clock, args...); err == nil {
 		onReal, err = b.runWith(ctx, scenario.RealClock, args...)
 	}
@@ -74,7 +77,8 @@ func (b *bench) crashLoop(ctx context.Context) error {
 	onReal, skipping, err := b.againstRealClock(ctx, "20 minutes of a crash loop and a CronJob", scenario.SkipClock,
 		"e2e/testdata/clock/crash-loop", "-k", b.releases[0])
 	if err == nil {
-		fmt.Printf("On the real clock: %q\nWith skipping: %q\n", onReal.results[0].Evidence, skipping.results[0].Evidence)
+		fmt.Printf("On the real clock: %q\nWith skipping: %q\n",
+			onReal.results[0].Evidence, skipping.results[0].Evidence)
 	}
 	return err
 }
@@ -101,7 +105,8 @@ func (b *bench) catalogue(ctx context.Context) error {
 	return err
 }
 
-// clockVerdicts runs each case of the catalogue with both clocks, and then a sample with skipping while each core is loaded.
+// clockVerdicts runs each case of the catalogue with both clocks, and then a sample with skipping while each core is
+// loaded.
 func (b *bench) clockVerdicts(ctx context.Context) error {
 	onReal, _, err := b.againstRealClock(ctx, "Each case of the catalogue", scenario.SkipClock)
 	if err != nil {
@@ -127,7 +132,8 @@ func (b *bench) clockVerdicts(ctx context.Context) error {
 	if differing := loaded.disagreements(onReal); err == nil && len(differing) > 0 {
 		return fmt.Errorf("under load, the clock has changed a verdict:\n%s", strings.Join(differing, "\n"))
 	}
-	fmt.Printf("With each core loaded, the %d cases of %d scenarios give the same verdicts.\n", len(loaded.results), sampleSize)
+	fmt.Printf("With each core loaded, the %d cases of %d scenarios give the same verdicts.\n",
+		len(loaded.results), sampleSize)
 	return err
 }
 

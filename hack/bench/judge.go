@@ -59,7 +59,8 @@ func lengthen(path string) error {
 		}
 		for i := range copies {
 			// No two states of a real object are equal, and equal ones would be read only once.
-			_, _ = out.Write(bytes.Replace(line, []byte(`"resourceVersion":"`), fmt.Append(nil, `"resourceVersion":"`, i), 1)) // Flush reports it
+			_, _ = out.Write(bytes.Replace(line, []byte(`"resourceVersion":"`),
+				fmt.Append(nil, `"resourceVersion":"`, i), 1)) // Flush reports it
 		}
 	}
 	return errors.Join(out.Flush(), file.Close())

@@ -55,11 +55,14 @@ func main() {
 		names = append(names, p.name)
 	}
 	chosen := flag.String("parts", strings.Join(names, ","), "what to measure")
-	releases := flag.String("kubernetes", "1.34.3,1.25.3", "the releases for the part start; the other parts take the first")
-	flag.IntVar(&b.rounds, "rounds", 5, "how many times to take each figure of start, commands and judge; the others are taken once")
+	releases := flag.String("kubernetes", "1.34.3,1.25.3",
+		"the releases for the part start; the other parts take the first")
+	flag.IntVar(&b.rounds, "rounds", 5,
+		"how many times to take each figure of start, commands and judge; the others are taken once")
 	flag.IntVar(&b.starts, "starts", 50,
 		"how many starts from a snapshot to make in a row, on the first of the releases")
-	flag.StringVar(&b.chainsaw, "chainsaw", "chainsaw", "the program for the second baseline, which is left out if there is none")
+	flag.StringVar(&b.chainsaw, "chainsaw", "chainsaw",
+		"the program for the second baseline, which is left out if there is none")
 	flag.DurationVar(&b.budget, "budget", 10*time.Minute, "how long the part hunt may take")
 	flag.Parse()
 	b.releases = strings.Split(*releases, ",")

@@ -18,13 +18,16 @@ type sized struct{ name, keys, manifests string }
 func withObjects(count int) sized {
 	var manifests strings.Builder
 	for i := range count {
-		fmt.Fprintf(&manifests, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: item-%d}, data: {key: value}}\n", i)
+		fmt.Fprintf(&manifests,
+			"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: item-%d}, data: {key: value}}\n", i)
 	}
-	return sized{fmt.Sprint(count, " objects"), fmt.Sprintf("fixed: [{object: {ref: configmap/item-*}, count: %d}]", count), manifests.String()}
+	return sized{fmt.Sprint(count, " objects"), fmt.Sprintf("fixed: [{object: {ref: configmap/item-*}, count: %d}]",
+		count), manifests.String()}
 }
 
 func withNodes(count int) sized {
-	const keys = "cluster: {nodes: [{role: control-plane}%s]}\nfixed: [{pod: {selector: app=each, ready: true}, count: %d}]"
+	const keys = "cluster: {nodes: [{role: control-plane}%s]}\n" +
+		"fixed: [{pod: {selector: app=each, ready: true}, count: %d}]"
 	return sized{fmt.Sprint(count, " nodes"), fmt.Sprintf(keys, strings.Repeat(", {role: worker}", count-1), count), `
 apiVersion: apps/v1
 kind: DaemonSet
@@ -40,7 +43,8 @@ spec:
 }
 
 func withLog(mebibytes int) sized {
-	return sized{fmt.Sprint(mebibytes, " MiB of log"), "timeout: 10m\nfixed: [{log: {pod: talker, message: the last line}}]", fmt.Sprintf(`
+	return sized{fmt.Sprint(mebibytes,
+		" MiB of log"), "timeout: 10m\nfixed: [{log: {pod: talker, message: the last line}}]", fmt.Sprintf(`
 apiVersion: v1
 kind: Pod
 metadata: {name: talker}
@@ -55,7 +59,9 @@ spec:
 // scale times pairs of scenarios that differ only in size.
 func (b *bench) scale(ctx context.Context) error {
 	var works []*work
-	for _, s := range []sized{withObjects(100), withObjects(1000), withNodes(3), withNodes(8), withLog(10), withLog(100)} {
+	for _, s := range []sized{
+		withObjects(100), withObjects(1000), withNodes(3), withNodes(8), withLog(10), withLog(100),
+	} {
 		dir := b.newFolder()
 		file := "apiVersion: relapse/v1\nkind: Scenario\nname: sized\nsteps: [{apply: all.yaml}]\n" + s.keys + "\n"
 		err := errors.Join(cache.WriteFile(filepath.Join(dir, "scenario.yaml"), []byte(file)),
@@ -65,7 +71,8 @@ func (b *bench) scale(ctx context.Context) error {
 		}
 		works = append(works, &work{name: s.name, measure: func() (sample, error) {
 			// The first run makes the snapshot, if there is none.
-			if took, err := b.timeRun(ctx, backend.Snapshot, dir, "-k", b.releases[0]); !errors.Is(err, errOtherOrigin) {
+			if took, err := b.timeRun(ctx, backend.Snapshot, dir, "-k", b.releases[0]); !errors.Is(err,
+				errOtherOrigin) {
 				return took, err
 			}
 			return b.timeRun(ctx, backend.Snapshot, dir, "-k", b.releases[0])

@@ -54,7 +54,9 @@ func (b *bench) startOn(ctx context.Context, release string, t test) error {
 	run := func(origin backend.Origin, flags ...string) (sample, error) {
 		return b.timeRun(ctx, origin, append([]string{t.folder(), "-k", release}, flags...)...)
 	}
-	works := []*work{{name: "plain kind and kubectl", measure: func() (sample, error) { return b.onPlainKind(ctx, image, t.withKubectl) }}}
+	works := []*work{{name: "plain kind and kubectl", measure: func() (sample, error) {
+		return b.onPlainKind(ctx, image, t.withKubectl)
+	}}}
 	if chainsaw, err := exec.LookPath(b.chainsaw); err == nil {
 		works = append(works, &work{name: "plain kind and chainsaw", measure: func() (sample, error) {
 			return b.onPlainKind(ctx, image, t.withChainsaw(chainsaw))
@@ -93,7 +95,8 @@ var errOtherOrigin = errors.New("the run had another sort of cluster")
 
 // timeRun times a whole `relapse run` of one case, which must give fixed on a cluster of that origin.
 func (b *bench) timeRun(ctx context.Context, origin backend.Origin, args ...string) (sample, error) {
-	s, output, err := timeCommand(driver.Command(ctx, append([]string{"run", "-o", "json", "--results", b.newFolder()}, args...)...))
+	s, output, err := timeCommand(
+		driver.Command(ctx, append([]string{"run", "-o", "json", "--results", b.newFolder()}, args...)...))
 	if err != nil {
 		return s, err
 	}

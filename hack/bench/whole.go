@@ -33,7 +33,8 @@ func (b *bench) withImagesBuilt(ctx context.Context, name string, args ...string
 }
 
 func (b *bench) bisect(ctx context.Context) error {
-	return b.withImagesBuilt(ctx, "a bisect over all releases", "bisect", "env-multibyte", "--good=1.17.2", "--bad=1.34.3", "--fresh")
+	return b.withImagesBuilt(ctx, "a bisect over all releases", "bisect", "env-multibyte", "--good=1.17.2",
+		"--bad=1.34.3", "--fresh")
 }
 
 func (b *bench) rehearsal(ctx context.Context) error {
@@ -63,7 +64,8 @@ func (b *bench) firstRun(ctx context.Context) error {
 	return printWork("`make e2e SCENARIO=nfs-bad-export` from empty caches", 1, func() (sample, error) {
 		empty := b.newFolder()
 		env := []string{
-			"DOCKER_HOST=", "RELAPSE_NO_PULL=1", "RELAPSE_CACHE=" + empty + "/relapse", "RELAPSE_RESULTS=" + empty + "/results",
+			"DOCKER_HOST=", "RELAPSE_NO_PULL=1", "RELAPSE_CACHE=" + empty + "/relapse",
+			"RELAPSE_RESULTS=" + empty + "/results",
 			"GOCACHE=" + empty + "/build", "GOMODCACHE=" + empty + "/modules", "GOFLAGS=-modcacherw",
 		}
 		took, _, err := timeCommand(command.New(ctx, env, "make", "e2e", "SCENARIO=nfs-bad-export"))

@@ -42,7 +42,8 @@ func update(resultDirs []string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(report.WriteJSON(data, measured), data.Close(), os.WriteFile("docs/catalogue.md", catalogue.Page(scenarios, measured), 0o644))
+	return errors.Join(report.WriteJSON(data, measured), data.Close(),
+		os.WriteFile("docs/catalogue.md", catalogue.Page(scenarios, measured), 0o644))
 }
 
 func enter(measured catalogue.Measured, r result.Result) {

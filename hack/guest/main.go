@@ -52,7 +52,8 @@ func main() {
 	flag.StringVar(&o.relapse, "relapse", "bin/relapse", "the binary to test")
 	flag.StringVar(&o.results, "results", "relapse-results/guest", "where the results and the guest's console go")
 	flag.Float64Var(&o.timeScale, "time-scale", 3, "RELAPSE_TIME_SCALE in the guest")
-	flag.BoolVar(&o.loadOnly, "load-only", false, "build the guest, load the images and run doctor, but start no cluster")
+	flag.BoolVar(&o.loadOnly, "load-only", false,
+		"build the guest, load the images and run doctor, but start no cluster")
 	flag.Parse()
 	o.extra = flag.Args()
 	log.SetFlags(0)

@@ -36,7 +36,8 @@ func measurePeaks(ctx context.Context) (stop func() string) {
 	return func() string {
 		cancel()
 		<-done
-		return fmt.Sprintf("nodes: %d\nmemory: %d MiB (%d before)\ninotify instances: %d (%d before)\nkernel NFS mounts: %d",
+		return fmt.Sprintf(
+			"nodes: %d\nmemory: %d MiB (%d before)\ninotify instances: %d (%d before)\nkernel NFS mounts: %d",
 			peak.kubelets, peak.memoryMiB, idle.memoryMiB, peak.inotify, idle.inotify, peak.nfsMounts)
 	}
 }

@@ -66,9 +66,10 @@ func boot(ctx context.Context, c *cache.Cache, dir, shared, results string) erro
 		"-smp", strconv.Itoa(min(4, runtime.NumCPU())),
 		"-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-device", "virtio-rng-pci",
 		"-kernel", filepath.Join(dir, kernelFile), "-initrd", filepath.Join(dir, initrdFile),
-		// The processor's flaws are not emulated, and guarding against them would double the time. Nor is memory cleared twice.
-		// On a busy host the kernel would distrust the TSC, and take a clock that is far slower to read.
-		"-append", "root=/dev/vda rw console=ttyS0 panic=-1 mitigations=off init_on_alloc=0 tsc=reliable systemd.debug_shell=ttyS2",
+		// The processor's flaws are not emulated, and guarding against them would double the time. Nor is memory
+		// cleared twice. On a busy host the kernel would distrust the TSC, and take a clock that is far slower to read.
+		"-append", "root=/dev/vda rw console=ttyS0 panic=-1 mitigations=off init_on_alloc=0 tsc=reliable "+
+			"systemd.debug_shell=ttyS2",
 		"-drive", "if=virtio,format=raw,cache=unsafe,discard=unmap,file="+filepath.Join(dir, diskFile),
 		"-virtfs", fmt.Sprintf(share, "share", shared),
 		"-virtfs", fmt.Sprintf(share+",readonly=on", "go", strings.TrimSpace(goRoot)),

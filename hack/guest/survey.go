@@ -27,8 +27,9 @@ type aspect struct {
 
 var (
 	// counters are the sysctls that only report.
-	counters = regexp.MustCompile(`^(fs\.(dentry-state|file-nr|inode-nr|inode-state|aio-nr|quota\.)|kernel\.(random\.|` +
-		`ns_last_pid|pty\.nr|perf_event_max_sample_rate)|net\.netfilter\.nf_conntrack_count)`)
+	counters = regexp.MustCompile(
+		`^(fs\.(dentry-state|file-nr|inode-nr|inode-state|aio-nr|quota\.)|kernel\.(random\.|` +
+			`ns_last_pid|pty\.nr|perf_event_max_sample_rate)|net\.netfilter\.nf_conntrack_count)`)
 	// loopDevices come with their module.
 	loopDevices = regexp.MustCompile(`^7:`)
 	// podmanStore is mounted for as long as Podman's service is up, which ends when it is idle.

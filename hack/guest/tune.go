@@ -13,7 +13,8 @@ func switchLessOften() error {
 	threads, _ := filepath.Glob("/proc/[0-9]*/task/*") // the pattern is valid
 	for _, thread := range threads {
 		// Children inherit it. A thread that has ended meanwhile needs none.
-		_ = os.WriteFile(filepath.Join("/proc", filepath.Base(thread), "timerslack_ns"), []byte(twentyMilliseconds), 0o600)
+		_ = os.WriteFile(filepath.Join("/proc", filepath.Base(thread), "timerslack_ns"),
+			[]byte(twentyMilliseconds), 0o600)
 	}
 	return errors.Join(
 		os.WriteFile("/sys/kernel/debug/sched/features", []byte("NO_WAKEUP_PREEMPTION"), 0o600),

@@ -26,7 +26,8 @@ func main() {
 func prebuild(ctx context.Context, arch string) error {
 	path := filepath.Join("internal/backend/kind/image/prebuilt", image.PrebuiltAgentName(arch))
 	env := []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=" + arch}
-	if _, err := command.Output(command.New(ctx, env, "go", "build", "-ldflags=-s -w", "-o", path+".plain", "./cmd/relapse-agent")); err != nil {
+	if _, err := command.Output(command.New(ctx, env, "go", "build", "-ldflags=-s -w", "-o", path+".plain",
+		"./cmd/relapse-agent")); err != nil {
 		return err
 	}
 	defer os.Remove(path + ".plain")

@@ -20,7 +20,8 @@ func bystander(ctx context.Context, image string) (leave func() error, err error
 	network := "relapse-run-" + cache.NewID()
 	container := network + "-control-plane"
 	_, networkErr := driver.Docker(ctx, "network", "create", network)
-	_, err = driver.Docker(ctx, "create", "--name", container, "--network", network, "--label", "io.x-k8s.kind.cluster="+network, image)
+	_, err = driver.Docker(ctx, "create", "--name", container, "--network", network, "--label",
+		"io.x-k8s.kind.cluster="+network, image)
 	return func() error {
 		_, containerErr := driver.Docker(ctx, "rm", "--volumes", container)
 		_, networkErr := driver.Docker(ctx, "network", "rm", network)
@@ -41,7 +42,8 @@ func inCompany(ctx context.Context, own *cache.Cache, c *count) error {
 	var runs, sweeps sync.WaitGroup
 	for i := range answers {
 		runs.Go(func() {
-			answers[i], failures[i] = driver.Run(ctx, victim, "--results", filepath.Join("relapse-results", "soak-"+cache.NewID()))
+			answers[i], failures[i] = driver.Run(ctx, victim, "--results",
+				filepath.Join("relapse-results", "soak-"+cache.NewID()))
 		})
 	}
 	ended := make(chan struct{})
@@ -63,8 +65,10 @@ func inCompany(ctx context.Context, own *cache.Cache, c *count) error {
 		return err
 	}
 	first, second := answers[0][0], answers[1][0]
-	if c.add([]result.Result{first, second}); first.Undecided() || second.Undecided() || first.Cluster == second.Cluster {
-		return fmt.Errorf("one is %s on a %s cluster, and the other %s on a %s one", first.Verdict, first.Cluster, second.Verdict, second.Cluster)
+	if c.add([]result.Result{first, second}); first.Undecided() || second.Undecided() ||
+		first.Cluster == second.Cluster {
+		return fmt.Errorf("one is %s on a %s cluster, and the other %s on a %s one",
+			first.Verdict, first.Cluster, second.Verdict, second.Cluster)
 	}
 	return nothingAdded(ctx, before)
 }

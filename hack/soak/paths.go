@@ -68,7 +68,8 @@ func onSpare(ctx context.Context, cold result.Result) (made []result.Result, err
 	for range 2 {
 		results, err := driver.Run(ctx, args...)
 		made = append(made, results...)
-		if err != nil || slices.ContainsFunc(results, func(r result.Result) bool { return r.Cluster == string(backend.Spare) }) {
+		if err != nil ||
+			slices.ContainsFunc(results, func(r result.Result) bool { return r.Cluster == string(backend.Spare) }) {
 			return made, err
 		}
 	}

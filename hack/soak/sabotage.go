@@ -85,7 +85,9 @@ func breakThings(ctx context.Context, image driver.Image, killEngine bool) (c co
 }
 
 func inventory(ctx context.Context) (all []string, err error) {
-	for _, listing := range []string{"network ls --format={{.Name}}", "ps --all --format={{.Names}}", "volume ls --quiet"} {
+	for _, listing := range []string{
+		"network ls --format={{.Name}}", "ps --all --format={{.Names}}", "volume ls --quiet",
+	} {
 		names, listErr := driver.Docker(ctx, strings.Fields(listing)...)
 		all, err = append(all, names...), errors.Join(err, listErr)
 	}
@@ -128,7 +130,8 @@ func (s sabotage) try(ctx context.Context, own *cache.Cache, c *count) (string, 
 	_ = cmd.Wait() // its code is read below
 	took, code := time.Since(struck), cmd.ProcessState.ExitCode()
 	outcome := fmt.Sprintf("exit %d after %.1f s", code, took.Seconds())
-	if struck.IsZero() || ctx.Err() != nil || (s.signal != 0 && took > cleanUpLimit) || (s.signal != 0 && s.signal != syscall.SIGKILL && code != report.ExitInterrupted) {
+	if struck.IsZero() || ctx.Err() != nil || (s.signal != 0 && took > cleanUpLimit) ||
+		(s.signal != 0 && s.signal != syscall.SIGKILL && code != report.ExitInterrupted) {
 		err = errors.Join(err, errors.New("it did not end as it should"))
 	}
 	if s.engine == syscall.SIGSTOP {
@@ -161,8 +164,10 @@ func (s sabotage) strike(ctx context.Context, relapse *os.Process, before []stri
 		return !strings.HasPrefix(name, "relapse-run-") || strings.Count(name, "-") != 2
 	})
 	if err != nil || len(sites) != 1 {
-		return errors.Join(fmt.Errorf("cannot tell which of %v is this run's cluster; soak with no other relapse running", sites), err)
+		return errors.Join(
+			fmt.Errorf("cannot tell which of %v is this run's cluster; soak with no other relapse running", sites), err)
 	}
-	_, err = command.Output(command.New(ctx, nil, "docker", strings.Fields(strings.ReplaceAll(s.docker, "SITE", sites[0]))...))
+	_, err = command.Output(
+		command.New(ctx, nil, "docker", strings.Fields(strings.ReplaceAll(s.docker, "SITE", sites[0]))...))
 	return err
 }

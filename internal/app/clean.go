@@ -15,16 +15,20 @@ import (
 // serverSet lists, by kind, the paths that a cluster fills in and that another would refuse or be misled by.
 var serverSet = map[string][][]string{
 	"": {
-		{"status"}, {"metadata", "uid"}, {"metadata", "resourceVersion"}, {"metadata", "creationTimestamp"}, {"metadata", "generation"},
-		{"metadata", "selfLink"}, {"metadata", "managedFields"}, {"metadata", "ownerReferences"}, {"metadata", "finalizers"},
+		{"status"}, {"metadata", "uid"}, {"metadata", "resourceVersion"}, {"metadata", "creationTimestamp"},
+		{"metadata", "generation"},
+		{"metadata", "selfLink"}, {"metadata", "managedFields"}, {"metadata", "ownerReferences"},
+		{"metadata", "finalizers"},
 		{"metadata", "deletionTimestamp"}, {"metadata", "deletionGracePeriodSeconds"},
-		{"metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"}, {"metadata", "annotations", "deployment.kubernetes.io/revision"},
+		{"metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"},
+		{"metadata", "annotations", "deployment.kubernetes.io/revision"},
 	},
 	"Pod":              {{"spec", "nodeName"}, {"spec", "priority"}, {"spec", "preemptionPolicy"}},
 	"ServiceAccount":   {{"secrets"}},
 	"PersistentVolume": {{"spec", "claimRef"}},
 	"PersistentVolumeClaim": {
-		{"metadata", "annotations", "pv.kubernetes.io/bind-completed"}, {"metadata", "annotations", "volume.kubernetes.io/selected-node"},
+		{"metadata", "annotations", "pv.kubernetes.io/bind-completed"},
+		{"metadata", "annotations", "volume.kubernetes.io/selected-node"},
 	},
 	"Job": {
 		{"spec", "selector"}, {"spec", "template", "metadata", "labels", "controller-uid"},
@@ -57,22 +61,26 @@ type Cleaning struct {
 func (c Cleaning) Clean(manifests []scenario.Manifest) (m Manifests, err error) {
 	keep := c.KeepNamespaces || c.Merged != nil
 	for _, manifest := range manifests {
-		if name := manifest.Namespace; name != "" && !scenario.KeepsNamespace(name) && !slices.Contains(m.Namespaces, name) {
+		if name := manifest.Namespace; name != "" && !scenario.KeepsNamespace(name) &&
+			!slices.Contains(m.Namespaces, name) {
 			m.Namespaces = append(m.Namespaces, name)
 		}
 		text, _ := manifest.Body.JSON() // loading the draft reports it
 		m.Verbatim = m.Verbatim || c.Merged == nil && scenario.HasVariable(string(text))
-		keep = keep || manifest.Kind == "Namespace" || manifest.Ref().ClusterWide() && manifest.Kind != "PersistentVolume"
+		keep = keep || manifest.Kind == "Namespace" || manifest.Ref().ClusterWide() &&
+			manifest.Kind != "PersistentVolume"
 	}
 	if keep = keep || m.Verbatim || len(m.Namespaces) > 1; !keep && len(m.Namespaces) > 0 {
-		m.Notes = append(m.Notes, "the objects of namespace "+strings.Join(m.Namespaces, ", ")+" go into the run's own namespace")
+		m.Notes = append(m.Notes,
+			"the objects of namespace "+strings.Join(m.Namespaces, ", ")+" go into the run's own namespace")
 		m.Namespaces = nil
 	}
 	m.Notes = append(m.Notes, unusedSwaps(manifests, c.Images)...)
 	var objects []*yaml.Node
 	for _, manifest := range scenario.DefinitionsFirst(manifests) {
 		if manifest.Kind == "Event" || manifest.Kind == "Namespace" && !keep {
-			m.Notes = append(m.Notes, fmt.Sprintf("%s:%d: the %s %s is left out, since a run makes its own", manifest.File, manifest.Line, manifest.Kind, manifest.Name))
+			m.Notes = append(m.Notes, fmt.Sprintf("%s:%d: the %s %s is left out, since a run makes its own",
+				manifest.File, manifest.Line, manifest.Kind, manifest.Name))
 			continue
 		}
 		object := manifest.Body.Node()

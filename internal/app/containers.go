@@ -18,7 +18,8 @@ var tokenVolume = regexp.MustCompile(`^(kube-api-access|[a-z0-9-]+-token)-[a-z0-
 // eachList visits each list that is the value of one of the keys, at any depth.
 func eachList(node *yaml.Node, keys []string, visit func(list *yaml.Node)) {
 	for i, item := range node.Content {
-		if node.Kind == yaml.MappingNode && i%2 == 1 && item.Kind == yaml.SequenceNode && slices.Contains(keys, node.Content[i-1].Value) {
+		if node.Kind == yaml.MappingNode && i%2 == 1 && item.Kind == yaml.SequenceNode &&
+			slices.Contains(keys, node.Content[i-1].Value) {
 			visit(item)
 		}
 		eachList(item, keys, visit)
@@ -27,7 +28,8 @@ func eachList(node *yaml.Node, keys []string, visit func(list *yaml.Node)) {
 
 func dropTokenVolumes(object *yaml.Node) {
 	eachList(object, []string{"volumes", "volumeMounts"}, func(list *yaml.Node) {
-		list.Content = slices.DeleteFunc(list.Content, func(item *yaml.Node) bool { return tokenVolume.MatchString(at(item, "name").Value) })
+		list.Content = slices.DeleteFunc(list.Content,
+			func(item *yaml.Node) bool { return tokenVolume.MatchString(at(item, "name").Value) })
 	})
 }
 

@@ -128,7 +128,8 @@ func (r *reader) walk(folder string) error {
 		case entry.IsDir() && inner && (entry.Name()[0] == '.' || entry.Name() == "relapse-results"):
 			return fs.SkipDir
 		case entry.IsDir() && (render.IsKustomization(onDisk(file)) || isChart(file)):
-			return fmt.Errorf("%s is a kustomize folder or a chart, and not plain manifests; name the one that you deploy", file)
+			return fmt.Errorf(
+				"%s is a kustomize folder or a chart, and not plain manifests; name the one that you deploy", file)
 		case entry.IsDir() || !load.IsManifestFile(file):
 			return nil
 		}

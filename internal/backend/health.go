@@ -41,7 +41,8 @@ type Health struct {
 	Components []ComponentStatus
 	// NFSHelper says whether any node has used the userspace NFS client.
 	NFSHelper bool
-	// Slowdown is how many times longer than on a quiet, ordinary host the slowest node took over a fixed piece of work.
+	// Slowdown is how many times longer than on a quiet, ordinary host the slowest node took over a fixed piece of
+	// work.
 	Slowdown float64
 }
 

@@ -23,7 +23,8 @@ type entries = []timeline.Entry
 
 // pod is one of the Deployment web.
 func pod(suffix, ready string, restarts int) timeline.Entry {
-	return timeline.Entry{Object: &timeline.Object{Kind: "Pod", Namespace: "run-1", Name: "web-5d8f7-" + suffix, State: fmt.Appendf(nil, `{
+	return timeline.Entry{Object: &timeline.Object{Kind: "Pod", Namespace: "run-1", Name: "web-5d8f7-" + suffix,
+		State: fmt.Appendf(nil, `{
 		"metadata": {"name": "web-5d8f7-%[1]s", "uid": %[1]q, "generateName": "web-5d8f7-", "labels": {"pod-template-hash": "5d8f7"},
 			"ownerReferences": [{"kind": "ReplicaSet", "name": "web-5d8f7", "controller": true}]},
 		"spec": {"nodeName": "worker"},
@@ -32,16 +33,23 @@ func pod(suffix, ready string, restarts int) timeline.Entry {
 }
 
 func deployment(spec, conditions string) timeline.Entry {
-	return timeline.Entry{Object: &timeline.Object{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "run-1", Name: "web", State: fmt.Appendf(nil,
-		`{"apiVersion": "apps/v1", "kind": "Deployment", "spec": {%s}, "status": {"conditions": [%s]}}`, spec, conditions)}}
+	return timeline.Entry{Object: &timeline.Object{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "run-1",
+		Name: "web", State: fmt.Appendf(nil,
+			`{"apiVersion": "apps/v1", "kind": "Deployment", "spec": {%s}, "status": {"conditions": [%s]}}`, spec, conditions)}}
 }
 
 func answer(rejected string, warnings ...string) timeline.Entry {
-	return timeline.Entry{Step: &timeline.Step{Name: "install", Ended: true, Answers: []timeline.Answer{{Object: "deployment/web", Rejected: rejected, Warnings: warnings}}}}
+	return timeline.Entry{
+		Step: &timeline.Step{Name: "install", Ended: true, Answers: []timeline.Answer{
+			{Object: "deployment/web", Rejected: rejected, Warnings: warnings},
+		}},
+	}
 }
 
 func warning(suffix, reason string) timeline.Entry {
-	return timeline.Entry{Event: &timeline.Event{Kind: "Pod", Namespace: "run-1", Name: "web-5d8f7-" + suffix, Type: "Warning", Reason: reason, Times: 1}}
+	return timeline.Entry{Event: &timeline.Event{
+		Kind: "Pod", Namespace: "run-1", Name: "web-5d8f7-" + suffix, Type: "Warning", Reason: reason, Times: 1,
+	}}
 }
 
 func slowMount(suffix string) timeline.Entry {
@@ -113,7 +121,9 @@ func describe(f behaviour.Findings) (lines []string) {
 
 func TestReleases(t *testing.T) {
 	old, well, failingPod := pod("a", "True", 0), pod("b", "True", 0), pod("b", "False", 0)
-	repaired := timeline.Event{Kind: "Service", Namespace: "run-1", Name: "web", Type: "Warning", Reason: "ClusterIPNotAllocated"}
+	repaired := timeline.Event{
+		Kind: "Service", Namespace: "run-1", Name: "web", Type: "Warning", Reason: "ClusterIPNotAllocated",
+	}
 	const available = `{"type": "Available", "status": "%s"}`
 	for _, test := range []struct {
 		name       string
@@ -130,15 +140,22 @@ func TestReleases(t *testing.T) {
 		{"no pod", entries{old}, nil, "deployment/web: not ready", false},
 		{"never ready", entries{pod("a", "False", 1)}, entries{pod("b", "False", 3)}, "broken", false},
 		{"restarted", entries{old}, entries{pod("b", "True", 1)}, "deployment/web: container restarted", true},
-		{"new event", entries{old}, entries{well, warning("b", "FailedPostStartHook")}, "deployment/web: new warning event", true},
+		{"new event", entries{old}, entries{well, warning("b", "FailedPostStartHook")},
+			"deployment/web: new warning event", true},
 		{"old event", entries{old, warning("a", "Failed")}, entries{well, warning("b", "Failed")}, "", false},
-		{"passing event", entries{old}, entries{well, warning("b", "FailedMount")}, "deployment/web: new warning event (normal)", false},
-		{"address repaired", entries{old}, entries{well, {Event: &repaired}}, "service/web: new warning event (normal)", false},
+		{"passing event", entries{old}, entries{well, warning("b", "FailedMount")},
+			"deployment/web: new warning event (normal)", false},
+		{"address repaired", entries{old}, entries{well, {Event: &repaired}},
+			"service/web: new warning event (normal)", false},
 		{"slow host", entries{old}, entries{failingPod, slowMount("b")}, "deployment/web: not ready", true},
-		{"slow host before", entries{old, slowMount("a")}, entries{well, warning("b", "FailedMount")}, "deployment/web: new warning event (normal)", false},
-		{"condition", entries{deployment("", fmt.Sprintf(available, "True"))}, entries{deployment("", fmt.Sprintf(available, "False"))}, "deployment/web: condition Available", true},
-		{"new condition", entries{deployment("", "")}, entries{deployment("", fmt.Sprintf(available, "True"))}, "deployment/web: condition Available", true},
-		{"new default", entries{deployment("", "")}, entries{deployment(`"paused": false`, "")}, "deployment/web: field spec.paused (normal)", false},
+		{"slow host before", entries{old, slowMount("a")}, entries{well, warning("b", "FailedMount")},
+			"deployment/web: new warning event (normal)", false},
+		{"condition", entries{deployment("", fmt.Sprintf(available, "True"))},
+			entries{deployment("", fmt.Sprintf(available, "False"))}, "deployment/web: condition Available", true},
+		{"new condition", entries{deployment("", "")}, entries{deployment("", fmt.Sprintf(available, "True"))},
+			"deployment/web: condition Available", true},
+		{"new default", entries{deployment("", "")}, entries{deployment(`"paused": false`, "")},
+			"deployment/web: field spec.paused (normal)", false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			found := compared(t, test.from, test.to)
@@ -172,7 +189,8 @@ func TestAnUpgradeCountsOnlyWhatShowsTwice(t *testing.T) {
 func TestMaskingLeavesWhatEveryRunSays(t *testing.T) {
 	const message = "pod web-%s in run-%s (%s) at %s:2049: can't mount after %s, status 3"
 	one := fmt.Sprintf(message, "5d4f8c7b9-x2k4q", "first", "6495525c-7a9e-4c0a-a0dc-c9a314b9857e", "172.18.0.3", "1.5s")
-	other := fmt.Sprintf(message, "7c6b5d4f8-zz9pw", "qiueuoxe", "cde2b58b-9f75-402e-aaae-33591df938ae", "10.0.0.12", "250ms")
+	other := fmt.Sprintf(message, "7c6b5d4f8-zz9pw", "qiueuoxe", "cde2b58b-9f75-402e-aaae-33591df938ae",
+		"10.0.0.12", "250ms")
 	assert.Equal(t, behaviour.Mask(one), behaviour.Mask(other))
 	pattern := regexp.MustCompile(behaviour.Mask(one))
 	assert.Check(t, pattern.MatchString(other) && !pattern.MatchString(strings.Replace(other, "status 3", "status 4", 1)))
@@ -202,6 +220,7 @@ func TestASignatureHasTheWarningThatExplainsThePod(t *testing.T) {
 		}
 		assert.Check(t, cmp.DeepEqual(reasons, []string{want}))
 	}
-	_, _, err := behaviour.Signatures(read(pod("bbbbb", "True", 0)), read(pod("aaaaa", "True", 0), early), time.Second, true)
+	_, _, err := behaviour.Signatures(read(pod("bbbbb", "True", 0)), read(pod("aaaaa", "True", 0), early),
+		time.Second, true)
 	assert.ErrorIs(t, err, behaviour.ErrSame)
 }

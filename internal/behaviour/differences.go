@@ -134,7 +134,8 @@ func (o *object) blocksDrains() bool {
 func (c *comparison) obstacles() {
 	for _, n := range keysOf(c.to.objects) {
 		if c.to.move != probe.UpgradeStep && c.to.objects[n].blocksDrains() && !c.from.objects[n].blocksDrains() {
-			c.add(n, "blocks a drain", "", "it did not", "it needs all of its pods, and so would let none go").failure = true
+			c.add(n, "blocks a drain", "", "it did not", "it needs all of its pods, and so would let none go").
+				failure = true
 		}
 	}
 	for _, n := range keysOf(c.to.obstacles) {
@@ -202,7 +203,8 @@ func (c *comparison) warnings() {
 
 // passingReasons come of the order in which things start or restart. They are normal if the object ends up well.
 // Each older Service gets ClusterIPNotAllocated once, when the API server of 1.33 makes its IPAddress object.
-var passingReasons = strings.Fields(`FailedScheduling FailedMount FailedAttachVolume Unhealthy NodeNotReady NetworkNotReady
+var passingReasons = strings.Fields(
+	`FailedScheduling FailedMount FailedAttachVolume Unhealthy NodeNotReady NetworkNotReady
 	FailedCreatePodSandBox FailedToUpdateEndpoint FailedToUpdateEndpointSlices FailedToCreateEndpoint ProvisioningFailed
 	FailedToRetrieveImagePullSecret CalculateExpectedPodCountFailed NoPods UnexpectedJob ClusterIPNotAllocated`)
 
@@ -278,7 +280,8 @@ func describeCondition(c readiness.Condition) string {
 	if c.Type == "" {
 		return "none"
 	}
-	return strings.TrimSuffix(strings.TrimSuffix(fmt.Sprintf("%s (%s: %s)", c.Status, c.Reason, c.Message), " (: )"), " ")
+	return strings.TrimSuffix(strings.TrimSuffix(fmt.Sprintf("%s (%s: %s)", c.Status, c.Reason, c.Message), " (: )"),
+		" ")
 }
 
 // addedConditions are the types that some release added, and that only repeat what an older field says.
@@ -303,7 +306,8 @@ func (c *comparison) conditions() {
 				slices.Contains(addedConditions, kind)
 			if to[kind].Type != "" {
 				d.sign = objectSign(object.ref().KindName()+"/"+n.own(), n,
-					fmt.Sprintf("self.status.conditions.exists(c, c.type == %q && c.status == %q)", kind, to[kind].Status))
+					fmt.Sprintf("self.status.conditions.exists(c, c.type == %q && c.status == %q)",
+						kind, to[kind].Status))
 			}
 		}
 	}

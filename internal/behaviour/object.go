@@ -140,7 +140,8 @@ func anyItem(path string) string { return index.ReplaceAllString(path, "") }
 func (o *object) writtenByApplication(path string) bool {
 	return slices.ContainsFunc(o.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		var owned fieldSet
-		return ofApplication(entry) && entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &owned) == nil &&
+		return ofApplication(entry) && entry.FieldsV1 != nil &&
+			json.Unmarshal(entry.FieldsV1.GetRawBytes(), &owned) == nil &&
 			owned.covers("", anyItem(path))
 	})
 }

@@ -156,8 +156,10 @@ func (c *comparison) judgeOutages(n name, p, before *port, allowed time.Duration
 			run.during(last.From), p, last.Error), "answering")
 	case stuck >= 0:
 		gap := outages[stuck]
-		c.addTraffic(n, p, "stops answering", from, fmt.Sprintf("requests failed from the %s on, until it was %s (%s: %s)",
-			run.during(gap.From), c.revival(gap), p, gap.Error), fmt.Sprintf("longestGap < duration(%q)", gap.Length()/2))
+		c.addTraffic(n, p, "stops answering", from,
+			fmt.Sprintf("requests failed from the %s on, until it was %s (%s: %s)",
+				run.during(gap.From), c.revival(gap), p, gap.Error), fmt.Sprintf("longestGap < duration(%q)",
+				gap.Length()/2))
 	case !slices.ContainsFunc(outages, counts):
 	case c.to.move == "" && longestBefore.Length() > allowed: // so it does on both releases
 	case len(slices.DeleteFunc(slices.Clone(outages), run.mayBeTheHosts)) == 0:

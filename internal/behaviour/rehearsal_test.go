@@ -20,7 +20,8 @@ func step(name string, answers ...timeline.Answer) entries {
 	return entries{{Step: &timeline.Step{Name: name}}, {Step: &timeline.Step{Name: name, Ended: true, Answers: answers}}}
 }
 
-// timed records each entry of traffic a second after the last, and gives each request and failure the time of its entry.
+// timed records each entry of traffic a second after the last, and gives each request and failure the time of its
+// entry.
 func timed(t *testing.T, all entries) string {
 	t.Helper()
 	var text []byte
@@ -88,33 +89,56 @@ func TestWhatARehearsalFinds(t *testing.T) {
 		allowed time.Duration
 		want    string
 	}{
-		"a drain moves a pod":        {[]entries{old, drain("a"), replaced, again}, 0, ""},
-		"something else does":        {[]entries{old, drain("other"), replaced, again}, 0, "deployment/web: pod replaced"},
-		"a pod restarts before that": {[]entries{old, drain("a"), {pod("a", "True", 1)}, replaced, again}, 0, "deployment/web: container restarted"},
+		"a drain moves a pod": {[]entries{old, drain("a"), replaced, again}, 0, ""},
+		"something else does": {[]entries{old, drain("other"), replaced, again}, 0, "deployment/web: pod replaced"},
+		"a pod restarts before that": {[]entries{old, drain("a"), {pod("a", "True", 1)}, replaced, again}, 0,
+			"deployment/web: container restarted"},
 		"each pod crashes as it starts": {
-			[]entries{{pod("a", "False", 1), pod("a", "True", 1)}, drain("a"), {pod("b", "False", 2), gone(old[0]), pod("b", "True", 2)}, again}, 0, "",
+			[]entries{{pod("a", "False", 1), pod("a", "True", 1)}, drain("a"), {pod("b", "False", 2), gone(old[0]),
+				pod("b", "True", 2)}, again}, 0, "",
 		},
 		"a deployment repairs it": {
-			[]entries{old, drain("a"), {gone(old[0]), pod("b", "False", 0)}, again, {pod("b", "True", 0)}}, 0, "deployment/web: not ready",
+			[]entries{old, drain("a"), {gone(old[0]), pod("b", "False", 0)}, again, {pod("b", "True", 0)}}, 0,
+			"deployment/web: not ready",
 		},
-		"a budget":                      {[]entries{old, upgrade, blocked, again}, 0, "poddisruptionbudget/web: blocks a drain"},
-		"a CronJob":                     {[]entries{backup("cronjobs", "", false), upgrade, again, backup("cronjobs-2", "its Job has failed", false)}, 0, "cronjob/backup: not completed"},
-		"one that never ran":            {[]entries{backup("cronjobs", "failed", false), upgrade, again, backup("cronjobs-2", "failed", false)}, 0, "broken"},
-		"a slow one":                    {[]entries{backup("cronjobs", "late", true), upgrade, again, backup("cronjobs-2", "late", true)}, 0, ""},
-		"no request fails":              {[]entries{calm, upgrade, calm, again, calm}, 0, ""},
-		"one does":                      {[]entries{calm, upgrade, requests(2, "x..."), again}, 0, "service/web: requests fail"},
-		"within an allowance":           {[]entries{calm, upgrade, requests(2, "xx..."), again}, 2 * time.Second, ""},
-		"beyond it":                     {[]entries{calm, upgrade, requests(2, "xxxx..."), again}, 2 * time.Second, "service/web: requests fail"},
-		"before the upgrade":            {[]entries{requests(2, ".x..."), upgrade, calm, again}, 0, ""},
-		"of one replica":                {[]entries{requests(1, "..."), upgrade, requests(1, "xxxxxxxx..."), again}, 0, ""},
-		"that a deployment brings back": {[]entries{requests(1, "..."), upgrade, requests(1, "xxxxx"), again, requests(1, "x...")}, time.Hour, "service/web: stops answering"},
-		"in a restart":                  {[]entries{calm, step("next"), step("restart"), requests(2, "xx...")}, 0, ""},
-		"a running Job fails":           {[]entries{job("Running"), upgrade, again, job("Failed", "Failed")}, 0, "job/load: not completed"},
+		"a budget": {
+			[]entries{old, upgrade, blocked, again}, 0, "poddisruptionbudget/web: blocks a drain",
+		},
+		"a CronJob": {
+			[]entries{backup("cronjobs", "", false), upgrade, again, backup("cronjobs-2", "its Job has failed", false)}, 0,
+			"cronjob/backup: not completed",
+		},
+		"one that never ran": {
+			[]entries{backup("cronjobs", "failed", false), upgrade, again, backup("cronjobs-2", "failed", false)}, 0, "broken",
+		},
+		"a slow one": {
+			[]entries{backup("cronjobs", "late", true), upgrade, again, backup("cronjobs-2", "late", true)}, 0, "",
+		},
+		"no request fails": {[]entries{calm, upgrade, calm, again, calm}, 0, ""},
+		"one does": {[]entries{calm, upgrade, requests(2, "x..."), again}, 0,
+			"service/web: requests fail"},
+		"within an allowance": {[]entries{calm, upgrade, requests(2, "xx..."), again}, 2 * time.Second, ""},
+		"beyond it": {[]entries{calm, upgrade, requests(2, "xxxx..."), again}, 2 * time.Second,
+			"service/web: requests fail"},
+		"before the upgrade": {[]entries{requests(2, ".x..."), upgrade, calm, again}, 0, ""},
+		"of one replica":     {[]entries{requests(1, "..."), upgrade, requests(1, "xxxxxxxx..."), again}, 0, ""},
+		"that a deployment brings back": {
+			[]entries{requests(1, "..."), upgrade, requests(1, "xxxxx"), again, requests(1, "x...")}, time.Hour,
+			"service/web: stops answering",
+		},
+		"in a restart": {[]entries{calm, step("next"), step("restart"), requests(2, "xx...")}, 0, ""},
+		"a running Job fails": {[]entries{job("Running"), upgrade, again, job("Failed", "Failed")}, 0,
+			"job/load: not completed"},
 		"a new budget lets none go": {
-			[]entries{step("next")[:1], applied(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, status: {expectedPods: 2, desiredHealthy: 2}}`)},
+			[]entries{
+				step("next")[:1],
+				applied(
+					`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, status: {expectedPods: 2, desiredHealthy: 2}}`),
+			},
 			0, "poddisruptionbudget/web: blocks a drain",
 		},
-		"which stays away":    {[]entries{requests(1, "..."), upgrade, again, requests(1, "xxxxxx")}, time.Hour, "service/web: stops answering"},
+		"which stays away": {[]entries{requests(1, "..."), upgrade, again, requests(1, "xxxxxx")}, time.Hour,
+			"service/web: stops answering"},
 		"a port that is dead": {[]entries{requests(2, "mmm"), upgrade, again, requests(2, "mmm")}, 0, ""},
 	} {
 		found := rehearsed(t, c.allowed, c.parts...)
@@ -124,7 +148,8 @@ func TestWhatARehearsalFinds(t *testing.T) {
 
 func TestAHookIsJudgedByItsLatestRun(t *testing.T) {
 	failed := job("Failed", "Failed")
-	failed[2] = barePod(`name: load-y, generateName: load-, ownerReferences: [{kind: Job, name: load, controller: true}]`, "Failed")
+	failed[2] = barePod(`name: load-y, generateName: load-, ownerReferences: [{kind: Job, name: load, controller: true}]`,
+		"Failed")
 	found := rehearsed(t, 0, step("deploy")[:1], job("Succeeded", "Complete"), drain(), step("deploy-2")[:1], failed)
 	assert.DeepEqual(t, describe(found), []string{"job/load: not completed"})
 }

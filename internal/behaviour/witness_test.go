@@ -84,12 +84,17 @@ func TestOnlyADefaultIsNormal(t *testing.T) {
 			applied(service(`ports: [{targetPort: 80}]`)), applied(service(`ports: [{targetPort: 81}]`)),
 			"service/web: field spec.ports[0].targetPort",
 		},
-		"a dropped field": {before, entries{plain, stored(service("selector: null"))}, "service/web: field spec.selector.app"},
-		"an operator's":   {before, entries{plain, patched}, "service/web: field spec.trafficDistribution"},
-		"a webhook's": {
-			append(entries{webhook}, before...), entries{webhook, plain, withDefault}, "service/web: field spec.trafficDistribution",
+		"a dropped field": {
+			before, entries{plain, stored(service("selector: null"))}, "service/web: field spec.selector.app",
 		},
-		"an address":         {entries{plain, stored(service(`clusterIP: a`))}, entries{plain, stored(service(`clusterIP: b`))}, ""},
+		"an operator's": {before, entries{plain, patched}, "service/web: field spec.trafficDistribution"},
+		"a webhook's": {
+			append(entries{webhook}, before...), entries{webhook, plain, withDefault},
+			"service/web: field spec.trafficDistribution",
+		},
+		"an address": {
+			entries{plain, stored(service(`clusterIP: a`))}, entries{plain, stored(service(`clusterIP: b`))}, "",
+		},
 		"data":               {settings("a"), settings("b"), `configmap/a: field data["app.conf"]`},
 		"a status":           {ticket("phase: Done"), ticket("phase: New"), "ticket/a: field status.phase"},
 		"a missing object":   {before, nil, "service/web: no longer made"},
@@ -97,8 +102,10 @@ func TestOnlyADefaultIsNormal(t *testing.T) {
 		"a Job that fails":   {completed, job("Failed", "Failed"), "job/load: not completed"},
 		"a Job that is well": {job("Running"), completed, "job/load: now completed"},
 		"on both":            {job("Running"), job("Running"), "broken"},
-		"an added condition": {completed, job("Succeeded", "SuccessCriteriaMet", "Complete"), "job/load: condition SuccessCriteriaMet (normal)"},
-		"a Job that is gone": {append(job("Succeeded", "Complete"), gone(completed[1]), gone(completed[2])), job("Running"), "job/load: not completed"},
+		"an added condition": {completed, job("Succeeded", "SuccessCriteriaMet", "Complete"),
+			"job/load: condition SuccessCriteriaMet (normal)"},
+		"a Job that is gone": {append(job("Succeeded", "Complete"), gone(completed[1]), gone(completed[2])), job("Running"),
+			"job/load: not completed"},
 	} {
 		got := strings.Join(describe(compared(t, c.from, c.to)), " ")
 		assert.Check(t, cmp.Equal(got, c.want), name)
@@ -108,7 +115,8 @@ func TestOnlyADefaultIsNormal(t *testing.T) {
 func TestPodsWithRandomNames(t *testing.T) {
 	for _, metadata := range []string{"name: worker-%s", "name: worker-%s, generateName: worker-", "name: %s"} {
 		round := func(from, to, phase string) behaviour.Findings {
-			return compared(t, entries{barePod(fmt.Sprintf(metadata, from), "Running")}, entries{barePod(fmt.Sprintf(metadata, to), phase)})
+			return compared(t, entries{barePod(fmt.Sprintf(metadata, from), "Running")},
+				entries{barePod(fmt.Sprintf(metadata, to), phase)})
 		}
 		healthy := round("a", "b", "Running")
 		assert.Check(t, len(healthy.Differences) == 0 && len(healthy.Tried) == 1, metadata)
@@ -141,11 +149,13 @@ func TestWhatWasTriedAndWhatWasNot(t *testing.T) {
 	idle := applied(service(""))
 	nothing := compared(t, idle, idle)
 	assert.Check(t, cmp.Len(nothing.Tried, 0))
-	assert.DeepEqual(t, nothing.Untried, []string{"deployment/web: it has no pod", "service/web: it has no TCP port in the cluster"})
+	assert.DeepEqual(t, nothing.Untried,
+		[]string{"deployment/web: it has no pod", "service/web: it has no TCP port in the cluster"})
 
 	running := append(job("Succeeded", "Complete"), pod("a", "True", 0))
 	found := compared(t, running, running)
-	assert.DeepEqual(t, found.Tried, []string{"deployment/web: was ready on each release", "job/load: completed on each release"})
+	assert.DeepEqual(t, found.Tried,
+		[]string{"deployment/web: was ready on each release", "job/load: completed on each release"})
 	assert.Check(t, cmp.Len(found.Untried, 0))
 
 	upgraded := compared(t, append(job("Succeeded", "Complete"), timeline.Entry{Step: &timeline.Step{Name: "upgrade"}}))
@@ -161,7 +171,9 @@ func TestAWorkloadIsWellOnlyIfItIsReady(t *testing.T) {
 		return applied(`{apiVersion: example.com/v1, kind: Ticket, metadata: {name: a},
  status: {conditions: [{type: Ready, status: "` + ready + `"}]}}`)
 	}
-	failed := timeline.Entry{Step: &timeline.Step{Name: "install", Ended: true, ExitCode: 1, Output: "the template has failed"}}
+	failed := timeline.Entry{
+		Step: &timeline.Step{Name: "install", Ended: true, ExitCode: 1, Output: "the template has failed"},
+	}
 	for want, runs := range map[string][]entries{
 		"deployment/web: not ready": {rollout(1), rollout(2)},
 		"broken":                    {ticket("False"), ticket("False")},

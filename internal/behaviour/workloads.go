@@ -132,7 +132,8 @@ func (o *object) wantsPods() bool {
 func (s *Behaviour) ownsPods(n name) bool {
 	for group, pods := range s.pods {
 		owner, stored := metav1.GetControllerOf(pods[0]), s.objects[n]
-		if owner != nil && stored != nil && group != n && group.namespace == n.namespace && owner.UID == stored.GetUID() {
+		if owner != nil && stored != nil && group != n && group.namespace == n.namespace &&
+			owner.UID == stored.GetUID() {
 			return true
 		}
 	}

@@ -96,7 +96,8 @@ func TestWhatIsNotCarriedOverIsListed(t *testing.T) {
 
 func TestAFieldThatIsDroppedIsListed(t *testing.T) {
 	d := prepared(t, "~~~\n"+configMap("a")+"status: {}\n---\n"+configMap("b")+"  uid: x\nstatus: {}\n~~~\n")
-	assert.DeepEqual(t, d.LeftOut, []Note{{2, "status of the ConfigMap a; if the bug needs that, put it back into manifests-1.yaml"}})
+	assert.DeepEqual(t, d.LeftOut,
+		[]Note{{2, "status of the ConfigMap a; if the bug needs that, put it back into manifests-1.yaml"}})
 }
 
 func TestNamespaces(t *testing.T) {

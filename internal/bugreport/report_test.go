@@ -61,30 +61,45 @@ func TestSteps(t *testing.T) {
 	a, b := configMap("a"), configMap("b")
 	fence := func(text string) string { return "~~~\n" + text + "~~~\n" }
 	for name, c := range map[string]struct{ report, want string }{
-		"a fence":           {fence(a), "apply -f 1.yaml (a)"},
-		"CRLF":              {strings.ReplaceAll(fence(a), "\n", "\r\n"), "apply -f 1.yaml (a)"},
-		"CR alone":          {strings.ReplaceAll(fence(a), "\n", "\r"), "apply -f 1.yaml (a)"},
-		"no-break spaces":   {strings.ReplaceAll(fence(a), " ", "\u00a0"), "apply -f 1.yaml (a)"},
-		"inside details":    {"<details><summary>x</summary>\n" + fence(a) + "</details>", "apply -f 1.yaml (a)"},
-		"inside a list":     {"1. Apply:\n   " + strings.ReplaceAll(fence(a+"---\n"+b), "\n", "\n   "), "apply -f 1.yaml (a) (b)"},
-		"a here-document":   {fence("$ kubectl create -f -<<EOF\n" + a + "EOF\n"), "create -f 1.yaml (a)"},
-		"piped from cat":    {fence("cat <<'EOF' | k apply --server-side -f-\n" + a + "EOF\n"), "apply --server-side -f 1.yaml (a)"},
-		"written and named": {fence("cat >b.yaml <<EOF\n" + b + "EOF\ncat >a.yaml <<EOF\n" + a + "EOF\nkubectl create -f a.yaml && kubectl replace -f ./b.yaml\n"), "create -f 2.yaml (a); replace -f 1.yaml (b)"},
-		"shown by cat":      {fence("me@box:~$ cat x.yaml\n" + a + "me@box:~$ kubectl create -f x.yaml\nconfigmap/a created\n"), "create -f 1.yaml (a)"},
-		"named by prose":    {fence("kubectl create -f two.yaml\n") + "one.yaml:\n" + fence(a) + "two.yaml:\n" + fence(b), "create -f 2.yaml (b); apply -f 1.yaml (a)"},
-		"variables":         {fence("N=a\nkubectl create -f - <<EOF\n" + configMap("$N") + "EOF\nkubectl get cm \"${N}\"\n"), "create -f 1.yaml (a); get cm a"},
-		"several lines":     {fence("kubectl patch cm a \\\n  -p '{\"data\":\n {}}'\n"), "patch cm a -p {\"data\":\n {}}"},
-		"jsonpath":          {fence("kubectl get cm -o jsonpath={.items[0,1].data}\n"), "get cm -o jsonpath={.items[0,1].data}"},
+		"a fence":         {fence(a), "apply -f 1.yaml (a)"},
+		"CRLF":            {strings.ReplaceAll(fence(a), "\n", "\r\n"), "apply -f 1.yaml (a)"},
+		"CR alone":        {strings.ReplaceAll(fence(a), "\n", "\r"), "apply -f 1.yaml (a)"},
+		"no-break spaces": {strings.ReplaceAll(fence(a), " ", "\u00a0"), "apply -f 1.yaml (a)"},
+		"inside details":  {"<details><summary>x</summary>\n" + fence(a) + "</details>", "apply -f 1.yaml (a)"},
+		"inside a list": {"1. Apply:\n   " + strings.ReplaceAll(fence(a+"---\n"+b), "\n", "\n   "),
+			"apply -f 1.yaml (a) (b)"},
+		"a here-document": {fence("$ kubectl create -f -<<EOF\n" + a + "EOF\n"), "create -f 1.yaml (a)"},
+		"piped from cat": {fence("cat <<'EOF' | k apply --server-side -f-\n" + a + "EOF\n"),
+			"apply --server-side -f 1.yaml (a)"},
+		"written and named": {
+			fence("cat >b.yaml <<EOF\n" + b + "EOF\ncat >a.yaml <<EOF\n" + a +
+				"EOF\nkubectl create -f a.yaml && kubectl replace -f ./b.yaml\n"), "create -f 2.yaml (a); replace -f 1.yaml (b)",
+		},
+		"shown by cat": {
+			fence("me@box:~$ cat x.yaml\n" + a + "me@box:~$ kubectl create -f x.yaml\nconfigmap/a created\n"),
+			"create -f 1.yaml (a)",
+		},
+		"named by prose": {fence("kubectl create -f two.yaml\n") + "one.yaml:\n" + fence(a) + "two.yaml:\n" + fence(b),
+			"create -f 2.yaml (b); apply -f 1.yaml (a)"},
+		"variables": {fence("N=a\nkubectl create -f - <<EOF\n" + configMap("$N") + "EOF\nkubectl get cm \"${N}\"\n"),
+			"create -f 1.yaml (a); get cm a"},
+		"several lines": {fence("kubectl patch cm a \\\n  -p '{\"data\":\n {}}'\n"), "patch cm a -p {\"data\":\n {}}"},
+		"jsonpath": {
+			fence("kubectl get cm -o jsonpath={.items[0,1].data}\n"), "get cm -o jsonpath={.items[0,1].data}",
+		},
 		"printed objects":   {fence(a) + fence("$ kubectl get cm b -o yaml\n"+b), "apply -f 1.yaml (a); get cm b -o yaml"},
 		"another cluster":   {fence("kubectl --server=https://example.invalid --token t -n shop get cm -w\n"), "get cm"},
 		"under watch":       {fence("watch kubectl get cm\n"), "get cm"},
 		"an image":          {fence("kubectl run web -it --image=nginx:1.27\n"), "run web --image busybox -- sleep 3600"},
 		"a script in a pod": {fence(a + "data:\n  run: |\n    kubectl delete cm a\n"), "apply -f 1.yaml (a)"},
-		"no fence":          {"I apply this:\n---\n" + a + "data:\n  x: |\n    - y\n---\n" + b + "\nThat fails.\n", "apply -f 1.yaml (a) (b)"},
-		"one backtick":      {"´\n" + a + "´\n### Steps\nkubectl get cm a\n", "apply -f 1.yaml (a); get cm a"},
-		"inline, no recipe": {"Save this and run ´kubectl create -f a.yaml´, then **´kubectl get cm a´**.\n" + fence(a), "create -f 1.yaml (a); get cm a"},
-		"announced":         {"Run ´kubectl get cm a´:\n" + fence("$ kubectl get cm a\n"), "get cm a"},
-		"flags alone":       {"### Steps\nWith ´kubectl apply --server-side´:\n" + fence(a), "apply --server-side -f 1.yaml (a)"},
+		"no fence": {"I apply this:\n---\n" + a + "data:\n  x: |\n    - y\n---\n" + b + "\nThat fails.\n",
+			"apply -f 1.yaml (a) (b)"},
+		"one backtick": {"´\n" + a + "´\n### Steps\nkubectl get cm a\n", "apply -f 1.yaml (a); get cm a"},
+		"inline, no recipe": {"Save this and run ´kubectl create -f a.yaml´, then **´kubectl get cm a´**.\n" + fence(a),
+			"create -f 1.yaml (a); get cm a"},
+		"announced": {"Run ´kubectl get cm a´:\n" + fence("$ kubectl get cm a\n"), "get cm a"},
+		"flags alone": {"### Steps\nWith ´kubectl apply --server-side´:\n" + fence(a),
+			"apply --server-side -f 1.yaml (a)"},
 		"after a lead-in":   {"Steps to reproduce:\n1. Then run kubectl get cm a.\n", "get cm a"},
 		"a line with flags": {"kubectl apply fails\n\nkubectl get cm -o yaml\n", "get cm -o yaml"},
 		"in a blockquote":   {"> kubectl get cm a\n", "get cm a"},
@@ -133,11 +148,14 @@ func TestCommandsAreListedAndNeverRun(t *testing.T) {
 func TestAManifestThatLostItsIndentationIsListed(t *testing.T) {
 	d := prepared(t, "It fails.\n\n"+strings.ReplaceAll(configMap("a"), "  ", "")+"~~~\nkubectl get pods\n~~~\n")
 	assert.Equal(t, stepsOf(t, d), "get pods")
-	assert.DeepEqual(t, d.LeftOut, []Note{{3, "a manifest outside a code block has lost its indentation; put it in a fence"}})
+	assert.DeepEqual(t, d.LeftOut,
+		[]Note{{3, "a manifest outside a code block has lost its indentation; put it in a fence"}})
 }
 
 func TestAnEventsRowLosesItsColumns(t *testing.T) {
-	for _, row := range []string{"Warning  Failed  3s  kubelet  ", "Warning Failed 3s kubelet ", "Warning Failed 2m4s (x3 over 5m) kubelet, node-1 "} {
+	for _, row := range []string{
+		"Warning  Failed  3s  kubelet  ", "Warning Failed 3s kubelet ", "Warning Failed 2m4s (x3 over 5m) kubelet, node-1 ",
+	} {
 		assert.Check(t, cmp.Equal(Quote{Text: row + "cannot mount the disk"}.message(), "cannot mount the disk"))
 	}
 }
@@ -181,24 +199,35 @@ func TestTheSignatureIsWhatTheReportQuotes(t *testing.T) {
 	step := func(code int, output string) timeline.Entry {
 		return timeline.Entry{Step: &timeline.Step{Name: "line-2", Ended: true, ExitCode: code, Output: output}}
 	}
-	event := timeline.Entry{Event: &timeline.Event{Kind: "Pod", Type: "Warning", Message: `cannot mount "x7" of web-5: the disk is gone`}}
-	panicked := timeline.Entry{Log: &timeline.Line{Namespace: "kube-system", Message: "panic: slice bounds out of range [:2]"}}
+	event := timeline.Entry{
+		Event: &timeline.Event{Kind: "Pod", Type: "Warning", Message: `cannot mount "x7" of web-5: the disk is gone`},
+	}
+	panicked := timeline.Entry{
+		Log: &timeline.Line{Namespace: "kube-system", Message: "panic: slice bounds out of range [:2]"},
+	}
 	refused := step(1, `Error from server: "run-a1/a" is invalid: must be  even`)
 	for name, c := range map[string]struct {
 		report          string
 		reported, other timeline.Entry
 		want            string
 	}{
-		"an error":     {command + "Error from server: \"default/a\" is invalid: must be even\n~~~", refused, step(0, ""), `Error from server.*is invalid: must be\W+even`},
-		"in both":      {command + "Error from server: is invalid: must be even\n~~~", refused, refused, `Error from server.*is invalid: must be\W+even (both)`},
-		"placeholders": {command + "Error from server: \"<my namespace>/<config map name>\" is invalid: must be even\n~~~", refused, step(0, ""), `Error from server.*is invalid: must be\W+even`},
-		"a comment":    {command + "# Error from server: is invalid: must be even\n~~~", refused, step(0, ""), "what differs"},
-		"another one":  {command + "Error from server: the quota is exceeded in this namespace\n~~~", refused, step(0, ""), "none"},
-		"expected":     {command + "~~~\n### Expected\n´Error from server: is invalid: must be even´", refused, step(0, ""), "what differs"},
+		"an error": {command + "Error from server: \"default/a\" is invalid: must be even\n~~~", refused, step(0, ""),
+			`Error from server.*is invalid: must be\W+even`},
+		"in both": {command + "Error from server: is invalid: must be even\n~~~", refused, refused,
+			`Error from server.*is invalid: must be\W+even (both)`},
+		"placeholders": {command + "Error from server: \"<my namespace>/<config map name>\" is invalid: must be even\n~~~",
+			refused, step(0, ""), `Error from server.*is invalid: must be\W+even`},
+		"a comment": {command + "# Error from server: is invalid: must be even\n~~~", refused, step(0, ""),
+			"what differs"},
+		"another one": {command + "Error from server: the quota is exceeded in this namespace\n~~~", refused,
+			step(0, ""), "none"},
+		"expected": {command + "~~~\n### Expected\n´Error from server: is invalid: must be even´", refused, step(0, ""),
+			"what differs"},
 		"wrong output": {command + "a   Broken   3s\n~~~", step(0, "a Broken 0s"), step(0, "a Fine 0s"), "a Broken"},
 		"usual output": {command + "a   Fine   3s\n~~~", step(0, "a Fine 0s"), step(0, "a Fine 0s"), "none"},
 		"an event": {
-			command + "~~~\n\n      Warning  Failed  3s  kubelet  cannot mount \"y2\" of db-1: the disk is gone", event, step(0, ""),
+			command + "~~~\n\n      Warning  Failed  3s  kubelet  cannot mount \"y2\" of db-1: the disk is gone",
+			event, step(0, ""),
 			"cannot mount.*of.*the disk is gone",
 		},
 		"a panic":         {command + "~~~\nThen it panics.", panicked, step(0, ""), "panic: slice bounds out of range"},
@@ -245,7 +274,8 @@ func TestReleases(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add("## Steps\n`kubectl get a b`\n~~~\nA=1\ncat <<EOF | kubectl apply -f -\napiVersion: $A\nkind: b\nEOF\necho | k get\n~~~")
+	f.Add("## Steps\n`kubectl get a b`\n~~~\nA=1\ncat <<EOF | kubectl apply -f -\napiVersion: $A\nkind: b\nEOF\n" +
+		"echo | k get\n~~~")
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, action := range Parse([]byte(text)).Actions {
 			assert.Check(t, action.Line > 0 && (action.Sleep > 0 || len(action.Kubectl) > 0))

@@ -128,7 +128,8 @@ func LeftOut(words []string) (warnings []string) {
 				top, _, _ := strings.Cut(name, "/")
 				path := filepath.Join(word, name)
 				if load.FileIn(filepath.Join(word, top)) == "" && looksLikeScenario(path) {
-					warnings = append(warnings, fmt.Sprintf("%s is left out; name it, or make it %s", path, filepath.Join(word, "NAME", load.FileName)))
+					warnings = append(warnings, fmt.Sprintf("%s is left out; name it, or make it %s",
+						path, filepath.Join(word, "NAME", load.FileName)))
 				}
 			}
 		}
@@ -139,7 +140,8 @@ func LeftOut(words []string) (warnings []string) {
 func looksLikeScenario(path string) bool {
 	info, err := os.Stat(path)
 	lower := strings.ToLower(filepath.Base(path))
-	if err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 || !strings.Contains(lower, ".yaml") && !strings.Contains(lower, ".yml") {
+	if err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 || !strings.Contains(lower, ".yaml") &&
+		!strings.Contains(lower, ".yml") {
 		return false
 	}
 	content, _ := os.ReadFile(path) // one that cannot be read is not known to be a scenario
@@ -172,7 +174,8 @@ func Select(words, tags []string, options load.Options) ([]*scenario.Scenario, e
 		if !slices.Contains(known, tag) {
 			return nil, fmt.Errorf("no scenario has the tag %q%s", tag, scenario.Suggest(tag, slices.Compact(known)))
 		}
-		selected = slices.DeleteFunc(slices.Clone(selected), func(s *scenario.Scenario) bool { return !slices.Contains(TagsOf(s), tag) })
+		selected = slices.DeleteFunc(slices.Clone(selected),
+			func(s *scenario.Scenario) bool { return !slices.Contains(TagsOf(s), tag) })
 	}
 	if len(selected) == 0 {
 		return nil, fmt.Errorf("no scenario has all of the tags %s; leave one out", strings.Join(tags, ", "))
@@ -189,7 +192,8 @@ func TagsOf(s *scenario.Scenario) []string {
 func FindTriggered(word, caseName string, options load.Options) (*scenario.Scenario, error) {
 	s, err := FindOne(word, caseName, options)
 	if err == nil && s.Case.IsControl() {
-		return nil, fmt.Errorf("%s:%d: a control case leaves the trigger out; name another with --case", s.Source, s.Case.Line)
+		return nil, fmt.Errorf("%s:%d: a control case leaves the trigger out; name another with --case",
+			s.Source, s.Case.Line)
 	}
 	return s, err
 }

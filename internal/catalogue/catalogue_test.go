@@ -77,7 +77,8 @@ func TestReplays(t *testing.T) {
 			assert.Check(t, cmp.Equal(bugEverHolds(t, r), r.verdict == judge.Bug), r.path)
 			seen = append(seen, r.verdict)
 		}
-		assert.Check(t, slices.Contains(seen, judge.Bug) && slices.Contains(seen, judge.Fixed), "it has recordings of %v", seen)
+		assert.Check(t, slices.Contains(seen, judge.Bug) && slices.Contains(seen, judge.Fixed),
+			"it has recordings of %v", seen)
 	})
 }
 

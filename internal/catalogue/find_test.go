@@ -23,8 +23,9 @@ func TestNoScenarioOfAFolderIsLeftOutInSilence(t *testing.T) {
 	t.Chdir(t.TempDir())
 	assert.NilError(t, os.CopyFS("all", fstest.MapFS{
 		"a/scenario.yaml": named("a"), "a/variant.yaml": named("variant"), "b/scenario.yml": named("b"),
-		"loose.yaml": named("loose"), "c/my-bug.yml": named("c"), "d/scenario.yaml.txt": named("d"), "group/e/scenario.yaml": named("e"),
-		"shared/pod.yaml": manifest, "README.md": named("quoted"),
+		"loose.yaml": named("loose"), "c/my-bug.yml": named("c"), "d/scenario.yaml.txt": named("d"),
+		"group/e/scenario.yaml": named("e"),
+		"shared/pod.yaml":       manifest, "README.md": named("quoted"),
 	}))
 	found, err := catalogue.Find("all", load.Options{})
 	assert.NilError(t, err)
@@ -36,6 +37,7 @@ func TestNoScenarioOfAFolderIsLeftOutInSilence(t *testing.T) {
 		path, _, _ := strings.Cut(warning, " is left out; name it")
 		leftOut = append(leftOut, filepath.ToSlash(path))
 	}
-	assert.DeepEqual(t, leftOut, []string{"all/loose.yaml", "all/c/my-bug.yml", "all/d/scenario.yaml.txt", "all/group/e/scenario.yaml"})
+	assert.DeepEqual(t, leftOut,
+		[]string{"all/loose.yaml", "all/c/my-bug.yml", "all/d/scenario.yaml.txt", "all/group/e/scenario.yaml"})
 	assert.Check(t, cmp.Len(catalogue.LeftOut([]string{"all/a", "all/loose.yaml", "env-multibyte"}), 0))
 }

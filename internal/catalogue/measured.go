@@ -57,7 +57,8 @@ func (m Measured) Releases() []string {
 	return slices.SortedFunc(maps.Keys(versions), release.CompareText)
 }
 
-// Affected names the releases that had the bug. A range spans no release that other scenarios were run on and this was not.
+// Affected names the releases that had the bug. A range spans no release that other scenarios were run on and this was
+// not.
 func (m Measurement) Affected() string {
 	var spans []judge.Span
 	all, _ := Measurements() // a test reads it

@@ -16,7 +16,8 @@ const pageIntro = `# The catalogue
 
 <!-- Written by ` + "`go run ./hack/catalogue`" + ` from the scenarios and scenarios/measured.json. -->
 
-` + "`relapse run -k VERSION`" + ` runs all of these and lists the bugs that the release has. ` + "`--tag`" + ` selects by tag or fidelity.
+` + "`relapse run -k VERSION`" + ` runs all of these and lists the bugs that the release has. ` + "`--tag`" +
+	` selects by tag or fidelity.
 
 ## Upstream regressions
 
@@ -31,14 +32,18 @@ that are inside it, and says nothing of the others. ` + "`make sweep`" + ` measu
 // Page writes docs/catalogue.md.
 func Page(scenarios []*scenario.Scenario, measured Measured) []byte {
 	page := bytes.NewBufferString(pageIntro)
-	exact := slices.DeleteFunc(slices.Clone(scenarios), func(s *scenario.Scenario) bool { return s.Fidelity != "exact" })
+	exact := slices.DeleteFunc(slices.Clone(scenarios),
+		func(s *scenario.Scenario) bool { return s.Fidelity != "exact" })
 	for _, s := range exact {
 		row := measured.Scenarios[s.Name]
-		fmt.Fprintf(page, "| %s | %s | %s | %s | %s |\n", link(s), s.Summary, row.Affected(), strings.Join(s.Tags, ", "), references(s))
+		fmt.Fprintf(page, "| %s | %s | %s | %s | %s |\n",
+			link(s), s.Summary, row.Affected(), strings.Join(s.Tags, ", "), references(s))
 	}
 	writeGrid(page, exact, measured.Releases(), measured)
-	page.WriteString("\n## The founding reports\n\nTheir releases are older than kind can start, so each brings the same failure about on real components." +
-		" Its README says how.\n\n| scenario | bug | fidelity | reported | upstream |\n| --- | --- | --- | --- | --- |\n")
+	page.WriteString("\n## The founding reports\n\n" +
+		"Their releases are older than kind can start, so each brings the same failure about on real components." +
+		" Its README says how.\n\n| scenario | bug | fidelity | reported | upstream |\n" +
+		"| --- | --- | --- | --- | --- |\n")
 	for _, s := range scenarios {
 		if s.Fidelity != "exact" {
 			fmt.Fprintf(page, "| %s | %s | %s | %s | %s |\n", link(s), s.Summary, s.Fidelity, s.Reported, references(s))
@@ -49,8 +54,10 @@ func Page(scenarios []*scenario.Scenario, measured Measured) []byte {
 
 func writeGrid(page *bytes.Buffer, scenarios []*scenario.Scenario, releases []string, measured Measured) {
 	marks := map[judge.Verdict]string{judge.Bug: "**B**", judge.Fixed: "·", judge.Skipped: "–", "": " "}
-	page.WriteString("\n## By release\n\n**B** is bug, · is fixed, – is skipped because the release lacks what the scenario needs, ? is no answer, and an empty cell has not been run.\n\n")
-	fmt.Fprintf(page, "| scenario | %s |\n|%s\n", strings.Join(releases, " | "), strings.Repeat(" --- |", len(releases)+1))
+	page.WriteString("\n## By release\n\n**B** is bug, · is fixed, – is skipped because the release lacks what the " +
+		"scenario needs, ? is no answer, and an empty cell has not been run.\n\n")
+	fmt.Fprintf(page, "| scenario | %s |\n|%s\n",
+		strings.Join(releases, " | "), strings.Repeat(" --- |", len(releases)+1))
 	var unanswered string
 	for _, s := range scenarios {
 		row := measured.Scenarios[s.Name]

@@ -22,7 +22,8 @@ func HasBug(s *scenario.Scenario) map[release.Version]bool {
 	}
 	for text, verdict := range MeasurementOf(s).Verdicts {
 		version, err := release.ParseVersion(text)
-		if err == nil && (verdict == judge.Bug || verdict == judge.Fixed || verdict == judge.Skipped && lacksFeature(s, version)) {
+		if err == nil && (verdict == judge.Bug || verdict == judge.Fixed ||
+			verdict == judge.Skipped && lacksFeature(s, version)) {
 			has[version] = verdict == judge.Bug
 		}
 	}

@@ -15,7 +15,8 @@ import (
 )
 
 func TestABugOfTheUpgradeItselfIsNeverFixed(t *testing.T) {
-	s, err := load.Folder(fstest.MapFS{"own/scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: own,
+	s, err := load.Folder(
+		fstest.MapFS{"own/scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: own,
  cluster: {upgradeFrom: previous}, steps: [{upgrade: all}], bug: [{event: {message: a}}], fixed: [{event: {message: b}}],
  cases: [{kubernetes: 1.34.0, expect: bug}, {kubernetes: 1.34.3, expect: fixed}, {kubernetes: 1.35.0, expect: fixed}]}`)}}, "own", nil)
 	assert.NilError(t, err)

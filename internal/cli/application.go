@@ -19,5 +19,6 @@ func addSourceFlags(cmd *cobra.Command, source *app.Source) {
 	f.StringToStringVar(&source.Images, "image", nil,
 		"replace an image: FROM=TO, where FROM may lack its tag, or be * for all")
 	f.StringArrayVar(&source.ValuesFiles, "values", nil, "a `file` of values for a chart")
-	f.StringVarP(&source.Namespace, "namespace", "n", "", "the `namespace` to install a chart in (default: the run's own)")
+	f.StringVarP(&source.Namespace, "namespace", "n", "",
+		"the `namespace` to install a chart in (default: the run's own)")
 }

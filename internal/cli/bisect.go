@@ -62,23 +62,29 @@ func bisectCommand() *cobra.Command {
 		f.options.Saved, f.options.Dir = !f.fresh, cmp.Or(f.options.Dir, run.NewResultsDir())
 		results, err := f.run(cmd.Context(), s)
 		if failure.Is[*failure.Infrastructure](err) {
-			results = &report.Report{Version: report.Version, Results: []result.Result{}, Bisect: &result.Bisect{Scenario: s.Name, Problem: err.Error()}}
+			results = &report.Report{Version: report.Version, Results: []result.Result{}, Bisect: &result.Bisect{
+				Scenario: s.Name, Problem: err.Error(),
+			}}
 		} else if err != nil {
 			return err
 		}
-		return finish(results, errors.Join(saveReports(cmd.Context(), results, f.options.Dir), results.Write(cmd.OutOrStdout(), *format)))
+		return finish(results,
+			errors.Join(saveReports(cmd.Context(), results, f.options.Dir), results.Write(cmd.OutOrStdout(), *format)))
 	}
 	addRunnerFlags(cmd, &f.options)
 	f.addCommandFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.Good, "good", "", "a `release` without the bug: a version, a folder of binaries or a ready image")
+	flags.StringVar(&f.Good, "good", "",
+		"a `release` without the bug: a version, a folder of binaries or a ready image")
 	flags.StringVar(&f.Bad, "bad", "", "a `release` with the bug")
 	flags.StringSliceVar(&f.Versions, "versions", []string{"all"}, "the `releases` to search between the two")
 	flags.StringVar(&f.caseName, "case", "", "use this case's variables (default: the first case's)")
-	flags.StringVar(&f.ControlPlane, "control-plane", "", "with --component, the `release` that stays (default: the newer end)")
+	flags.StringVar(&f.ControlPlane, "control-plane", "",
+		"with --component, the `release` that stays (default: the newer end)")
 	flags.IntVar(&f.Repeat, "repeat", 1, "for a flaky bug: measure its rate in at least this many runs")
 	flags.Float64Var(&f.Confidence, "confidence", 0.95, "for a flaky bug: how sure to be")
-	flags.StringArrayVar(&f.settings, "var", nil, "search the values of a variable, from a good one to a bad one: `NAME=A,B,C`; one value sets it")
+	flags.StringArrayVar(&f.settings, "var", nil,
+		"search the values of a variable, from a good one to a bad one: `NAME=A,B,C`; one value sets it")
 	flags.StringVarP(&f.on, "kubernetes", "k", "", "with --var, the `release` to run on (default: the case's)")
 	addRootFlag(cmd, &f.root)
 	flags.BoolVar(&f.fresh, "fresh", false, "use no saved verdicts")
@@ -93,17 +99,21 @@ func (f *bisectFlags) load(word string) (*scenario.Scenario, error) {
 	case err != nil:
 		return nil, err
 	case f.variants != nil && f.Good+f.Bad+f.component != "":
-		return nil, errors.New("a bisect searches either the values of --var or the releases from --good to --bad; leave one out")
+		return nil, errors.New(
+			"a bisect searches either the values of --var or the releases from --good to --bad; leave one out")
 	case f.variants == nil && (f.Good == "" || f.Bad == "" || f.on != ""):
-		return nil, errors.New("bisect needs both ends, like --good 1.29.4 --bad 1.34.3, or a list of values, like --var tag=v1,v2,v3 -k 1.34")
+		return nil, errors.New("bisect needs both ends, like --good 1.29.4 --bad 1.34.3, or a list of values, " +
+			"like --var tag=v1,v2,v3 -k 1.34")
 	case f.Confidence <= 0 || f.Confidence >= 1 || f.Repeat < 1:
 		return nil, errors.New("--confidence must be between 0 and 1, like 0.95, and --repeat at least 1")
 	case f.ControlPlane != "" && f.component == "":
 		return nil, errors.New("--control-plane goes with --component kubelet")
 	}
-	words := slices.DeleteFunc(append([]string{f.Good, f.Bad, f.ControlPlane, f.on}, f.Versions...), func(word string) bool { return word == "" })
+	words := slices.DeleteFunc(append([]string{f.Good, f.Bad, f.ControlPlane, f.on}, f.Versions...),
+		func(word string) bool { return word == "" })
 	if err = run.CheckReleases(words...); err != nil && f.variants == nil {
-		return nil, fmt.Errorf("%w\nto search builds of your own, use a variable in the image's tag, and --var tag=v1,v2,v3", err)
+		return nil, fmt.Errorf(
+			"%w\nto search builds of your own, use a variable in the image's tag, and --var tag=v1,v2,v3", err)
 	}
 	return s, err
 }

@@ -26,7 +26,8 @@ func cleanCommand() *cobra.Command {
 			return failure.AsInfrastructure(clean(cmd.Context(), cmd.OutOrStdout(), names, all))
 		},
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "also remove relapse's images, snapshots, saved verdicts and private engine")
+	cmd.Flags().BoolVar(&all, "all", false,
+		"also remove relapse's images, snapshots, saved verdicts and private engine")
 	return cmd
 }
 

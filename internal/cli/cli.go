@@ -136,7 +136,8 @@ func newRoot() *cobra.Command {
 	root.AddCommand(execCommand(), exportCommand())
 	root.AddCommand(runCommand(), bisectCommand(), compareCommand(), huntCommand(), shrinkCommand(), loadCommand(),
 		listCommand(), validateCommand(), identifyCommand(), newCommand(), judgeCommand(),
-		reportCommand(), matrixCommand(), imageCommand(), doctorCommand(), cleanCommand(), schemaCommand(), versionCommand())
+		reportCommand(), matrixCommand(), imageCommand(), doctorCommand(), cleanCommand(), schemaCommand(),
+		versionCommand())
 	// Without a run of its own, it would answer an unknown shell with help, and exit 0.
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

@@ -27,9 +27,11 @@ func compareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare PATH... (--from VERSION --to VERSION | --next PATH)",
 		Short: "Say whether an upgrade, or your next release, breaks your application",
-		Long: "Run manifests, a kustomize folder or a Helm chart on two releases, through an upgrade, or through a move to " +
+		Long: "Run manifests, a kustomize folder or a Helm chart on two releases, through an upgrade, " +
+			"or through a move to " +
 			"your own next release, all under traffic, and say what differs.\n" +
-			"The exit code is 1 if anything does, and 3 if nothing could be exercised. A PATH of - reads standard input.",
+			"The exit code is 1 if anything does, and 3 if nothing could be exercised. " +
+			"A PATH of - reads standard input.",
 		Example: `  relapse compare ./manifests --from 1.33 --to 1.34
   relapse compare ./chart --values prod.yaml --from 1.31 --to 1.34 --upgrade --probe web:80/cart
   relapse compare ./chart-1.4 --next ./chart -k 1.34 --allow-outage 2s`,
@@ -73,7 +75,8 @@ func (f *compareFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	return finish(results, errors.Join(saveReports(ctx, results, runner.Dir), results.Write(cmd.OutOrStdout(), *f.format)))
+	return finish(results,
+		errors.Join(saveReports(ctx, results, runner.Dir), results.Write(cmd.OutOrStdout(), *f.format)))
 }
 
 // saveReports hides the secrets in what a search has made of its recordings. It writes every format into the results

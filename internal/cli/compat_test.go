@@ -56,7 +56,8 @@ func flagsOf(cmd *cobra.Command) []string {
 	lines := []string{cmd.CommandPath()}
 	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 		for kind := range strings.SplitSeq(f.Value.Type(), "|") {
-			lines = append(lines, fmt.Sprintf("%s --%s short=%s takes=%s default=%s", cmd.CommandPath(), f.Name, f.Shorthand, kind, f.DefValue))
+			lines = append(lines,
+				fmt.Sprintf("%s --%s short=%s takes=%s default=%s", cmd.CommandPath(), f.Name, f.Shorthand, kind, f.DefValue))
 		}
 	})
 	for _, child := range cmd.Commands() {

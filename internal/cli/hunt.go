@@ -94,18 +94,21 @@ func huntCommand() *cobra.Command {
 			return failure.AsInfrastructure(err)
 		}
 		results := &report.Report{Version: report.Version, Results: shown, Hunt: answer}
-		return finish(results, errors.Join(err, saveReports(cmd.Context(), results, f.options.Dir), results.Write(cmd.OutOrStdout(), *format)))
+		return finish(results, errors.Join(err, saveReports(cmd.Context(), results, f.options.Dir),
+			results.Write(cmd.OutOrStdout(), *format)))
 	}
 	f.add(cmd)
 	f.addCommandFlags(cmd)
 	cmd.Args = cobra.ArbitraryArgs
 	flags := cmd.Flags()
-	flags.StringVarP(&options.Release, "kubernetes", "k", "", "the `release` to hunt on (default: one on which a case expects fixed, or the newest)")
+	flags.StringVarP(&options.Release, "kubernetes", "k", "",
+		"the `release` to hunt on (default: one on which a case expects fixed, or the newest)")
 	flags.Uint64Var(&options.Seed, "seed", 1, "the same seed gives the same plan")
 	flags.DurationVar(&options.Budget, "budget", 10*time.Minute, "how long to hunt, once the images are built")
 	flags.StringVar(&options.Out, "out", "", "the `folder` for findings and for the hunt's state (default: NAME-hunt)")
 	flags.StringSliceVar(&options.Kinds, "faults", nil, "try only these `faults`: "+strings.Join(hunt.Kinds, ", "))
-	flags.BoolVar(&options.First, "first", false, "stop at the first finding, and shrink it with the rest of the budget")
+	flags.BoolVar(&options.First, "first", false,
+		"stop at the first finding, and shrink it with the rest of the budget")
 	flags.StringArrayVar(&options.Targets, "target", nil,
 		"the `workload` under test, like deployment/operator (default: each that writes to the API server)")
 	flags.StringArrayVar(&application.samples, "sample", nil,

@@ -15,7 +15,9 @@ import (
 
 func imageCommand() *cobra.Command {
 	var word, runtime string
-	cmd := &cobra.Command{Use: "image -k VERSION", Short: "Build a node image, and print how plain kind starts it", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "image -k VERSION", Short: "Build a node image, and print how plain kind starts it", Args: cobra.NoArgs,
+	}
 	format := formatFlag(cmd, "text", "json")
 	cmd.Flags().StringVarP(&word, "kubernetes", "k", "", "the `release`: a version, a minor or a folder of binaries")
 	choiceFlag(cmd, &runtime, "runtime", "", "the node's runtime", run.Runtimes...)

@@ -12,8 +12,10 @@ import (
 func judgeCommand() *cobra.Command {
 	var word, root string
 	cmd := &cobra.Command{
-		Use: "judge SAVED-RUN [NAME or DIR]", Short: "Judge a saved run again, with no cluster", Args: cobra.RangeArgs(1, 2),
-		Long: "Judge a run's folder, or each run in a results folder, against its scenario as it is now, or against the one named.",
+		Use: "judge SAVED-RUN [NAME or DIR]", Short: "Judge a saved run again, with no cluster",
+		Args: cobra.RangeArgs(1, 2),
+		Long: "Judge a run's folder, or each run in a results folder, against its scenario as it is now, " +
+			"or against the one named.",
 	}
 	format := formatFlag(cmd, report.Formats...)
 	cmd.Flags().StringVar(&word, "scenario", "", "the scenario, as the second argument names it")

@@ -20,10 +20,14 @@ func listCommand() *cobra.Command {
 	var root string
 	var tags []string
 	var from, to string
-	cmd := &cobra.Command{Use: "list [NAME or DIR]...", Short: "Show the catalogue, and the releases that have each bug", ValidArgsFunction: completeScenario}
+	cmd := &cobra.Command{
+		Use: "list [NAME or DIR]...", Short: "Show the catalogue, and the releases that have each bug",
+		ValidArgsFunction: completeScenario,
+	}
 	format := formatFlag(cmd, "text", "json")
 	cmd.Flags().StringSliceVar(&tags, "tag", nil, "only scenarios with all of these `tags`; a fidelity counts as one")
-	cmd.Flags().StringVar(&from, "from", "", "with --to: show the bugs that an upgrade from this `release` fixes and brings")
+	cmd.Flags().StringVar(&from, "from", "",
+		"with --to: show the bugs that an upgrade from this `release` fixes and brings")
 	cmd.Flags().StringVar(&to, "to", "", "the `release` that the upgrade goes to")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		warnLeftOut(cmd.Context(), names)

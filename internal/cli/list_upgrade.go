@@ -68,7 +68,8 @@ func wordBetween(table io.Writer, all []catalogue.Passing) {
 
 func wordUnmeasured(out io.Writer, u catalogue.Upgrade) {
 	measured, _ := catalogue.Measurements() // a test reads it
-	if releases := measured.Releases(); !slices.Contains(releases, u.From.String()) || !slices.Contains(releases, u.To.String()) {
+	if releases := measured.Releases(); !slices.Contains(releases, u.From.String()) ||
+		!slices.Contains(releases, u.To.String()) {
 		fmt.Fprintf(out, "\nThe measured releases are %s.", strings.Join(releases, ", "))
 	}
 	fmt.Fprintf(out, "\nTo find out, run: relapse run -k %s -k %s\n", u.From, u.To)

@@ -13,7 +13,8 @@ import (
 
 func loadCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "load IMAGE...", Short: "Load a rebuilt image into the clusters that --keep has left", Args: cobra.MinimumNArgs(1),
+		Use: "load IMAGE...", Short: "Load a rebuilt image into the clusters that --keep has left",
+		Args:    cobra.MinimumNArgs(1),
 		Example: "  relapse load my-operator:dev",
 		RunE: func(cmd *cobra.Command, images []string) error {
 			runner, err := local.Open(cmd.Context(), run.Options{})
@@ -25,7 +26,8 @@ func loadCommand() *cobra.Command {
 			if err != nil {
 				return failure.AsInfrastructure(err)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "loaded %s into %s; pods that start from now on use it\n", strings.Join(images, ", "), strings.Join(clusters, ", "))
+			fmt.Fprintf(cmd.OutOrStdout(), "loaded %s into %s; pods that start from now on use it\n",
+				strings.Join(images, ", "), strings.Join(clusters, ", "))
 			return nil
 		},
 	}

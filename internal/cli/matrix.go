@@ -63,7 +63,8 @@ func matrixCommand() *cobra.Command {
 	}
 	s.addFlags(cmd)
 	formatFlag(cmd, "json")
-	cmd.Flags().IntVar(&limit, "max-jobs", githubJobLimit, "the most jobs to print; by default, as many as there are releases")
+	cmd.Flags().IntVar(&limit, "max-jobs", githubJobLimit,
+		"the most jobs to print; by default, as many as there are releases")
 	return cmd
 }
 

@@ -13,7 +13,8 @@ func reportCommand() *cobra.Command {
 	var dir string
 	cmd := &cobra.Command{
 		Use: "report RESULTS...", Short: "Merge saved results or shards, and render them", Args: cobra.MinimumNArgs(1),
-		Long: "Merge the results.json files under the given folders. A bisect, a comparison and a hunt each keep their answer.\n" +
+		Long: "Merge the results.json files under the given folders. A bisect, " +
+			"a comparison and a hunt each keep their answer.\n" +
 			"The exit code is 1 if that of any part is, and otherwise 3 if a part has no answer or a shard is missing.",
 		Example: `  relapse report shards/ -o markdown >>"$GITHUB_STEP_SUMMARY"`,
 	}

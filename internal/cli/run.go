@@ -30,11 +30,14 @@ type runFlags struct {
 
 func addRunnerFlags(cmd *cobra.Command, options *run.Options) {
 	f := cmd.Flags()
-	f.StringVar(&options.Dir, "results", "", "the `folder` for timelines, logs and reports (default: a new one under ./relapse-results)")
+	f.StringVar(&options.Dir, "results", "",
+		"the `folder` for timelines, logs and reports (default: a new one under ./relapse-results)")
 	f.IntVar(&options.Parallel, "parallel", 0, "how many clusters may be up at once (default: from cores and memory)")
 	f.BoolVar(&options.Cold, "cold", false, "create each cluster with kind, not from a snapshot")
-	f.StringVar(&options.Clock, "clock", "", "`skip` lets the cluster's clock jump over idle time, and real does not (default: the scenario's)")
-	f.Float64Var(&options.TimeScale, "time-scale", 0, "on a slow host, multiply every time in a scenario by this `factor` (default: $RELAPSE_TIME_SCALE, or 1)")
+	f.StringVar(&options.Clock, "clock", "",
+		"`skip` lets the cluster's clock jump over idle time, and real does not (default: the scenario's)")
+	f.Float64Var(&options.TimeScale, "time-scale", 0,
+		"on a slow host, multiply every time in a scenario by this `factor` (default: $RELAPSE_TIME_SCALE, or 1)")
 }
 
 func runCommand() *cobra.Command {
@@ -42,7 +45,8 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [NAME or DIR]...",
 		Short: "Run scenarios, and say whether each release has the bug or the fix",
-		Long:  "Run the cases of the named scenarios, or of the whole catalogue. With -k, run each scenario's first case on those releases instead.",
+		Long: "Run the cases of the named scenarios, or of the whole catalogue. With -k, " +
+			"run each scenario's first case on those releases instead.",
 		Example: `  relapse run nfs-bad-export
   relapse run ./my-bug -k 1.33 -k 1.34 --reuse
   relapse run -k 1.34.3 --tag storage`,
@@ -63,8 +67,10 @@ func runCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.images, "node-image", nil, "run on these ready kind `images`")
 	flags.IntVar(&f.Repeat, "repeat", 1, "run each job this often, and give a hit rate")
-	flags.BoolVar(&f.options.Alone, "alone", false, "give each run a cluster of its own, even with isolation: namespace")
-	flags.BoolVar(&f.options.Reuse, "reuse", false, "keep the cluster for the next command, if the scenario changes only API objects")
+	flags.BoolVar(&f.options.Alone, "alone", false,
+		"give each run a cluster of its own, even with isolation: namespace")
+	flags.BoolVar(&f.options.Reuse, "reuse", false,
+		"keep the cluster for the next command, if the scenario changes only API objects")
 	flags.BoolVar(&f.warm, "warm", false, "leave a spare cluster that has never been used, for the next command")
 	flags.BoolVar(&f.options.Keep, "keep", false, "leave the clusters up, and print how to reach them")
 	flags.BoolVar(&f.options.Saved, "resume", false, "take the saved verdict of a job that has run before")
@@ -72,7 +78,9 @@ func runCommand() *cobra.Command {
 	flags.BoolVar(&f.gitBisect, "git-bisect", false, "exit 0 for fixed, 1 for bug and 125 for anything else")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "run on the cluster of this `file`, inside one namespace")
 	flags.StringVar(&f.context, "context", "", "with --kubeconfig: the context's `name` (default: the current one)")
-	for _, other := range []string{"kubernetes", "node-image", "runtime", "reuse", "warm", "resume", "cold", "git-bisect"} {
+	for _, other := range []string{
+		"kubernetes", "node-image", "runtime", "reuse", "warm", "resume", "cold", "git-bisect",
+	} {
 		cmd.MarkFlagsMutuallyExclusive("kubeconfig", other)
 	}
 	return cmd

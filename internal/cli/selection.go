@@ -30,8 +30,10 @@ type selection struct {
 
 func (s *selection) addFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.StringSliceVarP(&s.Releases, "kubernetes", "k", nil, "run on these `releases` instead of the cases': a version, a minor, a range like 1.30+, all or, for run, a folder of binaries")
-	f.StringSliceVar(&s.Runtimes, "runtime", nil, "the `runtimes` of nodes that name none: "+strings.Join(run.Runtimes, ", "))
+	f.StringSliceVarP(&s.Releases, "kubernetes", "k", nil, "run on these `releases` instead of the cases': "+
+		"a version, a minor, a range like 1.30+, all or, for run, a folder of binaries")
+	f.StringSliceVar(&s.Runtimes, "runtime", nil,
+		"the `runtimes` of nodes that name none: "+strings.Join(run.Runtimes, ", "))
 	f.StringSliceVar(&s.tags, "tag", nil, "only scenarios with all of these `tags`; a fidelity counts as one")
 	f.StringVar(&s.Case, "case", "", "only this case or, with -k, its variables")
 	s.addLoadFlags(cmd)
@@ -68,7 +70,8 @@ func parseVars(settings []string) (vars scenario.Vars, err error) {
 			return nil, fmt.Errorf("--var %s: give each variable once, with a value, like --var tag=v2", setting)
 		}
 		if scenario.SetByRun(name) {
-			return nil, fmt.Errorf("--var %s: each run sets ((%s)) by itself; use a variable of your own", setting, name)
+			return nil, fmt.Errorf("--var %s: each run sets ((%s)) by itself; use a variable of your own",
+				setting, name)
 		}
 		if vars == nil {
 			vars = scenario.Vars{}

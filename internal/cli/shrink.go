@@ -51,7 +51,8 @@ func shrinkCommand() *cobra.Command {
 		}
 		switch {
 		case errors.Is(err, context.DeadlineExceeded):
-			return failure.AsInfrastructure(errors.New("the budget ended during the first runs; give it a larger --budget"))
+			return failure.AsInfrastructure(
+				errors.New("the budget ended during the first runs; give it a larger --budget"))
 		case err != nil:
 			return failure.AsInfrastructure(err)
 		case *format == "json":
@@ -62,8 +63,10 @@ func shrinkCommand() *cobra.Command {
 	}
 	f.add(cmd)
 	flags := cmd.Flags()
-	flags.StringVarP(&options.Bad, "kubernetes", "k", "", "the `release` that has the bug (default: one on which a case expects it)")
-	flags.StringVar(&options.Good, "good", "", "a `release` that must go on giving fixed (default: one on which a case expects that)")
+	flags.StringVarP(&options.Bad, "kubernetes", "k", "",
+		"the `release` that has the bug (default: one on which a case expects it)")
+	flags.StringVar(&options.Good, "good", "",
+		"a `release` that must go on giving fixed (default: one on which a case expects that)")
 	flags.StringVar(&options.Out, "out", "", "the new `folder` for the smaller scenario (default: NAME-small)")
 	flags.DurationVar(&budget, "budget", time.Hour, "stop after this long, with the best so far")
 	return cmd

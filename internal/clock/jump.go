@@ -60,8 +60,8 @@ func (c *Clock) present() []*Member {
 	return slices.DeleteFunc(slices.Clone(c.members), func(m *Member) bool { return m.away })
 }
 
-// jump moves the clock of members that have just been idle, if they still are. If a timer is too near to be worth a jump,
-// it returns how long that takes.
+// jump moves the clock of members that have just been idle, if they still are. If a timer is too near to be worth a
+// jump, it returns how long that takes.
 func (c *Clock) jump(members []*Member, idle []protocol.ClockState) (pause time.Duration) {
 	length := c.room(idle)
 	if length < leastJump {
@@ -76,7 +76,9 @@ func (c *Clock) jump(members []*Member, idle []protocol.ClockState) (pause time.
 		}
 	}
 	after, err := askAll(c.life, members, func(i int) protocol.ClockRequest {
-		request := protocol.ClockRequest{Set: &protocol.ClockOffsets{Skipped: c.skipped + length, Skew: members[i].skew}}
+		request := protocol.ClockRequest{
+			Set: &protocol.ClockOffsets{Skipped: c.skipped + length, Skew: members[i].skew},
+		}
 		if len(members) == 1 {
 			request.IfActivity = &idle[i].Activity
 		}
@@ -137,7 +139,8 @@ func (c *Clock) Check(ctx context.Context) *LostError {
 	c.mu.Lock()
 	members := c.present()
 	c.mu.Unlock()
-	_, _ = askAll(ctx, members, func(int) protocol.ClockRequest { return protocol.ClockRequest{} }) // a failure ends life
+	// A failure ends life.
+	_, _ = askAll(ctx, members, func(int) protocol.ClockRequest { return protocol.ClockRequest{} })
 	lost, _ := errors.AsType[*LostError](context.Cause(c.life))
 	return lost
 }

@@ -33,7 +33,8 @@ type Options struct {
 func (o Options) check() (err error) {
 	switch moves := len(o.Next) > 0; {
 	case moves && (o.From+o.To != "" || o.Upgrade):
-		return errors.New("--next stays on one release of Kubernetes; name it with -k, and leave out --from, --to and --upgrade")
+		return errors.New(
+			"--next stays on one release of Kubernetes; name it with -k, and leave out --from, --to and --upgrade")
 	case moves && slices.Contains(o.Next, "-") && slices.Contains(o.Source.Paths, "-"):
 		return errors.New("standard input can be read only once; save one of the two in a file")
 	case !moves && o.Kubernetes != "":

@@ -26,12 +26,16 @@ func TestAResultReadsAsItDid(t *testing.T) {
 	r := e2e.Result{
 		Scenario: "demo", Case: "one", Kubernetes: "1.33.4", Runtime: "cri-o", Verdict: "bug", Expected: "fixed",
 		Seconds: float64(1), Evidence: []string{}, Reason: "", Summary: "", Fidelity: "", Notes: []string{},
-		ControlPlane: "1.34.3", Origin: "./build", Repeat: int(1), Attempts: int(1), Cluster: "cold", Shared: true, Saved: true,
+		ControlPlane: "1.34.3", Origin: "./build", Repeat: int(1), Attempts: int(1), Cluster: "cold",
+		Shared: true, Saved: true,
 		Phases: map[string]float64{}, Dir: "",
 	}
-	assert.NilError(t, json.Unmarshal([]byte(`{"kept": {"kubeconfig": "a", "namespace": "b", "dockerHost": "c", "node": "d"}}`), &r))
+	assert.NilError(t,
+		json.Unmarshal([]byte(`{"kept": {"kubeconfig": "a", "namespace": "b", "dockerHost": "c", "node": "d"}}`), &r))
 	assert.DeepEqual(t,
-		[]string{r.Name(), r.Target(), r.Tested(), r.Label(), r.Kept.Kubeconfig + r.Kept.Namespace + r.Kept.DockerHost + r.Kept.Node},
+		[]string{
+			r.Name(), r.Target(), r.Tested(), r.Label(), r.Kept.Kubeconfig + r.Kept.Namespace + r.Kept.DockerHost + r.Kept.Node,
+		},
 		[]string{
 			"demo/one", "kubelet 1.33.4 under 1.34.3 (./build) cri-o", "1.33.4 (./build)",
 			"demo/one kubelet 1.33.4 under 1.34.3 (./build) cri-o #2", "abcd",

@@ -81,11 +81,14 @@ func download(ctx context.Context, work string, packages Packages) error {
 	archives := filepath.Join(work, "archives")
 	apt := func(suite string, args ...string) error {
 		lists, sources := filepath.Join(work, suite), filepath.Join(work, suite+".list")
-		err := errors.Join(os.MkdirAll(lists+"/partial", 0o700), os.MkdirAll(archives+"/partial", 0o700), os.WriteFile(sources,
-			fmt.Appendf(nil, "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n", uri, suite), 0o600))
+		err := errors.Join(os.MkdirAll(lists+"/partial", 0o700), os.MkdirAll(archives+"/partial", 0o700),
+			os.WriteFile(sources,
+				fmt.Appendf(nil, "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n",
+					uri, suite), 0o600))
 		// An apt of our own: its lists and downloads stay in work, and the host's hooks do not run.
 		config := filepath.Join(work, "apt.conf")
-		err = errors.Join(err, os.WriteFile(config, fmt.Appendf(nil, `Dir::Etc::SourceList %q; Dir::Etc::SourceParts "-"; Dir::State::Lists %q;
+		err = errors.Join(err, os.WriteFile(config,
+			fmt.Appendf(nil, `Dir::Etc::SourceList %q; Dir::Etc::SourceParts "-"; Dir::State::Lists %q;
 Dir::Cache %q; Dir::Cache::Archives %q; Debug::NoLocking "true"; APT::Sandbox::User "root"; Acquire::Retries "3";
 #clear APT::Update;
 #clear Acquire::IndexTargets::deb::DEP-11;
@@ -103,7 +106,8 @@ Dir::Cache %q; Dir::Cache::Archives %q; Debug::NoLocking "true"; APT::Sandbox::U
 			return err
 		}
 	}
-	return apt(Codename(), append([]string{"install", "--download-only", "--no-install-recommends"}, packages.Host...)...)
+	return apt(Codename(),
+		append([]string{"install", "--download-only", "--no-install-recommends"}, packages.Host...)...)
 }
 
 // Bootstrap writes a minimal Debian as a tar file or a folder. extra is passed to mmdebstrap.

@@ -148,7 +148,8 @@ func (h host) checkRootless() Check {
 	})
 	if len(missing) > 0 {
 		const folder = "/etc/systemd/system/user@.service.d"
-		return Check{"rootless", Fail, "systemd does not delegate these controllers to you: " + strings.Join(missing, ", "),
+		return Check{"rootless", Fail, "systemd does not delegate these controllers to you: " + strings.Join(missing,
+			", "),
 			"sudo mkdir -p " + folder + ` && printf '[Service]\nDelegate=yes\n' | sudo tee ` + folder +
 				"/delegate.conf && sudo reboot"}
 	}

@@ -25,7 +25,9 @@ func TestTheFilesOfAReproduction(t *testing.T) {
 	s, err := load.Path("testdata/sample", nil)
 	assert.NilError(t, err)
 	from := sourceOf(s)
-	from.Run = &result.Result{Kubernetes: "1.34.3", Runtime: "containerd", Verdict: judge.Bug, Evidence: []string{"a ``` fence"}}
+	from.Run = &result.Result{
+		Kubernetes: "1.34.3", Runtime: "containerd", Verdict: judge.Bug, Evidence: []string{"a ``` fence"},
+	}
 	good := &result.Result{Kubernetes: "1.33.4", Verdict: judge.Fixed, Evidence: []string{"pod/web is Running"}}
 	from.Bisect = &result.Bisect{Scenario: s.Name, Before: good, After: from.Run, Compare: "https://example.com/compare"}
 	r := New(from, redact.New())

@@ -106,9 +106,11 @@ func TestTheScriptGivesAVerdictOnlyWithEvidence(t *testing.T) {
 		"the bug":      {both, stage{After: lists{"pod": podsIn("Pending"), "event": failed}}, 1, "on v1.34.3: bug"},
 		"the fix":      {both, stage{After: lists{"pod": podsIn("Running")}}, 0, "on v1.34.3: fixed"},
 		"half the bug": {both, stage{After: lists{"pod": podsIn("Pending")}}, 125, "bug does not hold: event"},
-		"an old state": {both, stage{Before: lists{"pod": podsIn("Running")}, After: lists{"pod": podsIn("Running")}}, 125, ""},
-		"one replica":  {both, stage{After: lists{"pod": podsIn("Running", "Pending")}}, 125, "fixed is unknown"},
-		"a race":       {both + "attempts: 3\n", stage{After: lists{"pod": podsIn("Running")}}, 125, "is a race"},
+		"an old state": {
+			both, stage{Before: lists{"pod": podsIn("Running")}, After: lists{"pod": podsIn("Running")}}, 125, "",
+		},
+		"one replica": {both, stage{After: lists{"pod": podsIn("Running", "Pending")}}, 125, "fixed is unknown"},
+		"a race":      {both + "attempts: 3\n", stage{After: lists{"pod": podsIn("Running")}}, 125, "is a race"},
 		"both": {
 			applied + "bug: [{" + event + "}]\n" + running,
 			stage{After: lists{"pod": podsIn("Running"), "event": failed}}, 125, "both signatures have held",
@@ -123,8 +125,10 @@ func TestTheScriptGivesAVerdictOnlyWithEvidence(t *testing.T) {
 		"a broken cluster": {
 			both, stage{After: lists{"pod": podsIn("Running")}, Answers: answers{"/healthz": {Code: 1}}}, 125, "not healthy",
 		},
-		"a rejection":        {rejected, stage{Answers: answers{"apply": {Err: "Error from server", Code: 1}}}, 1, "exit code 1"},
-		"a lost server":      {rejected, stage{Answers: answers{"apply": {Err: "refused", Code: 1}}}, 125, "could not be taken"},
+		"a rejection": {rejected, stage{Answers: answers{"apply": {Err: "Error from server", Code: 1}}},
+			1, "exit code 1"},
+		"a lost server": {rejected, stage{Answers: answers{"apply": {Err: "refused", Code: 1}}}, 125,
+			"could not be taken"},
 		"silence":            {silent, stage{After: lists{"pod": podsIn("Running")}}, 0, "fixed"},
 		"silence of nothing": {silent, stage{}, 125, "fixed is unknown: log"},
 		"a log that it cannot read": {
@@ -184,7 +188,8 @@ fixed: [{pod: {name: web, phase: Running}}]`, "pod.yaml", webPod)
 func TestASavedVersionDoesNotBecomeANumber(t *testing.T) {
 	t.Parallel()
 	s := fake.Scenario(t, `steps: [{exec: {in: node, command: [echo, first]}, saveAs: word}, {apply: filled.yaml}]
-fixed: [{object: {ref: configmap/c}}]`, "filled.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: ((word))}}")
+fixed: [{object: {ref: configmap/c}}]`, "filled.yaml",
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: ((word))}}")
 	p := play(t, s, stage{Answers: map[string]answer{"first": {Out: "1.10\n"}}})
 	assert.Check(t, cmp.Equal(p.code, 125))
 	assert.Check(t, cmp.Contains(p.output, "1.10 needs quotes"))

@@ -15,7 +15,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// stageVariable names the folder in which this program, as kind, kubectl or docker, finds its answers and notes its calls.
+// stageVariable names the folder in which this program, as kind, kubectl or docker, finds its answers and notes its
+// calls.
 const stageVariable = "EXPORT_TEST_STAGE"
 
 func TestMain(m *testing.M) {

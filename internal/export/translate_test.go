@@ -28,7 +28,8 @@ func TestGrepMatchesWhatThePatternDoes(t *testing.T) {
 	}
 	for _, pattern := range []string{
 		`^desk$`, `one.two`, `one\stwo`, `(?m)^two$`, `(?m)^one$`, `(?i)one`, `(?-s)one.two`, `\[?colour: "[^"]*"`, `a\.b`,
-		`x\^y`, `[\^]`, `[\^-]`, `[^^]y`, `back\\slash`, `[\\]`, `^.$`, `^a.b$`, `^a..b$`, `^a[^x]b`, `^a[^\]-]b`, `a[\]-]b`, `é+`, `^$`,
+		`x\^y`, `[\^]`, `[\^-]`, `[^^]y`, `back\\slash`, `[\\]`, `^.$`, `^a.b$`, `^a..b$`, `^a[^x]b`, `^a[^\]-]b`,
+		`a[\]-]b`, `é+`, `^$`,
 		`^work-[a-z0-9]{5}$`, `\$\(date\)`, "`id`", `a\tb`, `(one|)two`, `^(a|one).*(b|two)$`, `\d{2,}`, `^\S+$`, `^\W`,
 		`-e`, `^1((saved))1$`, `one\ntwo\n$`, `\[colour`, `[[:upper:]]`,
 	} {
@@ -36,7 +37,8 @@ func TestGrepMatchesWhatThePatternDoes(t *testing.T) {
 		assert.NilError(t, err, pattern)
 		program := "LC_ALL=C; export LC_ALL; saved=+\n" + helper("literally", "matching", "plain", "whole") +
 			`for text; do printf %s "$text" | whole | matching ` + word + ` >/dev/null; printf %s $?; done`
-		got, err := exec.CommandContext(t.Context(), "sh", append([]string{"-c", program, "sh"}, texts...)...).CombinedOutput()
+		got, err := exec.CommandContext(t.Context(), "sh", append([]string{"-c", program, "sh"}, texts...)...).
+			CombinedOutput()
 		assert.NilError(t, err)
 		compiled, err := scenario.CompilePattern(strings.ReplaceAll(pattern, "((saved))", `\+`))
 		assert.NilError(t, err)

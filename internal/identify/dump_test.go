@@ -76,8 +76,9 @@ func search(t *testing.T, paths ...string) []Match {
 }
 
 const (
-	kubeletLog = "I0303 09:12:40.1 7 kubelet.go:1] up\nE0303 09:12:41.9 7 pod_workers.go:1] " + utf8Error + ` pod="shop/web-5c7d9b6f48-q2m8x"` + "\n"
-	secretEnv  = "  spec:\n    env:\n    - valueFrom:\n        secretKeyRef: {name: db}\n"
+	kubeletLog = "I0303 09:12:40.1 7 kubelet.go:1] up\nE0303 09:12:41.9 7 pod_workers.go:1] " + utf8Error +
+		` pod="shop/web-5c7d9b6f48-q2m8x"` + "\n"
+	secretEnv = "  spec:\n    env:\n    - valueFrom:\n        secretKeyRef: {name: db}\n"
 )
 
 func listOf(kind string, names ...string) string {
@@ -101,10 +102,12 @@ func TestAMustGatherInEachPacking(t *testing.T) {
 	}) {
 		matches := search(t, path)
 		assert.Assert(t, len(matches) > 0, path)
-		assert.Check(t, matches[0].Scenario.Name == "env-binary-secret" && matches[0].Confidence == Likely, "%s: %v", path, matches[0].Why)
+		assert.Check(t, matches[0].Scenario.Name == "env-binary-secret" && matches[0].Confidence == Likely, "%s: %v",
+			path, matches[0].Why)
 		assert.Check(t, cmp.Equal(confidenceOf(matches, "crio-runtime-drift"), "none"))
 		e := matches[0].Evidence[0]
-		assert.Check(t, strings.HasPrefix(e.File, path) && strings.HasSuffix(e.File, "workers/kubelet_service.log.gz"), e.File)
+		assert.Check(t, strings.HasPrefix(e.File, path) && strings.HasSuffix(e.File, "workers/kubelet_service.log.gz"),
+			e.File)
 		assert.Check(t, cmp.Equal(fmt.Sprint(e.Line, " ", e.Object), "2 pod shop/web-5c7d9b6f48-q2m8x"))
 	}
 }
@@ -161,7 +164,8 @@ func TestSeveralFilesAreOneText(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	for _, path := range packings(t, map[string]string{"a": orphan, "b": orphan, "c.gz": gzipped(strings.Repeat("x\n", 1<<20))}) {
+	for _, path := range packings(t,
+		map[string]string{"a": orphan, "b": orphan, "c.gz": gzipped(strings.Repeat("x\n", 1<<20))}) {
 		for want, limits := range map[string]Limits{"limit of 2 entries": {1 << 30, 2}, "limit of 1 MiB": {1 << 20, 100}} {
 			s := newSearch(t)
 			s.Limits = limits
@@ -211,7 +215,8 @@ func (j *journal) Read(buffer []byte) (int, error) {
 		if j.lines%10 == 0 {
 			message = `pod_workers.go:1324] "Error syncing pod, skipping" err="unmounted volumes=[data]: context deadline exceeded"`
 		}
-		fmt.Fprintf(&j.pending, "Mar 03 09:12:41 n1 kubelet[752]: I0303 09:12:41.%06d 752 %s pod=\"shop/web-%d\"\n", j.lines, message, j.lines/10%500)
+		fmt.Fprintf(&j.pending, "Mar 03 09:12:41 n1 kubelet[752]: I0303 09:12:41.%06d 752 %s pod=\"shop/web-%d\"\n",
+			j.lines, message, j.lines/10%500)
 	}
 	return j.pending.Read(buffer)
 }
@@ -220,7 +225,8 @@ func (j *journal) Read(buffer []byte) (int, error) {
 func held(t testing.TB, size int64) float64 {
 	t.Helper()
 	s := newSearch(t)
-	assert.NilError(t, s.Read("journal", io.MultiReader(io.LimitReader(&journal{}, size), strings.NewReader("\n\n"+orphan))))
+	assert.NilError(t,
+		s.Read("journal", io.MultiReader(io.LimitReader(&journal{}, size), strings.NewReader("\n\n"+orphan))))
 	assert.Equal(t, confidenceOf(s.rank(), "orphan-volume-dir"), "likely")
 	var memory runtime.MemStats
 	runtime.GC()

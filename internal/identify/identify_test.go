@@ -37,8 +37,10 @@ func TestTextAsPeoplePasteIt(t *testing.T) {
 		}
 	}
 	manglings := map[string]func(string) string{
-		"as it is":          strings.Clone,
-		"wrapped mid-word":  func(text string) string { return regexp.MustCompile(".{13}").ReplaceAllString(text, "$0\r\n   ") },
+		"as it is": strings.Clone,
+		"wrapped mid-word": func(text string) string {
+			return regexp.MustCompile(".{13}").ReplaceAllString(text, "$0\r\n   ")
+		},
 		"quoted in a reply": strings.NewReplacer(" ", "\n> ").Replace,
 		"run together":      strings.NewReplacer(" ", "", "\n", "").Replace,
 		"escaped twice":     func(text string) string { return strconv.Quote(strconv.Quote(text)) },
@@ -71,14 +73,16 @@ func TestTextAsPeoplePasteIt(t *testing.T) {
 }
 
 func TestAGenericLineListsEveryCandidate(t *testing.T) {
-	found := names(t, `timeout expired waiting for volumes to attach/mount for pod "web"/"x". list of unattached/unmounted volumes=[data]`)
+	found := names(t,
+		`timeout expired waiting for volumes to attach/mount for pod "web"/"x". list of unattached/unmounted volumes=[data]`)
 	assert.DeepEqual(t, slices.Sorted(slices.Values(found)), []string{"attach-detach-annotation", "nfs-bad-export"})
 }
 
 func TestUnrelatedTextMatchesNothing(t *testing.T) {
 	for _, text := range []string{
 		"", "cp: /etc/x: not a directory", "Warning Unhealthy Liveness probe failed: HTTP probe failed with statuscode: 500",
-		"Readiness probe failed: 503 from upstream", "listen tcp :8080: bind: permission denied", "0/3 nodes are available: 3 Insufficient cpu.",
+		"Readiness probe failed: 503 from upstream", "listen tcp :8080: bind: permission denied",
+		"0/3 nodes are available: 3 Insufficient cpu.",
 	} {
 		assert.Check(t, cmp.Len(names(t, text), 0), text)
 	}
@@ -134,7 +138,8 @@ func TestNoBreakSpacesChangeNoReason(t *testing.T) {
 		assert.NilError(t, err)
 		want := weighed(string(text))
 		for _, space := range []string{"\u00a0", "\u202f", "&nbsp;"} {
-			assert.Check(t, cmp.DeepEqual(weighed(strings.ReplaceAll(string(text), " ", space)), want), "%s with %q", path, space)
+			assert.Check(t, cmp.DeepEqual(weighed(strings.ReplaceAll(string(text), " ", space)), want), "%s with %q",
+				path, space)
 		}
 	}
 }
@@ -147,7 +152,8 @@ const (
 )
 
 func described(name, env, events string) string {
-	return "Name:         " + name + "\nNamespace:    shop\nContainers:\n  Environment:\n" + env + "Events:\n" + events + "\n\n"
+	return "Name:         " + name + "\nNamespace:    shop\nContainers:\n  Environment:\n" + env + "Events:\n" +
+		events + "\n\n"
 }
 
 func TestConfidence(t *testing.T) {
@@ -161,22 +167,29 @@ func TestConfidence(t *testing.T) {
 		"no sign of a kubelet": {"secretKeyRef\n" + utf8Error, secret, "possible"},
 		"another program":      {"secretKeyRef\nMar 03 09:12:41 n1 containerd[7]: " + utf8Error, secret, "unlikely"},
 		"a fact against":       {orphan + "It holds a vol_data.json.", orphans, "unlikely"},
-		"a fact far away":      {"secretKeyRef\n" + strings.Repeat("E0303 09:12:41.9 1 a.go:1] x\n", 900) + utf8Event, secret, "possible"},
+		"a fact far away": {"secretKeyRef\n" + strings.Repeat("E0303 09:12:41.9 1 a.go:1] x\n", 900) + utf8Event,
+			secret, "possible"},
 		"across log entries": {
-			"E0303 09:12:41.9 1 a.go:1] failed to rmdir() subpath: busy\nE0303 09:12:42.0 1 b.go:1] not a directory", "subpath-orphan", "none",
+			"E0303 09:12:41.9 1 a.go:1] failed to rmdir() subpath: busy\nE0303 09:12:42.0 1 b.go:1] not a directory",
+			"subpath-orphan", "none",
 		},
 
-		"a clean release":          {"Server Version: v1.33.4\n" + failing, secret, "unlikely"},
-		"outside the range":        {"Server Version: v1.28.2-eks-a5df82a\n" + failing, secret, "unlikely"},
-		"a newer release":          {"Server Version: v1.35.0\n" + failing, secret, "likely"},
-		"only the client's":        {"Client Version: v1.33.4\n" + failing, secret, "likely"},
-		"the kubelet's counts":     {"Server Version: v1.34.0\nn1  Ready  <none>  3d  v1.33.4\n" + failing, secret, "unlikely"},
-		"one kubelet is enough":    {"n1  Ready  <none>  3d  v1.33.4\nn2  Ready  <none>  3d  v1.34.0\n" + failing, secret, "likely"},
-		"older than any measured":  {"Kubernetes v1.14.3\n" + orphan, orphans, "likely"},
-		"between two clean":        {"k8s 1.33.1\nthe pod's phase is Running while the init container runs", "phase-during-reinit", "possible"},
-		"far from any that has it": {"k8s 1.19.2\nthe pod's phase is Running while the init container runs", "phase-during-reinit", "unlikely"},
+		"a clean release":   {"Server Version: v1.33.4\n" + failing, secret, "unlikely"},
+		"outside the range": {"Server Version: v1.28.2-eks-a5df82a\n" + failing, secret, "unlikely"},
+		"a newer release":   {"Server Version: v1.35.0\n" + failing, secret, "likely"},
+		"only the client's": {"Client Version: v1.33.4\n" + failing, secret, "likely"},
+		"the kubelet's counts": {"Server Version: v1.34.0\nn1  Ready  <none>  3d  v1.33.4\n" + failing,
+			secret, "unlikely"},
+		"one kubelet is enough": {"n1  Ready  <none>  3d  v1.33.4\nn2  Ready  <none>  3d  v1.34.0\n" + failing,
+			secret, "likely"},
+		"older than any measured": {"Kubernetes v1.14.3\n" + orphan, orphans, "likely"},
+		"between two clean": {"k8s 1.33.1\nthe pod's phase is Running while the init container runs",
+			"phase-during-reinit", "possible"},
+		"far from any that has it": {"k8s 1.19.2\nthe pod's phase is Running while the init container runs",
+			"phase-during-reinit", "unlikely"},
 		"a defect of old releases": {"failed to mkdir /p/kubernetes.io~configmap/c/x", "configmap-subpath", "possible"},
-		"on such a release":        {"kubernetes v1.4.0+776c994\nfailed to mkdir /p/kubernetes.io~configmap/c/x", "configmap-subpath", "likely"},
+		"on such a release": {"kubernetes v1.4.0+776c994\nfailed to mkdir /p/kubernetes.io~configmap/c/x",
+			"configmap-subpath", "likely"},
 	} {
 		matches := rank(t, c.text)
 		assert.Check(t, cmp.Equal(confidenceOf(matches, c.scenario), c.want), name)
@@ -223,11 +236,14 @@ func TestVersions(t *testing.T) {
 }
 
 func TestAScenarioWithNoDataIsKnownByItsSignature(t *testing.T) {
-	own, err := load.Folder(fstest.MapFS{"own/scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: own,
+	own, err := load.Folder(
+		fstest.MapFS{"own/scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: own,
  steps: [{sleep: 1s}], bug: [{event: {message: 'widget \d+ is stuck'}}], fixed: [{event: {message: fine}}],
  cases: [{kubernetes: 1.30.3, expect: bug}, {kubernetes: 1.31.4, expect: fixed}]}`)}}, "own", nil)
 	assert.NilError(t, err)
-	for release, want := range map[string]string{"1.30.3": "likely", "1.31.4": "unlikely", "1.17.2": "likely", "1.33.0": "possible"} {
+	for release, want := range map[string]string{
+		"1.30.3": "likely", "1.31.4": "unlikely", "1.17.2": "likely", "1.33.0": "possible",
+	} {
 		matches, err := rankAmong("Server Version: v"+release+"\nWidget 7 is stuck", own)
 		assert.NilError(t, err)
 		assert.Check(t, cmp.Equal(confidenceOf(matches, "own"), want), release)

@@ -174,7 +174,9 @@ fixed: [{step: {name: up, exitCode: 0}}]`, "app.yaml", deployment+"\n---\n"+clai
 		run := inert.NewRun(s, nil)
 		state, err := yaml.YAMLToJSON([]byte(claim))
 		assert.NilError(t, err)
-		run.Observe(&timeline.Entry{Object: &timeline.Object{APIVersion: "v1", Kind: "PersistentVolumeClaim", Name: "web", State: state}})
+		run.Observe(&timeline.Entry{
+			Object: &timeline.Object{APIVersion: "v1", Kind: "PersistentVolumeClaim", Name: "web", State: state},
+		})
 		run.Observe(&timeline.Entry{Step: &timeline.Step{Name: "up", Ended: true, ExitCode: 1, Output: output}})
 		doubt := run.Doubt(s.Fixed[0], false)
 		assert.Check(t, strings.Contains(doubt, want) && (doubt == "") == (want == ""), doubt)

@@ -62,7 +62,8 @@ func (r *Run) Observe(e *timeline.Entry) {
 	case e.Event != nil:
 		r.objects = nil
 		k := key{scenario.GroupOf(e.Event.APIVersion), e.Event.Kind, e.Event.Namespace, e.Event.Name}
-		if !slices.ContainsFunc(r.events[k], func(known timeline.Event) bool { return known.Reason == e.Event.Reason }) {
+		if !slices.ContainsFunc(r.events[k],
+			func(known timeline.Event) bool { return known.Reason == e.Event.Reason }) {
 			r.events[k] = append(r.events[k], *e.Event)
 		}
 	}

@@ -77,7 +77,8 @@ var kinds = []kind{
 	{
 		groups: core, names: []string{"Pod"}, lacks: "controller of readiness gates",
 		idle: func(o *object) bool {
-			return slices.ContainsFunc(o.Spec.ReadinessGates, func(g gate) bool { return o.condition(g.ConditionType) == "" })
+			return slices.ContainsFunc(o.Spec.ReadinessGates,
+				func(g gate) bool { return o.condition(g.ConditionType) == "" })
 		},
 		fills: readiness, affects: concernsReadiness, brought: writes("pods/status"),
 	},

@@ -81,7 +81,8 @@ func (c *commandRun) outcome() Outcome {
 	undecided := func(reason string) Outcome { return Outcome{Verdict: Inconclusive, Reason: reason} }
 	switch idle := c.idleFault(); {
 	case exit.TimedOut > 0:
-		return undecided(exit.String() + "; raise --timeout or, if the hang is the bug, have the command fail by itself")
+		return undecided(
+			exit.String() + "; raise --timeout or, if the hang is the bug, have the command fail by itself")
 	case exit.Signal != "":
 		return undecided(exit.String() + ", and so gave no answer")
 	case exit.Code == SkipCode:

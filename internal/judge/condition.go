@@ -39,7 +39,8 @@ var fieldPath = regexp.MustCompile(`\b(?:self|oldSelf)(?:\.\w+\b|\[(?:"[^"]*"|'[
 
 func newCondition(text string, ever, masked bool) (*condition, error) {
 	program, err := scenario.CompileCEL(text, ever)
-	c := &condition{text: strings.Join(strings.Fields(text), " "), program: program, masked: masked, fields: map[string]cel.Program{}}
+	c := &condition{text: strings.Join(strings.Fields(text),
+		" "), program: program, masked: masked, fields: map[string]cel.Program{}}
 	c.had = map[string]bool{}
 	if err == nil {
 		c.byItem, err = scenario.CompileItemByItem(text)

@@ -24,7 +24,8 @@ type events struct {
 
 type emitter struct{ source, kind, namespace, name string }
 
-// eventBurst is how many events client-go lets one source send about one object. After that it sends one in five minutes.
+// eventBurst is how many events client-go lets one source send about one object. After that it sends one in five
+// minutes.
 const eventBurst = 25
 
 func newEvents(c claim, o scenario.Observation) (matcher, error) {
@@ -42,7 +43,8 @@ func likeEvent(run *runState, o scenario.Observation, e *timeline.Entry) []liken
 		return nil
 	}
 	object := min(place, sameIf(ref.Kind == "" || isAbout(ref, event)), likeName(ref.Name, event.Name))
-	if object == different && want.Reason+want.Message+want.Type != "" && want.Selector == "" && isAboutItsPods(ref, event) {
+	if object == different && want.Reason+want.Message+want.Type != "" && want.Selector == "" &&
+		isAboutItsPods(ref, event) {
 		object = near
 	}
 	return []likeness{object, exactly(want.Type, event.Type), likeWord(want.Reason, event.Reason)}
@@ -65,7 +67,8 @@ func likePlace(run *runState, want *scenario.EventMatch, ref scenario.Ref, event
 	case event.Namespace != "" && want.Namespace == "" && run.livesElsewhere(event.Namespace, ref.Name != ""):
 		return near
 	case event.Namespace != "":
-		return sameIf(event.Namespace == cmp.Or(want.Namespace, run.namespace) || want.Namespace != "" && want.Namespace == event.ListedIn)
+		return sameIf(event.Namespace == cmp.Or(want.Namespace, run.namespace) ||
+			want.Namespace != "" && want.Namespace == event.ListedIn)
 	case !run.scenario.Shares():
 		return sameIf(want.Namespace == "" || ref.Kind != "" || want.Namespace == cmp.Or(event.ListedIn, "default"))
 	case want.Reason+want.Message != "":
@@ -82,7 +85,8 @@ func (r *runState) livesElsewhere(namespace string, named bool) bool {
 			return !shape.Ref.ClusterWide() && cmp.Or(shape.Namespace, r.namespace) == namespace
 		})
 	}
-	return namespace != r.namespace && has(namespace) && !scenario.KeepsNamespace(namespace) && (!named || !has(r.namespace))
+	return namespace != r.namespace && has(namespace) && !scenario.KeepsNamespace(namespace) &&
+		(!named || !has(r.namespace))
 }
 
 // isAbout overlooks the built-in group, which an event's source often leaves out or gives by an old name.
@@ -110,16 +114,19 @@ func (m *events) observe(e *timeline.Entry) {
 	switch {
 	case m.withheld != "" || !m.subject.has(from.name):
 	case matches && e.Event.Series:
-		m.withheld = "the count is not known: Kubernetes reports further repeats of this event only after some minutes: " + Describe(e)
+		m.withheld = "the count is not known: " +
+			"Kubernetes reports further repeats of this event only after some minutes: " + Describe(e)
 	case m.sent[from] >= eventBurst && !e.Event.Series:
-		m.withheld = fmt.Sprintf("events may be missing: %s has sent %d about %s/%s, and Kubernetes drops most after that",
+		m.withheld = fmt.Sprintf(
+			"events may be missing: %s has sent %d about %s/%s, and Kubernetes drops most after that",
 			from.source, m.sent[from], strings.ToLower(from.kind), from.name)
 	}
 }
 
 // stateForReason says so if the line's reason, such as OOMKilled, is that of a container's state. No event has those.
 func (m *events) stateForReason(pod *object) string {
-	picked := m.subject == nil && pod != nil && m.run.inScope(m.need.Namespace, pod.namespace) || m.subject != nil && m.subject.known[pod]
+	picked := m.subject == nil && pod != nil && m.run.inScope(m.need.Namespace, pod.namespace) ||
+		m.subject != nil && m.subject.known[pod]
 	if !picked || !pod.isPod() || m.Event.Reason == "" || m.Event.Reason == "Completed" && m.subject == nil {
 		return ""
 	}

@@ -197,10 +197,11 @@ func (j *Judge) objection(f *faultStep, now time.Duration) (string, remedy) {
 
 // passNeeds says whether a pass is safe at now but for a fault that has one of the remedies.
 func (j *Judge) passNeeds(now time.Duration, remedies ...remedy) bool {
-	return len(j.faults.all) > 0 && j.safe(now) == j.other.verdict && slices.ContainsFunc(j.faults.all, func(f *faultStep) bool {
-		_, r := j.objection(f, now)
-		return slices.Contains(remedies, r)
-	})
+	return len(j.faults.all) > 0 && j.safe(now) == j.other.verdict &&
+		slices.ContainsFunc(j.faults.all, func(f *faultStep) bool {
+			_, r := j.objection(f, now)
+			return slices.Contains(remedies, r)
+		})
 }
 
 // qualify adds the faults' witnesses to an outcome, and takes back a verdict that they do not bear out.
@@ -216,7 +217,9 @@ func (j *Judge) qualify(outcome Outcome) Outcome {
 		switch why, r := j.objection(f, j.now); {
 		case why != "" && outcome.Verdict == j.other.verdict:
 			// To have come through a fault that never happened says nothing.
-			outcome = Outcome{Verdict: Inconclusive, Reason: why, Witness: outcome.Witness, Notes: outcome.Notes, IdleFault: true}
+			outcome = Outcome{
+				Verdict: Inconclusive, Reason: why, Witness: outcome.Witness, Notes: outcome.Notes, IdleFault: true,
+			}
 		case why != "" && r != moreTime:
 			outcome.Notes = append(outcome.Notes, why)
 		case outcome.Verdict == Inconclusive && held && (len(f.timed) > 0 || heldAt < f.over):

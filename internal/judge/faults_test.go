@@ -18,20 +18,24 @@ import (
 
 type entries = []timeline.Entry
 
-// around puts what happened into the last step of a run that listens to all the usual sources, and is judged for a minute.
+// around puts what happened into the last step of a run that listens to all the usual sources, and is judged for a
+// minute.
 func around(happened ...timeline.Entry) entries {
 	all := entries{{Start: &timeline.Start{Namespace: "own"}}}
 	for _, kind := range []string{"Event", "Pod", "ConfigMap", "Service"} {
 		all = append(all, listen("v1", kind))
 	}
 	all = append(all,
-		timeline.Entry{Listen: &timeline.Listen{Source: timeline.Source{Node: "n"}, Journal: true, Namespaces: []string{"own"}}},
+		timeline.Entry{
+			Listen: &timeline.Listen{Source: timeline.Source{Node: "n"}, Journal: true, Namespaces: []string{"own"}},
+		},
 		timeline.Entry{Step: &timeline.Step{Name: "first"}})
 	if !slices.ContainsFunc(happened, func(e timeline.Entry) bool { return e.Step != nil && !e.Step.Ended }) {
 		all = append(all, lastStep)
 	}
 	return slices.Concat(all, happened, entries{
-		{Step: &timeline.Step{Name: "first", Ended: true}}, {Judging: &timeline.Mark{}}, {At: time.Minute, End: &timeline.End{}},
+		{Step: &timeline.Step{Name: "first", Ended: true}}, {Judging: &timeline.Mark{}},
+		{At: time.Minute, End: &timeline.End{}},
 	})
 }
 
@@ -42,7 +46,10 @@ func listen(apiVersion, kind string) timeline.Entry {
 }
 
 func event(reason, message string, changes ...func(*timeline.Event)) timeline.Entry {
-	e := &timeline.Event{APIVersion: "v1", Kind: "Pod", Namespace: "own", Name: "web", Source: "kubelet", Reason: reason, Message: message, Times: 1}
+	e := &timeline.Event{
+		APIVersion: "v1", Kind: "Pod", Namespace: "own", Name: "web", Source: "kubelet", Reason: reason,
+		Message: message, Times: 1,
+	}
 	for _, change := range changes {
 		change(e)
 	}
@@ -80,7 +87,8 @@ func kubeletSays(message string) timeline.Entry {
 func orAbsent(t testing.TB, line string) *scenario.Scenario {
 	t.Helper()
 	indented := strings.ReplaceAll(line, "\n", "\n  ")
-	return mustLoad(t, fmt.Sprintf("bug:\n- %s\n  for: 1s\nfixed:\n- step: {name: first}\n- %[1]s\n  absent: true\n  for: 5s\n", indented))
+	return mustLoad(t,
+		fmt.Sprintf("bug:\n- %s\n  for: 1s\nfixed:\n- step: {name: first}\n- %[1]s\n  absent: true\n  for: 5s\n", indented))
 }
 
 type lineCase struct {
@@ -123,7 +131,8 @@ func TestOnlyWhatWasRecordedIsJudged(t *testing.T) {
 		{`object: {ref: event, cel: 'self.reason == "Scheduled"'}`, scheduled, Bug, ""},
 		{`object: {ref: event, cel: 'self.reason == "Scheduled"'}`, scheduled[1:2], Inconclusive, lacks},
 		{"event: {reason: Scheduled}\ncount: 2", scheduled, Fixed, ""},
-		{"object: {ref: cm, cel: has(self.metadata.managedFields)}", entries{configMap("1", `{"metadata": {"managedFields": []}}`)}, Bug, ""},
+		{"object: {ref: cm, cel: has(self.metadata.managedFields)}",
+			entries{configMap("1", `{"metadata": {"managedFields": []}}`)}, Bug, ""},
 		{"log: {pod: dns, namespace: kube-system, message: x}", nil, Inconclusive, lacks},
 		{"event: {object: node, namespace: default, reason: Rebooted}", entries{node}, Bug, ""},
 		{"event: {namespace: default, reason: Rebooted}", entries{node}, Bug, ""},
@@ -132,7 +141,8 @@ func TestOnlyWhatWasRecordedIsJudged(t *testing.T) {
 		{"object: {ref: widget.example.com}", entries{late}, Fixed, ""},
 		{"object: {ref: widget.example.com}\never: true", entries{late}, Inconclusive, "began late"},
 		{"object: {ref: widget.example.com}\never: true\nsince: last", entries{late, lastStep}, Fixed, ""},
-		{"object: {ref: widget.example.com}\never: true", entries{late, objectAt("example.com/v1", "Widget", "1", "{}")}, Bug, ""},
+		{"object: {ref: widget.example.com}\never: true", entries{late, objectAt("example.com/v1", "Widget", "1", "{}")},
+			Bug, ""},
 
 		{"pod: {name: web}", entries{gap(system, false)}, Fixed, ""},
 		{"pod: {name: web}", entries{gap(own, false), gap(system, false), gap(system, true)}, Inconclusive, "gap"},
@@ -146,7 +156,9 @@ func TestOnlyWhatWasRecordedIsJudged(t *testing.T) {
 func TestASavedValueThatCannotBeJudged(t *testing.T) {
 	s := loadWhole(t, "steps: [{sleep: 1s, name: first, saveAs: x}, {sleep: 1s, name: last}]\n"+
 		"bug: [{pod: {name: ((x))}}]\nfixed: [{log: {pod: web, namespace: ((x)), message: a}}]")
-	for value, want := range map[string]string{"": "((x)) is empty", "elsewhere": "a container's log", timeline.Mask: "the secret in ((x))"} {
+	for value, want := range map[string]string{
+		"": "((x)) is empty", "elsewhere": "a container's log", timeline.Mask: "the secret in ((x))",
+	} {
 		recording := around(podState("{}"))
 		recording[len(recording)-2].Judging.Vars, recording[len(recording)-1].End.Masked = map[string]string{"x": value}, true
 		got := replay(t, s, recording)
@@ -157,7 +169,9 @@ func TestASavedValueThatCannotBeJudged(t *testing.T) {
 
 func TestObjectsAreToldApart(t *testing.T) {
 	const knative, a, b = "serving.knative.dev/v1", "a.example.com/v1", "b.example.com/v1"
-	thrice := entries{configMap("1", "{}"), configMap("1", ""), configMap("2", "{}"), configMap("2", ""), configMap("3", "{}")}
+	thrice := entries{
+		configMap("1", "{}"), configMap("1", ""), configMap("2", "{}"), configMap("2", ""), configMap("3", "{}"),
+	}
 	const changed = "object: {ref: cm, cel: self.data.n != oldSelf.data.n}\never: true"
 	one, two := `{"data": {"n": "1"}}`, `{"data": {"n": "2"}}`
 	services := entries{listen(knative, "Service"), objectAt(knative, "Service", "1", "{}")}
@@ -175,7 +189,8 @@ func TestObjectsAreToldApart(t *testing.T) {
 		{"object: {ref: widget.b.example.com}", widgets, Fixed, ""},
 		{"object: {ref: widget.c.example.com}", widgets, Inconclusive, "the kind widget.c.example.com"},
 		{"event: {object: service/web}", entries{event("A", "", about(knative, "Service", "own"))}, Fixed, ""},
-		{"event: {object: service.serving.knative.dev/web}", entries{event("A", "", about(knative, "Service", "own"))}, Bug, ""},
+		{"event: {object: service.serving.knative.dev/web}", entries{event("A", "", about(knative, "Service", "own"))},
+			Bug, ""},
 		{"event: {object: deploy/web}", entries{event("A", "", about("extensions/v1beta1", "Deployment", "own"))}, Bug, ""},
 		{"event: {object: deployments.v1.apps/web}", entries{event("A", "", about("apps/v1", "Deployment", "own"))}, Bug, ""},
 	})
@@ -184,7 +199,9 @@ func TestObjectsAreToldApart(t *testing.T) {
 func TestNearMisses(t *testing.T) {
 	const nearly = "nearly matches"
 	pulled := entries{event("Pulled", `Successfully pulled image "busybox" in 1s (2s including waiting) --wait`)}
-	waiting := entries{podState(`{"status": {"containerStatuses": [{"state": {"waiting": {"reason": "CrashLoopBackOff"}}}]}}`)}
+	waiting := entries{
+		podState(`{"status": {"containerStatuses": [{"state": {"waiting": {"reason": "CrashLoopBackOff"}}}]}}`),
+	}
 	checkLines(t, false, []lineCase{
 		{"step: {name: last, output: '^0$'}", entries{printed("0\n")}, Bug, ""},
 		{"step: {name: last, output: '^0$'}", entries{printed("0\r\n")}, Bug, ""},
@@ -224,7 +241,8 @@ func TestNearMisses(t *testing.T) {
 		{"event: {object: pod/web2}", pulled, Fixed, ""},
 		{"pod: {name: web, waiting: CrashLoopBackoff}", waiting, Inconclusive, nearly},
 		{"pod: {name: WEB}", waiting, Inconclusive, nearly},
-		{"object: {ref: cm, cel: self.data.Key == 'a'}", entries{configMap("1", `{"data":{"key":"a"}}`)}, Inconclusive, nearly},
+		{"object: {ref: cm, cel: self.data.Key == 'a'}", entries{configMap("1", `{"data":{"key":"a"}}`)},
+			Inconclusive, nearly},
 		{"object: {ref: cm, cel: self.data.other == 'a'}", entries{configMap("1", `{"data":{"key":"a"}}`)}, Fixed, ""},
 	})
 }
@@ -263,7 +281,8 @@ func TestEventsThatKubernetesHoldsBack(t *testing.T) {
 		{"event: {object: pod/other, reason: Killing}", burst(25), Fixed, ""},
 		{"event: {reason: Killing}", append(burst(25), event("Killing", "")), Bug, ""},
 		{"event: {reason: Unhealthy}\ncount: 30", burst(25), Inconclusive, "drops most after that"},
-		{"event: {reason: Killing}", append(burst(24), event("A", "", func(e *timeline.Event) { e.Source = "scheduler" })), Fixed, ""},
+		{"event: {reason: Killing}", append(burst(24), event("A", "", func(e *timeline.Event) { e.Source = "scheduler" })),
+			Fixed, ""},
 	})
 }
 
@@ -314,7 +333,8 @@ func TestMasks(t *testing.T) {
 		{"event: {reason: Other, message: hunter2}", said, Fixed, ""},
 	})
 	// A program may print the word itself.
-	checkLines(t, false, []lineCase{{"event: {message: redact}", said, Bug, ""}, {cel(`self.spec.hostname == "a"`), pod, Fixed, ""}})
+	checkLines(t, false,
+		[]lineCase{{"event: {message: redact}", said, Bug, ""}, {cel(`self.spec.hostname == "a"`), pod, Fixed, ""}})
 }
 
 func TestOvertakingAndSlowHosts(t *testing.T) {
@@ -330,14 +350,18 @@ func TestOvertakingAndSlowHosts(t *testing.T) {
 		want                       Verdict
 		says                       string
 	}{
-		{"a stale item of anyOf does not hide one that waits", hidden, "0 event A;" + start + "3 event B; 4 pod Running; 4 end", Inconclusive, "not ruled out"},
-		{"the bug came and went while fixed was waiting", lasting, start + "2 event A; 3 pod Failed; 4 pod; 9 end", Inconclusive, "both"},
-		{"or while fixed was unknown", lasting, start + "2 lose Event; 3 pod Failed; 4 pod; 5 event A; 5 regain Event; 20 end", Inconclusive, "both"},
+		{"a stale item of anyOf does not hide one that waits", hidden,
+			"0 event A;" + start + "3 event B; 4 pod Running; 4 end", Inconclusive, "not ruled out"},
+		{"the bug came and went while fixed was waiting", lasting, start + "2 event A; 3 pod Failed; 4 pod; 9 end",
+			Inconclusive, "both"},
+		{"or while fixed was unknown", lasting,
+			start + "2 lose Event; 3 pod Failed; 4 pod; 5 event A; 5 regain Event; 20 end", Inconclusive, "both"},
 		{"a starved host is not silence", silence, start + "3 event A; 20 slow 10; 20 end", Inconclusive, "--time-scale 10"},
 		{"it only takes longer", silence, start + "3 event A; 20 slow 10; 29 end", Bug, "too slow at times"},
 		{"the fix may come late", silence, start + "3 event A; 19 pod Running; 20 slow 10; 21 event B; 21 end", Fixed, ""},
 		{"even before the host is known to be slow", silence, start + "3 event A; 19 event B; 20 slow 10; 20 end", Fixed, ""},
-		{"a slow host does not undo what took no time", brief, start + "3 pod Running; 4 pod; 5 slow 2; 6 event A; 9 end", Inconclusive, "both"},
+		{"a slow host does not undo what took no time", brief, start + "3 pod Running; 4 pod; 5 slow 2; 6 event A; 9 end",
+			Inconclusive, "both"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			got := replay(t, mustLoad(t, c.signatures), script(c.timeline))

@@ -162,7 +162,8 @@ func (j *Judge) outcome() Outcome {
 			j.other.name, j.unfinished())
 		return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: both}
 	case verdict != "":
-		witness := slices.Concat(j.other.witness(restsOnWatching), j.bug.witness(func(l *line) bool { return !l.Absent && l.known == no }), j.recoveries())
+		witness := slices.Concat(j.other.witness(restsOnWatching),
+			j.bug.witness(func(l *line) bool { return !l.Absent && l.known == no }), j.recoveries())
 		return Outcome{Verdict: verdict, Evidence: j.other.evidence(j.now), Witness: witness}
 	case j.given.status(j.now).state != holding:
 		return Outcome{Verdict: Inconclusive, Reason: "a premise did not hold", Evidence: j.given.explain(j.now)}
@@ -187,12 +188,14 @@ func (j *Judge) conclude(notes []string) Outcome {
 		}
 	}
 	outcome.Witness, outcome.Notes = witness, notes
-	if stopped := j.run.stopped(j.now); stopped >= time.Second && j.run.elapsed(j.run.from, j.now) >= j.run.scenario.Deadline() {
+	if stopped := j.run.stopped(j.now); stopped >= time.Second &&
+		j.run.elapsed(j.run.from, j.now) >= j.run.scenario.Deadline() {
 		why := "a pod was being created or deleted"
 		if j.run.faulted {
 			why = "a fault was not over or " + why
 		}
-		outcome.Notes = append(outcome.Notes, fmt.Sprintf("%s did not count towards the timeout, since %s", stopped.Round(time.Second), why))
+		outcome.Notes = append(outcome.Notes,
+			fmt.Sprintf("%s did not count towards the timeout, since %s", stopped.Round(time.Second), why))
 	}
 	return j.qualify(outcome)
 }

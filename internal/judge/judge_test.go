@@ -72,7 +72,9 @@ func script(text string) []timeline.Entry {
 				e.Object.State = json.RawMessage(fmt.Sprintf(`{"status": {"phase": %q}}`, argument))
 			}
 		case "event", "foreign", "thrice":
-			e.Event = &timeline.Event{Kind: "Pod", Namespace: "own", Name: "web", Reason: argument, Message: "line one\nline two", Times: 1}
+			e.Event = &timeline.Event{
+				Kind: "Pod", Namespace: "own", Name: "web", Reason: argument, Message: "line one\nline two", Times: 1,
+			}
 			switch words[1] {
 			case "foreign":
 				e.Event.Namespace = "other"
@@ -141,25 +143,35 @@ func TestVerdicts(t *testing.T) {
 		{"a deleted pod has no state", lasting, start + "3 pod Succeeded; 4 pod; 60 end", Inconclusive, "was deleted"},
 		{"no end", phases, start + "3 pod Failed", Error, "stops before the end"},
 
-		{"rule 1: state from before the trigger", phases, "0 pod Succeeded;" + start + "60 end", Inconclusive, "before the trigger"},
-		{"rule 1: the same state again is not new", phases, "0 pod Succeeded;" + start + "3 pod Succeeded; 60 end", Inconclusive, "before the trigger"},
+		{"rule 1: state from before the trigger", phases, "0 pod Succeeded;" + start + "60 end", Inconclusive,
+			"before the trigger"},
+		{"rule 1: the same state again is not new", phases, "0 pod Succeeded;" + start + "3 pod Succeeded; 60 end",
+			Inconclusive, "before the trigger"},
 		{"rule 1: stale state gives way", lasting, "0 pod Succeeded;" + start + "8 pod Failed; 8 end", Bug, ""},
-		{"rule 1: for counts from the last step's end", lasting, "0 pod Succeeded;" + start + "11 end", Inconclusive, "not yet for 10s"},
+		{"rule 1: for counts from the last step's end", lasting, "0 pod Succeeded;" + start + "11 end", Inconclusive,
+			"not yet for 10s"},
 		{"rule 1: a for that ran its time", lasting, "0 pod Succeeded;" + start + "12 end", Fixed, "for 10s"},
-		{"rule 1: a break starts for again", lasting, start + "3 pod Succeeded; 8 pod Running; 9 pod Succeeded; 14 end", Inconclusive, ""},
+		{"rule 1: a break starts for again", lasting, start + "3 pod Succeeded; 8 pod Running; 9 pod Succeeded; 14 end",
+			Inconclusive, ""},
 
-		{"rule 2: fixed waits for a bug that lacks only time", race, start + "3 event A; 4 pod Running; 5 end", Inconclusive, "not ruled out"},
+		{"rule 2: fixed waits for a bug that lacks only time", race, start + "3 event A; 4 pod Running; 5 end", Inconclusive,
+			"not ruled out"},
 		{"rule 2: and then both hold", race, start + "3 event A; 4 pod Running; 14 end", Inconclusive, "both"},
 		{"rule 2: nothing to wait for", race, start + "4 pod Running; 4 end", Fixed, ""},
 
 		{"rule 3: silence with a witness", silence, start + "3 event A; 12 end", Bug, "for 10s, no event"},
 		{"rule 3: silence without one", silence, start + "60 end", Inconclusive, ""},
-		{"rule 3: a gap is not silence", silence, start + "3 event A; 4 lose Event; 5 regain Event; 60 end", Inconclusive, "gap in the Event watch"},
+		{"rule 3: a gap is not silence", silence, start + "3 event A; 4 lose Event; 5 regain Event; 60 end", Inconclusive,
+			"gap in the Event watch"},
 		{"rule 3: a gap in another source", silence, start + "3 event A; 4 lose Node; 12 end", Bug, ""},
-		{"rule 3: events outlast a gap that closed in the steps", silence, "0 lose Event; 1 regain Event;" + start + "3 event A; 12 end", Bug, ""},
-		{"rule 3: brief states do not", never, "0 lose Pod; 1 regain Pod;" + start + "3 event A; 60 end", Inconclusive, "gap"},
-		{"rule 3: a state is unknown in a gap", lasting, start + "3 pod Succeeded; 4 lose Pod; 60 end", Inconclusive, "lost sight"},
-		{"rule 3: an unmet premise", phases + "\ngiven: [{event: {reason: A}}]", start + "3 pod Failed; 60 end", Inconclusive, "premise"},
+		{"rule 3: events outlast a gap that closed in the steps", silence,
+			"0 lose Event; 1 regain Event;" + start + "3 event A; 12 end", Bug, ""},
+		{"rule 3: brief states do not", never, "0 lose Pod; 1 regain Pod;" + start + "3 event A; 60 end",
+			Inconclusive, "gap"},
+		{"rule 3: a state is unknown in a gap", lasting, start + "3 pod Succeeded; 4 lose Pod; 60 end",
+			Inconclusive, "lost sight"},
+		{"rule 3: an unmet premise", phases + "\ngiven: [{event: {reason: A}}]", start + "3 pod Failed; 60 end",
+			Inconclusive, "premise"},
 
 		{"rule 4: a broken cluster outweighs a signature", phases, start + "3 pod Failed; 3 end etcd", Error, "etcd"},
 
@@ -168,20 +180,27 @@ func TestVerdicts(t *testing.T) {
 		{"since leaves out earlier ones", counted, "0 thrice A;" + start + "3 event A; 60 end", Inconclusive, "only 1 of 3"},
 		{"another run's events", counted, start + "3 foreign B; 60 end", Inconclusive, ""},
 		{"a control", phases + "\ncases: [{control: [{event: {reason: A}}]}]", start + "3 event A; 3 end", Healthy, ""},
-		{"a control that has the bug", phases + "\ncases: [{control: [{event: {reason: A}}]}]", start + "3 pod Failed; 3 end", Bug, ""},
-		{"a missing field is false", "bug: [{object: {ref: pod, cel: self.spec.securityContext.runAsNonRoot}}]\nfixed: [{anyOf: [{event: {reason: A}}, {object: {ref: po/web}}]}]",
+		{"a control that has the bug", phases + "\ncases: [{control: [{event: {reason: A}}]}]",
+			start + "3 pod Failed; 3 end", Bug, ""},
+		{"a missing field is false", "bug: [{object: {ref: pod, cel: self.spec.securityContext.runAsNonRoot}}]\n" +
+			"fixed: [{anyOf: [{event: {reason: A}}, {object: {ref: po/web}}]}]",
 			start + "3 pod Running; 3 end", Fixed, "exists"},
-		{"a failing expression refutes nothing", "bug: [{object: {ref: pod, cel: self.status.phase > 1}}]\nfixed: [{event: {reason: B}}]",
+		{"a failing expression refutes nothing",
+			"bug: [{object: {ref: pod, cel: self.status.phase > 1}}]\nfixed: [{event: {reason: B}}]",
 			start + "2 pod Running; 3 event B; 60 end", Inconclusive, "the expression fails"},
 		{"nor does what cannot be seen", "bug: [{pod: {name: web, phase: Failed}}]\nfixed: [{event: {reason: B}}]",
 			start + "2 lose Pod; 3 event B; 60 end", Inconclusive, "lost sight"},
-		{"but a sighting after a gap does", silence, start + "3 event A; 4 lose Event; 5 regain Event; 6 event B; 6 end", Fixed, ""},
-		{"a state from before since still counts", "bug: [{event: {reason: A}}, {pod: {name: web}, ever: true, since: last, absent: true, for: 1s}]\n" +
-			"fixed: [{event: {reason: B}}]", "0 pod Running;" + start + "3 event A; 60 end", Inconclusive, "seen: at some point"},
+		{"but a sighting after a gap does", silence, start + "3 event A; 4 lose Event; 5 regain Event; 6 event B; 6 end",
+			Fixed, ""},
+		{"a state from before since still counts",
+			"bug: [{event: {reason: A}}, {pod: {name: web}, ever: true, since: last, absent: true, for: 1s}]\n" +
+				"fixed: [{event: {reason: B}}]", "0 pod Running;" + start + "3 event A; 60 end", Inconclusive,
+			"seen: at some point"},
 		{"but is not new", "bug: [{pod: {name: web}, ever: true, since: last}]\nfixed: [{event: {reason: B}}]",
 			"0 pod Running;" + start + "60 end", Inconclusive, "before the trigger"},
-		{"a failing expression is no absence", "bug: [{event: {reason: A}}, {object: {ref: pod, cel: self.status.phase > 1}, absent: true, for: 1s}]\n" +
-			"fixed: [{event: {reason: B}}]", start + "2 pod Running; 3 event A; 60 end", Inconclusive, "the expression fails"},
+		{"a failing expression is no absence",
+			"bug: [{event: {reason: A}}, {object: {ref: pod, cel: self.status.phase > 1}, absent: true, for: 1s}]\n" +
+				"fixed: [{event: {reason: B}}]", start + "2 pod Running; 3 event A; 60 end", Inconclusive, "the expression fails"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			got := replay(t, mustLoad(t, c.signatures), script(c.timeline))
@@ -192,7 +211,8 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestAGapLeavesFixedInDoubt(t *testing.T) {
-	s := mustLoad(t, "bug: [{event: {reason: A}}]\nfixed: [{event: {reason: C}}, {event: {reason: B}, absent: true, for: 5s}]")
+	s := mustLoad(t,
+		"bug: [{event: {reason: A}}]\nfixed: [{event: {reason: C}}, {event: {reason: B}, absent: true, for: 5s}]")
 	for recorded, want := range map[string]bool{"3 lose Event; 4 regain Event": true, "3 event B": false} {
 		got := replay(t, s, script("1 trigger; 2 judge; 2 event C; "+recorded+"; 70 end"))
 		assert.Check(t, got.Verdict == Inconclusive && got.InDoubt == want, "%s: %v", recorded, got)
@@ -241,7 +261,8 @@ fixed:
 - object: {ref: pod, cel: has(self.metadata.managedFields)}`), recording)
 	assert.Equal(t, got.Verdict, Inconclusive)
 	assert.Assert(t, cmp.Len(got.Evidence, 5))
-	for i, want := range []string{"7 asks about the kind pod in kube-system", "9 asks about the kind job", "10 asks about a journal",
+	for i, want := range []string{"7 asks about the kind pod in kube-system", "9 asks about the kind job",
+		"10 asks about a journal",
 		"11 asks about the kind event", "12 asks about managedFields"} {
 		assert.Check(t, cmp.Contains(got.Evidence[i], want))
 	}

@@ -167,7 +167,8 @@ func (l *line) standing(now time.Duration) (known truth, doubt string, over span
 	case !l.Absent:
 		return no, "", over
 	}
-	if over.from = max(over.from, cover.from); cover.ended > 0 && l.run.elapsed(over.from, cover.ended) < time.Duration(l.For) {
+	if over.from = max(over.from, cover.from); cover.ended > 0 &&
+		l.run.elapsed(over.from, cover.ended) < time.Duration(l.For) {
 		return maybe, cover.endedWhy, over
 	}
 	return yes, "", over
@@ -260,7 +261,8 @@ func (l *line) excuse(now time.Duration) string {
 		}
 		return excuse
 	case l.seenLeaving && l.known == no:
-		return fmt.Sprintf("line %d matched only a pod that was being deleted, and is gone now; wait for that in a step", l.Line)
+		return fmt.Sprintf(
+			"line %d matched only a pod that was being deleted, and is gone now; wait for that in a step", l.Line)
 	case l.known == no && l.matcher.covers(now).mixed != "":
 		return fmt.Sprintf("line %d %s", l.Line, l.matcher.covers(now).mixed)
 	}

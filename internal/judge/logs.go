@@ -50,9 +50,11 @@ var continuesTrace = regexp.MustCompile(`^(\s|Caused by|Suppressed|goroutine |$)
 
 const maxTrace = 8 << 10
 
-// followTrace takes it for a near match if the pattern spans the lines of one stack trace. Python's ends with one that is not indented.
+// followTrace takes it for a near match if the pattern spans the lines of one stack trace. Python's ends with one that
+// is not indented.
 func (m *logs) followTrace(e *timeline.Entry) {
-	if m.relaxed == nil || !m.counting || !strings.Contains(m.need.Pattern, ".*") && !strings.Contains(m.need.Pattern, ".+") {
+	if m.relaxed == nil || !m.counting || !strings.Contains(m.need.Pattern, ".*") &&
+		!strings.Contains(m.need.Pattern, ".+") {
 		return
 	}
 	key, text := e.Log.Pod+"/"+e.Log.Container, e.Log.Message
@@ -62,8 +64,10 @@ func (m *logs) followTrace(e *timeline.Entry) {
 	if continues {
 		m.traces[key] = whole
 	}
-	if (continues || strings.HasPrefix(before, "Traceback")) && m.pattern.Find(whole) != nil && m.pattern.Find(before) == nil && m.pattern.Find(text) == nil {
-		why := "the pattern matches only across lines, and a log is matched one line at a time; the last is " + Describe(e)
+	if (continues || strings.HasPrefix(before, "Traceback")) && m.pattern.Find(whole) != nil &&
+		m.pattern.Find(before) == nil && m.pattern.Find(text) == nil {
+		why := "the pattern matches only across lines, and a log is matched one line at a time; the last is " +
+			Describe(e)
 		m.admit(e, hits{unsure: 1, unsureWhy: why})
 	}
 }
@@ -92,7 +96,8 @@ func likeJournal(_ *runState, o scenario.Observation, e *timeline.Entry) []liken
 	if e.Journal == nil || e.Journal.Sidecar != o.Journal.Sidecar {
 		return nil
 	}
-	return []likeness{exactly(o.Journal.Node, e.Journal.Node), likeWord(strings.TrimSuffix(o.Journal.Unit, ".service"), e.Journal.Unit)}
+	return []likeness{exactly(o.Journal.Node, e.Journal.Node), likeWord(strings.TrimSuffix(o.Journal.Unit, ".service"),
+		e.Journal.Unit)}
 }
 
 func (m *journal) observe(e *timeline.Entry) {
@@ -125,5 +130,6 @@ func (m *journal) covers(now time.Duration) coverage {
 }
 
 func (m *journal) witness() string {
-	return fmt.Sprintf("read %s of %s", counted(m.read, "journal line"), cmp.Or(m.unit, m.Journal.Sidecar, m.Journal.Node, "the nodes"))
+	return fmt.Sprintf("read %s of %s",
+		counted(m.read, "journal line"), cmp.Or(m.unit, m.Journal.Sidecar, m.Journal.Node, "the nodes"))
 }

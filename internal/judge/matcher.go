@@ -111,7 +111,8 @@ func (a anyMatcher) covers(now time.Duration) coverage {
 	all := a.best().covers(now)
 	for _, m := range a {
 		one := m.covers(now)
-		all.blind, all.from, all.undated = cmp.Or(all.blind, one.blind), max(all.from, one.from), all.undated || one.undated
+		all.blind, all.from, all.undated = cmp.Or(all.blind, one.blind), max(all.from, one.from), all.undated ||
+			one.undated
 		all.stale, all.current = cmp.Or(all.stale, one.stale), max(all.current, one.current)
 		all.mixed = cmp.Or(all.mixed, one.mixed)
 		if one.until > 0 {

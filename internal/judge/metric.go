@@ -43,7 +43,9 @@ func newMetric(c claim, o scenario.Observation) (_ matcher, err error) {
 		len(c.run.scenario.Cluster.NodeNames()) > 2 && c.role == showsPass
 	return newSamples(c, o, func(e *timeline.Entry) reply {
 		if ofOneNode {
-			return reply{finding: maybef("each worker has a %s of its own; name the `node`", m.Of), unsure: max(1, o.Count)}
+			return reply{
+				finding: maybef("each worker has a %s of its own; name the `node`", m.Of), unsure: max(1, o.Count),
+			}
 		}
 		if similar := slices.DeleteFunc(slices.Clone(e.Probe.Similar), named); len(similar) > 0 {
 			unsure := maybef("there is no %s, but there is %s; check the name", m.Name, strings.Join(similar, ", "))
@@ -95,7 +97,8 @@ func (m metric) weigh(series timeline.Series) finding {
 	}
 	found := m.evaluate(series, text)
 	if found.truth == yes && like == near {
-		return maybef("this nearly matches: %s\ncheck the spelling and case of the labels; for a pattern, use `matches` in `cel`", text)
+		return maybef("this nearly matches: %s\n"+
+			"check the spelling and case of the labels; for a pattern, use `matches` in `cel`", text)
 	}
 	return found
 }
@@ -106,7 +109,8 @@ func likeLabel(key, want string, labels map[string]string) likeness {
 	switch {
 	case got == want:
 		return same
-	case has && (strings.EqualFold(got, want) || len(want) >= 5 && mistyped(want, got) || strings.Contains(got, timeline.Mask)):
+	case has && (strings.EqualFold(got, want) || len(want) >= 5 && mistyped(want, got) ||
+		strings.Contains(got, timeline.Mask)):
 		return near
 	case has && meantAsPattern(want, got):
 		return near

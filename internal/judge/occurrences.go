@@ -105,9 +105,11 @@ func (m *occurrences) weighText(e *timeline.Entry, text string, fields []likenes
 	case at != nil && like == same:
 		return finding{truth: yes}
 	case at != nil:
-		return maybef("this nearly matches: %s\ncheck the kind, name and namespace of the line's object, and the spelling of its reason", Describe(e))
+		return maybef("this nearly matches: %s\n"+
+			"check the kind, name and namespace of the line's object, and the spelling of its reason", Describe(e))
 	case m.nearlyMatches(text):
-		return maybef("this nearly matches: %s\ncompare it with %+q: case, spaces, quotes, ^ and $, and \\ before ( [ ? or +; "+
+		return maybef("this nearly matches: %s\n"+
+			"compare it with %+q: case, spaces, quotes, ^ and $, and \\ before ( [ ? or +; "+
 			"if the difference is meant, start the pattern with %s", Describe(e), m.need.Pattern, asWritten)
 	}
 	return finding{}
@@ -173,7 +175,8 @@ func (m *occurrences) observeCompared(e *timeline.Entry, fields []likeness) {
 		return // the start of this line has been counted
 	}
 	if found.truth == yes && m.blurred {
-		found = maybef("this may be from before the step %s, which began while the recorder had a gap: %s", m.Since, Describe(e))
+		found = maybef("this may be from before the step %s, which began while the recorder had a gap: %s",
+			m.Since, Describe(e))
 	}
 	switch found.truth {
 	case yes:

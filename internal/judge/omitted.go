@@ -25,7 +25,8 @@ func addOmittedZero(state any, missed error) (added bool) {
 		return false
 	}
 	// Until the controller has written the status, a missing counter says nothing.
-	if status, _ := content["status"].(map[string]any); status["observedGeneration"] == nil && status["startTime"] == nil {
+	if status, _ := content["status"].(map[string]any); status["observedGeneration"] == nil &&
+		status["startTime"] == nil {
 		content = map[string]any{"spec": content["spec"]}
 	}
 	return addZero(content, reflect.TypeOf(typed), key)

@@ -29,16 +29,21 @@ var workloads = strings.Fields("CronJob DaemonSet Deployment Job ReplicaSet Repl
 
 // controllerOf lists, for the kinds that Kubernetes' controllers make, the kinds that they make them of.
 var controllerOf = map[string][]string{
-	"Pod": workloads, "ReplicaSet": {"Deployment"}, "Job": {"CronJob"}, "ControllerRevision": {"DaemonSet", "StatefulSet"},
-	"Endpoints": {"Service"}, "EndpointSlice": {"Service", "Endpoints"}, "IPAddress": {"Service"}, "Secret": {"ServiceAccount"},
-	"PersistentVolumeClaim": append([]string{"Pod"}, workloads...), "ResourceClaim": append([]string{"Pod"}, workloads...),
-	"PersistentVolume": {"PersistentVolumeClaim", "StatefulSet"}, "VolumeAttachment": {"PersistentVolume", "PersistentVolumeClaim"},
-	"ServiceAccount": {"Namespace"}, "ConfigMap": {"Namespace"},
+	"Pod": workloads, "ReplicaSet": {"Deployment"}, "Job": {"CronJob"},
+	"ControllerRevision": {"DaemonSet", "StatefulSet"},
+	"Endpoints":          {"Service"}, "EndpointSlice": {"Service", "Endpoints"}, "IPAddress": {"Service"},
+	"Secret":                {"ServiceAccount"},
+	"PersistentVolumeClaim": append([]string{"Pod"}, workloads...),
+	"ResourceClaim":         append([]string{"Pod"}, workloads...),
+	"PersistentVolume":      {"PersistentVolumeClaim", "StatefulSet"},
+	"VolumeAttachment":      {"PersistentVolume", "PersistentVolumeClaim"},
+	"ServiceAccount":        {"Namespace"}, "ConfigMap": {"Namespace"},
 }
 
 // controllerLabel matches the keys that those controllers add.
-var controllerLabel = regexp.MustCompile(`^((batch|apps|statefulset|endpointslice|service|endpoints)\.)?kubernetes\.io/|` +
-	`^(job-name|controller-uid|controller-revision-hash|pod-template-(hash|generation))$`)
+var controllerLabel = regexp.MustCompile(
+	`^((batch|apps|statefulset|endpointslice|service|endpoints)\.)?kubernetes\.io/|` +
+		`^(job-name|controller-uid|controller-revision-hash|pod-template-(hash|generation))$`)
 
 // wanted is a subject, as the things that an object must have to be part of it.
 type wanted struct {
@@ -55,7 +60,8 @@ func (r *runState) wanted(s scenario.Subject, selector labels.Selector) wanted {
 func identifying(selector labels.Selector) labels.Requirements {
 	all, _ := selector.Requirements()
 	return slices.DeleteFunc(slices.Clone(all), func(r labels.Requirement) bool {
-		return slices.Contains([]selection.Operator{selection.NotEquals, selection.NotIn, selection.DoesNotExist}, r.Operator())
+		return slices.Contains([]selection.Operator{selection.NotEquals, selection.NotIn, selection.DoesNotExist},
+			r.Operator())
 	})
 }
 
@@ -81,7 +87,8 @@ func (w wanted) from(shape scenario.Shape, words map[string]bool) origin {
 			values := r.ValuesUnsorted()
 			said := words[r.Key()[strings.LastIndex(r.Key(), "/")+1:]] && (len(values) == 0 || words[values[0]])
 			added := byController && controllerLabel.MatchString(r.Key()) &&
-				(!strings.HasSuffix(r.Key(), "name") || len(values) == 0 || strings.HasPrefix(values[0], strings.TrimSuffix(shape.Ref.Name, "*")))
+				(!strings.HasSuffix(r.Key(), "name") || len(values) == 0 ||
+					strings.HasPrefix(values[0], strings.TrimSuffix(shape.Ref.Name, "*")))
 			return !satisfies(set, r) && !said && !added
 		})
 	}
@@ -92,8 +99,10 @@ func (w wanted) from(shape scenario.Shape, words map[string]bool) origin {
 		return written
 	}
 	for kind, controllers := range controllerOf {
-		if w.ref.IsKind(kind) && w.ref.BuiltIn() && shape.Ref.BuiltIn() && slices.ContainsFunc(controllers, shape.Ref.IsKind) &&
-			w.namedAfter(kind, shape.Ref.Name) && (labelled(shape.Template, true) || kind != "Pod" && labelled(shape.Labels, true)) {
+		if w.ref.IsKind(kind) && w.ref.BuiltIn() && shape.Ref.BuiltIn() &&
+			slices.ContainsFunc(controllers, shape.Ref.IsKind) &&
+			w.namedAfter(kind, shape.Ref.Name) && (labelled(shape.Template, true) ||
+			kind != "Pod" && labelled(shape.Labels, true)) {
 			return derived
 		}
 	}
@@ -106,7 +115,8 @@ var ordinals = regexp.MustCompile(`^[\d-]+\*?$`)
 func (w wanted) namedAfter(kind, name string) bool {
 	switch kind {
 	case "PersistentVolume", "VolumeAttachment", "IPAddress":
-		return !strings.ContainsFunc(w.ref.Name, func(r rune) bool { return r != '*' }) || strings.HasPrefix(w.ref.Name, "pvc-")
+		return !strings.ContainsFunc(w.ref.Name, func(r rune) bool { return r != '*' }) ||
+			strings.HasPrefix(w.ref.Name, "pvc-")
 	case "ServiceAccount", "ConfigMap":
 		return w.ref.Name == "default" || w.ref.Name == "kube-root-ca.crt"
 	case "PersistentVolumeClaim", "ResourceClaim":
@@ -117,20 +127,23 @@ func (w wanted) namedAfter(kind, name string) bool {
 		return eitherMatches(w.ref.Name, name)
 	}
 	rest, prefixed := strings.CutPrefix(w.ref.Name, name+"-")
-	return prefixed && ordinals.MatchString(rest) || eitherMatches(w.ref.Name, name+"-0") || eitherMatches(w.ref.Name, name+"-x-x")
+	return prefixed && ordinals.MatchString(rest) || eitherMatches(w.ref.Name, name+"-0") ||
+		eitherMatches(w.ref.Name, name+"-x-x")
 }
 
 // fromWords says whether a command names the subject, as `kubectl run web` does.
 func (w wanted) fromWords(words map[string]bool) origin {
 	found := unmade
 	for word := range words {
-		named := w.ref.Name != "" && !strings.Contains(word, "*") && scenario.MatchName(w.ref.Name, word) || strings.Trim(word, "*") != "" && scenario.MatchName(word, w.ref.Name)
+		named := w.ref.Name != "" && !strings.Contains(word, "*") && scenario.MatchName(w.ref.Name, word) ||
+			strings.Trim(word, "*") != "" && scenario.MatchName(word, w.ref.Name)
 		switch {
 		case named && len(w.labels) == 0:
 			return written
 		case w.ref.Name != "" && !w.namedAfter("", word):
 		case !slices.ContainsFunc(w.labels, func(r labels.Requirement) bool {
-			return !slices.ContainsFunc(append(r.ValuesUnsorted(), r.Key()), func(text string) bool { return words[text] }) ||
+			return !slices.ContainsFunc(append(r.ValuesUnsorted(), r.Key()),
+				func(text string) bool { return words[text] }) ||
 				len(r.ValuesUnsorted()) > 0 && !words[r.ValuesUnsorted()[0]]
 		}):
 			found = derived
@@ -153,9 +166,11 @@ func (w wanted) slipFor(shape scenario.Shape) string {
 	switch {
 	case sameKind && mistyped(w.ref.Name, shape.Ref.Name):
 		return name
-	case isWorkload && !sameKind && w.ref.Name == shape.Ref.Name && slices.ContainsFunc(append([]string{"Pod"}, workloads...), w.ref.IsKind):
+	case isWorkload && !sameKind && w.ref.Name == shape.Ref.Name &&
+		slices.ContainsFunc(append([]string{"Pod"}, workloads...), w.ref.IsKind):
 		return name
-	case (sameKind || isWorkload && w.ref.IsKind("Pod")) && stem != w.ref.Name && mistyped(stem, strings.TrimRight(shape.Ref.Name, "-0123456789")):
+	case (sameKind || isWorkload && w.ref.IsKind("Pod")) && stem != w.ref.Name &&
+		mistyped(stem, strings.TrimRight(shape.Ref.Name, "-0123456789")):
 		return name
 	}
 	set := shape.Labels
@@ -168,7 +183,8 @@ func (w wanted) slipFor(shape scenario.Shape) string {
 	for _, r := range w.labels {
 		for key, value := range set {
 			if !satisfies(set, r) && slices.ContainsFunc(r.ValuesUnsorted(), func(want string) bool {
-				return key == r.Key() && mistyped(want, value) || key != r.Key() && want == value && len(want) > 2 && want != "true"
+				return key == r.Key() && mistyped(want, value) ||
+					key != r.Key() && want == value && len(want) > 2 && want != "true"
 			}) {
 				slip = max(slip, fmt.Sprintf("%s=%s, which %s has", key, value, name))
 			}
@@ -198,7 +214,8 @@ func (r *runState) originOf(w wanted) (found origin, slip string) {
 		return found, ""
 	}
 	// Kubernetes makes more in its own namespaces than any table here lists.
-	if slip == "" && (makes.Anything || scenario.KeepsNamespace(w.namespace) || w.ref.IsKind("Event") || w.ref.IsKind("Lease")) {
+	if slip == "" && (makes.Anything || scenario.KeepsNamespace(w.namespace) || w.ref.IsKind("Event") ||
+		w.ref.IsKind("Lease")) {
 		return possible, ""
 	}
 	return unmade, slip

@@ -105,13 +105,15 @@ func (s containerState) reason() string {
 
 func (c containerStatus) hasRun() bool {
 	ran := func(s containerState) bool {
-		return s.Running != nil || s.Terminated != nil && s.Terminated.Reason != "StartError" && s.Terminated.Reason != "ContainerStatusUnknown"
+		return s.Running != nil || s.Terminated != nil && s.Terminated.Reason != "StartError" &&
+			s.Terminated.Reason != "ContainerStatusUnknown"
 	}
 	return ran(c.State) || ran(c.LastState)
 }
 
 func (v PodView) containers() []containerStatus {
-	return slices.Concat(v.Status.InitContainerStatuses, v.Status.ContainerStatuses, v.Status.EphemeralContainerStatuses)
+	return slices.Concat(v.Status.InitContainerStatuses, v.Status.ContainerStatuses,
+		v.Status.EphemeralContainerStatuses)
 }
 
 func (v PodView) declared() []named {
@@ -135,7 +137,8 @@ func (v PodView) awaitsFirstRestart() bool { return v.crashed() && v.restarts() 
 // crashed says whether a container is down after a failure.
 func (v PodView) crashed() bool {
 	return slices.ContainsFunc(v.containers(), func(c containerStatus) bool {
-		return c.State.Waiting.Reason == "CrashLoopBackOff" || c.State.Terminated != nil && c.State.Terminated.ExitCode != 0
+		return c.State.Waiting.Reason == "CrashLoopBackOff" ||
+			c.State.Terminated != nil && c.State.Terminated.ExitCode != 0
 	})
 }
 
@@ -174,11 +177,13 @@ func (r *runState) viewPod(state json.RawMessage) PodView {
 
 // Ready is the pod's Ready condition.
 func (v PodView) Ready() bool {
-	return slices.ContainsFunc(v.Status.Conditions, func(c podCondition) bool { return c.Type == "Ready" && c.Status == "True" })
+	return slices.ContainsFunc(v.Status.Conditions,
+		func(c podCondition) bool { return c.Type == "Ready" && c.Status == "True" })
 }
 
 func (v PodView) readyIsMasked() bool {
-	return !v.Ready() && slices.ContainsFunc(v.Status.Conditions, func(c podCondition) bool { return strings.Contains(c.Type+c.Status, timeline.Mask) })
+	return !v.Ready() && slices.ContainsFunc(v.Status.Conditions,
+		func(c podCondition) bool { return strings.Contains(c.Type+c.Status, timeline.Mask) })
 }
 
 // Waiting lists the reasons for which its containers wait.

@@ -55,7 +55,9 @@ func newSamples(c claim, o scenario.Observation, test func(*timeline.Entry) repl
 	works := o.HTTP != nil && o.HTTP.Error == "" && o.HTTP.Body == "" && o.HTTP.Status < http.StatusBadRequest
 	every := !o.Absent && o.Count == 0 && (c.role == showsPass || c.role != showsBug && works)
 	every = every && (!o.Ever || c.role == showsPass && works && !c.run.hasty)
-	return &samples{Observation: o, sources: newSources(c.run, o.Need()), test: test, every: every, asked: map[string]int{}}
+	return &samples{
+		Observation: o, sources: newSources(c.run, o.Need()), test: test, every: every, asked: map[string]int{},
+	}
 }
 
 func (m *samples) observe(e *timeline.Entry) {
@@ -80,12 +82,15 @@ func (m *samples) observe(e *timeline.Entry) {
 		m.counted = m.now
 	}
 	if m.Ever && m.counting && e.Listen != nil && e.Listen.Late && m.reads(e.Listen.Source) {
-		m.missed = fmt.Sprintf("%s began late, once its variables had values; add `since` with a later step", e.Listen.Source)
+		m.missed = fmt.Sprintf("%s began late, once its variables had values; add `since` with a later step",
+			e.Listen.Source)
 	}
 }
 
 func (m *samples) take(e *timeline.Entry) {
-	one := reply{finding: maybef("pod/%s could not be asked: %s", e.Probe.Pod, e.Probe.Problem), unsure: max(1, m.Count)}
+	one := reply{
+		finding: maybef("pod/%s could not be asked: %s", e.Probe.Pod, e.Probe.Problem), unsure: max(1, m.Count),
+	}
 	if e.Probe.Problem == "" {
 		one = m.test(e)
 	}
@@ -168,9 +173,12 @@ func (m *samples) truth() (truth, string) {
 func (m *samples) covers(time.Duration) coverage {
 	cover := coverage{until: m.askedAt, starting: m.starting() && (!m.Ever || !m.answered)}
 	// One replica may be meant to differ in what it counts or says, as a leader does. None is meant to fail.
-	differs := m.Metric != nil || m.HTTP.Body != "" && !slices.ContainsFunc(m.round, func(one reply) bool { return one.failed })
-	if m.every && m.For == 0 && differs && slices.ContainsFunc(m.round, func(one reply) bool { return one.truth == yes }) {
-		cover.mixed = "is true of some replicas and not of others; add a `for` if all must match, or ask the pods with `count: 1` if one is enough"
+	differs := m.Metric != nil ||
+		m.HTTP.Body != "" && !slices.ContainsFunc(m.round, func(one reply) bool { return one.failed })
+	if m.every && m.For == 0 && differs &&
+		slices.ContainsFunc(m.round, func(one reply) bool { return one.truth == yes }) {
+		cover.mixed = "is true of some replicas and not of others; add a `for` if all must match, " +
+			"or ask the pods with `count: 1` if one is enough"
 	}
 	if m.every && m.Ever && m.partly {
 		cover.mixed = mixedReplicas
@@ -211,12 +219,17 @@ func newHTTP(c claim, o scenario.Observation) (matcher, error) {
 	}
 	needsPath := needsItsPath(c, o)
 	return newSamples(c, o, func(e *timeline.Entry) reply {
-		one := reply{finding: weighAnswer(o, e, text), failed: e.Probe.Error != "" || e.Probe.Status >= http.StatusBadRequest}
-		if needsPath && one.truth == no && e.Probe.Status == http.StatusNotFound {
-			one.finding = maybef("%s\nthe server has no such path, so it could not have failed there; check the path", Describe(e))
+		one := reply{
+			finding: weighAnswer(o, e, text), failed: e.Probe.Error != "" || e.Probe.Status >= http.StatusBadRequest,
 		}
-		if e.Probe.Pinned && c.role == showsPass && !o.Ever && !one.failed && (one.truth == yes) != o.Absent && (o.Absent || o.HTTP.Body == "") {
-			one.finding = maybef("the Service's session affinity lets only one of its pods answer; ask them all with `pod: service/%s`",
+		if needsPath && one.truth == no && e.Probe.Status == http.StatusNotFound {
+			one.finding = maybef("%s\nthe server has no such path, so it could not have failed there; check the path",
+				Describe(e))
+		}
+		if e.Probe.Pinned && c.role == showsPass && !o.Ever && !one.failed && (one.truth == yes) != o.Absent &&
+			(o.Absent || o.HTTP.Body == "") {
+			one.finding = maybef(
+				"the Service's session affinity lets only one of its pods answer; ask them all with `pod: service/%s`",
 				o.Need().Ref.Name)
 		}
 		fails := e.Probe.Status >= http.StatusInternalServerError ||
@@ -261,7 +274,8 @@ func weighAnswer(o scenario.Observation, e *timeline.Entry, text *occurrences) f
 	case got.Error != "" && want.Error == "":
 		return weighFailure(o, e)
 	case got.Slow && want.Timeout == 0 && strings.Contains(want.Error, "time"):
-		return maybef("%s\nthat took over five seconds; say with `timeout` from when on it counts as no answer", Describe(e))
+		return maybef("%s\nthat took over five seconds; say with `timeout` from when on it counts as no answer",
+			Describe(e))
 	case (got.Error == "") != (want.Error == ""), want.Status != 0 && want.Status != got.Status:
 		return finding{}
 	}
@@ -279,7 +293,8 @@ func weighFailure(o scenario.Observation, e *timeline.Entry) finding {
 	asksIfItWorks := want.Status == 0 && want.Body == "" || want.Status != 0 && want.Status < http.StatusBadRequest
 	switch {
 	case e.Probe.UnknownPort && (o.Absent || !o.Ever):
-		return maybef("%s\nthat port has never answered, and the pod does not list it under `ports`; check it", Describe(e))
+		return maybef("%s\nthat port has never answered, and the pod does not list it under `ports`; check it",
+			Describe(e))
 	case asksIfItWorks || o.Ever:
 		return finding{}
 	}

@@ -188,8 +188,9 @@ func (g generator) history(q question) history {
 
 func (a ask) String() string {
 	text := map[string]string{
-		"event": "event: {reason: %[1]s}", "pod": "pod: {name: '%[1]s', phase: %[2]s}", "step": "step: {name: %[1]s, exitCode: %[2]s}",
-		"cm": "object: {ref: 'cm/%[1]s', cel: 'int(self.data.n) == %[2]s'}", "anyOf": "anyOf: %[3]s",
+		"event": "event: {reason: %[1]s}", "pod": "pod: {name: '%[1]s', phase: %[2]s}",
+		"step": "step: {name: %[1]s, exitCode: %[2]s}",
+		"cm":   "object: {ref: 'cm/%[1]s', cel: 'int(self.data.n) == %[2]s'}", "anyOf": "anyOf: %[3]s",
 	}[a.what]
 	text = fmt.Sprintf(text, a.name, a.value, listOf(a.anyOf))
 	for _, modifier := range []string{
@@ -251,11 +252,15 @@ func (x happening) entries(q question) []timeline.Entry {
 		return all
 	case "begin", "finish":
 		code, _ := strconv.Atoi(x.value)
-		e.Step = &timeline.Step{Index: slices.Index(q.steps(), x.name), Name: x.name, Ended: x.what == "finish", ExitCode: code}
+		e.Step = &timeline.Step{
+			Index: slices.Index(q.steps(), x.name), Name: x.name, Ended: x.what == "finish", ExitCode: code,
+		}
 	case "event":
 		e.Event = &timeline.Event{Kind: "Pod", Namespace: namespace, Name: "a", Reason: x.name, Times: x.times}
 	case "pod", "cm":
-		e.Object = &timeline.Object{APIVersion: "v1", Kind: kindOf[x.what], Namespace: namespace, Name: x.name, UID: strconv.Itoa(x.uid)}
+		e.Object = &timeline.Object{
+			APIVersion: "v1", Kind: kindOf[x.what], Namespace: namespace, Name: x.name, UID: strconv.Itoa(x.uid),
+		}
 		if x.value == noNumber {
 			e.Object.State = json.RawMessage(`{}`)
 		} else if x.value != "" {
@@ -356,7 +361,8 @@ func TestAWaitAgreesWithTheManual(t *testing.T) {
 	reached.check(t, "true false", "false false", "false true")
 }
 
-// followWait waits, in the last step, for the question's premise. It compares the waiter with the manual at each moment.
+// followWait waits, in the last step, for the question's premise. It compares the waiter with the manual at each
+// moment.
 func followWait(t *testing.T, s *scenario.Scenario, q question, h history) (held, unknown bool) {
 	t.Helper()
 	w, err := NewWaiter(s, nil, s.Given[0], len(stepNames)-1, 0)

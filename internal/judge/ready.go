@@ -76,7 +76,8 @@ func (m *ready) truth() (truth, string) {
 	return known, doubt
 }
 
-// covers takes an object whose status says nothing for no evidence, unless another that is needed is known not to be ready.
+// covers takes an object whose status says nothing for no evidence, unless another that is needed is known not to be
+// ready.
 func (m *ready) covers(now time.Duration) coverage {
 	cover := m.states.covers(now)
 	var silent string

@@ -102,7 +102,8 @@ func (h history) unwatched(a ask) bool {
 	return (a.what == "pod" || a.what == "cm") && none || slices.ContainsFunc(a.anyOf, h.unwatched)
 }
 
-// watchedFor says whether an absence that shows a pass has had its subjects for so long. That a pod does not run needs none.
+// watchedFor says whether an absence that shows a pass has had its subjects for so long. That a pod does not run needs
+// none.
 func (m moment) watchedFor(a ask, seconds int) bool {
 	if a.what == "cm" || a.what == "pod" && a.value != "Running" {
 		first := slices.IndexFunc(m.moments(1), func(then history) bool { return len(then.objects(a)) > 0 })
@@ -224,7 +225,8 @@ func (m moment) counted(from int) (total time.Duration) {
 	return total
 }
 
-// lasted says whether something has been so, without a break, for a line's `for`. It counts from a length of the history.
+// lasted says whether something has been so, without a break, for a line's `for`. It counts from a length of the
+// history.
 func (m moment) lasted(a ask, from int, so func(history) bool) bool {
 	for length := len(m.history); length >= from && so(m.history[:length]); length-- {
 		if m.counted(m.history[length-1].second) >= time.Duration(a.seconds)*time.Second {
@@ -242,7 +244,9 @@ func (m moment) answer(a ask, trigger string, inBug bool) answer {
 		all := answer{refuted: true, stale: true}
 		for _, item := range a.anyOf {
 			one := m.answer(item, trigger, inBug)
-			all = answer{all.holds || one.holds, all.holdsAnew || one.holdsAnew, all.refuted && one.refuted, all.stale && one.stale}
+			all = answer{
+				all.holds || one.holds, all.holdsAnew || one.holdsAnew, all.refuted && one.refuted, all.stale && one.stale,
+			}
 		}
 		return all
 	}
@@ -270,7 +274,9 @@ func (m moment) signature(lines []ask, trigger string, inBug bool) (holds, ruled
 	all := answer{holds: true, stale: true}
 	for _, a := range lines {
 		one := m.answer(a, trigger, inBug)
-		all = answer{all.holds && one.holds, all.holdsAnew || one.holdsAnew, all.refuted || one.refuted, all.stale && one.stale}
+		all = answer{
+			all.holds && one.holds, all.holdsAnew || one.holdsAnew, all.refuted || one.refuted, all.stale && one.stale,
+		}
 	}
 	return all.holds && all.holdsAnew, all.refuted || all.stale
 }

@@ -36,7 +36,8 @@ func Replay(s *scenario.Scenario, recording Recording) (Outcome, error) {
 	case o.end.Broken != "": // rule 4
 		return Outcome{Verdict: Error, Reason: o.end.Broken, Evidence: o.end.Details}, nil
 	case o.end.Unmet != "":
-		return Outcome{Verdict: Inconclusive, Reason: o.end.Unmet, Evidence: o.end.Details, Notes: o.slowNote(), UnmetStep: o.end.UnmetStep}, nil
+		return Outcome{Verdict: Inconclusive, Reason: o.end.Unmet, Evidence: o.end.Details, Notes: o.slowNote(),
+			UnmetStep: o.end.UnmetStep}, nil
 	case o.exit != nil:
 		return replayCommand(recording, &o)
 	}
@@ -48,7 +49,8 @@ func Replay(s *scenario.Scenario, recording Recording) (Outcome, error) {
 		lacks = append(lacks, err.Error())
 	}
 	if len(lacks) > 0 {
-		return Outcome{Verdict: Inconclusive, Reason: "the recording cannot answer this scenario; run it again", Evidence: lacks}, nil
+		return Outcome{Verdict: Inconclusive, Reason: "the recording cannot answer this scenario; run it again",
+			Evidence: lacks}, nil
 	}
 	// The slow spans are known beforehand, so nothing is ever believed on time that does not count.
 	run.slow = o.slow
@@ -61,9 +63,11 @@ func Replay(s *scenario.Scenario, recording Recording) (Outcome, error) {
 		return Outcome{}, err
 	}
 	outcome := j.conclude(slices.Concat(o.changedSteps(run.scenario), o.slowNote()))
-	if longest := scenario.LongestFor(run.scenario.Signatures()); outcome.Verdict == Inconclusive && longest > o.to-o.from {
-		outcome.Evidence = append(outcome.Evidence, fmt.Sprintf("the recording ends %s after the last step, so it does not hold a `for` of %s",
-			(o.to-o.from).Round(100*time.Millisecond), longest))
+	if longest := scenario.LongestFor(run.scenario.Signatures()); outcome.Verdict == Inconclusive &&
+		longest > o.to-o.from {
+		outcome.Evidence = append(outcome.Evidence,
+			fmt.Sprintf("the recording ends %s after the last step, so it does not hold a `for` of %s",
+				(o.to-o.from).Round(100*time.Millisecond), longest))
 	}
 	return outcome, nil
 }
@@ -114,11 +118,13 @@ func (o *outline) lacks(run *runState) []string {
 	s := run.scenario
 	var lacks []string
 	if len(s.Steps) != len(o.steps) {
-		lacks = append(lacks, fmt.Sprintf("the scenario takes %d steps, and the recording has %d", len(s.Steps), len(o.steps)))
+		lacks = append(lacks,
+			fmt.Sprintf("the scenario takes %d steps, and the recording has %d", len(s.Steps), len(o.steps)))
 	}
 	for _, written := range s.Signatures() {
 		if what := o.lack(run, written); what != "" {
-			lacks = append(lacks, fmt.Sprintf("line %d asks about %s, which the recording does not hold", written.Line, what))
+			lacks = append(lacks,
+				fmt.Sprintf("line %d asks about %s, which the recording does not hold", written.Line, what))
 		}
 	}
 	return lacks
@@ -159,9 +165,12 @@ func (o *outline) changedSteps(s *scenario.Scenario) []string {
 		now := StepEntry(s.Steps[i], taken.Place(), o.vars)
 		switch {
 		case now.Text != taken.Text:
-			changes = append(changes, fmt.Sprintf("step %d is now %q, but the verdict is of a run that did %q", i+1, now.Text, taken.Text))
+			changes = append(changes,
+				fmt.Sprintf("step %d is now %q, but the verdict is of a run that did %q", i+1, now.Text, taken.Text))
 		case taken.Manifests != "" && now.Manifests != taken.Manifests:
-			changes = append(changes, fmt.Sprintf("the manifests of step %d (%s) have changed, but the verdict is of a run with the old ones", i+1, now.Text))
+			changes = append(changes,
+				fmt.Sprintf("the manifests of step %d (%s) have changed, but the verdict is of a run with the old ones",
+					i+1, now.Text))
 		}
 	}
 	return changes
@@ -185,6 +194,7 @@ func (o *outline) slowNote() []string {
 	}
 	slowest := slices.MaxFunc(o.slow, func(a, b slowSpan) int { return cmp.Compare(a.Factor, b.Factor) })
 	scale := math.Ceil(slowest.Factor * max(1, o.start.TimeScale))
-	return []string{fmt.Sprintf("the host was too slow at times, and less of that time counted towards a `for` or a timeout; "+
-		"if that is its usual speed, use --time-scale %g", scale)}
+	return []string{fmt.Sprintf(
+		"the host was too slow at times, and less of that time counted towards a `for` or a timeout; "+
+			"if that is its usual speed, use --time-scale %g", scale)}
 }

@@ -34,10 +34,13 @@ type signature struct {
 	lines   []*line
 }
 
-func newSignature(run *runState, name string, verdict Verdict, observations []scenario.Observation) (*signature, error) {
+func newSignature(
+	run *runState, name string, verdict Verdict, observations []scenario.Observation,
+) (*signature, error) {
 	s := &signature{name: name, verdict: verdict}
 	c := claim{run: run, role: map[Verdict]role{Bug: showsBug, Fixed: showsPass, Healthy: showsPass}[verdict]}
-	c.expectsWaiting = slices.ContainsFunc(run.sightings(slices.Concat(observations, run.scenario.Given)), asksForWaiting)
+	c.expectsWaiting = slices.ContainsFunc(run.sightings(slices.Concat(observations, run.scenario.Given)),
+		asksForWaiting)
 	for _, written := range observations {
 		o, err := scenario.FillIn(written, run.vars)
 		var compiled *line
@@ -72,7 +75,8 @@ func (s *signature) status(now time.Duration) status {
 // inDoubt says whether it might hold, for all that was recorded.
 func (s *signature) inDoubt(now time.Duration) bool {
 	state := s.status(now).state
-	return state == unknown || state == waiting && slices.ContainsFunc(s.lines, func(l *line) bool { return l.inDoubt(now) })
+	return state == unknown ||
+		state == waiting && slices.ContainsFunc(s.lines, func(l *line) bool { return l.inDoubt(now) })
 }
 
 // discounted says whether a line would hold, but for rule 7.
@@ -112,7 +116,8 @@ func (s *signature) explain(now time.Duration) []string {
 	var notes []string
 	for _, l := range s.lines {
 		if l.status(now).state != holding {
-			notes = append(notes, fmt.Sprintf("%s, line %d does not hold: %s\n%s", s.name, l.Line, l.Observation, l.shortfall(now)))
+			notes = append(notes,
+				fmt.Sprintf("%s, line %d does not hold: %s\n%s", s.name, l.Line, l.Observation, l.shortfall(now)))
 		}
 	}
 	switch {
@@ -121,11 +126,14 @@ func (s *signature) explain(now time.Duration) []string {
 		for _, quote := range s.evidence(now) {
 			notes = append(notes, s.name+" holds: "+quote)
 		}
-	case slices.ContainsFunc(s.lines, func(l *line) bool { return l.matcher != nil && l.For == 0 && l.fresh == unknown }):
-		notes = append(notes, s.name+": it holds by something that may be from before the trigger, which began while the recorder had a gap\n"+
+	case slices.ContainsFunc(s.lines,
+		func(l *line) bool { return l.matcher != nil && l.For == 0 && l.fresh == unknown }):
+		notes = append(notes, s.name+": it holds by something that may be from before the trigger, "+
+			"which began while the recorder had a gap\n"+
 			"add a `for`, or mark the fault `trigger: true`")
 	case s.status(now).fresh != failing:
-		notes = append(notes, s.name+": it holds only by what was so before the trigger, and an item of an anyOf may still show something new")
+		notes = append(notes, s.name+": it holds only by what was so before the trigger, "+
+			"and an item of an anyOf may still show something new")
 	default:
 		notes = append(notes, s.name+": every line held before the trigger already, which shows nothing\n"+
 			"mark the step that brings it about `trigger: true`, or add a `for`")

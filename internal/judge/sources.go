@@ -39,7 +39,8 @@ func (s *sources) observe(e *timeline.Entry) {
 	switch {
 	case e.Listen != nil && s.reads(e.Listen.Source):
 		s.listening = s.listening || s.coveredBy(*e.Listen)
-		if source := e.Listen.Source; source.APIVersion != "" && !slices.Contains(s.groups, scenario.GroupOf(source.APIVersion)) {
+		if source := e.Listen.Source; source.APIVersion != "" &&
+			!slices.Contains(s.groups, scenario.GroupOf(source.APIVersion)) {
 			s.groups = append(s.groups, scenario.GroupOf(source.APIVersion))
 		}
 	case e.Gap != nil && s.reads(e.Gap.Source) && !e.Gap.Closed:
@@ -63,7 +64,8 @@ func (s *sources) reads(source timeline.Source) bool {
 	case scenario.Events:
 		return occurrences
 	case scenario.Objects:
-		return !occurrences && s.need.Ref.Means(source.APIVersion, source.Kind) && s.run.inScope(s.need.Namespace, source.Namespace)
+		return !occurrences && s.need.Ref.Means(source.APIVersion, source.Kind) &&
+			s.run.inScope(s.need.Namespace, source.Namespace)
 	case scenario.PodLogs, scenario.NodeJournal:
 		return source.Node != "" && exactly(s.need.Machine, source.Node) == same
 	case scenario.SidecarLog:
@@ -103,7 +105,8 @@ func (s *sources) coveredBy(l timeline.Listen) bool {
 func (s *sources) lack() string {
 	switch {
 	case len(s.groups) > 1:
-		return fmt.Sprintf("a kind %s apart from the other of that name (write it with its group: %s)", s.need.Ref.Kind, strings.Join(s.groups, " or "))
+		return fmt.Sprintf("a kind %s apart from the other of that name (write it with its group: %s)",
+			s.need.Ref.Kind, strings.Join(s.groups, " or "))
 	case s.listening:
 		return ""
 	case s.need.ManagedFields:

@@ -20,7 +20,8 @@ var nfsLimit = regexp.MustCompile(`(?i)read-only file system|transport endpoint 
 func (s *standIns) observe(of *scenario.Scenario, e *timeline.Entry) {
 	s.nfsHelper = s.nfsHelper || e.StandIn != nil && e.StandIn.NFSHelper
 	hasServer := slices.ContainsFunc(of.Sidecars, func(side scenario.Sidecar) bool { return side.NFS != nil })
-	if text := e.Text(); hasServer && s.nfsLimit == "" && text != nil && e.Journal == nil && nfsLimit.MatchString(*text) {
+	if text := e.Text(); hasServer && s.nfsLimit == "" && text != nil && e.Journal == nil &&
+		nfsLimit.MatchString(*text) {
 		s.nfsLimit = Describe(e)
 	}
 }
@@ -30,6 +31,7 @@ func (s *standIns) qualify(outcome Outcome) Outcome {
 	if outcome.Verdict != Bug || !s.nfsHelper || s.nfsLimit == "" {
 		return outcome
 	}
-	reason := "the userspace NFS helper cannot write, and ends with the kubelet; run `modprobe nfs` to give nodes the kernel's client"
+	reason := "the userspace NFS helper cannot write, and ends with the kubelet; " +
+		"run `modprobe nfs` to give nodes the kernel's client"
 	return Outcome{Verdict: Inconclusive, Reason: reason, Evidence: []string{s.nfsLimit}}
 }

@@ -45,7 +45,8 @@ type runState struct {
 	actedAt, triggeredAt time.Duration
 	// actedUntil is when that step ended, and never until then.
 	actedUntil time.Duration
-	// faulted is set once there has been a fault. obstructing has those with no `for` that may keep things from happening.
+	// faulted is set once there has been a fault. obstructing has those with no `for` that may keep things from
+	// happening.
 	faulted, crashedUnderFault bool
 	obstructing                []string
 	silences                   []silence
@@ -95,7 +96,8 @@ func (r *runState) observe(e *timeline.Entry, judging bool) {
 		r.observeSilence(e.Fault, e.At)
 	case e.Object != nil && r.obstructed():
 		pod := r.world.latest
-		r.crashedUnderFault = r.crashedUnderFault || pod != nil && pod.isPod() && r.owns(pod) && pod.left == never && pod.crashed()
+		r.crashedUnderFault = r.crashedUnderFault || pod != nil && pod.isPod() && r.owns(pod) && pod.left == never &&
+			pod.crashed()
 	}
 	// A step that the case leaves out begins with the next one that it takes.
 	for name, index := range r.scenario.Skipped {
@@ -111,7 +113,8 @@ func (r *runState) observe(e *timeline.Entry, judging bool) {
 
 func (r *runState) observeStep(e *timeline.Entry) {
 	step := e.Step
-	if earlierRound := step.Index == r.round.Index && step.Round > 0 && step.Round < r.round.Round; !earlierRound && !r.begun[step.Name] {
+	if earlierRound := step.Index == r.round.Index && step.Round > 0 && step.Round < r.round.Round; !earlierRound &&
+		!r.begun[step.Name] {
 		r.begun[step.Name], r.begunAt[step.Name] = true, e.At
 	}
 	if !r.triggered && step.Index == r.scenario.Trigger() {
@@ -125,7 +128,8 @@ func (r *runState) observeStep(e *timeline.Entry) {
 	if step.Ended || step.Index >= len(r.scenario.Steps) {
 		return
 	}
-	if r.step = r.scenario.Steps[step.Index]; step.Round > 0 && r.step.Repeat != nil && step.Part < len(r.step.Repeat.Steps) {
+	if r.step = r.scenario.Steps[step.Index]; step.Round > 0 && r.step.Repeat != nil &&
+		step.Part < len(r.step.Repeat.Steps) {
 		r.step = r.step.Repeat.Steps[step.Part]
 	}
 	if r.step.Fault != nil {
@@ -148,7 +152,8 @@ func (r *runState) observeFault(fault *timeline.Fault) {
 
 func (r *runState) obstructed() bool { return len(r.obstructing) > 0 }
 
-// causeOf is when the step began whose effects a line looks for: its `since`, a marked trigger, or else the last that acts.
+// causeOf is when the step began whose effects a line looks for: its `since`, a marked trigger, or else the last that
+// acts.
 func (r *runState) causeOf(o scenario.Observation) time.Duration {
 	switch {
 	case o.Since != "":
@@ -159,13 +164,15 @@ func (r *runState) causeOf(o scenario.Observation) time.Duration {
 	return r.actedAt
 }
 
-// asksAboutEnds says whether the scenario waits for a pod to end, or needs one to have. Its author then knows that its log does.
+// asksAboutEnds says whether the scenario waits for a pod to end, or needs one to have. Its author then knows that its
+// log does.
 func (r *runState) asksAboutEnds() bool {
 	if r.endsAsked == nil {
 		r.endsAsked = new(slices.ContainsFunc(r.sightings(r.expected()), func(o scenario.Observation) bool {
 			return o.Pod != nil && (o.Pod.Phase == "Succeeded" || o.Pod.Phase == "Failed") ||
 				o.Object != nil && endInCEL.MatchString(o.Object.CEL) || o.Ready != nil && o.Need().Ref.IsKind("Job")
-		}) || slices.ContainsFunc(r.scenario.AllSteps(), func(step scenario.Step) bool { return step.Kubectl.Verb() == "wait" }))
+		}) || slices.ContainsFunc(r.scenario.AllSteps(),
+			func(step scenario.Step) bool { return step.Kubectl.Verb() == "wait" }))
 	}
 	return *r.endsAsked
 }

@@ -171,7 +171,8 @@ func (m *states) observe(e *timeline.Entry) {
 	case len(m.gaps) > 0:
 		m.missed = m.doubt()
 	case e.Listen != nil && e.Listen.Late && m.reads(e.Listen.Source):
-		m.missed = fmt.Sprintf("%s began late, since no `apply` step defined that kind; add `since` with a later step", e.Listen.Source)
+		m.missed = fmt.Sprintf("%s began late, since no `apply` step defined that kind; add `since` with a later step",
+			e.Listen.Source)
 	}
 	if e.Object != nil && m.need.Ref.IsKind(e.Object.Kind) && m.run.inScope(m.need.Namespace, e.Object.Namespace) {
 		m.observeObject(*e.Object)
@@ -222,7 +223,8 @@ func (m *states) observeObject(object timeline.Object) {
 // asksAboutStart says whether the line asks for a state that every pod has at first.
 func (m *states) asksAboutStart() bool {
 	pod := m.Pod
-	return pod != nil && !m.Ever && (pod.Phase == "Pending" || pod.Ready != nil && !*pod.Ready && pod.Phase != "Failed" && pod.Phase != "Succeeded" ||
+	return pod != nil && !m.Ever && (pod.Phase == "Pending" ||
+		pod.Ready != nil && !*pod.Ready && pod.Phase != "Failed" && pod.Phase != "Succeeded" ||
 		pod.Waiting == "ContainerCreating" || pod.Waiting == "PodInitializing")
 }
 
@@ -329,7 +331,8 @@ func (m *states) covers(now time.Duration) coverage {
 	}
 	cover.starting, cover.leaving = true, true
 	for name := range m.counted.findings {
-		cover.starting, cover.leaving = cover.starting && m.present[name].starting, cover.leaving && m.present[name].leaving
+		cover.starting, cover.leaving = cover.starting && m.present[name].starting, cover.leaving &&
+			m.present[name].leaving
 	}
 	return cover
 }

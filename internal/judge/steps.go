@@ -58,7 +58,8 @@ func (m *steps) observe(e *timeline.Entry) {
 		m.ends, m.ended = m.ends+1, e.At
 		m.notePartial(e.Step.Output)
 		if m.neverRan(e.Step) {
-			m.slip = fmt.Sprintf("the command of the step %s did not run; correct it, or ask for this with `output`: %.200s",
+			m.slip = fmt.Sprintf(
+				"the command of the step %s did not run; correct it, or ask for this with `output`: %.200s",
 				name, e.Step.Output)
 		}
 	case e.Step != nil && e.Step.Name == name:
@@ -94,12 +95,14 @@ var (
 var (
 	onePodOfSeveral = regexp.MustCompile(`Found \d+ pods, using pod/\S+`)
 	kubectlUsage    = regexp.MustCompile(`(?m)^error: unknown (shorthand flag|flag|command)\b`)
-	notFound        = regexp.MustCompile(`(?m)(: not found|: command not found|applet not found|executable file not found in \$PATH.*)$`)
+	notFound        = regexp.MustCompile(
+		`(?m)(: not found|: command not found|applet not found|executable file not found in \$PATH.*)$`)
 )
 
 // neverRan says whether a step has ended on a mistake in its command, which no line expects.
 func (m *steps) neverRan(end *timeline.Step) bool {
-	if end.ExitCode == 0 || !kubectlUsage.MatchString(end.Output) && (end.ExitCode < 126 || !notFound.MatchString(end.Output)) {
+	if end.ExitCode == 0 || !kubectlUsage.MatchString(end.Output) &&
+		(end.ExitCode < 126 || !notFound.MatchString(end.Output)) {
 		return false
 	}
 	return !slices.ContainsFunc(m.run.scenario.Observations(), func(o scenario.Observation) bool {
@@ -132,7 +135,8 @@ func (m *steps) truth() (truth, string) {
 	case m.partial != "":
 		return maybe, m.partial
 	case !m.background && !retries && m.count < m.ends:
-		return maybe, fmt.Sprintf("only %d of the step's %d rounds match; add `count: %[2]d` if all must, or `count: 1` if one is enough", m.count, m.ends)
+		return maybe, fmt.Sprintf("only %d of the step's %d rounds match; add `count: %[2]d` if all must, or `count: "+
+			"1` if one is enough", m.count, m.ends)
 	case end != nil && end.ExitCode != 0 && *m.Step == scenario.StepMatch{Name: m.Step.Name}:
 		return maybe, Describe(m.first) + "\nthat is a failure; add the `exitCode` that is meant"
 	}
@@ -146,21 +150,26 @@ func (m *steps) covers(now time.Duration) coverage {
 		cover.blind = m.partial
 	}
 	if m.background && m.buffered && m.ends == 0 {
-		cover.blind = fmt.Sprintf("the step %s sends its output through a filter, which holds it back; leave the filtering to `output`", m.Step.Name)
+		cover.blind = fmt.Sprintf("the step %s sends its output through a filter, which holds it back; "+
+			"leave the filtering to `output`", m.Step.Name)
 	}
 	seeksFailure := m.Absent && m.role == showsPass || !m.Absent && m.role == showsBug
 	if m.background && m.ends == 0 && seeksFailure && !m.run.hasty {
 		m.coversRunning(&cover, now)
 	}
-	if !m.background || m.ends == 0 || !m.Step.ByLine() || m.role == awaited || !m.Absent && m.role != showsBug || m.endIsExpected() {
+	if !m.background || m.ends == 0 || !m.Step.ByLine() || m.role == awaited || !m.Absent && m.role != showsBug ||
+		m.endIsExpected() {
 		return cover
 	}
 	const advice = "keep it running, or add a line for its end, such as `step: {name: %s, exitCode: 0}`"
 	if m.ended < m.run.causeOf(m.Observation) {
-		cover.blind = fmt.Sprintf("the step %s had ended before the last step that acts, so its silence shows nothing; "+advice, m.Step.Name, m.Step.Name)
+		cover.blind = fmt.Sprintf(
+			"the step %s had ended before the last step that acts, so its silence shows nothing; "+advice,
+			m.Step.Name, m.Step.Name)
 	}
 	cover.ended = m.ended
-	cover.endedWhy = fmt.Sprintf("the step %s ended before the `for` did, so its silence shows nothing; "+advice, m.Step.Name, m.Step.Name)
+	cover.endedWhy = fmt.Sprintf("the step %s ended before the `for` did, so its silence shows nothing; "+advice,
+		m.Step.Name, m.Step.Name)
 	return cover
 }
 
@@ -218,7 +227,8 @@ func newStepOccurrences(c claim, o scenario.Observation) (*occurrences, error) {
 		}
 		best := no
 		for _, warning := range e.Step.Warnings {
-			best = max(best, asOutput.weigh(&timeline.Entry{Step: &timeline.Step{Output: warning}}, []likeness{same}).truth)
+			best = max(best,
+				asOutput.weigh(&timeline.Entry{Step: &timeline.Step{Output: warning}}, []likeness{same}).truth)
 		}
 		return append(fields, map[truth]likeness{no: different, maybe: near, yes: same}[best])
 	})

@@ -13,13 +13,15 @@ import (
 )
 
 const (
-	// creationLimit is how long a pod may take to be created, with no word of a problem, before that counts as its own doing.
+	// creationLimit is how long a pod may take to be created, with no word of a problem, before that counts as its own
+	// doing.
 	creationLimit = 150 * time.Second
 	// stragglerLimit is how long after the last step a new pod still starts an absence anew.
 	stragglerLimit = 30 * time.Second
 )
 
-// subject follows the objects that a line is about, whatever state they are in. It knows whether there was anything to see.
+// subject follows the objects that a line is about, whatever state they are in. It knows whether there was anything to
+// see.
 type subject struct {
 	claim
 	line scenario.Observation
@@ -47,7 +49,8 @@ func newSubject(c claim, o scenario.Observation) (s *subject, err error) {
 		claim: c, line: o, need: need, accountedAt: -1,
 		known: map[*object]bool{}, named: map[string]*object{}, mentioned: map[string]bool{},
 	}
-	s.watch = newSources(c.run, scenario.Need{Source: scenario.Objects, Subject: scenario.Subject{Ref: need.Ref, Namespace: need.Namespace}})
+	s.watch = newSources(c.run,
+		scenario.Need{Source: scenario.Objects, Subject: scenario.Subject{Ref: need.Ref, Namespace: need.Namespace}})
 	if need.Owner.Kind == "" {
 		s.selector, err = labels.Parse(need.Selector)
 	}
@@ -121,7 +124,8 @@ func (s *subject) witness(read map[string]int, things, preposition string) strin
 
 // asksExistence says whether a line asks only whether there is such an object.
 func asksExistence(o scenario.Observation) bool {
-	return o.Object != nil && o.Object.CEL == "" || o.Pod != nil && o.Pod.Phase+o.Pod.Waiting == "" && o.Pod.Ready == nil
+	return o.Object != nil && o.Object.CEL == "" || o.Pod != nil && o.Pod.Phase+o.Pod.Waiting == "" &&
+		o.Pod.Ready == nil
 }
 
 // required is the origin that a subject must have, if it is to be evidence that it never came.
@@ -153,7 +157,9 @@ func (s *subject) missing() string {
 		s.unaccounted = fmt.Sprintf("there never was a %s; did you mean %s?", s.need.Subject, slip)
 	case !s.watch.listening: // so it may have existed
 	case found == unmade:
-		s.unaccounted = fmt.Sprintf("there never was a %s, and nothing in the scenario makes one; check its name, labels and namespace", s.need.Subject)
+		s.unaccounted = fmt.Sprintf(
+			"there never was a %s, and nothing in the scenario makes one; check its name, labels and namespace",
+			s.need.Subject)
 	default:
 		s.unaccounted = fmt.Sprintf("there never was a %s, so this line has watched nothing; wait for one in a step, "+
 			"or ask about the object that makes it", s.need.Subject)
@@ -228,7 +234,8 @@ func (s *subject) coversLogs(now time.Duration) (c coverage) {
 		case idle == "":
 			c.from = max(c.from, ran)
 		case s.beingCreated(pod, now), needsAll && pod.ended == never:
-			c.blind = fmt.Sprintf("the container %s of %s has not run, so it has no log to read; the pod %s", idle, pod, pod.PodView)
+			c.blind = fmt.Sprintf("the container %s of %s has not run, so it has no log to read; the pod %s",
+				idle, pod, pod.PodView)
 		}
 		if (idle == "" || len(pod.ran) > 0 || !needsAll) && (last == nil || pod.ended > last.ended) {
 			last = pod
@@ -258,7 +265,8 @@ func (s *subject) lacksContainer() string {
 	if len(names) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s has no container %q%s", s.members[0], s.need.Container, scenario.Suggest(s.need.Container, names))
+	return fmt.Sprintf("%s has no container %q%s",
+		s.members[0], s.need.Container, scenario.Suggest(s.need.Container, names))
 }
 
 // ranAt says when the last of the containers that the line reads had run, or names one that has not.

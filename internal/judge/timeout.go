@@ -25,7 +25,8 @@ type stopwatch struct {
 	stops []span
 	// read is how far stops is complete, and creating how much of it was for pods that were being created.
 	read, creating time.Duration
-	// recovering is set while a fault with a `for` is on, or the cluster has not got over one. That last ended at recovered.
+	// recovering is set while a fault with a `for` is on, or the cluster has not got over one. That last ended at
+	// recovered.
 	recovering bool
 	recovered  time.Duration
 	// backingOff has the restarts of each pod that was down then.
@@ -119,13 +120,16 @@ func (r *runState) overdue(now, limit time.Duration) bool {
 }
 
 // tooSmall matches what the scheduler says of a cluster that lacks nodes, room or storage for a pod.
-var tooSmall = regexp.MustCompile(`Insufficient|Too many pods|affinity|selector|topology spread|taint|free ports|unbound|persistent volumes`)
+var tooSmall = regexp.MustCompile(
+	`Insufficient|Too many pods|affinity|selector|topology spread|taint|free ports|unbound|persistent volumes`)
 
 // lack says what the cluster did not have that the steps needed, or is empty.
 func (r *runState) lack(now, limit time.Duration) string {
-	expectsPending := slices.ContainsFunc(r.scenario.Observations(), func(o scenario.Observation) bool { return !o.Absent && asksForWaiting(o) })
+	expectsPending := slices.ContainsFunc(r.scenario.Observations(),
+		func(o scenario.Observation) bool { return !o.Absent && asksForWaiting(o) })
 	for _, pod := range r.ownPods() {
-		pulls := slices.ContainsFunc(pod.Waiting(), func(reason string) bool { return strings.Contains(reason, "Image") })
+		pulls := slices.ContainsFunc(pod.Waiting(),
+			func(reason string) bool { return strings.Contains(reason, "Image") })
 		grace := time.Duration(pod.Metadata.GraceSeconds) * time.Second
 		switch why := pod.unschedulable(); {
 		case pod.left != never && r.stopwatch.leftovers > 0 && now < pod.left+grace:
@@ -133,9 +137,11 @@ func (r *runState) lack(now, limit time.Duration) string {
 				"allow a longer `timeout`, or say under `bug` that it stays", pod)
 		case pod.left != never:
 		case r.world.creating[pod] && !r.obstructed() && now-pod.born >= limit/2:
-			return fmt.Sprintf("%s was still being created, and Kubernetes reported no problem; the host may be overloaded", pod)
+			return fmt.Sprintf(
+				"%s was still being created, and Kubernetes reported no problem; the host may be overloaded", pod)
 		case tooSmall.MatchString(why) && !expectsPending:
-			return fmt.Sprintf("this cluster has no place for %s (%s); give it the nodes or the storage under `cluster`", pod, why)
+			return fmt.Sprintf(
+				"this cluster has no place for %s (%s); give it the nodes or the storage under `cluster`", pod, why)
 		case pulls && !r.scenario.AboutPulls():
 			return fmt.Sprintf("%s did not get its image", pod)
 		}
@@ -149,7 +155,8 @@ func asksForWaiting(o scenario.Observation) bool {
 	case o.Pod != nil:
 		return o.Pod.Phase == "Pending" || o.Pod.Waiting != ""
 	case o.Event != nil:
-		return slices.Contains([]string{"FailedScheduling", "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox"}, o.Event.Reason)
+		return slices.Contains(
+			[]string{"FailedScheduling", "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox"}, o.Event.Reason)
 	case o.Object != nil:
 		return pendingInCEL.MatchString(o.Object.CEL)
 	}
@@ -180,7 +187,8 @@ func (j *Judge) outcomeWithoutBug() Outcome {
 		return undecided
 	}
 	timeout := fmt.Sprintf("this verdict rests on a timeout: fixed did not hold within %s on a healthy cluster", limit)
-	return Outcome{Verdict: Bug, Timeout: true, Evidence: append([]string{timeout}, undecided.Evidence...), Witness: j.other.witness(everyLine)}
+	return Outcome{Verdict: Bug, Timeout: true, Evidence: append([]string{timeout},
+		undecided.Evidence...), Witness: j.other.witness(everyLine)}
 }
 
 // timedOut says whether the scenario's time has passed. Nothing stops that once `fixed` can no longer hold.
@@ -212,7 +220,8 @@ func (j *Judge) excuse() string {
 	case !sure:
 		return excuse
 	case j.run.obstructed() && !broke && !j.run.crashedUnderFault:
-		return fmt.Sprintf("fixed did not hold in time, but the fault %q was still on; end it with `for`, or say under `bug` what goes wrong during it",
+		return fmt.Sprintf("fixed did not hold in time, but the fault %q was still on; end it with `for`, "+
+			"or say under `bug` what goes wrong during it",
 			j.run.obstructing[0])
 	}
 	return ""
@@ -236,8 +245,10 @@ func (j *Judge) noteLateRecovery(now time.Duration) {
 				"if it must hold during the fault, use an `absent` line, "+
 				"and if not, add a `sleep` as long as the fault", j.other.name)
 		case l.HTTP != nil && l.wasSo && l.since > j.run.tested.began && !j.run.mustBreak(*l.HTTP):
-			j.recoveredLate = fmt.Sprintf("line %d was true, stopped being so after the step under test, and held again; "+
-				"if it must never fail, use `traffic` or an `absent` line, and if it may, wait for it in a step", l.Line)
+			j.recoveredLate = fmt.Sprintf(
+				"line %d was true, stopped being so after the step under test, and held again; "+
+					"if it must never fail, use `traffic` or an `absent` line, and if it may, wait for it in a step",
+				l.Line)
 		}
 	}
 }
@@ -256,7 +267,8 @@ func (r *runState) mustBreak(asked scenario.HTTPMatch) bool {
 func (j *Judge) recoveries() (clauses []string) {
 	for _, l := range j.other.lines {
 		if l.For > 0 && l.brokeUnderFault() {
-			clauses = append(clauses, fmt.Sprintf("line %d stopped holding under a fault, and its `for` began again later", l.Line))
+			clauses = append(clauses,
+				fmt.Sprintf("line %d stopped holding under a fault, and its `for` began again later", l.Line))
 		}
 	}
 	return clauses

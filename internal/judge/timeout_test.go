@@ -62,7 +62,9 @@ fixed: [{metric: {of: kubelet, name: up, cel: value > 0.0}, for: 1s}]`)
 	for _, c := range []struct {
 		entry timeline.Entry
 		want  Verdict
-	}{{scraped("0", "1"), Fixed}, {scraped("0"), Bug}, {scraped(), Bug}, {timeline.Entry{Gap: &timeline.Gap{Source: source}}, Inconclusive}} {
+	}{{scraped("0", "1"), Fixed}, {scraped("0"), Bug}, {scraped(), Bug}, {
+		timeline.Entry{Gap: &timeline.Gap{Source: source}}, Inconclusive,
+	}} {
 		entries := script("0 trigger")
 		entries = append(entries, timeline.Entry{Listen: &timeline.Listen{Source: source}}, c.entry,
 			timeline.Entry{Step: &timeline.Step{Index: 1, Name: "last", Ended: true}}, timeline.Entry{Judging: &timeline.Mark{}},

@@ -43,7 +43,8 @@ func TestTraffic(t *testing.T) {
 	}
 	ending := timeline.Entry{At: 4 * time.Second, Object: &timeline.Object{
 		Kind: "Pod", Namespace: "own", Name: "web", UID: "a",
-		State: json.RawMessage(`{"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z", "deletionGracePeriodSeconds": 10}}`),
+		State: json.RawMessage(
+			`{"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z", "deletionGracePeriodSeconds": 10}}`),
 	}}
 	for name, c := range map[string]struct {
 		signatures string
@@ -60,8 +61,9 @@ func TestTraffic(t *testing.T) {
 		"unready with none ending": {none, unready(2), nil, Bug},
 		"a sticky Service":         {none, fail(), sticky, Inconclusive},
 		"before since":             {"fixed: [{traffic: {step: first, cel: failed == 0}, since: last}]", fail(2), nil, Fixed},
-		"a gap as a duration":      {`fixed: [{traffic: {step: first, cel: 'longestGap < duration("1s")'}}]`, fail(1, 2, 3), nil, Bug},
-		"a gap in seconds":         {"fixed: [{traffic: {step: first, cel: longestGap < 3}}]", fail(1, 2, 3), nil, Fixed},
+		"a gap as a duration": {`fixed: [{traffic: {step: first, cel: 'longestGap < duration("1s")'}}]`,
+			fail(1, 2, 3), nil, Bug},
+		"a gap in seconds": {"fixed: [{traffic: {step: first, cel: longestGap < 3}}]", fail(1, 2, 3), nil, Fixed},
 		"a gap that goes on": {
 			"fixed: [{traffic: {step: first, cel: longestGap < 9}}]", fail(5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16), nil, Bug,
 		},
@@ -69,17 +71,22 @@ func TestTraffic(t *testing.T) {
 			none, at(2, func(sent *timeline.Traffic) { sent.Failures = []timeline.Failure{{At: sent.Until, Error: "timeout"}} }),
 			[]timeline.Entry{{At: 3 * time.Second, Slow: &timeline.Slow{Factor: 5}}}, Inconclusive,
 		},
-		"a refusal on one":       {none, fail(2), []timeline.Entry{{At: 3 * time.Second, Slow: &timeline.Slow{Factor: 5}}}, Bug},
-		"another Service":        {"fixed: [{traffic: {step: first, service: db, cel: failed == 0}}]", fail(), nil, Inconclusive},
+		"a refusal on one": {
+			none, fail(2), []timeline.Entry{{At: 3 * time.Second, Slow: &timeline.Slow{Factor: 5}}}, Bug,
+		},
+		"another Service": {"fixed: [{traffic: {step: first, service: db, cel: failed == 0}}]", fail(),
+			nil, Inconclusive},
 		"no request":             {none, func(_ int, sent *timeline.Traffic) { sent.Requests = 0 }, nil, Inconclusive},
 		"the sender stood still": {none, at(2, func(sent *timeline.Traffic) { sent.Stall = time.Minute }), nil, Inconclusive},
-		"the sender is lost":     {none, at(2, func(sent *timeline.Traffic) { sent.Lost = "it has ended" }), nil, Inconclusive},
+		"the sender is lost": {none, at(2, func(sent *timeline.Traffic) { sent.Lost = "it has ended" }),
+			nil, Inconclusive},
 		"a policy shuts all out": {
 			none, at(2, func(sent *timeline.Traffic) { sent.Bypassed = &timeline.Bypassed{Closed: true} }), nil, Inconclusive,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := loadWhole(t, "timeout: 20s\nsteps: [{traffic: '*', name: first}, {apply: made.yaml, name: last}]\n"+c.signatures)
+			s := loadWhole(t,
+				"timeout: 20s\nsteps: [{traffic: '*', name: first}, {apply: made.yaml, name: last}]\n"+c.signatures)
 			entries := append(script("4 trigger; 5 judge; 30 end"), c.more...)
 			for second := 1; second < 30; second++ {
 				now := time.Duration(second) * time.Second
@@ -110,7 +117,8 @@ func TestAWaitForAnyServiceLeavesOutAPortThatHasNeverAnswered(t *testing.T) {
 		waiter, err := NewWaiter(s, nil, *s.Steps[2].Wait, 2, time.Minute)
 		assert.NilError(t, err)
 		mute := timeline.Entry{At: time.Second, Traffic: &timeline.Traffic{
-			Step: "load", Name: "web", Mute: true, Until: time.Second, Requests: 1, Failures: []timeline.Failure{{At: time.Second}},
+			Step: "load", Name: "web", Mute: true, Until: time.Second, Requests: 1,
+			Failures: []timeline.Failure{{At: time.Second}},
 		}}
 		waiter.Observe(&mute)
 		waiter.Observe(&timeline.Entry{At: time.Second, Step: &timeline.Step{Index: 2}})

@@ -8,7 +8,8 @@ import (
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
-// Waiter follows a timeline for a wait step, or for a repeat's `until`. Its observation is judged from that step's start.
+// Waiter follows a timeline for a wait step, or for a repeat's `until`. Its observation is judged from that step's
+// start.
 type Waiter struct {
 	run   *runState
 	step  timeline.Place
@@ -16,7 +17,8 @@ type Waiter struct {
 	wait  *signature
 	// held is set once an observation with no `for` has held, however briefly.
 	held bool
-	// text is that of the step, if it waits for things that happen. satisfied is set while the same wait has used those up.
+	// text is that of the step, if it waits for things that happen. satisfied is set while the same wait has used those
+	// up.
 	text             string
 	satisfied, again bool
 }
@@ -29,10 +31,13 @@ type Unmet struct {
 }
 
 // NewWaiter returns a waiter for the step at that index. Its observation has its variables filled in.
-func NewWaiter(s *scenario.Scenario, vars scenario.Vars, o scenario.Observation, step int, limit time.Duration) (*Waiter, error) {
+func NewWaiter(
+	s *scenario.Scenario, vars scenario.Vars, o scenario.Observation, step int, limit time.Duration,
+) (*Waiter, error) {
 	w := &Waiter{run: newRunState(s, vars), step: timeline.Place{Index: step}, limit: limit}
 	w.run.waiting = true
-	if source := o.Need().Source; !passes(o) && !o.Ever && o.Since == "" && source != scenario.StepEnds && source != scenario.StepWarnings {
+	if source := o.Need().Source; !passes(o) && !o.Ever && o.Since == "" && source != scenario.StepEnds &&
+		source != scenario.StepWarnings {
 		w.text = scenario.Step{Wait: &o}.String()
 	}
 	only, err := newLine(claim{run: w.run, role: awaited}, o)
@@ -81,7 +86,8 @@ func (w *Waiter) Expired(now time.Duration) bool {
 func (w *Waiter) Unmet(now time.Duration) *Unmet {
 	unmet := &Unmet{Details: w.wait.explain(now), Unknown: w.run.waited(now) < w.limit || w.wait.lines[0].inDoubt(now)}
 	if w.again {
-		unmet.Details = append(unmet.Details, "what matched earlier does not count, since this step waits for it to happen again")
+		unmet.Details = append(unmet.Details,
+			"what matched earlier does not count, since this step waits for it to happen again")
 	}
 	return unmet
 }

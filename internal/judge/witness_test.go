@@ -73,7 +73,9 @@ func told(s *scenario.Scenario, probe, what string, args []string) (entries []ti
 	case "begin", "finish":
 		index, _ := strconv.Atoi(args[0])
 		step := s.Steps[index]
-		e.Step = &timeline.Step{Index: index, Name: step.Name, Text: step.String(), Background: step.Background, Ended: what == "finish"}
+		e.Step = &timeline.Step{
+			Index: index, Name: step.Name, Text: step.String(), Background: step.Background, Ended: what == "finish",
+		}
 	case "judge":
 		e.Judging = &timeline.Mark{}
 	case "pod":
@@ -108,15 +110,20 @@ func told(s *scenario.Scenario, probe, what string, args []string) (entries []ti
 			conditions = fmt.Sprintf(`{"type": "Ready", "status": %q}`, args[0])
 		}
 		name := "a" + strings.Join(args[min(1, len(args)):], "")
-		e.Object = &timeline.Object{APIVersion: "example.com/v1", Kind: "Ticket", Namespace: "own", Name: name, State: fmt.Appendf(nil,
-			`{"apiVersion": "example.com/v1", "kind": "Ticket", "status": {"conditions": [%s]}}`, conditions)}
+		e.Object = &timeline.Object{APIVersion: "example.com/v1", Kind: "Ticket", Namespace: "own", Name: name,
+			State: fmt.Appendf(nil,
+				`{"apiVersion": "example.com/v1", "kind": "Ticket", "status": {"conditions": [%s]}}`, conditions)}
 	case "log":
-		e.Log = &timeline.Line{Node: "n", Namespace: "own", Pod: args[0], Container: "main", Message: strings.ReplaceAll(args[1], "_", " ")}
+		e.Log = &timeline.Line{
+			Node: "n", Namespace: "own", Pod: args[0], Container: "main", Message: strings.ReplaceAll(args[1], "_", " "),
+		}
 	case "journal":
 		e.Journal = &timeline.Line{Node: "n", Unit: args[0], Message: args[1]}
 	case "events":
 		times, _ := strconv.Atoi(args[2])
-		e.Event = &timeline.Event{Kind: "Pod", Namespace: "own", Name: args[0], Type: "Warning", Reason: args[1], Times: times}
+		e.Event = &timeline.Event{
+			Kind: "Pod", Namespace: "own", Name: args[0], Type: "Warning", Reason: args[1], Times: times,
+		}
 	case "answers", "first":
 		for i, status := range args {
 			answer := &timeline.Probe{Name: probe, Pod: fmt.Sprint("shop-", i), More: i < len(args)-1}
@@ -150,13 +157,15 @@ func TestRule6(t *testing.T) {
 		acted   = "steps: [{apply: made.yaml}, {delete: {object: deployment/shop}, name: make}]\n"
 		checked = "steps: [{apply: made.yaml}, {exec: {in: pod/store, command: [check]}, background: true, name: check}, " +
 			"{delete: {object: deployment/shop}, name: make}]\ntimeout: 10s\n"
-		start      = "0 begin 0; 0 finish 0; 0 judge; "
-		then       = "1 begin 1; 1 finish 1; 1 judge; "
-		healthy    = "http: {selector: app=shop, status: 200}"
-		shopIsUp   = "fixed: [{pod: {selector: app=shop, ready: true}}]"
-		killed     = "steps: [{apply: made.yaml}, {fault: {kill: pod/store}, name: crash}]\nfixed: [{log: {pod: store, message: beat}, since: crash}]"
-		beating    = "0 begin 0; 0 pod store ready; 1 log store beat; 2 begin 1; "
-		inOne      = "steps: [{apply: made.yaml}, {exec: {selector: app=shop, command: [check]}, name: a}]\nfixed: [{step: {name: a, exitCode: 0}}]"
+		start    = "0 begin 0; 0 finish 0; 0 judge; "
+		then     = "1 begin 1; 1 finish 1; 1 judge; "
+		healthy  = "http: {selector: app=shop, status: 200}"
+		shopIsUp = "fixed: [{pod: {selector: app=shop, ready: true}}]"
+		killed   = "steps: [{apply: made.yaml}, {fault: {kill: pod/store}, name: crash}]\n" +
+			"fixed: [{log: {pod: store, message: beat}, since: crash}]"
+		beating = "0 begin 0; 0 pod store ready; 1 log store beat; 2 begin 1; "
+		inOne   = "steps: [{apply: made.yaml}, {exec: {selector: app=shop, command: [check]}, name: a}]\n" +
+			"fixed: [{step: {name: a, exitCode: 0}}]"
 		afterCheck = "0 begin 0; 0 pod store ready; 0 begin 1; "
 	)
 	never := func(line string) string {
@@ -168,19 +177,26 @@ func TestRule6(t *testing.T) {
 		want                  Verdict
 		says                  string
 	}{
-		{"a log that was read", applied + noPanic, start + "1 pod shop-0 ready; 1 log shop-0 hello; 6 end", Fixed, "read 1 line of pod/shop-0"},
+		{"a log that was read", applied + noPanic, start + "1 pod shop-0 ready; 1 log shop-0 hello; 6 end", Fixed,
+			"read 1 line of pod/shop-0"},
 		{"no pod, so no log", applied + noPanic, start + "99 end", Inconclusive, "there never was a"},
-		{"silence begins with the last pod", applied + noPanic, start + "1 pod shop-0 ready; 1 pod shop-1 creating; 4 pod shop-1 ready; 7 end",
+		{"silence begins with the last pod", applied + noPanic,
+			start + "1 pod shop-0 ready; 1 pod shop-1 creating; 4 pod shop-1 ready; 7 end",
 			Inconclusive, "not yet for 5s"},
-		{"a pod that never runs has no log", applied + noPanic, start + "1 pod shop-0 ready; 1 pod shop-1 unfit; 99 end", Inconclusive, "has not run"},
-		{"a pod that ended before the step", acted + noPanic, "0 begin 0; 0 pod shop-0 done; " + then + "99 end", Inconclusive, "had ended before"},
+		{"a pod that never runs has no log", applied + noPanic, start + "1 pod shop-0 ready; 1 pod shop-1 unfit; 99 end",
+			Inconclusive, "has not run"},
+		{"a pod that ended before the step", acted + noPanic, "0 begin 0; 0 pod shop-0 done; " + then + "99 end",
+			Inconclusive, "had ended before"},
 		{"a mistyped container", applied + never("log: {selector: app=shop, container: mian, message: panic}"),
 			start + "1 pod shop-0 ready; 99 end", Inconclusive, "main"},
-		{"a mistyped label", applied + never("pod: {selector: app=shpo, phase: Failed}"), start + "1 pod shop-0 ready; 99 end",
+		{"a mistyped label", applied + never("pod: {selector: app=shpo, phase: Failed}"),
+			start + "1 pod shop-0 ready; 99 end",
 			Inconclusive, "did you mean app=shop"},
-		{"a mistyped name", applied + "fixed: [{object: {ref: deployment/shpo}}]", start + "99 end", Inconclusive, "did you mean deployment/shop"},
+		{"a mistyped name", applied + "fixed: [{object: {ref: deployment/shpo}}]", start + "99 end", Inconclusive,
+			"did you mean deployment/shop"},
 		{"a pod that its workload never makes", applied + shopIsUp, start + "10 end", Bug, "none came"},
-		{"a mistyped unit", applied + never("journal: {unit: kubelett-x, message: panic}"), start + "1 journal kubelet hello; 99 end",
+		{"a mistyped unit", applied + never("journal: {unit: kubelett-x, message: panic}"),
+			start + "1 journal kubelet hello; 99 end",
 			Inconclusive, "no line of a unit"},
 		{"a first event after 25 others", applied + "fixed: [{event: {object: pod/store, reason: Killing}}]",
 			start + "1 pod store ready; 2 events store Unhealthy 25; 99 end", Inconclusive, "events may be missing"},
@@ -188,27 +204,35 @@ func TestRule6(t *testing.T) {
 			start + "2 events shop-5d4f8-x7k2p BackOff 1; 99 end", Inconclusive, "nearly matches"},
 
 		{"a pod that leaves in time", acted + never("pod: {selector: app=shop}"),
-			"0 begin 0; 0 pod shop-0 ready; " + then + "2 pod shop-0 leaving; 85 pod shop-0 gone; 90 end", Fixed, "did not count"},
-		{"a pod that stays", acted + never("pod: {selector: app=shop}"), "0 begin 0; 0 pod shop-0 ready; " + then + "99 end", Bug, "seen"},
+			"0 begin 0; 0 pod shop-0 ready; " + then + "2 pod shop-0 leaving; 85 pod shop-0 gone; 90 end", Fixed,
+			"did not count"},
+		{"a pod that stays", acted + never("pod: {selector: app=shop}"), "0 begin 0; 0 pod shop-0 ready; " + then + "99 end",
+			Bug, "seen"},
 		{"a pod that comes back", acted + never("pod: {selector: app=shop}"),
-			"0 begin 0; 0 pod shop-0 ready; " + then + "2 pod shop-0 gone; 3 pod shop-1 ready; 4 pod shop-1 gone; 99 end", Bug, "shop-1"},
+			"0 begin 0; 0 pod shop-0 ready; " + then + "2 pod shop-0 gone; 3 pod shop-1 ready; 4 pod shop-1 gone; 99 end",
+			Bug, "shop-1"},
 		{"a new pod is not ready at first", applied + never("pod: {name: store, ready: false}"),
 			start + "1 pod store creating; 2 pod store unready; 3 pod store ready; 8 end", Fixed, "watched pod/store"},
 		{"but must stay so", applied + never("pod: {name: store, ready: false}"),
 			start + "1 pod store creating; 3 pod store ready; 4 pod store unready; 5 pod store ready; 15 end", Bug, "not ready"},
 
-		{"a command that goes on", checked + never("step: {name: check, output: lost}"), afterCheck + "2 begin 2; 2 finish 2; 2 judge; 7 end",
+		{"a command that goes on", checked + never("step: {name: check, output: lost}"),
+			afterCheck + "2 begin 2; 2 finish 2; 2 judge; 7 end",
 			Fixed, "read 0 lines of the step check"},
 		{"a command that ended before the step", checked + never("step: {name: check, output: lost}"),
 			afterCheck + "1 finish 1; 2 begin 2; 2 finish 2; 2 judge; 99 end", Inconclusive, "had ended before"},
 		{"a command that ends in the for", checked + never("step: {name: check, output: lost}"),
 			afterCheck + "2 begin 2; 2 finish 2; 2 judge; 4 finish 1; 99 end", Inconclusive, "ended before the `for`"},
 
-		{"all replicas answer", applied + "fixed: [{" + healthy + ", for: 2s}]", start + "1 answers 200 200 200; 3 again; 3 end",
+		{"all replicas answer", applied + "fixed: [{" + healthy + ", for: 2s}]",
+			start + "1 answers 200 200 200; 3 again; 3 end",
 			Fixed, "asked 3 pods 2 times each"},
-		{"one replica fails", applied + "fixed: [{" + healthy + "}]", start + "1 answers 200 500; 10 again; 10 end", Bug, "pod/shop-1"},
-		{"one replica is enough", applied + "fixed: [{" + healthy + ", count: 1}]", start + "1 answers 500 200; 1 end", Fixed, ""},
-		{"a mistyped path", applied + never("http: {selector: app=shop, path: /helth, status: 500}"), start + "1 answers 404; 99 again; 99 end",
+		{"one replica fails", applied + "fixed: [{" + healthy + "}]", start + "1 answers 200 500; 10 again; 10 end",
+			Bug, "pod/shop-1"},
+		{"one replica is enough", applied + "fixed: [{" + healthy + ", count: 1}]",
+			start + "1 answers 500 200; 1 end", Fixed, ""},
+		{"a mistyped path", applied + never("http: {selector: app=shop, path: /helth, status: 500}"),
+			start + "1 answers 404; 99 again; 99 end",
 			Inconclusive, "no such path"},
 		{"asked for as long as it was there", applied + "fixed: [{" + healthy + ", ever: true}]",
 			start + "0 vacant; 1 first 500; 2 again; 3 vacant; 10 end", Bug, "asked pod/shop-0 2 times"},
@@ -222,21 +246,30 @@ func TestRule6(t *testing.T) {
 			start + "1 pod shop-0 ready; 1 pod shop-1 leaving; 3 end", Fixed, ""},
 		{"and not if one is enough", applied + "fixed: [{pod: {selector: app=shop, ready: true}, for: 2s, count: 1}]",
 			start + "1 pod shop-0 ready; 1 pod shop-1 unready; 3 end", Fixed, "of which 1 matched"},
-		{"ready is said of all", applied + "fixed: [{ready: pod}]", start + "1 pod shop-0 ready; 1 pod shop-1 unready; 10 end",
+		{"ready is said of all", applied + "fixed: [{ready: pod}]",
+			start + "1 pod shop-0 ready; 1 pod shop-1 unready; 10 end",
 			Bug, "pod/shop-1 is not ready"},
-		{"or of so many", applied + "fixed: [{ready: pod, count: 1}]", start + "1 pod shop-0 ready; 1 pod shop-1 unready; 4 end", Fixed, ""},
+		{"or of so many", applied + "fixed: [{ready: pod, count: 1}]",
+			start + "1 pod shop-0 ready; 1 pod shop-1 unready; 4 end", Fixed, ""},
 		{"each was ready in turn", applied + "fixed: [{ready: pod, ever: true}]",
 			start + "1 pod shop-0 ready; 1 pod shop-1 unready; 2 pod shop-0 unready; 3 pod shop-1 ready; 3 end", Fixed, ""},
-		{"one never was", applied + "fixed: [{ready: pod, ever: true}]", start + "1 pod shop-1 unready; 1 pod shop-0 ready; 10 end", Bug, "shop-1"},
-		{"ready for a moment", applied + "fixed: [{ready: pod/store}]", start + "1 pod store ready; 2 pod store unready; 10 end", Bug, "not ready"},
-		{"ready with nothing to be so", applied + "fixed: [{ready: deployment/shpo}]", start + "99 end", Inconclusive, "did you mean"},
+		{"one never was", applied + "fixed: [{ready: pod, ever: true}]",
+			start + "1 pod shop-1 unready; 1 pod shop-0 ready; 10 end", Bug, "shop-1"},
+		{"ready for a moment", applied + "fixed: [{ready: pod/store}]",
+			start + "1 pod store ready; 2 pod store unready; 10 end", Bug, "not ready"},
+		{"ready with nothing to be so", applied + "fixed: [{ready: deployment/shpo}]", start + "99 end", Inconclusive,
+			"did you mean"},
 		{"a status that does not say", applied + "fixed: [{ready: ticket.example.com}]", start + "1 ticket; 99 end",
 			Inconclusive, "has no Ready condition"},
-		{"and later does", applied + "fixed: [{ready: ticket.example.com}]", start + "1 ticket; 2 ticket False; 10 end", Bug, "not ready"},
-		{"a pod that is being deleted is no pass", acted + "timeout: 10s\nfixed: [{pod: {selector: app=shop, ready: true}, for: 2s}]",
-			"0 begin 0; 0 pod shop-0 ready; " + then + "1 pod shop-0 lingering; 8 pod shop-0 gone; 9 pod shop-1 unready; 20 end", Bug, "shop-1"},
+		{"and later does", applied + "fixed: [{ready: ticket.example.com}]", start + "1 ticket; 2 ticket False; 10 end",
+			Bug, "not ready"},
+		{"a pod that is being deleted is no pass",
+			acted + "timeout: 10s\nfixed: [{pod: {selector: app=shop, ready: true}, for: 2s}]",
+			"0 begin 0; 0 pod shop-0 ready; " + then + "1 pod shop-0 lingering; 8 pod shop-0 gone; 9 pod shop-1 unready; 20 end",
+			Bug, "shop-1"},
 		{"but may be what is meant", acted + "timeout: 10s\nfixed: [{pod: {selector: app=shop, ready: true}, for: 2s}]",
-			"0 begin 0; 0 pod shop-0 ready; " + then + "1 pod shop-0 lingering; 8 pod shop-0 gone; 20 end", Inconclusive, "being deleted"},
+			"0 begin 0; 0 pod shop-0 ready; " + then + "1 pod shop-0 lingering; 8 pod shop-0 gone; 20 end", Inconclusive,
+			"being deleted"},
 		{"a crash ends a for", applied + "fixed: [{pod: {name: store, phase: Running}, for: 5s}]",
 			start + "1 pod store ready; 3 pod store crashed; 10 end", Bug, "has crashed"},
 		{"a loop that has no name yet", applied + never("pod: {name: store, waiting: CrashLoopBackOff}"),
@@ -247,45 +280,60 @@ func TestRule6(t *testing.T) {
 			start + "1 pod shop-0 unready; 2 pod shop-1 unready; 3 pod shop-0 done; 99 end", Inconclusive, "but pod/shop-1"},
 		{"a later success", applied + "fixed: [{pod: {selector: app=shop, phase: Succeeded}}]",
 			start + "1 pod shop-0 failed; 2 pod shop-1 done; 2 end", Fixed, ""},
-		{"a line from before the fault was in force", killed, beating + "2 log store beat; 2.1 kill; 2.1 finish 1; 2.1 judge; 99 end",
+		{"a line from before the fault was in force", killed,
+			beating + "2 log store beat; 2.1 kill; 2.1 finish 1; 2.1 judge; 99 end",
 			Inconclusive, "on its way"},
 		{"a command in one replica of two", inOne, "0 begin 0; 0 pod shop-0 ready; 0 pod shop-1 ready; " + then + "99 end",
 			Inconclusive, "only one of the 2 pods"},
 		{"and in the only one", inOne, "0 begin 0; 0 pod shop-0 ready; 0 pod shop-1 leaving; " + then + "1 end", Fixed, ""},
 		{"a restart that no status shows ends a for", applied + "fixed: [{ready: pod/store, for: 5s}]",
 			start + "1 pod store ready; 5 pod store again; 7 end", Inconclusive, "not yet for 5s"},
-		{"a status that no kubelet keeps up", "steps: [{apply: made.yaml}, {fault: {stop: kubelet}}]\nfixed: [{pod: {name: store, ready: true}, for: 5s}]",
+		{"a status that no kubelet keeps up",
+			"steps: [{apply: made.yaml}, {fault: {stop: kubelet}}]\nfixed: [{pod: {name: store, ready: true}, for: 5s}]",
 			"0 begin 0; 0 pod store ready; 1 begin 1; 1 fault; 1 finish 1; 1 judge; 99 end", Inconclusive, "is not kept up"},
-		{"a crashed replica in CEL", applied + `fixed: [{object: {ref: pod, selector: app=shop, cel: 'self.status.containerStatuses.all(c, has(c.state.running))'}}]`,
+		{"a crashed replica in CEL",
+			applied +
+				`fixed: [{object: {ref: pod, selector: app=shop, cel: 'self.status.containerStatuses.all(c, has(c.state.running))'}}]`,
 			start + "1 pod shop-1 crashed; 1 pod shop-0 ready; 99 end", Bug, "but pod/shop-1"},
 		{"the log of a container that was killed", strings.Replace(killed, ", since: crash}", ", for: 1s}", 1),
 			beating + "2 kill; 2 finish 1; 2 judge; 2.5 pod store again; 99 end", Inconclusive, "pod/store that was killed"},
 		{"the log of a pod that was replaced", acted + "fixed: [{log: {selector: app=shop, message: up}, since: make}]",
-			"0 begin 0; 0 pod shop-0 ready; 0.5 log shop-0 up; 1 begin 1; 1 pod shop-0 leaving; 2 log shop-0 up; 2 pod shop-1 ready; " +
+			"0 begin 0; 0 pod shop-0 ready; 0.5 log shop-0 up; 1 begin 1; 1 pod shop-0 leaving; 2 log shop-0 up; " +
+				"2 pod shop-1 ready; " +
 				"3 finish 1; 3 judge; 99 end", Bug, "pod/shop-0 that was deleted"},
 		{"its last words", acted + "fixed: [{log: {selector: app=shop, message: bye}}]",
 			"0 begin 0; 0 pod shop-0 ready; 1 begin 1; 1 pod shop-0 leaving; 2 log shop-0 bye; 2 pod shop-1 ready; " +
 				"3 finish 1; 3 judge; 3 end", Fixed, ""},
 		{"a for beside anyOf covers every pod", applied +
-			"fixed: [{anyOf: [{pod: {selector: app=shop, ready: true}}, {pod: {selector: app=shop, phase: Succeeded}}], for: 2s}]",
+			"fixed: [{anyOf: [{pod: {selector: app=shop, ready: true}}, {pod: {selector: app=shop, phase: " +
+			"Succeeded}}], for: 2s}]",
 			start + "1 pod shop-0 ready; 1 pod shop-1 unready; 99 end", Inconclusive, "but pod/shop-1"},
-		{"colours", applied + never("log: {pod: store, message: ERROR no disk}"), start + "1 pod store ready; 2 log store \x1b[31mERROR\x1b[0m_no_disk; 10 end",
+		{"colours", applied + never("log: {pod: store, message: ERROR no disk}"),
+			start + "1 pod store ready; 2 log store \x1b[31mERROR\x1b[0m_no_disk; 10 end",
 			Bug, "no disk"},
 		{"a stack trace", applied + never("log: {pod: store, message: Exception.*timeout}"),
-			start + "1 pod store ready; 2 log store Exception; 2 log store _at_main; 2 log store Caused_by_timeout; 99 end", Inconclusive, "across lines"},
+			start + "1 pod store ready; 2 log store Exception; 2 log store _at_main; 2 log store Caused_by_timeout; 99 end",
+			Inconclusive, "across lines"},
 		{"lines that have nothing to do with each other", applied + never("log: {pod: store, message: Exception.*timeout}"),
 			start + "1 pod store ready; 2 log store Exception; 2 log store timeout; 6 end", Fixed, ""},
-		{"a filter that holds output back", strings.Replace(checked, "[check]", "[sh, -c, 'while :; do check; done | grep -v ok']", 1) +
-			never("step: {name: check, output: lost}"), afterCheck + "2 begin 2; 2 finish 2; 2 judge; 99 end", Inconclusive, "holds it back"},
-		{"a for as long as the fault", "steps: [{apply: made.yaml}, {fault: {stop: kubelet, for: 5s}}]\nfixed: [{pod: {name: store, ready: true}, for: 5s}]",
-			"0 begin 0; 0 pod store ready; " + then + "1 recovering; 2 pod store unready; 6 pod store ready; 6 recovered; 11 end", Inconclusive, "during the fault"},
-		{"a for ends with the last answer", applied + "fixed: [{" + healthy + ", for: 2s}]", start + "1 answers 200; 9 end", Inconclusive, "not yet"},
+		{"a filter that holds output back",
+			strings.Replace(checked, "[check]", "[sh, -c, 'while :; do check; done | grep -v ok']", 1) +
+				never("step: {name: check, output: lost}"), afterCheck + "2 begin 2; 2 finish 2; 2 judge; 99 end", Inconclusive,
+			"holds it back"},
+		{"a for as long as the fault", "steps: [{apply: made.yaml}, {fault: {stop: kubelet, for: 5s}}]\n" +
+			"fixed: [{pod: {name: store, ready: true}, for: 5s}]",
+			"0 begin 0; 0 pod store ready; " + then +
+				"1 recovering; 2 pod store unready; 6 pod store ready; 6 recovered; 11 end", Inconclusive, "during the fault"},
+		{"a for ends with the last answer", applied + "fixed: [{" + healthy + ", for: 2s}]", start + "1 answers 200; 9 end",
+			Inconclusive, "not yet"},
 
-		{"the timeout waits for a recovery", applied + shopIsUp, start + "1 recovering; 80 recovered; 85 end", Inconclusive, "less than the timeout"},
+		{"the timeout waits for a recovery", applied + shopIsUp, start + "1 recovering; 80 recovered; 85 end", Inconclusive,
+			"less than the timeout"},
 		{"and then goes on", applied + shopIsUp, start + "1 recovering; 80 recovered; 90 end", Bug, "1m19s did not count"},
 		{"a fault that is still on", "steps: [{apply: made.yaml}, {fault: {stop: scheduler}}]\n" + shopIsUp,
 			"0 begin 0; 1 begin 1; 1 fault; 1 finish 1; 1 judge; 99 end", Inconclusive, "was still on"},
-		{"a cluster that is too small", applied + shopIsUp, start + "1 pod shop-0 unfit; 99 end", Inconclusive, "has no place for pod/shop-0"},
+		{"a cluster that is too small", applied + shopIsUp, start + "1 pod shop-0 unfit; 99 end", Inconclusive,
+			"has no place for pod/shop-0"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := loadWith(t, c.scenario, shop)
@@ -298,7 +346,8 @@ func TestRule6(t *testing.T) {
 
 func TestWaitingAgainNeedsANewOccurrence(t *testing.T) {
 	const flushed = "{log: {pod: store, message: flushed}}"
-	const before = "0 begin 0; 0 pod store ready; 1 begin 1; 1 log store flushed; 1 finish 1; 2 begin 2; 2 finish 2; 3 begin 3"
+	const before = "0 begin 0; 0 pod store ready; 1 begin 1; 1 log store flushed; 1 finish 1; 2 begin 2; " +
+		"2 finish 2; 3 begin 3"
 	for steps, again := range map[string]bool{
 		"{delete: {object: deployment/shop}}, {wait: " + flushed + "}":                                            true,
 		"{sleep: 1s}, {wait: " + flushed + "}":                                                                    false,
@@ -318,14 +367,16 @@ func TestWaitingAgainNeedsANewOccurrence(t *testing.T) {
 
 func TestOneGoodRoundIsNoPass(t *testing.T) {
 	for line, want := range map[string]Verdict{"": Inconclusive, ", count: 1": Fixed, ", count: 2": Bug} {
-		s := loadWith(t, "timeout: 5s\nsteps: [{repeat: {times: 2, steps: [{exec: {in: node, command: [check]}, name: check, allowFailure: true}]}}]\n"+
+		s := loadWith(t, "timeout: 5s\nsteps: [{repeat: {times: 2, steps: [{exec: {in: node, command: [check]}, name: "+
+			"check, allowFailure: true}]}}]\n"+
 			"fixed: [{step: {name: check, exitCode: 0}"+line+"}]", shop)
 		entries := story(s, "0 begin 0")
 		for round, code := range []int{1, 0} {
 			entries = append(entries, timeline.Entry{Step: &timeline.Step{Round: round + 1, Name: "check"}},
 				timeline.Entry{Step: &timeline.Step{Round: round + 1, Name: "check", Ended: true, ExitCode: code}})
 		}
-		entries = append(entries, timeline.Entry{Judging: &timeline.Mark{}}, timeline.Entry{At: time.Minute, End: &timeline.End{}})
+		entries = append(entries, timeline.Entry{Judging: &timeline.Mark{}},
+			timeline.Entry{At: time.Minute, End: &timeline.End{}})
 		assert.Check(t, cmp.Equal(replay(t, s, entries).Verdict, want), line)
 	}
 }
@@ -397,8 +448,11 @@ func TestASwitchThatIsNotSetIsNotKnownToBeOff(t *testing.T) {
 }
 
 func TestACommandThatDidNotRunIsNoAnswer(t *testing.T) {
-	for line, want := range map[string]Verdict{"exitCode: 1": Inconclusive, "exitCode: 0": Inconclusive, "output: unknown flag": Fixed} {
-		s := loadWith(t, "steps: [{kubectl: [run, --imge], name: try, allowFailure: true}]\nfixed: [{step: {name: try, "+line+"}}]", shop)
+	for line, want := range map[string]Verdict{
+		"exitCode: 1": Inconclusive, "exitCode: 0": Inconclusive, "output: unknown flag": Fixed,
+	} {
+		s := loadWith(t,
+			"steps: [{kubectl: [run, --imge], name: try, allowFailure: true}]\nfixed: [{step: {name: try, "+line+"}}]", shop)
 		entries := story(s, "0 begin 0; 0 finish 0; 0 judge; 99 end")
 		end := entries[len(entries)-3].Step
 		end.ExitCode, end.Output = 1, "error: unknown flag: --imge\n"
@@ -407,13 +461,17 @@ func TestACommandThatDidNotRunIsNoAnswer(t *testing.T) {
 }
 
 func TestALabelThatIsMeantAsAPatternNearlyMatches(t *testing.T) {
-	for want, like := range map[string]likeness{"5..": near, "5xx": near, "5*": near, "500|503": near, "4..": different, "": different} {
+	for want, like := range map[string]likeness{
+		"5..": near, "5xx": near, "5*": near, "500|503": near, "4..": different, "": different,
+	} {
 		assert.Check(t, cmp.Equal(likeLabel("code", want, map[string]string{"code": "500"}), like), want)
 	}
 }
 
 func TestOneSeriesDoesNotKeepALimitForAll(t *testing.T) {
-	scrape := &timeline.Probe{Series: []timeline.Series{{Value: "0"}, {Value: "17", Labels: map[string]string{"path": "/pay"}}}}
+	scrape := &timeline.Probe{
+		Series: []timeline.Series{{Value: "0"}, {Value: "17", Labels: map[string]string{"path": "/pay"}}},
+	}
 	program, err := scenario.CompileMetricCEL("value == 0.0")
 	assert.NilError(t, err)
 	m := metric{MetricMatch: &scenario.MetricMatch{}, condition: program, ofAll: true}

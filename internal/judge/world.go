@@ -84,7 +84,8 @@ func (r *runState) observeWorld(e *timeline.Entry) {
 		if pod := w.present[podKey(event.Namespace, event.Name)]; pod != nil && event.Reason == "Started" {
 			pod.started = e.At
 		}
-		if event.Reason == "Started" || event.Type == "Warning" && event.Reason != "FailedScheduling" && !event.FromLoad() {
+		if event.Reason == "Started" || event.Type == "Warning" && event.Reason != "FailedScheduling" &&
+			!event.FromLoad() {
 			key := podKey(event.Namespace, event.Name)
 			w.reported[key] = true
 			w.restage(w.present[key], e.At)

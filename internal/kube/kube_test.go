@@ -71,7 +71,8 @@ func cluster(served ...string) map[string]string {
 func TestAReferenceResolvesAsWithKubectl(t *testing.T) {
 	c := serving(t, cluster("a.io/v2", "Widget", "a.io/v1", "Widget", "b.io/v1", "Widget", "c.io/v1", "Service"))
 	for ref, want := range map[string]string{
-		"svc": "/v1, Resource=services", "service.c.io": "c.io/v1, Resource=services", "widgets.a": "a.io/v2, Resource=widgets",
+		"svc": "/v1, Resource=services", "service.c.io": "c.io/v1, Resource=services",
+		"widgets.a": "a.io/v2, Resource=widgets",
 	} {
 		got, err := c.Resolve(t.Context(), scenario.ParseRef(ref))
 		assert.Check(t, err)

@@ -77,9 +77,12 @@ func Poll(ctx context.Context, interval time.Duration, check func() error) error
 
 // Apply creates an object or, if it is there, makes it so. Like kubectl, it has unknown fields
 // refused by releases that can, since a dropped field would change what is tested.
-func (c *Client) Apply(ctx context.Context, r Resource, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (c *Client) Apply(
+	ctx context.Context, r Resource, object *unstructured.Unstructured,
+) (*unstructured.Unstructured, error) {
 	api := c.In(r, object.GetNamespace())
-	created, err := api.Create(ctx, object, metav1.CreateOptions{FieldManager: scenario.FieldManager, FieldValidation: metav1.FieldValidationStrict})
+	created, err := api.Create(ctx, object,
+		metav1.CreateOptions{FieldManager: scenario.FieldManager, FieldValidation: metav1.FieldValidationStrict})
 	if !apierrors.IsAlreadyExists(err) {
 		return created, err
 	}
@@ -90,7 +93,8 @@ func (c *Client) Apply(ctx context.Context, r Resource, object *unstructured.Uns
 		if err != nil {
 			return err
 		}
-		patch, err := csaupgrade.UpgradeManagedFieldsPatch(present, sets.New(scenario.FieldManager), scenario.FieldManager)
+		patch, err := csaupgrade.UpgradeManagedFieldsPatch(present, sets.New(scenario.FieldManager),
+			scenario.FieldManager)
 		if patch != nil {
 			_, err = api.Patch(ctx, object.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{})
 		}
@@ -99,7 +103,8 @@ func (c *Client) Apply(ctx context.Context, r Resource, object *unstructured.Uns
 	if err != nil {
 		return nil, err
 	}
-	return api.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: scenario.FieldManager, Force: true})
+	return api.Apply(ctx, object.GetName(), object,
+		metav1.ApplyOptions{FieldManager: scenario.FieldManager, Force: true})
 }
 
 // ApplyYAML applies relapse's own manifests.
@@ -122,9 +127,12 @@ func (c *Client) ApplyYAML(ctx context.Context, manifests string) error {
 }
 
 // Exec runs a command in a pod and returns its exit code.
-func (c *Client) Exec(ctx context.Context, namespace, pod, container string, command []string, stdout, stderr io.Writer) (int, error) {
+func (c *Client) Exec(
+	ctx context.Context, namespace, pod, container string, command []string, stdout, stderr io.Writer,
+) (int, error) {
 	target := c.rest.Post().AbsPath("/api/v1/namespaces", namespace, "pods", pod, "exec").URL()
-	target.RawQuery = url.Values{"container": {container}, "command": command, "stdout": {"true"}, "stderr": {"true"}}.Encode()
+	target.RawQuery = url.Values{"container": {container}, "command": command, "stdout": {"true"},
+		"stderr": {"true"}}.Encode()
 	// SPDY is the one protocol that every release speaks.
 	executor, err := remotecommand.NewSPDYExecutor(c.Config, http.MethodPost, target)
 	if err != nil {

@@ -13,7 +13,8 @@ import (
 func TestWrittenCountsWhatTheParserWould(t *testing.T) {
 	for _, item := range []string{
 		"- a\n", "-\n", "- a: b\n  c: d\n", "- a:\n    b:\n    - c\n", "- [a, b, {c: d}, []]\n", `- {"a":1,"b":["c"]}` + "\n",
-		"- |\n  a, [b]: c\n\n  - d\n", "- a: >-\n    b: c\n  d: e\n", "- \"a, \\\" [b\n  c: d\"\n", "- 'it''s: [a'\n", "- a, b # [c, d]\n",
+		"- |\n  a, [b]: c\n\n  - d\n", "- a: >-\n    b: c\n  d: e\n", "- \"a, \\\" [b\n  c: d\"\n", "- 'it''s: [a'\n",
+		"- a, b # [c, d]\n",
 		"- a\n  b\n", "- &x !!str a\n", "- [a,\n  b]\n", "- - a\n  - b\n", "- \"a\": b\n", "- http://a:80/b\n",
 	} {
 		text := []byte(strings.Repeat(item, 100))
@@ -22,7 +23,8 @@ func TestWrittenCountsWhatTheParserWould(t *testing.T) {
 		var parsed Meter
 		assert.Assert(t, parsed.Add(document.Content[0]) == nil)
 		written, _ := Written(text)
-		assert.Check(t, written.Values <= parsed.Values && written.Values >= parsed.Values-2, "%q: %d, not %d", item, written.Values, parsed.Values)
+		assert.Check(t, written.Values <= parsed.Values && written.Values >= parsed.Values-2, "%q: %d, not %d",
+			item, written.Values, parsed.Values)
 	}
 }
 

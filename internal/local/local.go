@@ -50,7 +50,9 @@ func prepare(ctx context.Context, options *run.Options) (c *cache.Cache, inUse *
 }
 
 // OpenExisting returns a runner for a cluster that exists, which needs no engine, and that cluster's version.
-func OpenExisting(ctx context.Context, options run.Options, kubeconfig, contextName string) (*Runner, release.Version, error) {
+func OpenExisting(
+	ctx context.Context, options run.Options, kubeconfig, contextName string,
+) (*Runner, release.Version, error) {
 	c, inUse, err := prepare(ctx, &options)
 	if err != nil {
 		return nil, release.Version{}, err
@@ -76,7 +78,8 @@ func Open(ctx context.Context, options run.Options) (*Runner, error) {
 		inUse.Close()
 		return nil, failure.AsInfrastructure(err)
 	}
-	return &Runner{Runner: run.NewRunner(b, release.NewCatalogue(c, b.Engine.Arch()), c, options), Kind: b, inUse: inUse}, nil
+	return &Runner{Runner: run.NewRunner(b, release.NewCatalogue(c, b.Engine.Arch()), c,
+		options), Kind: b, inUse: inUse}, nil
 }
 
 // Close removes the recordings, and lets go of the cache.
@@ -93,7 +96,8 @@ func timeScale(given float64) (float64, error) {
 	}
 	scale, err := strconv.ParseFloat(text, 64)
 	if inRange := scale >= 1 && scale <= maxTimeScale; err != nil || !inRange {
-		return 0, failure.Inputf("%s cannot be %q; write a number from 1 to %d, such as 5 or 2.5", name, text, maxTimeScale)
+		return 0, failure.Inputf("%s cannot be %q; write a number from 1 to %d, such as 5 or 2.5",
+			name, text, maxTimeScale)
 	}
 	return scale, nil
 }

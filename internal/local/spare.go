@@ -46,7 +46,8 @@ func (r *Runner) Warm(ctx context.Context, jobs []run.Job, each func(result.Resu
 	last := jobs[len(jobs)-1]
 	if StartsASpare() {
 		// An error ends the command before it saves anything, and nobody reads this one.
-		return nil, fmt.Errorf("only a spare cluster was to be started: %v", r.LeaveSpare(ctx, last)) //nolint:errorlint // see above
+		return nil, fmt.Errorf("only a spare cluster was to be started: %v",
+			r.LeaveSpare(ctx, last)) //nolint:errorlint // see above
 	}
 	if len(jobs) == 1 {
 		r.AbandonClusters() // the copy removes it, as it would that of a killed command
@@ -57,7 +58,8 @@ func (r *Runner) Warm(ctx context.Context, jobs []run.Job, each func(result.Resu
 		err = startCopy(ctx, r.Kind.Engine.Cache)
 	}
 	if idle, _ := SpareIdle(); err == nil {
-		progress.Sayf(ctx, "a spare %s cluster is starting, and waits %s for the next command; `relapse clean` removes it",
+		progress.Sayf(ctx,
+			"a spare %s cluster is starting, and waits %s for the next command; `relapse clean` removes it",
 			last.Release, idle)
 	} else if _, _, sweepErr := r.Kind.Engine.Sweep(context.WithoutCancel(ctx), false); ctx.Err() == nil {
 		progress.Sayf(ctx, "starting a spare cluster: %v", errors.Join(err, sweepErr))

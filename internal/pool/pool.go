@@ -44,7 +44,9 @@ type Pool struct {
 // New returns a pool with no cluster.
 func New(b backend.Backend, options Options) *Pool {
 	free := semaphore.NewWeighted(int64(options.Limit))
-	return &Pool{backend: b, options: options, free: free, parking: semaphore.NewWeighted(1), ahead: map[string]*ahead{}}
+	return &Pool{
+		backend: b, options: options, free: free, parking: semaphore.NewWeighted(1), ahead: map[string]*ahead{},
+	}
 }
 
 // Abandon leaves the clusters that would be deleted at a slot's end to a later command. Call it before Reserve.

@@ -58,7 +58,8 @@ func (p *Pool) removeAhead(early *ahead) {
 	maps.DeleteFunc(p.ahead, func(_ string, other *ahead) bool { return other == early })
 }
 
-// takeAhead returns nil if no cluster was started for the plan. It drops the others, which may hold the room that this one needs.
+// takeAhead returns nil if no cluster was started for the plan. It drops the others, which may hold the room that this
+// one needs.
 func (p *Pool) takeAhead(ctx context.Context, key string) backend.Cluster {
 	p.mu.Lock()
 	wanted := p.ahead[key]

@@ -16,7 +16,8 @@ import (
 
 func (s script) moveAndRollBack(old, next version) error {
 	if old.IsChart() != next.IsChart() {
-		return errors.New("only one of the two releases is a chart; give two charts, or render that one with helm template")
+		return errors.New(
+			"only one of the two releases is a chart; give two charts, or render that one with helm template")
 	}
 	s.files = maps.Clone(s.files)
 	maps.Copy(s.files, next.Files)

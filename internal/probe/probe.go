@@ -73,7 +73,8 @@ func (p Probe) Scenario() (*scenario.Scenario, error) {
 // Draft is the probe, to be given other signatures.
 func (p Probe) Draft() (*Draft, error) {
 	d := NewDraft(p.Name, p.App)
-	d.Summary, d.Breaks, d.Fixed = "Installs the application and watches it", p.Breaks, []scenario.Observation{p.watched()}
+	d.Summary, d.Breaks, d.Fixed = "Installs the application and watches it", p.Breaks,
+		[]scenario.Observation{p.watched()}
 	d.Steps = Tolerant(p.App.Steps, InstallStep)
 	if p.Rehearsal != nil {
 		if err := p.rehearse(d); err != nil {

@@ -160,7 +160,8 @@ func (s script) awaitAnswers() {
 	for _, step := range s.Steps {
 		if step.Traffic != nil {
 			answering := scenario.Observation{Traffic: &scenario.TrafficMatch{Step: step.Name, CEL: "answering"}}
-			s.Steps = append(s.Steps, scenario.Step{Wait: &answering, Timeout: scenario.Duration(s.Timeout), AllowFailure: true})
+			s.Steps = append(s.Steps,
+				scenario.Step{Wait: &answering, Timeout: scenario.Duration(s.Timeout), AllowFailure: true})
 		}
 	}
 }

@@ -17,7 +17,9 @@ const soundChart = "../../examples/upgrades/sound"
 
 func read(t *testing.T, path, stdin string) app.Application {
 	t.Helper()
-	source := app.Source{Paths: []string{path}, Stdin: strings.NewReader(stdin), Cleaning: app.Cleaning{KeepNamespaces: true}}
+	source := app.Source{
+		Paths: []string{path}, Stdin: strings.NewReader(stdin), Cleaning: app.Cleaning{KeepNamespaces: true},
+	}
 	application, err := source.Read()
 	assert.NilError(t, err)
 	return application
@@ -73,7 +75,8 @@ func TestAMoveHasEachPodStartAndMeetItsLivenessProbe(t *testing.T) {
 }
 
 func TestAMoveDeletesThePodsThatWaitForThat(t *testing.T) {
-	set := read(t, "-", `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {updateStrategy: {type: OnDelete},
+	set := read(t, "-",
+		`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {updateStrategy: {type: OnDelete},
   selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: busybox}]}}}}`)
 	s, err := rehearsed(set, Rehearsal{Next: &set})
 	assert.NilError(t, err)
@@ -84,7 +87,8 @@ func TestThereAreEnoughWorkersForAnHonestDrain(t *testing.T) {
 	const (
 		workload = `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: %d, %s
   template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: busybox}]}}}}`
-		budget = "\n---\n{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: db}, spec: {selector: {matchLabels: {app: %s}}}}"
+		budget = "\n---\n{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: db}, spec: {selector: " +
+			"{matchLabels: {app: %s}}}}"
 		claims = "volumeClaimTemplates: [{metadata: {name: data}}],"
 	)
 	for manifests, workers := range map[string]int{

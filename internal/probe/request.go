@@ -78,5 +78,6 @@ func (r Request) findPort(service scenario.Manifest) (scenario.SendTraffic, erro
 			return traffic, nil
 		}
 	}
-	return traffic, fmt.Errorf("--probe %s: that Service has no TCP port %s%s", r.text, r.port, scenario.Suggest(r.port, ports))
+	return traffic, fmt.Errorf("--probe %s: that Service has no TCP port %s%s",
+		r.text, r.port, scenario.Suggest(r.port, ports))
 }

@@ -57,7 +57,8 @@ func Check(s *scenario.Scenario) (lines []scenario.Observation) {
 		if line.Ever = field(m, "spec", "ttlSecondsAfterFinished").Value != ""; !line.Ever {
 			line.For = steady
 		}
-		switch at := slices.IndexFunc(lines, func(other scenario.Observation) bool { return *other.Ready == *line.Ready }); {
+		switch at := slices.IndexFunc(lines,
+			func(other scenario.Observation) bool { return *other.Ready == *line.Ready }); {
 		case at < 0:
 			lines = append(lines, line)
 		case line.Ever:

@@ -34,7 +34,8 @@ func TestEachFormIsHidden(t *testing.T) {
 	for _, form := range []string{
 		value, `a\"b<c'd e/é&f`, `a\"b\u003cc'd e/é\u0026f`, `a\"b<c'd e/\u00e9&f`, `a\\\"b<c'd e/é&f`, `a"b<c''d e/é&f`,
 		url.QueryEscape(value), url.PathEscape(value), html.EscapeString(value),
-		encode(value), encode("u:" + value), encode("root:" + value + "\n"), encode("abcd" + value + "more"), encode(encode(value)),
+		encode(value), encode("u:" + value), encode("root:" + value + "\n"), encode("abcd" + value + "more"),
+		encode(encode(value)),
 		hex.EncodeToString([]byte(value)), fmt.Sprintf("%X", value), strings.Trim(fmt.Sprintf("%d", []byte(value)), "[]"),
 	} {
 		assert.Check(t, cmp.Equal(knowing(value).Text("got "+form+" here"), "got [redacted] here"), form)
@@ -66,11 +67,13 @@ func TestPartsAndWords(t *testing.T) {
 func TestCredentialsByTheirShape(t *testing.T) {
 	for _, text := range []string{
 		"«eyJhbGciOiJSUzI1.eyJpc3MiOiJrdWJl.c2ln» and «abcdef.0123456789abcdef», on kubernetes.io",
-		"Authorization: Basic «dTpw»", `{"Authorization":["Bearer «abc»"]}`, "> X-Api-Key: «abc»", `-H 'X-Auth-Token: «abc»' x`,
+		"Authorization: Basic «dTpw»", `{"Authorization":["Bearer «abc»"]}`, "> X-Api-Key: «abc»",
+		`-H 'X-Auth-Token: «abc»' x`,
 		"GET /a?page=1&access_token=«abc»&b=2", "/a?sig=«abc», port 80", "redis://:«p@ss»@db:6379", "curl -s -u me:«abc» x",
 		"DB_PASSWORD=«abc» run", `{"user":"a","password":"«a b»"}`, `"{\"token\":\"«abc»\"}"`, "  password: «abc»",
 		"--docker-password «abc» --user me", "--from-literal=api-key=«abc»", "APP_SECRET=«abc»",
-		"failed to fetch token: connection refused", `secret="default/db" key="a" tokenFile=/a`, "automountServiceAccountToken: false",
+		"failed to fetch token: connection refused", `secret="default/db" key="a" tokenFile=/a`,
+		"automountServiceAccountToken: false",
 		"PASSWORD=$OTHER token=[redacted] --password --next", "PWD=/srv http://db:80/a@b", "TOKEN_FILE=/a/b",
 	} {
 		want := text
@@ -85,7 +88,8 @@ func TestCredentialsByTheirShape(t *testing.T) {
 
 func TestAKeyAcrossLines(t *testing.T) {
 	var out strings.Builder
-	const log = "a\n-----BEGIN EC PRIVATE KEY-----\nMHcCAQEEIBkg4LVWM9nuwNSk\n-----END EC PRIVATE KEY-----\nlongwordthatisnotakey"
+	const log = "a\n-----BEGIN EC PRIVATE KEY-----\nMHcCAQEEIBkg4LVWM9nuwNSk\n-----END EC PRIVATE KEY-----\n" +
+		"longwordthatisnotakey"
 	assert.NilError(t, New().Copy(&out, strings.NewReader(log)))
 	assert.Equal(t, out.String(), "a\n[redacted]\n[redacted]\n-----END EC PRIVATE KEY-----\nlongwordthatisnotakey")
 }
@@ -108,7 +112,8 @@ func TestAResultKeepsItsVerdictAndItsPaths(t *testing.T) {
 	r := knowing("inconclusive", "shop", "1.34.3", "containerd", "MARKER-7f3a")
 	got := result.Result{
 		Scenario: "shop", Kubernetes: "1.34.3", Runtime: "containerd", Verdict: judge.Inconclusive, Dir: "out/shop_1.34.3",
-		Evidence: []string{"MARKER-7f3a"}, Witness: []string{"MARKER-7f3a"}, Notes: []string{"MARKER-7f3a"}, Next: "MARKER-7f3a",
+		Evidence: []string{"MARKER-7f3a"}, Witness: []string{"MARKER-7f3a"}, Notes: []string{"MARKER-7f3a"},
+		Next:      "MARKER-7f3a",
 		Workloads: []result.Workload{{Object: "pod/shop", Log: []string{"in shop"}}},
 	}
 	r.Hide(&got)

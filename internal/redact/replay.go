@@ -50,7 +50,8 @@ func Replay(s *scenario.Scenario, path string) (judge.Outcome, error) {
 		return judge.Outcome{}, err
 	}
 	if lacks := lacksOf(s, end); len(lacks) > 0 && end.Broken+end.Unmet == "" {
-		return judge.Outcome{Verdict: judge.Inconclusive, Reason: "the recording cannot answer this scenario; run it again",
+		return judge.Outcome{Verdict: judge.Inconclusive,
+			Reason:   "the recording cannot answer this scenario; run it again",
 			Evidence: lacks}, nil
 	}
 	probes := realNames(recorded, s, vars)

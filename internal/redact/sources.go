@@ -90,7 +90,8 @@ func (r *Redactor) learnWritten(part any) {
 var (
 	createsSecret = regexp.MustCompile(`\bcreate\b.* secret `).MatchString
 	namesKind     = regexp.MustCompile(`(?i)^secrets?(/|$)`).MatchString
-	literal       = regexp.MustCompile(`--from-literal[= ](?:"[\w.-]+=([^"]*)"|'[\w.-]+=([^']*)'|[\w.-]+=` + aValue + `)`)
+	literal       = regexp.MustCompile(
+		`--from-literal[= ](?:"[\w.-]+=([^"]*)"|'[\w.-]+=([^']*)'|[\w.-]+=` + aValue + `)`)
 )
 
 // LearnCommand takes the secrets in the words of a command of the host, and in its environment.
@@ -118,7 +119,8 @@ func (r *Redactor) learnCommand(args []string) {
 		}
 		name, inner, _ := strings.Cut(value, "=")
 		switch {
-		case flag == "--from-literal" && (createsSecret(line) || namesSecret(name)), flag == "--env" && namesSecret(name):
+		case flag == "--from-literal" && (createsSecret(line) || namesSecret(name)),
+			flag == "--env" && namesSecret(name):
 			r.Learn(inner)
 		case namesCredential(flag) && !strings.ContainsAny(flag, " /"):
 			r.learnWhole(value)

@@ -32,7 +32,10 @@ func secret(fields string) string {
 }
 
 func container(fields string) []string {
-	return []string{"apply: a.yaml", "a.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: busybox, " + fields + "}]}}"}
+	return []string{
+		"apply: a.yaml", "a.yaml",
+		"{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: busybox, " + fields + "}]}}",
+	}
 }
 
 func TestEachSourceIsLearned(t *testing.T) {
@@ -43,7 +46,8 @@ func TestEachSourceIsLearned(t *testing.T) {
 		{"kustomize: k", "k/kustomization.yaml", "secretGenerator: [{name: db, literals: [a=swordfish]}]"},
 		{"helm: {chart: c, valuesFiles: [v.yaml]}", "c/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}",
 			"c/templates/s.yaml", "{{ fail .Values.db.password }}", "v.yaml", "db: {password: swordfish}"},
-		{"helm: c", "c/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}", "c/templates/s.yaml", secret("stringData: {a: swordfish}")},
+		{"helm: c", "c/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}", "c/templates/s.yaml",
+			secret("stringData: {a: swordfish}")},
 		{"kubectl: [create, secret, generic, db, --from-literal=a=swordfish]"},
 		{"kubectl: [create, secret, generic, db, --from-literal, a=swordfish]"},
 		{"kubectl: [create, secret, generic, db, --from-file=a=a.txt]", "a.txt", "swordfish\n"},
@@ -84,7 +88,8 @@ func TestWhatOnlyRefersToASecretIsNone(t *testing.T) {
 
 func withVars(t *testing.T, vars scenario.Vars) *scenario.Scenario {
 	t.Helper()
-	return mustLoad(t, "apply: a.yaml\n- {kubectl: [get, pods, ((tag)), ((apiKey))]}", vars, "a.yaml", secret("stringData: {a: 'me:((login))@db'}"))
+	return mustLoad(t, "apply: a.yaml\n- {kubectl: [get, pods, ((tag)), ((apiKey))]}", vars, "a.yaml",
+		secret("stringData: {a: 'me:((login))@db'}"))
 }
 
 func TestSecretVariablesAreHiddenAndNumbered(t *testing.T) {
@@ -108,7 +113,8 @@ func TestASavedScenarioLacksItsSecretVariables(t *testing.T) {
 	assert.NilError(t, load.Save(alone, dir))
 	text, err := os.ReadFile(filepath.Join(dir, load.FileName))
 	assert.NilError(t, err)
-	assert.Check(t, strings.Contains(string(text), "v2") && !strings.Contains(string(text), "swordfish") && !strings.Contains(string(text), "sesame"), text)
+	assert.Check(t, strings.Contains(string(text), "v2") && !strings.Contains(string(text), "swordfish") &&
+		!strings.Contains(string(text), "sesame"), text)
 	_, err = load.Path(dir, nil)
 	assert.ErrorContains(t, err, "apiKey")
 	_, err = load.Path(dir, alone.Overrides())

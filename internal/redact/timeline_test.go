@@ -61,7 +61,8 @@ func TestASavedTimelineAnswersOnlyWhatItsSecretsDidNotTouch(t *testing.T) {
 		got, err := Replay(asking(t, c.asked), saved)
 		assert.NilError(t, err)
 		assert.Check(t, cmp.Equal(got.Verdict, c.want), c)
-		assert.Check(t, cmp.Equal(strings.Contains(fmt.Sprint(got.Evidence), "a secret was taken out"), !c.want.Decided()), got)
+		assert.Check(t, cmp.Equal(strings.Contains(fmt.Sprint(got.Evidence), "a secret was taken out"), !c.want.Decided()),
+			got)
 	}
 }
 
@@ -98,8 +99,11 @@ func TestAnOrdinaryWordInASecretLeavesObjectsAsTheyAre(t *testing.T) {
 	const state = `{"metadata":{"name":"shop","namespace":"run-7f3a","labels":{"app":"store"},` +
 		`"creationTimestamp":"2026-01-02T03:04:05Z"},"spec":{"containers":[{"name":"web","image":"busybox",` +
 		`"resources":{"limits":{"cpu":"1000"}}}]},"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}`
-	for _, value := range strings.Fields("True bug Running web shop store busybox status 1000 run-7f3a 2026-01-02T03:04:05Z") {
-		pod := timeline.Entry{Object: &timeline.Object{Kind: "Pod", Namespace: "run-7f3a", Name: "shop", State: []byte(state)}}
+	for _, value := range strings.Fields(
+		"True bug Running web shop store busybox status 1000 run-7f3a 2026-01-02T03:04:05Z") {
+		pod := timeline.Entry{
+			Object: &timeline.Object{Kind: "Pod", Namespace: "run-7f3a", Name: "shop", State: []byte(state)},
+		}
 		_, content := saved(t, asking(t, "x"), secretOf(value), pod, timeline.Entry{End: &timeline.End{}})
 		assert.Check(t, cmp.Contains(content, `"namespace":"run-7f3a","name":"shop","state":`+state), value)
 		assert.Check(t, cmp.Contains(content, `{"data":{"key":"[redacted]"}}`), value)
@@ -149,7 +153,8 @@ func TestAValueWrappedOverTheLinesOfOneContainer(t *testing.T) {
 	line := func(pod, text string) timeline.Entry {
 		return timeline.Entry{Log: &timeline.Line{Pod: pod, Message: text}}
 	}
-	_, content := saved(t, asking(t, "x"), line("a", "it is MARK"), line("b", "other"), line("a", "ER-7f"), line("a", "3a-xyz."), secretOf("MARKER-7f3a-xyz"))
+	_, content := saved(t, asking(t, "x"), line("a", "it is MARK"), line("b", "other"), line("a", "ER-7f"),
+		line("a", "3a-xyz."), secretOf("MARKER-7f3a-xyz"))
 	for _, want := range []string{`"it is [redacted]"`, `"other"`, `"[redacted]"`, `"[redacted]."`} {
 		assert.Check(t, cmp.Contains(content, want))
 	}

@@ -34,7 +34,8 @@ func eachString(value reflect.Value, key string, change func(key, text string) s
 		for name, item := range value.Seq2() {
 			copied := reflect.New(item.Type()).Elem()
 			copied.Set(item)
-			if eachString(copied, key+"."+name.String(), change); !reflect.DeepEqual(copied.Interface(), item.Interface()) {
+			if eachString(copied, key+"."+name.String(), change); !reflect.DeepEqual(copied.Interface(),
+				item.Interface()) {
 				value.SetMapIndex(name, copied)
 			}
 		}
@@ -50,10 +51,12 @@ func eachString(value reflect.Value, key string, change func(key, text string) s
 
 var (
 	// ownFields have what relapse itself has made: paths that must open, and versions.
-	ownFields = setOf(`Dir Recording Folder Out Kubeconfig DockerHost Scenario Case Kubernetes ControlPlane UpgradeFrom Origin
+	ownFields = setOf(
+		`Dir Recording Folder Out Kubeconfig DockerHost Scenario Case Kubernetes ControlPlane UpgradeFrom Origin
 		Runtime RuntimeVersion RuntimeAsked EtcdVersion Fidelity Cluster Fate Plan Manifests Unaffected`)
 	// nameFields say what an entry or a result is about.
-	nameFields = setOf(`APIVersion Kind Namespace Namespaces ListedIn Name Object UID Pod Container Node Sidecar Unit Step
+	nameFields = setOf(
+		`APIVersion Kind Namespace Namespaces ListedIn Name Object UID Pod Container Node Sidecar Unit Step
 		Type Source Client ClientNamespace Verb Resource Journal Log Value`)
 	version = regexp.MustCompile(`^1\.\d+\.\d+$`)
 )
@@ -74,9 +77,11 @@ func (r *Redactor) Hide(pointer any) {
 }
 
 // nameKey matches the keys of an object under which there are names, or words and numbers that Kubernetes defines.
-var nameKey = regexp.MustCompile(`^(name|namespace|kind|apiVersion|type|phase|reason|uid|image|manager|operation|operator|` +
-	`protocol|port|targetPort|qosClass|resourceVersion|labels|matchLabels|selector|nodeSelector|limits|requests|capacity|` +
-	`allocatable|allocatedResources|serviceAccount|ip|conditions)$|(Name|Policy|IP|IPs|ID)$`)
+var nameKey = regexp.MustCompile(
+	`^(name|namespace|kind|apiVersion|type|phase|reason|uid|image|manager|operation|operator|` +
+		`protocol|port|targetPort|qosClass|resourceVersion|labels|matchLabels|selector|nodeSelector|` +
+		`limits|requests|capacity|` +
+		`allocatable|allocatedResources|serviceAccount|ip|conditions)$|(Name|Policy|IP|IPs|ID)$`)
 
 // state hides the secrets in the strings of an object. It leaves all else as it was written. renamed is set if a key
 // has changed, which no judge could tell from a missing one.

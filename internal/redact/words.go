@@ -83,7 +83,8 @@ func namesCredential(name string) bool {
 // namesSecret says whether a variable, a header or a parameter holds a secret.
 func namesSecret(name string) bool {
 	words := wordsOf(name)
-	return namesCredential(name) || secretWord.MatchString(strings.Join(words, " ")) && !aboutSecret[words[len(words)-1]]
+	return namesCredential(name) || secretWord.MatchString(strings.Join(words, " ")) &&
+		!aboutSecret[words[len(words)-1]]
 }
 
 var signs = strings.Fields("pass pw token secret key auth cookie cred dsn")

@@ -47,7 +47,9 @@ func (c *conda) ID() string { return "conda-forge/" + c.arch + "/2" }
 // Micromamba runs micromamba on conda-forge alone, with root as its own so that the user's is left be.
 func Micromamba(ctx context.Context, root, arch string, args ...string) (string, error) {
 	platform := map[string]string{"amd64": "linux-64", "arm64": "linux-aarch64"}[arch]
-	env := []string{"MAMBA_ROOT_PREFIX=" + root, "CONDA_PKGS_DIRS=" + filepath.Join(root, "pkgs"), "MAMBA_REGISTER_ENVS=false"}
+	env := []string{
+		"MAMBA_ROOT_PREFIX=" + root, "CONDA_PKGS_DIRS=" + filepath.Join(root, "pkgs"), "MAMBA_REGISTER_ENVS=false",
+	}
 	return command.Output(command.New(ctx, env, "micromamba",
 		append(args, "--override-channels", "--channel=conda-forge", "--platform="+platform)...))
 }
@@ -104,7 +106,8 @@ func (c *conda) Fetch(ctx context.Context, v Version, names []string, scratch st
 	paths := map[string]string{}
 	for i, spec := range packages {
 		prefix := filepath.Join(scratch, fmt.Sprint("prefix", i))
-		if _, err := Micromamba(ctx, filepath.Join(scratch, "root"), c.arch, "create", "--yes", "--no-deps", "--prefix="+prefix, spec); err != nil {
+		if _, err := Micromamba(ctx, filepath.Join(scratch, "root"), c.arch, "create", "--yes", "--no-deps",
+			"--prefix="+prefix, spec); err != nil {
 			return nil, fmt.Errorf("installing %s: %w", spec, err)
 		}
 		findBinaries(filepath.Join(prefix, "bin"), names, paths)

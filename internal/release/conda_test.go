@@ -10,7 +10,8 @@ import (
 	"github.com/relapse-project/relapse/internal/cache"
 )
 
-// micromamba has 1.34.0 to 1.34.2, but no client for 1.34.1. The kubectl that it installs holds the package that was asked for.
+// micromamba has 1.34.0 to 1.34.2, but no client for 1.34.1. The kubectl that it installs holds the package that was
+// asked for.
 const micromamba = `#!/bin/sh
 case "$1 $3" in
 "search kubernetes-client") echo '{"result": {"pkgs": [{"version": "1.34.0"}, {"version": "1.34.2"}]}}' ;;

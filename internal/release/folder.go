@@ -27,7 +27,10 @@ func FromFolder(ctx context.Context, dir, arch string) (Release, error) {
 		return Release{}, err
 	}
 	f := &folder{dir: dir, paths: map[string]string{}}
-	for _, below := range []string{"", "bin", "server/bin", "local/bin/linux/" + arch, "_output/local/bin/linux/" + arch, "_output/dockerized/bin/linux/" + arch} {
+	for _, below := range []string{
+		"", "bin", "server/bin", "local/bin/linux/" + arch, "_output/local/bin/linux/" + arch,
+		"_output/dockerized/bin/linux/" + arch,
+	} {
 		if len(f.paths) == 0 {
 			findBinaries(filepath.Join(absolute, below), Binaries, f.paths)
 		}
@@ -56,7 +59,9 @@ func (f *folder) version(ctx context.Context) (Version, error) {
 		file := filepath.Join(filepath.Dir(f.paths["kubelet"]), "version")
 		content, readErr := os.ReadFile(file)
 		if readErr != nil {
-			return Version{}, fmt.Errorf("asking %s for its version: %w\nif it cannot run on this host, write the version into %s", f.paths["kubelet"], err, file)
+			return Version{}, fmt.Errorf(
+				"asking %s for its version: %w\nif it cannot run on this host, write the version into %s",
+				f.paths["kubelet"], err, file)
 		}
 		text = string(content)
 	}

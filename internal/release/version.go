@@ -29,7 +29,8 @@ var versionPattern = regexp.MustCompile(`^v?1\.(\d{1,3})(?:\.(\d{1,3})([-+][0-9A
 func ParseVersion(text string) (Version, error) {
 	match := versionPattern.FindStringSubmatch(text)
 	if match == nil {
-		return Version{}, fmt.Errorf("%q is not a Kubernetes version; write it like 1.34.3, or 1.34 for the newest patch", text)
+		return Version{}, fmt.Errorf(
+			"%q is not a Kubernetes version; write it like 1.34.3, or 1.34 for the newest patch", text)
 	}
 	v := Version{Patch: -1, Suffix: match[3]}
 	v.Minor, _ = strconv.Atoi(match[1])
@@ -76,9 +77,12 @@ func CheckSkew(controlPlane, kubelet Version) error {
 	}
 	switch {
 	case kubelet.Minor > controlPlane.Minor:
-		return fmt.Errorf("kubelet %s is newer than control plane %s, which Kubernetes does not support", kubelet, controlPlane)
+		return fmt.Errorf("kubelet %s is newer than control plane %s, which Kubernetes does not support",
+			kubelet, controlPlane)
 	case controlPlane.Minor-kubelet.Minor > behind:
-		return fmt.Errorf("kubelet %s is more than %d minors behind control plane %s, which Kubernetes does not support", kubelet, behind, controlPlane)
+		return fmt.Errorf(
+			"kubelet %s is more than %d minors behind control plane %s, which Kubernetes does not support",
+			kubelet, behind, controlPlane)
 	}
 	return nil
 }

@@ -21,7 +21,8 @@ type chartMeter struct {
 	expanded int
 }
 
-var errChartSize = fmt.Errorf("with its archives unpacked, it is over the limit of %d MiB or %d files; leave out what it does not need",
+var errChartSize = fmt.Errorf(
+	"with its archives unpacked, it is over the limit of %d MiB or %d files; leave out what it does not need",
 	limit.TreeBytes>>20, limit.TreeFiles)
 
 // parsedByHelm are the files that loading a chart reads as YAML.

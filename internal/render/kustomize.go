@@ -46,7 +46,8 @@ func Kustomize(files fs.FS, dir string) (manifests []byte, read map[string][]byt
 		manifests, read, err = buildWhole(files, dir)
 	}
 	for _, name := range slices.Sorted(maps.Keys(read)) {
-		if err == nil && IsKustomization(files, path.Dir(name)) && strings.HasPrefix(strings.ToLower(path.Base(name)), "kustomization") {
+		if err == nil && IsKustomization(files, path.Dir(name)) &&
+			strings.HasPrefix(strings.ToLower(path.Base(name)), "kustomization") {
 			err = checkLinks(files, name, read[name])
 		}
 	}
@@ -80,7 +81,9 @@ func buildWhole(files fs.FS, dir string) (manifests []byte, read map[string][]by
 
 // build runs kustomize. It reads the files in replaced in place of those with their names.
 func build(files fs.FS, dir string, replaced map[string][]byte) ([]*resource.Resource, map[string][]byte, error) {
-	source := &lazyFiles{FileSystem: filesys.MakeFsInMemory(), from: files, replaced: replaced, read: map[string][]byte{}}
+	source := &lazyFiles{
+		FileSystem: filesys.MakeFsInMemory(), from: files, replaced: replaced, read: map[string][]byte{},
+	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
 	built, err := krusty.MakeKustomizer(options).Run(source, path.Join(root, dir))
@@ -177,8 +180,10 @@ func (l *lazyFiles) bringFile(name string, size int64) error {
 		return err
 	}
 	// Such a file is not converted, because a generator may want its bytes as they are.
-	if ext := path.Ext(name); (ext == ".yaml" || ext == ".yml") && bytes.ContainsRune(content, '\r') && !bytes.ContainsRune(content, '\n') {
-		return fmt.Errorf("%s:1: its lines end with CR alone, which kustomize cannot read; save it with LF or CRLF", name)
+	if ext := path.Ext(name); (ext == ".yaml" || ext == ".yml") && bytes.ContainsRune(content, '\r') &&
+		!bytes.ContainsRune(content, '\n') {
+		return fmt.Errorf("%s:1: its lines end with CR alone, which kustomize cannot read; save it with LF or CRLF",
+			name)
 	}
 	isKustomization := slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
 	if err := l.checkLocal(name, string(content), isKustomization); err != nil {
@@ -248,7 +253,8 @@ func (l *lazyFiles) checkValues(file, key string, value any, top bool) error {
 		switch mayClone := top && slices.ContainsFunc(folderKeys, isKey); {
 		case (mayClone || slices.ContainsFunc(fileKeys, isKey)) && strings.Contains(value, "://"),
 			mayClone && (strings.Contains(value, "@") || strings.HasPrefix(value, "github.com")):
-			return fmt.Errorf("%s: %s names %s, and relapse downloads nothing; copy it in with `kustomize localize`", file, key, value)
+			return fmt.Errorf("%s: %s names %s, and relapse downloads nothing; copy it in with `kustomize localize`",
+				file, key, value)
 		case mayClone && errors.Is(missing, fs.ErrNotExist) && fs.ValidPath(path.Join(path.Dir(file), value)):
 			return fmt.Errorf("%s: %s names %s, which is not there", file, key, value)
 		case mayClone && missing != nil:

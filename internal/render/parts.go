@@ -105,11 +105,14 @@ func (s *survey) actsOnEachAlone() bool {
 	for _, k := range s.folders {
 		known := types.Kustomization{
 			TypeMeta: k.TypeMeta, MetaData: k.MetaData, Resources: k.Resources, Components: k.Components,
-			Namespace: k.Namespace, NamePrefix: k.NamePrefix, NameSuffix: k.NameSuffix, Images: k.Images, Replicas: k.Replicas,
-			Labels: k.Labels, CommonLabels: k.CommonLabels, CommonAnnotations: k.CommonAnnotations,
+			Namespace: k.Namespace, NamePrefix: k.NamePrefix, NameSuffix: k.NameSuffix, Images: k.Images,
+			Replicas: k.Replicas,
+			Labels:   k.Labels, CommonLabels: k.CommonLabels, CommonAnnotations: k.CommonAnnotations,
 			Patches: k.Patches, PatchesJson6902: k.PatchesJson6902, PatchesStrategicMerge: k.PatchesStrategicMerge,
-			ConfigMapGenerator: k.ConfigMapGenerator, SecretGenerator: k.SecretGenerator, GeneratorOptions: k.GeneratorOptions,
-			Replacements: k.Replacements, Vars: k.Vars, Transformers: k.Transformers, Configurations: k.Configurations,
+			ConfigMapGenerator: k.ConfigMapGenerator, SecretGenerator: k.SecretGenerator,
+			GeneratorOptions: k.GeneratorOptions,
+			Replacements:     k.Replacements, Vars: k.Vars, Transformers: k.Transformers,
+			Configurations: k.Configurations,
 		}
 		if !reflect.DeepEqual(known, k.Kustomization) || renames.Match(k.text) {
 			return false
@@ -208,7 +211,8 @@ func (sp *splitter) parts() (parts []map[string]bool) {
 		for name := range part {
 			done[name], size = true, size+len(sp.byName[name])
 		}
-		if parts, work = append(parts, part), work+size*size+len(sp.folders)*folderCost*folderCost; work > sp.count*sp.count {
+		if parts, work = append(parts,
+			part), work+size*size+len(sp.folders)*folderCost*folderCost; work > sp.count*sp.count {
 			return nil
 		}
 	}
@@ -265,7 +269,8 @@ func inOrder(built map[resid.ResId][]byte) []byte {
 	for id := range built {
 		if _, known := rank[id.Gvk]; !known {
 			rank[id.Gvk] = 0
-			samples = fmt.Appendf(samples, "---\n{apiVersion: %q, kind: %q, metadata: {name: sample}}\n", id.ApiVersion(),
+			samples = fmt.Appendf(samples, "---\n{apiVersion: %q, kind: %q, metadata: {name: sample}}\n",
+				id.ApiVersion(),
 				id.Kind)
 		}
 	}

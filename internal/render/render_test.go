@@ -36,20 +36,28 @@ const (
 	chartFile  = "{apiVersion: v2, name: c, version: 1.0.0}"
 )
 
-var aliases = "a0: &a0 x\n" + times(9, "a%[2]d: &a%[2]d [*a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d]\n")
+var aliases = "a0: &a0 x\n" + times(9,
+	"a%[2]d: &a%[2]d [*a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d]\n")
 
 func TestAKustomizationOverTheLimits(t *testing.T) {
-	doubling := filesOf("d30/kustomization.yaml", "resources: [a.yaml]", "d30/a.yaml", widget, "kustomization.yaml", "resources: [d0]")
+	doubling := filesOf("d30/kustomization.yaml", "resources: [a.yaml]", "d30/a.yaml", widget, "kustomization.yaml",
+		"resources: [d0]")
 	for i := range 30 {
-		doubling[fmt.Sprintf("d%d/kustomization.yaml", i)] = &fstest.MapFile{Data: fmt.Appendf(nil, "resources: [../d%d, ../d%[1]d]", i+1)}
+		doubling[fmt.Sprintf("d%d/kustomization.yaml", i)] = &fstest.MapFile{
+			Data: fmt.Appendf(nil, "resources: [../d%d, ../d%[1]d]", i+1),
+		}
 	}
 	for want, files := range map[string]fstest.MapFS{
-		"a.yaml:11: the file is over":            filesOf("kustomization.yaml", "resources: [a.yaml]", "a.yaml", widget+aliases),
-		"patch:11: the file is over":             filesOf("kustomization.yaml", "patches: [{path: patch}]", "patch", widget+aliases),
-		"t.yaml:11: the file is over":            filesOf("kustomization.yaml", "transformers: [t.yaml]", "t.yaml", widget+aliases),
+		"a.yaml:11: the file is over": filesOf("kustomization.yaml", "resources: [a.yaml]",
+			"a.yaml", widget+aliases),
+		"patch:11: the file is over": filesOf("kustomization.yaml", "patches: [{path: patch}]",
+			"patch", widget+aliases),
+		"t.yaml:11: the file is over": filesOf("kustomization.yaml", "transformers: [t.yaml]",
+			"t.yaml", widget+aliases),
 		"kustomization.yaml:8: the file is over": filesOf("kustomization.yaml", aliases),
-		"kustomization.yaml:1: the file is over": filesOf("kustomization.yaml", fmt.Sprintf("patches: [{patch: %q}]", widget+aliases)),
-		"a base counted each time":               doubling,
+		"kustomization.yaml:1: the file is over": filesOf("kustomization.yaml",
+			fmt.Sprintf("patches: [{patch: %q}]", widget+aliases)),
+		"a base counted each time": doubling,
 	} {
 		_, _, err := Kustomize(files, ".")
 		assert.Check(t, cmp.ErrorContains(err, want))
@@ -57,7 +65,9 @@ func TestAKustomizationOverTheLimits(t *testing.T) {
 }
 
 func TestAGeneratorsMistakeQuotesNoValue(t *testing.T) {
-	for _, generator := range []string{"literals: [a=swordfish, b]", "literals: [a=swordfish], files: [missing]", "literals: [a=swordfish, a=b]"} {
+	for _, generator := range []string{
+		"literals: [a=swordfish, b]", "literals: [a=swordfish], files: [missing]", "literals: [a=swordfish, a=b]",
+	} {
 		_, _, err := Kustomize(filesOf("kustomization.yaml", "secretGenerator: [{name: db, "+generator+"}]"), ".")
 		assert.Assert(t, err != nil)
 		assert.Check(t, !strings.Contains(err.Error(), "swordfish"), err)
@@ -67,7 +77,8 @@ func TestAGeneratorsMistakeQuotesNoValue(t *testing.T) {
 // manyApps has objects that refer to others in their own file, in another, and in a base under its prefix.
 func manyApps(more string) fstest.MapFS {
 	return filesOf(
-		"base/kustomization.yaml", "{namePrefix: b-, resources: [maps.yaml, one.yaml], secretGenerator: [{name: db, literals: [a=b]}]}",
+		"base/kustomization.yaml",
+		"{namePrefix: b-, resources: [maps.yaml, one.yaml], secretGenerator: [{name: db, literals: [a=b]}]}",
 		"base/maps.yaml", times(350, configMaps),
 		"base/one.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}",
 		"app/kustomization.yaml", `resources: [../base, apps.yaml]
@@ -136,7 +147,8 @@ func TestWhatIsBuiltWhole(t *testing.T) {
 		twice, manyApps("sortOptions: {order: fifo}"), manyApps("transformers: [../base]"),
 		manyApps("replacements: [{source: {kind: Secret}, targets: [{select: {name: app9}}]}]"),
 		// This makes up the name b-c333, of a ConfigMap that no file refers to.
-		manyApps(`replacements: [{sourceValue: "333", targets: [{select: {kind: Deployment}, options: {delimiter: c, index: 1},
+		manyApps(
+			`replacements: [{sourceValue: "333", targets: [{select: {kind: Deployment}, options: {delimiter: c, index: 1},
   fieldPaths: [spec.template.spec.containers.0.envFrom.0.configMapRef.name]}]}]`),
 		manyApps("- {target: {name: c1}, patch: '[{op: replace, path: /metadata/name, value: z}]'}"),
 	} {
@@ -191,10 +203,13 @@ func TestAChartOverTheLimits(t *testing.T) {
 		release Release
 	}{
 		{"unpacked", Release{Chart: "c.tgz", Files: filesOf("c.tgz", packed(t, "charts/a.tgz", half, "charts/b.tgz", half))}},
-		{"unpacked", Release{Chart: "c", Files: filesOf("c/Chart.yaml", chartFile, "c/charts/a.tgz", half, "c/charts/b.tgz", half)}},
+		{"unpacked",
+			Release{Chart: "c", Files: filesOf("c/Chart.yaml", chartFile, "c/charts/a.tgz", half, "c/charts/b.tgz", half)}},
 		{"unpacked", Release{Chart: "c.tgz", Files: filesOf("c.tgz", packed(t, many...))}},
-		{"a.tgz/c/values.yaml:8: ", Release{Chart: "c.tgz", Files: filesOf("c.tgz", packed(t, "charts/a.tgz", packed(t, "values.yaml", aliases)))}},
-		{"(as rendered):11: ", Release{Chart: "c.tgz", Files: filesOf("c.tgz", packed(t, "templates/a.yaml", widget+aliases))}},
+		{"a.tgz/c/values.yaml:8: ",
+			Release{Chart: "c.tgz", Files: filesOf("c.tgz", packed(t, "charts/a.tgz", packed(t, "values.yaml", aliases)))}},
+		{"(as rendered):11: ",
+			Release{Chart: "c.tgz", Files: filesOf("c.tgz", packed(t, "templates/a.yaml", widget+aliases))}},
 		{"values file 1:8: ", Release{Chart: "c.tgz", Files: filesOf("c.tgz", packed(t)), Values: [][]byte{[]byte(aliases)}}},
 	} {
 		_, err := c.release.Preview(t.Context(), 1, "")

@@ -37,7 +37,8 @@ var errKustomizationSize = fmt.Errorf("with aliases expanded, and a base counted
 	"it is over the limit of %d MiB or %d files; simplify it", limit.TreeBytes>>20, limit.TreeFiles)
 
 func (c *cost) add(more cost) error {
-	if c.files, c.bytes = c.files+more.files, c.bytes+more.bytes; c.files > limit.TreeFiles || c.bytes > limit.TreeBytes {
+	if c.files, c.bytes = c.files+more.files, c.bytes+more.bytes; c.files > limit.TreeFiles ||
+		c.bytes > limit.TreeBytes {
 		return errKustomizationSize
 	}
 	return nil

@@ -89,7 +89,8 @@ func TestBrowserKeepsTheChosenRow(t *testing.T) {
 
 func TestBrowserShowsWhatIsFoundOnAPhone(t *testing.T) {
 	b := newBrowser(t)
-	b.devTools("Emulation.setDeviceMetricsOverride", `{"width": 360, "height": 640, "deviceScaleFactor": 1, "mobile": true}`)
+	b.devTools("Emulation.setDeviceMetricsOverride",
+		`{"width": 360, "height": 640, "deviceScaleFactor": 1, "mobile": true}`)
 	b.open(saved(t, crashComparison(t)))
 	b.search("lock" + enter)
 	assert.Check(t, cmp.Contains(b.entry(), "the lock is taken"))

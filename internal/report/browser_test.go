@@ -46,12 +46,15 @@ func newBrowser(t testing.TB) *browser {
 			b.url = "http://127.0.0.1:" + port[1] + "/session"
 		}
 	}
-	flags := []string{"--headless", "--disable-gpu", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"}
+	flags := []string{
+		"--headless", "--disable-gpu", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
+	}
 	if os.Geteuid() == 0 {
 		flags = append(flags, "--no-sandbox")
 	}
 	var session struct{ SessionID string }
-	b.call(http.MethodPost, "", &session, `{"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": %s}}}}`, quoted(flags))
+	b.call(http.MethodPost, "", &session, `{"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": %s}}}}`,
+		quoted(flags))
 	b.url += "/" + session.SessionID
 	t.Cleanup(func() { b.call(http.MethodDelete, "", new(any), "") })
 	b.resize(1300)
@@ -65,7 +68,8 @@ func quoted(value any) []byte {
 
 func (b *browser) call(method, path string, into any, format string, args ...any) {
 	b.Helper()
-	request, err := http.NewRequest(method, b.url+path, bytes.NewReader(fmt.Appendf(nil, format, args...))) //nolint:noctx // clean-up calls it too
+	request, err := http.NewRequest(method, b.url+path,
+		bytes.NewReader(fmt.Appendf(nil, format, args...))) //nolint:noctx // clean-up calls it too
 	assert.NilError(b, err)
 	response, err := http.DefaultClient.Do(request)
 	assert.NilError(b, err)
@@ -81,7 +85,8 @@ func (b *browser) devTools(command, params string) {
 }
 
 func (b *browser) resize(width int) {
-	b.devTools("Emulation.setDeviceMetricsOverride", fmt.Sprintf(`{"width": %d, "height": 1400, "deviceScaleFactor": 1, "mobile": false}`, width))
+	b.devTools("Emulation.setDeviceMetricsOverride",
+		fmt.Sprintf(`{"width": %d, "height": 1400, "deviceScaleFactor": 1, "mobile": false}`, width))
 }
 
 func (b *browser) open(path string) {
@@ -131,9 +136,13 @@ func long(t testing.TB, events int) *Report {
 	w, err := timeline.Create(filepath.Join(r.Dir, result.TimelineFile), timeline.Start{})
 	assert.NilError(t, err)
 	for i := range events - 1 {
-		w.Add(timeline.Entry{Event: &timeline.Event{Kind: "Pod", Name: "web", Type: "Normal", Reason: "Pulled", Message: fmt.Sprintf("number%d.", i)}})
+		w.Add(timeline.Entry{Event: &timeline.Event{
+			Kind: "Pod", Name: "web", Type: "Normal", Reason: "Pulled", Message: fmt.Sprintf("number%d.", i),
+		}})
 	}
-	w.Add(timeline.Entry{Event: &timeline.Event{Kind: "Pod", Name: "web", Type: "Warning", Reason: "Failed", Source: "kubelet", Message: hostile}})
+	w.Add(timeline.Entry{Event: &timeline.Event{
+		Kind: "Pod", Name: "web", Type: "Warning", Reason: "Failed", Source: "kubelet", Message: hostile,
+	}})
 	assert.NilError(t, w.Close())
 	return &Report{Version: Version, Results: []result.Result{r}}
 }
@@ -161,12 +170,15 @@ func TestBrowserALongTimelineWorksByKeyboard(t *testing.T) {
 func TestBrowserABisectFitsEveryScreen(t *testing.T) {
 	fixed, bug := recorded(t, judge.Fixed), recorded(t, judge.Bug)
 	b := newBrowser(t)
-	b.open(saved(t, &Report{Results: []result.Result{bug, fixed}, Bisect: &result.Bisect{Scenario: bug.Scenario, Before: &fixed, After: &bug}}))
+	b.open(saved(t, &Report{
+		Results: []result.Result{bug, fixed}, Bisect: &result.Bisect{Scenario: bug.Scenario, Before: &fixed, After: &bug},
+	}))
 	assert.Check(t, cmp.Contains(b.text("h1"), "the bug arrives between 1.33.4 → 1.34.0"))
 	b.picture("light")
 	b.eval(`document.querySelector(".list").focus()`)
 	b.press("/waiting.reason CreateContainerError" + enter)
-	assert.Check(t, cmp.Contains(b.text(".detail"), "+ status.containerStatuses[web].state.waiting.reason: CreateContainerError"))
+	assert.Check(t,
+		cmp.Contains(b.text(".detail"), "+ status.containerStatuses[web].state.waiting.reason: CreateContainerError"))
 	light := b.eval("getComputedStyle(document.body).backgroundColor")
 	b.devTools("Emulation.setEmulatedMedia", `{"features": [{"name": "prefers-color-scheme", "value": "dark"}]}`)
 	assert.Check(t, b.eval("getComputedStyle(document.body).backgroundColor") != light)

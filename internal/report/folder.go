@@ -62,7 +62,8 @@ func readFolder(dir string) *folder {
 	f := &folder{dir: dir}
 	f.check(File, func(content []byte) bool {
 		var found listing
-		if json.Unmarshal(content, &found) == nil && found.Report != nil && found.Version > 0 && found.Version <= Version &&
+		if json.Unmarshal(content, &found) == nil && found.Report != nil && found.Version > 0 &&
+			found.Version <= Version &&
 			found.Results != nil {
 			f.earlier = found
 		}
@@ -70,7 +71,8 @@ func readFolder(dir string) *folder {
 	})
 	for _, rendering := range renderings {
 		f.check(rendering.name, func(content []byte) bool {
-			if f.earlier.Report != nil && f.earlier.Files == nil { // from before there were checksums; Save moves it aside
+			// From before there were checksums; Save moves it aside.
+			if f.earlier.Report != nil && f.earlier.Files == nil {
 				return strings.Contains(string(content[:min(len(content), 1024)]), "relapse")
 			}
 			return f.earlier.Files[rendering.name] == fmt.Sprintf("%x", sha256.Sum256(content))
@@ -97,7 +99,8 @@ func (f *folder) check(name string, isOwn func(content []byte) bool) {
 func (f *folder) refusal() (err error) {
 	for _, name := range f.foreign {
 		err = errors.Join(err,
-			fmt.Errorf("%s is not as relapse wrote it, and is never replaced; move it, or name another folder with --results",
+			fmt.Errorf(
+				"%s is not as relapse wrote it, and is never replaced; move it, or name another folder with --results",
 				filepath.Join(f.dir, name)))
 	}
 	return err

@@ -16,7 +16,9 @@ import (
 )
 
 func oneRun(name string) *Report {
-	return &Report{Version: Version, Results: []result.Result{{Scenario: name, Kubernetes: "1.34.3", Verdict: judge.Fixed}}}
+	return &Report{
+		Version: Version, Results: []result.Result{{Scenario: name, Kubernetes: "1.34.3", Verdict: judge.Fixed}},
+	}
 }
 
 func contentOf(t *testing.T, elements ...string) string {

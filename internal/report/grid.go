@@ -11,7 +11,9 @@ import (
 	"github.com/relapse-project/relapse/internal/result"
 )
 
-var verdictOrder = []judge.Verdict{judge.Bug, judge.Fixed, judge.Healthy, judge.Inconclusive, judge.Error, judge.Skipped}
+var verdictOrder = []judge.Verdict{
+	judge.Bug, judge.Fixed, judge.Healthy, judge.Inconclusive, judge.Error, judge.Skipped,
+}
 
 type tally struct {
 	verdicts                map[judge.Verdict]int
@@ -73,7 +75,8 @@ func (r *Report) grid() grid {
 	var g grid
 	byRelease := slices.Clone(r.Results)
 	slices.SortStableFunc(byRelease, func(a, b result.Result) int {
-		return cmp.Or(release.CompareText(a.Kubernetes, b.Kubernetes), release.CompareText(a.ControlPlane, b.ControlPlane),
+		return cmp.Or(release.CompareText(a.Kubernetes, b.Kubernetes),
+			release.CompareText(a.ControlPlane, b.ControlPlane),
 			cmp.Compare(a.Runtime, b.Runtime), cmp.Compare(a.RuntimeAsked, b.RuntimeAsked))
 	})
 	for _, run := range byRelease {

@@ -77,7 +77,8 @@ func (r *Report) suite() junitSuite {
 		suite.Cases = append(suite.Cases, c)
 	}
 	for _, shard := range r.Missing {
-		suite.Cases = append(suite.Cases, junitCase{Class: "shards", Name: "shard " + shard, Error: &junitProblem{"its results are missing"}})
+		suite.Cases = append(suite.Cases,
+			junitCase{Class: "shards", Name: "shard " + shard, Error: &junitProblem{"its results are missing"}})
 		suite.Errors++
 	}
 	return suite

@@ -77,7 +77,8 @@ func find(paths []string) (files []string, err error) {
 			}
 			info, err := os.Stat(path)
 			found = true
-			if err == nil && !slices.ContainsFunc(seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+			if err == nil &&
+				!slices.ContainsFunc(seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
 				files, seen = append(files, filepath.Clean(path)), append(seen, info)
 			}
 			return err
@@ -106,7 +107,8 @@ func read(path string) (*Report, error) {
 	}
 	err = json.Unmarshal(content, &file)
 	if err == nil && file.Version > Version {
-		return nil, fmt.Errorf("%s has format version %d and this relapse reads %d; upgrade relapse", path, file.Version,
+		return nil, fmt.Errorf("%s has format version %d and this relapse reads %d; upgrade relapse",
+			path, file.Version,
 			Version)
 	}
 	switch {

@@ -68,10 +68,12 @@ func (r *Report) writeMarkdown(out io.Writer) error {
 	leftOut := 0
 	for _, urgent := range []bool{true, false} {
 		for _, run := range r.Results {
-			if (run.Contradicts() || run.Undecided()) != urgent || (run.Verdict == judge.Skipped && len(r.Results) > 50) {
+			if (run.Contradicts() || run.Undecided()) != urgent ||
+				(run.Verdict == judge.Skipped && len(r.Results) > 50) {
 				continue
 			}
-			if section := fmt.Sprintf("\n### %s\n\n%s", inline(headline(run)), fenced(details(run))); page.Len()+len(section) < markdownBudget {
+			if section := fmt.Sprintf("\n### %s\n\n%s",
+				inline(headline(run)), fenced(details(run))); page.Len()+len(section) < markdownBudget {
 				page.WriteString(section)
 			} else {
 				leftOut++

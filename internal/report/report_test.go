@@ -24,7 +24,10 @@ import (
 const hostile = "<script>alert(1)</script> ``` | ]]> \x1b[2J\x00"
 
 func ran(version string, verdict, expected judge.Verdict) result.Result {
-	r := result.Result{Scenario: "demo", Summary: "A demo", Fidelity: "exact", Kubernetes: version, Runtime: "containerd", Expected: expected, Seconds: 1.5}
+	r := result.Result{
+		Scenario: "demo", Summary: "A demo", Fidelity: "exact", Kubernetes: version, Runtime: "containerd",
+		Expected: expected, Seconds: 1.5,
+	}
 	outcome := judge.Outcome{Verdict: verdict, Evidence: []string{"event pod/web Warning Failed (kubelet): " + hostile}}
 	if !verdict.Decided() {
 		outcome = judge.Outcome{Verdict: verdict, Reason: "a reason"}
@@ -67,27 +70,33 @@ func TestThePageDrawsClusterTextAsText(t *testing.T) {
 	assert.NilError(t, err)
 	w.Add(timeline.Entry{Step: &timeline.Step{Text: `" onload="x`}})
 	w.Add(timeline.Entry{Log: &timeline.Line{Pod: "web", Message: "\u202e</script>"}})
-	w.Add(timeline.Entry{Event: &timeline.Event{Kind: "Pod", Name: "web", Type: "Warning", Reason: "Failed", Source: "kubelet", Message: hostile}})
+	w.Add(timeline.Entry{Event: &timeline.Event{
+		Kind: "Pod", Name: "web", Type: "Warning", Reason: "Failed", Source: "kubelet", Message: hostile,
+	}})
 	assert.NilError(t, w.Close())
 	page := render(t, r, "html")
-	assert.Check(t, !strings.Contains(page, "<script>alert") && !strings.ContainsAny(page, "\x1b\x00\u202e") && !strings.Contains(page, `" onload="`) && !strings.Contains(page, "ZgotmplZ"))
+	assert.Check(t, !strings.Contains(page, "<script>alert") && !strings.ContainsAny(page, "\x1b\x00\u202e") &&
+		!strings.Contains(page, `" onload="`) && !strings.Contains(page, "ZgotmplZ"))
 	for _, want := range []string{"&lt;script&gt;", `"e":true`, "Bug beside fix", "This run has no timeline."} {
 		assert.Check(t, strings.Contains(page, want), want)
 	}
 }
 
 func TestExitCodes(t *testing.T) {
-	bug, skipped, broken := ran("1.30.3", judge.Bug, judge.Bug), ran("1.31.4", judge.Skipped, judge.Bug), ran("1.32.2", judge.Error, "")
+	bug, skipped, broken := ran("1.30.3", judge.Bug, judge.Bug), ran("1.31.4", judge.Skipped, judge.Bug), ran("1.32.2",
+		judge.Error, "")
 	for name, c := range map[string]struct {
 		results []result.Result
 		want    int
 	}{
-		"as expected":              {[]result.Result{bug, skipped}, 0},
-		"contradicted":             {[]result.Result{broken, ran("1.30.3", judge.Fixed, judge.Bug)}, ExitContradicted},
-		"undecided":                {[]result.Result{bug, broken}, ExitUndecided},
-		"nothing but skipped":      {[]result.Result{skipped}, ExitUndecided},
-		"a miss among repeats":     {[]result.Result{bug, ran("1.30.3", judge.Fixed, judge.Bug)}, 0},
-		"a hit where none must be": {[]result.Result{ran("1.30.3", judge.Fixed, judge.Fixed), ran("1.30.3", judge.Bug, judge.Fixed)}, ExitContradicted},
+		"as expected":          {[]result.Result{bug, skipped}, 0},
+		"contradicted":         {[]result.Result{broken, ran("1.30.3", judge.Fixed, judge.Bug)}, ExitContradicted},
+		"undecided":            {[]result.Result{bug, broken}, ExitUndecided},
+		"nothing but skipped":  {[]result.Result{skipped}, ExitUndecided},
+		"a miss among repeats": {[]result.Result{bug, ran("1.30.3", judge.Fixed, judge.Bug)}, 0},
+		"a hit where none must be": {
+			[]result.Result{ran("1.30.3", judge.Fixed, judge.Fixed), ran("1.30.3", judge.Bug, judge.Fixed)}, ExitContradicted,
+		},
 	} {
 		assert.Check(t, cmp.Equal((&Report{Results: c.results}).ExitCode(), c.want), name)
 	}
@@ -138,8 +147,12 @@ func recorded(t *testing.T, verdict judge.Verdict) result.Result {
 	t.Helper()
 	s, err := catalogue.FindOne("env-multibyte", "", load.Options{})
 	assert.NilError(t, err)
-	r := result.Result{Scenario: s.Name, Summary: s.Summary, Kubernetes: map[judge.Verdict]string{judge.Bug: "1.34.0", judge.Fixed: "1.33.4"}[verdict], Dir: t.TempDir()}
-	from, to := "../catalogue/testdata/recordings/env-multibyte.default."+string(verdict)+".jsonl.gz", filepath.Join(r.Dir, result.TimelineFile)
+	r := result.Result{
+		Scenario: s.Name, Summary: s.Summary,
+		Kubernetes: map[judge.Verdict]string{judge.Bug: "1.34.0", judge.Fixed: "1.33.4"}[verdict], Dir: t.TempDir(),
+	}
+	from, to := "../catalogue/testdata/recordings/env-multibyte.default."+string(verdict)+".jsonl.gz", filepath.Join(r.Dir,
+		result.TimelineFile)
 	assert.NilError(t, timeline.Rewrite(from, to, func(*timeline.Entry) bool { return true }))
 	outcome, err := judge.Replay(s, judge.File(to))
 	assert.NilError(t, err)
@@ -164,13 +177,17 @@ func TestABugRunLinesUpWithAFixedOne(t *testing.T) {
 func rehearsal(services int) *Report {
 	c := &result.Comparison{
 		From: "1.33.4", To: "1.34.3", Upgrade: true, Untried: []string{"ingress/web: no controller runs"},
-		Stages: []result.Stage{{Text: "start", StartSeconds: 10, Seconds: 50}, {Text: "drain of worker", StartSeconds: 60, Seconds: 50}},
+		Stages: []result.Stage{
+			{Text: "start", StartSeconds: 10, Seconds: 50}, {Text: "drain of worker", StartSeconds: 60, Seconds: 50},
+		},
 	}
 	for i := range services {
 		name := fmt.Sprint("web", i)
 		c.Traffic = append(c.Traffic, result.Traffic{
 			Service: name, Requests: 1300, Failed: 130, LongestGapSeconds: 10,
-			Gaps: []result.Gap{{Port: 80, StartSeconds: 85, Seconds: 10, Failed: 130, Error: hostile, During: "drain of worker"}},
+			Gaps: []result.Gap{
+				{Port: 80, StartSeconds: 85, Seconds: 10, Failed: 130, Error: hostile, During: "drain of worker"},
+			},
 		})
 		c.Differences = append(c.Differences, result.Difference{Object: "service/" + name, To: strings.Repeat("`*", 9000)})
 		c.Tried = append(c.Tried, strings.Repeat("long ", 9000))
@@ -190,12 +207,14 @@ func TestEachFormatHasTheTrafficAndWhatWasNotTried(t *testing.T) {
 func TestTheMarkdownFitsAComment(t *testing.T) {
 	text := render(t, rehearsal(500), "markdown")
 	assert.Check(t, len(text) < 65_536, "it has %d bytes", len(text))
-	assert.Check(t, strings.Contains(text, "no controller runs") && strings.Contains(text, "| service/web0 | 1300 | 130 |"))
+	assert.Check(t,
+		strings.Contains(text, "no controller runs") && strings.Contains(text, "| service/web0 | 1300 | 130 |"))
 }
 
 func TestAComparisonInEachFormat(t *testing.T) {
 	r := &Report{Version: Version, Results: []result.Result{ran("1.25.3", judge.Fixed, "")}, Compare: &result.Comparison{
-		From: "1.24.3", To: "1.25.3", Differences: []result.Difference{{Object: "pod/web", What: "not ready", From: "ready", To: hostile}},
+		From: "1.24.3", To: "1.25.3",
+		Differences: []result.Difference{{Object: "pod/web", What: "not ready", From: "ready", To: hostile}},
 	}}
 	for _, format := range Formats {
 		text := render(t, r, format)

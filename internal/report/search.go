@@ -63,7 +63,8 @@ func count(n int, thing string) string {
 }
 
 func huntAnswer(h *result.Hunt) *answer {
-	a := &answer{Headline: fmt.Sprintf("%s on %s: %s", h.Scenario, h.Kubernetes, count(len(h.Findings), "finding")), Failed: len(h.Findings) > 0}
+	a := &answer{Headline: fmt.Sprintf("%s on %s: %s",
+		h.Scenario, h.Kubernetes, count(len(h.Findings), "finding")), Failed: len(h.Findings) > 0}
 	if a.Unknown = h.Problem != ""; a.Unknown && !a.Failed {
 		a.Headline = "No answer: " + h.Problem
 	} else if a.Unknown {
@@ -92,10 +93,12 @@ func huntAnswer(h *result.Hunt) *answer {
 	}
 	slices.Sort(fates)
 	for _, fate := range slices.Compact(slices.Clone(fates)) {
-		counts = append(counts, fmt.Sprintf("%s: %d", fate, len(slices.DeleteFunc(slices.Clone(fates), func(other string) bool { return other != fate }))))
+		counts = append(counts, fmt.Sprintf("%s: %d",
+			fate, len(slices.DeleteFunc(slices.Clone(fates), func(other string) bool { return other != fate }))))
 	}
 	if len(h.Attempts) > 0 {
-		a.Notes = append(a.Notes, fmt.Sprintf("Tried %d of %d candidates with seed %d (%s).", len(h.Attempts), h.Planned, h.Seed, strings.Join(counts, ", ")))
+		a.Notes = append(a.Notes, fmt.Sprintf("Tried %d of %d candidates with seed %d (%s).",
+			len(h.Attempts), h.Planned, h.Seed, strings.Join(counts, ", ")))
 	}
 	if len(h.Attempts) < h.Planned || h.Open {
 		a.Notes = append(a.Notes, "To try the rest, run the same command again.")
@@ -154,7 +157,8 @@ func (a *answer) writeMarkdown(out io.Writer) error {
 	var page strings.Builder
 	body := func(found item) string {
 		// Backticks would make the fence longer.
-		return fenced(within(backticks.ReplaceAllString(printable.Text(strings.Join(found.Lines, "\n")), "```"), sectionBudget))
+		return fenced(
+			within(backticks.ReplaceAllString(printable.Text(strings.Join(found.Lines, "\n")), "```"), sectionBudget))
 	}
 	fmt.Fprintf(&page, "## relapse: %s\n", within(inline(a.Headline), sectionBudget))
 	for i, found := range a.Items {
@@ -205,7 +209,8 @@ func WriteShrink(out io.Writer, s result.Shrink) {
 	size := func(s result.Size) string {
 		return fmt.Sprintf("%s, %s and %s", count(s.Steps, "step"), count(s.Objects, "object"), count(s.Lines, "line"))
 	}
-	fmt.Fprintf(out, "wrote %s after %s\n  from %s\n  to   %s\n", s.Out, count(s.Runs, "run"), size(s.Before), size(s.After))
+	fmt.Fprintf(out, "wrote %s after %s\n  from %s\n  to   %s\n",
+		s.Out, count(s.Runs, "run"), size(s.Before), size(s.After))
 	if len(s.Needs) > 0 {
 		fmt.Fprintf(out, "Its secret variables are left out, so run it with: %s\n", runCommand(s.Out, s.Needs, ""))
 	}

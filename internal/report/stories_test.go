@@ -104,7 +104,8 @@ func lostWrite(t testing.TB) *Report {
 		"fixed, line 9 does not hold: object: {ref: ticket/a}\nnearest: ticket/a does not satisfy self.status.phase == 1",
 	}
 	return &Report{
-		Version: Version, Results: []result.Result{story(t, ran("1.34.3", judge.Fixed, ""), clean...), story(t, bug, broken...)},
+		Version: Version,
+		Results: []result.Result{story(t, ran("1.34.3", judge.Fixed, ""), clean...), story(t, bug, broken...)},
 		Hunt: &result.Hunt{Scenario: "demo", Findings: []result.Finding{
 			{Folder: "demo-hunt/finding-1", Faults: []string{fault}, Evidence: bug.Evidence},
 		}},

@@ -68,7 +68,9 @@ func WriteResult(out io.Writer, r result.Result) {
 		indented(out, "  next: ", "    ", r.Next)
 	}
 	if k := r.Kept; k != nil && k.Node == "" {
-		fmt.Fprintf(out, "  its objects are still there, for you to delete:\n    kubectl --kubeconfig %s -n %s get all\n", shellescape.Quote(k.Kubeconfig), k.Namespace)
+		fmt.Fprintf(out,
+			"  its objects are still there, for you to delete:\n    kubectl --kubeconfig %s -n %s get all\n",
+			shellescape.Quote(k.Kubeconfig), k.Namespace)
 	} else if k != nil {
 		fmt.Fprintf(out, "  the cluster is still up, until `%s`:\n", strings.TrimSpace("relapse clean "+k.Name))
 		fmt.Fprintf(out, "    kubectl --kubeconfig %s -n %s get pods\n    docker -H %s exec -it %s bash\n",
@@ -77,7 +79,9 @@ func WriteResult(out io.Writer, r result.Result) {
 	fmt.Fprintln(out)
 }
 
-var stripMarks = map[judge.Verdict]string{judge.Bug: "B", judge.Fixed: ".", judge.Healthy: "h", judge.Inconclusive: "?", judge.Error: "!", judge.Skipped: "-"}
+var stripMarks = map[judge.Verdict]string{
+	judge.Bug: "B", judge.Fixed: ".", judge.Healthy: "h", judge.Inconclusive: "?", judge.Error: "!", judge.Skipped: "-",
+}
 
 // WriteSummary prints what the results say together.
 func (r *Report) WriteSummary(out io.Writer) {
@@ -94,7 +98,8 @@ func (r *Report) WriteSummary(out io.Writer) {
 		cells := row.tried()
 		for _, c := range cells {
 			if hits, answers := c.hits(); len(c.Runs) > 1 && answers > 0 {
-				fmt.Fprintf(out, "%s %s: hit rate %d of %d (%d%%)\n", row.Name, c.Target, hits, answers, 100*hits/answers)
+				fmt.Fprintf(out, "%s %s: hit rate %d of %d (%d%%)\n",
+					row.Name, c.Target, hits, answers, 100*hits/answers)
 			}
 		}
 		if len(cells) > 2 {
@@ -131,7 +136,8 @@ func writeStrip(out io.Writer, row row) {
 		fmt.Fprintf(out, "  %s %-12s %s\n", stripMarks[span.Verdict], span.Verdict, span.Releases())
 	}
 	if n := changes(row.spans()); n > 1 {
-		fmt.Fprintf(out, "  history is not monotonic: the verdict changes %d times, and a bisect finds only one of those\n", n)
+		fmt.Fprintf(out,
+			"  history is not monotonic: the verdict changes %d times, and a bisect finds only one of those\n", n)
 	}
 }
 
@@ -156,7 +162,8 @@ func (r *Report) WriteKnownBugs(out io.Writer) {
 		if answered+len(unknown) == 0 {
 			continue
 		}
-		fmt.Fprintf(out, "\nKubernetes %s has %d of the %d known bugs that were checked\n", target, len(present), answered)
+		fmt.Fprintf(out, "\nKubernetes %s has %d of the %d known bugs that were checked\n",
+			target, len(present), answered)
 		if len(unknown) > 0 {
 			present = append(present, "  no answer for: "+strings.Join(unknown, ", "))
 		}
@@ -192,10 +199,12 @@ func BisectLines(b *result.Bisect) []string {
 func bisectDetails(b *result.Bisect) []string {
 	var lines []string
 	for _, untried := range b.Untried {
-		lines = append(lines, fmt.Sprintf("%s could not be tried (%s): %s", untried.Tested(), untried.Verdict, untried.Reason))
+		lines = append(lines,
+			fmt.Sprintf("%s could not be tried (%s): %s", untried.Tested(), untried.Verdict, untried.Reason))
 	}
 	if rate := b.Rate; rate != nil {
-		lines = append(lines, fmt.Sprintf("the bug showed in %d of %d runs at the bad end, so fixed took %d clean runs: confidence %.1f%%",
+		lines = append(lines, fmt.Sprintf(
+			"the bug showed in %d of %d runs at the bad end, so fixed took %d clean runs: confidence %.1f%%",
 			rate.Hits, rate.Runs, rate.CleanRuns, 100*rate.Confidence))
 	}
 	return slices.Concat(lines, b.Notes)

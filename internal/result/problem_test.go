@@ -21,12 +21,16 @@ func TestEachMistakeHasItsPlaceAndItsAdvice(t *testing.T) {
 }
 
 func TestARunsProblemsHaveTheirLines(t *testing.T) {
-	s := &scenario.Scenario{Source: "a/scenario.yaml", Fixed: []scenario.Observation{{Position: scenario.Position{Line: 9}}}}
+	s := &scenario.Scenario{
+		Source: "a/scenario.yaml", Fixed: []scenario.Observation{{Position: scenario.Position{Line: 9}}},
+	}
 	for want, outcome := range map[string]judge.Outcome{
 		"5: correct this step": {Verdict: judge.Error, Reason: "a/scenario.yaml:5: apply pod.yaml: it is invalid"},
 		"0: if the bug itself": {Verdict: judge.Error, Reason: "the scheduler has restarted"},
 		"9: if the steps":      {Verdict: judge.Fixed, Evidence: []string{"pod/web is ready"}},
-		"4: the steps did not": {Verdict: judge.Inconclusive, Evidence: []string{"wait, line 4 does not hold: x\nnearest: y"}},
+		"4: the steps did not": {
+			Verdict: judge.Inconclusive, Evidence: []string{"wait, line 4 does not hold: x\nnearest: y"},
+		},
 	} {
 		r := Result{Expected: judge.Bug}
 		r.SetOutcome(outcome)

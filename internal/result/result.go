@@ -28,7 +28,8 @@ type Result struct {
 	ClusterSeconds float64 `json:"clusterSeconds,omitempty"`
 	// Evidence quotes what a verdict rests on. For one that is not decided it starts with Reason.
 	Evidence []string `json:"evidence"`
-	// Witness says what was watched, asked or hit, for a verdict that rests on an absence, a `for`, a fault or a timeout.
+	// Witness says what was watched, asked or hit, for a verdict that rests on an absence, a `for`, a fault or a
+	// timeout.
 	Witness []string `json:"witness,omitempty"`
 
 	Reason   string `json:"reason,omitempty"`

@@ -37,7 +37,8 @@ func ReadSaved(path string) (Saved, error) {
 		return saved, fmt.Errorf("%s is not a saved run", path)
 	}
 	if saved.Version > SavedVersion {
-		return saved, fmt.Errorf("%s has format version %d and this relapse reads %d; upgrade relapse", path, saved.Version, SavedVersion)
+		return saved, fmt.Errorf("%s has format version %d and this relapse reads %d; upgrade relapse",
+			path, saved.Version, SavedVersion)
 	}
 	return saved, nil
 }

@@ -43,7 +43,8 @@ fixed: [{step: {name: say, exitCode: 0}}]`
 				b := fake.New(t)
 				b.ForbidsClocks, b.LoseClockAfter = test.forbidden, test.loseAfter
 				s := fake.Scenario(t, test.cluster+strings.Replace(steps, "WORD", "x"+test.word, 1))
-				got := runtest.NewHost(t, b, runtest.FixedIn32).Command(run.Options{Clock: test.flag}).Run(t.Context(), jobOn(s, 34))
+				got := runtest.NewHost(t, b, runtest.FixedIn32).Command(run.Options{Clock: test.flag}).
+					Run(t.Context(), jobOn(s, 34))
 				assert.Equal(t, got.Verdict, judge.Fixed, got.Reason)
 				notes := strings.Join(got.Notes, "\n")
 				assert.Check(t, cmp.Contains(notes, test.note))

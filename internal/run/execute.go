@@ -93,7 +93,8 @@ func (e *execution) run(ctx context.Context) (err error) {
 	start := time.Now()
 	ctx, phases := progress.WithPhases(ctx)
 	r, s := e.runner, e.job.Scenario
-	if start, err := r.startingRelease(ctx, e.job); err == nil && s.Cluster.UpgradeFrom != "" { // Prepare reports a failure
+	// Prepare reports a failure.
+	if start, err := r.startingRelease(ctx, e.job); err == nil && s.Cluster.UpgradeFrom != "" {
 		e.UpgradeFrom = start.Version.String()
 	}
 	if e.plan, err = r.Prepare(ctx, e.job); err != nil {
@@ -157,7 +158,9 @@ func (e *execution) nextCommand(dir string) string {
 	if !isAsWritten(s) {
 		return "read the logs in " + dir
 	}
-	words := []string{"relapse", "run", s.Name, "-k", cmp.Or(e.job.Release.Origin, e.job.Release.Version.String()), "--keep"}
+	words := []string{
+		"relapse", "run", s.Name, "-k", cmp.Or(e.job.Release.Origin, e.job.Release.Version.String()), "--keep",
+	}
 	if _, err := os.Stat(s.Source); err == nil {
 		words[2] = s.Source
 	}
@@ -240,7 +243,8 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 	}
 	seen := watchSecrets(ctx, cluster, atOnce)
 	t := trial.Run(ctx, trial.Config{
-		Scenario: s, Cluster: cluster, Kubernetes: e.job.Release.Version.String(), Dir: dir, Keep: e.runner.Keep, Reset: reset,
+		Scenario: s, Cluster: cluster, Kubernetes: e.job.Release.Version.String(), Dir: dir,
+		Keep: e.runner.Keep, Reset: reset,
 		Command: e.command, Skip: e.runner.skips(e.job),
 	})
 	seen.teach(ctx, e.secrets, s, t.Namespace())

@@ -37,7 +37,8 @@ func (r Resolver) Release(ctx context.Context, text string) (release.Release, er
 	case err != nil:
 		return release.Release{}, &failure.Input{Err: err}
 	case kind != release.Published && r.Backend == nil:
-		return release.Release{}, failure.Inputf("%w: %s is on this machine only; name a published one", release.ErrUnknown, text)
+		return release.Release{}, failure.Inputf("%w: %s is on this machine only; name a published one",
+			release.ErrUnknown, text)
 	case kind != release.Published:
 		return r.Backend.LocalRelease(ctx, text)
 	}

@@ -107,7 +107,8 @@ func (r *Runner) Prepare(ctx context.Context, job Job) (backend.Plan, error) {
 		if own, err := spec.Release.HasKubectl(ctx); err != nil {
 			return nil, err
 		} else if !own {
-			return nil, failure.Unsupportedf("the scenario runs kubectl, and conda-forge has none for %s; pick another patch release", spec.Release)
+			return nil, failure.Unsupportedf(
+				"the scenario runs kubectl, and conda-forge has none for %s; pick another patch release", spec.Release)
 		}
 	}
 	return r.Backend.Prepare(ctx, spec)
@@ -139,7 +140,9 @@ const sideBySide = 12
 
 // Schedule calls turn for each job once there is room for it, side by side. Nothing is built or started
 // for a job unless turn calls run. Schedule returns once the clusters are gone.
-func (r *Runner) Schedule(ctx context.Context, jobs []Job, turn func(index int, run func(context.Context) result.Result)) {
+func (r *Runner) Schedule(
+	ctx context.Context, jobs []Job, turn func(index int, run func(context.Context) result.Result),
+) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	for _, batch := range r.batches(jobs) {
@@ -156,11 +159,14 @@ func (r *Runner) Schedule(ctx context.Context, jobs []Job, turn func(index int, 
 				})
 				running.Go(func() {
 					defer leave()
-					turn(index, func(ctx context.Context) result.Result { return r.runWithRetry(ctx, jobs[index], slot, leave) })
+					turn(index, func(ctx context.Context) result.Result {
+						return r.runWithRetry(ctx, jobs[index], slot, leave)
+					})
 				})
 			}
 		})
-		// Clusters start in the order in which they are asked for. One whose images must be built does not hold up the rest.
+		// Clusters start in the order in which they are asked for. One whose images must be built does not hold up the
+		// rest.
 		select {
 		case <-slot.Asked():
 		case <-time.After(headStart):

@@ -55,7 +55,8 @@ func expect(t *testing.T, results []result.Result, want ...string) {
 
 func TestARebuiltImageGetsNoOldClusterAndNoOldVerdict(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := runtest.NewHost(t, fake.New(t), func(c *fake.Cluster, _ string) judge.Verdict { return runtest.BugIf(c.Builds["app:1"] == 0) })
+		h := runtest.NewHost(t, fake.New(t),
+			func(c *fake.Cluster, _ string) judge.Verdict { return runtest.BugIf(c.Builds["app:1"] == 0) })
 		job := jobOn(fake.Scenario(t, "images: [app:1]"+runtest.Asking), 30)
 		reuse, saved := run.Options{Reuse: true}, run.Options{Saved: true}
 		once := func(options run.Options) result.Result { return h.Command(options).Run(t.Context(), job) }
@@ -105,7 +106,8 @@ func TestAnUndecidedVerdictIsNotSaved(t *testing.T) {
 
 func TestServicesFalseHoldsOnASharedOrReusedCluster(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := runtest.NewHost(t, fake.New(t), func(c *fake.Cluster, _ string) judge.Verdict { return runtest.BugIf(c.Spec.Services) })
+		h := runtest.NewHost(t, fake.New(t),
+			func(c *fake.Cluster, _ string) judge.Verdict { return runtest.BugIf(c.Spec.Services) })
 		with := jobOn(fake.Scenario(t, "cluster: {services: true}\n"+sharing), 30)
 		without := jobOn(fake.Scenario(t, "cluster: {services: false}\n"+sharing), 30)
 		expect(t, h.Command(run.Options{}).RunAll(t.Context(), []run.Job{with, without, with}, nil),
@@ -328,7 +330,9 @@ func TestNoMishapGivesAWrongVerdictOrLeavesACluster(t *testing.T) {
 func TestASpareGoesToOneLaterCommand(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := runtest.NewHost(t, fake.New(t), runtest.FixedIn32)
-		job := run.Job{Scenario: fake.Scenario(t, runtest.Asking), Release: release.Release{Version: release.Version{Minor: 32}}}
+		job := run.Job{
+			Scenario: fake.Scenario(t, runtest.Asking), Release: release.Release{Version: release.Version{Minor: 32}},
+		}
 		assert.NilError(t, h.Command(run.Options{}).LeaveSpare(t.Context(), job))
 		assert.Equal(t, h.Ledger().Parked, 1)
 		for _, clusters := range []int{1, 2} {

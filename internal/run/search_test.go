@@ -40,10 +40,12 @@ func TestAnUpgradeThatKubernetesDoesNotSupportIsSkipped(t *testing.T) {
 		{"upgradeFrom: previous", "node/control-plane", "after the step on line"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			s := fake.Scenario(t, "cluster: {"+c.cluster+"}\nsteps: [{upgrade: "+c.step+", name: up}]\nfixed: [{step: {name: up}}]")
+			s := fake.Scenario(t,
+				"cluster: {"+c.cluster+"}\nsteps: [{upgrade: "+c.step+", name: up}]\nfixed: [{step: {name: up}}]")
 			got := runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{}).Run(t.Context(), jobOn(s, 32))
 			assert.Check(t, cmp.Contains(got.Reason, c.reason))
-			assert.Check(t, c.reason == "" && got.Verdict == judge.Fixed || c.reason != "" && got.Verdict == judge.Skipped, "%v: %s", c, got.Verdict)
+			assert.Check(t, c.reason == "" && got.Verdict == judge.Fixed || c.reason != "" && got.Verdict == judge.Skipped,
+				"%v: %s", c, got.Verdict)
 		})
 	}
 }
@@ -74,7 +76,9 @@ func TestASecretsValueDoesNotChangeAComparison(t *testing.T) {
 }
 
 func TestAnUpgradeOutlastsALateRestartOfTheControlPlane(t *testing.T) {
-	for _, restarts := range [][]time.Duration{{3 * time.Second}, {20 * time.Second}, {20 * time.Second, 40 * time.Second}} {
+	for _, restarts := range [][]time.Duration{
+		{3 * time.Second}, {20 * time.Second}, {20 * time.Second, 40 * time.Second},
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			h := runtest.NewHost(t, fake.New(t), runtest.FixedIn32)
 			h.Intercept = func(_ context.Context, call fake.Call) error {

@@ -52,10 +52,12 @@ func (s Selection) Cases(scenarios []*scenario.Scenario) ([]*scenario.Scenario, 
 	for _, found := range scenarios {
 		variants := found.Variants()
 		if s.Case != "" {
-			variants = slices.DeleteFunc(slices.Clone(variants), func(v *scenario.Scenario) bool { return !v.Case.Is(s.Case) })
+			variants = slices.DeleteFunc(slices.Clone(variants),
+				func(v *scenario.Scenario) bool { return !v.Case.Is(s.Case) })
 		}
 		// A case that is about another value of a variable is left out, unless no other is left.
-		if own := slices.DeleteFunc(slices.Clone(variants), func(v *scenario.Scenario) bool { return v.Overridden(v.Case) }); len(own) > 0 {
+		if own := slices.DeleteFunc(slices.Clone(variants),
+			func(v *scenario.Scenario) bool { return v.Overridden(v.Case) }); len(own) > 0 {
 			variants = own
 		} else {
 			variants = variants[:min(1, len(variants))]

@@ -15,7 +15,8 @@ import (
 func TestShardsAreEvenAndNeedFewImages(t *testing.T) {
 	var jobs []Job
 	for i := range 300 * 7 {
-		jobs = append(jobs, Job{Scenario: &scenario.Scenario{}, Release: release.Release{Version: release.Version{Minor: 17, Patch: i / 7}}})
+		jobs = append(jobs,
+			Job{Scenario: &scenario.Scenario{}, Release: release.Release{Version: release.Version{Minor: 17, Patch: i / 7}}})
 	}
 	matrix, runs := Matrix(jobs, nil, 256), 0
 	assert.Check(t, cmp.Len(matrix, 256))

@@ -90,7 +90,9 @@ func (a *LookAhead) Stop() {
 	a.working.Wait()
 }
 
-func (r *Runner) withPlan(ctx context.Context, job Job, use func(ctx context.Context, plan backend.Plan, logDir string) error) error {
+func (r *Runner) withPlan(
+	ctx context.Context, job Job, use func(ctx context.Context, plan backend.Plan, logDir string) error,
+) error {
 	plan, err := r.Prepare(ctx, job)
 	if err != nil {
 		return err

@@ -34,7 +34,8 @@ func (j Job) clusterKey() string {
 	kubelet, _ := s.Cluster.Kubelet.JSON() // Spec reports it
 	parts := []string{
 		fmt.Sprint(j.Release, j.Kubelet, s.Cluster.FeatureGates, s.NeedsServices(), s.NeedsStorage(), imageNames(s)),
-		string(kubelet), fmt.Sprint(s.Cluster.Flags.ByComponent(), s.Cluster.UpgradeFrom, s.Cluster.AllowUnsupportedSkew),
+		string(kubelet),
+		fmt.Sprint(s.Cluster.Flags.ByComponent(), s.Cluster.UpgradeFrom, s.Cluster.AllowUnsupportedSkew),
 	}
 	parts = append(parts, fmt.Sprint(s.NeedsPolicies(), s.BusyboxImages()))
 	parts = append(parts, fmt.Sprint(len(s.RuntimeFeatures()) > 0, s.ReadsEtcd(), s.UpgradesByMinor()))
@@ -58,8 +59,9 @@ func imageNames(s *scenario.Scenario) []string {
 func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 	s := job.Scenario
 	spec := backend.Spec{
-		Release: job.Release, FeatureGates: s.Cluster.FeatureGates, Services: s.NeedsServices(), Images: s.Images, Sidecars: s.Sidecars,
-		Flags: s.Cluster.Flags.ByComponent(), Storage: s.NeedsStorage(), Found: s.FoundImages(), Scenario: s,
+		Release: job.Release, FeatureGates: s.Cluster.FeatureGates, Services: s.NeedsServices(), Images: s.Images,
+		Sidecars: s.Sidecars,
+		Flags:    s.Cluster.Flags.ByComponent(), Storage: s.NeedsStorage(), Found: s.FoundImages(), Scenario: s,
 		NetworkPolicies: s.NeedsPolicies() || job.madePolicy, Busybox: s.BusyboxImages(),
 	}
 	spec.RecentRuntime, spec.ReadsEtcd = len(s.RuntimeFeatures()) > 0, s.ReadsEtcd()
@@ -71,7 +73,8 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 		return spec, err
 	}
 	if spec.Release.Version.Minor < 21 && slices.ContainsFunc(s.AllSteps(), disturbsPodRequests) {
-		return spec, failure.Unsupportedf("an API fault on a pod takes Kubernetes 1.21, from which on a token names its pod")
+		return spec, failure.Unsupportedf(
+			"an API fault on a pod takes Kubernetes 1.21, from which on a token names its pod")
 	}
 	if spec.Release.Version.Minor < 21 && len(s.Cluster.Record) > 0 {
 		return spec, failure.Unsupportedf("telling a pod's requests takes Kubernetes 1.21, from which on a " +
@@ -121,7 +124,9 @@ func checkRequires(s *scenario.Scenario, rel release.Release) error {
 }
 
 // kubeletOf returns the release of a worker's kubelet that is not the cluster's.
-func (r Resolver) kubeletOf(ctx context.Context, job Job, worker scenario.Node, controlPlane release.Release) (kubelet release.Release, err error) {
+func (r Resolver) kubeletOf(
+	ctx context.Context, job Job, worker scenario.Node, controlPlane release.Release,
+) (kubelet release.Release, err error) {
 	if job.Kubelet != nil {
 		kubelet = *job.Kubelet
 	} else if kubelet, err = r.Release(ctx, worker.Kubernetes); err != nil {

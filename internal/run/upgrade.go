@@ -19,7 +19,8 @@ func (r Resolver) startingRelease(ctx context.Context, job Job) (release.Release
 	case from == "":
 		return job.Release, nil
 	case job.Kubelet != nil:
-		return job.Release, failure.Unsupportedf("a scenario with an upgrade moves its kubelets itself; leave out --component")
+		return job.Release, failure.Unsupportedf(
+			"a scenario with an upgrade moves its kubelets itself; leave out --component")
 	case from != scenario.Previous:
 		return r.Release(ctx, from)
 	}
@@ -33,7 +34,9 @@ func (r Resolver) startingRelease(ctx context.Context, job Job) (release.Release
 
 // UpgradePath lists the newest release of each minor between two, and then the later of the two.
 // It returns a *failure.Unsupported if one is not available.
-func (r Resolver) UpgradePath(ctx context.Context, from release.Version, to release.Release) ([]release.Release, error) {
+func (r Resolver) UpgradePath(
+	ctx context.Context, from release.Version, to release.Release,
+) ([]release.Release, error) {
 	var path []release.Release
 	for minor := from.Minor + 1; minor < to.Version.Minor; minor++ {
 		between := release.Version{Minor: minor, Patch: -1}

@@ -43,7 +43,10 @@ type verdictKey struct {
 
 func (r *Runner) verdictPath(job Job, plan backend.Plan) string {
 	s := job.Scenario
-	key := verdictKey{Build: BuildDigest(), Scenario: s.Hash, Cluster: plan.Key(), Vars: s.Case.Vars, Repeat: job.Repeat, TimeScale: s.TimeScale()}
+	key := verdictKey{
+		Build: BuildDigest(), Scenario: s.Hash, Cluster: plan.Key(), Vars: s.Case.Vars, Repeat: job.Repeat,
+		TimeScale: s.TimeScale(),
+	}
 	key.Skips = r.skips(job)
 	if s.Case.IsControl() {
 		key.Control = s.Case.Name + "/" + s.Case.Kubernetes

@@ -124,7 +124,8 @@ func (d *dialect) compile(text string) (c Expression, err error) {
 		return c, errors.New("it gives " + result.String() + ", not true or false")
 	}
 	if !d.fractional && comparesWholeQuotient(checked.NativeRep().Expr()) {
-		return c, errors.New("whole numbers divide to a whole number, so 1 / 2 is 0; write it like double(a) / double(b)")
+		return c, errors.New(
+			"whole numbers divide to a whole number, so 1 / 2 is 0; write it like double(a) / double(b)")
 	}
 	program, err := env.Program(checked, cel.CostLimit(1_000_000), cel.CustomDecoratorV2(strictEquality))
 	return Expression{program, checked.NativeRep().Expr()}, err

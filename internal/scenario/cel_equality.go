@@ -62,11 +62,13 @@ func (e equality) Exec(frame *interpreter.ExecutionFrame) ref.Val {
 	case types.IsUnknownOrError(right):
 		return right
 	case spells(left, right), spells(right, left):
-		return types.NewErr("it compares %s with %s, and only one of them is a string; check the quotes", quoted(left), quoted(right))
+		return types.NewErr("it compares %s with %s, and only one of them is a string; check the quotes",
+			quoted(left), quoted(right))
 	case encodes(left, right), encodes(right, left):
 		return types.NewErr("one side is the other in base64, as a Secret's data is; write that form on both")
 	case sameQuantity(left, right):
-		return types.NewErr("%s and %s are the same quantity; write it as the API server does", quoted(left), quoted(right))
+		return types.NewErr("%s and %s are the same quantity; write it as the API server does",
+			quoted(left), quoted(right))
 	}
 	return types.Bool((types.Equal(left, right) == types.True) == (e.Function() == operators.Equals))
 }

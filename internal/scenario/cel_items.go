@@ -33,7 +33,8 @@ func falseIfMissing(value ref.Val) ref.Val {
 }
 
 func byItem(name string, expand parser.MacroExpander) cel.Macro {
-	return cel.ReceiverMacro(name, 2, func(h parser.ExprHelper, list ast.Expr, args []ast.Expr) (ast.Expr, *common.Error) {
-		return expand(h, list, []ast.Expr{args[0], h.NewCall(orFalse, args[1])})
-	})
+	return cel.ReceiverMacro(name, 2,
+		func(h parser.ExprHelper, list ast.Expr, args []ast.Expr) (ast.Expr, *common.Error) {
+			return expand(h, list, []ast.Expr{args[0], h.NewCall(orFalse, args[1])})
+		})
 }

@@ -45,7 +45,8 @@ func describeClock(f Fault) string {
 
 // SetsAClock says whether a fault sets a node's clock wrong.
 func (s *Scenario) SetsAClock() bool {
-	return slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.Fault != nil && step.Fault.Clock != nil })
+	return slices.ContainsFunc(s.AllSteps(),
+		func(step Step) bool { return step.Fault != nil && step.Fault.Clock != nil })
 }
 
 // beyondTheClock has the words by which a scenario shows that a cluster's own clock would change its answer.

@@ -32,7 +32,8 @@ func TestWhatKeepsAScenarioOnTheRealClock(t *testing.T) {
 }
 
 func TestAnOffsetHasASignAndIsNotStretched(t *testing.T) {
-	s := fake.Scenario(t, "steps: [{fault: {clock: {offset: -10m}, for: 1m}}]\nfixed: [{pod: {name: web, phase: Running}}]")
+	s := fake.Scenario(t,
+		"steps: [{fault: {clock: {offset: -10m}, for: 1m}}]\nfixed: [{pod: {name: web, phase: Running}}]")
 	fault := s.Stretched(3).Steps[0].Fault
 	assert.Check(t, s.SetsAClock())
 	assert.Equal(t, time.Duration(fault.Clock.Offset), -10*time.Minute)

@@ -75,7 +75,8 @@ func (s *Scenario) Stretched(scale float64) *Scenario {
 	if scale <= 1 {
 		return written
 	}
-	stretched := rewritten(*written, rewriter{duration: func(d Duration) Duration { return Duration(float64(d) * scale) }})
+	stretched := rewritten(*written,
+		rewriter{duration: func(d Duration) Duration { return Duration(float64(d) * scale) }})
 	stretched.timeScale, stretched.unstretched = scale, written
 	return &stretched
 }

@@ -25,7 +25,8 @@ func (e *Error) Error() string {
 func Suggest(word string, known []string) string {
 	best, bestDistance := "", max(2, len(word)/3)+1
 	for _, candidate := range known {
-		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < bestDistance {
+		if distance := levenshtein.ComputeDistance(strings.ToLower(word),
+			strings.ToLower(candidate)); distance < bestDistance {
 			best, bestDistance = candidate, distance
 		}
 	}

@@ -123,7 +123,8 @@ func describeStress(f Fault) string {
 	if f.Stress.CPU > 0 {
 		parts = append(parts, fmt.Sprint(f.Stress.CPU, " cpu"))
 	}
-	return fmt.Sprintf("stress %s with %s", f.Stress.In, strings.Join(append(parts, strings.Fields(f.Stress.Memory)...), " and "))
+	return fmt.Sprintf("stress %s with %s",
+		f.Stress.In, strings.Join(append(parts, strings.Fields(f.Stress.Memory)...), " and "))
 }
 
 func describeIO(f Fault) string {

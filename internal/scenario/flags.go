@@ -14,7 +14,8 @@ type Flags struct {
 // ByComponent has the components that get any.
 func (f Flags) ByComponent() map[string][]string {
 	all := map[string][]string{
-		"apiserver": f.APIServer, "controller-manager": f.ControllerManager, "scheduler": f.Scheduler, KubeProxy: f.KubeProxy,
+		"apiserver": f.APIServer, "controller-manager": f.ControllerManager, "scheduler": f.Scheduler,
+		KubeProxy: f.KubeProxy,
 	}
 	maps.DeleteFunc(all, func(_ string, flags []string) bool { return len(flags) == 0 })
 	return all

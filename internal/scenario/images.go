@@ -10,7 +10,8 @@ import (
 	"github.com/relapse-project/relapse/internal/imageref"
 )
 
-var builtInImage = regexp.MustCompile(`^((docker\.io/)?((library/)?busybox|relapse/agent)|(registry\.k8s\.io|k8s\.gcr\.io)/pause)(:|$)`)
+var builtInImage = regexp.MustCompile(
+	`^((docker\.io/)?((library/)?busybox|relapse/agent)|(registry\.k8s\.io|k8s\.gcr\.io)/pause)(:|$)`)
 
 // BuiltInImage says whether every node has an image, under any tag.
 func BuiltInImage(name string) bool { return builtInImage.MatchString(StoredImage(name)) }
@@ -101,7 +102,8 @@ func (s *Scenario) FoundImages() (found []FoundImage) {
 		for _, m := range step.Manifests {
 			eachImage(m.Body.node, func(image *yaml.Node) {
 				name := image.Value
-				if !seen[name] && !BuiltInImage(name) && !HasVariable(name) && !slices.Contains(s.Images, name) && !step.Delivery().DryRun {
+				if !seen[name] && !BuiltInImage(name) && !HasVariable(name) && !slices.Contains(s.Images, name) &&
+					!step.Delivery().DryRun {
 					found, seen[name] = append(found, FoundImage{name, m.File, image.Line, required}), true
 				}
 			})

@@ -34,7 +34,8 @@ func (s *Scenario) fixedNamespace() string {
 	return "a manifest that needs the namespace " + s.own
 }
 
-// Resettable says whether all that the scenario changes or reads is API objects, so that a cluster can be put back as it was.
+// Resettable says whether all that the scenario changes or reads is API objects, so that a cluster can be put back as
+// it was.
 func (s *Scenario) Resettable() bool { return s.LastingEffect() == "" }
 
 // ResettableOnceUndone is Resettable for a run whose faults and proxy are gone, and have touched only pods.
@@ -54,8 +55,10 @@ func (s *Scenario) LastingEffect() string {
 			return cmp.Or(scope.beyond, "kubectl "+step.Kubectl.Verb())
 		}
 		// A reset overlooks the status of what the cluster had before, since Kubernetes keeps writing to that.
-		writesStatus := step.Patch != nil && step.Patch.Subresource == "status" || step.Acts() && step.Kubectl.Has("--subresource", "--raw")
-		if scope := step.scope(); writesStatus && (scope.beyond != "" || slices.ContainsFunc(scope.objects, Subject.preexists)) {
+		writesStatus := step.Patch != nil && step.Patch.Subresource == "status" ||
+			step.Acts() && step.Kubectl.Has("--subresource", "--raw")
+		if scope := step.scope(); writesStatus &&
+			(scope.beyond != "" || slices.ContainsFunc(scope.objects, Subject.preexists)) {
 			return "a step that writes a status outside its namespace"
 		}
 	}

@@ -38,7 +38,8 @@ var nameLike = regexp.MustCompile(`[\w.*-]+`)
 func (s *Scenario) Makings() Makings {
 	made := Makings{Words: map[string]bool{}}
 	for _, variant := range append([]*Scenario{s}, s.variants...) {
-		made.Anything = made.Anything || slices.ContainsFunc(variant.Sidecars, func(side Sidecar) bool { return side.APIAccess })
+		made.Anything = made.Anything ||
+			slices.ContainsFunc(variant.Sidecars, func(side Sidecar) bool { return side.APIAccess })
 		for _, step := range variant.AllSteps() {
 			made.Anything = made.Anything || step.makesAnything()
 			if step.Exec != nil {
@@ -92,7 +93,8 @@ func (s Step) makesAnything() bool {
 		return true
 	}
 	if k := s.Kubectl; k != nil && s.scope().opaque {
-		binds := slices.ContainsFunc(k.words(), func(word string) bool { return word == "rolebinding" || word == "clusterrolebinding" })
+		binds := slices.ContainsFunc(k.words(),
+			func(word string) bool { return word == "rolebinding" || word == "clusterrolebinding" })
 		return binds || k.Verb() == "debug" || k.Has("--raw") || k.namesFiles() && len(s.Manifests) == 0
 	}
 	return s.scope().opaque
@@ -110,10 +112,12 @@ func (s Step) texts() []string {
 	return nil
 }
 
-// Acts says whether a step can change anything, as opposed to looking or waiting. The steps of a repeat speak for themselves.
+// Acts says whether a step can change anything, as opposed to looking or waiting. The steps of a repeat speak for
+// themselves.
 func (s Step) Acts() bool {
 	if k := s.Kubectl; k != nil {
-		return !slices.Contains(readingVerbs, k.Verb()) && !slices.Equal(k.words()[:min(2, len(k.words()))], []string{"rollout", "status"})
+		return !slices.Contains(readingVerbs, k.Verb()) &&
+			!slices.Equal(k.words()[:min(2, len(k.words()))], []string{"rollout", "status"})
 	}
 	return s.Wait == nil && s.Sleep == 0 && s.Settle == 0 && s.Get == nil && s.Repeat == nil && s.Traffic == nil
 }
@@ -129,5 +133,6 @@ func (f Fault) Obstructs() bool {
 	case f.Lose != nil:
 		return f.Lose.Percent == 100
 	}
-	return f.Kubelet == nil && f.Write == nil && f.Remove == "" && f.Delay == nil && f.Limit == nil && f.Stress == nil && f.Drain == ""
+	return f.Kubelet == nil && f.Write == nil && f.Remove == "" && f.Delay == nil && f.Limit == nil &&
+		f.Stress == nil && f.Drain == ""
 }

@@ -26,5 +26,6 @@ func (m Manifest) Ref() Ref {
 func DefinitionsFirst(manifests []Manifest) []Manifest {
 	first := []string{"Namespace", "CustomResourceDefinition", "PriorityClass", "ServiceAccount"}
 	rank := func(m Manifest) uint { return uint(slices.Index(first, m.Kind)) } // the rest is -1, and so last
-	return slices.SortedStableFunc(slices.Values(manifests), func(a, b Manifest) int { return cmp.Compare(rank(a), rank(b)) })
+	return slices.SortedStableFunc(slices.Values(manifests),
+		func(a, b Manifest) int { return cmp.Compare(rank(a), rank(b)) })
 }

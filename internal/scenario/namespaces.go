@@ -60,14 +60,16 @@ func (s *Scenario) findOwnNamespace() string {
 		return "default"
 	}
 	for _, namespace := range landing {
-		if len(validation.IsDNS1123Label(namespace)) == 0 && !slices.Contains(s.KeptNamespaces(), namespace) && s.refersTo(namespace) {
+		if len(validation.IsDNS1123Label(namespace)) == 0 && !slices.Contains(s.KeptNamespaces(), namespace) &&
+			s.refersTo(namespace) {
 			return namespace
 		}
 	}
 	return ""
 }
 
-// refersTo says whether a manifest or a command names a Service, an account or a claim by that namespace, which lands in the run's own.
+// refersTo says whether a manifest or a command names a Service, an account or a claim by that namespace, which lands
+// in the run's own.
 func (s *Scenario) refersTo(namespace string) (found bool) {
 	own := map[string]bool{"default": true} // the account that each namespace has
 	for _, m := range s.Manifests() {
@@ -75,7 +77,8 @@ func (s *Scenario) refersTo(namespace string) (found bool) {
 			own[m.Name] = true
 		}
 	}
-	qualified := regexp.MustCompile(`([a-z0-9-]+)\.` + namespace + `(?:\.svc|[^\w.-]|$)|serviceaccount:` + namespace + `:([a-z0-9-]+)`)
+	qualified := regexp.MustCompile(
+		`([a-z0-9-]+)\.` + namespace + `(?:\.svc|[^\w.-]|$)|serviceaccount:` + namespace + `:([a-z0-9-]+)`)
 	inText := func(text string) {
 		for _, match := range qualified.FindAllStringSubmatch(text, -1) {
 			found = found || own[match[1]+match[2]]
@@ -128,11 +131,13 @@ func (s *Scenario) Notes() (notes []string) {
 		}
 	}
 	if list := strings.Join(moved, ", "); list != "" {
-		notes = append(notes, fmt.Sprintf("the objects of namespace %s go into the run's own; to keep them there, add `namespaces: [%[1]s]`", list))
+		notes = append(notes, fmt.Sprintf(
+			"the objects of namespace %s go into the run's own; to keep them there, add `namespaces: [%[1]s]`", list))
 	}
 	for _, step := range s.AllSteps() {
 		if failure := step.Preview.Failure; failure != "" && step.Helm.Chart != "" {
-			notes = append(notes, fmt.Sprintf("with no cluster, %s does not render: %s", step.Helm.Chart, oneLine(failure)))
+			notes = append(notes,
+				fmt.Sprintf("with no cluster, %s does not render: %s", step.Helm.Chart, oneLine(failure)))
 		}
 		if len(step.HooksLeftOut) > 0 && !step.Delivery().DryRun {
 			note := fmt.Sprintf("%s does not run these hooks: %s", step, strings.Join(step.HooksLeftOut, ", "))
@@ -143,7 +148,8 @@ func (s *Scenario) Notes() (notes []string) {
 	}
 	for _, image := range s.FoundImages() {
 		if stored := StoredImage(image.Name); stored != image.Name {
-			notes = append(notes, fmt.Sprintf("pods get %s as %s, since a node's store changes an image's digest", image.Name, stored))
+			notes = append(notes,
+				fmt.Sprintf("pods get %s as %s, since a node's store changes an image's digest", image.Name, stored))
 		}
 	}
 	return notes

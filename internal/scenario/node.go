@@ -32,7 +32,8 @@ func SetChild(mapping *yaml.Node, key string, value *yaml.Node) {
 			return
 		}
 	}
-	mapping.Content = append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key, Line: max(1, mapping.Line)}, value)
+	mapping.Content = append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key, Line: max(1, mapping.Line)},
+		value)
 }
 
 // RemoveChild takes keys out of a mapping.

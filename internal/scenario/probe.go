@@ -62,7 +62,9 @@ func httpNeed(o Observation) Need {
 			target.Ref.Name = ref.Name
 		}
 	}
-	probe := Probe{Scheme: cmp.Or(h.Scheme, "http"), Port: cmp.Or(h.Port, 80), Path: cmp.Or(h.Path, "/"), Timeout: h.Timeout}
+	probe := Probe{
+		Scheme: cmp.Or(h.Scheme, "http"), Port: cmp.Or(h.Port, 80), Path: cmp.Or(h.Path, "/"), Timeout: h.Timeout,
+	}
 	return Need{Source: Probes, Subject: target, Probe: probe, Pattern: cmp.Or(h.Body, h.Error)}
 }
 

@@ -48,7 +48,8 @@ var builtInKinds = func() (all []builtInKind) {
 		{"rbac.authorization.k8s.io", "role rolebinding", "clusterrole clusterrolebinding"},
 		{"resource.k8s.io", "resourceclaim resourceclaimtemplate", "deviceclass resourceslice"},
 		{"scheduling.k8s.io", "", "priorityclass"},
-		{"storage.k8s.io", "csistoragecapacity", "csidriver csinode storageclass volumeattachment volumeattributesclass"},
+		{"storage.k8s.io", "csistoragecapacity",
+			"csidriver csinode storageclass volumeattachment volumeattributesclass"},
 	} {
 		for kind := range strings.FieldsSeq(row.namespaced) {
 			all = append(all, builtInKind{kind, row.group, false})

@@ -38,7 +38,9 @@ func TestSchemaAgreesWithTheLoader(t *testing.T) {
 	const clean = `{apiVersion: relapse/v1, kind: Scenario, name: demo, steps: [apply: pod.yaml],
   fixed: [{pod: {name: web, phase: Running}, for: 10s}]}`
 	assert.Check(t, validate(clean))
-	for _, mistake := range [][2]string{{"steps", "stepz"}, {"Running", "Up"}, {"10s", "soon"}, {"apply: pod.yaml", "{apply: a, sleep: 1s}"}} {
+	for _, mistake := range [][2]string{
+		{"steps", "stepz"}, {"Running", "Up"}, {"10s", "soon"}, {"apply: pod.yaml", "{apply: a, sleep: 1s}"},
+	} {
 		assert.Check(t, validate(strings.Replace(clean, mistake[0], mistake[1], 1)) != nil, mistake[1])
 	}
 }

@@ -155,7 +155,9 @@ func (s *Step) spellOutTargets() {
 		targets = append(targets, s.Fault.targets()...)
 	}
 	for _, target := range targets {
-		for _, kind := range []string{"pod", "node", "sidecar", "service", "deployment", "statefulset", "daemonset", "job"} {
+		for _, kind := range []string{
+			"pod", "node", "sidecar", "service", "deployment", "statefulset", "daemonset", "job",
+		} {
 			if ref := ParseRef(*target); ref.IsKind(kind) && ref.Group == "" && ref.Name != "" {
 				*target = kind + "/" + ref.Name
 			}

@@ -52,7 +52,8 @@ func (d Document) VersionsAsText() Document {
 	}
 	d.node = Vars{}.ExpandNode(d.node)
 	EachValue(d.node, func(node *yaml.Node) {
-		if fromVariable := node.Tag == ""; endsInZero.MatchString(node.Value) || fromVariable && misprinted.MatchString(node.Value) {
+		if fromVariable := node.Tag == ""; endsInZero.MatchString(node.Value) ||
+			fromVariable && misprinted.MatchString(node.Value) {
 			keepAsText(node)
 		}
 	})

@@ -123,7 +123,8 @@ var (
 	// writingVerbs can make or label an object whose name is among the arguments.
 	writingVerbs = strings.Fields("autoscale create expose label patch run set")
 	// namespacedVerbs change only the objects that they name.
-	namespacedVerbs = strings.Fields("annotate apply autoscale create delete exec expose label patch replace rollout run scale set")
+	namespacedVerbs = strings.Fields(
+		"annotate apply autoscale create delete exec expose label patch replace rollout run scale set")
 )
 
 func kubectlScope(s Step) scope {
@@ -138,7 +139,8 @@ func kubectlScope(s Step) scope {
 	// What relapse cannot read may have a Service.
 	found.services = found.services || usesServices.MatchString(oneLine(k...)) ||
 		found.opaque && len(k.Kustomizations()) > 0 && len(s.Manifests) == 0
-	found.machine = s.Background || k.Verb() == "debug" || k.Verb() == "cp" || k.Verb() == "config" || k.Has("--privileged", "--overrides")
+	found.machine = s.Background || k.Verb() == "debug" || k.Verb() == "cp" || k.Verb() == "config" ||
+		k.Has("--privileged", "--overrides")
 	switch {
 	case s.Background:
 		found.beyond = "kubectl in the background"

@@ -16,7 +16,8 @@ func (s *Scenario) NeedsStorage() bool {
 		return *s.Cluster.Storage
 	}
 	manifests := s.Manifests()
-	bringsOwn := slices.ContainsFunc(manifests, func(m Manifest) bool { return m.Kind == "PersistentVolume" || m.Kind == "StorageClass" })
+	bringsOwn := slices.ContainsFunc(manifests,
+		func(m Manifest) bool { return m.Kind == "PersistentVolume" || m.Kind == "StorageClass" })
 	unrendered := slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.Preview.Failure != "" })
 	return !bringsOwn && (unrendered || slices.ContainsFunc(manifests, func(m Manifest) bool {
 		return slices.ContainsFunc(claimsIn(m), func(claim *yaml.Node) bool {

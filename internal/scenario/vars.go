@@ -79,10 +79,12 @@ func (v Vars) ExpandNode(node *yaml.Node) *yaml.Node {
 }
 
 // typedExactly matches what reads the same after it has been a number or a boolean, and a file's mode such as 0644.
-var typedExactly = regexp.MustCompile(`^(true|false|null|0|-?[1-9]\d{0,17}|-?(0|[1-9]\d{0,5})\.\d{0,3}[1-9]|0[0-7]{3})$`)
+var typedExactly = regexp.MustCompile(
+	`^(true|false|null|0|-?[1-9]\d{0,17}|-?(0|[1-9]\d{0,5})\.\d{0,3}[1-9]|0[0-7]{3})$`)
 
 func keepAsText(node *yaml.Node) {
-	if plain := (yaml.Node{Kind: yaml.ScalarNode, Value: node.Value}); plain.ShortTag() != "!!str" || len(node.Value) <= len("yes") {
+	if plain := (yaml.Node{Kind: yaml.ScalarNode, Value: node.Value}); plain.ShortTag() != "!!str" ||
+		len(node.Value) <= len("yes") {
 		node.Style = yaml.DoubleQuotedStyle // Kubernetes reads YAML 1.1, in which y, no and off are booleans
 	}
 	node.Tag = "!!str"
@@ -123,7 +125,9 @@ func FillIn[T Step | Observation](value T, vars Vars) (T, error) {
 	}
 	for _, name := range VariablesOf(value) {
 		if text, known := vars[name]; !known {
-			return value, fmt.Errorf("((%s)) has no value, since %w; mend that step, or match its output with a `step` line", name, ErrNotSaved)
+			return value, fmt.Errorf(
+				"((%s)) has no value, since %w; mend that step, or match its output with a `step` line",
+				name, ErrNotSaved)
 		} else if text == "" {
 			return value, fmt.Errorf("((%s)) is empty, since its step printed nothing; make the step print a value, "+
 				"or test for that with `step: {name: …, output: '^$'}`", name)

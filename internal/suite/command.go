@@ -60,7 +60,9 @@ func (c Command) Check(vars scenario.Vars) error {
 	if c.Timeout <= 0 {
 		return errors.New("--timeout must be above 0, like 30m")
 	}
-	for _, own := range []string{"KUBECONFIG", "KIND_CLUSTER", "KIND_CLUSTER_NAME", "DOCKER_HOST", "RELAPSE_KUBERNETES"} {
+	for _, own := range []string{
+		"KUBECONFIG", "KIND_CLUSTER", "KIND_CLUSTER_NAME", "DOCKER_HOST", "RELAPSE_KUBERNETES",
+	} {
 		if _, given := vars[own]; given {
 			return fmt.Errorf("relapse sets %s for the command; leave out that --var", own)
 		}

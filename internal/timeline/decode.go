@@ -9,10 +9,11 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
-var decoding = json.JoinOptions(jsonv1.FormatDurationAsNano(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+var decoding = json.JoinOptions(jsonv1.FormatDurationAsNano(true), jsontext.AllowInvalidUTF8(true),
+	jsontext.AllowDuplicateNames(true))
 
-// Decode reads an entry, or an object's state. Judging spends most of its time here, and encoding/json is several times slower.
-// Names must match in case.
+// Decode reads an entry, or an object's state. Judging spends most of its time here, and encoding/json is several times
+// slower. Names must match in case.
 func Decode(data []byte, into any) error { return json.Unmarshal(data, into, decoding) }
 
 // Bulk has the keys of the entries that make up most of a timeline.

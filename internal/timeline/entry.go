@@ -140,7 +140,8 @@ type Event struct {
 	Times int `json:"times"`
 	// ListedIn is the event's own namespace, where that is not its object's.
 	ListedIn string `json:"listedIn,omitempty"`
-	// Series is set once its source has begun an events.k8s.io series, whose further occurrences it holds back for minutes.
+	// Series is set once its source has begun an events.k8s.io series, whose further occurrences it holds back for
+	// minutes.
 	Series bool `json:"series,omitempty"`
 }
 

@@ -140,7 +140,8 @@ func (r *Reader) Drain(visit func(*Entry)) error {
 		case r.line == 1 && entry.Start == nil:
 			err = errors.New("this is not a relapse timeline")
 		case r.line == 1 && (entry.Start.Version < 1 || entry.Start.Version > Version):
-			err = fmt.Errorf("this timeline has format version %d and this relapse reads %d; upgrade relapse", entry.Start.Version, Version)
+			err = fmt.Errorf("this timeline has format version %d and this relapse reads %d; upgrade relapse",
+				entry.Start.Version, Version)
 		}
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", r.file.Name(), r.line, err)

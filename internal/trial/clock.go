@@ -31,12 +31,14 @@ func (t *Trial) closeAccount(opened account) (notes []string) {
 	case t.clock == nil:
 		return []string{"the clock ran at real speed: " + t.whyNoClock()}
 	}
-	notes = append(notes, fmt.Sprintf("the cluster's clock skipped %s of idle time; relapse traced its processes for that",
-		t.Skipped.Round(time.Second)))
+	notes = append(notes,
+		fmt.Sprintf("the cluster's clock skipped %s of idle time; relapse traced its processes for that",
+			t.Skipped.Round(time.Second)))
 	delays := t.clock.Delays()
 	for _, reason := range slices.Sorted(maps.Keys(delays)) {
 		if delay := delays[reason] - opened.delays[reason]; delay >= noticeableDelay {
-			notes = append(notes, fmt.Sprintf("the clock ran at real speed for %s: %s", delay.Round(time.Second), reason))
+			notes = append(notes,
+				fmt.Sprintf("the clock ran at real speed for %s: %s", delay.Round(time.Second), reason))
 		}
 	}
 	return notes
@@ -57,22 +59,26 @@ func (t *Trial) watchServices(ctx context.Context) {
 		for t.clock.Sleep(ctx, 2*time.Second) == nil {
 			var services corev1.ServiceList
 			limited, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
-			_ = t.config.Cluster.API().Get(limited, "/api/v1/services", &services) // a fault may have the API server down
+			// A fault may have the API server down.
+			_ = t.config.Cluster.API().Get(limited, "/api/v1/services", &services)
 			cancel()
 			if at := slices.IndexFunc(services.Items, isRememberedByKernel); at >= 0 {
-				defer t.clock.HoldFor(fmt.Sprintf("the kernel times how long a client of service/%s stays with one pod, "+
-					"and cannot jump", services.Items[at].Name))()
+				defer t.clock.HoldFor(
+					fmt.Sprintf("the kernel times how long a client of service/%s stays with one pod, "+
+						"and cannot jump", services.Items[at].Name))()
 				<-ctx.Done()
 			}
 		}
 	})
 }
 
-// isRememberedByKernel is true of a Service that sends a client to the same pod until the client has been silent for a while.
+// isRememberedByKernel is true of a Service that sends a client to the same pod until the client has been silent for a
+// while.
 func isRememberedByKernel(service corev1.Service) bool {
 	if service.Namespace == "kube-system" && service.Name == "kube-dns" {
 		return false // each lookup comes from a new port
 	}
-	hasFlows := slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Protocol != corev1.ProtocolTCP })
+	hasFlows := slices.ContainsFunc(service.Spec.Ports,
+		func(p corev1.ServicePort) bool { return p.Protocol != corev1.ProtocolTCP })
 	return hasFlows || service.Spec.SessionAffinity == corev1.ServiceAffinityClientIP
 }

@@ -38,7 +38,8 @@ func (i item) String() string { return strings.ToLower(i.resource.Kind) + "/" + 
 
 func (all inventory) hasNodeOf(pod *unstructured.Unstructured) bool {
 	name, _, _ := unstructured.NestedString(pod.Object, "spec", "nodeName")
-	return slices.ContainsFunc(slices.Collect(maps.Values(all)), func(i item) bool { return i.resource == kube.Nodes && i.object.GetName() == name })
+	return slices.ContainsFunc(slices.Collect(maps.Values(all)),
+		func(i item) bool { return i.resource == kube.Nodes && i.object.GetName() == name })
 }
 
 // unwatchedKinds change by themselves, or are views of others.
@@ -55,7 +56,8 @@ func selfChanging(kind string, object *unstructured.Unstructured) bool {
 func selfRestoring(kind string, object *unstructured.Unstructured) bool {
 	switch kind {
 	case "Pod":
-		return object.GetNamespace() == metav1.NamespaceSystem && object.GetAnnotations()["kubernetes.io/config.mirror"] != ""
+		return object.GetNamespace() == metav1.NamespaceSystem &&
+			object.GetAnnotations()["kubernetes.io/config.mirror"] != ""
 	case "Endpoints", "EndpointSlice":
 		return object.GetNamespace() == metav1.NamespaceDefault && object.GetName() == "kubernetes"
 	}
@@ -123,7 +125,9 @@ func lastingStatus(status map[string]any) map[string]any {
 	for _, c := range node.Conditions {
 		conditions = append(conditions, fmt.Sprint(c.Type, c.Status))
 	}
-	return map[string]any{"capacity": status["capacity"], "allocatable": status["allocatable"], "conditions": fmt.Sprint(conditions)}
+	return map[string]any{
+		"capacity": status["capacity"], "allocatable": status["allocatable"], "conditions": fmt.Sprint(conditions),
+	}
 }
 
 // Reset puts the cluster back as it was before the trial, or says why that cannot be done.
@@ -161,7 +165,8 @@ func (t *Trial) Reset(ctx context.Context) error {
 	}
 	for uid, before := range t.before {
 		// Those of earlier runs may have been on their way out.
-		ofRuns := strings.HasPrefix(before.object.GetNamespace(), "run-") || before.resource == kube.Namespaces && strings.HasPrefix(before.object.GetName(), "run-")
+		ofRuns := strings.HasPrefix(before.object.GetNamespace(), "run-") || before.resource == kube.Namespaces &&
+			strings.HasPrefix(before.object.GetName(), "run-")
 		if now[uid].content != before.content && !ofRuns {
 			return fmt.Errorf("the run changed %s, which the cluster had before", before)
 		}
@@ -173,7 +178,8 @@ func (t *Trial) Reset(ctx context.Context) error {
 func (t *Trial) added(now inventory) (added []item) {
 	for uid, found := range now {
 		_, known := t.before[uid]
-		ofNode := found.resource.Kind == "Lease" && slices.Contains([]string{"kube-system", "kube-node-lease"}, found.object.GetNamespace()) &&
+		ofNode := found.resource.Kind == "Lease" &&
+			slices.Contains([]string{"kube-system", "kube-node-lease"}, found.object.GetNamespace()) &&
 			(strings.HasPrefix(found.object.GetName(), "apiserver-") || len(found.object.GetOwnerReferences()) > 0)
 		if !known && !ofNode {
 			added = append(added, found)
@@ -195,9 +201,12 @@ func (t *Trial) added(now inventory) (added []item) {
 	return added
 }
 
-// deleteAll takes finalizers off, since their controller is going too. Pods are left to their kubelet, if they have one.
+// deleteAll takes finalizers off, since their controller is going too. Pods are left to their kubelet, if they have
+// one.
 func deleteAll(ctx context.Context, api *kube.Client, items []item, before inventory) (problems error) {
-	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(1)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	options := metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(1)), PropagationPolicy: new(metav1.DeletePropagationBackground),
+	}
 	for _, i := range items {
 		in, name := api.In(i.resource, i.object.GetNamespace()), i.object.GetName()
 		emptied := !slices.ContainsFunc(items, func(other item) bool { return other.object.GetNamespace() == name })
@@ -208,7 +217,8 @@ func deleteAll(ctx context.Context, api *kube.Client, items []item, before inven
 		case !deleted, i.resource == kube.Pods && len(i.object.GetFinalizers()) == 0:
 			err = in.Delete(ctx, name, options)
 		case len(i.object.GetFinalizers()) > 0 && i.resource.Kind != "CustomResourceDefinition":
-			_, err = in.Patch(ctx, name, types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`), metav1.PatchOptions{})
+			_, err = in.Patch(ctx, name, types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`),
+				metav1.PatchOptions{})
 		case i.resource == kube.Namespaces && emptied:
 			// The namespace controller would first wait five seconds.
 			if err = api.In(kube.Events, name).DeleteCollection(ctx, options, metav1.ListOptions{}); err == nil {

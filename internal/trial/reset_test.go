@@ -15,15 +15,22 @@ import (
 func TestResetTellsWhatARunDidFromWhatTheClusterDid(t *testing.T) {
 	const (
 		old    = "{apiVersion: v1, kind: ConfigMap, metadata: {name: old, namespace: kube-system}"
-		mirror = "{apiVersion: v1, kind: Pod, metadata: {name: etcd, namespace: kube-system, annotations: {kubernetes.io/config.mirror: a}}}"
+		mirror = "{apiVersion: v1, kind: Pod, metadata: {name: etcd, namespace: kube-system, annotations: " +
+			"{kubernetes.io/config.mirror: a}}}"
 	)
 	for _, c := range []struct {
 		name, written, object, problem string
 		stays                          bool
 	}{
 		{name: "a late mirror pod", written: mirror, object: "pods/kube-system/etcd", stays: true},
-		{name: "another pod", written: "{apiVersion: v1, kind: Pod, metadata: {name: agent, namespace: kube-system}}", object: "pods/kube-system/agent"},
-		{name: "a change", written: old + ", data: {a: b}}", object: "configmaps/kube-system/old", stays: true, problem: "the run changed configmap/old"},
+		{
+			name: "another pod", written: "{apiVersion: v1, kind: Pod, metadata: {name: agent, namespace: kube-system}}",
+			object: "pods/kube-system/agent",
+		},
+		{
+			name: "a change", written: old + ", data: {a: b}}", object: "configmaps/kube-system/old", stays: true,
+			problem: "the run changed configmap/old",
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

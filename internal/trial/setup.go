@@ -127,7 +127,9 @@ func (t *Trial) CleanUp(ctx context.Context, deleteNamespace bool) error {
 	if deleteNamespace || t.env.Unlisted.Load() {
 		problems = api.In(kube.Namespaces, "").Delete(ctx, t.env.Namespace, metav1.DeleteOptions{})
 	}
-	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(1)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	options := metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(1)), PropagationPolicy: new(metav1.DeletePropagationBackground),
+	}
 	for _, kind := range slices.Concat(t.env.Applied, []kube.Resource{kube.Pods}) {
 		err := api.In(kind, t.env.Namespace).DeleteCollection(ctx, options, metav1.ListOptions{})
 		problems = errors.Join(problems, err)

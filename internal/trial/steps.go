@@ -111,7 +111,8 @@ func (t *Trial) finishStep(ctx context.Context, filled scenario.Step, entry time
 	}
 	// The judge must not get to a verdict from the end of a step that ends the run.
 	if err == nil || !filled.Background {
-		entry.Ended, entry.ExitCode, entry.Output, entry.Warnings, entry.Manifests = true, got.ExitCode, got.Output, got.Warnings, ""
+		entry.Ended, entry.ExitCode, entry.Output, entry.Warnings, entry.Manifests = true, got.ExitCode,
+			got.Output, got.Warnings, ""
 		entry.Answers = got.Answers
 		t.out.Add(timeline.Entry{Step: &entry})
 	}
@@ -130,7 +131,8 @@ func (t *Trial) catchUpBefore(ctx context.Context, next scenario.Step) error {
 	marks := next.Name != ""
 	if t.current.Round > 0 {
 		// Catching up takes a moment, and the rounds may be there to hit a race.
-		marks = marks && slices.ContainsFunc(s.Observations(), func(o scenario.Observation) bool { return o.Since == next.Name })
+		marks = marks &&
+			slices.ContainsFunc(s.Observations(), func(o scenario.Observation) bool { return o.Since == next.Name })
 	} else {
 		marks = marks || index == s.Trigger() || slices.Contains(slices.Collect(maps.Values(s.Skipped)), index)
 	}

@@ -134,7 +134,9 @@ func (t *Trial) run(ctx context.Context) (judge.Outcome, error) {
 		return judge.Outcome{}, err
 	}
 	s, path := t.config.Scenario, filepath.Join(t.config.Dir, result.TimelineFile)
-	start := timeline.Start{Scenario: s.Name, Case: s.Case.Name, Kubernetes: t.config.Kubernetes, Namespace: t.env.Namespace}
+	start := timeline.Start{
+		Scenario: s.Name, Case: s.Case.Name, Kubernetes: t.config.Kubernetes, Namespace: t.env.Namespace,
+	}
 	if s.TimeScale() > 1 {
 		start.TimeScale = s.TimeScale()
 	}
@@ -295,13 +297,16 @@ func (t *Trial) notes() []string {
 		notes = append(notes, "requests of pods went through relapse's proxy, which relays the real API "+
 			"server's answer")
 	} else if t.config.Scenario.TracesAPI() {
-		notes = append(notes, "requests of components and pods went through relapse's proxy, which relays the real API server's answer")
+		notes = append(notes,
+			"requests of components and pods went through relapse's proxy, which relays the real API server's answer")
 	}
 	if nfsHelper {
-		return append(notes, "the kernel has no NFS client, so mounts went through relapse's userspace helper, which relays the real server's answer")
+		return append(notes, "the kernel has no NFS client, so mounts went through relapse's userspace helper, "+
+			"which relays the real server's answer")
 	}
 	if slices.ContainsFunc(t.config.Scenario.Sidecars, func(s scenario.Sidecar) bool { return s.NFS != nil }) {
-		return append(notes, "the userspace NFS helper was not used: any node that mounted did so with nfs-utils and the kernel's client")
+		return append(notes, "the userspace NFS helper was not used: "+
+			"any node that mounted did so with nfs-utils and the kernel's client")
 	}
 	return notes
 }

@@ -154,7 +154,8 @@ var failedPull = regexp.MustCompile(`(?:Failed to pull image|Container image) "(
 // missingImage turns a failed pull into an error at once, unless the scenario is about pulls.
 func (t *Trial) missingImage(event *timeline.Event) error {
 	s, match := t.config.Scenario, failedPull.FindStringSubmatch(event.Message)
-	if match == nil || event.Namespace != t.env.Namespace && !slices.Contains(s.KeptNamespaces(), event.Namespace) || s.AboutPulls() {
+	if match == nil || event.Namespace != t.env.Namespace && !slices.Contains(s.KeptNamespaces(), event.Namespace) ||
+		s.AboutPulls() {
 		return nil
 	}
 	if t.command != nil {
@@ -172,23 +173,29 @@ func (t *Trial) missingImage(event *timeline.Event) error {
 		return fmt.Errorf("image %s is not in the cluster, which has no network; "+
 			"list it under `images`, digest and all", name)
 	case atHand && strings.Contains(event.Message, "is not present"):
-		return fmt.Errorf("image %s is pulled from the node's own store, which imagePullPolicy: Never forbids; use IfNotPresent", name)
+		return fmt.Errorf("image %s is pulled from the node's own store, which imagePullPolicy: Never forbids; "+
+			"use IfNotPresent", name)
 	case atHand:
 		return nil // a fault may have made this pull fail, and the kubelet tries again
 	case slices.ContainsFunc(s.FoundImages(), func(image scenario.FoundImage) bool { return image.Name == name }):
-		return fmt.Errorf("image %s is not in the cluster, since the host's engine does not have it; check its name, or build or pull it", name)
+		return fmt.Errorf("image %s is not in the cluster, since the host's engine does not have it; check its name, "+
+			"or build or pull it", name)
 	case s.Generated:
-		return fmt.Errorf("image %s is not in the cluster, which has no network and gets only the images that the manifests name", name)
+		return fmt.Errorf("image %s is not in the cluster, "+
+			"which has no network and gets only the images that the manifests name", name)
 	}
-	return fmt.Errorf("image %s is not in the cluster, which has no network; list it under `images` to load it from the host's engine", name)
+	return fmt.Errorf("image %s is not in the cluster, which has no network; "+
+		"list it under `images` to load it from the host's engine", name)
 }
 
 // missingProxy ends a run in which a command has made a Service that relapse did not foresee. Nothing would reach it.
 func (t *Trial) missingProxy(object *timeline.Object) error {
 	s := t.config.Scenario
-	if object.Kind != "Service" || object.APIVersion != "v1" || object.Name == "kubernetes" || s.Cluster.Services != nil ||
+	if object.Kind != "Service" || object.APIVersion != "v1" || object.Name == "kubernetes" ||
+		s.Cluster.Services != nil ||
 		!t.config.Cluster.Info().Can.ChooseServices || s.NeedsServices() {
 		return nil
 	}
-	return fmt.Errorf("something has made the Service %s, and this cluster has no kube-proxy or CoreDNS; add `cluster: {services: true}`", object.Name)
+	return fmt.Errorf("something has made the Service %s, and this cluster has no kube-proxy or CoreDNS; "+
+		"add `cluster: {services: true}`", object.Name)
 }

@@ -96,7 +96,8 @@ func faultEdges() []Entry {
 		// A download takes two round trips, so it outlasts one of these delays and not both.
 		downloads.entry("delay", "twice", judge.Bug, steps(faultStep(delay), faultStep(delay))),
 		// Only the kubelet's probes meet this one.
-		probedSpare.entry("reject", "only-probes", judge.Inconclusive, steps(faultStep("reject: {to: pod/probed}, for: 3s"))),
+		probedSpare.entry("reject", "only-probes", judge.Inconclusive,
+			steps(faultStep("reject: {to: pod/probed}, for: 3s"))),
 		downloads.entry("reject", "from-the-node", judge.Bug, steps(faultStep("reject: {to: service/db}"))),
 		downloads.entry("delay", "borne", judge.Fixed, steps(faultStep(strings.Replace(delay, "1300", "20", 1)))),
 		downloads.entry("delay", "borne-from-the-node", judge.Fixed,

@@ -13,7 +13,8 @@ type podLine struct {
 	row string
 	// text has %[1]s for the selector.
 	text string
-	// state is set if it is about now, asked if relapse has to ask the pod, and ofAll if it is said of all that it picks.
+	// state is set if it is about now, asked if relapse has to ask the pod, and ofAll if it is said of all that it
+	// picks.
 	state, asked, ofAll bool
 }
 
@@ -23,12 +24,15 @@ var podLines = []podLine{
 	{row: "pod", text: "pod: {selector: %[1]s, ready: true}", state: true},
 	{
 		row: "object", state: true,
-		text: `object: {ref: pod, selector: %[1]s, cel: 'self.status.conditions.exists(c, c.type == "Ready" && c.status == "True")'}`,
+		text: `object: {ref: pod, selector: %[1]s, ` +
+			`cel: 'self.status.conditions.exists(c, c.type == "Ready" && c.status == "True")'}`,
 	},
 	{row: "ready", text: "ready: {ref: pod, selector: %[1]s}", state: true, ofAll: true},
 	{row: "http", text: "http: {selector: %[1]s, port: 8080, path: /marked, status: 200}", state: true, asked: true},
-	{row: "metric", text: "metric: {of: pod, selector: %[1]s, port: 8080, name: marked, cel: value > 0.0}", state: true, asked: true},
-	{row: "anyOf", text: "anyOf: [{log: {selector: %[1]s, message: ^marked$}, count: 1}, {pod: {selector: %[1]s, phase: Failed}}]"},
+	{row: "metric", text: "metric: {of: pod, selector: %[1]s, port: 8080, name: marked, cel: value > 0.0}",
+		state: true, asked: true},
+	{row: "anyOf", text: "anyOf: [{log: {selector: %[1]s, message: ^marked$}, count: 1}, {pod: {selector: %[1]s, " +
+		"phase: Failed}}]"},
 }
 
 // shape is what a subject is like.
@@ -56,7 +60,8 @@ func observations() (all []Entry) {
 				subject := podSubject{line, shape, marked}
 				all = append(append(all, subject.sightings()...), subject.absence((i+j)%2 == 0))
 			}
-			all = append(all, commandSubject{shape, marked}.sightings(), commandSubject{shape, marked}.absence(), journalEntry(shape, marked))
+			all = append(all, commandSubject{shape, marked}.sightings(), commandSubject{shape, marked}.absence(),
+				journalEntry(shape, marked))
 		}
 	}
 	return all
@@ -92,11 +97,13 @@ const (
 func (s podSubject) pods() (pods []pod) {
 	if s.shape == several {
 		pods = []pod{
-			{name: "web-a", labels: []string{withUnmarked}}, {name: "web-b", marked: true, labels: []string{withMarked}},
+			{name: "web-a", labels: []string{withUnmarked}},
+			{name: "web-b", marked: true, labels: []string{withMarked}},
 		}
 	}
 	return append(pods, pod{
-		name: "web-last", marked: s.marked, ends: s.shape == ended, node: choose(s.shape == elsewhere, "control-plane", ""),
+		name: "web-last", marked: s.marked, ends: s.shape == ended,
+		node:   choose(s.shape == elsewhere, "control-plane", ""),
 		labels: []string{withUnmarked, withMarked, withEarlier},
 	})
 }
@@ -111,7 +118,8 @@ func (s podSubject) steps(shownBy string) []string {
 	if s.shape == late {
 		return steps
 	}
-	steps = append(steps, fmt.Sprintf("{wait: {log: {selector: subject=web, message: serving}, since: make, count: %d}}", len(pods)),
+	steps = append(steps,
+		fmt.Sprintf("{wait: {log: {selector: subject=web, message: serving}, since: make, count: %d}}", len(pods)),
 		fmt.Sprintf("{wait: {pod: {selector: subject=web, phase: Running}, count: %d}}", len(pods)))
 	if s.marked && s.shape != mistyped {
 		steps = append(steps, "{wait: "+s.line(shownBy, "")+"}")
@@ -120,7 +128,8 @@ func (s podSubject) steps(shownBy string) []string {
 	switch s.shape {
 	case comesBack:
 		return append(steps, "{sleep: 2s}", stop, "{wait: {log: {pod: web-last, message: serving}, count: 2}}",
-			"{wait: {object: {ref: pod/web-last, cel: 'self.status.containerStatuses.all(c, c.restartCount == 1 && c.started)'}}}")
+			"{wait: {object: {ref: pod/web-last, cel: 'self.status.containerStatuses.all(c, "+
+				"c.restartCount == 1 && c.started)'}}}")
 	case ended:
 		return append(steps, "{sleep: 2s}", stop, "{wait: {pod: {name: web-last, phase: Succeeded}}}", "{sleep: 2s}")
 	default:
@@ -149,11 +158,14 @@ func (s podSubject) sightings() []Entry {
 	steps := s.steps(label)
 	if s.shape == one {
 		// What this pod shows is too early to count. The pause lets its last answers arrive.
-		early := []string{"{apply: early.yaml}", "{wait: " + s.line(withEarlier, "") + "}", "{delete: {object: pod/web-early}}", "{sleep: 2s}"}
+		early := []string{"{apply: early.yaml}", "{wait: " + s.line(withEarlier,
+			"") + "}", "{delete: {object: pod/web-early}}", "{sleep: 2s}"}
 		steps = append(early, steps...)
 	}
 	if !s.over() {
-		return []Entry{s.entry("all", s.marked, file{steps: steps, fixed: expecting(s.marked, slices.Concat(now, past))})}
+		return []Entry{
+			s.entry("all", s.marked, file{steps: steps, fixed: expecting(s.marked, slices.Concat(now, past))}),
+		}
 	}
 	present := s.entry("now", false, file{steps: steps, fixed: expecting(false, now)})
 	present.Flawed = s.asked // a pod that has ended cannot be asked

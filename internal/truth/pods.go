@@ -27,14 +27,16 @@ const podScript = `mkdir /tmp/www; cd /tmp/www; echo "marked $MARK" >metrics; ` 
 // probeScript fails once in a marked pod, for which the kubelet sends one event.
 const probeScript = `[ $MARK = 0 ] || [ -e /state/probed ] || { touch /state/probed; echo marked; exit 1; }`
 
-// manifest runs a probe only where events are asked about, since probes cost more than all else. An unmarked pod is never ready.
+// manifest runs a probe only where events are asked about, since probes cost more than all else. An unmarked pod is
+// never ready.
 func (p pod) manifest(probed bool) string {
 	mark, probe := 1, ""
 	if !p.marked {
 		mark, probe = 0, "\n      readinessProbe: {tcpSocket: {port: 8080}, initialDelaySeconds: 3600}"
 	}
 	if probed {
-		probe += fmt.Sprintf("\n      startupProbe: {exec: {command: [sh, -c, %q]}, periodSeconds: 1, timeoutSeconds: 30}", probeScript)
+		probe += fmt.Sprintf(
+			"\n      startupProbe: {exec: {command: [sh, -c, %q]}, periodSeconds: 1, timeoutSeconds: 30}", probeScript)
 	}
 	return fmt.Sprintf(`apiVersion: v1
 kind: Pod
@@ -52,7 +54,8 @@ spec:
       env: [{name: MARK, value: "%d"}]
       ports: [{containerPort: 8080}]
       volumeMounts: [{name: state, mountPath: /state}]%s
-`, p.name, strings.Join(append([]string{"subject"}, p.labels...), ": web, "), p.node, choose(p.ends, "Never", "Always"), podScript, mark, probe)
+`, p.name, strings.Join(append([]string{"subject"}, p.labels...), ": web, "), p.node, choose(p.ends, "Never", "Always"),
+		podScript, mark, probe)
 }
 
 func manifests(pods []pod, probed bool) string {

@@ -17,7 +17,8 @@ type readyCase struct {
 
 const (
 	readyTemplate = "selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {%s}}"
-	readyPodSpec  = "terminationGracePeriodSeconds: 0, containers: [{name: main, image: busybox, command: [sh, -c, %q]}]"
+	readyPodSpec  = "terminationGracePeriodSeconds: 0, containers: [{name: main, image: busybox, " +
+		"command: [sh, -c, %q]}]"
 )
 
 func workloadOf(kind, spec string) string {
@@ -31,7 +32,8 @@ const jobOf = "{apiVersion: batch/v1, kind: Job, metadata: {name: web}, spec: {b
 var readyCases = []readyCase{
 	{"deployment", "deployment/web", workloadOf("Deployment", ""), false, "sleep 3600", "sleep 1; exit 1"},
 	{"rollout", "deployment/web", workloadOf("Deployment", ""), true, "sleep 7200", "exit 1"},
-	{"on-delete", "statefulset/web", workloadOf("StatefulSet", "updateStrategy: {type: OnDelete}, "), false, "sleep 3600", "exit 1"},
+	{"on-delete", "statefulset/web", workloadOf("StatefulSet", "updateStrategy: {type: OnDelete}, "), false,
+		"sleep 3600", "exit 1"},
 	{"job-hangs", "job/web", jobOf, false, "true", "sleep 3600"},
 	{"job-fails", "job/web", jobOf, false, "true", "false"},
 }
@@ -42,11 +44,14 @@ func (c readyCase) entry(holds bool) Entry {
 	if c.again {
 		f.steps = []string{"{apply: first.yaml}", "{wait: {ready: " + c.ref + "}}", "{apply: last.yaml}"}
 	}
-	f.fixed = expecting(holds, []string{"{ready: " + c.ref + "}", "{ready: " + strings.Split(c.ref, "/")[0] + ", for: 5s}"})
+	f.fixed = expecting(holds,
+		[]string{"{ready: " + c.ref + "}", "{ready: " + strings.Split(c.ref, "/")[0] + ", for: 5s}"})
 	return Entry{
 		Name: "ready-" + c.name + choose(holds, "-sound", "-broken"), Row: "observation/ready",
 		Right: verdictOn(holds), Body: f.String(),
-		Files: map[string]string{"first.yaml": manifest("sleep 3600"), "last.yaml": manifest(choose(holds, c.sound, c.broken))},
+		Files: map[string]string{
+			"first.yaml": manifest("sleep 3600"), "last.yaml": manifest(choose(holds, c.sound, c.broken)),
+		},
 	}
 }
 

@@ -5,12 +5,14 @@ import "fmt"
 const (
 	// serverOf has the number of replicas, the seconds for which a pod is ready before it listens, and a revision.
 	serverOf = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: %d,
-  selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {terminationGracePeriodSeconds: 4,
+  selector: {matchLabels: {app: web}},
+  template: {metadata: {labels: {app: web}}, spec: {terminationGracePeriodSeconds: 4,
     containers: [{name: main, image: busybox, env: [{name: REVISION, value: "%[3]d"}],
       command: [sh, -c, 'sleep %[2]d; echo ok >/tmp/index.html; exec httpd -f -p 8080 -h /tmp'], %[4]s
       lifecycle: {preStop: {exec: {command: [sleep, "3"]}}}}]}}}}
 ---
-{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{port: 80, targetPort: 8080}]}}
+{apiVersion: v1, kind: Service, metadata: {name: web},
+  spec: {selector: {app: web}, ports: [{port: 80, targetPort: 8080}]}}
 `
 	serverProbe = "readinessProbe: {httpGet: {port: 8080}, periodSeconds: 1, timeoutSeconds: 5},"
 	budgetOf    = "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, " +
@@ -47,7 +49,8 @@ func rehearsals() (all []Entry) {
 			steps: []string{applyServer, awaitServer, "{traffic: {service: web, port: 80, path: /}, name: load}",
 				"{patch: {object: service/web, merge: {spec: {selector: {app: none}}}}}", "{sleep: 3s}",
 				"{patch: {object: service/web, merge: {spec: {selector: {app: web}}}}}"},
-			fixed: []string{fmt.Sprintf(`{traffic: {step: load, cel: 'failed > 0 && answering && longestGap < duration("%s")'}}`,
+			fixed: []string{fmt.Sprintf(
+				`{traffic: {step: load, cel: 'failed > 0 && answering && longestGap < duration("%s")'}}`,
 				choose(holds, "30s", "500ms"))},
 		}, rollout)
 		add("traffic-step", "step/traffic", file{

@@ -30,8 +30,10 @@ var stepCases = []stepCase{
 	{"get", []string{"{apply: words.yaml}", "{get: {object: configmap/WORD, cel: self.data.word}, saveAs: word}",
 		applyNote, "{patch: {object: configmap/note, merge: {data: {word: ((word))}}}}"}, noteSays},
 	{"exec", []string{"{apply: pod.yaml}", "{wait: {pod: {name: web, phase: Running}}}",
-		"{exec: {in: pod/web, command: [test, WORD, =, marked]}, name: last, allowFailure: true}"}, "{step: {name: last, exitCode: 0}}"},
-	{"wait", []string{"{apply: WORD/note.yaml}", "{wait: " + noteSays + ", name: last, timeout: 3s, allowFailure: true}"},
+		"{exec: {in: pod/web, command: [test, WORD, =, marked]}, name: last, allowFailure: true}"},
+		"{step: {name: last, exitCode: 0}}"},
+	{"wait",
+		[]string{"{apply: WORD/note.yaml}", "{wait: " + noteSays + ", name: last, timeout: 3s, allowFailure: true}"},
 		"{step: {name: last, exitCode: 0}}"},
 	{"sleep", []string{"{apply: WORD/note.yaml, trigger: true}", "{sleep: 1s}"}, noteSays},
 	{"settle", []string{"{apply: WORD/note.yaml, trigger: true}", "{settle: 1s}"}, noteSays},
@@ -42,14 +44,16 @@ var stepCases = []stepCase{
 
 func stepFiles() map[string]string {
 	files := map[string]string{
-		"note.yaml":                 fmt.Sprintf(noteManifest, "note", "first"),
-		"words.yaml":                fmt.Sprintf(noteManifest+"---\n"+noteManifest, "marked", "marked", "plain", "plain"),
+		"note.yaml": fmt.Sprintf(noteManifest, "note", "first"),
+		"words.yaml": fmt.Sprintf(noteManifest+"---\n"+noteManifest, "marked", "marked",
+			"plain", "plain"),
 		"pod.yaml":                  pod{name: "web"}.manifest(false),
 		"chart/Chart.yaml":          "{apiVersion: v2, name: note, version: 1.0.0}\n",
 		"chart/templates/note.yaml": fmt.Sprintf(noteManifest, "note", "{{ .Values.word }} "),
 	}
 	for _, word := range []string{"marked", "plain"} {
-		files[word+"/note.yaml"], files[word+"/kustomization.yaml"] = fmt.Sprintf(noteManifest, "note", word), "resources: [note.yaml]\n"
+		files[word+"/note.yaml"], files[word+"/kustomization.yaml"] = fmt.Sprintf(noteManifest, "note",
+			word), "resources: [note.yaml]\n"
 	}
 	return files
 }
@@ -72,7 +76,8 @@ func (c stepCase) entry(holds bool) Entry {
 	if c.row == "delete" {
 		f.fixed = append(f.fixed, "{step: {name: last, exitCode: 0}}")
 	}
-	return Entry{Name: fmt.Sprintf("%s-step-%t", c.row, holds), Row: "step/" + c.row, Right: verdictOn(holds), Body: f.String(), Files: stepFiles()}
+	return Entry{Name: fmt.Sprintf("%s-step-%t",
+		c.row, holds), Row: "step/" + c.row, Right: verdictOn(holds), Body: f.String(), Files: stepFiles()}
 }
 
 // upgradeEntry asks for the new kubelet, which an upgrade of the control plane alone does not bring.
@@ -82,5 +87,7 @@ func upgradeEntry(holds bool) Entry {
 		steps: []string{"{upgrade: " + choose(holds, "all", "control-plane") + "}"},
 		fixed: []string{`{object: {ref: node, cel: 'self.status.nodeInfo.kubeletVersion.endsWith("((kubernetes))")'}}`},
 	}
-	return Entry{Name: fmt.Sprintf("upgrade-step-%t", holds), Row: "step/upgrade", Right: verdictOn(holds), Body: f.String()}
+	return Entry{
+		Name: fmt.Sprintf("upgrade-step-%t", holds), Row: "step/upgrade", Right: verdictOn(holds), Body: f.String(),
+	}
 }

@@ -1,4 +1,5 @@
-// Package truth generates scenarios whose right answer is known by construction. `make e2e-truth` runs them on real clusters.
+// Package truth generates scenarios whose right answer is known by construction. `make e2e-truth` runs them on real
+// clusters.
 package truth
 
 import (
@@ -37,13 +38,16 @@ func All() []Entry {
 // Sample returns n of the entries, the same for the same seed.
 func Sample(entries []Entry, n int, seed uint64) []Entry {
 	entries = slices.Clone(entries)
-	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(entries), func(i, j int) { entries[i], entries[j] = entries[j], entries[i] })
+	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(entries),
+		func(i, j int) { entries[i], entries[j] = entries[j], entries[i] })
 	return entries[:min(n, len(entries))]
 }
 
 // Folder has the entry's files.
 func (e Entry) Folder() fstest.MapFS {
-	files := map[string]string{load.FileName: fmt.Sprintf("apiVersion: relapse/v1\nkind: Scenario\nname: %s\n%s", e.Name, e.Body)}
+	files := map[string]string{
+		load.FileName: fmt.Sprintf("apiVersion: relapse/v1\nkind: Scenario\nname: %s\n%s", e.Name, e.Body),
+	}
 	maps.Copy(files, e.Files)
 	folder := fstest.MapFS{}
 	for name, text := range files {

@@ -74,7 +74,8 @@ func upgradeStaticPod(ctx context.Context, component, version string) error {
 	return run(ctx, "", "kubeadm", "init", "phase", "control-plane", component, "--config", config)
 }
 
-// awaitPodRemoved saves time only: a kubelet that still has the old static pod puts the new one off for over 10 seconds.
+// awaitPodRemoved saves time only: a kubelet that still has the old static pod puts the new one off for over 10
+// seconds.
 func awaitPodRemoved(ctx context.Context, program string) {
 	ctx, cancel := context.WithTimeout(ctx, 8*time.Second)
 	defer cancel()

@@ -158,7 +158,8 @@ func (s *sender) get(ctx context.Context, route protocol.Route) (status int, err
 	defer response.Body.Close()
 	// The kubelet reads as much of a body. A stream that never ends has answered too.
 	const enough = 10 << 10
-	if _, err := io.CopyN(io.Discard, response.Body, enough); err != nil && !errors.Is(err, io.EOF) && ctx.Err() == nil {
+	if _, err := io.CopyN(io.Discard, response.Body, enough); err != nil && !errors.Is(err, io.EOF) &&
+		ctx.Err() == nil {
 		return 0, err
 	}
 	return response.StatusCode, nil

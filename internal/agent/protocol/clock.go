@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// ClockDir has the files of a container's clock. A container that starts with ClockFile in it is on the cluster's clock.
+// ClockDir has the files of a container's clock. A container that starts with ClockFile in it is on the cluster's
+// clock.
 const ClockDir, ClockFile = "/relapse/clock", "offsets.json"
 
 // OrdinaryPod matches the cgroup of a pod that is not static, by the dashes in its UID.

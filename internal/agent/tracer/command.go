@@ -2,9 +2,9 @@
 
 // Package tracer puts all processes of a container on a clock that can be set, and leaves their programs unchanged.
 //
-// One process traces all the others, as a debugger does. Before a new program's first instruction, it gives that process
-// a private copy of the vDSO, which adds an offset to each reading of the time. It ends each wait whose timeout has come by
-// that clock, and says when no thread has work to do. It never sets the kernel's own clocks.
+// One process traces all the others, as a debugger does. Before a new program's first instruction, it gives that
+// process a private copy of the vDSO, which adds an offset to each reading of the time. It ends each wait whose timeout
+// has come by that clock, and says when no thread has work to do. It never sets the kernel's own clocks.
 package tracer
 
 import (
@@ -42,7 +42,8 @@ func (d Dir) path(name string) string { return filepath.Join(string(d), name) }
 
 func (d Dir) suspension(tid int) string { return d.path(fmt.Sprint("suspended-", tid)) }
 
-// Suspended says whether a signal has stopped a traced thread. The kernel shows that like any brief stop for the tracer.
+// Suspended says whether a signal has stopped a traced thread. The kernel shows that like any brief stop for the
+// tracer.
 func (d Dir) Suspended(tid int) bool {
 	_, err := os.Stat(d.suspension(tid))
 	return err == nil
@@ -84,7 +85,8 @@ func (d Dir) startTracer(ctx context.Context) error {
 	return nil
 }
 
-// Run becomes a command that is on the clock. What the engine starts in a container does not descend from its first process.
+// Run becomes a command that is on the clock. What the engine starts in a container does not descend from its first
+// process.
 func (d Dir) Run(ctx context.Context, command []string) error {
 	program, err := exec.LookPath(command[0])
 	if err != nil {

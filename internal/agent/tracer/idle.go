@@ -127,7 +127,8 @@ func (t *tracer) room() (busy string, room time.Duration) {
 	return "", room
 }
 
-// isSending says whether a TCP connection of the process is being opened, or has data that the other end has not confirmed.
+// isSending says whether a TCP connection of the process is being opened, or has data that the other end has not
+// confirmed.
 func (p *process) isSending() (sending bool) {
 	folder := fmt.Sprintf("/proc/%d/fd/", p.pid)
 	files, _ := os.ReadDir(folder) // it may have ended

@@ -51,7 +51,8 @@ const (
 
 var routinePrograms = []string{
 	"kubelet", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", protocol.PolicyProgram,
-	"containerd", "containerd-shim-runc-v2", "crio", "conmon", "systemd", "systemd-journald", "journalctl", "dbus-daemon",
+	"containerd", "containerd-shim-runc-v2", "crio", "conmon", "systemd", "systemd-journald",
+	"journalctl", "dbus-daemon",
 }
 
 func (p *process) role() role {
@@ -151,7 +152,8 @@ func (p *process) writeTime(address uint64, d, unit time.Duration) error {
 	return p.write(address, binary.LittleEndian.AppendUint64(words, uint64(d%time.Second/unit)))
 }
 
-// withFile lends one of its open files. A copy that was kept would stay in the process's epoll sets after it has closed its own.
+// withFile lends one of its open files. A copy that was kept would stay in the process's epoll sets after it has closed
+// its own.
 func (p *process) withFile(fd int, use func(fd int)) error {
 	handle, err := unix.PidfdOpen(p.pid, 0)
 	if err != nil {

@@ -14,7 +14,8 @@ const never = 200 * 365 * 24 * time.Hour
 
 // timeout says where a system call has its timeout, and what the call does when that comes.
 type timeout struct {
-	// argument holds it in milliseconds, if that is the unit. Otherwise it points at seconds and a fraction in the unit.
+	// argument holds it in milliseconds, if that is the unit. Otherwise it points at seconds and a fraction in the
+	// unit.
 	argument int
 	unit     time.Duration
 	// absolute is set if it is a time of the clock, and not a length.
@@ -56,7 +57,8 @@ const futexOperation = 0x7f
 
 // receives are the calls that wait as long as their socket's SO_RCVTIMEO says.
 var receives = []int64{
-	unix.SYS_READ, unix.SYS_READV, unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_RECVMMSG, unix.SYS_ACCEPT, unix.SYS_ACCEPT4,
+	unix.SYS_READ, unix.SYS_READV, unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_RECVMMSG, unix.SYS_ACCEPT,
+	unix.SYS_ACCEPT4,
 }
 
 func timeoutOf(c call) (t timeout, has bool) {
@@ -89,7 +91,8 @@ func (t timeout) length(p *process, c call) time.Duration {
 func (p *process) receiveTimeout(fd int) time.Duration {
 	length := never
 	_ = p.withFile(fd, func(socket int) { // it may have been closed
-		if value, err := unix.GetsockoptTimeval(socket, unix.SOL_SOCKET, unix.SO_RCVTIMEO); err == nil && value.Nano() > 0 {
+		if value, err := unix.GetsockoptTimeval(socket, unix.SOL_SOCKET, unix.SO_RCVTIMEO); err == nil &&
+			value.Nano() > 0 {
 			length = time.Duration(value.Nano())
 		}
 	})

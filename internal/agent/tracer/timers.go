@@ -42,7 +42,8 @@ func (p *process) eachTimer(visit func(fd int, setting unix.ItimerSpec)) {
 			var setting unix.ItimerSpec
 			err := unix.TimerfdGettime(timer, &setting)
 			// systemd sets one to the end of time, to hear of changes to the clock.
-			if running = err == nil && setting.Value != (unix.Timespec{}) && setting.Value.Sec < int64(never/time.Second); running {
+			if running = err == nil && setting.Value != (unix.Timespec{}) &&
+				setting.Value.Sec < int64(never/time.Second); running {
 				visit(timer, setting)
 			}
 		})

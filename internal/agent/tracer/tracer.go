@@ -52,7 +52,8 @@ const syscallExit = unix.SIGTRAP | 0x80
 var stopSignals = []unix.Signal{unix.SIGSTOP, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU}
 
 func ptrace(request, tid, data int) error {
-	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(request), uintptr(tid), 0, uintptr(data), 0, 0); errno != 0 {
+	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(request), uintptr(tid), 0, uintptr(data),
+		0, 0); errno != 0 {
 		return errno
 	}
 	return nil
@@ -182,7 +183,8 @@ func (t *tracer) forget(tid int) {
 	t.activity++
 	p := th.process
 	// A copy, since a round may be going through them.
-	p.threads, p.still = slices.DeleteFunc(slices.Clone(p.threads), func(other *thread) bool { return other == th }), false
+	p.threads, p.still = slices.DeleteFunc(slices.Clone(p.threads),
+		func(other *thread) bool { return other == th }), false
 	if len(p.threads) == 0 {
 		p.close()
 		delete(t.processes, p.pid)

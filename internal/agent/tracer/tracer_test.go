@@ -299,7 +299,9 @@ func TestNoJumpComesWhileSomethingCannotFollow(t *testing.T) {
 func TestEveryWayToReadTheTimeHasTheOffsetsAndTheHostHasNone(t *testing.T) {
 	began := time.Now()
 	c := boot(t, protocol.ClockOffsets{Skipped: time.Hour}, os.Args[0], "read")
-	for _, offsets := range []protocol.ClockOffsets{{Skipped: time.Hour}, {Skipped: 3 * time.Hour, Skew: -48 * time.Hour}} {
+	for _, offsets := range []protocol.ClockOffsets{
+		{Skipped: time.Hour}, {Skipped: 3 * time.Hour, Skew: -48 * time.Hour},
+	} {
 		c.ask(protocol.ClockRequest{Set: &offsets})
 		before := time.Now()
 		fmt.Fprintln(c.input)

@@ -21,8 +21,8 @@ func (th *thread) giveBack(registers *unix.PtraceRegs) {
 	}
 }
 
-// translate takes a call that the filter has stopped. It answers one that reads the time, gives one that names a time the
-// host's instead, and notes the timers that are set.
+// translate takes a call that the filter has stopped. It answers one that reads the time, gives one that names a time
+// the host's instead, and notes the timers that are set.
 func (t *tracer) translate(th *thread) {
 	var registers unix.PtraceRegs
 	if unix.PtraceGetRegs(th.tid, &registers) != nil {

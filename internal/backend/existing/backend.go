@@ -39,7 +39,8 @@ var plainVersion = regexp.MustCompile(`^v?\d+\.\d+\.\d+`)
 // Open reads a kubeconfig, which it never changes, and asks its cluster what it is. No name means the current context.
 func Open(ctx context.Context, kubeconfig, contextName string) (*Backend, error) {
 	loading := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
-		&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}, &clientcmd.ConfigOverrides{CurrentContext: contextName})
+		&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig},
+		&clientcmd.ConfigOverrides{CurrentContext: contextName})
 	raw, err := loading.RawConfig()
 	if err != nil {
 		return nil, failure.Inputf("reading the kubeconfig: %w", err)
@@ -78,7 +79,8 @@ func (b *Backend) meet(ctx context.Context, namespace string) error {
 	case !apierrors.IsForbidden(err):
 		return err
 	case namespace == "":
-		return failure.Inputf("it may not create a namespace, and names none; set one with `kubectl config set-context --current --namespace NAME`")
+		return failure.Inputf("it may not create a namespace, and names none; " +
+			"set one with `kubectl config set-context --current --namespace NAME`")
 	}
 	b.borrowed = namespace
 	progress.Sayf(ctx, "it may not create a namespace, so runs take turns in %s", namespace)
@@ -121,10 +123,12 @@ func (b *Backend) TrimParked(context.Context, int) error { return nil }
 func (b *Backend) Prepare(ctx context.Context, spec backend.Spec) (backend.Plan, error) {
 	s := spec.Scenario
 	if len(s.Breaks) > 0 {
-		return nil, failure.Unsupportedf("the scenario is known to crash the %s, so it is not run on a cluster that exists", s.Breaks[0])
+		return nil, failure.Unsupportedf(
+			"the scenario is known to crash the %s, so it is not run on a cluster that exists", s.Breaks[0])
 	}
 	if need := cmp.Or(s.BeyondNamespace(), nodeNeed(spec)); need != "" {
-		return nil, failure.Unsupportedf("the scenario has %s, and with --kubeconfig relapse stays inside one namespace and enters no node", need)
+		return nil, failure.Unsupportedf(
+			"the scenario has %s, and with --kubeconfig relapse stays inside one namespace and enters no node", need)
 	}
 	p := &plan{backend: b, scenario: s, key: cache.NewID()}
 	if spec.NetworkPolicies {

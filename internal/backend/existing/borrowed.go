@@ -98,7 +98,8 @@ func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func (l *ledger) wrap(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(request *http.Request) (*http.Response, error) {
-		if request.Method != http.MethodPost && request.Method != http.MethodPatch || strings.HasSuffix(request.URL.Path, "/exec") {
+		if request.Method != http.MethodPost && request.Method != http.MethodPatch ||
+			strings.HasSuffix(request.URL.Path, "/exec") {
 			return next.RoundTrip(request)
 		}
 		// An interrupted write may still create its object, so its answer is waited for.
@@ -149,15 +150,18 @@ func (l *ledger) deleteAll(ctx context.Context, api *kube.Client) (problems erro
 			Preconditions: &metav1.Preconditions{UID: &object.uid}, GracePeriodSeconds: new(int64(1)),
 			PropagationPolicy: new(metav1.DeletePropagationForeground),
 		})
-		_, err := api.Raw().Delete().AbsPath(object.path).SetHeader("Content-Type", "application/json").Body(options).DoRaw(ctx)
-		if kube.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) { // a conflict means that another has its name now
+		_, err := api.Raw().Delete().AbsPath(object.path).SetHeader("Content-Type", "application/json").
+			Body(options).DoRaw(ctx)
+		// A conflict means that another has its name now.
+		if kube.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 			problems = errors.Join(problems, fmt.Errorf("deleting %s: %w", object.path, err))
 		}
 	}
 	for _, object := range objects {
 		problems = errors.Join(problems, kube.Poll(ctx, 200*time.Millisecond, func() error {
 			var now metav1.PartialObjectMetadata
-			if err := api.Get(ctx, object.path, &now); err != nil || now.UID != object.uid || now.DeletionTimestamp == nil {
+			if err := api.Get(ctx, object.path, &now); err != nil || now.UID != object.uid ||
+				now.DeletionTimestamp == nil {
 				return kube.IgnoreNotFound(err)
 			}
 			return fmt.Errorf("%s is still being deleted", object.path)

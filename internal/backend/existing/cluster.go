@@ -91,7 +91,8 @@ func (c *cluster) Delete(ctx context.Context) error {
 	if c.created == "" {
 		return c.made.deleteAll(ctx, c.api)
 	}
-	if err := c.api.In(kube.Namespaces, "").Delete(ctx, c.created, metav1.DeleteOptions{}); kube.IgnoreNotFound(err) != nil {
+	if err := c.api.In(kube.Namespaces, "").Delete(ctx, c.created,
+		metav1.DeleteOptions{}); kube.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("deleting the namespace %s: %w; delete it with kubectl", c.created, err)
 	}
 	return nil

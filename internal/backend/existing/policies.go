@@ -40,5 +40,6 @@ func (b *Backend) findEnforcer(ctx context.Context) (string, error) {
 			return set.Name, nil
 		}
 	}
-	return "", failure.Unsupportedf("the run has a NetworkPolicy, and the cluster is not known to enforce it; %s", vouch)
+	return "", failure.Unsupportedf("the run has a NetworkPolicy, and the cluster is not known to enforce it; %s",
+		vouch)
 }

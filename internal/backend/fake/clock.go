@@ -15,7 +15,8 @@ func (c *Cluster) UseClock() {
 	c.clock = clock.New(context.Background(), time.Minute)
 	c.backend.t.Cleanup(c.clock.Close)
 	for _, m := range c.Machines {
-		_, _ = c.clock.Add(context.Background(), m.info.Name, tracer{c.backend}) // a trial learns that the clock is lost
+		// A trial learns that the clock is lost.
+		_, _ = c.clock.Add(context.Background(), m.info.Name, tracer{c.backend})
 	}
 }
 

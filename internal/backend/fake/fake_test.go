@@ -86,7 +86,8 @@ func TestSelectorsAndDryRuns(t *testing.T) {
 		defer func() { assert.Check(t, cluster.Delete(t.Context())) }()
 		ctx, server, api := t.Context(), cluster.(*Cluster).Server, cluster.API().In(kube.Pods, "a")
 		put := func(name, app string) {
-			server.Put(fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: a, labels: {app: %s}}}", name, app))
+			server.Put(fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: a, labels: {app: %s}}}",
+				name, app))
 		}
 		web := metav1.ListOptions{LabelSelector: "app=web"}
 		changes, err := api.Watch(ctx, web)

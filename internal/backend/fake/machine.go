@@ -113,7 +113,8 @@ func (m *Machine) Exec(ctx context.Context, streams machines.Streams, command ..
 	ctx, cancel := m.whileRunning(ctx)
 	defer cancel()
 	switch script := m.Cluster.backend.Exec; {
-	case command[0] == protocol.AgentPath && command[1] != "chaos" && command[1] != "api-proxy": // those are faults, which a test scripts
+	// Those are faults, which a test scripts.
+	case command[0] == protocol.AgentPath && command[1] != "chaos" && command[1] != "api-proxy":
 		return 0, m.agent(ctx, streams, command[1])
 	case script != nil:
 		return script(ctx, m, streams, command)

@@ -112,7 +112,8 @@ func (c *Cluster) create(ctx context.Context) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return c.runKind(groupCtx) })
 	group.Go(func() error {
-		if err := kube.Poll(groupCtx, 50*time.Millisecond, func() error { return c.findAddresses(groupCtx) }); err != nil {
+		if err := kube.Poll(groupCtx, 50*time.Millisecond,
+			func() error { return c.findAddresses(groupCtx) }); err != nil {
 			return err
 		}
 		return c.introduce(groupCtx, nil)
@@ -146,7 +147,8 @@ func (c *Cluster) assignPodRanges(ctx context.Context) error {
 		patch := fmt.Appendf(nil, `{"spec": {"podCIDR": %[1]q, "podCIDRs": [%[1]q]}}`, protocol.PodRange(i))
 		// kubeadm may end before the kubelet has registered.
 		return kube.Poll(ctx, 50*time.Millisecond, func() error {
-			if _, err := c.api.In(kube.Nodes, "").Patch(ctx, node.NodeName, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+			if _, err := c.api.In(kube.Nodes, "").Patch(ctx, node.NodeName, types.MergePatchType, patch,
+				metav1.PatchOptions{}); err != nil {
 				return fmt.Errorf("setting its pod range: %w", err)
 			}
 			return nil
@@ -155,7 +157,9 @@ func (c *Cluster) assignPodRanges(ctx context.Context) error {
 }
 
 func (c *Cluster) removeStockDNS(ctx context.Context) error {
-	for _, ref := range []scenario.Ref{{Kind: "deployment", Group: "apps", Name: "coredns"}, {Kind: "service", Name: "kube-dns"}} {
+	for _, ref := range []scenario.Ref{
+		{Kind: "deployment", Group: "apps", Name: "coredns"}, {Kind: "service", Name: "kube-dns"},
+	} {
 		r, err := c.api.Resolve(ctx, ref)
 		if err == nil {
 			err = c.api.In(r, "kube-system").Delete(ctx, ref.Name, metav1.DeleteOptions{})

@@ -56,11 +56,14 @@ func (c *Cluster) check(ctx context.Context, wait time.Duration) backend.Health 
 	var health backend.Health
 	add := func(node *Node, name string, problem error) {
 		if problem != nil {
-			health.Components = append(health.Components, backend.ComponentStatus{Node: node.NodeName, Component: protocol.Component{Name: name, Problem: problem.Error()}})
+			health.Components = append(health.Components, backend.ComponentStatus{
+				Node: node.NodeName, Component: protocol.Component{Name: name, Problem: problem.Error()},
+			})
 		}
 	}
 	var registered []corev1.Node
-	if slices.ContainsFunc(statuses[0].Components, func(c protocol.Component) bool { return c.Name == "apiserver" && c.Problem == "" }) {
+	if slices.ContainsFunc(statuses[0].Components,
+		func(c protocol.Component) bool { return c.Name == "apiserver" && c.Problem == "" }) {
 		var err error
 		registered, err = c.listNodes(ctx)
 		add(c.nodes[0], "apiserver", err)
@@ -71,7 +74,8 @@ func (c *Cluster) check(ctx context.Context, wait time.Duration) backend.Health 
 			continue
 		}
 		for _, component := range statuses[i].Components {
-			health.Components = append(health.Components, backend.ComponentStatus{Node: node.NodeName, Component: component})
+			health.Components = append(health.Components,
+				backend.ComponentStatus{Node: node.NodeName, Component: component})
 		}
 		health.Slowdown = max(health.Slowdown, statuses[i].Slowdown)
 		if health.NFSHelper = health.NFSHelper || statuses[i].NFSHelper; registered != nil {
@@ -132,7 +136,8 @@ func (c *Cluster) awaitReady(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = kube.Poll(ctx, 100*time.Millisecond, func() error { return c.checkSince(ctx, time.Now(), 2*time.Second).Err() })
+	err = kube.Poll(ctx, 100*time.Millisecond,
+		func() error { return c.checkSince(ctx, time.Now(), 2*time.Second).Err() })
 	if err != nil {
 		return err
 	}

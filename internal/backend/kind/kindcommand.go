@@ -168,7 +168,8 @@ func (w workbench) exportKubeconfig(cmd *cobra.Command) error {
 		target, _, _ = strings.Cut(os.Getenv("KUBECONFIG"), string(os.PathListSeparator))
 	}
 	if absolute, _ := filepath.Abs(target); target == "" || absolute == clientcmd.RecommendedHomeFile {
-		return w.refuse("kind would write to your own kubeconfig; have the command keep the KUBECONFIG that it is given")
+		return w.refuse(
+			"kind would write to your own kubeconfig; have the command keep the KUBECONFIG that it is given")
 	}
 	config, err := w.namedConfig(cmd)
 	if err != nil {

@@ -18,7 +18,10 @@ import (
 func (c *Cluster) ExportLogs(ctx context.Context, dir string, since time.Time, all bool) {
 	ctx, cancel := context.WithTimeout(ctx, c.site.Engine.Stretch(20*time.Second))
 	defer cancel()
-	journal := []string{"journalctl", "--no-pager", "--merge", "--all", "--output=short-precise", fmt.Sprint("--since=@", max(0, since.Unix()-1))}
+	journal := []string{
+		"journalctl", "--no-pager", "--merge", "--all", "--output=short-precise",
+		fmt.Sprint("--since=@", max(0, since.Unix()-1)),
+	}
 	_ = c.eachNode(func(i int, node *Node) error {
 		var saving sync.WaitGroup
 		defer saving.Wait()
@@ -37,7 +40,8 @@ func (c *Cluster) ExportLogs(ctx context.Context, dir string, since time.Time, a
 			return nil
 		}
 		save("journal", journal...)
-		backend.SaveLog(filepath.Join(dir, node.NodeName, "console.log"), func(out io.Writer) error { return node.Logs(ctx, out) })
+		backend.SaveLog(filepath.Join(dir, node.NodeName, "console.log"),
+			func(out io.Writer) error { return node.Logs(ctx, out) })
 		if i == 0 {
 			save("control-plane", "sh", "-c", "tail -n 300 /var/log/pods/kube-system_*/*/*.log")
 		}

@@ -62,13 +62,15 @@ func (c *Cluster) adminToken(ctx context.Context, namespace string) (token, ca [
 	ctx, cancel := context.WithTimeout(ctx, c.site.Engine.Stretch(time.Minute))
 	defer cancel()
 	// A token Secret is the one way that works on every release.
-	err = c.api.ApplyYAML(ctx, fmt.Sprintf(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: %[1]s, namespace: kube-system}}
+	err = c.api.ApplyYAML(ctx,
+		fmt.Sprintf(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: %[1]s, namespace: kube-system}}
 ---
 {apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token,
  metadata: {name: %[1]s, namespace: kube-system, annotations: {kubernetes.io/service-account.name: %[1]s}}}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: %[1]s},
- roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: %[1]s, namespace: kube-system}]}`, namespace))
+ roleRef: {kind: ClusterRole, name: cluster-admin},
+ subjects: [{kind: ServiceAccount, name: %[1]s, namespace: kube-system}]}`, namespace))
 	if err != nil {
 		return nil, nil, err
 	}

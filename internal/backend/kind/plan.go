@@ -110,7 +110,8 @@ func (p *Plan) build(ctx context.Context) error {
 		p.notes = append(p.notes, policiesNote)
 	}
 	if p.spec.Storage {
-		p.notes = append(p.notes, "claims of the default StorageClass get a folder on their pod's node, whose size is not limited")
+		p.notes = append(p.notes,
+			"claims of the default StorageClass get a folder on their pod's node, whose size is not limited")
 	}
 	if len(p.spec.Upgrades) > 0 {
 		p.notes = append(p.notes, upgradeNote)
@@ -138,7 +139,8 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 	p.Shape.Flags = maps.Clone(spec.Flags)
 	delete(p.Shape.Flags, scenario.KubeProxy) // it starts later, and is in no snapshot
 	if foreign && len(spec.Flags[scenario.KubeProxy]) > 0 {
-		return failure.Unsupportedf("a ready image has its own kube-proxy, which takes no flags; name a version instead")
+		return failure.Unsupportedf(
+			"a ready image has its own kube-proxy, which takes no flags; name a version instead")
 	}
 	if !foreign {
 		p.notes = append(p.notes, Tuning)
@@ -149,7 +151,8 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 	for i, node := range spec.Nodes {
 		recipe := p.Shape.nodeImage(spec, i)
 		if foreign && recipe.CRIO {
-			return failure.Unsupportedf("cri-o runs only on the node images that relapse builds; name a version instead")
+			return failure.Unsupportedf(
+				"cri-o runs only on the node images that relapse builds; name a version instead")
 		}
 		built, err := builder.Node(ctx, recipe)
 		if err != nil {
@@ -157,7 +160,8 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 		}
 		p.Shape.Nodes = append(p.Shape.Nodes, NodeShape{Image: built, Runtime: node.Runtime, Labels: node.Labels})
 		if kubelet := kubeletVersion(spec, node); recipe.CRIO && kubelet.Minor != image.CRIOMinor {
-			note := fmt.Sprintf("node %s has cri-o 1.%d under kubelet %s", scenario.NodeName(i), image.CRIOMinor, kubelet)
+			note := fmt.Sprintf("node %s has cri-o 1.%d under kubelet %s",
+				scenario.NodeName(i), image.CRIOMinor, kubelet)
 			p.notes = append(p.notes, note)
 		}
 	}

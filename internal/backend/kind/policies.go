@@ -64,7 +64,9 @@ func (c *Cluster) startPolicies(ctx context.Context, folder string) error {
 }
 
 func (n *Node) startPolicies(ctx context.Context, folder, kubeconfig string) error {
-	files := map[string]string{policyRulesPath: policyRules, policyKubeconfig: kubeconfig, protocol.PolicyUnit: policyUnit}
+	files := map[string]string{
+		policyRulesPath: policyRules, policyKubeconfig: kubeconfig, protocol.PolicyUnit: policyUnit,
+	}
 	for name, content := range files {
 		if err := n.WriteFile(ctx, name, content); err != nil {
 			return err

@@ -31,7 +31,8 @@ func (c *Cluster) startServices(ctx context.Context, dnsImage string) error {
 	if flags := c.plan.proxyFlags(); len(flags) > 0 {
 		watched[scenario.KubeProxy] = flags
 	}
-	return c.unlessRejected(ctx, watched, func(ctx context.Context) error { return c.whileProgressing(ctx, c.awaitServices) })
+	return c.unlessRejected(ctx, watched,
+		func(ctx context.Context) error { return c.whileProgressing(ctx, c.awaitServices) })
 }
 
 func (c *Cluster) awaitServices(ctx context.Context) error {

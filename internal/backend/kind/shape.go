@@ -94,16 +94,21 @@ func (s Shape) kindConfig(managed bool) *v1alpha4.Cluster {
 		TypeMeta:     v1alpha4.TypeMeta{Kind: "Cluster", APIVersion: "kind.x-k8s.io/v1alpha4"},
 		FeatureGates: s.FeatureGates,
 		// Each node writes its own CNI configuration as it boots.
-		Networking: v1alpha4.Networking{DisableDefaultCNI: true, PodSubnet: protocol.PodSubnet, APIServerAddress: "127.0.0.1"},
+		Networking: v1alpha4.Networking{
+			DisableDefaultCNI: true, PodSubnet: protocol.PodSubnet, APIServerAddress: "127.0.0.1",
+		},
 	}
 	patch := func(kind, body string) {
 		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, "kind: "+kind+"\n"+body+"\n")
 	}
 	if s.Foreign {
-		config.ContainerdConfigPatches = []string{"[plugins.\"io.containerd.grpc.v1.cri\".registry]\nconfig_path = \"/etc/containerd/certs.d\"\n"}
+		config.ContainerdConfigPatches = []string{
+			"[plugins.\"io.containerd.grpc.v1.cri\".registry]\nconfig_path = \"/etc/containerd/certs.d\"\n",
+		}
 	} else {
 		config.Networking.KubeProxyMode = "none"
-		mount := fmt.Sprintf("{extraVolumes: [{name: binaries, hostPath: %[1]s, mountPath: %[1]s, readOnly: true}]}", protocol.ControlPlaneBin)
+		mount := fmt.Sprintf("{extraVolumes: [{name: binaries, hostPath: %[1]s, mountPath: %[1]s, readOnly: true}]}",
+			protocol.ControlPlaneBin)
 		patch("ClusterConfiguration", fmt.Sprintf("imageRepository: registry.k8s.io\n"+
 			"etcd: {local: {imageTag: %[2]s-0}}\n"+
 			"apiServer: %[1]s\ncontrollerManager: %[1]s\nscheduler: %[1]s", mount, s.Etcd))
@@ -137,10 +142,12 @@ func (s Shape) kindConfig(managed bool) *v1alpha4.Cluster {
 		}
 	}
 	if managed && !s.Foreign {
-		patch("ClusterConfiguration", `controllerManager: {extraArgs: {leader-elect: "false", allocate-node-cidrs: "false"}}
+		patch("ClusterConfiguration",
+			`controllerManager: {extraArgs: {leader-elect: "false", allocate-node-cidrs: "false"}}
 scheduler: {extraArgs: {leader-elect: "false"}}
 apiServer: {extraArgs: {etcd-servers: "http://127.0.0.1:2379"}}
-etcd: {local: {extraArgs: {listen-client-urls: "http://127.0.0.1:2379", unsafe-no-fsync: "true", heartbeat-interval: "10", election-timeout: "100"}}}`)
+etcd: {local: {extraArgs: {listen-client-urls: "http://127.0.0.1:2379", unsafe-no-fsync: "true",
+  heartbeat-interval: "10", election-timeout: "100"}}}`)
 	}
 	if len(s.Flags) > 0 {
 		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, flagsPatch(s.Flags))
@@ -158,7 +165,8 @@ func (n NodeShape) kindNode(index int, managed bool) v1alpha4.Node {
 		node.Role, kind = v1alpha4.ControlPlaneRole, "InitConfiguration"
 	}
 	register := func(field string) {
-		node.KubeadmConfigPatches = append(node.KubeadmConfigPatches, fmt.Sprintf("kind: %s\nnodeRegistration: {%s}\n", kind, field))
+		node.KubeadmConfigPatches = append(node.KubeadmConfigPatches,
+			fmt.Sprintf("kind: %s\nnodeRegistration: {%s}\n", kind, field))
 	}
 	if managed {
 		register("name: " + scenario.NodeName(index))

@@ -138,7 +138,9 @@ var onDeviceMapper = regexp.MustCompile(`btrfs|zfs|xfs|devicemapper`)
 // runNode starts a node's container as kind does.
 func (c *Cluster) runNode(ctx context.Context, index int) error {
 	node := c.nodes[index]
-	config := &container.Config{Image: c.shape.Nodes[index].Image.ID, Hostname: node.Name, Tty: true, Volumes: map[string]struct{}{"/var": {}}}
+	config := &container.Config{
+		Image: c.shape.Nodes[index].Image.ID, Hostname: node.Name, Tty: true, Volumes: map[string]struct{}{"/var": {}},
+	}
 	role := "worker"
 	if index == 0 {
 		role = "control-plane"
@@ -146,7 +148,8 @@ func (c *Cluster) runNode(ctx context.Context, index int) error {
 	// By these, `kind load` finds the nodes.
 	config.Labels = map[string]string{"io.x-k8s.kind.cluster": c.site.Name, "io.x-k8s.kind.role": role}
 	host := &container.HostConfig{
-		Privileged: true, SecurityOpt: []string{"seccomp=unconfined", "apparmor=unconfined"}, Init: new(false), UsernsMode: "host",
+		Privileged: true, SecurityOpt: []string{"seccomp=unconfined", "apparmor=unconfined"}, Init: new(false),
+		UsernsMode:   "host",
 		CgroupnsMode: container.CgroupnsModePrivate, NetworkMode: container.NetworkMode(c.site.Name),
 		Tmpfs: map[string]string{"/tmp": "", "/run": ""}, Binds: []string{"/lib/modules:/lib/modules:ro"},
 	}
@@ -159,7 +162,8 @@ func (c *Cluster) runNode(ctx context.Context, index int) error {
 		if err != nil {
 			return err
 		}
-		config.Env, config.ExposedPorts = []string{"KUBECONFIG=" + protocol.AdminKubeconfig}, network.PortSet{apiPort: {}}
+		config.Env, config.ExposedPorts = []string{"KUBECONFIG=" + protocol.AdminKubeconfig},
+			network.PortSet{apiPort: {}}
 		host.PortBindings = network.PortMap{apiPort: {{HostIP: netip.MustParseAddr("127.0.0.1"), HostPort: port}}}
 	}
 	creating, done := c.site.Engine.Creating(ctx)

@@ -22,7 +22,8 @@ func TestOnlyASoundSnapshotLoads(t *testing.T) {
 		return err
 	}
 	assert.ErrorIs(t, problem(now), errNoSnapshot)
-	assert.NilError(t, store.write(t.Context(), &snapshot{Taken: now, Admin: []byte("key"), states: [][]byte{[]byte("state")}}))
+	assert.NilError(t,
+		store.write(t.Context(), &snapshot{Taken: now, Admin: []byte("key"), states: [][]byte{[]byte("state")}}))
 	assert.Check(t, problem(now.AddDate(0, 5, 0)))
 	assert.Check(t, cmp.ErrorContains(problem(now.AddDate(0, 7, 0)), "certificates are near their end"))
 	assert.Check(t, cmp.ErrorContains(problem(now.Add(-time.Hour)), "from the future"))

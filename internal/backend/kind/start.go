@@ -20,7 +20,8 @@ type Starter struct {
 	Engine *engine.Engine
 	// Cold goes without snapshots.
 	Cold bool
-	// Cores limits how many clusters start at once, since a start starves the pods of those that run. It has at least two.
+	// Cores limits how many clusters start at once, since a start starves the pods of those that run. It has at least
+	// two.
 	Cores *semaphore.Weighted
 	nodes nodeRoom
 }
@@ -43,7 +44,8 @@ func (s Starter) Start(ctx context.Context, shape Shape, logDir string) (*Cluste
 func (s Starter) start(ctx context.Context, shape Shape, logDir string) (*Cluster, error) {
 	create := func(c *Cluster) error {
 		defer progress.Busyf(ctx, "creating a %s cluster with kind", shape.Version)()
-		return c.unlessRejected(ctx, shape.Flags, func(ctx context.Context) error { return c.whileProgressing(ctx, c.create) })
+		return c.unlessRejected(ctx, shape.Flags,
+			func(ctx context.Context) error { return c.whileProgressing(ctx, c.create) })
 	}
 	if s.Cold || shape.Foreign {
 		return s.boot(ctx, shape, backend.Cold, logDir, create)
@@ -79,10 +81,11 @@ func (s Starter) start(ctx context.Context, shape Shape, logDir string) (*Cluste
 			})
 		}
 		unlock()
-		c, err := s.boot(ctx, shape, backend.Snapshot, filepath.Join(logDir, "failed-snapshot"), func(c *Cluster) error {
-			defer progress.Busyf(ctx, "starting a %s cluster from its snapshot", shape.Version)()
-			return c.whileProgressing(ctx, func(ctx context.Context) error { return c.restore(ctx, saved) })
-		})
+		c, err := s.boot(ctx, shape, backend.Snapshot, filepath.Join(logDir, "failed-snapshot"),
+			func(c *Cluster) error {
+				defer progress.Busyf(ctx, "starting a %s cluster from its snapshot", shape.Version)()
+				return c.whileProgressing(ctx, func(ctx context.Context) error { return c.restore(ctx, saved) })
+			})
 		if err == nil || ctx.Err() != nil {
 			return c, err
 		}
@@ -91,7 +94,9 @@ func (s Starter) start(ctx context.Context, shape Shape, logDir string) (*Cluste
 	}
 }
 
-func (s Starter) boot(ctx context.Context, shape Shape, origin backend.Origin, logDir string, start func(*Cluster) error) (*Cluster, error) {
+func (s Starter) boot(
+	ctx context.Context, shape Shape, origin backend.Origin, logDir string, start func(*Cluster) error,
+) (*Cluster, error) {
 	// kubeadm spends half of its time waiting, and so does a kubelet before 1.24, which looks for Docker.
 	cores := int64(1)
 	if origin == backend.Snapshot && shape.Version.Minor >= 24 {

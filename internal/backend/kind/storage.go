@@ -21,7 +21,8 @@ var storageManifests string
 func (c *Cluster) startStorage(ctx context.Context) error {
 	defer progress.Busyf(ctx, "starting the storage provisioner")()
 	err := c.whileProgressing(ctx, func(ctx context.Context) error {
-		if err := c.api.ApplyYAML(ctx, fmt.Sprintf(storageManifests, scenario.StorageClass, provisioner.Name, provisioner.Root)); err != nil {
+		if err := c.api.ApplyYAML(ctx,
+			fmt.Sprintf(storageManifests, scenario.StorageClass, provisioner.Name, provisioner.Root)); err != nil {
 			return err
 		}
 		return kube.Poll(ctx, 100*time.Millisecond, func() error {

@@ -55,7 +55,8 @@ func checkRuntime(runtime string, kubeletMinor int, rel release.Release) error {
 	case runtime == scenario.Containerd1 && kubeletMinor >= firstWithoutContainerd1:
 		return failure.Unsupportedf("%s cannot serve kubelets from 1.%d on", runtime, firstWithoutContainerd1)
 	case (runtime == scenario.Containerd1 || runtime == scenario.Containerd2) && rel.Ready() && rel.Origin != "":
-		return failure.Unsupportedf("the image %s has its own containerd; name a version to run %s", rel.Origin, runtime)
+		return failure.Unsupportedf("the image %s has its own containerd; name a version to run %s",
+			rel.Origin, runtime)
 	}
 	return nil
 }

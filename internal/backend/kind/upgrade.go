@@ -18,13 +18,15 @@ import (
 )
 
 // upgradeNote is in the result of each run with an upgrade.
-const upgradeNote = "upgraded in place with the new release's binaries and static pod manifests; unlike `kubeadm upgrade`, " +
+const upgradeNote = "upgraded in place with the new release's binaries and static pod manifests; " +
+	"unlike `kubeadm upgrade`, " +
 	"this renews no certificate, and keeps etcd, CoreDNS and the kubelet's configuration as they are"
 
 func (p *Plan) buildUpgrades(ctx context.Context, builder image.Builder) error {
 	for _, next := range p.spec.Upgrades {
 		if p.spec.Release.Ready() || next.Ready() {
-			return failure.Unsupportedf("a ready node image cannot be upgraded in place; name a version or a folder of binaries")
+			return failure.Unsupportedf(
+				"a ready node image cannot be upgraded in place; name a version or a folder of binaries")
 		}
 		built, err := builder.Release(ctx, next)
 		if err != nil {

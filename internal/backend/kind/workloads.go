@@ -121,7 +121,8 @@ func load(ctx context.Context, builder image.Builder, site *engine.Site, images 
 	}
 	c := &Cluster{site: site}
 	for _, item := range containers {
-		if name := strings.TrimPrefix(item.Names[0], "/"+site.Name+"-"); !strings.HasPrefix(name, engine.SidecarPrefix) {
+		if name := strings.TrimPrefix(item.Names[0], "/"+site.Name+"-"); !strings.HasPrefix(name,
+			engine.SidecarPrefix) {
 			c.nodes = append(c.nodes, &Node{Container: site.Container(name), NodeName: name})
 		}
 	}

@@ -127,7 +127,8 @@ func CheckSaved(t *testing.T, root, folder string, needs []string) {
 }
 
 // Telltale is a Secret with values that a recording has everywhere.
-const Telltale = `{apiVersion: v1, kind: Secret, metadata: {name: flags}, stringData: {a: "True", b: Running, c: server}}`
+const Telltale = `{apiVersion: v1, kind: Secret, metadata: {name: flags},
+  stringData: {a: "True", b: Running, c: server}}`
 
 // ServerPod is a running pod, with that status of its Ready condition.
 func ServerPod(namespace, ready string) string {

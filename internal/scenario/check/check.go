@@ -115,7 +115,8 @@ func (v validator) checkIdentification() {
 	for _, fact := range slices.Concat(id.Needs, id.Against) {
 		v.checkPattern(fact.LineOf("match"), fact.Match)
 		if pattern, err := scenario.CompilePattern(fact.Match); err == nil && pattern.MatchString("") {
-			v.Addf(fact.LineOf("match"), "%q matches any text; remove the stray | or make a part of it required", fact.Match)
+			v.Addf(fact.LineOf("match"), "%q matches any text; remove the stray | or make a part of it required",
+				fact.Match)
 		}
 	}
 }

@@ -19,7 +19,8 @@ func (v validator) checkNodes() {
 			v.Addf(node.Line, "the first node, and no other, must be the control-plane")
 		}
 		if v.checkVersion(node.LineOf("kubernetes"), node.Kubernetes); i == 0 && node.Kubernetes != "" {
-			v.Addf(node.LineOf("kubernetes"), "the control plane runs the case's release; set kubernetes on the case or on a worker")
+			v.Addf(node.LineOf("kubernetes"),
+				"the control plane runs the case's release; set kubernetes on the case or on a worker")
 		}
 	}
 	if len(v.Cluster.Nodes) > 16 {
@@ -68,7 +69,8 @@ func (v validator) checkUpgradeFrom() {
 	switch {
 	case v.Case.IsControl():
 	case !upgrades:
-		v.Addf(line, "no step upgrades the cluster, so the verdict would be about the old release; add `- upgrade: all`")
+		v.Addf(line,
+			"no step upgrades the cluster, so the verdict would be about the old release; add `- upgrade: all`")
 	case !finishes:
 		v.Addf(line, "each upgrade has a `to`, so the verdict may be about an earlier release; remove it from the last")
 	}
@@ -91,7 +93,8 @@ func (v validator) checkSidecars() {
 		if sidecar.Port < 0 || sidecar.Port > 65535 {
 			v.Addf(sidecar.LineOf("port"), "port must be from 1 to 65535")
 		}
-		kinds := slices.DeleteFunc([]bool{sidecar.NFS != nil, sidecar.Host != "", sidecar.Image != ""}, func(set bool) bool { return !set })
+		kinds := slices.DeleteFunc([]bool{sidecar.NFS != nil, sidecar.Host != "", sidecar.Image != ""},
+			func(set bool) bool { return !set })
 		switch {
 		case len(kinds) != 1:
 			v.Addf(sidecar.Line, "a side container needs exactly one of nfs, host and image")
@@ -111,7 +114,8 @@ var exportPath = regexp.MustCompile(`^/exports/[\w./-]+$`)
 
 func (v validator) checkExport(export scenario.Export) {
 	if !exportPath.MatchString(export.Path) || path.Clean(export.Path) != export.Path {
-		v.Addf(export.LineOf("path"), "%q cannot be exported; use a plain folder name under /exports, like /exports/data", export.Path)
+		v.Addf(export.LineOf("path"),
+			"%q cannot be exported; use a plain folder name under /exports, like /exports/data", export.Path)
 	}
 	for _, client := range export.Clients {
 		_, notAddress := netip.ParseAddr(client)

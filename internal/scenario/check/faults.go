@@ -23,7 +23,10 @@ type faultRule struct {
 var (
 	machines   = []string{"node", "node/"}
 	peers      = slices.Concat([]string{"sidecar/", "node/", "apiserver"}, scenario.PodForms)
-	apiClients = []string{"kubelet", "controller-manager", "scheduler", scenario.KubeProxy, "pod/", "deployment/", "statefulset/", "daemonset/", "job/"}
+	apiClients = []string{
+		"kubelet", "controller-manager", "scheduler", scenario.KubeProxy, "pod/", "deployment/", "statefulset/",
+		"daemonset/", "job/",
+	}
 )
 
 func always(string) bool { return true }
@@ -165,7 +168,8 @@ func apiMistake(f scenario.Fault) string {
 	case a.Resource != "" && !resourceName.MatchString(scenario.WithPlaceholders(a.Resource)) &&
 		!scenario.HasVariable(a.Resource):
 		return fmt.Sprintf("%q is not a resource; write it as a role does, like pods or pods/status", a.Resource)
-	case badName != nil, a.Name != "" && slices.Contains([]string{"create", "list", "watch"}, a.Verb) && !strings.Contains(a.Resource, "/"):
+	case badName != nil, a.Name != "" && slices.Contains([]string{"create", "list", "watch"}, a.Verb) &&
+		!strings.Contains(a.Resource, "/"):
 		return "name must be a name like web or web-*, and goes with get, update, patch and delete"
 	case a.Stale && a.Verb != "" && a.Verb != "watch":
 		return "stale holds back watches; remove verb"

@@ -19,10 +19,13 @@ import (
 
 // apiTypes has the kinds whose fields are checked, by apiVersion.
 var apiTypes = sync.OnceValue(func() map[string]map[string]reflect.Type {
-	scheme, builder := runtime.NewScheme(), runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme)
+	scheme, builder := runtime.NewScheme(), runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme,
+		batchv1.AddToScheme)
 	_ = builder.AddToScheme(scheme) // they have no conflict with an empty scheme
 	types := map[string]map[string]reflect.Type{}
-	for _, version := range []kschema.GroupVersion{corev1.SchemeGroupVersion, appsv1.SchemeGroupVersion, batchv1.SchemeGroupVersion} {
+	for _, version := range []kschema.GroupVersion{
+		corev1.SchemeGroupVersion, appsv1.SchemeGroupVersion, batchv1.SchemeGroupVersion,
+	} {
 		types[version.String()] = scheme.KnownTypes(version)
 	}
 	return types
@@ -96,7 +99,8 @@ func (p Problems) checkManifest(m scenario.Manifest) {
 	case t != nil && home != version.Value:
 		p.Addf(version.Line, "a %s has apiVersion %s", t.Name(), home)
 	default:
-		p.Addf(line, "%q is not a kind of %s%s", m.Kind, version.Value, scenario.Suggest(m.Kind, slices.Sorted(maps.Keys(kinds))))
+		p.Addf(line, "%q is not a kind of %s%s",
+			m.Kind, version.Value, scenario.Suggest(m.Kind, slices.Sorted(maps.Keys(kinds))))
 	}
 }
 

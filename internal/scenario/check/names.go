@@ -22,7 +22,8 @@ var (
 
 // staticPodOf returns the control plane's pod that a component's name means, or nothing.
 func staticPodOf(component string) string {
-	if at := slices.IndexFunc(staticPods, func(pod string) bool { return pod == component || pod == "kube-"+component }); at >= 0 {
+	if at := slices.IndexFunc(staticPods,
+		func(pod string) bool { return pod == component || pod == "kube-"+component }); at >= 0 {
 		return staticPods[at]
 	}
 	return ""
@@ -83,9 +84,11 @@ func (made inventory) check(p Problems, line int, s scenario.Subject) {
 		p.Addf(line, "%s is made in the namespace %s; add `namespace: %[2]s`", s, elsewhere)
 		return
 	}
-	staysEmpty := !made.opaque && !slices.ContainsFunc(made.manifests, func(m scenario.Manifest) bool { return m.Home == "" && !m.Ref().ClusterWide() })
+	staysEmpty := !made.opaque && !slices.ContainsFunc(made.manifests,
+		func(m scenario.Manifest) bool { return m.Home == "" && !m.Ref().ClusterWide() })
 	if staysEmpty && len(made.namespaces) > 0 && s.Ref.BuiltIn() && !s.Ref.ClusterWide() {
-		p.Addf(line, "no manifest lands in the run's own namespace, so %s is not there; add one, like `namespace: %s`", s, made.namespaces[0])
+		p.Addf(line, "no manifest lands in the run's own namespace, so %s is not there; add one, like `namespace: %s`",
+			s, made.namespaces[0])
 		return
 	}
 	if s.Owner.Kind != "" {
@@ -100,7 +103,8 @@ func (made inventory) check(p Problems, line int, s scenario.Subject) {
 		checkContainer(p, line, pod, s.Container)
 		return
 	}
-	owner := slices.IndexFunc(made.manifests, func(m scenario.Manifest) bool { return m.Name == name && slices.Contains(podOwners, m.Kind) })
+	owner := slices.IndexFunc(made.manifests,
+		func(m scenario.Manifest) bool { return m.Name == name && slices.Contains(podOwners, m.Kind) })
 	switch base, _, _ := strings.Cut(strings.TrimSuffix(name, "-"+protocol.ControlPlane), "*"); {
 	case made.opaque, name == "":
 	case owner >= 0:
@@ -130,7 +134,8 @@ func (made inventory) checkOwner(p Problems, line int, owner scenario.Ref) {
 	var names []string
 	for _, m := range made.manifests {
 		// An operator, or a workload of another kind, could make it.
-		if !m.Ref().BuiltIn() || m.Name == "" || scenario.HasVariable(m.Name) || m.Kind == "CronJob" || owner.IsKind("ReplicaSet") {
+		if !m.Ref().BuiltIn() || m.Name == "" || scenario.HasVariable(m.Name) || m.Kind == "CronJob" ||
+			owner.IsKind("ReplicaSet") {
 			return
 		}
 		if owner.IsKind(m.Kind) {
@@ -179,7 +184,8 @@ func (made inventory) Namespace(p Problems, line int, s scenario.Subject) {
 // alsoInDefault says whether s is about what every cluster has in default, and not about m or what m leads to.
 func alsoInDefault(s scenario.Subject, m scenario.Manifest) bool {
 	kinds := []string{"ConfigMap", "Endpoints", "EndpointSlice", "Service", "ServiceAccount"}
-	return s.Namespace == "default" && slices.ContainsFunc(kinds, s.Ref.IsKind) && !s.Ref.IsKind(m.Kind) && m.Kind != "Service"
+	return s.Namespace == "default" && slices.ContainsFunc(kinds, s.Ref.IsKind) && !s.Ref.IsKind(m.Kind) &&
+		m.Kind != "Service"
 }
 
 func checkContainer(p Problems, line int, pod scenario.Manifest, name string) {

@@ -10,7 +10,8 @@ import (
 
 func (v validator) checkNamespaceName(line int, name string) {
 	if len(validation.IsDNS1123Label(name)) > 0 || strings.HasPrefix(name, "run-") {
-		v.Addf(line, "%q cannot be a namespace; use lower-case letters, digits and dashes, and do not start with run-", name)
+		v.Addf(line, "%q cannot be a namespace; use lower-case letters, digits and dashes, and do not start with run-",
+			name)
 	}
 }
 

@@ -31,7 +31,8 @@ func (v validator) checkSignatures() {
 	}
 	for i, signature := range [][]scenario.Observation{v.Bug, v.Fixed, v.Case.Control} {
 		if len(signature) > 0 && !slices.ContainsFunc(signature, witnesses) {
-			v.Addf(signature[0].Line, "%s has only absences, which a dead cluster would satisfy too; add a line that shows something did happen",
+			v.Addf(signature[0].Line, "%s has only absences, which a dead cluster would satisfy too; "+
+				"add a line that shows something did happen",
 				[]string{"bug", "fixed", "control"}[i])
 		}
 	}
@@ -149,7 +150,8 @@ func (v validator) checkJournal(o scenario.Observation) {
 		return
 	}
 	if pod := staticPodOf(strings.TrimSuffix(j.Unit, ".service")); pod != "" {
-		v.Addf(o.LineOf("journal.unit"), "%s runs as a pod and does not write to the journal; use `log: {pod: %s-*, namespace: kube-system, message: …}`",
+		v.Addf(o.LineOf("journal.unit"), "%s runs as a pod and does not write to the journal; use `log: {pod: %s-*, "+
+			"namespace: kube-system, message: …}`",
 			j.Unit, pod)
 	} else if j.Unit == "runtime" {
 		v.Addf(o.LineOf("journal.unit"), "no unit is named runtime; write containerd or crio")
@@ -171,7 +173,8 @@ func (v validator) checkLog(o scenario.Observation) {
 	}
 	v.checkMember(o.Line, "sidecar", o.Log.Sidecar)
 	if needsLineBreak(scenario.WithPlaceholders(o.Log.Message)) {
-		v.Addf(patternLine(o), "a log is matched one line at a time, and this message has a line break; give each line an observation of its own")
+		v.Addf(patternLine(o), "a log is matched one line at a time, and this message has a line break; "+
+			"give each line an observation of its own")
 	}
 }
 
@@ -183,7 +186,8 @@ func (v validator) checkStepMatch(o scenario.Observation) {
 		}
 		switch byLine := step.Background && o.Step.ByLine(); {
 		case o.Step.Warning != "" && (!stepRules[step.Action()].warns || step.Background):
-			v.Addf(o.LineOf("step.warning"), "relapse gets no API warnings from the step on line %d; match its output instead", step.Line)
+			v.Addf(o.LineOf("step.warning"),
+				"relapse gets no API warnings from the step on line %d; match its output instead", step.Line)
 		case o.Count > 1 && !byLine && !repeated(v.written, step.Name):
 			v.Addf(o.LineOf("count"), "a step ends only once; remove count")
 		case byLine && needsLineBreak(scenario.WithPlaceholders(o.Step.Output)):
@@ -204,7 +208,8 @@ func (v validator) checkModifiers(o scenario.Observation) {
 	case len(o.AnyOf) > 0 && o.For > 0 && scenario.LongestFor(o.AnyOf) > 0:
 		v.Addf(o.Line, "`for` goes beside anyOf or on its items, not both")
 	case o.Need().Source == scenario.Objects && o.Count > 1 && !o.Ever && namesOne(o.Need().Subject):
-		v.Addf(o.LineOf("count"), "only one object can have that name at a time; add `ever: true` to count those that had it in turn")
+		v.Addf(o.LineOf("count"),
+			"only one object can have that name at a time; add `ever: true` to count those that had it in turn")
 	case state && o.Since != "" && !o.Ever:
 		v.Addf(o.LineOf("since"), "this line is about now, so since needs `ever: true`")
 	}
@@ -219,7 +224,9 @@ func (v validator) checkPattern(line int, pattern string) {
 }
 
 // bracketedWord matches the level of a log line, pasted with its brackets.
-var bracketedWord = regexp.MustCompile(`(?i)(?:^|[^\\])\[(err|error|warn|warning|info|debug|trace|fatal|panic|crit|critical|alert|emerg|notice|fail|failed)\]`)
+var bracketedWord = regexp.MustCompile(
+	`(?i)(?:^|[^\\])\[(err|error|warn|warning|info|debug|trace|` +
+		`fatal|panic|crit|critical|alert|emerg|notice|fail|failed)\]`)
 
 // needsLineBreak says whether a pattern can match only text that has a line break.
 func needsLineBreak(pattern string) bool {

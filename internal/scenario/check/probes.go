@@ -47,7 +47,8 @@ func (v validator) checkHTTP(o scenario.Observation) {
 	case h.Error != "" && (h.Status != 0 || h.Body != ""):
 		v.Addf(o.LineOf("http.error"), "a request with an error has no status or body; give each a line of its own")
 	case o.Count > 0 && h.Service != "":
-		v.Addf(o.LineOf("count"), "a Service does not say which pod has answered; to count pods, write `pod: service/%s`", o.Need().Ref.Name)
+		v.Addf(o.LineOf("count"),
+			"a Service does not say which pod has answered; to count pods, write `pod: service/%s`", o.Need().Ref.Name)
 	}
 }
 
@@ -57,7 +58,8 @@ func (v validator) checkMetric(o scenario.Observation) {
 	v.checkProbe(o)
 	v.checkMetricSource(o)
 	if !metricName.MatchString(o.Metric.Name) && !scenario.HasVariable(o.Metric.Name) {
-		v.Addf(o.LineOf("metric.name"), "%q is not the name of a metric; write it like apiserver_request_total, and its labels under `labels`",
+		v.Addf(o.LineOf("metric.name"),
+			"%q is not the name of a metric; write it like apiserver_request_total, and its labels under `labels`",
 			o.Metric.Name)
 	}
 	if o.Metric.CEL == "" {

@@ -74,7 +74,8 @@ func (v validator) checkSteps() {
 		case step.Background && !stepRules[step.Action()].backgrounds:
 			v.Addf(step.LineOf("background"), "only exec and kubectl can run in the background; remove this key")
 		case step.Background && step.SaveAs != "":
-			v.Addf(step.LineOf("saveAs"), "the next step would start before this one has its output; remove saveAs or background")
+			v.Addf(step.LineOf("saveAs"),
+				"the next step would start before this one has its output; remove saveAs or background")
 		}
 		if step.SaveAs != "" && !variableName.MatchString(step.SaveAs) {
 			v.Addf(step.LineOf("saveAs"), "%q is not a variable name; use letters, digits and dashes", step.SaveAs)
@@ -100,7 +101,8 @@ func (v validator) checkExec(s scenario.Step, _ []scenario.Step) {
 	pod, inPod := e.Pod()
 	switch at := slices.IndexFunc(e.Command, shellVariable.MatchString); {
 	case at >= 0 && !slices.ContainsFunc(e.Command[:at], readsScript.MatchString):
-		v.Addf(line, "no shell reads this command, so %s would stay as it is; write it like [sh, -c, 'test -n \"%[1]s\"']", e.Command[at])
+		v.Addf(line, "no shell reads this command, so %s would stay as it is; write it like [sh, -c, "+
+			"'test -n \"%[1]s\"']", e.Command[at])
 	case !inPod && e.Selector+e.Namespace != "":
 		v.Addf(line, "selector and namespace are for a pod, not for %s; remove them", e.In)
 	case inPod && (pod.Owner.Kind != "" || e.Selector != ""):
@@ -119,8 +121,10 @@ func (v validator) checkKubectl(s scenario.Step, _ []scenario.Step) {
 		v.Addf(line, "the list has only kubectl's arguments; remove the first item")
 	case strings.Contains(k.Verb(), " "):
 		v.Addf(line, "give each argument an item of its own, like [%s]", strings.Join(strings.Fields(k.Verb()), ", "))
-	case slices.ContainsFunc(k.Own(), func(arg string) bool { return slices.Contains([]string{"|", ">", "&&", "2>&1"}, arg) }):
-		v.Addf(line, "no shell reads these arguments; match the output with `step: {name: …, output: …}`, or keep it with saveAs")
+	case slices.ContainsFunc(k.Own(),
+		func(arg string) bool { return slices.Contains([]string{"|", ">", "&&", "2>&1"}, arg) }):
+		v.Addf(line, "no shell reads these arguments; match the output with `step: {name: …, output: …}`, "+
+			"or keep it with saveAs")
 	case s.SaveAs != "" && slices.ContainsFunc(k.Own(), quotedTemplate.MatchString):
 		v.Addf(line, "no shell reads these arguments, so the quotes round the template would be saved too; remove them")
 	}

@@ -20,13 +20,15 @@ func (v validator) checkRef(line int, text string, named bool) {
 	}
 	switch {
 	case !slices.ContainsFunc(known, ref.IsKind) && !custom(ref):
-		v.Addf(line, "%q is not a known kind (write KIND/NAME, or KIND.GROUP/NAME for a custom one)%s", ref.Kind, scenario.Suggest(ref.Kind, known))
+		v.Addf(line, "%q is not a known kind (write KIND/NAME, or KIND.GROUP/NAME for a custom one)%s",
+			ref.Kind, scenario.Suggest(ref.Kind, known))
 	case named && (ref.Name == "" || strings.Contains(ref.Name, "*")):
 		v.Addf(line, "%q must name one object, like %s/web, or have a selector", text, ref.Kind)
 	case strings.HasSuffix(text, "/"):
 		v.Addf(line, "%q has an empty name; write %s for any, or add the name", text, ref.KindName())
 	case !ref.BuiltIn() && len(groups) > 1 && !slices.Contains(groups, ref.Group):
-		v.Addf(line, "both %s and %s have a kind %s; write it with its group, like %[3]s.%[1]s", groups[0], groups[1], ref.Kind)
+		v.Addf(line, "both %s and %s have a kind %s; write it with its group, like %[3]s.%[1]s",
+			groups[0], groups[1], ref.Kind)
 	}
 }
 

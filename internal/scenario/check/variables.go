@@ -31,7 +31,8 @@ func (v validator) checkVariables() {
 	}
 }
 
-// checkStepVariables goes through a list of steps as it was written and as it is taken. It adds those that they save to known.
+// checkStepVariables goes through a list of steps as it was written and as it is taken. It adds those that they save to
+// known.
 func (v validator) checkStepVariables(written, taken []scenario.Step, list *yaml.Node, known []string) []string {
 	for i, step := range written {
 		if !v.Takes(step) {
@@ -41,7 +42,8 @@ func (v validator) checkStepVariables(written, taken []scenario.Step, list *yaml
 		taken = taken[1:]
 		if step.Repeat != nil {
 			body := scenario.Child(list.Content[i], "repeat")
-			inside := v.checkStepVariables(step.Repeat.Steps, loaded.Repeat.Steps, scenario.Child(body, "steps"), append(slices.Clone(known), scenario.RoundVariable))
+			inside := v.checkStepVariables(step.Repeat.Steps, loaded.Repeat.Steps, scenario.Child(body, "steps"),
+				append(slices.Clone(known), scenario.RoundVariable))
 			v.checkKnown(v.Problems, scenario.Child(body, "until"), inside)
 			known = slices.Delete(inside, len(known), len(known)+1)
 			continue
@@ -65,9 +67,12 @@ func (v validator) checkKnown(p Problems, node *yaml.Node, known []string) {
 	scenario.EachValue(node, func(node *yaml.Node) {
 		for _, name := range scenario.VariablesIn(node.Value) {
 			if _, nested := v.Values()[name]; nested {
-				p.Addf(node.Line, "((%s)) comes from the value of another variable, and is not filled in there; write its value out", name)
+				p.Addf(node.Line,
+					"((%s)) comes from the value of another variable, and is not filled in there; write its value out",
+					name)
 			} else if !slices.Contains(known, name) && p.File != v.File {
-				p.Addf(node.Line, "((%s)) has no value here%s (if it is not meant as a variable, write (( %[1]s )), or give the step `verbatim: true`)",
+				p.Addf(node.Line, "((%s)) has no value here%s (if it is not meant as a variable, write (( %[1]s )), "+
+					"or give the step `verbatim: true`)",
 					name, scenario.Suggest(name, known))
 			} else if !slices.Contains(known, name) {
 				p.Addf(node.Line, "((%s)) has no value here%s", name, scenario.Suggest(name, known))

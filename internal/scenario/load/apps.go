@@ -36,7 +36,8 @@ func (l *loader) loadApply(step *scenario.Step, vars scenario.Vars) {
 	case render.IsChart(asFS(tree), name):
 		l.Addf(line, "%s is a Helm chart; write `helm: {chart: %[1]s}`", path.Clean(step.Apply.File))
 	default:
-		for _, file := range slices.DeleteFunc(slices.Sorted(maps.Keys(tree)), func(file string) bool { return !IsManifestFile(file) }) {
+		for _, file := range slices.DeleteFunc(slices.Sorted(maps.Keys(tree)),
+			func(file string) bool { return !IsManifestFile(file) }) {
 			if documents, err := l.documents(file); err != nil || len(documents) > 0 {
 				step.Manifests = append(step.Manifests, l.manifests(line, file, vars)...)
 			}
@@ -92,7 +93,8 @@ func (l *loader) loadKustomize(step *scenario.Step, vars scenario.Vars) {
 // Portable returns a copy of a rendered manifest that means the same in a file that a step applies.
 func Portable(m scenario.Manifest) *yaml.Node {
 	object := scenario.Vars{}.ExpandNode(m.Body.Node())
-	scenario.EachValue(object, func(node *yaml.Node) { node.Value = strings.ReplaceAll(node.Value, runNamespace, "((namespace))") })
+	scenario.EachValue(object,
+		func(node *yaml.Node) { node.Value = strings.ReplaceAll(node.Value, runNamespace, "((namespace))") })
 	if m.Home != "" {
 		scenario.SetChild(scenario.Child(object, "metadata"), "namespace",
 			&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: m.Home})

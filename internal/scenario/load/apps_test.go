@@ -42,7 +42,8 @@ func placesOf(s *scenario.Scenario) (places []string) {
 func TestAnOverlayKeepsItsNamespaces(t *testing.T) {
 	s, err := withApplication(t, "steps: [{kustomize: prod}]")
 	assert.NilError(t, err)
-	assert.DeepEqual(t, placesOf(s), []string{"Namespace/shop", "ConfigMap/settings db", "ConfigMap/settings shop", "StatefulSet/db db"})
+	assert.DeepEqual(t, placesOf(s),
+		[]string{"Namespace/shop", "ConfigMap/settings db", "ConfigMap/settings shop", "StatefulSet/db db"})
 	assert.DeepEqual(t, s.KeptNamespaces(), []string{"db", "shop"})
 	assert.Check(t, s.NeedsStorage() && s.Resettable())
 }
@@ -68,14 +69,17 @@ func TestAChartComesInHelmsOrder(t *testing.T) {
 	for _, chart := range []string{"chart", "shop.tgz"} {
 		s, err := withApplication(t, "steps: [{helm: {chart: "+chart+", namespace: shop}}]", "shop.tgz", packed(t))
 		assert.NilError(t, err)
-		assert.DeepEqual(t, placesOf(s), []string{"CustomResourceDefinition/shelves.example.com", "Job/migrate shop", "ConfigMap/app-cache shop", "Shelf/app shop"})
+		assert.DeepEqual(t, placesOf(s), []string{
+			"CustomResourceDefinition/shelves.example.com", "Job/migrate shop", "ConfigMap/app-cache shop", "Shelf/app shop",
+		})
 		assert.Check(t, cmp.Len(s.FoundImages(), 0), "a test hook's image is not needed")
 		assert.Check(t, cmp.Contains(strings.Join(s.Notes(), "\n"), "pod/smoke [test]"))
 	}
 }
 
 func TestAnApplicationCheckedOutOnWindowsIsTheSame(t *testing.T) {
-	const steps = "steps: [{kustomize: prod}, {helm: {chart: chart, namespace: shop}}, {helm: {chart: chart, namespace: shop}}]"
+	const steps = "steps: [{kustomize: prod}, {helm: {chart: chart, namespace: shop}}, {helm: {chart: chart, " +
+		"namespace: shop}}]"
 	objects := func(files ...string) (all []string) {
 		s, err := withApplication(t, steps, files...)
 		assert.NilError(t, err)
@@ -107,32 +111,68 @@ func TestApplicationMistakes(t *testing.T) {
 	}{
 		"scenario.yaml:4: prod has a kustomization; write `kustomize: prod`": {"steps: [{apply: prod}]", nil},
 		"scenario.yaml:4: chart is a Helm chart":                             {"steps: [{apply: chart}]", nil},
-		"shelf.yaml:4: this is a Helm template":                              {"steps: [{apply: chart/templates/shelf.yaml}]", nil},
-		"objects.yaml:3: configmap/settings of db and that of shop would":    {"steps: [{apply: base/objects.yaml}]", nil},
-		"give the step `verbatim: true`":                                     {"steps: [{apply: more}]", nil},
-		"scenario.yaml:4: base has no Chart.yaml":                            {"steps: [{helm: base}]", nil},
-		`did you mean "prod"?`:                                               {"steps: [{kustomize: prd}]", nil},
-		"add one, like `namespace: db`":                                      {"steps: [{kustomize: prod}]\nfixed: [{pod: {selector: app=db}}]", nil},
-		`"Shop" cannot be a namespace`:                                       {"namespaces: [Shop]\nsteps: [{sleep: 1s}]", nil},
-		`no earlier step installs a release "shpo"`:                          {"steps: [{helm: {chart: chart, release: shop}}, {helm: {release: shpo, rollback: 1}}]", nil},
-		"in this namespace; give both":                                       {"steps: [{helm: {chart: chart, namespace: shop}}, {helm: {uninstall: true}}]", nil},
-		"helm takes one of chart, rollback and uninstall":                    {"steps: [{helm: {chart: chart, uninstall: true}}]", nil},
-		"helm needs one of":                                                  {"steps: [{helm: {release: shop}}]", nil},
-		"the first is 1":                                                     {"steps: [{helm: chart}, {helm: {rollback: 0}}]", nil},
-		"values goes with a chart":                                           {"steps: [{helm: chart}, {helm: {rollback: 1, values: {a: b}}}]", nil},
-		`"A B" is not an image name`:                                         {"steps: [{helm: {chart: chart, images: {'*': A B}}}]", nil},
-		"helm dependency build":                                              {"steps: [{helm: chart}]", []string{"chart/charts/cache/Chart.yaml", "{apiVersion: v2, name: other, version: 1.0.0}"}},
-		"resources names http://127.0.0.1:0/x, and relapse downloads":        {"steps: [{kustomize: far}]", remote("resources", "'http://127.0.0.1:0/x'")},
-		"components names git@127.0.0.1:x, and relapse downloads":            {"steps: [{kustomize: far}]", remote("components", "'git@127.0.0.1:x'")},
-		"path names http://127.0.0.1:0/p, and relapse downloads":             {"steps: [{kustomize: far}]", remote("patches", "{path: 'http://127.0.0.1:0/p'}")},
-		"far/kustomization.yaml:1: its lines end with CR alone":              {"steps: [{kustomize: far}]", []string{"far/kustomization.yaml", "namePrefix: a\rresources: [../prod]\r"}},
-		"outside the scenario's folder":                                      {"steps: [{kustomize: far}]", remote("resources", "../../../etc")},
-		"delay, and no other fault, takes a latency":                         {"steps: [{fault: {delay: {to: apiserver}}}]", nil},
-		`"Pod" is not a resource`:                                            {"steps: [{fault: {api: {client: kubelet, resource: Pod, error: 500}}}]", nil},
-		"loseReply and crash go with a write":                                {"steps: [{fault: {api: {client: kubelet, verb: get, crash: true}}}]", nil},
-		`"1Ti" is not a size from 1Mi to 2Gi`:                                {"steps: [{fault: {stress: {in: pod/a, memory: 1Ti}}}]", nil},
-		"/proc/sys is the node's own":                                        {"steps: [{fault: {io: {path: /proc/sys, error: EIO}}}]", nil},
-		`from cannot take "10.0.0.1"`:                                        {"steps: [{fault: {drop: {from: 10.0.0.1, to: apiserver}}}]", nil},
+		"shelf.yaml:4: this is a Helm template": {
+			"steps: [{apply: chart/templates/shelf.yaml}]", nil,
+		},
+		"objects.yaml:3: configmap/settings of db and that of shop would": {"steps: [{apply: base/objects.yaml}]", nil},
+		"give the step `verbatim: true`":                                  {"steps: [{apply: more}]", nil},
+		"scenario.yaml:4: base has no Chart.yaml":                         {"steps: [{helm: base}]", nil},
+		`did you mean "prod"?`:                                            {"steps: [{kustomize: prd}]", nil},
+		"add one, like `namespace: db`": {
+			"steps: [{kustomize: prod}]\nfixed: [{pod: {selector: app=db}}]", nil,
+		},
+		`"Shop" cannot be a namespace`: {
+			"namespaces: [Shop]\nsteps: [{sleep: 1s}]", nil,
+		},
+		`no earlier step installs a release "shpo"`: {
+			"steps: [{helm: {chart: chart, release: shop}}, {helm: {release: shpo, rollback: 1}}]", nil,
+		},
+		"in this namespace; give both": {
+			"steps: [{helm: {chart: chart, namespace: shop}}, {helm: {uninstall: true}}]", nil,
+		},
+		"helm takes one of chart, rollback and uninstall": {
+			"steps: [{helm: {chart: chart, uninstall: true}}]", nil,
+		},
+		"helm needs one of": {"steps: [{helm: {release: shop}}]", nil},
+		"the first is 1": {
+			"steps: [{helm: chart}, {helm: {rollback: 0}}]", nil,
+		},
+		"values goes with a chart": {
+			"steps: [{helm: chart}, {helm: {rollback: 1, values: {a: b}}}]", nil,
+		},
+		`"A B" is not an image name`: {
+			"steps: [{helm: {chart: chart, images: {'*': A B}}}]", nil,
+		},
+		"helm dependency build": {"steps: [{helm: chart}]",
+			[]string{"chart/charts/cache/Chart.yaml", "{apiVersion: v2, name: other, version: 1.0.0}"}},
+		"resources names http://127.0.0.1:0/x, and relapse downloads": {"steps: [{kustomize: far}]",
+			remote("resources", "'http://127.0.0.1:0/x'")},
+		"components names git@127.0.0.1:x, and relapse downloads": {"steps: [{kustomize: far}]",
+			remote("components", "'git@127.0.0.1:x'")},
+		"path names http://127.0.0.1:0/p, and relapse downloads": {"steps: [{kustomize: far}]",
+			remote("patches", "{path: 'http://127.0.0.1:0/p'}")},
+		"far/kustomization.yaml:1: its lines end with CR alone": {"steps: [{kustomize: far}]",
+			[]string{"far/kustomization.yaml", "namePrefix: a\rresources: [../prod]\r"}},
+		"outside the scenario's folder": {"steps: [{kustomize: far}]",
+			remote("resources", "../../../etc")},
+		"delay, and no other fault, takes a latency": {
+			"steps: [{fault: {delay: {to: apiserver}}}]", nil,
+		},
+		`"Pod" is not a resource`: {
+			"steps: [{fault: {api: {client: kubelet, resource: Pod, error: 500}}}]", nil,
+		},
+		"loseReply and crash go with a write": {
+			"steps: [{fault: {api: {client: kubelet, verb: get, crash: true}}}]", nil,
+		},
+		`"1Ti" is not a size from 1Mi to 2Gi`: {
+			"steps: [{fault: {stress: {in: pod/a, memory: 1Ti}}}]", nil,
+		},
+		"/proc/sys is the node's own": {
+			"steps: [{fault: {io: {path: /proc/sys, error: EIO}}}]", nil,
+		},
+		`from cannot take "10.0.0.1"`: {
+			"steps: [{fault: {drop: {from: 10.0.0.1, to: apiserver}}}]", nil,
+		},
 	} {
 		_, err := withApplication(t, c.text, c.files...)
 		assert.Check(t, cmp.ErrorContains(err, want))

@@ -31,7 +31,8 @@ func (l *loader) affordsAll(root *yaml.Node) bool {
 		vars := l.vars(root)
 		maps.Copy(vars, l.vars(c))
 		maps.Copy(vars, l.overrides)
-		if !b.afford(b.Problems, root, vars) || !b.affordSteps(scenario.Child(root, "steps"), vars, scenario.Child(c, "control").Line != 0) {
+		if !b.afford(b.Problems, root, vars) ||
+			!b.affordSteps(scenario.Child(root, "steps"), vars, scenario.Child(c, "control").Line != 0) {
 			return false
 		}
 	}

@@ -20,12 +20,15 @@ import (
 const applyingHead = "apiVersion: relapse/v1\nkind: Scenario\nname: t\nfixed: [{object: {ref: widget/w}}]\n"
 
 func TestWhatAllCasesWouldExpandIsRefusedBeforeAnyIs(t *testing.T) {
-	widget := "{apiVersion: a.b/v1, kind: Widget, metadata: {name: w}, a: &a [" + strings.Repeat("x, ", 500) + "], b: [" + strings.Repeat("*a, ", 1000) + "]}"
+	widget := "{apiVersion: a.b/v1, kind: Widget, metadata: {name: w}, a: &a [" + strings.Repeat("x, ",
+		500) + "], b: [" + strings.Repeat("*a, ", 1000) + "]}"
 	var cases string
 	for i := range 5 {
 		cases += fmt.Sprintf("- {name: c%d, expect: fixed, vars: {n: '%[1]d'}}\n", i)
 	}
-	for step, over := range map[string]bool{"{apply: w.yaml}": true, "{apply: {file: .}}": true, "{apply: w.yaml, when: {n: '1'}}": false} {
+	for step, over := range map[string]bool{
+		"{apply: w.yaml}": true, "{apply: {file: .}}": true, "{apply: w.yaml, when: {n: '1'}}": false,
+	} {
 		files := fstest.MapFS{"w.yaml": {Data: []byte(widget)}}
 		l := loader{source: newSource("", FileName, nil), files: files, Problems: check.NewProblems("")}
 		assert.Check(t, l.affordsAll(parse(t, applyingHead+"steps: ["+step+"]\ncases:\n"+cases)) != over, step)
@@ -54,7 +57,9 @@ func TestACopyIsAsPrivateAsItsOriginal(t *testing.T) {
 		assert.NilError(t, err)
 		return info.Mode()
 	}
-	for name, want := range map[string]fs.FileMode{FileName: modeOf("usual"), "open.yaml": modeOf("usual"), "shut.yaml": 0o600, "new.yaml": 0o600} {
+	for name, want := range map[string]fs.FileMode{
+		FileName: modeOf("usual"), "open.yaml": modeOf("usual"), "shut.yaml": 0o600, "new.yaml": 0o600,
+	} {
 		assert.Check(t, cmp.Equal(modeOf(name), want), name)
 	}
 }

@@ -74,7 +74,8 @@ func Edit(s *scenario.Scenario, change func(*Files)) (*scenario.Scenario, error)
 		return nil, err
 	}
 	same := slices.IndexFunc(edited, func(v *scenario.Scenario) bool {
-		return v.Case.Name == s.Case.Name && v.Case.Kubernetes == s.Case.Kubernetes && v.Case.IsControl() == s.Case.IsControl()
+		return v.Case.Name == s.Case.Name && v.Case.Kubernetes == s.Case.Kubernetes &&
+			v.Case.IsControl() == s.Case.IsControl()
 	})
 	return edited[max(0, same)].Stretched(s.TimeScale()), nil
 }
@@ -87,7 +88,8 @@ func IsEdited(s *scenario.Scenario) bool {
 
 func sameValues(a, b []*yaml.Node) bool {
 	return slices.EqualFunc(a, b, func(a, b *yaml.Node) bool {
-		return a.Kind == b.Kind && a.Value == b.Value && a.Tag == b.Tag && a.Style == b.Style && sameValues(a.Content, b.Content)
+		return a.Kind == b.Kind && a.Value == b.Value && a.Tag == b.Tag && a.Style == b.Style &&
+			sameValues(a.Content, b.Content)
 	})
 }
 

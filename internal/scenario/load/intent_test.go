@@ -14,10 +14,14 @@ func TestARunTakesTheNamespaceThatItsManifestsRelyOn(t *testing.T) {
 		service = "{apiVersion: v1, kind: Service, metadata: {name: db, namespace: shop}}\n---\n"
 	)
 	for _, c := range []struct{ name, step, manifests, want string }{
-		{"a folder with default and none", "apply: app", fmt.Sprintf(config+config, "a", "default", "", "b", "", ""), "default"},
-		{"a file with default and none", "apply: app/all.yaml", fmt.Sprintf(config+config, "a", "default", "", "b", "", ""), ""},
-		{"a name with its namespace", "apply: app/all.yaml", service + fmt.Sprintf(config, "a", "shop", "http://db.shop.svc"), "shop"},
-		{"the name of something else", "apply: app/all.yaml", service + fmt.Sprintf(config, "a", "shop", "http://other.shop.svc"), ""},
+		{"a folder with default and none", "apply: app", fmt.Sprintf(config+config, "a", "default", "", "b", "", ""),
+			"default"},
+		{"a file with default and none", "apply: app/all.yaml",
+			fmt.Sprintf(config+config, "a", "default", "", "b", "", ""), ""},
+		{"a name with its namespace", "apply: app/all.yaml", service + fmt.Sprintf(config, "a", "shop", "http://db.shop.svc"),
+			"shop"},
+		{"the name of something else", "apply: app/all.yaml",
+			service + fmt.Sprintf(config, "a", "shop", "http://other.shop.svc"), ""},
 	} {
 		s, err := loadWith(c.step, anyLine, "isolation: cluster", "app/all.yaml", c.manifests)
 		assert.NilError(t, err)

@@ -37,7 +37,8 @@ func (l *loader) loadKubectl(step *scenario.Step, vars scenario.Vars) {
 	for _, name := range k.Filenames() {
 		switch tree, _ := l.tree(step.Locate(name)); {
 		case name == "-" || strings.Contains(name, "://"):
-			l.Addf(line, "kubectl has no input and no network here; save the manifests in the scenario's folder, and name that file")
+			l.Addf(line, "kubectl has no input and no network here; save the manifests in the scenario's folder, "+
+				"and name that file")
 		case len(tree) == 0 && !path.IsAbs(name):
 			l.Addf(line, "cannot hand %s to kubectl: %v", name, l.noSuchFile(step.Locate(name)))
 		case !k.Has("--raw"):

@@ -30,14 +30,16 @@ const FileName = "scenario.yaml"
 // FileIn returns the name of a folder's scenario file, which may end in .yml too, or nothing.
 func FileIn(dir string) string {
 	for _, name := range []string{FileName, "scenario.yml"} {
-		if _, err := os.Stat(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		if _, err := os.Stat(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) &&
+			!errors.Is(err, syscall.ENOTDIR) {
 			return name
 		}
 	}
 	return ""
 }
 
-// The limits on a whole scenario. Each case, and each step that applies a file, makes a copy with its variables expanded.
+// The limits on a whole scenario. Each case, and each step that applies a file, makes a copy with its variables
+// expanded.
 const (
 	maxCases         = 100
 	maxExpandedBytes = limit.ExpandedBytes
@@ -122,7 +124,8 @@ func (src source) hash() string {
 	add := func(name string, documents []*yaml.Node) {
 		fmt.Fprintf(hash, "%q", name)
 		scenario.EachValue(&yaml.Node{Content: documents}, func(node *yaml.Node) {
-			fmt.Fprintf(hash, "%d %d %s %d %q", node.Kind, node.Style&^yaml.FlowStyle, node.Tag, len(node.Content), node.Value)
+			fmt.Fprintf(hash, "%d %d %s %d %q",
+				node.Kind, node.Style&^yaml.FlowStyle, node.Tag, len(node.Content), node.Value)
 		})
 	}
 	add("", src.parsed[src.file])
@@ -177,9 +180,11 @@ func (l *loader) load(file string) []*scenario.Scenario {
 	case len(documents) == 0:
 		l.Addf(1, "the file is empty; start it with `apiVersion: %s`", scenario.APIVersion)
 	case len(documents) > 1:
-		l.Addf(documents[1].Line, "a second document starts here; put manifests in a file of their own, and `apply` that")
+		l.Addf(documents[1].Line,
+			"a second document starts here; put manifests in a file of their own, and `apply` that")
 	case len(scenario.Child(documents[0], "cases").Content) > maxCases:
-		l.Addf(scenario.Child(documents[0], "cases").Line, "there are more than the limit of %d cases; split the scenario", maxCases)
+		l.Addf(scenario.Child(documents[0], "cases").Line,
+			"there are more than the limit of %d cases; split the scenario", maxCases)
 	}
 	if l.Any() || !l.affordsAll(documents[0]) {
 		return nil

@@ -60,7 +60,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"empty documents":  func(text string) string { return "---\n# nothing\n---\n" + text + "---\n" },
 		"an unquoted 1.30": strings.NewReplacer(`"1.30"`, "1.30").Replace,
 		"a v":              strings.NewReplacer(`"1.30"`, "v1.30").Replace,
-		"anchors":          strings.NewReplacer("pod/web,", "&o pod/web,", "{name: web, phase", "{<<: {name: &n web, phase: Failed}, phase").Replace,
+		"anchors": strings.NewReplacer("pod/web,", "&o pod/web,", "{name: web, phase",
+			"{<<: {name: &n web, phase: Failed}, phase").Replace,
 		"a List": func(text string) string {
 			return strings.Replace(text, pod, "kind: List\nitems: [{apiVersion: v1, kind: Pod, metadata: {name: web}}]", 1)
 		},
@@ -99,8 +100,10 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 		{"for: 10s", "absent: true", ":10: absent needs `for`"},
 		{"for: 10s", "for: 10s\n    absent: true", ":9: fixed has only absences"},
 		{"pod: {name: web, phase: Running}", "object: {ref: pod, cel: 'self.a =='}", ":9: cel is not a valid condition"},
-		{"pod: {name: web, phase: Running}", "object: {ref: pod, cel: 'self.status.conditions[0].tpye.size() > 0'}", `:9: a PodCondition has no field "tpye"`},
-		{running, "object: {ref: pod, cel: 'self.status.conditions.exists(c, c.tpye == 1)'}", `:9: a PodCondition has no field "tpye"`},
+		{"pod: {name: web, phase: Running}", "object: {ref: pod, cel: 'self.status.conditions[0].tpye.size() > 0'}",
+			`:9: a PodCondition has no field "tpye"`},
+		{running, "object: {ref: pod, cel: 'self.status.conditions.exists(c, c.tpye == 1)'}",
+			`:9: a PodCondition has no field "tpye"`},
 		{running, "object: {ref: job.batch, cel: 'self.?status.?actve.hasValue()'}", `:9: a JobStatus has no field "actve"`},
 		{running, "object: {ref: pod, cel: 'has(self.spec.containers.name)'}", `:9: a list has no field "name"`},
 		{running, "object:\n      ref: pod\n      cel: self.a ==", ":11: cel is not a valid condition"},
@@ -111,15 +114,20 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 		{"Running", "\x1b[0mRunning", ":9: this line has a control character"},
 		{step, step + "\n  - delete: {object: pod/wbe}", `:6: no manifest has a pod "wbe"`},
 		{step, step + "\n  - exec: {in: pod/web, container: app, command: [ls]}", `:6: pod web has no container "app"`},
-		{step, step + "\n  - {sleep: 1s, when: {a: pasued}}\nvars: {a: paused}", `:6: no case takes this step, since none has a: pasued; did you mean "paused"?`},
-		{"expect: bug}", "expect: bug, name: a, vars: {pth: b}}\nsummary: ((path))", `:12: nothing uses the variable "pth"; did you mean "path"?`},
+		{step, step + "\n  - {sleep: 1s, when: {a: pasued}}\nvars: {a: paused}",
+			`:6: no case takes this step, since none has a: pasued; did you mean "paused"?`},
+		{"expect: bug}", "expect: bug, name: a, vars: {pth: b}}\nsummary: ((path))",
+			`:12: nothing uses the variable "pth"; did you mean "path"?`},
 		{`"é"}`, "((a))}\nvars: {a: ((b)), b: c}", ":7: ((b)) comes from the value of another variable"},
 		{"expect: bug}", "expect: bug}\n  - {kubernetes: v1.30, expect: fixed}", ":12: two cases have the name"},
 		{"steps:", "sidecars: [{name: a, host: el7, port: 99999}]\nsteps:", ":4: port must be from 1 to 65535"},
-		{"steps:", "a: &a " + long + "\nb: [" + strings.Repeat("*a, ", 400) + "]\nsteps:", "over the limit of 1000000 values, 32 MiB"},
-		{"steps:", "vars: {a: " + long + "}\nsummary: " + strings.Repeat("((a))", 3000) + "\nsteps:", "over the limit of 64 MiB"},
+		{"steps:", "a: &a " + long + "\nb: [" + strings.Repeat("*a, ", 400) + "]\nsteps:",
+			"over the limit of 1000000 values, 32 MiB"},
+		{"steps:", "vars: {a: " + long + "}\nsummary: " + strings.Repeat("((a))", 3000) + "\nsteps:",
+			"over the limit of 64 MiB"},
 		{"name: web, phase", "name: wbe, phase", `:9: no manifest has a pod "wbe"; did you mean "web"?`},
-		{"pod: {name: web, phase: Running}", "log: {pod: web, container: app, message: x}", `:9: pod web has no container "app"`},
+		{"pod: {name: web, phase: Running}", "log: {pod: web, container: app, message: x}",
+			`:9: pod web has no container "app"`},
 		{"for: 10s", "for: *long", ":10: no &long comes before this"},
 		{"steps:", "a: " + strings.Repeat("[", 20000) + "\nsteps:", "over the limit of 100 levels"},
 		{`"é"`, "((namespce))", `:7: ((namespce)) has no value here; did you mean "namespace"?`},
@@ -130,10 +138,12 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 		{"steps:\n  " + step, shared + "fault: {stop: kubelet}", ":6: a fault cannot share a cluster"},
 		{"steps:\n  " + step, shared + "exec: {in: node, command: [ls]}", ":6: a command on a node cannot share"},
 		{"steps:\n  " + step, shared + "wait: {journal: {message: x}}", ":6: a journal line cannot share"},
-		{"steps:\n  " + step, shared + "delete: {object: pv/x}", ":6: the cluster-wide object persistentvolume/x cannot share"},
+		{"steps:\n  " + step, shared + "delete: {object: pv/x}",
+			":6: the cluster-wide object persistentvolume/x cannot share"},
 		{"steps:", "breaks: [kubelet]\nisolation: namespace\nsteps:", ":4: a component under `breaks` cannot share"},
 		{"steps:", bomb + "steps:", "over the limit of 1000000 values"},
-		{"steps:", "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "\nsteps:", ":4: the file is over the limit"},
+		{"steps:", "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "\nsteps:",
+			":4: the file is over the limit"},
 		{"steps:", strings.Repeat("#\n", 8<<20) + "steps:", "larger than the limit of 16 MiB"},
 	} {
 		_, err := loadText(strings.Replace(clean, c[0], c[1], 1), pod)
@@ -144,18 +154,22 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 
 func TestNamesThatCanBeThereAreTaken(t *testing.T) {
 	for _, c := range [][3]string{
-		{"name: web, phase", "name: web-0, phase", pod + "---\napiVersion: apps/v1\nkind: StatefulSet\nmetadata: {name: web}\n"},
+		{"name: web, phase", "name: web-0, phase",
+			pod + "---\napiVersion: apps/v1\nkind: StatefulSet\nmetadata: {name: web}\n"},
 		{"name: web, phase", "name: etcd-control-plane, namespace: kube-system, phase", pod},
-		{"pod: {name: web, phase: Running}", `object: {ref: pod, cel: 'self.metadata.labels.app.startsWith(self.status["newField"])'}`, pod},
+		{"pod: {name: web, phase: Running}",
+			`object: {ref: pod, cel: 'self.metadata.labels.app.startsWith(self.status["newField"])'}`, pod},
 		{"pod: {name: web, phase: Running}", `object: {ref: pod, cel: 'self.status.message.contains("self.foo")'}`, pod},
 		{"", "", pod + `spec: {"newField": 1, overhead: {cpu: 1}, nodeName: "1"}`},
-		{"", "", `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "annotations": {"a\/b": "\ud83d\ude00 \\/"}}}`},
+		{"", "",
+			`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "annotations": {"a\/b": "\ud83d\ude00 \\/"}}}`},
 		{"- apply: pod.yaml", "- {apply: pod.yaml, allowFailure: true}", pod + "spce: {}"},
 	} {
 		_, err := loadText(strings.Replace(clean, c[0], c[1], 1), c[2])
 		assert.Check(t, err)
 	}
-	s, err := loadText(strings.Replace(clean, "bug:", "  - exec: {in: Pod/web, command: [ls]}\n  - fault: {pause: Nodes/control-plane}\nbug:", 1), pod)
+	s, err := loadText(strings.Replace(clean, "bug:",
+		"  - exec: {in: Pod/web, command: [ls]}\n  - fault: {pause: Nodes/control-plane}\nbug:", 1), pod)
 	assert.NilError(t, err)
 	assert.Equal(t, s.Steps[1].Exec.In+" "+s.Steps[2].Fault.Pause, "pod/web node/control-plane")
 }
@@ -167,7 +181,8 @@ func TestMistakesInManifests(t *testing.T) {
 		{"Pod", "pod", `:2: "pod" is not a kind of v1; did you mean "Pod"?`},
 		{"Pod", "Deployment", ":1: a Deployment has apiVersion apps/v1"},
 		{"v1", "v11", `:1: "v11" is not an apiVersion`},
-		{"command", "comand", `:6: Pod.spec.containers has no key "comand" (quote one that only some releases have); did you mean "command"?`},
+		{"command", "comand",
+			`:6: Pod.spec.containers has no key "comand" (quote one that only some releases have); did you mean "command"?`},
 		{"'1'", "1", `:6: Pod.spec.containers.command takes text; write "1"`},
 	} {
 		_, err := loadText(clean, strings.Replace(pod+spec, c[0], c[1], 1))
@@ -183,7 +198,8 @@ func TestNothingOutsideTheFolderIsRead(t *testing.T) {
 	assert.NilError(t, os.WriteFile(filepath.Join(dir, "pod.yaml"), []byte(pod), 0o600))
 	assert.NilError(t, os.Symlink(outside, filepath.Join(dir, "link.yaml")))
 	for _, name := range []string{"pod.yaml", "../outside.yaml", outside, "link.yaml"} {
-		assert.NilError(t, os.WriteFile(filepath.Join(dir, FileName), []byte(strings.Replace(clean, "pod.yaml", name, 1)), 0o600))
+		assert.NilError(t,
+			os.WriteFile(filepath.Join(dir, FileName), []byte(strings.Replace(clean, "pod.yaml", name, 1)), 0o600))
 		if _, err := Path(dir, nil); name == "pod.yaml" {
 			assert.Check(t, err)
 		} else {
@@ -193,7 +209,8 @@ func TestNothingOutsideTheFolderIsRead(t *testing.T) {
 }
 
 func TestCasesChooseVariablesAndSteps(t *testing.T) {
-	text := strings.NewReplacer("steps:\n", "vars: {n: '1'}\nsteps:\n  - {sleep: 1s, when: {n: '2'}}\n  - {sleep: 2s, trigger: true}\n", "cases:\n",
+	text := strings.NewReplacer("steps:\n",
+		"vars: {n: '1'}\nsteps:\n  - {sleep: 1s, when: {n: '2'}}\n  - {sleep: 2s, trigger: true}\n", "cases:\n",
 		"cases:\n  - {name: two, vars: {n: '2'}, expect: bug}\n  - {control: [{pod: {name: web}}]}\n").Replace(clean)
 	s, err := loadText(text, pod+"spec: {priority: ((n)), hostname: '((n))-$((n))'}\n")
 	assert.NilError(t, err)
@@ -211,7 +228,8 @@ func FuzzLoad(f *testing.F) {
 	for _, name := range []string{"nfs-bad-export", "crio-runtime-drift", "logger-journald"} {
 		text, err := os.ReadFile(filepath.Join("../../../scenarios", name, FileName))
 		assert.NilError(f, err)
-		f.Add(strings.NewReplacer("volume.yaml", "pod.yaml", "claim.yaml", "pod.yaml", "sync.yaml", "pod.yaml", "node-groups", "pod").Replace(string(text)), pod)
+		f.Add(strings.NewReplacer("volume.yaml", "pod.yaml", "claim.yaml", "pod.yaml", "sync.yaml", "pod.yaml", "node-groups",
+			"pod").Replace(string(text)), pod)
 	}
 	f.Fuzz(func(t *testing.T, text, manifest string) {
 		s, err := loadText(text, manifest)

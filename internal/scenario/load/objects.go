@@ -54,7 +54,8 @@ func objectsIn(documents []*yaml.Node, p check.Problems) (objects []*yaml.Node) 
 		switch {
 		case strings.HasSuffix(kind, "List") && items.Kind == yaml.SequenceNode:
 			objects = append(objects, objectsIn(items.Content, p)...)
-		case kind == "" || scenario.Child(document, "apiVersion").Value == "" || scenario.Child(metadata, "name").Value+scenario.Child(metadata, "generateName").Value == "":
+		case kind == "" || scenario.Child(document, "apiVersion").Value == "" ||
+			scenario.Child(metadata, "name").Value+scenario.Child(metadata, "generateName").Value == "":
 			p.Addf(document.Line, "a manifest needs apiVersion, kind and metadata.name")
 		default:
 			objects = append(objects, document)

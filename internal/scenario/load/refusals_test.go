@@ -23,7 +23,8 @@ func object(apiVersion, kind, metadata string) string {
 func TestLinesThatCouldGiveAWrongVerdictAreRefused(t *testing.T) {
 	widgets := object("a.example.com/v1", "Widget", "name: w") + object("b.example.com/v1", "Widget", "name: w")
 	for _, c := range []struct{ line, manifests, want string }{
-		{"event: {reason: A}\n    count: 0", "", ":8: count must be at least 1; to say that there are none, write `absent: true`"},
+		{"event: {reason: A}\n    count: 0", "",
+			":8: count must be at least 1; to say that there are none, write `absent: true`"},
 		{"event:\n      reason: ''", "", ":8: reason is empty, which would match anything; give it a value"},
 		{"event: {reason: A, message: ''}", "", ":7: message is empty, which would match anything; write '^$'"},
 		{"pod: {name: '((x))'}\nvars: {x: ''}", "", ":7: name is empty"},
@@ -36,16 +37,23 @@ func TestLinesThatCouldGiveAWrongVerdictAreRefused(t *testing.T) {
 		{"pod: {name: web, namespace: 'kube-*'}", "", ":7: a namespace or a container cannot have a *"},
 		{"object: {ref: cm/c}\n    count: 2", "", ":8: only one object can have that name at a time; add `ever: true`"},
 		{"log:\n      pod: web\n      message: |\n        one\n        two", "", ":9: a log is matched one line at a time"},
-		{"journal:\n      message: x\n      unit: scheduler", "", ":9: scheduler runs as a pod and does not write to the journal; use `log: {pod: kube-scheduler-*"},
+		{"journal:\n      message: x\n      unit: scheduler", "",
+			":9: scheduler runs as a pod and does not write to the journal; use `log: {pod: kube-scheduler-*"},
 		{"journal: {unit: etcd.service, message: x}", "", ":7: etcd.service runs as a pod"},
 		{"journal: {unit: runtime, message: x}", "", ":7: no unit is named runtime; write containerd or crio"},
-		{"object: {ref: widget/w}", widgets, ":7: both a.example.com and b.example.com have a kind widget; write it with its group"},
-		{"pod: {name: api}", object("apps/v1", "Deployment", "name: api"), ":7: api is a Deployment, whose pods have longer names; write api-*"},
-		{"log: {pod: kube-apiserver-*, message: x}", "", ":7: the pod kube-apiserver-* is in kube-system; add `namespace: kube-system`"},
+		{"object: {ref: widget/w}", widgets,
+			":7: both a.example.com and b.example.com have a kind widget; write it with its group"},
+		{"pod: {name: api}", object("apps/v1", "Deployment", "name: api"),
+			":7: api is a Deployment, whose pods have longer names; write api-*"},
+		{"log: {pod: kube-apiserver-*, message: x}", "",
+			":7: the pod kube-apiserver-* is in kube-system; add `namespace: kube-system`"},
 		{"pod: {name: etcd-control-plane}", "", ":7: the pod etcd-control-plane is in kube-system"},
-		{"pod: {name: dns, namespace: kube-sytsem}", "", `:7: nothing in the scenario makes a namespace "kube-sytsem"; did you mean "kube-system"?`},
-		{"object: {ref: cm/c, namespace: shop}", object("v1", "ConfigMap", "name: c, namespace: shop"), ":7: configmap/c is applied in the run's own namespace, not in shop"},
-		{"object: {ref: cm, namespace: default}", object("v1", "ConfigMap", "name: c, namespace: default"), ":7: configmap/c is applied in the run's own"},
+		{"pod: {name: dns, namespace: kube-sytsem}", "",
+			`:7: nothing in the scenario makes a namespace "kube-sytsem"; did you mean "kube-system"?`},
+		{"object: {ref: cm/c, namespace: shop}", object("v1", "ConfigMap", "name: c, namespace: shop"),
+			":7: configmap/c is applied in the run's own namespace, not in shop"},
+		{"object: {ref: cm, namespace: default}", object("v1", "ConfigMap", "name: c, namespace: default"),
+			":7: configmap/c is applied in the run's own"},
 	} {
 		_, err := loadText(withLine(c.line), c.manifests+pod)
 		assert.Check(t, cmp.ErrorContains(err, filepath.Join("dir", FileName)+c.want))
@@ -58,13 +66,15 @@ func TestLinesThatOnlyLookLikeMistakesAreTaken(t *testing.T) {
 		{withLine("event: {object: node/control-plane, namespace: ''}"), ""},
 		{withLine("{event: {reason: A}, since: '((from))'}\nvars: {from: ''}"), ""},
 		{withLine("pod: {selector: app=x}"), object("batch/v1", "Job", "generateName: x-")},
-		{withLine("object: {ref: endpointslice, namespace: default}"), object("v1", "ConfigMap", "name: c, namespace: default")},
+		{withLine("object: {ref: endpointslice, namespace: default}"),
+			object("v1", "ConfigMap", "name: c, namespace: default")},
 		{withLine("pod: {name: etcd-*}"), object("apps/v1", "StatefulSet", "name: etcd")},
 		{withLine("object: {ref: cm/c, namespace: shop}"), object("v1", "Namespace", "name: shop")},
 		{withLine("object: {ref: role/two words}"), ""},
 		{withLine("{object: {ref: cm/c}, count: 2, ever: true}"), ""},
 		{withLine("event: {reason: A}\nisolation: namespace"), object("events.k8s.io/v1", "Event", "name: e")},
-		{strings.Replace(withLine("journal: {unit: scheduler, message: x}"), "bug:", "  - exec: {in: node, command: [logger, -t, scheduler, x]}\nbug:", 1), ""},
+		{strings.Replace(withLine("journal: {unit: scheduler, message: x}"), "bug:",
+			"  - exec: {in: node, command: [logger, -t, scheduler, x]}\nbug:", 1), ""},
 	} {
 		_, err := loadText(c.text, c.manifests+pod)
 		assert.Check(t, err, c.text)

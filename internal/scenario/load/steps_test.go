@@ -151,7 +151,8 @@ func TestKubectlGetsTheFilesThatItMentions(t *testing.T) {
 	assert.NilError(t, err)
 	assert.DeepEqual(t, files, map[string][]byte{
 		"note.txt": []byte("((who))"), "more/plain.yaml": []byte(plain),
-		"more/filled.yaml": []byte(`{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"me","namespace":"run-1"}}` + "\n"),
+		"more/filled.yaml": []byte(
+			`{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"me","namespace":"run-1"}}` + "\n"),
 	})
 	assert.Check(t, s.Hash != load("changed").Hash, "a saved verdict must not outlive a file that kubectl reads")
 
@@ -178,7 +179,8 @@ func TestALineMustLookWhereKubectlPutsTheObject(t *testing.T) {
 }
 
 func TestARepeatsStepsFollowTheCase(t *testing.T) {
-	s, err := loadWith("repeat: {times: 2, steps: [{get: {object: deploy/web}, saveAs: web}, {sleep: 1s, name: nap, when: {slow: 'yes'}}]}",
+	s, err := loadWith("repeat: {times: 2, steps: [{get: {object: deploy/web}, saveAs: web}, {sleep: 1s, name: nap, "+
+		"when: {slow: 'yes'}}]}",
 		"{event: {message: ((web))}, since: nap}",
 		"vars: {slow: 'no'}\ncases: [{expect: bug}, {name: slow, vars: {slow: 'yes'}, expect: bug}]")
 	assert.NilError(t, err)

@@ -9,7 +9,8 @@ import (
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// checkCasesDiffer refuses a case's variable that nothing reads, and a step that no case takes. Either is a mistyped name.
+// checkCasesDiffer refuses a case's variable that nothing reads, and a step that no case takes. Either is a mistyped
+// name.
 func (l *loader) checkCasesDiffer(root *yaml.Node, variants []*scenario.Scenario) {
 	used := map[string]bool{}
 	for _, documents := range l.parsed {
@@ -46,7 +47,8 @@ func (l *loader) checkCasesDiffer(root *yaml.Node, variants []*scenario.Scenario
 			if used[name] = true; !slices.Contains(values[name], want) && l.overrides[name] == "" &&
 				!scenario.HasVariable(want) {
 				slices.Sort(values[name])
-				l.Addf(pair[1].Line, "no case takes this step, since none has %s: %s%s", name, want, scenario.Suggest(want, slices.Compact(slices.Clone(values[name]))))
+				l.Addf(pair[1].Line, "no case takes this step, since none has %s: %s%s",
+					name, want, scenario.Suggest(want, slices.Compact(slices.Clone(values[name]))))
 			}
 		}
 	}
@@ -57,13 +59,15 @@ func (l *loader) checkCasesDiffer(root *yaml.Node, variants []*scenario.Scenario
 		if !used[name] && l.edited {
 			delete(l.overrides, name)
 		} else if !used[name] {
-			l.Addf(0, "--var sets %q, and nothing uses ((%[1]s))%s", name, scenario.Suggest(name, slices.Sorted(maps.Keys(used))))
+			l.Addf(0, "--var sets %q, and nothing uses ((%[1]s))%s",
+				name, scenario.Suggest(name, slices.Sorted(maps.Keys(used))))
 		}
 	}
 	for _, s := range variants {
 		for _, name := range slices.Sorted(maps.Keys(s.Case.Vars)) {
 			if _, declared := s.Vars[name]; !declared && !used[name] {
-				l.Addf(s.Case.LineOf("vars"), "nothing uses the variable %q%s", name, scenario.Suggest(name, slices.Sorted(maps.Keys(used))))
+				l.Addf(s.Case.LineOf("vars"), "nothing uses the variable %q%s",
+					name, scenario.Suggest(name, slices.Sorted(maps.Keys(used))))
 			}
 		}
 	}

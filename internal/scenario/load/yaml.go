@@ -59,11 +59,13 @@ func withLF(text string) []byte { return []byte(lineEnds.Replace(text)) }
 var (
 	syntaxError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)'`)
-	helmAction    = regexp.MustCompile(`^[^"'#]*\{\{-? *(\.(Values|Release|Chart)|(include|if|range|with|template|toYaml) )`)
-	jsonEscape    = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
+	helmAction    = regexp.MustCompile(
+		`^[^"'#]*\{\{-? *(\.(Values|Release|Chart)|(include|if|range|with|template|toYaml) )`)
+	jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
 )
 
-const helmAdvice = "this is a Helm template, not a manifest; name the folder that has its Chart.yaml, in a `helm` step or to the command"
+const helmAdvice = "this is a Helm template, not a manifest; name the folder that has its Chart.yaml, " +
+	"in a `helm` step or to the command"
 
 // asYAMLEscape rewrites the two escapes of JSON that the YAML library lacks: a slash, and a surrogate pair.
 func asYAMLEscape(escape []byte) []byte {
@@ -178,7 +180,8 @@ func reportSyntax(err error, lines [][]byte, p check.Problems) {
 		}
 		return
 	}
-	p.Addf(line, "%s; check the indentation from here on, and quote a value that has any of : # { } [ ] , * >", match[2])
+	p.Addf(line, "%s; check the indentation from here on, and quote a value that has any of : # { } [ ] , * >",
+		match[2])
 }
 
 type resolver struct{ check.Problems }

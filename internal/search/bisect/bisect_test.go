@@ -32,7 +32,8 @@ func history(text string) (config Config, runs *int) {
 			failed[release] = true
 			return judge.Error
 		}
-		return map[string]judge.Verdict{"B": judge.Bug, "F": judge.Fixed, "S": judge.Skipped, "I": judge.Inconclusive, "E": judge.Error}[strings.ToUpper(letter)]
+		return map[string]judge.Verdict{"B": judge.Bug, "F": judge.Fixed, "S": judge.Skipped, "I": judge.Inconclusive,
+			"E": judge.Error}[strings.ToUpper(letter)]
 	}
 	return config, runs
 }
@@ -62,7 +63,8 @@ func TestAnswers(t *testing.T) {
 
 func TestEndsAreConfirmedFirst(t *testing.T) {
 	for text, want := range map[string]EndError{
-		"F B F": {2, judge.Bug, judge.Fixed}, "B F B": {2, judge.Fixed, judge.Bug}, "S F B": {0, judge.Fixed, judge.Skipped}, "F B E": {2, judge.Bug, judge.Error},
+		"F B F": {2, judge.Bug, judge.Fixed}, "B F B": {2, judge.Fixed, judge.Bug}, "S F B": {0, judge.Fixed, judge.Skipped},
+		"F B E": {2, judge.Bug, judge.Error},
 	} {
 		config, _ := history(text)
 		_, err := Run(t.Context(), config)
@@ -105,7 +107,8 @@ func TestSteadyVerdictsAlwaysGiveARealBoundary(t *testing.T) {
 		backport := slices.Index(config.Minors, config.Minors[got.Before]) - 1
 		for _, release := range unannounced {
 			previous := tested[slices.Index(tested, release)-1]
-			assert.Assert(t, release == backport || !got.Verdicts[previous].Decided(), "%d was not announced: %v", release, tested)
+			assert.Assert(t, release == backport || !got.Verdicts[previous].Decided(), "%d was not announced: %v",
+				release, tested)
 		}
 	})
 }
@@ -116,7 +119,9 @@ func TestFlakyBugsMissNoMoreOftenThanStated(t *testing.T) {
 		misses, allowed := 0, 0.0
 		for trial := range 500 {
 			boundary := 1 + random.IntN(15)
-			config := Config{Minors: []int{0, 1, 1, 2, 3, 3, 3, 4, 5, 6, 6, 7, 8, 9, 9, 9}, FindFix: trial%2 == 0, Repeat: 5, Confidence: 0.8}
+			config := Config{
+				Minors: []int{0, 1, 1, 2, 3, 3, 3, 4, 5, 6, 6, 7, 8, 9, 9, 9}, FindFix: trial%2 == 0, Repeat: 5, Confidence: 0.8,
+			}
 			buggy := func(release int) bool { return (release < boundary) == config.FindFix }
 			config.Test = func(_ context.Context, release, _ int) judge.Verdict {
 				switch {
@@ -136,7 +141,8 @@ func TestFlakyBugsMissNoMoreOftenThanStated(t *testing.T) {
 			}
 		}
 		// The second bound keeps a bisect that promises nothing from passing.
-		assert.Check(t, float64(misses) <= allowed && allowed > 0 && allowed < 150, "rate %g: %d misses, %.0f allowed", rate, misses, allowed)
+		assert.Check(t, float64(misses) <= allowed && allowed > 0 && allowed < 150, "rate %g: %d misses, %.0f allowed",
+			rate, misses, allowed)
 	}
 }
 
@@ -144,6 +150,7 @@ func TestBuildsTakeTheirPlaceAmongReleases(t *testing.T) {
 	at := func(minor int, origin string) release.Release {
 		return release.Release{Version: release.Version{Minor: minor}, Origin: origin}
 	}
-	got := between(at(30, ""), at(32, "./c"), []release.Release{at(33, ""), at(32, "./b"), at(32, "./a"), at(31, ""), at(30, ""), at(29, "")})
+	got := between(at(30, ""), at(32, "./c"),
+		[]release.Release{at(33, ""), at(32, "./b"), at(32, "./a"), at(31, ""), at(30, ""), at(29, "")})
 	assert.Equal(t, fmt.Sprint(got), "[1.30.0 1.31.0 1.32.0 (./b) 1.32.0 (./a) 1.32.0 (./c)]")
 }

@@ -110,7 +110,8 @@ func controlPlaneFor(
 	return controlPlane, nil
 }
 
-// between lists the ends and the candidates from one to the other, in order. Builds of one version keep the order given.
+// between lists the ends and the candidates from one to the other, in order. Builds of one version keep the order
+// given.
 func between(oldest, newest release.Release, candidates []release.Release) []release.Release {
 	inside := slices.DeleteFunc(slices.Clone(candidates), func(r release.Release) bool {
 		from, to := r.Version.Compare(oldest.Version), r.Version.Compare(newest.Version)
@@ -284,20 +285,25 @@ func (b *bisection) describe(found *Result, answer *result.Bisect) {
 	}
 	before, after := b.releases[found.Before], b.releases[found.After]
 	if before.Version.Suffix+after.Version.Suffix == "" && before.Version != after.Version {
-		answer.Compare = fmt.Sprintf("https://github.com/kubernetes/kubernetes/compare/v%s...v%s", before.Version, after.Version)
+		answer.Compare = fmt.Sprintf("https://github.com/kubernetes/kubernetes/compare/v%s...v%s",
+			before.Version, after.Version)
 	}
 	if unlisted := release.Between(before.Version, after.Version); unlisted != "" {
-		answer.Notes = append(answer.Notes, "upstream releases between the two that are not in the list, and so were not tried: "+unlisted)
+		answer.Notes = append(answer.Notes,
+			"upstream releases between the two that are not in the list, and so were not tried: "+unlisted)
 	}
 	if before.Version.Minor == after.Version.Minor {
-		answer.Notes = append(answer.Notes, "the change came in a patch release, so other minors may have had it backported too")
+		answer.Notes = append(answer.Notes,
+			"the change came in a patch release, so other minors may have had it backported too")
 	}
 	for _, index := range found.Contrary {
-		answer.Notes = append(answer.Notes, fmt.Sprintf("history is not monotonic: the older %s is %s as well, which points to a backport or a relapse",
-			b.releases[index], found.Verdicts[index]))
+		answer.Notes = append(answer.Notes,
+			fmt.Sprintf("history is not monotonic: the older %s is %s as well, which points to a backport or a relapse",
+				b.releases[index], found.Verdicts[index]))
 	}
 	if b.MoveKubelet {
-		answer.Notes = append(answer.Notes, fmt.Sprintf("only a worker's kubelet moved, under control plane %s", b.template.Release))
+		answer.Notes = append(answer.Notes,
+			fmt.Sprintf("only a worker's kubelet moved, under control plane %s", b.template.Release))
 	}
 }
 
@@ -316,7 +322,8 @@ func Values(vars scenario.Vars) ([]scenario.Vars, error) {
 	for i := range values {
 		values[i] = strings.TrimSpace(values[i])
 		if values[i] == "" || slices.Contains(values[:i], values[i]) {
-			return nil, fmt.Errorf("--var %s has a value that is empty or repeated; list each once, like %[1]s=v1,v2,v3", name)
+			return nil, fmt.Errorf(
+				"--var %s has a value that is empty or repeated; list each once, like %[1]s=v1,v2,v3", name)
 		}
 		all = append(all, maps.Clone(vars))
 		all[i][name] = values[i]

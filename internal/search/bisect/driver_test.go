@@ -80,7 +80,8 @@ func TestBisectRepeatsAFlakyBugOneAttemptARun(t *testing.T) {
 			made++
 			return runtest.BugIf(c.Spec.Release.Version.Minor < 32 && made%2 == 0)
 		})
-		found, runs, err := bisect.Releases(t.Context(), h.Command(run.Options{}), fake.Scenario(t, "attempts: 4"+runtest.Asking), between("1.33", "1.30"))
+		found, runs, err := bisect.Releases(t.Context(), h.Command(run.Options{}),
+			fake.Scenario(t, "attempts: 4"+runtest.Asking), between("1.33", "1.30"))
 		assert.NilError(t, err)
 		assert.Equal(t, boundary(found), "1.31.0 bug, 1.32.0 fixed")
 		assert.Check(t, found.Rate != nil && len(runs) == made)
@@ -95,7 +96,8 @@ func TestBisectRefusesEndsThatCannotBeCompared(t *testing.T) {
 		"no such release":        between("1.30", "1.99"),
 		"minors behind":          tooOld,
 	} {
-		_, _, err := bisect.Releases(t.Context(), runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{}), fake.Scenario(t, runtest.Asking), options)
+		_, _, err := bisect.Releases(t.Context(), runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{}),
+			fake.Scenario(t, runtest.Asking), options)
 		assert.Check(t, cmp.ErrorContains(err, want))
 		assert.Check(t, failure.Is[*failure.Input](err))
 	}
@@ -155,7 +157,8 @@ fixed: [{object: {ref: configmap/answer, cel: 'self.data.says == "sound"'}}]
 				text := fmt.Sprintf("summary: '%d'"+build, i+1, flaw)
 				variants = append(variants, fake.Scenario(t, text, "app.yaml", fmt.Sprintf(pod, statuses[flaw])))
 			}
-			found, _, err := bisect.Variants(t.Context(), runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{}), variants, "1.32", bisect.Options{})
+			found, _, err := bisect.Variants(t.Context(),
+				runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{}), variants, "1.32", bisect.Options{})
 			assert.NilError(t, err)
 			if found.Problem != "" {
 				assert.Check(t, cmp.Contains(found.Problem, want), builds)

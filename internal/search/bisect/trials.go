@@ -11,7 +11,8 @@ import (
 const (
 	// tries is how often a run is made before an error, or a flaky bug's inconclusive, is let stand.
 	tries = 3
-	// A rate is measured in Repeat runs, and then on until enoughHits. patience times Repeat runs with none refute the bad end.
+	// A rate is measured in Repeat runs, and then on until enoughHits. patience times Repeat runs with none refute the
+	// bad end.
 	enoughHits, patience = 5, 3
 	// maxRuns limits the runs on one release, and so the confidence for a very rare bug.
 	maxRuns = 100
@@ -21,7 +22,8 @@ const (
 func (s *search) answer(ctx context.Context, release, run int) (verdict judge.Verdict) {
 	for range tries {
 		verdict = s.Test(ctx, release, run)
-		if again := verdict == judge.Error || (verdict == judge.Inconclusive && s.Repeat > 1); !again || ctx.Err() != nil {
+		if again := verdict == judge.Error || (verdict == judge.Inconclusive && s.Repeat > 1); !again ||
+			ctx.Err() != nil {
 			break
 		}
 	}
@@ -84,7 +86,8 @@ func lowestRate(hits, runs int, doubt float64) float64 {
 	for range 50 {
 		rate, chance := (low+high)/2, 0.0
 		for k := hits; k <= runs; k++ {
-			chance += math.Exp(logFactorial(runs) - logFactorial(k) - logFactorial(runs-k) + float64(k)*math.Log(rate) + float64(runs-k)*math.Log1p(-rate))
+			chance += math.Exp(logFactorial(runs) - logFactorial(k) - logFactorial(runs-k) + float64(k)*math.Log(rate) +
+				float64(runs-k)*math.Log1p(-rate))
 		}
 		if chance < doubt {
 			low = rate

@@ -195,7 +195,8 @@ func (o *observer) observePod(object *timeline.Object) {
 	target := Target{Name: "pod/" + pod.Name}
 	if deployment, found := scenario.DeploymentOf(pod); found {
 		target.Name = deployment
-	} else if owner := metav1.GetControllerOf(pod); pod.GenerateName != "" && (owner == nil || owner.Kind != "StatefulSet") {
+	} else if owner := metav1.GetControllerOf(pod); pod.GenerateName != "" &&
+		(owner == nil || owner.Kind != "StatefulSet") {
 		target.Name = "pod/" + pod.GenerateName + "*"
 	}
 	if pod.Namespace != o.own {
@@ -210,7 +211,8 @@ func (o *observer) observePod(object *timeline.Object) {
 func (o *observer) boundary() (b Boundary) {
 	for _, key := range slices.Sorted(maps.Keys(o.pods)) {
 		switch pod := o.pods[key]; {
-		case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed || pod.DeletionTimestamp != nil:
+		case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed ||
+			pod.DeletionTimestamp != nil:
 		case pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
 			b.Fragile = true
 		case pod.Status.Phase == corev1.PodRunning && !slices.Contains(b.Restartable, o.targets[key]):

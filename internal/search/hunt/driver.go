@@ -159,7 +159,8 @@ func (h *hunting) search(parent context.Context) error {
 			}
 			h.save()
 			deadline, _ := budget.Deadline()
-			progress.Sayf(ctx, "%d of %d, %s left: %s: %s", len(h.Attempts), len(h.Plan), time.Until(deadline).Round(time.Second), attempt.Candidate, attempt.Fate)
+			progress.Sayf(ctx, "%d of %d, %s left: %s: %s",
+				len(h.Attempts), len(h.Plan), time.Until(deadline).Round(time.Second), attempt.Candidate, attempt.Fate)
 		},
 		Found: func(finding *Finding) {
 			if h.enter(ctx, finding); h.First {

@@ -28,7 +28,9 @@ func TestAHuntStartsFromFixedAndGoesOnWhereItEnded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h, s := runtest.NewHost(t, fake.New(t), runtest.FixedIn32), fake.Scenario(t, runtest.Asking)
 		h.Exec = runtest.WithProxy
-		options := hunt.Options{Release: "1.31", Seed: 1, Shard: 1, Shards: 1, Budget: time.Hour, Out: t.TempDir(), Kinds: []string{"restart"}}
+		options := hunt.Options{
+			Release: "1.31", Seed: 1, Shard: 1, Shards: 1, Budget: time.Hour, Out: t.TempDir(), Kinds: []string{"restart"},
+		}
 		answer, _, err := hunt.Scenario(t.Context(), h.Command(run.Options{}), s, options)
 		assert.NilError(t, err)
 		assert.Check(t, cmp.Contains(answer.Problem, "with no fault, the scenario gives bug on 1.31.0"))
@@ -50,7 +52,9 @@ func TestAHuntStartsFromFixedAndGoesOnWhereItEnded(t *testing.T) {
 }
 
 func huntOn(out string) hunt.Options {
-	return hunt.Options{Release: "1.34", Seed: 1, Shard: 1, Shards: 1, Budget: time.Hour, Out: out, Kinds: []string{"restart"}}
+	return hunt.Options{
+		Release: "1.34", Seed: 1, Shard: 1, Shards: 1, Budget: time.Hour, Out: out, Kinds: []string{"restart"},
+	}
 }
 
 func TestAHuntOfFormatOneGoesOn(t *testing.T) {
@@ -80,11 +84,15 @@ func TestAHuntOfFormatOneGoesOn(t *testing.T) {
 }
 
 func TestADamagedHuntIsRefused(t *testing.T) {
-	for _, plan := range []string{`[[]]`, `[[{"after": 1, "fault": "kill: [a"}]]`, `[[{"after": 9, "fault": "kill: etcd"}]]`, `7`} {
+	for _, plan := range []string{
+		`[[]]`, `[[{"after": 1, "fault": "kill: [a"}]]`, `[[{"after": 9, "fault": "kill: etcd"}]]`, `7`,
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			options := huntOn(t.TempDir())
-			assert.NilError(t, os.WriteFile(filepath.Join(options.Out, hunt.File), []byte(`{"version": 1, "plan": `+plan+`}`), 0o600))
-			_, _, err := hunt.Scenario(t.Context(), runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{}), fake.Scenario(t, runtest.Asking), options)
+			assert.NilError(t,
+				os.WriteFile(filepath.Join(options.Out, hunt.File), []byte(`{"version": 1, "plan": `+plan+`}`), 0o600))
+			_, _, err := hunt.Scenario(t.Context(), runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{}),
+				fake.Scenario(t, runtest.Asking), options)
 			assert.Check(t, cmp.ErrorContains(err, "name another folder with --out"), plan)
 		})
 	}
@@ -98,7 +106,8 @@ func TestAHuntWithABugThatWasNotConfirmedHasNoAnswer(t *testing.T) {
 			return runtest.BugIf(runs == 2)
 		})
 		h.Exec = runtest.WithProxy
-		answer, _, err := hunt.Scenario(t.Context(), h.Command(run.Options{}), fake.Scenario(t, runtest.Asking), huntOn(t.TempDir()))
+		answer, _, err := hunt.Scenario(t.Context(), h.Command(run.Options{}), fake.Scenario(t, runtest.Asking),
+			huntOn(t.TempDir()))
 		assert.NilError(t, err)
 		assert.Check(t, len(answer.Findings) == 0 && len(answer.Unconfirmed) == 1)
 		assert.Equal(t, (&report.Report{Hunt: answer}).ExitCode(), report.ExitUndecided)

@@ -29,7 +29,8 @@ type Config struct {
 	Oracles *Oracles
 	// Width is how many candidates are tried side by side.
 	Width int
-	// Tried is told of each candidate that is done with, and Found of each finding. Both are optional, and are called one at a time.
+	// Tried is told of each candidate that is done with, and Found of each finding. Both are optional, and are called
+	// one at a time.
 	Tried func(Attempt)
 	Found func(*Finding)
 }
@@ -135,7 +136,8 @@ func (s *search) attempt(ctx context.Context, candidate Candidate) Attempt {
 	case first.Verdict == judge.Bug:
 	case wait > 0 && s.Scenario.Steps[wait-1].Wait != nil:
 		v.wait, symptom = wait, fmt.Sprintf("the wait of step %d does not hold", wait)
-	case first.Verdict == judge.Inconclusive && !first.IdleFault && !first.InDoubt && first.UnmetStep == 0 && len(s.Scenario.Bug) > 0:
+	case first.Verdict == judge.Inconclusive && !first.IdleFault && !first.InDoubt && first.UnmetStep == 0 &&
+		len(s.Scenario.Bug) > 0:
 		v.fixedOnly, symptom = true, "neither signature holds"
 	default:
 		return Attempt{Candidate: candidate, Fate: Untested, Why: first.Reason}
@@ -150,7 +152,9 @@ func (s *search) attempt(ctx context.Context, candidate Candidate) Attempt {
 	switch gaveBug := slices.Contains(c.verdicts, judge.Bug); {
 	case finding != nil:
 	case gaveBug && ctx.Err() != nil:
-		return Attempt{Candidate: candidate, Fate: Unconfirmed, Why: "the hunt ended first", CutShort: true, Run: &first}
+		return Attempt{
+			Candidate: candidate, Fate: Unconfirmed, Why: "the hunt ended first", CutShort: true, Run: &first,
+		}
 	case gaveBug:
 		return Attempt{Candidate: candidate, Fate: Unconfirmed, Why: c.why, Run: &first}
 	case slices.Contains(c.verdicts, judge.Fixed):

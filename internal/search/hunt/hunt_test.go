@@ -44,13 +44,15 @@ func TestAPlanDependsOnItsSeedAlone(t *testing.T) {
 	assert.DeepEqual(t, plan, Plan(s, activity(), 7, nil))
 	assert.Check(t, !slices.EqualFunc(plan, Plan(s, activity(), 8, nil), slices.Equal))
 	phase := func(c Candidate) int { return 2*len(c) + map[bool]int{true: 1}[len(c) == 1 && c[0].kind() == "api"] }
-	assert.Check(t, slices.IsSortedFunc(plan, func(a, b Candidate) int { return phase(a) - phase(b) }), "plain faults, API faults, pairs")
+	assert.Check(t, slices.IsSortedFunc(plan, func(a, b Candidate) int { return phase(a) - phase(b) }),
+		"plain faults, API faults, pairs")
 	for _, candidate := range plan {
 		_, err := variant{faults: candidate, confirming: true}.of(s)
 		assert.NilError(t, err, candidate)
 	}
 	assert.Equal(t, len(Shard(plan, 1, 2))+len(Shard(plan, 2, 2)), len(plan))
-	assert.Check(t, !slices.ContainsFunc(Shard(plan, 1, 2), func(c Candidate) bool { return len(Shard([]Candidate{c}, 2, 2)) > 0 }))
+	assert.Check(t,
+		!slices.ContainsFunc(Shard(plan, 1, 2), func(c Candidate) bool { return len(Shard([]Candidate{c}, 2, 2)) > 0 }))
 }
 
 func TestAPlanLeavesOutWhatDidNotAct(t *testing.T) {
@@ -78,12 +80,14 @@ func TestFindings(t *testing.T) {
 	}{
 		"nothing breaks it": {func(seen) result.Result { return bugIf(false) }, nil},
 		"equal findings are one": {
-			func(s seen) result.Result { return bugIf(has(s.faults, "restart kubelet")) }, []string{"{restart: kubelet} after step 3"},
+			func(s seen) result.Result { return bugIf(has(s.faults, "restart kubelet")) },
+			[]string{"{restart: kubelet} after step 3"},
 		},
 		"it recovers in time":   {func(s seen) result.Result { return bugIf(s.faults != "" && !s.confirming) }, nil},
 		"it is flaky by itself": {func(s seen) result.Result { return bugIf(s.faults != "" || s.try == 1) }, nil},
 		"a race is missed twice": {
-			func(s seen) result.Result { return bugIf(has(s.faults, "kill etcd") && (!s.confirming || s.try == 2)) }, []string{"{kill: etcd} after step 3"},
+			func(s seen) result.Result { return bugIf(has(s.faults, "kill etcd") && (!s.confirming || s.try == 2)) },
+			[]string{"{kill: etcd} after step 3"},
 		},
 		"a fault meets no request": {
 			func(seen) result.Result { return result.Result{Verdict: judge.Inconclusive, IdleFault: true} }, nil,

@@ -100,7 +100,8 @@ func (c Candidate) Check(s *scenario.Scenario) error {
 	return nil
 }
 
-// draw is a number that depends on the candidate and the seed alone, so that two plans agree on all that they have in common.
+// draw is a number that depends on the candidate and the seed alone, so that two plans agree on all that they have in
+// common.
 func (c Candidate) draw(seed uint64) uint64 {
 	sum := sha256.Sum256(fmt.Append(nil, seed, c.String()))
 	return binary.BigEndian.Uint64(sum[:])
@@ -206,7 +207,9 @@ func plainFaults(s *scenario.Scenario, a Activity, b Boundary) []scenario.Fault 
 	for _, pods := range b.Restartable {
 		add(scenario.Fault{Kill: pods.Name, Namespace: pods.Namespace})
 		if a.writes(pods) {
-			add(scenario.Fault{Drop: &scenario.Traffic{From: pods.Name, To: "apiserver"}, Namespace: pods.Namespace, For: outage})
+			add(scenario.Fault{
+				Drop: &scenario.Traffic{From: pods.Name, To: "apiserver"}, Namespace: pods.Namespace, For: outage,
+			})
 		}
 	}
 	if s.NeedsServices() && len(b.Restartable) > 0 {
@@ -251,7 +254,8 @@ func apiFaults(a Activity) (groups [5][]Candidate) {
 
 // Shard returns part index, from 1, of count. Parts are disjoint even if their plans differ a little.
 func Shard(plan []Candidate, index, count int) []Candidate {
-	return slices.DeleteFunc(slices.Clone(plan), func(c Candidate) bool { return int(c.draw(0)%uint64(count)) != index-1 })
+	return slices.DeleteFunc(slices.Clone(plan),
+		func(c Candidate) bool { return int(c.draw(0)%uint64(count)) != index-1 })
 }
 
 // Alike says whether two plans answer the same question: most of their single faults are the same, and in the

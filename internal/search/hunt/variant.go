@@ -57,7 +57,8 @@ func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
 		// Steps come after the last one, and evidence must still count from where it did.
 		trigger := s.Trigger()
 		if v.wait > 0 {
-			scenario.SetChild(root, "fixed", &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{scenario.Child(written[v.wait-1], "wait")}})
+			scenario.SetChild(root, "fixed",
+				&yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{scenario.Child(written[v.wait-1], "wait")}})
 			scenario.RemoveChild(root, "given", "timeout")
 			written, trigger = written[:v.wait-1], 0
 			for _, step := range written {

@@ -92,7 +92,8 @@ func (j *shrinking) search(ctx context.Context, s *scenario.Scenario) (result.Sh
 	var saveErr error
 	config := Config{Original: s, Bad: j.on(j.bad, nil), Width: 4, Improved: func(best *scenario.Scenario) {
 		saveErr, answer.After, answer.Needs = j.save(best), sizeOf(best), Needs(best)
-		progress.Sayf(ctx, "the best after %d runs has steps: %d, objects: %d, lines: %d", j.runs.Load(), answer.After.Steps, answer.After.Objects, answer.After.Lines)
+		progress.Sayf(ctx, "the best after %d runs has steps: %d, objects: %d, lines: %d",
+			j.runs.Load(), answer.After.Steps, answer.After.Objects, answer.After.Lines)
 	}}
 	hasFaults := slices.ContainsFunc(s.Steps, func(step scenario.Step) bool { return step.Fault != nil })
 	if j.good != nil {

@@ -22,7 +22,8 @@ func TestAShrinkWritesAScenarioThatLoads(t *testing.T) {
 		s := fake.Scenario(t, strings.Replace(runtest.Asking, "steps: [", "steps: [{apply: more.yaml}, {sleep: 1s}, ", 1),
 			"more.yaml", "{apiVersion: v1, kind: Service, metadata: {name: extra}}")
 		out := filepath.Join(t.TempDir(), "small")
-		answer, err := shrink.Scenario(t.Context(), runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{}), s, shrink.Options{Bad: "1.31", Good: "1.32", Out: out})
+		answer, err := shrink.Scenario(t.Context(), runtest.NewHost(t, fake.New(t), runtest.FixedIn32).Command(run.Options{}),
+			s, shrink.Options{Bad: "1.31", Good: "1.32", Out: out})
 		assert.NilError(t, err)
 		assert.Check(t, answer.Complete && answer.After == result.Size{Steps: 1})
 		small, err := load.Path(out, nil)

@@ -50,7 +50,9 @@ func neverTrue(t *testing.T) Test {
 			for _, m := range s.Manifests() {
 				body, _ := m.Body.JSON()
 				state := fmt.Appendf(nil, `%s, "status": {%s}}`, body[:len(body)-1], statusOf(m.Name, string(body)))
-				w.Add(timeline.Entry{Object: &timeline.Object{APIVersion: m.APIVersion, Kind: m.Kind, Namespace: "own", Name: m.Name, State: state}})
+				w.Add(timeline.Entry{
+					Object: &timeline.Object{APIVersion: m.APIVersion, Kind: m.Kind, Namespace: "own", Name: m.Name, State: state},
+				})
 			}
 			assert.NilError(t, w.Close())
 			results = append(results, result.Result{

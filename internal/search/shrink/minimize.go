@@ -8,7 +8,9 @@ import (
 // minimize returns as many of the items as can be removed together. keeps says, for each set that it
 // is given, whether the bug is still there without that set. It is given at most width sets at a time.
 // improved gets each set that is larger than the last.
-func minimize(ctx context.Context, items []int, width int, keeps func(sets [][]int) []bool, improved func(removed []int)) {
+func minimize(
+	ctx context.Context, items []int, width int, keeps func(sets [][]int) []bool, improved func(removed []int),
+) {
 	var removed []int
 	left := slices.Clone(items)
 	take := func(chunk []int) {
@@ -16,7 +18,8 @@ func minimize(ctx context.Context, items []int, width int, keeps func(sets [][]i
 		left = slices.DeleteFunc(left, func(item int) bool { return slices.Contains(chunk, item) })
 		improved(removed)
 	}
-	for size := (len(left) + width - 1) / width; len(left) > 0 && ctx.Err() == nil; size = (min(size, len(left)) + width - 1) / width {
+	for size := (len(left) + width - 1) / width; len(left) > 0 &&
+		ctx.Err() == nil; size = (min(size, len(left)) + width - 1) / width {
 		chunks := slices.Collect(slices.Chunk(slices.Clone(left), size))
 		for len(chunks) > 0 && ctx.Err() == nil {
 			batch := chunks[:min(width, len(chunks))]

@@ -13,7 +13,8 @@ import (
 	"github.com/relapse-project/relapse/internal/scenario/load"
 )
 
-// A lister names the parts of one sort that could be removed, in the same order each time. A key stands for its value too.
+// A lister names the parts of one sort that could be removed, in the same order each time. A key stands for its value
+// too.
 type lister func(*load.Files) []*yaml.Node
 
 // RecoveryStep starts the names of the waits that a hunt adds after a fault. They are never taken out.
@@ -39,7 +40,8 @@ func settings(files *load.Files) (parts []*yaml.Node) {
 		parts = append(append(parts, step), scenario.Child(scenario.Child(step, "repeat"), "steps").Content...)
 	}
 	nodes := scenario.Child(cluster, "nodes").Content
-	return slices.Concat(parts, nodes[min(1, len(nodes)):], scenario.Child(root, "sidecars").Content, scenario.Child(root, "images").Content,
+	return slices.Concat(parts, nodes[min(1, len(nodes)):], scenario.Child(root, "sidecars").Content,
+		scenario.Child(root, "images").Content,
 		scenario.Child(root, "namespaces").Content, keysOf(cluster, func(key string) bool { return key != "nodes" }))
 }
 
@@ -67,7 +69,8 @@ func fieldsAt(depth int) lister {
 				part = node.Content[i-1]
 			}
 			switch {
-			case node.Kind == yaml.MappingNode && slices.Contains(needed, part.Value), node.Kind == yaml.SequenceNode && len(node.Content) == 1:
+			case node.Kind == yaml.MappingNode && slices.Contains(needed, part.Value),
+				node.Kind == yaml.SequenceNode && len(node.Content) == 1:
 				parts = append(parts, below(item, depth)...)
 			case depth == 0:
 				parts = append(parts, part)
@@ -104,7 +107,8 @@ func without(s *scenario.Scenario, list lister, removed []int) (*scenario.Scenar
 		}
 		prune(files.Scenario, gone)
 		for _, key := range keysOf(files.Scenario, func(string) bool { return true }) {
-			if value := scenario.Child(files.Scenario, key.Value); value.Kind != yaml.ScalarNode && len(value.Content) == 0 {
+			if value := scenario.Child(files.Scenario, key.Value); value.Kind != yaml.ScalarNode &&
+				len(value.Content) == 0 {
 				scenario.RemoveChild(files.Scenario, key.Value)
 			}
 		}
@@ -137,10 +141,12 @@ func unnamed(files *load.Files) (indices []int) {
 	all, named := documents(files), map[int]bool{}
 	for found := true; found; {
 		found = false
-		words := strings.FieldsFunc(string(text), func(r rune) bool { return strings.ContainsRune(" \n,:/{}[]\"'*=", r) })
+		words := strings.FieldsFunc(string(text),
+			func(r rune) bool { return strings.ContainsRune(" \n,:/{}[]\"'*=", r) })
 		for i, document := range all {
 			name := scenario.Child(scenario.Child(document, "metadata"), "name").Value
-			if !named[i] && (slices.Contains(words, name) || slices.Contains(words, name+"-") || slices.Contains(words, name+"-0")) {
+			if !named[i] && (slices.Contains(words, name) || slices.Contains(words, name+"-") ||
+				slices.Contains(words, name+"-0")) {
 				more, _ := load.Marshal(document)
 				text, named[i], found = append(text, more...), true, true
 			}
@@ -154,8 +160,9 @@ func unnamed(files *load.Files) (indices []int) {
 	return indices
 }
 
-// flattened returns the scenario with each kustomize and helm step as an apply of its objects, which can then be removed one by one.
-// One that has kept a variable out of its files stays as it is, since the objects would have its value.
+// flattened returns the scenario with each kustomize and helm step as an apply of its objects, which can then be
+// removed one by one. One that has kept a variable out of its files stays as it is, since the objects would have its
+// value.
 func flattened(s *scenario.Scenario) (*scenario.Scenario, error) {
 	// An apply neither waits nor tests, and leaves no release for a later step.
 	needsHelm := func(step scenario.Step) bool {
@@ -189,6 +196,7 @@ func flattened(s *scenario.Scenario) (*scenario.Scenario, error) {
 func withoutFaults(s *scenario.Scenario) (*scenario.Scenario, error) {
 	return load.Edit(s, func(files *load.Files) {
 		steps := scenario.Child(files.Scenario, "steps")
-		steps.Content = slices.DeleteFunc(steps.Content, func(step *yaml.Node) bool { return scenario.Child(step, "fault").Kind == yaml.MappingNode })
+		steps.Content = slices.DeleteFunc(steps.Content,
+			func(step *yaml.Node) bool { return scenario.Child(step, "fault").Kind == yaml.MappingNode })
 	})
 }

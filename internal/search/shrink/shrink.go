@@ -217,7 +217,8 @@ func (s *search) hurried(candidate *scenario.Scenario) *scenario.Scenario {
 			files.Set("timeout", (limit(s.verdictTime) + scenario.LongestFor(candidate.Signatures())).String())
 		}
 		for i, written := range scenario.Child(files.Scenario, "steps").Content {
-			if step := candidate.Steps[i]; step.Wait != nil && !step.AllowFailure && limit(s.stepsTime) < candidate.Limit(step) {
+			if step := candidate.Steps[i]; step.Wait != nil && !step.AllowFailure &&
+				limit(s.stepsTime) < candidate.Limit(step) {
 				scenario.SetChild(written, "timeout", scenario.Encode(limit(s.stepsTime)))
 			}
 		}

@@ -48,7 +48,9 @@ func buried(t *testing.T) *scenario.Scenario {
 	for i := range 29 {
 		objects += fmt.Sprintf("\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c%d}, data: {k: v}}", i)
 	}
-	s, err := load.File(fstest.MapFS{"app/all.yaml": {Data: []byte(objects)}, "app/kustomization.yaml": {Data: []byte("resources: [all.yaml]")},
+	s, err := load.File(fstest.MapFS{"app/all.yaml": {Data: []byte(objects)}, "app/kustomization.yaml": {
+		Data: []byte("resources: [all.yaml]"),
+	},
 		"scenario.yaml": {Data: []byte(`{apiVersion: relapse/v1, kind: Scenario, name: buried,
 cluster: {nodes: [{role: control-plane}, {role: worker}]}, sidecars: [{name: db, image: busybox}],
 steps: [{sleep: 1s}, {kustomize: app}, {fault: {restart: kubelet}}],
@@ -85,15 +87,17 @@ func TestABuriedBugShrinksToItsOwnObjects(t *testing.T) {
 	for _, rate := range []float64{1, 0.4} {
 		original, random := buried(t), rand.New(rand.NewPCG(1, 2))
 		before := manifestsOf(original)
-		found, err := Run(t.Context(), Config{Original: original, Width: 4, Bad: verdicts(func(manifests string) judge.Verdict {
-			if hasBug(manifests) && random.Float64() < rate {
-				return judge.Bug
-			}
-			return judge.Fixed
-		})})
+		found, err := Run(t.Context(),
+			Config{Original: original, Width: 4, Bad: verdicts(func(manifests string) judge.Verdict {
+				if hasBug(manifests) && random.Float64() < rate {
+					return judge.Bug
+				}
+				return judge.Fixed
+			})})
 		assert.NilError(t, err)
 		assert.Check(t, cmp.Equal(manifestsOf(found.Scenario), smallest), rate)
-		assert.Check(t, len(found.Scenario.Steps) == 1 && len(found.Scenario.Sidecars) == 0 && len(found.Scenario.Cluster.Nodes) <= 1)
+		assert.Check(t,
+			len(found.Scenario.Steps) == 1 && len(found.Scenario.Sidecars) == 0 && len(found.Scenario.Cluster.Nodes) <= 1)
 		assert.Check(t, cmp.Equal(found.Tries > 1, rate < 1))
 		assert.Check(t, cmp.Equal(manifestsOf(original), before))
 	}
@@ -126,6 +130,7 @@ func TestAnInterruptedShrinkHasTheBestSoFar(t *testing.T) {
 }
 
 func TestAShrinkStartsFromABug(t *testing.T) {
-	_, err := Run(t.Context(), Config{Original: buried(t), Bad: verdicts(func(string) judge.Verdict { return judge.Fixed })})
+	_, err := Run(t.Context(),
+		Config{Original: buried(t), Bad: verdicts(func(string) judge.Verdict { return judge.Fixed })})
 	assert.ErrorContains(t, err, "gives fixed, and a shrink starts from bug")
 }

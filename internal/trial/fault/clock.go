@@ -36,7 +36,8 @@ func skewClock(_ context.Context, in *Injector, r request) (*effect, error) {
 		const slack = 2 * time.Second
 		read := time.Unix(0, nanoseconds).Add(-member.Skew())
 		if read.Before(before.Add(-slack)) || read.After(in.clock.Now().Add(slack)) {
-			seen.lapsed = fmt.Sprintf("the node's clock is %s off what it was set to", read.Sub(before).Round(time.Second))
+			seen.lapsed = fmt.Sprintf("the node's clock is %s off what it was set to",
+				read.Sub(before).Round(time.Second))
 		}
 		return seen, err
 	}

@@ -22,7 +22,8 @@ const (
 	readScript   = `if [ -e "$1" ]; then cat "$1"; fi`
 	backUpScript = `if [ -e "$1" ]; then cp -pL "$1" "$2.partial"; mv "$2.partial" "$2"; else : >"$2.absent"; fi`
 	// restoreScript writes in place, as the fault did, since the file may be a mount point.
-	restoreScript = `if [ -e "$2" ]; then cat "$2" >"$1"; rm "$2"; elif [ -e "$2.absent" ]; then rm -f "$1" "$2.absent"; fi`
+	restoreScript = `if [ -e "$2" ]; then cat "$2" >"$1"; rm "$2"
+elif [ -e "$2.absent" ]; then rm -f "$1" "$2.absent"; fi`
 	isThereScript = `if [ -e "$1" ]; then echo there; fi`
 	removeScript  = `mv -T "$1" "$2"`
 	// putBackScript leaves what something else has put there since, but not the empty folders that a write has left.

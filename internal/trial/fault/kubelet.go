@@ -14,7 +14,8 @@ import (
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// changeKubelet has the kubelet down only while it restarts: one that its new settings kill must be declared in `breaks`.
+// changeKubelet has the kubelet down only while it restarts: one that its new settings kill must be declared in
+// `breaks`.
 //
 //nolint:unparam // it is a row of planners
 func changeKubelet(_ context.Context, in *Injector, r request) (*effect, error) {

@@ -26,7 +26,8 @@ var dependents = map[string][]string{
 func (all Outages) Cover(node, component string) bool {
 	return slices.ContainsFunc(all, func(o Outage) bool {
 		return o.Sidecar == "" && (o.Node == "" || o.Node == node) &&
-			(o.Component == component || o.Component == backend.ComponentNode || slices.Contains(dependents[o.Component], component))
+			(o.Component == component || o.Component == backend.ComponentNode ||
+				slices.Contains(dependents[o.Component], component))
 	})
 }
 

@@ -26,7 +26,9 @@ const replacePause = 800 * time.Millisecond
 
 // Replace lets do end a component and start another in its place, and waits until that is healthy.
 // It is no fault, but the component is expected to be down meanwhile.
-func (in *Injector) Replace(ctx context.Context, node backend.Machine, name string, do func(context.Context) error) error {
+func (in *Injector) Replace(
+	ctx context.Context, node backend.Machine, name string, do func(context.Context) error,
+) error {
 	for _, active := range in.activeNow() {
 		if active.down.Cover(node.Info().Name, name) {
 			return fmt.Errorf("the fault %q has it down; end that first with `for`", active.text)

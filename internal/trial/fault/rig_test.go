@@ -55,7 +55,8 @@ type rig struct {
 	loaded string
 	// linesLeft, if above 0, counts down to a line of a network script that fails.
 	linesLeft int
-	// report is what each process of a fault says, packets what each of its rules has counted, and flows what conntrack prints.
+	// report is what each process of a fault says, packets what each of its rules has counted, and flows what conntrack
+	// prints.
 	report  protocol.Report
 	packets int
 	flows   string
@@ -138,7 +139,8 @@ func (r *rig) exec(ctx context.Context, m *fake.Machine, streams machines.Stream
 	case script == timesScript && r.allRead:
 		fmt.Fprintln(streams.Stdout, "2.0 1.0")
 	case command[0] == "realpath", streams.Stdin != nil,
-		slices.Contains([]string{readScript, backUpScript, restoreScript, removeScript, putBackScript, timesScript, isThereScript}, script):
+		slices.Contains(
+			[]string{readScript, backUpScript, restoreScript, removeScript, putBackScript, timesScript, isThereScript}, script):
 		return r.runOnFiles(streams, command)
 	case script == moveManifestScript:
 		if m.PID("scheduler") == 0 && command[5] == manifestPath {

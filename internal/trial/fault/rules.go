@@ -63,7 +63,8 @@ type chains struct {
 
 // nodesOwn picks those packets in each direction.
 var nodesOwn = []string{
-	"-m addrtype --src-type LOCAL -m conntrack ! --ctstate DNAT ", "-m addrtype --dst-type LOCAL -m conntrack ! --ctstate DNAT ",
+	"-m addrtype --src-type LOCAL -m conntrack ! --ctstate DNAT ",
+	"-m addrtype --dst-type LOCAL -m conntrack ! --ctstate DNAT ",
 }
 
 func (c chains) picking() string { return fmt.Sprint("RELAPSE-LINK-", c.serial) }

@@ -67,7 +67,8 @@ func (in *Injector) aimedAtClients(s backend.Sidecar, e *effect) *effect {
 		}
 		held, err := look(ctx)
 		seen := counted("met", len(met), "connection", "connections")
-		seen.advice, seen.lapsed = "check that a pod or a node uses the side container while the fault lasts", held.lapsed
+		seen.advice, seen.lapsed = "check that a pod or a node uses the side container while the fault lasts",
+			held.lapsed
 		return seen, err
 	}
 	return e

@@ -45,8 +45,10 @@ func stressPods(ctx context.Context, in *Injector, r request) (*effect, error) {
 			return nil, fmt.Errorf("pod %s has no running container %s", pod.Name, s.container(pod))
 		}
 		s.workers = append(s.workers, worker)
-		if r.Stress.Container == "" && len(pod.Spec.Containers) > 1 && pod.Annotations[kube.DefaultContainerAnnotation] == "" {
-			s.spared = fmt.Sprintf("only in %s, the first of several in pod %s; say which with `container`", s.container(pod), pod.Name)
+		if r.Stress.Container == "" && len(pod.Spec.Containers) > 1 &&
+			pod.Annotations[kube.DefaultContainerAnnotation] == "" {
+			s.spared = fmt.Sprintf("only in %s, the first of several in pod %s; say which with `container`",
+				s.container(pod), pod.Name)
 		}
 	}
 	if s.tooMany(pods) {
@@ -117,7 +119,9 @@ func (s *stress) adjust(ctx context.Context) (problems error) {
 
 func (s *stress) noteExhaustion(pod placedPod) {
 	for _, status := range kube.Containers(pod.Pod) {
-		for _, ended := range []*corev1.ContainerStateTerminated{status.State.Terminated, status.LastTerminationState.Terminated} {
+		for _, ended := range []*corev1.ContainerStateTerminated{
+			status.State.Terminated, status.LastTerminationState.Terminated,
+		} {
 			if ended != nil && ended.Reason == "OOMKilled" && s.isIn(containerID(ended.ContainerID)) {
 				s.exhausted[pod.UID] = true
 			}

@@ -53,7 +53,8 @@ func TestEveryFaultHasAWitness(t *testing.T) {
 	}
 }
 
-const toSidecar = "tcp 6 9 SYN_SENT src=10.244.1.2 dst=ADDRESS sport=4000 dport=80 [UNREPLIED] src=ADDRESS dst=10.244.1.2 sport=80 dport=4000\n"
+const toSidecar = "tcp 6 9 SYN_SENT src=10.244.1.2 dst=ADDRESS sport=4000 dport=80 [UNREPLIED] src=ADDRESS " +
+	"dst=10.244.1.2 sport=80 dport=4000\n"
 
 func TestAFaultCountsOnlyOnceItIsMet(t *testing.T) {
 	reported := func(r *rig) { r.report.Met = 3 }
@@ -109,9 +110,13 @@ func TestAFaultThatDoesNotHoldSaysSo(t *testing.T) {
 		end  func(*rig)
 		says string
 	}{
-		"stop: scheduler":               {func(r *rig) { r.machines["control-plane"].Restart("scheduler") }, "started the scheduler again"},
-		"pause: node":                   {func(r *rig) { _ = r.machines["worker"].SetPaused(r.t.Context(), false) }, "worker is running again"},
-		"drain: node":                   {func(r *rig) { r.server.Put(`{apiVersion: v1, kind: Node, metadata: {name: worker}}`) }, "uncordoned"},
+		"stop: scheduler": {func(r *rig) { r.machines["control-plane"].Restart("scheduler") },
+			"started the scheduler again"},
+		"pause: node": {func(r *rig) { _ = r.machines["worker"].SetPaused(r.t.Context(), false) },
+			"worker is running again"},
+		"drain: node": {
+			func(r *rig) { r.server.Put(`{apiVersion: v1, kind: Node, metadata: {name: worker}}`) }, "uncordoned",
+		},
 		"drop: {to: sidecar/db}":        {wipe, "rules on worker are gone"},
 		"io: {path: /data, error: EIO}": {wipe, "on worker, its process has ended"},
 		"stress: {in: pod/web, cpu: 1}": {wipe, "its process has ended"},
@@ -165,7 +170,9 @@ func TestAFaultFollowsTheWorkloadsOwnPods(t *testing.T) {
 		assert.Check(t, cmp.Contains(r.aimed, "-s 10.244.1.9 -d 10.244.1.3/32"))
 		assert.Check(t, !strings.Contains(r.aimed, "10.244.1.5"), r.aimed)
 	})
-	for server, want := range map[string]string{"10.244.1.2": "", "10.244.1.3": "the new pod shop-2 had traffic before the fault reached it"} {
+	for server, want := range map[string]string{
+		"10.244.1.2": "", "10.244.1.3": "the new pod shop-2 had traffic before the fault reached it",
+	} {
 		under(t, drop, func(t *testing.T, r *rig) {
 			r.change(func() {
 				r.flows = strings.NewReplacer("10.244.1.2", "10.244.1.6", "ADDRESS", server).Replace(toSidecar)

@@ -26,13 +26,17 @@ func TestRule4ABrokenClusterIsAnError(t *testing.T) {
 		"a step that broke it":      "0 2 0 gone wait; 95 2 0 gone fatal",
 		"a first check that is bad": "0 0 0 gone fatal",
 	} {
-		v := history{limits: limits{recovery: 90 * time.Second, slowAnswer: 20 * time.Second, stable: 5 * time.Second, longestFor: 10 * time.Second}}
+		v := history{limits: limits{
+			recovery: 90 * time.Second, slowAnswer: 20 * time.Second, stable: 5 * time.Second, longestFor: 10 * time.Second,
+		}}
 		for check := range strings.SplitSeq(checks, ";") {
 			var second, epoch, pid int
 			var state, want string
 			_, err := fmt.Sscan(check, &second, &epoch, &pid, &state, &want)
 			assert.NilError(t, err)
-			part := backend.ComponentStatus{Node: "n", Component: protocol.Component{Name: "kubelet", PID: pid, Problem: problems[state]}}
+			part := backend.ComponentStatus{
+				Node: "n", Component: protocol.Component{Name: "kubelet", PID: pid, Problem: problems[state]},
+			}
 			got := "ok"
 			if passing, fatal := v.assess([]backend.ComponentStatus{part}, epoch, time.Unix(int64(second), 0)); fatal != nil {
 				got = "fatal"

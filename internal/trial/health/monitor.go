@@ -46,12 +46,18 @@ type Monitor struct {
 }
 
 // NewMonitor returns a monitor that has checked nothing.
-func NewMonitor(s *scenario.Scenario, cluster backend.Cluster, sidecars []backend.Sidecar, faults *fault.Injector, out *timeline.Writer) *Monitor {
+func NewMonitor(
+	s *scenario.Scenario, cluster backend.Cluster, sidecars []backend.Sidecar, faults *fault.Injector,
+	out *timeline.Writer,
+) *Monitor {
 	return &Monitor{
-		cluster: cluster, sidecars: sidecars, faults: faults, interval: s.Stretch(3 * time.Second), startedAt: map[string]string{},
-		clock: cluster.Info().Clock, out: out, pace: pace{out: out, scale: s.TimeScale()}, generated: s.Generated || s.HasCommand(),
+		cluster: cluster, sidecars: sidecars, faults: faults, interval: s.Stretch(3 * time.Second),
+		startedAt: map[string]string{},
+		clock:     cluster.Info().Clock, out: out, pace: pace{out: out, scale: s.TimeScale()},
+		generated: s.Generated || s.HasCommand(),
 		history: history{limits: limits{
-			recovery: s.Stretch(90 * time.Second), slowAnswer: s.Stretch(20 * time.Second), stable: s.Stretch(5 * time.Second),
+			recovery: s.Stretch(90 * time.Second), slowAnswer: s.Stretch(20 * time.Second),
+			stable:     s.Stretch(5 * time.Second),
 			longestFor: scenario.LongestFor(s.Signatures()),
 		}},
 	}
@@ -100,7 +106,8 @@ func (m *Monitor) check(ctx context.Context, since time.Time) (passing, fatal er
 	return m.assess(slices.DeleteFunc(slices.Clone(health.Components), expected), epoch, m.clock.Now())
 }
 
-// NoteRecovery tells the timeline whether the faults are over, and the cluster has got over them. No timeout counts until then.
+// NoteRecovery tells the timeline whether the faults are over, and the cluster has got over them. No timeout counts
+// until then.
 func (m *Monitor) NoteRecovery() {
 	pending := m.faults.State().Pending
 	m.mu.Lock()
@@ -143,7 +150,9 @@ func (m *Monitor) broken(problem error) error {
 	if m.generated {
 		return &failure.Infrastructure{Err: fmt.Errorf("the cluster broke: %w", problem)}
 	}
-	return &failure.Infrastructure{Err: fmt.Errorf("the cluster broke: %w; if the bug does that, declare it in `breaks`", problem)}
+	return &failure.Infrastructure{
+		Err: fmt.Errorf("the cluster broke: %w; if the bug does that, declare it in `breaks`", problem),
+	}
 }
 
 // Watch returns a context that ends, with the cause, if the cluster breaks.
@@ -240,7 +249,8 @@ func (m *Monitor) AllowRestarts(ctx context.Context) (done func()) {
 		defer m.mu.Unlock()
 		for p, pid := range before {
 			if m.pids[p] != pid && !touched.Cover(p.node, p.name) {
-				m.notes = append(m.notes, fmt.Sprintf("the %s on %s restarted or was unhealthy during a command on a node", p.name, p.node))
+				m.notes = append(m.notes,
+					fmt.Sprintf("the %s on %s restarted or was unhealthy during a command on a node", p.name, p.node))
 			}
 		}
 	}

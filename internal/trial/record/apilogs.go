@@ -116,7 +116,9 @@ func (a *apiLogs) readContainer(ctx context.Context, pod *corev1.Pod, status cor
 			}
 			progress.bytes += len(line)
 			message := string(bytes.TrimRight(line, "\r\n"))
-			a.Out.Add(timeline.Entry{Log: &timeline.Line{Namespace: pod.Namespace, Pod: pod.Name, Container: status.Name, Message: message}})
+			a.Out.Add(timeline.Entry{
+				Log: &timeline.Line{Namespace: pod.Namespace, Pod: pod.Name, Container: status.Name, Message: message},
+			})
 		}
 	}
 	return nil
@@ -125,6 +127,8 @@ func (a *apiLogs) readContainer(ctx context.Context, pod *corev1.Pod, status cor
 func (a *apiLogs) miss() {
 	if !a.missed {
 		a.missed = true
-		a.Out.Add(timeline.Entry{Gap: &timeline.Gap{Source: timeline.Source{Node: "(a container that is gone)"}, Reason: "the API no longer has its log"}})
+		a.Out.Add(timeline.Entry{Gap: &timeline.Gap{
+			Source: timeline.Source{Node: "(a container that is gone)"}, Reason: "the API no longer has its log",
+		}})
 	}
 }

@@ -40,7 +40,9 @@ func (a *asker) open(r *Recorder, node backend.Machine, command string) {
 	}()
 }
 
-func (a *asker) ask(ctx context.Context, r *Recorder, node backend.Machine, request protocol.Request) (answers []protocol.Answer, err error) {
+func (a *asker) ask(
+	ctx context.Context, r *Recorder, node backend.Machine, request protocol.Request,
+) (answers []protocol.Answer, err error) {
 	if a.hangUp == nil {
 		a.open(r, node, "probe")
 	}

@@ -33,7 +33,8 @@ func (w *eventWriter) changed(object *unstructured.Unstructured, initial bool) {
 	before := w.counts[uid]
 	w.counts[uid] = max(event.Times, before)
 	event.Times -= before
-	// What the first list holds, and what arrives late, is from before the trial. A node's clock may have been set back.
+	// What the first list holds, and what arrives late, is from before the trial. A node's clock may have been set
+	// back.
 	if event.Times > 0 && !initial && (last.IsZero() || !last.Before(w.begun.Add(-w.clock.Behind()))) {
 		w.out.Add(timeline.Entry{Event: &event})
 	}
@@ -46,7 +47,8 @@ func readEvent(state []byte) (event timeline.Event, last time.Time) {
 	var e corev1.Event
 	_ = json.Unmarshal(state, &e) // the API server has validated it
 	event = timeline.Event{
-		APIVersion: e.InvolvedObject.APIVersion, Kind: e.InvolvedObject.Kind, Namespace: e.InvolvedObject.Namespace, Name: e.InvolvedObject.Name,
+		APIVersion: e.InvolvedObject.APIVersion, Kind: e.InvolvedObject.Kind, Namespace: e.InvolvedObject.Namespace,
+		Name: e.InvolvedObject.Name,
 		Type: e.Type, Reason: e.Reason, Message: e.Message, Source: cmp.Or(e.Source.Component, e.ReportingController),
 		Times: max(1, int(e.Count)), Series: e.Series != nil,
 	}

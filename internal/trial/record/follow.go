@@ -45,7 +45,8 @@ func (f *follower) listen(ctx context.Context, ready func()) error {
 	defer input.Close()
 	go func() {
 		var stderr strings.Builder
-		code, err := f.machine.Exec(ctx, machines.Streams{Stdin: input, Stdout: output, Stderr: &stderr}, protocol.AgentPath, "follow")
+		code, err := f.machine.Exec(ctx, machines.Streams{Stdin: input, Stdout: output, Stderr: &stderr},
+			protocol.AgentPath, "follow")
 		if err == nil {
 			err = &machines.ExitError{Code: code, Output: stderr.String()}
 		}
@@ -106,7 +107,8 @@ func (f *follower) record(line protocol.Line) {
 		entry.Unit, f.request.Cursor = line.Unit, line.Cursor
 		f.out.Add(timeline.Entry{Journal: &entry})
 	} else if line.Offset > f.offsets[line.File] {
-		entry.Namespace, entry.Pod, entry.Container, f.offsets[line.File] = line.Namespace, line.Pod, line.Container, line.Offset
+		entry.Namespace, entry.Pod, entry.Container, f.offsets[line.File] = line.Namespace, line.Pod,
+			line.Container, line.Offset
 		f.out.Add(timeline.Entry{Log: &entry})
 	}
 }

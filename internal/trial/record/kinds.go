@@ -12,7 +12,9 @@ import (
 )
 
 func watchOf(resource kube.Resource, namespace string) timeline.Listen {
-	listen := timeline.Listen{Source: timeline.Source{Kind: resource.Kind, APIVersion: resource.GroupVersion().String()}}
+	listen := timeline.Listen{
+		Source: timeline.Source{Kind: resource.Kind, APIVersion: resource.GroupVersion().String()},
+	}
 	if namespace != allNamespaces {
 		listen.Source.Namespace, listen.Namespaces = namespace, []string{namespace}
 	}
@@ -80,7 +82,8 @@ func (r *Recorder) Missing() error {
 		switch err := r.unserved[kind]; {
 		case err == nil || !kind.required:
 		case errors.Is(err, kube.ErrNoKind):
-			return fmt.Errorf("this cluster serves no kind %q; check its spelling, or limit the scenario's releases with `requires`",
+			return fmt.Errorf(
+				"this cluster serves no kind %q; check its spelling, or limit the scenario's releases with `requires`",
 				kind.ref.KindName())
 		default:
 			return fmt.Errorf("finding the kind %s: %w", kind.ref.KindName(), err)

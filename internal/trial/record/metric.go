@@ -49,7 +49,9 @@ func readMetric(text []byte, name string) (series []timeline.Series, similar []s
 		return nil, nil, fmt.Errorf("reading the series of %s: %w", name, err)
 	}
 	for _, sample := range families[name].GetMetric() {
-		one := timeline.Series{Labels: map[string]string{}, Value: strconv.FormatFloat(sample.GetUntyped().GetValue(), 'f', -1, 64)}
+		one := timeline.Series{
+			Labels: map[string]string{}, Value: strconv.FormatFloat(sample.GetUntyped().GetValue(), 'f', -1, 64),
+		}
 		for _, label := range sample.GetLabel() {
 			one.Labels[label.GetName()] = label.GetValue()
 		}

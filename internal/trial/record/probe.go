@@ -76,8 +76,10 @@ func (r *Recorder) startProbes(ctx context.Context, vars scenario.Vars, late boo
 			continue
 		}
 		p := &probe{
-			Recorder: r, need: need, limit: r.limitOf(need, vars), gaps: feed{name: timeline.Source{Probe: name}, out: r.Out},
-			wake: make(chan struct{}, 1), met: map[string]time.Time{}, answered: map[string]bool{}, latest: round{next: make(chan struct{})},
+			Recorder: r, need: need, limit: r.limitOf(need, vars),
+			gaps: feed{name: timeline.Source{Probe: name}, out: r.Out},
+			wake: make(chan struct{}, 1), met: map[string]time.Time{}, answered: map[string]bool{},
+			latest: round{next: make(chan struct{})},
 		}
 		r.probes[name] = p
 		r.Out.Add(timeline.Entry{Listen: &timeline.Listen{Source: p.gaps.name, Late: late}})
@@ -85,7 +87,8 @@ func (r *Recorder) startProbes(ctx context.Context, vars scenario.Vars, late boo
 	}
 }
 
-// limitOf lets a slow answer be an answer, for as long as the verdict can wait. A line that looks for errors needs them sooner.
+// limitOf lets a slow answer be an answer, for as long as the verdict can wait. A line that looks for errors needs them
+// sooner.
 func (r *Recorder) limitOf(need scenario.Need, vars scenario.Vars) time.Duration {
 	least := r.Scenario.Stretch(answerLimit)
 	looksForErrors := slices.ContainsFunc(r.Scenario.Observations(), func(o scenario.Observation) bool {
@@ -121,7 +124,8 @@ func (p *probe) catchUp(ctx context.Context) {
 		p.mu.Lock()
 		latest := p.latest
 		p.mu.Unlock()
-		if latest.began.After(now) || latest.ended.After(now) && latest.ended.Sub(latest.began) >= p.Scenario.Stretch(slowAnswer) {
+		if latest.began.After(now) ||
+			latest.ended.After(now) && latest.ended.Sub(latest.began) >= p.Scenario.Stretch(slowAnswer) {
 			return
 		}
 		select {
@@ -205,7 +209,8 @@ func (p *probe) readAll(m member, answers []protocol.Answer) (read []timeline.Pr
 	for i := range read {
 		one := &read[i]
 		one.Name, one.Pod, one.Pinned, one.Bypassed = p.gaps.name.Probe, m.pod, m.pinned, m.bypassed
-		one.UnknownPort = one.Error != "" && !m.declared && !slices.Contains(slices.Collect(maps.Values(p.answered)), true)
+		one.UnknownPort = one.Error != "" && !m.declared &&
+			!slices.Contains(slices.Collect(maps.Values(p.answered)), true)
 		one.Starting = m.pod != "" && !p.answered[m.id] && p.clock.Since(p.met[m.id]) < p.Scenario.Stretch(startingTime)
 	}
 	slices.SortFunc(read, func(a, b timeline.Probe) int {
@@ -218,8 +223,9 @@ func (p *probe) read(answer protocol.Answer) timeline.Probe {
 	switch {
 	case p.need.Probe.Metric == "":
 		return timeline.Probe{
-			Status: answer.Status, Body: strings.ToValidUTF8(string(answer.Body), "\ufffd"), Truncated: answer.Truncated,
-			Error: answer.Error, Slow: answer.Error == "" && answer.Took > p.Scenario.Stretch(slowAnswer),
+			Status: answer.Status, Body: strings.ToValidUTF8(string(answer.Body), "\ufffd"),
+			Truncated: answer.Truncated,
+			Error:     answer.Error, Slow: answer.Error == "" && answer.Took > p.Scenario.Stretch(slowAnswer),
 		}
 	case answer.Error != "":
 		return timeline.Probe{Problem: "the scrape failed: " + answer.Error}

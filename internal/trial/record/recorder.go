@@ -83,10 +83,13 @@ func (r *Recorder) Start(ctx context.Context) error {
 		add(listen, newWatcher(
 			r.Cluster.API().In(kube.Events, listen.Source.Namespace), newEventWriter(r.Out, r.Begun, r.clock), r.clock))
 	}
-	if request := (protocol.Follow{Journal: r.needs.journal, Namespaces: r.needs.logs}); request.Journal || len(request.Namespaces) > 0 {
+	if request := (protocol.Follow{Journal: r.needs.journal, Namespaces: r.needs.logs}); request.Journal ||
+		len(request.Namespaces) > 0 {
 		for _, node := range r.Cluster.Nodes() {
 			name := node.Info().Name
-			add(timeline.Listen{Source: timeline.Source{Node: name}, Namespaces: request.Namespaces, Journal: request.Journal},
+			add(timeline.Listen{
+				Source: timeline.Source{Node: name}, Namespaces: request.Namespaces, Journal: request.Journal,
+			},
 				r.newFollower(node, request, timeline.Line{Node: name}))
 		}
 	}

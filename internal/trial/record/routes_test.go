@@ -22,13 +22,14 @@ func TestWhatIsAskedOfAPort(t *testing.T) {
 		probes        []string
 		want          string
 	}{
-		"a readiness probe":       {plain, "", []string{ready, ready}, "http 10.96.0.5:80 GET /ready, 2 pods"},
-		"on a port's name":        {plain, "", []string{get("port: web")}, "http 10.96.0.5:80 GET /, 1 pods"},
-		"on another port":         {plain, "", []string{get("port: 9000")}, " 10.96.0.5:80 TCP, 1 pods"},
-		"that a rollout changes":  {plain, "", []string{ready, get("port: 8080, path: /new")}, " 10.96.0.5:80 TCP, 2 pods"},
-		"no pod":                  {plain, "", nil, " 10.96.0.5:80 TCP, 0 pods"},
-		"a path of the user's":    {plain, "/cart", []string{ready}, "http 10.96.0.5:80 GET /cart, 1 pods"},
-		"on a port that says TLS": {"clusterIP: 10.96.0.5, ports: [{port: 443}]", "/", nil, "https 10.96.0.5:443 GET /, 0 pods"},
+		"a readiness probe":      {plain, "", []string{ready, ready}, "http 10.96.0.5:80 GET /ready, 2 pods"},
+		"on a port's name":       {plain, "", []string{get("port: web")}, "http 10.96.0.5:80 GET /, 1 pods"},
+		"on another port":        {plain, "", []string{get("port: 9000")}, " 10.96.0.5:80 TCP, 1 pods"},
+		"that a rollout changes": {plain, "", []string{ready, get("port: 8080, path: /new")}, " 10.96.0.5:80 TCP, 2 pods"},
+		"no pod":                 {plain, "", nil, " 10.96.0.5:80 TCP, 0 pods"},
+		"a path of the user's":   {plain, "/cart", []string{ready}, "http 10.96.0.5:80 GET /cart, 1 pods"},
+		"on a port that says TLS": {"clusterIP: 10.96.0.5, ports: [{port: 443}]", "/", nil,
+			"https 10.96.0.5:443 GET /, 0 pods"},
 		"headless": {
 			"clusterIP: None, ports: [{port: 80, targetPort: web}]", "", []string{"args: []"},
 			" web.shop.svc.cluster.local.:8080 TCP, 1 pods",
@@ -43,7 +44,8 @@ func TestWhatIsAskedOfAPort(t *testing.T) {
 				"[{ports: [{name: web, containerPort: 8080}], "+probe+"}]}}"), &pods[i+1]))
 		}
 		got := routeOf(scenario.SendTraffic{Path: c.path}, service, service.Spec.Ports[0], policies{pods: pods})
-		assert.Check(t, cmp.Equal(fmt.Sprintf("%s %s %s, %d pods", got.Scheme, got.Address, got.request(), got.pods), c.want), name)
+		assert.Check(t, cmp.Equal(fmt.Sprintf("%s %s %s, %d pods", got.Scheme, got.Address, got.request(), got.pods), c.want),
+			name)
 	}
 }
 

@@ -48,7 +48,9 @@ func (s *sidecarLog) read(ctx context.Context, copyLogs func(context.Context, io
 		s.mu.Lock()
 		if number > s.recorded {
 			s.recorded = number
-			s.out.Add(timeline.Entry{Log: &timeline.Line{Sidecar: s.machine.Info().Name, Message: strings.TrimRight(line, "\r\n")}})
+			s.out.Add(timeline.Entry{
+				Log: &timeline.Line{Sidecar: s.machine.Info().Name, Message: strings.TrimRight(line, "\r\n")},
+			})
 		}
 		s.mu.Unlock()
 	}

@@ -46,7 +46,8 @@ type member struct {
 // metricsAt is where each component serves its metrics, on its own node.
 var metricsAt = map[string]string{
 	"kubelet": "https://127.0.0.1:10250", scenario.KubeProxy: "http://127.0.0.1:10249", "etcd": "http://127.0.0.1:2381",
-	"apiserver": "https://127.0.0.1:6443", "controller-manager": "https://127.0.0.1:10257", "scheduler": "https://127.0.0.1:10259",
+	"apiserver": "https://127.0.0.1:6443", "controller-manager": "https://127.0.0.1:10257",
+	"scheduler": "https://127.0.0.1:10259",
 }
 
 // errNoAddress says that the API server has answered, and that there is nothing to ask.
@@ -140,7 +141,8 @@ func (p *probe) memberOf(pod *corev1.Pod, policies policies) member {
 	return found
 }
 
-// A Service sends each request to any of its pods. With so many for each, a round misses a given pod once in 3,000 times.
+// A Service sends each request to any of its pods. With so many for each, a round misses a given pod once in 3,000
+// times.
 const requestsPerPod, maxRequests = 8, 128
 
 func (p *probe) findService(ctx context.Context) ([]member, error) {
@@ -152,7 +154,8 @@ func (p *probe) findService(ctx context.Context) ([]member, error) {
 	hasPort := func(port corev1.ServicePort) bool { return int(port.Port) == p.need.Probe.Port }
 	switch ip := service.Spec.ClusterIP; {
 	case ip == "" || ip == corev1.ClusterIPNone:
-		return nil, fmt.Errorf("%w: service %s has no cluster IP; ask its pods with `pod: service/%[2]s`", errNoAddress, name)
+		return nil, fmt.Errorf("%w: service %s has no cluster IP; ask its pods with `pod: service/%[2]s`",
+			errNoAddress, name)
 	case !slices.ContainsFunc(service.Spec.Ports, hasPort):
 		return nil, fmt.Errorf("%w: service %s has no port %d", errNoAddress, name, p.need.Probe.Port)
 	}

@@ -55,7 +55,9 @@ type flow struct {
 
 // StartTraffic requests Services until the recording ends. It returns once they answer, or after limit with the
 // ports that do not.
-func (r *Recorder) StartTraffic(ctx context.Context, step scenario.Step, limit time.Duration) (mute []string, err error) {
+func (r *Recorder) StartTraffic(
+	ctx context.Context, step scenario.Step, limit time.Duration,
+) (mute []string, err error) {
 	if len(r.Cluster.Nodes()) == 0 {
 		return nil, failure.Unsupportedf("traffic is sent from a node, and with --kubeconfig relapse enters none")
 	}

@@ -83,7 +83,8 @@ func (w *watcher) listen(ctx context.Context, ready func()) error {
 	}
 	w.reconcile(list)
 	for {
-		stream, err := w.api.Watch(ctx, metav1.ListOptions{ResourceVersion: fmt.Sprint(w.version), AllowWatchBookmarks: true})
+		stream, err := w.api.Watch(ctx,
+			metav1.ListOptions{ResourceVersion: fmt.Sprint(w.version), AllowWatchBookmarks: true})
 		if err != nil {
 			return err
 		}

@@ -43,7 +43,8 @@ func (s *server) Watch(context.Context, metav1.ListOptions) (watch.Interface, er
 
 func object(uid string, version int, fields string) *unstructured.Unstructured {
 	var o unstructured.Unstructured
-	text := fmt.Sprintf(`{"kind": "X", "metadata": {"name": "web", "uid": %q, "resourceVersion": "%d"}, %s}`, uid, version, fields)
+	text := fmt.Sprintf(`{"kind": "X", "metadata": {"name": "web", "uid": %q, "resourceVersion": "%d"}, %s}`,
+		uid, version, fields)
 	if err := o.UnmarshalJSON([]byte(text)); err != nil {
 		panic(err)
 	}
@@ -85,13 +86,16 @@ func TestEachOccurrenceOfAnEventCountsOnce(t *testing.T) {
 			object("c", 14, `"message": "(combined from similar events): a", "count": 1`), combined,
 		),
 	}, &server{version: 20, listed: []*unstructured.Unstructured{
-		combined, object("s", 18, `"message": "series", "series": {"count": 4, "lastObservedTime": "2026-01-02T00:00:09.000000Z"}`),
+		combined,
+		object("s", 18, `"message": "series", "series": {"count": 4, "lastObservedTime": "2026-01-02T00:00:09.000000Z"}`),
 	}})
 	var got []string
 	for _, e := range entries {
 		got = append(got, fmt.Sprint(e.Event.Times, " ", e.Event.Message))
 	}
-	assert.DeepEqual(t, got, []string{"1 old", "1 series", "1 (combined from similar events): a", "1 (combined from similar events): b", "3 series"})
+	assert.DeepEqual(t, got, []string{
+		"1 old", "1 series", "1 (combined from similar events): a", "1 (combined from similar events): b", "3 series",
+	})
 }
 
 func TestStatesOutliveARestart(t *testing.T) {
@@ -99,7 +103,8 @@ func TestStatesOutliveARestart(t *testing.T) {
 		return object(uid, version, fmt.Sprintf(`"status": {"phase": %q}`, phase))
 	}
 	last := &server{version: 30, listed: []*unstructured.Unstructured{phase("new", 25, "Pending")}}
-	w, entries := recorded(t, "Pod", &server{version: 10, changes: modified(phase("a", 11, "Failed"), phase("a", 12, "Running"))}, last)
+	w, entries := recorded(t, "Pod",
+		&server{version: 10, changes: modified(phase("a", 11, "Failed"), phase("a", 12, "Running"))}, last)
 	var got []string
 	for _, e := range entries {
 		got = append(got, judge.ViewPod(e.Object.State).Status.Phase)

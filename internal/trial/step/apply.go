@@ -89,7 +89,8 @@ func (d *delivery) locate(ctx context.Context, m scenario.Manifest) (kube.Resour
 	case resource.Namespaced:
 		object.SetNamespace(cmp.Or(m.Home, d.Namespace))
 	case !d.Cluster.Info().Can.GoClusterWide:
-		return resource, nil, fmt.Errorf("a %s is cluster-wide, and with --kubeconfig relapse stays inside one namespace", m.Kind)
+		return resource, nil, fmt.Errorf(
+			"a %s is cluster-wide, and with --kubeconfig relapse stays inside one namespace", m.Kind)
 	default:
 		object.SetNamespace("")
 	}
@@ -104,7 +105,9 @@ func (d *delivery) applyOne(ctx context.Context, m scenario.Manifest) (*unstruct
 	d.noteApplied(resource)
 	api := d.Cluster.API().In(resource, object.GetNamespace())
 	var made *unstructured.Unstructured
-	options := metav1.ApplyOptions{FieldManager: cmp.Or(d.how.FieldManager, scenario.FieldManager), Force: d.how.ForceConflicts}
+	options := metav1.ApplyOptions{
+		FieldManager: cmp.Or(d.how.FieldManager, scenario.FieldManager), Force: d.how.ForceConflicts,
+	}
 	switch dryRun := []string{metav1.DryRunAll}; {
 	case d.how.DryRun && object.GetName() == "":
 		made, err = api.Create(ctx, object, metav1.CreateOptions{DryRun: dryRun})

@@ -31,7 +31,9 @@ func newCapture(env *Env, step scenario.Step) *capture {
 	if step.Background {
 		c.printed = func(line string, continues int) {
 			line = strings.TrimRight(line, "\r\n")
-			env.Out.Add(timeline.Entry{Output: &timeline.Output{Step: step.Name, Message: line, Continues: min(continues, len(line))}})
+			env.Out.Add(timeline.Entry{
+				Output: &timeline.Output{Step: step.Name, Message: line, Continues: min(continues, len(line))},
+			})
 		}
 	}
 	return c

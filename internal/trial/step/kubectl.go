@@ -54,7 +54,8 @@ func kubectl(ctx context.Context, env *Env, step scenario.Step) (Result, error) 
 			kube.Warn(ctx, strings.TrimSpace(warning))
 		}
 	}
-	if code == 0 && slices.Contains([]string{"apply", "create"}, step.Kubectl.Verb()) && !step.Kubectl.Has("--dry-run") {
+	if code == 0 && slices.Contains([]string{"apply", "create"}, step.Kubectl.Verb()) &&
+		!step.Kubectl.Has("--dry-run") {
 		err = waitForDefinitions(ctx, env, step.Manifests)
 	}
 	return result, err

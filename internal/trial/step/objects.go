@@ -19,7 +19,10 @@ import (
 
 // each calls do for the object that a target names or, in the order of their names, for each that it selects.
 // It joins what do prints, one on a line.
-func each(ctx context.Context, env *Env, target scenario.Target, do func(api dynamic.ResourceInterface, name string) (string, error)) (Result, error) {
+func each(
+	ctx context.Context, env *Env, target scenario.Target,
+	do func(api dynamic.ResourceInterface, name string) (string, error),
+) (Result, error) {
 	ref := scenario.ParseRef(target.Object)
 	resource, err := env.Cluster.API().Resolve(ctx, ref)
 	if err != nil {

@@ -27,11 +27,13 @@ func repeat(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
 		switch over := round == spec.Times || clock.Now().After(deadline); {
 		case !over:
 		case unmet != nil:
-			return unmetResult(step, unmet, fmt.Sprint("`until` on line ", spec.Until.Line), fmt.Sprintf("%d rounds", round))
+			return unmetResult(step, unmet, fmt.Sprint("`until` on line ", spec.Until.Line),
+				fmt.Sprintf("%d rounds", round))
 		case round == spec.Times:
 			return printed(fmt.Sprintf("%d rounds", round)), nil
 		default:
-			return Result{}, fmt.Errorf("only %d of %d rounds were done within %s; raise its timeout", round, spec.Times, limit)
+			return Result{}, fmt.Errorf("only %d of %d rounds were done within %s; raise its timeout",
+				round, spec.Times, limit)
 		}
 	}
 }

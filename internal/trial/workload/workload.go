@@ -47,7 +47,8 @@ func (i Inspector) Inspect(ctx context.Context, explain bool) (found []result.Wo
 		found = append(found, i.inspect(ctx, namespace, explain)...)
 	}
 	if more := len(found) - maxShown; more > 0 {
-		found = append(found[:maxShown], result.Workload{Object: fmt.Sprint(more, " more objects"), State: "have problems too"})
+		found = append(found[:maxShown],
+			result.Workload{Object: fmt.Sprint(more, " more objects"), State: "have problems too"})
 	}
 	return found
 }
@@ -86,7 +87,8 @@ func (i Inspector) inspect(ctx context.Context, namespace string, explain bool) 
 	}
 	for _, name := range slices.Sorted(maps.Keys(events)) {
 		if !strings.HasPrefix(name, "pod/") {
-			found = append(found, result.Workload{Object: name, Namespace: shown, State: "has warning events", Events: events[name]})
+			found = append(found,
+				result.Workload{Object: name, Namespace: shown, State: "has warning events", Events: events[name]})
 		}
 	}
 	return found
@@ -108,10 +110,11 @@ func (i Inspector) saveLogs(ctx context.Context, pod *corev1.Pod) (telling []str
 				return
 			}
 			last = text
-			backend.SaveLog(filepath.Join(i.Dir, "pods", pod.Namespace, pod.Name, container.Name+suffix), func(out io.Writer) error {
-				_, err := out.Write(text)
-				return err
-			})
+			backend.SaveLog(filepath.Join(i.Dir, "pods", pod.Namespace, pod.Name, container.Name+suffix),
+				func(out io.Writer) error {
+					_, err := out.Write(text)
+					return err
+				})
 		}
 		if container.RestartCount > 0 {
 			save(".previous.log", true)
@@ -147,7 +150,8 @@ func (i Inspector) warnings(ctx context.Context, namespace string) map[string][]
 	for _, event := range list.Items {
 		name := strings.ToLower(event.InvolvedObject.Kind) + "/" + event.InvolvedObject.Name
 		text := fmt.Sprintf("%s: %.400s", event.Reason, event.Message)
-		if event.Type == corev1.EventTypeWarning && !last(event).Before(i.Since) && !slices.Contains(found[name], text) {
+		if event.Type == corev1.EventTypeWarning && !last(event).Before(i.Since) &&
+			!slices.Contains(found[name], text) {
 			found[name] = append(found[name][max(0, len(found[name])-2):], text)
 		}
 	}

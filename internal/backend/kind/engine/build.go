@@ -72,7 +72,8 @@ func (t *trail) note(c *cache.Cache, text string) {
 		t.borrowed = step[1] == "FROM"
 	} else if made := stepMade.FindStringSubmatch(text); made != nil && !t.borrowed {
 		t.ids = append(t.ids, made[1])
-		_ = cache.WriteFile(c.Path(trailsDir, t.name), []byte(strings.Join(t.ids, "\n"))) // a full disk fails the build too
+		// A full disk fails the build too.
+		_ = cache.WriteFile(c.Path(trailsDir, t.name), []byte(strings.Join(t.ids, "\n")))
 	}
 }
 
@@ -84,7 +85,8 @@ func (e *Engine) removeTrail(ctx context.Context, name string) bool {
 		if found && len(info.RepoTags) == 0 {
 			_, err = e.API.ImageRemove(ctx, id, client.ImageRemoveOptions{})
 		}
-		if isParent := errdefs.IsConflict(err) && strings.Contains(err.Error(), "child images"); err != nil && !isParent {
+		if isParent := errdefs.IsConflict(err) && strings.Contains(err.Error(), "child images"); err != nil &&
+			!isParent {
 			return false
 		}
 	}

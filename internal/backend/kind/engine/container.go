@@ -68,7 +68,8 @@ func (c Container) WriteFile(ctx context.Context, path, content string) error {
 
 // Unpack extracts a tar archive at the container's root.
 func (c Container) Unpack(ctx context.Context, archive io.Reader) error {
-	_, err := c.Engine.API.CopyToContainer(ctx, c.Name, client.CopyToContainerOptions{DestinationPath: "/", Content: archive})
+	_, err := c.Engine.API.CopyToContainer(ctx, c.Name,
+		client.CopyToContainerOptions{DestinationPath: "/", Content: archive})
 	return err
 }
 
@@ -94,7 +95,8 @@ func (c Container) State(ctx context.Context) (machines.State, error) {
 		return machines.State{}, err
 	}
 	state := machines.State{
-		Running: info.State.Running, Paused: info.State.Paused, ExitCode: info.State.ExitCode, StartedAt: info.State.StartedAt,
+		Running: info.State.Running, Paused: info.State.Paused, ExitCode: info.State.ExitCode,
+		StartedAt: info.State.StartedAt,
 	}
 	for _, endpoint := range info.NetworkSettings.Networks {
 		state.Address = endpoint.IPAddress
@@ -129,7 +131,8 @@ func (c Container) logs(ctx context.Context, out io.Writer, follow bool) error {
 	if err != nil {
 		return err
 	}
-	logs, err := c.Engine.API.ContainerLogs(ctx, c.Name, client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Follow: follow})
+	logs, err := c.Engine.API.ContainerLogs(ctx, c.Name,
+		client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Follow: follow})
 	if err != nil {
 		return err
 	}

@@ -101,5 +101,6 @@ func connect(ctx context.Context, c *cache.Cache, host string) (*Engine, error) 
 	podman := slices.ContainsFunc(version.Components, func(component system.ComponentVersion) bool {
 		return component.Name == "Podman Engine"
 	})
-	return &Engine{API: api, Cache: c, Host: host, Private: host == PrivateHost(c), Podman: podman, info: result.Info}, nil
+	return &Engine{API: api, Cache: c, Host: host, Private: host == PrivateHost(c), Podman: podman, info: result.Info},
+		nil
 }

@@ -10,7 +10,9 @@ import (
 )
 
 func TestCreatingOutlastsAnInterruptionButEnds(t *testing.T) {
-	for interruptAfter, want := range map[time.Duration]time.Duration{time.Second: time.Second + createGrace, time.Hour: 2 * time.Minute} {
+	for interruptAfter, want := range map[time.Duration]time.Duration{
+		time.Second: time.Second + createGrace, time.Hour: 2 * time.Minute,
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
 			parent, interrupt := context.WithTimeout(t.Context(), interruptAfter)

@@ -41,7 +41,8 @@ func (e *Engine) DiskSize(ctx context.Context, reference string) (int64, error) 
 
 // Import makes an image of a tar archive of a filesystem.
 func (e *Engine) Import(ctx context.Context, archive io.Reader, reference string) error {
-	result, err := e.API.ImageImport(ctx, client.ImageImportSource{Source: archive, SourceName: "-"}, reference, client.ImageImportOptions{})
+	result, err := e.API.ImageImport(ctx, client.ImageImportSource{Source: archive, SourceName: "-"}, reference,
+		client.ImageImportOptions{})
 	if err != nil {
 		return err
 	}

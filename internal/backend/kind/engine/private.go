@@ -59,7 +59,8 @@ func startPrivate(ctx context.Context, c *cache.Cache) (*Engine, error) {
 	if e, err := connect(ctx, c, PrivateHost(c)); err == nil {
 		return e, nil
 	}
-	defer progress.Busyf(ctx, "starting a private Docker in %s, since no engine is running; `relapse clean --all` removes it", c.Dir)()
+	defer progress.Busyf(ctx,
+		"starting a private Docker in %s, since no engine is running; `relapse clean --all` removes it", c.Dir)()
 	daemon, err := privateDaemon(ctx, c)
 	if err != nil {
 		return nil, fmt.Errorf("preparing the private engine: %w", err)
@@ -80,10 +81,11 @@ func startPrivate(ctx context.Context, c *cache.Cache) (*Engine, error) {
 	exited := make(chan struct{})
 	go func() { _ = daemon.Wait(); stop(); close(exited) }()
 	var e *Engine
-	if wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
-		e, err = connect(ctx, c, PrivateHost(c))
-		return err == nil, nil
-	}) != nil {
+	if wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 2*time.Minute, true,
+		func(ctx context.Context) (bool, error) {
+			e, err = connect(ctx, c, PrivateHost(c))
+			return err == nil, nil
+		}) != nil {
 		// Left half started, it would be in the way of the next command's.
 		_ = daemon.Process.Signal(syscall.SIGTERM) // it may have exited
 		select {
@@ -102,7 +104,8 @@ func privateDaemon(ctx context.Context, c *cache.Cache) (*exec.Cmd, error) {
 		return nil, err
 	}
 	config, link := c.Path("engine", "daemon.json"), c.Path("engine", "root")
-	if err := errors.Join(cache.WriteFile(config, []byte("{}")), os.RemoveAll(link), os.Symlink(root, link)); err != nil {
+	if err := errors.Join(cache.WriteFile(config, []byte("{}")), os.RemoveAll(link),
+		os.Symlink(root, link)); err != nil {
 		return nil, err
 	}
 	_ = os.Symlink("iptables-nft", root+"/usr/sbin/iptables") // what installing would have linked; it may be there

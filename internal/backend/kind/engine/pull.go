@@ -29,7 +29,8 @@ func (e *Engine) Obtain(ctx context.Context, name string) (image.InspectResponse
 		return info, err
 	}
 	if !e.mayPull(parsed.Registry) {
-		return info, fmt.Errorf("image %s is not in the engine at %s, and pulls are off%s", name, e.Host, e.imageAdvice(ctx, name))
+		return info, fmt.Errorf("image %s is not in the engine at %s, and pulls are off%s",
+			name, e.Host, e.imageAdvice(ctx, name))
 	}
 	if err := e.pull(ctx, parsed); err != nil {
 		return info, fmt.Errorf("pulling image %s: %w", name, err)

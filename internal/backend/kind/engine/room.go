@@ -56,7 +56,8 @@ func HostRoom(dir string) Room {
 	}
 }
 
-// FreeDisk is the bytes free where dir is, or 0. Only root may look into an engine's folder, so its parents are tried too.
+// FreeDisk is the bytes free where dir is, or 0. Only root may look into an engine's folder, so its parents are tried
+// too.
 func FreeDisk(dir string) int64 {
 	for ; dir != "" && dir != "/"; dir = dir[:max(0, strings.LastIndex(dir, "/"))] {
 		var stats unix.Statfs_t

@@ -68,7 +68,8 @@ func (e *Engine) ClaimSite(name string) (*Site, bool) {
 
 // Sites lists the names of this cache's sites.
 func (e *Engine) Sites(ctx context.Context) ([]string, error) {
-	networks, err := e.API.NetworkList(ctx, client.NetworkListOptions{Filters: client.Filters{}.Add("label", ownerLabel+"="+e.Cache.ID)})
+	networks, err := e.API.NetworkList(ctx,
+		client.NetworkListOptions{Filters: client.Filters{}.Add("label", ownerLabel+"="+e.Cache.ID)})
 	if err != nil {
 		return nil, fmt.Errorf("listing networks: %w", err)
 	}

@@ -37,7 +37,8 @@ type Builder struct {
 }
 
 // These keep builds, and the downloads and compilers for them, from starving the clusters that run beside them.
-var buildSlots, stageSlots = semaphore.NewWeighted(int64(runtime.NumCPU())), semaphore.NewWeighted(int64(runtime.NumCPU()))
+var buildSlots, stageSlots = semaphore.NewWeighted(int64(runtime.NumCPU())), semaphore.NewWeighted(
+	int64(runtime.NumCPU()))
 
 type recipe struct {
 	// name is the folder under images/.
@@ -131,7 +132,9 @@ func contextIn(scratch string) string { return filepath.Join(scratch, "context")
 
 // gather builds a recipe's parents while its own files are downloaded or compiled. It returns the build's arguments,
 // and the size of the largest parent.
-func (b Builder) gather(ctx context.Context, r *recipe, scratch string) (args map[string]string, shared int64, err error) {
+func (b Builder) gather(
+	ctx context.Context, r *recipe, scratch string,
+) (args map[string]string, shared int64, err error) {
 	args = map[string]string{}
 	maps.Copy(args, r.args)
 	group, ctx := errgroup.WithContext(ctx)

@@ -14,7 +14,8 @@ const CRIOMinor = 34
 func (b Builder) crio(node *recipe) *recipe {
 	const module = "github.com/cri-o/cri-o"
 	p := thirdParty("crio", module+"/cmd/crio")
-	p.tags = "containers_image_openpgp,exclude_graphdriver_btrfs,exclude_graphdriver_devicemapper,containers_image_ostree_stub"
+	p.tags = "containers_image_openpgp,exclude_graphdriver_btrfs," +
+		"exclude_graphdriver_devicemapper,containers_image_ostree_stub"
 	// pinns is cri-o's C helper; the image compiles it.
 	p.collect = func(ctx context.Context, dir, result string) error {
 		source, err := b.goCommand(ctx, dir, "list", "-m", "-f", "{{.Dir}}", module)

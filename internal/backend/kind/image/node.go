@@ -65,14 +65,18 @@ func checkArch(e *engine.Engine, reference, arch string) error {
 	if arch == e.Arch() {
 		return nil
 	}
-	return fmt.Errorf("your image %s is for %s, and the engine for %s; run `docker pull --platform linux/%[3]s %[1]s`", reference, arch, e.Arch())
+	return fmt.Errorf("your image %s is for %s, and the engine for %s; run `docker pull --platform linux/%[3]s %[1]s`",
+		reference, arch, e.Arch())
 }
 
 // Base returns the image that the nodes of all releases start from.
 func (b Builder) Base(ctx context.Context) (Image, error) { return b.ensure(ctx, b.base()) }
 
 func (b Builder) base() *recipe {
-	return &recipe{name: "base", doing: "building the base image (systemd, containerd, etcd)", parents: map[string]*recipe{"DEBIAN": b.debian()}}
+	return &recipe{
+		name: "base", doing: "building the base image (systemd, containerd, etcd)",
+		parents: map[string]*recipe{"DEBIAN": b.debian()},
+	}
 }
 
 // binaries lays the named programs of a release over parent.
@@ -94,7 +98,8 @@ func binaries(parent *recipe, rel release.Release, names []string) *recipe {
 			err = errors.Join(err, place(paths[name], dir, protocol.ProgramPath(name)))
 		}
 		if whole {
-			err = errors.Join(err, cache.WriteFile(filepath.Join(dir, "files/kind/version"), []byte("v"+rel.Version.String())))
+			err = errors.Join(err,
+				cache.WriteFile(filepath.Join(dir, "files/kind/version"), []byte("v"+rel.Version.String())))
 		}
 		return err
 	}

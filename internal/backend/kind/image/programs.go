@@ -35,9 +35,11 @@ var agentKey = sync.OnceValue(func() string { return hashFiles(append([]string{"
 
 // Agent returns the path of the agent, the one binary of ours that runs inside containers.
 func (b Builder) Agent(ctx context.Context) (string, error) {
-	return b.compile(ctx, program{name: "agent", pkg: "./cmd/relapse-agent", key: agentKey(), ready: unpackAgent, unpack: func(dir string) error {
-		return os.CopyFS(dir, relapse.Files)
-	}})
+	return b.compile(ctx,
+		program{name: "agent", pkg: "./cmd/relapse-agent", key: agentKey(), ready: unpackAgent,
+			unpack: func(dir string) error {
+				return os.CopyFS(dir, relapse.Files)
+			}})
 }
 
 // thirdParty is a program whose module files are in images/NAME/module, each with .txt added,
@@ -93,7 +95,8 @@ func (b Builder) goBuild(ctx context.Context, p program, binary string) error {
 	if err = errors.Join(err, p.unpack(module)); err != nil {
 		return err
 	}
-	_, err = b.goCommand(ctx, module, "build", "-buildvcs=false", "-tags="+p.tags, "-ldflags=-s -w", "-o", binary, p.pkg)
+	_, err = b.goCommand(ctx, module, "build", "-buildvcs=false", "-tags="+p.tags, "-ldflags=-s -w",
+		"-o", binary, p.pkg)
 	if err == nil && p.collect != nil {
 		err = p.collect(ctx, module, filepath.Dir(binary))
 	}
@@ -101,7 +104,9 @@ func (b Builder) goBuild(ctx context.Context, p program, binary string) error {
 }
 
 func (b Builder) goCommand(ctx context.Context, module string, args ...string) (string, error) {
-	cmd := command.New(ctx, []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=" + b.Engine.Arch(), "GOWORK=off", "GOFLAGS=-mod=readonly"}, "go", args...)
+	cmd := command.New(ctx,
+		[]string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=" + b.Engine.Arch(), "GOWORK=off", "GOFLAGS=-mod=readonly"},
+		"go", args...)
 	cmd.Dir = module
 	return command.Output(cmd)
 }

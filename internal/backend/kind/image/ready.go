@@ -31,7 +31,8 @@ func ReadyRelease(ctx context.Context, e *engine.Engine, reference string) (rele
 	}
 	text, err := readFile(ctx, e, reference, "/kind/version")
 	if err != nil {
-		return release.Release{}, fmt.Errorf("%s is not a kind node image: reading its /kind/version: %w", reference, err)
+		return release.Release{}, fmt.Errorf("%s is not a kind node image: reading its /kind/version: %w",
+			reference, err)
 	}
 	version, err := release.ParseVersion(strings.TrimSpace(text))
 	return release.Release{Version: version, Origin: reference}, err

@@ -13,22 +13,26 @@ const centos, loggerPath = "centos:7", "/usr/bin/logger"
 
 // NFS returns the NFS server's image.
 func (b Builder) NFS(ctx context.Context) (Image, error) {
-	return b.ensure(ctx, &recipe{name: "nfs", doing: "building the NFS server image", parents: map[string]*recipe{"DEBIAN": b.debian()}})
+	return b.ensure(ctx,
+		&recipe{name: "nfs", doing: "building the NFS server image", parents: map[string]*recipe{"DEBIAN": b.debian()}})
 }
 
 // ModernHost returns an image with a current logger and journald.
 func (b Builder) ModernHost(ctx context.Context) (Image, error) { return b.Base(ctx) }
 
-// EL7Host returns centos:7 or, where that cannot be pulled or run, an image with a logger as old and a note that says so.
+// EL7Host returns centos:7 or, where that cannot be pulled or run, an image with a logger as old and a note that says
+// so.
 func (b Builder) EL7Host(ctx context.Context) (built Image, standIn string, err error) {
 	r := &recipe{name: "el7", parents: map[string]*recipe{"BASE": b.base()}}
 	switch info, err := b.Engine.Obtain(ctx, centos); {
 	case err != nil:
-		r.doing, r.inputs, r.stage = "building an EL7-style host with micromamba, since "+centos+" cannot be pulled", []string{oldUtilLinux}, b.stageCondaLogger
+		r.doing, r.inputs, r.stage = "building an EL7-style host with micromamba, since "+centos+" cannot be pulled",
+			[]string{oldUtilLinux}, b.stageCondaLogger
 		standIn = "a real util-linux 2.35 logger that was built without --journald"
 	case b.Engine.CgroupV2():
 		// Its journald exits unless it finds itself in the name=systemd hierarchy.
-		r.doing, r.inputs, r.stage = "building a host with the logger of "+centos, []string{info.ID}, b.stageCentOSLogger
+		r.doing, r.inputs, r.stage = "building a host with the logger of "+centos, []string{info.ID},
+			b.stageCentOSLogger
 		standIn = "its logger, since its journald cannot start on cgroup v2"
 	default:
 		return Image{Reference: centos, ID: info.ID}, "", nil
@@ -41,7 +45,8 @@ const oldUtilLinux = "util-linux=2.35"
 
 func (b Builder) stageCondaLogger(ctx context.Context, dir, scratch string) error {
 	prefix := filepath.Join(scratch, "prefix")
-	_, err := release.Micromamba(ctx, filepath.Join(scratch, "root"), b.Engine.Arch(), "create", "--yes", "--no-deps", "--prefix="+prefix, oldUtilLinux)
+	_, err := release.Micromamba(ctx, filepath.Join(scratch, "root"), b.Engine.Arch(), "create", "--yes", "--no-deps",
+		"--prefix="+prefix, oldUtilLinux)
 	if err != nil {
 		return err
 	}

@@ -110,7 +110,9 @@ func (b Builder) CoreDNS(ctx context.Context) (string, error) {
 		if err != nil {
 			return err
 		}
-		config := v1.ConfigFile{OS: "linux", Architecture: b.Engine.Arch(), Config: v1.Config{Entrypoint: []string{"/coredns"}}}
+		config := v1.ConfigFile{
+			OS: "linux", Architecture: b.Engine.Arch(), Config: v1.Config{Entrypoint: []string{"/coredns"}},
+		}
 		return s.AddImage(config, []v1.Descriptor{layer}, store.AnyTag, CoreDNSImage)
 	})
 }
@@ -121,7 +123,9 @@ func (b Builder) NetworkPolicies(ctx context.Context) (string, error) {
 	return filepath.Dir(binary), err
 }
 
-func (b Builder) storeFolder(ctx context.Context, key string, size int64, fill func(store.Store) error) (string, error) {
+func (b Builder) storeFolder(
+	ctx context.Context, key string, size int64, fill func(store.Store) error,
+) (string, error) {
 	entry := "workloads/" + key
 	if err := b.Lease.Hold(ctx, entry); err != nil {
 		return "", err

@@ -22,7 +22,8 @@ func newProvider(site *engine.Site) (*testcontainers.DockerProvider, error) {
 	environment.Lock()
 	defer environment.Unlock()
 	for name, value := range map[string]string{
-		"DOCKER_HOST": site.Engine.Host, "TESTCONTAINERS_RYUK_DISABLED": "true", "TESTCONTAINERS_HUB_IMAGE_NAME_PREFIX": "",
+		"DOCKER_HOST": site.Engine.Host, "TESTCONTAINERS_RYUK_DISABLED": "true",
+		"TESTCONTAINERS_HUB_IMAGE_NAME_PREFIX": "",
 	} {
 		if old, set := os.LookupEnv(name); set {
 			defer os.Setenv(name, old)

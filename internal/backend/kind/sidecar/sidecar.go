@@ -106,7 +106,8 @@ func (p Plan) Start(ctx context.Context, c Cluster, spec scenario.Sidecar) (*Sid
 		err = s.WaitReady(ctx)
 	}
 	if err == nil && c.Clock != nil {
-		s.Clock, _ = c.Clock.Add(ctx, engine.SidecarPrefix+spec.Name, s.Container) // the trial learns that the clock is lost
+		// The trial learns that the clock is lost.
+		s.Clock, _ = c.Clock.Add(ctx, engine.SidecarPrefix+spec.Name, s.Container)
 	}
 	if err != nil {
 		var logs strings.Builder
@@ -120,7 +121,9 @@ func (p Plan) request(c Cluster, s *Sidecar) (testcontainers.ContainerRequest, e
 	request := testcontainers.ContainerRequest{
 		Name: s.Name, Image: p.image, Env: s.Spec.Env, Networks: []string{c.Site.Name},
 		Entrypoint: []string{protocol.AgentPath, "seal"}, Cmd: p.entrypoint,
-		Files: []testcontainers.ContainerFile{{HostFilePath: p.agent, ContainerFilePath: protocol.AgentPath, FileMode: 0o755}},
+		Files: []testcontainers.ContainerFile{
+			{HostFilePath: p.agent, ContainerFilePath: protocol.AgentPath, FileMode: 0o755},
+		},
 		// Sealing changes routes, which takes root.
 		ConfigModifier: func(config *container.Config) { config.Hostname, config.User = s.Spec.Name, "0" },
 	}
@@ -157,8 +160,9 @@ func (p Plan) request(c Cluster, s *Sidecar) (testcontainers.ContainerRequest, e
 		host.PortBindings = network.PortMap{discard: {{HostIP: netip.MustParseAddr("127.0.0.1")}}}
 		host.CapAdd, host.Tmpfs = capabilities, tmpfs
 		host.NetworkMode = container.NetworkMode(c.Site.Name)
-		host.DNS = []netip.Addr{netip.MustParseAddr("127.0.0.1")} // the engine's resolver then has nowhere to forward to
-		host.LogConfig = container.LogConfig{Type: "json-file"}   // whatever the engine's default, logs are evidence
+		// The engine's resolver then has nowhere to forward to.
+		host.DNS = []netip.Addr{netip.MustParseAddr("127.0.0.1")}
+		host.LogConfig = container.LogConfig{Type: "json-file"} // whatever the engine's default, logs are evidence
 		for _, node := range c.Nodes {
 			host.ExtraHosts = append(host.ExtraHosts, fmt.Sprintf("%s:%s", node.Info().Name, node.Info().Address))
 		}
