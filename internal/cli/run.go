@@ -35,7 +35,8 @@ func addRunnerFlags(cmd *cobra.Command, options *run.Options) {
 	f.IntVar(&options.Parallel, "parallel", 0, "how many clusters may be up at once (default: from cores and memory)")
 	f.BoolVar(&options.Cold, "cold", false, "create each cluster with kind, not from a snapshot")
 	f.StringVar(&options.Clock, "clock", "",
-		"`skip` lets the cluster's clock jump over idle time, and real does not (default: the scenario's)")
+		"`skip` lets the cluster's clock jump over idle time, and real does not "+
+			"(default: the scenario's, or else skip in a hunt)")
 	f.Float64Var(&options.TimeScale, "time-scale", 0,
 		"on a slow host, multiply every time in a scenario by this `factor` (default: $RELAPSE_TIME_SCALE, or 1)")
 }

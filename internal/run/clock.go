@@ -8,7 +8,7 @@ import (
 )
 
 func (r *Runner) asksToSkip(job Job) bool {
-	return cmp.Or(r.Clock, job.Scenario.Cluster.Clock) == scenario.SkipClock
+	return cmp.Or(r.Clock, job.Scenario.Cluster.Clock, job.DefaultClock) == scenario.SkipClock
 }
 
 // whyRealClock is empty unless a job asks to skip, and must not.

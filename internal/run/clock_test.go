@@ -25,6 +25,7 @@ fixed: [{step: {name: say, exitCode: 0}}]`
 	)
 	for name, test := range map[string]struct {
 		cluster, flag, word string
+		byDefault           string
 		forbidden           bool
 		loseAfter           time.Duration
 		// note is empty if nothing is to be said of the clock.
@@ -34,6 +35,8 @@ fixed: [{step: {name: say, exitCode: 0}}]`
 		"by the scenario":      {cluster: skip, note: "skipped 2m0s"},
 		"by the flag":          {flag: "skip", note: "skipped 2m0s"},
 		"against the flag":     {cluster: skip, flag: "real"},
+		"as in a hunt":         {byDefault: "skip", note: "skipped 2m0s"},
+		"against a hunt":       {cluster: "cluster: {clock: real}", byDefault: "skip"},
 		"on another host":      {cluster: skip, forbidden: true, note: "real speed"},
 		"with a kernel's time": {cluster: skip, word: "/proc/uptime", note: "real speed: the scenario has"},
 		"if a process is lost": {cluster: skip, loseAfter: time.Minute, note: "real speed: on control-plane, a program"},
@@ -43,8 +46,10 @@ fixed: [{step: {name: say, exitCode: 0}}]`
 				b := fake.New(t)
 				b.ForbidsClocks, b.LoseClockAfter = test.forbidden, test.loseAfter
 				s := fake.Scenario(t, test.cluster+strings.Replace(steps, "WORD", "x"+test.word, 1))
+				job := jobOn(s, 34)
+				job.DefaultClock = test.byDefault
 				got := runtest.NewHost(t, b, runtest.FixedIn32).Command(run.Options{Clock: test.flag}).
-					Run(t.Context(), jobOn(s, 34))
+					Run(t.Context(), job)
 				assert.Equal(t, got.Verdict, judge.Fixed, got.Reason)
 				notes := strings.Join(got.Notes, "\n")
 				assert.Check(t, cmp.Contains(notes, test.note))
@@ -67,5 +72,22 @@ func TestAWrongClockIsSkippedWhereNoneCanBeSet(t *testing.T) {
 		got := runtest.NewHost(t, b, runtest.FixedIn32).Command(run.Options{}).Run(t.Context(), jobOn(s, 34))
 		assert.Equal(t, got.Verdict, judge.Skipped)
 		assert.Check(t, cmp.Contains(got.Reason, "no node's clock can be set"))
+	})
+}
+
+func TestALaneThatLosesItsClockAnswersOnTheRealOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := fake.New(t)
+		b.LoseClockAfter = time.Minute
+		s := fake.Scenario(t, `cluster: {clock: skip}
+steps: [{sleep: 2m}, {name: say, exec: {in: node, command: [echo]}}]
+fixed: [{step: {name: say, exitCode: 0}}]`)
+		lane := runtest.NewHost(t, b, runtest.FixedIn32).Command(run.Options{}).NewLane(t.Context())
+		defer lane.Close(t.Context())
+		for range 2 {
+			got := lane.Run(t.Context(), jobOn(s, 34), false)
+			assert.Equal(t, got.Verdict, judge.Fixed, got.Reason)
+			assert.Check(t, cmp.Contains(strings.Join(got.Notes, "\n"), "real speed: on control-plane, a program"))
+		}
 	})
 }

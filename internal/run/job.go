@@ -27,6 +27,8 @@ type Job struct {
 	Expected judge.Verdict
 	// Repeat tells copies of one job apart.
 	Repeat int
+	// DefaultClock is used if neither the scenario nor the runner names a clock.
+	DefaultClock string
 
 	// Underway, if set, is called once the job has its cluster.
 	Underway func()

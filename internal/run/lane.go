@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/go-logr/logr"
@@ -17,20 +18,26 @@ import (
 type Lane struct {
 	runner *Runner
 	slot   *pool.Slot
+	// lostClock keeps later jobs on the real clock, since they run the same programs.
+	lostClock string
 }
 
 // NewLane waits for room for a cluster. Close it.
-func (r *Runner) NewLane(ctx context.Context) *Lane { return &Lane{r, r.pool.Reserve(ctx, 1)} }
+func (r *Runner) NewLane(ctx context.Context) *Lane {
+	return &Lane{runner: r, slot: r.pool.Reserve(ctx, 1)}
+}
 
 // Run runs a job. With fresh, it gets a cluster that nothing has used.
 func (l *Lane) Run(ctx context.Context, job Job, fresh bool) result.Result {
 	ctx = klog.NewContext(ctx, logr.Discard()) // as in runWithRetry
-	if job.inLane = true; fresh {
+	job.inLane, job.lostClock = true, l.lostClock
+	if fresh {
 		l.slot.Retire()
 	}
 	made := l.runner.execute(ctx, job, l.slot, true)
-	if made.needsPolicies && ctx.Err() == nil {
-		job.madePolicy = true
+	if (made.needsPolicies || made.lostClock != "") && ctx.Err() == nil {
+		l.lostClock = cmp.Or(l.lostClock, made.lostClock)
+		job.madePolicy, job.lostClock = made.needsPolicies, l.lostClock
 		made = l.runner.execute(ctx, job, l.slot, true)
 	}
 	if made.Cluster == "" {

@@ -45,6 +45,14 @@ func (h *hunting) closeLanes(ctx context.Context) {
 	h.lanes = nil
 }
 
+// job skips idle time, since most of a candidate's run is a wait for recovery.
+func (h *hunting) job(s *scenario.Scenario) run.Job {
+	if s.NeedsRealClock() != "" { // nobody has asked to skip, so this needs no note
+		return run.Job{Scenario: s, Release: h.release}
+	}
+	return run.Job{Scenario: s, Release: h.release, DefaultClock: scenario.SkipClock}
+}
+
 // run makes one run. Without fresh, its cluster may be one that an earlier run has put back.
 func (h *hunting) run(ctx context.Context, s *scenario.Scenario, fresh bool) result.Result {
 	if h.application {
@@ -52,7 +60,8 @@ func (h *hunting) run(ctx context.Context, s *scenario.Scenario, fresh bool) res
 		generated.Generated, s = true, &generated
 	}
 	h.mu.Lock()
-	job := run.Job{Scenario: s, Release: h.release, Repeat: h.runs}
+	job := h.job(s)
+	job.Repeat = h.runs
 	h.runs++
 	h.mu.Unlock()
 	if h.lanes == nil {
@@ -61,9 +70,7 @@ func (h *hunting) run(ctx context.Context, s *scenario.Scenario, fresh bool) res
 	lane := <-h.lanes
 	defer func() { h.lanes <- lane }()
 	if job.Repeat == 0 { // the first run mostly waits
-		job.Underway = sync.OnceFunc(func() {
-			h.warmLanes(progress.Hushed(ctx), run.Job{Scenario: s, Release: h.release})
-		})
+		job.Underway = sync.OnceFunc(func() { h.warmLanes(progress.Hushed(ctx), h.job(s)) })
 	}
 	return lane.Run(progress.Hushed(ctx), job, fresh)
 }
