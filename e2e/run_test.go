@@ -80,11 +80,8 @@ func summary(results []Result) (lines []string) {
 func TestRunReturnsEachCaseInOrder(t *testing.T) {
 	h := useFake(t)
 	results := Run(t, writeScenario(t, "zebra", rightCases), writeScenario(t, "ant", rightCases))
-	assert.DeepEqual(
-		t,
-		summary(results),
-		[]string{"zebra 1.30.0 bug", "zebra 1.33.0 fixed", "ant 1.30.0 bug", "ant 1.33.0 fixed"},
-	)
+	assert.DeepEqual(t, summary(results),
+		[]string{"zebra 1.30.0 bug", "zebra 1.33.0 fixed", "ant 1.30.0 bug", "ant 1.33.0 fixed"})
 	assert.Check(t, cmp.Len(h.opened, 1))
 	assert.Check(t, h.Ledger().Deleted == 4 && h.Ledger().Peak <= h.Capacity(), "%+v", h.Ledger())
 }
@@ -94,17 +91,8 @@ func TestEveryOptionTakesEffect(t *testing.T) {
 	dir := filepath.Join(root, "ant")
 	assert.NilError(t, os.Rename(writeScenario(t, "ant", "summary: ((word))\nworkDir: ..\n"+rightCases), dir))
 	options := Options{
-		Vars: map[string]string{"word": "given"},
-		Root: root,
-		Kubernetes: []string{
-			"1.29",
-			"1.34",
-		},
-		Runtime:   scenario.CRIO,
-		Results:   t.TempDir(),
-		Cold:      true,
-		Parallel:  1,
-		TimeScale: 3,
+		Vars: map[string]string{"word": "given"}, Root: root, Kubernetes: []string{"1.29", "1.34"},
+		Runtime: scenario.CRIO, Results: t.TempDir(), Cold: true, Parallel: 1, TimeScale: 3, Clock: scenario.SkipClock,
 	}
 	for field, value := range reflect.ValueOf(options).Fields() {
 		assert.Check(t, !value.IsZero(), "this test does not set %s", field.Name)
@@ -118,6 +106,7 @@ func TestEveryOptionTakesEffect(t *testing.T) {
 	assert.Equal(t, results[0].Summary, "given")
 	for i, cluster := range h.Clusters() {
 		assert.Check(t, cmp.Equal(cluster.Spec.Nodes[0].Runtime, scenario.CRIO))
+		assert.Check(t, cluster.Spec.OwnClock)
 		assert.Check(t, cmp.Equal(results[i].TimeScale, 3.0))
 		assert.Check(t, cmp.Equal(filepath.Dir(results[i].Dir), options.Results))
 	}
