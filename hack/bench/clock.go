@@ -105,10 +105,13 @@ func (b *bench) catalogue(ctx context.Context) error {
 	return err
 }
 
-// clockVerdicts runs each case of the catalogue with both clocks, and then a sample with skipping while each core is
-// loaded.
+// clockVerdicts runs each case with both clocks, and then a sample with skipping while each core is loaded.
 func (b *bench) clockVerdicts(ctx context.Context) error {
-	onReal, _, err := b.againstRealClock(ctx, "Each case of the catalogue", scenario.SkipClock)
+	all, err := withoutSlowScenarios()
+	if err != nil {
+		return err
+	}
+	onReal, _, err := b.againstRealClock(ctx, "Each case of the catalogue", scenario.SkipClock, all...)
 	if err != nil {
 		return err
 	}

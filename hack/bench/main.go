@@ -18,7 +18,7 @@ import (
 	"github.com/relapse-project/relapse/internal/cache"
 )
 
-// bench has the flags, and a folder that is removed in the end.
+// bench has the flags, and a folder that is removed if all goes well.
 type bench struct {
 	releases       []string
 	rounds, starts int
@@ -83,16 +83,15 @@ func (b *bench) run(ctx context.Context, chosen []string) (err error) {
 	if b.scratch, err = os.MkdirTemp("", "relapse-bench"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(b.scratch)
 	for _, p := range parts {
 		if !slices.Contains(chosen, p.name) {
 			continue
 		}
 		if err := p.run(b, ctx); err != nil {
-			return fmt.Errorf("measuring %s: %w", p.name, err)
+			return fmt.Errorf("measuring %s: %w\nthe results are in %s", p.name, err, b.scratch)
 		}
 	}
-	return nil
+	return os.RemoveAll(b.scratch)
 }
 
 // newFolder names a folder that is not there yet.
