@@ -18,23 +18,46 @@ type bareManifest struct {
 
 var (
 	// bareYAML goes on for as long as a line is indented, or is a key or a separator.
-	bareYAML = regexp.MustCompile(`(?m)^(?:---\n)?apiVersion:.*(?:\n(?:[ \t]+\S.*|[a-z]\w*:(?: .*)?|- .*|---) *$)*`)
+	bareYAML = regexp.MustCompile(`(?m)^(?:---\n)?(?:apiVersion|kind):.*` +
+		`(?:\n(?:[ \t]+\S.*|[a-z]\w*:(?: .*)?|- .*|---) *$)*`)
 	// flattened is what is left of YAML that was copied from the rendered page.
 	flattened = regexp.MustCompile(`(?m)^metadata: *\n\S`)
+	// quotedYAML is a manifest in a blockquote, of which Markdown needs only the first line marked.
+	quotedYAML = regexp.MustCompile(`(?m)^> *((?:apiVersion|kind):.*(?:\n>.*)*)`)
+	quoteMark  = regexp.MustCompile(`(?m)^> ?`)
 )
 
-// takeBareManifests empties their lines, since Markdown would read them as lists and headings.
-func takeBareManifests(source []byte) (rest []byte, found []bareManifest) {
+// fencedLines has the offset at which each line inside a fence starts, before any blockquote's mark.
+func fencedLines(source []byte) map[int]bool {
 	fenced := map[int]bool{}
 	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(source)), func(node ast.Node, _ bool) (ast.WalkStatus,
 		error) {
 		if block, ok := node.(*ast.FencedCodeBlock); ok {
 			for _, line := range block.Lines().Sliced(0, block.Lines().Len()) {
-				fenced[line.Start] = true
+				fenced[bytes.LastIndexByte(source[:line.Start], '\n')+1] = true
 			}
 		}
 		return ast.WalkContinue, nil
 	})
+	return fenced
+}
+
+// unquoteManifests takes the blockquote off those that have no fence.
+func unquoteManifests(source []byte) (rest []byte) {
+	fenced, end := fencedLines(source), 0
+	for _, at := range quotedYAML.FindAllSubmatchIndex(source, -1) {
+		if !fenced[at[0]] {
+			rest = append(append(rest, source[end:at[0]]...), quoteMark.ReplaceAll(source[at[2]:at[3]], nil)...)
+			end = at[1]
+		}
+	}
+	return append(rest, source[end:]...)
+}
+
+// takeBareManifests empties their lines, since Markdown would read them as lists and headings.
+func takeBareManifests(source []byte) (rest []byte, found []bareManifest) {
+	source = unquoteManifests(source)
+	fenced := fencedLines(source)
 	end, line := 0, 1
 	for _, at := range bareYAML.FindAllIndex(source, -1) {
 		manifest := string(source[at[0]:at[1]])

@@ -1,6 +1,7 @@
 package bugreport
 
 import (
+	"errors"
 	"regexp"
 	"strings"
 
@@ -143,6 +144,9 @@ func (r *reader) readOutput(lines []string, first int) {
 func (r *reader) addFile(calledBy, text string, line int) *File {
 	file := &File{calledBy: calledBy, Line: line, Text: dedent(text) + "\n", aside: !r.inRecipe(),
 		elsewhere: r.elsewhere()}
+	if r.corrects && file.elsewhere == nil {
+		file.elsewhere = errors.New("the report gives it as the form that works")
+	}
 	r.Files = append(r.Files, file)
 	return file
 }

@@ -12,16 +12,29 @@ import (
 var (
 	// label is a heading of a template that has no Markdown for it.
 	label = regexp.MustCompile(`(?i)^(?:(?:steps|how) to reproduce|(?:expected|actual) (?:behaviou?r|results?))\W*$`)
+	// boldMessage is no heading, though it starts a paragraph in bold.
+	boldMessage = regexp.MustCompile(`^\*\*(?:Error from server|(?:[Ee]rror|Warning|panic): [^*]|The \w+ ")`)
 	// leadIn is what people write before a command.
 	leadIn = regexp.MustCompile(`(?i)^(?:(?:then|now|and|run|execute|do)\W+)*`)
 	// sentence tells prose that starts with kubectl from a command.
-	sentence   = regexp.MustCompile(`^[^'"]* (?:the|with|and|then|to|it|is|will) `)
+	sentence = regexp.MustCompile(`^[^'"]* (?:the|this|of|with|and|then|to|it|is|will) |:$`)
+	// announced is a command that a sentence goes on from, to the manifests that it is said of.
+	announced  = regexp.MustCompile(`^(\S+ (?:apply|create|replace)(?: --[a-z-]+(?:=\S+)?)+) (?:of|on|with) th`)
 	applyAgain = regexp.MustCompile(`(?i)\bapply\b.{0,60}\b(?:twice|again|two times)\b|\bre-?apply\b`)
 	// instruction is a sentence that tells the reader to do something.
-	instruction = regexp.MustCompile(`(?i)(?:^|[.,;:]\s+|\b(?:then|and)\s+)\W*(?:(?:now|try to|manually)\s+)?` +
+	instruction = regexp.MustCompile(`(?i)(?:^|[.,;:]\s+|\b(?:then|and)\s+)\W*` +
+		`(?:(?:now|first|please|try to|manually|I|we|you)\s+)*` +
 		`(?:add|annotate|apply|change|configure|cordon|create|delete|deploy|disable|downgrade|drain|edit|enable|` +
 		`evict|exec|install|kill|kubectl|label|make|modify|patch|reboot|remove|replace|restart|resume|run|scale|` +
 		`send|set|shut|start|stop|suspend|taint|update|upgrade|wait)\s`)
+	// looking is a step that changes nothing.
+	looking = regexp.MustCompile(`(?i)^\W*(?:(?:then|now|you|will|can)\W+)*` +
+		`(?:see|observe|notice|note|check|verify|confirm|look|watch)\b`)
+	// precondition tells what the cluster had before the steps.
+	precondition = regexp.MustCompile(`(?i)\balready\b[^.\n]{0,60}\b(?:applied|created|deployed|installed|running)\b`)
+	// correction introduces a manifest that does not have the bug.
+	correction = regexp.MustCompile(`(?i)\b(?:corrected|(?:fixed|working) (?:version|manifest|file|yaml)|` +
+		`should (?:be|read)\W*$|needs? to be (?:updated|changed) to|as a workaround|(?:this|following)(?: one)? works)`)
 	picture = regexp.MustCompile(`!\[[^\]\n]*\]\(|<img\s`)
 
 	// inQuotes and programsWords find a program's message inside a person's sentence.
@@ -34,9 +47,11 @@ var (
 func (r *reader) readProse(node ast.Node, content string, line int) {
 	first, _, _ := strings.Cut(content, "\n")
 	bold, _ := node.FirstChild().(*ast.Emphasis)
-	if node.Parent().Kind() == ast.KindDocument && (bold != nil && bold.Level == 2 || label.MatchString(first)) {
+	isHeading := bold != nil && bold.Level == 2 && !boldMessage.MatchString(first) || label.MatchString(first)
+	if node.Parent().Kind() == ast.KindDocument && isHeading {
 		r.section = first // older templates have no headings
 	}
+	r.corrects = correction.MatchString(lastSentence(content))
 	if names := fileName.FindAllString(content, -1); len(names) > 0 {
 		r.lastName = names[len(names)-1]
 	}
@@ -53,9 +68,18 @@ func (r *reader) readProse(node ast.Node, content string, line int) {
 	case r.inRecipe() && applyAgain.MatchString(content):
 		r.twice = &Note{line, inWords(content)}
 	case len(r.Actions) > actions || len(r.LeftOut) > notes || r.skips():
-	case (r.inRecipe() || isNumbered(node)) && instruction.MatchString(content):
+	case (r.inRecipe() || isNumbered(node)) && instruction.MatchString(content),
+		r.inRecipe() && isNumbered(node) && !looking.MatchString(content):
 		r.instruction = &Note{line, inWords(content)}
+	case precondition.MatchString(content):
+		r.leaveOut(line, "what the cluster had before: %s", shortened(strings.Join(strings.Fields(content), " ")))
 	}
+}
+
+// lastSentence is the one that introduces what follows a paragraph.
+func lastSentence(paragraph string) string {
+	paragraph = strings.TrimSpace(paragraph)
+	return paragraph[max(strings.LastIndex(paragraph, ". "), strings.LastIndexByte(paragraph, '\n'))+1:]
 }
 
 func inWords(content string) string {
@@ -107,6 +131,9 @@ func (r *reader) readCodeSpans(node ast.Node) {
 // readLine reads a line of prose, which may be a command, a program's message, or a sentence with one in it.
 func (r *reader) readLine(text string, line int, blockquote bool) {
 	command := strings.TrimSuffix(leadIn.ReplaceAllString(text, ""), ".")
+	if found := announced.FindStringSubmatch(command); found != nil {
+		command = found[1]
+	}
 	// Outside the steps, a line may only be about kubectl, as "kubectl apply fails" is.
 	meant := r.inRecipe() || blockquote || strings.Contains(command, " -")
 	switch {

@@ -31,7 +31,8 @@ type Recipe struct {
 }
 
 // ErrNoSteps says that a report has nothing to run.
-var ErrNoSteps = errors.New("it has no manifest or kubectl command that can be carried over; put those in code fences")
+var ErrNoSteps = errors.New(
+	"it has no manifest or kubectl command that can be carried over; put those in code fences, whole and valid")
 
 // Recipe makes the report's manifests fit for a fresh cluster, and adds to LeftOut those that cannot be.
 // images is as for app.Cleaning.
@@ -51,6 +52,7 @@ func (r *Report) Recipe(name string, watch time.Duration, images map[string]stri
 	cleaning := app.Cleaning{Images: images}
 	all := slices.Concat(slices.Collect(maps.Values(written))...)
 	cleaning.Merged, recipe.installed.Namespaces = r.placeNamespaces(all)
+	r.listUnservedKinds(all)
 	for _, file := range r.Files {
 		if manifests, loaded := written[file]; loaded {
 			recipe.addManifests(file, manifests, cleaning)
@@ -221,6 +223,9 @@ func (r *Recipe) Draft() *probe.Draft {
 	}
 	for _, trouble := range r.troubles {
 		footer = append(footer, "  "+oneLine(trouble))
+	}
+	if missing := r.Missing(); len(missing) > 0 {
+		footer = append(footer, "Still to do:\n  "+strings.Join(missing, "\n  "))
 	}
 	d.Footer = strings.Join(footer, "\n")
 	return d

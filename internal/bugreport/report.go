@@ -50,7 +50,7 @@ type File struct {
 	Text           string
 	// shown is set for the output of a command, used for one that a command names, and aside as for an Action.
 	shown, used, aside bool
-	// elsewhere is set if it stands in a section that has neither the recipe nor the failure.
+	// elsewhere is set if it is a correction, or stands in a section that has neither the recipe nor the failure.
 	elsewhere error
 }
 
@@ -129,6 +129,8 @@ type reader struct {
 	// section is the last heading, and lastName the last file that the prose named.
 	section, lastName string
 	vars              map[string]string
+	// corrects is set if the last sentence says that what follows does not have the bug.
+	corrects bool
 	// last is the command whose output may follow, and printed says how the output is to be taken.
 	last    *Action
 	printed printed
@@ -162,6 +164,7 @@ func (r *reader) visit(node ast.Node, entering bool) (ast.WalkStatus, error) {
 	switch node := node.(type) {
 	case *ast.Heading:
 		r.listInstruction()
+		r.corrects = false
 		if node.Level == 1 && r.Title == "" && !recipe.MatchString(content) {
 			r.Title = strings.TrimSpace(content)
 		} else {
@@ -188,7 +191,7 @@ func (r *reader) readCode(content string, line int) {
 	if len(r.Actions)+len(r.Files)+len(r.LeftOut) > before {
 		r.instruction = nil
 	}
-	r.lastName = ""
+	r.lastName, r.corrects = "", false
 }
 
 func (r *reader) quote(text string, line int, after *Action) {

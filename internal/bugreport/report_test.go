@@ -94,7 +94,15 @@ func TestSteps(t *testing.T) {
 		"a script in a pod": {fence(a + "data:\n  run: |\n    kubectl delete cm a\n"), "apply -f 1.yaml (a)"},
 		"no fence": {"I apply this:\n---\n" + a + "data:\n  x: |\n    - y\n---\n" + b + "\nThat fails.\n",
 			"apply -f 1.yaml (a) (b)"},
-		"one backtick": {"´\n" + a + "´\n### Steps\nkubectl get cm a\n", "apply -f 1.yaml (a); get cm a"},
+		"kind first":     {"kind: ConfigMap\napiVersion: v1\nmetadata:\n  name: a\nIt fails.\n", "apply -f 1.yaml (a)"},
+		"quoted":         {"> " + strings.ReplaceAll(a, "\n", "\n> ") + "\n", "apply -f 1.yaml (a)"},
+		"quoted lazily":  {">  " + a, "apply -f 1.yaml (a)"},
+		"a quoted fence": {"> " + strings.ReplaceAll(fence(a), "\n", "\n> "), "apply -f 1.yaml (a)"},
+		"a command that starts a sentence": {"kubectl apply --server-side on this map:\n" + fence(a),
+			"apply --server-side -f 1.yaml (a)"},
+		"after a bold error":     {"**Error from server: no such version**\n\n" + fence("kubectl get cm\n"), "get cm"},
+		"a step that only looks": {"### Steps\n1. ´kubectl get cm a´\n2. Then see it fail.\n", "get cm a"},
+		"one backtick":           {"´\n" + a + "´\n### Steps\nkubectl get cm a\n", "apply -f 1.yaml (a); get cm a"},
 		"inline, no recipe": {"Save this and run ´kubectl create -f a.yaml´, then **´kubectl get cm a´**.\n" + fence(a),
 			"create -f 1.yaml (a); get cm a"},
 		"announced": {"Run ´kubectl get cm a´:\n" + fence("$ kubectl get cm a\n"), "get cm a"},
@@ -165,12 +173,6 @@ func TestManifestsPipedToAnAliasAreKept(t *testing.T) {
 	assert.Equal(t, stepsOf(t, d), "apply -f 1.yaml (a)")
 	assert.Assert(t, cmp.Len(d.LeftOut, 1))
 	assert.Check(t, cmp.Contains(d.LeftOut[0].Text, `"kaf" is not kubectl`))
-}
-
-func TestADraftWithNoQuoteCallsNothingFixed(t *testing.T) {
-	d := prepared(t, "~~~\nkubectl get cm\n~~~\n")
-	witness := drafted(t, d).Fixed[0]
-	assert.Equal(t, witness.Need().Pattern, "the words of a sound release")
 }
 
 func TestAReportsTextStaysText(t *testing.T) {

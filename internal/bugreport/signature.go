@@ -24,6 +24,8 @@ type finding struct {
 	// line is that of the quote, or 0 if there is none.
 	line    int
 	crashes bool
+	// guessed is set until a run has shown it.
+	guessed bool
 }
 
 // look sets the signatures for a message: it comes or, with the witness, it stays away for that long.
@@ -40,12 +42,12 @@ var (
 	// rowStart is what kubectl prints before an event's message.
 	rowStart = regexp.MustCompile(`^.*?\b(?:Warning|Normal)\s+[A-Z]\w+\s+` +
 		`(?:.*?\s{2,}(?:[a-z-]+(?:, \S+)?|\w+/\S+)\s{2,}|\d\w*[smhd] (?:\(x\d+ over \w+\) )?[a-z-]+(?:, \S+)? )?`)
-	// takenOut stands where the reporter has taken out a name.
-	takenOut = regexp.MustCompile(`<[\pL][\pL :_-]{0,40}>`)
+	// takenOut stands where the reporter has taken out a name, or a part of the message.
+	takenOut = regexp.MustCompile(`<[\pL][\pL :_-]{0,40}>|\B(?:\.{3}|…)\B`)
 	// token is a word, or else a name, a number or a path, which differs between runs.
 	token = regexp.MustCompile(`[\pL\pN_]+(?:[./-][\pL\pN_]+)*`)
 	// fromReporter is what a report's cluster and a run's do not share: names with digits, and the names of files.
-	fromReporter = regexp.MustCompile(`\d|\.(?:ya?ml|json)$|^(?:STDIN|default)$`)
+	fromReporter = regexp.MustCompile(`\d|\.(?:ya?ml|json)$|^STDIN$|^default(?:$|/)`)
 )
 
 // wordsOf returns the words of a text that another run would print too.
@@ -150,7 +152,7 @@ func (r *Recipe) Learn(good, bad *behaviour.Behaviour) (inBoth bool, err error) 
 	}
 	if r.finding.line == 0 && good != nil {
 		if bug, fixed, err := behaviour.Signatures(good, bad, r.watch, false); err == nil {
-			r.finding.bug, r.finding.fixed = bug, fixed
+			r.finding.bug, r.finding.fixed, r.finding.guessed = bug, fixed, false
 			r.finding.comment = "The report quotes no error, so this is what only the reported release showed. " +
 				"Check that it is what the report describes."
 			return false, nil
@@ -265,11 +267,11 @@ func (r *Recipe) findingOf(quote Quote, s sighting, pattern string) *finding {
 
 // guess is the signature before any run: the longest error that the report quotes.
 func (r *Recipe) guess() *finding {
-	first, last := r.ends()
-	f := &finding{comment: "The report quotes no error. Write what it describes.", trigger: first}
-	// Until both are written, the draft must not call any release fixed.
-	f.look(behaviour.Source{Kind: scenario.Events}.Matching("the words of the report"),
-		scenario.Observation{Event: &scenario.EventMatch{Message: "the words of a sound release"}}, r.watch)
+	first, _ := r.ends()
+	f := &finding{comment: "The report quotes no error. Write what it describes.", trigger: first, guessed: true}
+	// A message also stays away if a step is missing or its words are off, so that must not make a release fixed.
+	unwritten := scenario.Observation{Event: &scenario.EventMatch{Message: "the words of a sound release"}}
+	f.look(behaviour.Source{Kind: scenario.Events}.Matching("the words of the report"), unwritten, r.watch)
 	best := 3
 	for _, quote := range r.Quotes {
 		words, steps := wordsOf(quote.message()), r.Actions
@@ -291,7 +293,7 @@ func (r *Recipe) guess() *finding {
 		sources = append(sources, scenario.Observation{Event: &scenario.EventMatch{Message: pattern}})
 		best, f.line = score, quote.Line
 		f.comment = fmt.Sprintf("Line %d of the report. No run has shown it yet.", quote.Line)
-		f.look(scenario.Observation{AnyOf: sources}, probe.Succeeded(last), r.watch)
+		f.look(scenario.Observation{AnyOf: sources}, unwritten, r.watch)
 	}
 	return f
 }

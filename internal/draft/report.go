@@ -27,6 +27,9 @@ func (d *Drafter) startFromReport(name string) error {
 	if err != nil {
 		return err
 	}
+	if bad, err := release.ParseVersion(d.Bad); err == nil {
+		read.Releases = []release.Version{bad}
+	}
 	recipe, err := read.Recipe(name, d.Watch, d.Source.Images)
 	for _, note := range read.LeftOut {
 		fmt.Fprintln(d.Out, printable.Text(fmt.Sprintf("%s:%d: left out: %s", d.Report, note.Line, note.Text)))
@@ -36,10 +39,16 @@ func (d *Drafter) startFromReport(name string) error {
 	}
 	d.subject, d.recipe = recipe, recipe
 	s, err := d.write(d.reportedCases()...)
-	if err == nil {
-		fmt.Fprintf(d.Out, "wrote %s\n", s.Source)
+	if err != nil {
+		return err
 	}
-	return err
+	fmt.Fprintf(d.Out, "wrote %s\n", s.Source)
+	if d.NoRun {
+		for _, missing := range recipe.Missing() {
+			fmt.Fprintln(d.Out, "to do:", missing)
+		}
+	}
+	return nil
 }
 
 // reportedCases is what the user or else the report says of releases, which no run has shown yet.
