@@ -47,7 +47,8 @@ func TestSearchFindsAPlantedBug(t *testing.T) {
 			assert.Check(t, cmp.DeepEqual([]string{found.Oracle, found.Symptom}, []string{c.oracle, c.symptom}))
 			assert.Check(t, cmp.Contains(strings.Join(found.Struck, "\n"), "the fault struck"))
 			assert.Check(t, len(found.Diff) >= 4 && len(found.Log) > 0)
-			relapseSays(t, 0, "validate", found.Folder)
+			results := filepath.Join(found.Folder, "..", "..", "results")
+			relapseSays(t, 0, suggested(t, results)...) // its case expects bug
 		})
 	}
 }

@@ -56,3 +56,11 @@ func TestSearchSuggestsABisectThatFindsTheDifference(t *testing.T) {
 	assert.Check(t, found.Before.Verdict == judge.Fixed && found.After.Verdict == judge.Bug)
 	assert.Check(t, cmp.Equal(found.After.Kubernetes, "1.34.0"))
 }
+
+func TestRehearsalSuggestsARunThatShowsItAgain(t *testing.T) {
+	dir := t.TempDir()
+	rehearse(t, 1, "cannot-restart",
+		slices.Concat(oneMinor, []string{"--out", filepath.Join(t.TempDir(), "saved"), "--results", dir})...)
+	again := answerOf[report.Report](t, 0, suggested(t, dir)...).Results[0]
+	assert.Check(t, cmp.Equal(again.Verdict, judge.Bug))
+}

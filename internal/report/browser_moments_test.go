@@ -9,6 +9,10 @@ import (
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/judge"
+	"github.com/relapse-project/relapse/internal/result"
+	"github.com/relapse-project/relapse/internal/timeline"
 )
 
 // openTimeline selects the one that is open, on a page that has one.
@@ -146,4 +150,32 @@ func TestBrowserShowsAnOraclesDiffAndTheControllersLog(t *testing.T) {
 	assert.Check(t, cmp.Contains(b.text(".item .diff + pre"), "26.0s giving up"))
 	b.click(".item h2 a")
 	assert.Check(t, cmp.Contains(b.entry(), "hit by"))
+}
+
+// drainedAway is a rehearsal whose pod crashes, and whose Service fails, both before the upgrade and during it.
+func drainedAway(t testing.TB) *Report {
+	t.Helper()
+	failures := timeline.Entry{Traffic: &timeline.Traffic{Name: "web", Requests: 9, Failures: []timeline.Failure{{}}}}
+	run := story(t, ran("1.33.4", judge.Fixed, ""),
+		crashingPod, readyPod, failures, begins(1, "upgrade", "upgrade"), lastWord, crashingPod, failures)
+	return &Report{Version: Version, Results: []result.Result{run}, Compare: &result.Comparison{
+		From: "1.33.4", To: "1.34.3", Upgrade: true, Stages: []result.Stage{{Text: "drain of worker", Seconds: 8}},
+		Traffic: []result.Traffic{{
+			Service: "web", Requests: 18, Failed: 2, LongestGapSeconds: 1,
+			Gaps: []result.Gap{{Port: 80, StartSeconds: 6.5, Seconds: 1, Failed: 1}},
+		}},
+		Differences: []result.Difference{
+			{Object: "deployment/web", What: "not ready", From: "ready", To: "pod/web-x7k2p is Running and not ready"},
+		},
+	}}
+}
+
+func TestBrowserARehearsalLeadsToWhatTheUpgradeBroke(t *testing.T) {
+	b := newBrowser(t)
+	b.open(saved(t, drainedAway(t)))
+	assert.Check(t, cmp.Contains(b.text(".item"), "the lock is taken"))
+	b.click(".item h2 a")
+	assert.Check(t, cmp.Regexp(`(?s)6\.0+s.*CrashLoopBackOff`, b.text("[aria-selected=true]")))
+	b.click(".track ~ p a")
+	assert.Check(t, cmp.Regexp(`(?s)7\.0+s.*service/web`, b.text("[aria-selected=true]")))
 }

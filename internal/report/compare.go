@@ -72,7 +72,7 @@ func compareNotes(c *result.Comparison, words sides) (notes []string) {
 	}
 	switch folder := shellescape.Quote(c.Scenario); {
 	case c.Scenario == "":
-	case c.Next != "":
+	case c.Upgrade || c.Next != "": // its scenario makes the move itself, so From is no good end for a bisect
 		notes = append(notes, "To see it again, run: relapse run "+folder)
 	default:
 		notes = append(notes, fmt.Sprintf("To find the release, run: relapse bisect %s --good %s --bad %s", folder,

@@ -68,11 +68,13 @@ func isMended(d result.Difference) bool {
 
 // runWith returns the run that confirmed a finding. One of an earlier command is not on the page.
 func (s section) runWith(f result.Finding) *runView {
-	at := slices.IndexFunc(s.runs, func(run *runView) bool { return slices.Equal(run.Evidence, f.Evidence) })
-	if at < 0 {
-		return nil
+	// An earlier run with the same evidence had other faults, and was not confirmed.
+	for _, run := range slices.Backward(s.runs) {
+		if slices.Equal(run.Evidence, f.Evidence) {
+			return run
+		}
 	}
-	return s.runs[at]
+	return nil
 }
 
 // telling lists the runs that its answer rests on, that of its first item first.

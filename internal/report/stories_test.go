@@ -141,3 +141,22 @@ func TestEachSortOfDifferenceHasItsMoment(t *testing.T) {
 		assert.Check(t, cmp.Equal(at.Time, want), d.What)
 	}
 }
+
+func TestAFindingIsNotTheRunThatWasNotConfirmed(t *testing.T) {
+	hunt := lostWrite(t)
+	hunt.Results = slices.Insert(hunt.Results, 1, story(t, hunt.Results[1]))
+	s := newSection(hunt)
+	assert.Check(t, s.runWith(hunt.Hunt.Findings[0]) == s.runs[2])
+	assert.Check(t, cmp.Equal(s.runs[1].Next, hunt.Results[1].Next))
+}
+
+func TestOnlyTwoClustersSuggestABisect(t *testing.T) {
+	for want, c := range map[string]result.Comparison{
+		"run: relapse bisect plain --good 1.33.4 --bad 1.34.3": {Scenario: "plain"},
+		"run: relapse run upgrade\n":                           {Scenario: "upgrade", Upgrade: true},
+		"run: relapse run next\n":                              {Scenario: "next", Next: "1.34.3"},
+	} {
+		c.From, c.To = "1.33.4", "1.34.3"
+		assert.Check(t, cmp.Contains(render(t, &Report{Version: Version, Compare: &c}, "text"), want))
+	}
+}
