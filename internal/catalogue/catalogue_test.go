@@ -92,6 +92,7 @@ func TestRealOutputIsIdentified(t *testing.T) {
 	all, err := catalogue.All()
 	assert.NilError(t, err)
 	// A stripped recording has next to no journal, and so could hardly match by mistake.
+	isMessage := func(p scenario.Phrase) bool { return !p.IsDescription() }
 	ordinaryLines := 0
 	eachScenario(t, func(t *testing.T, s *scenario.Scenario) {
 		for _, r := range recordings(t, s) {
@@ -118,7 +119,8 @@ func TestRealOutputIsIdentified(t *testing.T) {
 				for _, m := range matches {
 					t.Errorf("%s looks like %s: %v", r.path, m.Scenario.Name, m.Evidence)
 				}
-			case r.verdict == judge.Bug && len(s.Phrases) > 0 && !slices.Contains(unrecorded, s.Name):
+			case r.verdict == judge.Bug && slices.ContainsFunc(s.Phrases, isMessage) &&
+				!slices.Contains(unrecorded, s.Name):
 				assert.Check(t, at == 0 || (at > 0 && matches[0].Generic), "%s ranks %d of %d", r.path, at+1, len(matches))
 			}
 		}

@@ -41,7 +41,7 @@ func claimOf(b *branch, text []byte, start, end int) claim {
 	// A negation that the expression itself asks for, as in "no event", is the fact.
 	if at := deniedInside.FindSubmatchIndex(match); at != nil {
 		var rest reduced
-		if rest.set(slices.Concat(match[:at[2]], match[at[3]:])); b.Match(rest.text) {
+		if rest.set(slices.Concat(match[:at[2]], match[at[3]:])); b.compiled().Match(rest.text) {
 			return denied
 		}
 	}

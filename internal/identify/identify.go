@@ -35,10 +35,11 @@ type Search struct {
 	Release *release.Version
 
 	candidates []candidate
-	patterns   map[string]*pattern
 	// programs has those that some phrase is from, by pattern.
 	programs map[*pattern][]string
 	index    index
+	// wording has the expressions of the descriptions. Their words are too common to look for in a whole dump.
+	wording  index
 	versions versions
 
 	bytes                   int64
@@ -54,6 +55,7 @@ type Search struct {
 type candidate struct {
 	*scenario.Scenario
 	phrases        []phrase
+	descriptions   []account
 	needs, against []fact
 }
 
@@ -87,6 +89,7 @@ type hit struct {
 	standing
 	// isOutput is set for an event or a log entry.
 	isOutput bool
+	inProse  bool
 }
 
 // place is what one hit is enough for: an object in a file, or some lines that name none.
@@ -95,26 +98,36 @@ type place struct {
 	object  Object
 	writer  string
 	stretch int
+	inProse bool
 	standing
 }
 
 // NewSearch prepares a search for those scenarios' bugs.
 func NewSearch(scenarios []*scenario.Scenario) (*Search, error) {
 	s := &Search{
-		Limits: DefaultLimits, patterns: map[string]*pattern{}, programs: map[*pattern][]string{},
+		Limits: DefaultLimits, programs: map[*pattern][]string{},
 		buffer: make([]byte, 8*maxPiece),
 	}
 	var problems error
 	for _, source := range scenarios {
-		compile := func(expression string, line int) *pattern {
-			p, err := s.compile(expression)
+		compileInto := func(x *index, expression string, line int) *pattern {
+			p, err := x.compile(expression)
 			if err != nil {
 				problems = errors.Join(problems, fmt.Errorf("%s:%d: %w", source.Source, line, err))
 			}
 			return p
 		}
+		compile := func(expression string, line int) *pattern { return compileInto(&s.index, expression, line) }
 		c := candidate{Scenario: source}
 		for _, p := range phrasesOf(source) {
+			if p.IsDescription() {
+				d := account{hint: p.Hint, symptom: compileInto(&s.wording, p.Message, p.Line)}
+				for _, topic := range p.About {
+					d.topics = append(d.topics, compileInto(&s.wording, topic, p.Line))
+				}
+				c.descriptions = append(c.descriptions, d)
+				continue
+			}
 			message := compile(p.Message, p.Line)
 			c.phrases = append(c.phrases, phrase{p, message, compile(p.With, p.Line)})
 			s.programs[message] = append(s.programs[message], p.From)
@@ -130,22 +143,8 @@ func NewSearch(scenarios []*scenario.Scenario) (*Search, error) {
 	return s, problems
 }
 
-func (s *Search) compile(expression string) (p *pattern, err error) {
-	if p = s.patterns[expression]; p != nil || expression == "" {
-		return p, nil
-	}
-	if p, err = compilePattern(expression); err != nil {
-		return nil, err
-	}
-	s.patterns[expression] = p
-	for _, b := range p.branches {
-		s.index.add(b)
-	}
-	return p, nil
-}
-
 // phrasesOf falls back on the bug's signature, for a scenario of the user's that has no phrases.
-// The catalogue gives an empty list for a bug with no telling message.
+// An empty list turns that off.
 func phrasesOf(s *scenario.Scenario) []scenario.Phrase {
 	if s.HasPhrases() {
 		return s.Phrases
@@ -199,10 +198,10 @@ func (s *Search) scan(f file, p *passage) {
 	if p.log.writer != anyPod { // an application's log may name the release of another cluster
 		s.versions.read(p, f.name, pasted && p.line <= maxThreadLines)
 	}
-	s.index.each(s.reduced.text, func(b *branch, from, to int) {
+	keep := func(b *branch, from, to int) {
 		expression := b.of
 		programs, isPhrase := s.programs[expression]
-		at := place{file: f.name, object: p.about(), standing: p.standing}
+		at := place{file: f.name, object: p.about(), standing: p.standing, inProse: p.form == prose}
 		if at.object.Name == "" {
 			at.stretch = p.line / (nearLines / 3)
 		}
@@ -226,7 +225,11 @@ func (s *Search) scan(f file, p *passage) {
 		expression.hits = append(expression.hits, h)
 		expression.seen[at] = true
 		s.kept++
-	})
+	}
+	s.index.each(s.reduced.text, keep)
+	if pasted && p.line <= nearLines {
+		s.wording.each(s.reduced.text, keep)
+	}
 }
 
 // find returns the first match in that part of the reduced passage which is neither denied nor only asked about.
@@ -238,7 +241,7 @@ func (s *Search) find(b *branch, f file, p *passage, from, to int) (hit, bool) {
 	if byPerson {
 		tries = mostDenials
 	}
-	for _, found := range b.FindAllIndex(s.reduced.text[from:to], tries) {
+	for _, found := range b.compiled().FindAllIndex(s.reduced.text[from:to], tries) {
 		if found[0] == found[1] {
 			continue
 		}
@@ -247,7 +250,7 @@ func (s *Search) find(b *branch, f file, p *passage, from, to int) (hit, bool) {
 		h := hit{
 			Evidence: Evidence{f.name, line, p.about(), quote(p.text, start, end)},
 			pasted:   pasted && line <= nearLines, length: found[1] - found[0],
-			standing: p.standing, isOutput: p.form == eventRow || p.form == logEntry,
+			standing: p.standing, isOutput: p.form == eventRow || p.form == logEntry, inProse: p.form == prose,
 		}
 		if !byPerson {
 			return h, true

@@ -196,21 +196,6 @@ func TestConfidence(t *testing.T) {
 	}
 }
 
-func TestABugWithNoMessageIsAtMostPossible(t *testing.T) {
-	for name, text := range map[string]string{
-		"endpoints-mirror-ready": "Our notReadyAddresses are mirrored into the slice",
-		"log-timestamps":         "There are timestamps in the middle of long lines",
-		"phase-during-reinit":    "The init container runs again, but the phase stays Running",
-		"pod-ip-vanishes":        "The podIP is briefly missing when the job ends",
-		"ready-before-startup":   "It is marked Ready although the startupProbe fails",
-		"sidecar-term-late":      "If a sidecar has not started, the pod waits out its grace period",
-		"startup-probe-restart":  "The startup probe is skipped after a container restart",
-		"static-pod-overlap":     "The new static pod starts before the old one is gone",
-	} {
-		assert.Check(t, cmp.Equal(confidenceOf(rank(t, text), name), "possible"), name)
-	}
-}
-
 func TestVersions(t *testing.T) {
 	const info = `version.Info{Major:"1", Minor:"20+", GitVersion:"v%s", GoVersion:"go1.15.15"}`
 	for text, want := range map[string]string{
@@ -223,6 +208,7 @@ func TestVersions(t *testing.T) {
 		"We run EKS 1.27 with istio 1.20.1, cilium v1.14.3 and kubectl v1.31":  "[1.27]",
 		"We upgraded the cluster from 1.18.8 to v1.22.4.":                      "[1.22.4]",
 		"We rolled back Kubernetes from 1.34.1 to 1.33":                        "[1.34.1]",
+		"It is a cluster that runs on 1.17.16":                                 "[1.17.16]",
 		"I upgraded the operator from 1.18 to 1.22":                            "[]",
 		"**Kubernetes version**: `v1.21.2`":                                    "[1.21.2]",
 		"The node 1.2.3.4 took 1.25s, on a cluster with 1.5Gi":                 "[]",
@@ -282,7 +268,7 @@ func FuzzIndex(f *testing.F) {
 			x.add(b)
 		}
 		found := false
-		x.each(text.text, func(b *branch, from, to int) { found = found || b.Match(text.text[from:to]) })
+		x.each(text.text, func(b *branch, from, to int) { found = found || b.compiled().Match(text.text[from:to]) })
 		whole, _ := parsePattern(expression)
 		assert.Equal(t, found, regexp.MustCompile(whole.String()).Match(text.text))
 		rank(t, string(pasted))

@@ -10,6 +10,8 @@ const keyBytes = 4
 
 // index finds in one pass the branches that a text has a word of, however many branches there are.
 type index struct {
+	// patterns has each by its expression.
+	patterns map[string]*pattern
 	branches []*branch
 	// slots has, for the hash of a word's start, its place in buckets. 0 is no word.
 	slots   [1 << 16]uint16
@@ -31,6 +33,24 @@ type span struct {
 }
 
 func hashAt(text []byte) uint16 { return uint16(binary.LittleEndian.Uint32(text) * 2654435761 >> 16) }
+
+// compile adds an expression, unless the index has it. The empty one gives nil.
+func (x *index) compile(expression string) (p *pattern, err error) {
+	if p = x.patterns[expression]; p != nil || expression == "" {
+		return p, nil
+	}
+	if p, err = compilePattern(expression); err != nil {
+		return nil, err
+	}
+	if x.patterns == nil {
+		x.patterns = map[string]*pattern{}
+	}
+	x.patterns[expression] = p
+	for _, b := range p.branches {
+		x.add(b)
+	}
+	return p, nil
+}
 
 func (x *index) add(b *branch) {
 	words := []string{""}

@@ -7,6 +7,7 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -28,8 +29,9 @@ type pattern struct {
 
 // branch is one alternative of a pattern, with what lets nearly all text be passed over without running it.
 type branch struct {
-	*regexp.Regexp
-	of *pattern
+	// compiled does its work when it is first called, since most branches are never run.
+	compiled func() *regexp.Regexp
+	of       *pattern
 	// required has sets of words. A match holds a word of each set. The rarest set is first.
 	required [][]string
 	// width is the length of the longest match.
@@ -51,10 +53,11 @@ func compilePattern(expression string) (*pattern, error) {
 	}
 	p := &pattern{seen: map[place]bool{}}
 	for _, re := range alternatives(parsed) {
-		compiled, err := regexp.Compile(re.String())
-		if err != nil {
+		text := re.String()
+		if _, err := syntax.Parse(text, syntax.Perl); err != nil { // what parses also compiles
 			return nil, err
 		}
+		compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
 		p.branches = append(p.branches, &branch{compiled, p, requiredWords(re), width(re)})
 	}
 	return p, nil

@@ -48,7 +48,7 @@ var (
 		`\s(?:Not)?Ready\S*[ \t]+(?:\S+[ \t]+)?\d\w*[ \t]+v$`)
 	proseBefore = regexp.MustCompile(`(?i)\b(?:kubernetes|k8s|kube|kubelet|kubeadm|k3s|rke2|microk8s|eks|gke|aks|` +
 		`clusters?|nodes?|node ?pools?|control.plane)(?:[\W_]+` +
-		`(?:server|version|release|is|are|was|on|at|runs?|running|to|with|upgraded?|updated?|use|` +
+		`(?:server|version|release|that|which|is|are|was|on|at|runs?|running|to|with|upgraded?|updated?|use|` +
 		`kubectl)){0,4}[\W_]+v?$`)
 
 	// These say that a release is sound, unless a negation turns them round.

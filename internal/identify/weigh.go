@@ -44,6 +44,8 @@ type Match struct {
 	// post is that of its first line. A thread is about what its earlier posts show.
 	post      int
 	supported bool
+	// described is set if Evidence is a person's words, and no message.
+	described bool
 }
 
 // reason is one thing that was weighed, with the highest confidence that it allows.
@@ -62,12 +64,14 @@ func countOwnLines(matches []Match) {
 	bugs := map[Source]int{}
 	for _, m := range matches {
 		for _, e := range m.Evidence {
-			bugs[Source{File: e.File, Line: e.Line}]++
+			if !m.described {
+				bugs[Source{File: e.File, Line: e.Line}]++
+			}
 		}
 	}
 	for i, m := range matches {
 		for _, e := range m.Evidence {
-			if bugs[Source{File: e.File, Line: e.Line}] == 1 {
+			if !m.described && bugs[Source{File: e.File, Line: e.Line}] == 1 {
 				matches[i].own++
 			}
 		}
@@ -104,7 +108,15 @@ func (s *Search) best(c candidate) (best Match, found bool) {
 			}
 		}
 	}
-	return best, found
+	if found {
+		return best, true
+	}
+	for _, d := range c.descriptions {
+		if symptom, told := d.find(); told {
+			return c.weighAccount(d, symptom, ofRelease[false]), true
+		}
+	}
+	return Match{}, false
 }
 
 // weighing gathers what belongs with one hit of a phrase.
@@ -129,11 +141,9 @@ func (c candidate) weigh(first phrase, anchor hit, ofRelease reason) (Match, boo
 		}
 	}
 	w.weighWriter(first)
-	for _, f := range c.needs {
-		w.weighNeed(f)
-	}
-	for _, f := range c.against {
-		w.weighObjection(f)
+	w.weighFacts(c)
+	if slices.ContainsFunc(c.descriptions, account.isTold) {
+		w.support++ // it settles the order of the bugs that share a message
 	}
 	switch {
 	case !w.Generic:
@@ -143,6 +153,15 @@ func (c candidate) weigh(first phrase, anchor hit, ofRelease reason) (Match, boo
 		w.reasons = append(w.reasons, reason{Possible, false, "other failures print the same message"})
 	}
 	return w.finish(ofRelease), true
+}
+
+func (w *weighing) weighFacts(c candidate) {
+	for _, f := range c.needs {
+		w.weighNeed(f)
+	}
+	for _, f := range c.against {
+		w.weighObjection(f)
+	}
 }
 
 // weighNeed takes a fact from any post, since replies often add what a report lacks.

@@ -2,13 +2,17 @@ package scenario
 
 // Phrase is wording by which the bug is known in a log or a report, on any release.
 type Phrase struct {
-	Message string `yaml:"message" required:"true" pattern:"true" doc:"An unanchored RE2 expression. Case and line wrapping do not matter."`
-	With    string `yaml:"with" pattern:"true" doc:"Another expression that must match in the text about the same pod."`
-	From    string `yaml:"from" enum:"kubelet,apiserver,controller-manager,scheduler,kube-proxy,etcd,runtime,pod" doc:"The program that writes it."`
-	Generic bool   `yaml:"generic" doc:"Other bugs print this too."`
-	Hint    string `yaml:"hint" doc:"For a generic phrase: what would tell this bug from the others."`
+	Message string   `yaml:"message" required:"true" pattern:"true" doc:"An unanchored RE2 expression. Case and line wrapping do not matter."`
+	With    string   `yaml:"with" pattern:"true" doc:"Another expression that must match in the text about the same pod."`
+	From    string   `yaml:"from" enum:"kubelet,apiserver,controller-manager,scheduler,kube-proxy,etcd,runtime,pod" doc:"The program that writes it."`
+	Generic bool     `yaml:"generic" doc:"Other bugs print this too."`
+	Hint    string   `yaml:"hint" doc:"For a generic phrase: what would tell this bug from the others."`
+	About   []string `yaml:"about" pattern:"true" doc:"Makes it a person's description: the message is how people word the symptom, and each of these must be in the text too."`
 	Position
 }
+
+// IsDescription says whether it is in a person's words, and not a program's.
+func (p Phrase) IsDescription() bool { return len(p.About) > 0 }
 
 // Identification is what relapse identify weighs once a phrase has matched.
 type Identification struct {

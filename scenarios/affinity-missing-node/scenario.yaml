@@ -18,6 +18,12 @@ phrases:
     from: scheduler
     generic: true
     hint: the affinity of the pod or its volume names a node that does not exist, and also one that does
+  - message: >-
+      (non.?exist\w{0,3}|missing|deleted|unknown) node|node.{0,30}(not|never|sn't|don't|won't|no longer) exist
+    about:
+      - 'node ?affinity|matchFields|PreFilter'
+      - 'pending|unschedul|(not|fail\w{0,3} to|never) (be |get )?schedul|scheduler.{0,20}(error|panic)'
+    hint: the pod's affinity names a node that does not exist, and also one that does
 identify:
   component: scheduler
   releases: ">=1.24, <1.30"

@@ -21,7 +21,13 @@ bug:
   - step: {name: apply, exitCode: 0, output: ^desk$}
 fixed:
   - step: {name: apply, exitCode: 1, output: definition is terminating}
-phrases: []
+phrases:
+  - message: 'terminating|being deleted|(marked for|pending|during) deletion'
+    about:
+      - 'server.?side.?appl|--server-side|fieldManager|managedFields|apply (request|patch)'
+      - 'CRD|custom ?resource ?definition'
+      - '(creat|allow|succe)\w{0,3}.{0,40}(CRs?|custom ?resources?|objects?)'
+    hint: the CRD has a deletionTimestamp, and a server-side apply still makes a new object of its kind
 cases:
   - {kubernetes: 1.33.4, expect: bug}
   - {kubernetes: 1.34.0, expect: fixed}

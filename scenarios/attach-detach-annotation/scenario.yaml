@@ -68,6 +68,12 @@ phrases:
     from: kubelet
     generic: true
     hint: *hint
+  - message: 'controller-managed-attach-detach'
+    about:
+      - >-
+        (missing|without|lacks?|not|never|sn't|don't|won't).{0,40}annotat|
+        annotation.{0,40}(missing|not|never|sn't|don't|won't)
+    hint: the kubelet leaves attaching to the controller, and its Node lacks the annotation
 identify:
   component: kubelet
   releases: "<1.5"

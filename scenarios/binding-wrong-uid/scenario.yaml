@@ -16,7 +16,12 @@ bug:
   - {object: {ref: pod/web, cel: 'self.spec.nodeName == "elsewhere"'}, ever: true}
 fixed:
   - step: {name: bind, exitCode: 1, output: 'Precondition failed: UID in precondition: 11111111-2222-3333-4444-555555555555'}
-phrases: []
+phrases:
+  - message: 'bind.{0,60}uid|uid.{0,60}bind'
+    about:
+      - 'same name|re-?creat|precondition|(wrong|different|another) pod'
+      - 'schedul|pods?/binding|binding (object|subresource|request)'
+    hint: the Binding has the UID of an earlier pod of that name
 cases:
   - {kubernetes: 1.24.3, expect: fixed}
   - {kubernetes: 1.25.3, expect: bug}

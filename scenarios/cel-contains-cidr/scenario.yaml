@@ -20,7 +20,11 @@ bug:
   - step: {name: inside, exitCode: 1, output: 'Invalid value: "[^"]*": is not in the pool'}
 fixed:
   - step: {name: inside, exitCode: 0}
-phrases: []
+phrases:
+  - message: 'containsCIDR'
+    about:
+      - 'false|wrong|incorrect|bug|fail'
+    hint: the subnet lies inside the range, and does not start at its first address
 cases:
   - {kubernetes: 1.32.3, expect: bug}
   - {kubernetes: 1.33.4, expect: fixed}

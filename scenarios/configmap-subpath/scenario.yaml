@@ -29,6 +29,11 @@ phrases:
     from: kubelet
     generic: true
     hint: the kubelet's journal says "not a directory" of a path under kubernetes.io~configmap
+  - message: 'subPath.{0,80}(mkdir|(as|for|is) a (directory|folder))'
+    about:
+      - 'config ?map'
+      - 'not a directory|mkdir'
+    hint: the subPath is exactly one key of the ConfigMap, and the kubelet tries to make it a folder
 identify:
   component: kubelet
   releases: "<1.7"

@@ -14,6 +14,13 @@ fixed:
   - {step: {name: create, warning: unrecognized format}, absent: true, for: 1s}
 phrases:
   - message: 'unrecognized format "int(32|64)"'
+  - {message: 'unrecognized format "(float|double)"', generic: true, hint: the field's type is number}
+  - message: 'unrecognized.{0,30}format|format.{0,30}(unrecognized|not recognized)'
+    about:
+      - 'int(32|64)'
+      - 'CRD|custom ?resource'
+      - 'warn'
+    hint: the format is on a field whose type is integer
 identify:
   releases: ">=1.34"
 cases:

@@ -18,6 +18,11 @@ fixed:
   - step: {name: write, exitCode: 1, output: 'factor MultipleOf declared for \S* must be positive'}
 phrases:
   - {message: 'validate\.MultipleOfInt', from: apiserver}
+  - message: 'multipleOf'
+    about:
+      - 'panic|segfault|segmentation|SIGSEGV|nil pointer|crash|divi\w{2,4} by zero'
+      - 'zero|multipleOf: 0'
+    hint: an integer's schema has a multipleOf that is, or rounds down to, zero
 identify:
   component: apiserver
   releases: "<1.27"

@@ -13,7 +13,13 @@ bug:
   - step: {name: write, exitCode: 1, output: 'is invalid: \[?colour: Unsupported value'}
 fixed:
   - step: {name: write, exitCode: 1, output: 'is invalid: \[?status\.colour: Unsupported value'}
-phrases: []
+phrases:
+  - message: '(field ?path|error (message|path)s?).{0,60}status|status.{0,60}(field ?path|prefix)'
+    about:
+      - 'CRD|custom ?resource'
+      - 'validat'
+      - 'missing|omit|lack|incorrect|wrong|(not|never|sn''t|don''t|won''t) includ'
+    hint: the write is to the status subresource, and the error's path starts below status
 cases:
   - {kubernetes: 1.30.3, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}

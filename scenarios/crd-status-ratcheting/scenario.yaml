@@ -30,7 +30,11 @@ bug:
   - step: {name: write, exitCode: 1, output: 'colour: Unsupported value: "mauve"'}
 fixed:
   - object: {ref: lamp/desk, cel: self.status.note == "dusted" && self.status.colour == "mauve"}
-phrases: []
+phrases:
+  - message: 'ratchet'
+    about:
+      - 'status.{0,20}(sub-?resource|updat)|(updat|patch)\w{0,3}.{0,20}status'
+    hint: the value that is refused is unchanged, and the write is to the status subresource
 cases:
   - {kubernetes: 1.31.4, expect: bug}
   - {kubernetes: 1.33.4, expect: fixed}

@@ -67,6 +67,11 @@ phrases:
   - message: 'bind: address already in use'
     generic: true
     hint: the pod is static, and its node's CONTAINER-RUNTIME in `kubectl get nodes -o wide` has changed from cri-o
+  - message: '(switch|flipp|revert|fell|falls)\w{0,3} (back )?to (docker|containerd)'
+    about:
+      - 'cri-o|crio[.:/_]'
+      - 'sync|node-config|overwrit'
+    hint: *hint
 identify:
   component: kubelet
   needs:

@@ -14,6 +14,13 @@ fixed:
   - step: {name: create, exitCode: 0}
 phrases:
   - message: 'spec\.csi\.(\w+SecretRef\.)?name: Invalid value: \S+ must be no more than 63 characters'
+  # The same check refuses a dot.
+  - message: 'spec\.csi\.(\w+SecretRef\.)?name: Invalid value: \S{1,255} (a .{0,16}1123 label|must not contain dots)'
+  - message: 'secret.{0,60}(63 char|DNS.?(1123)?.?label|too long)'
+    about:
+      - 'SecretRef|SecretReference|provisioner'
+      - 'spec\.csi|CSI (spec|volume|persistent)|(creat\w{1,3}|in) (a |the )?(PV|PersistentVolume)'
+    hint: a PersistentVolume's spec.csi refers to a Secret whose name has a dot or over 63 characters
 identify:
   component: apiserver
   releases: "<1.27"

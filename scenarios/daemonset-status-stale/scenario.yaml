@@ -16,7 +16,13 @@ bug:
     for: 5s
 fixed:
   - object: {ref: daemonset/agent, cel: 'self.status.desiredNumberScheduled == 1 && self.status.numberUnavailable == 1'}
-phrases: []
+phrases:
+  - message: 'status.{0,60}((not|never|sn''t|don''t|won''t).{0,12}updat|stale|empty|zero)|desired\w{0,15}\W{0,3}(is )?0'
+    about:
+      - 'daemon ?set'
+      - >-
+        FailedCreate|(fail\w{0,3}|unable) to creat|(cannot|not|never|sn't|don't|won't).{0,12}creat|creation.{0,12}fail
+    hint: the DaemonSet has FailedCreate events, and its desiredNumberScheduled stays 0
 cases:
   - {kubernetes: 1.25.3, expect: bug}
   - {kubernetes: 1.29.4, expect: fixed}

@@ -26,7 +26,11 @@ fixed:
       ref: pod/web
       cel: self.metadata.deletionGracePeriodSeconds == 1 && timestamp(self.metadata.deletionTimestamp) >= timestamp("((between))")
     ever: true
-phrases: []
+phrases:
+  - message: 'deletionTimestamp.{0,80}(past|earlier|backward|before the)|negative.{0,40}deletion'
+    about:
+      - 'grace.?period'
+    hint: the pod was deleted twice, the second time with a shorter grace period
 cases:
   - {kubernetes: 1.32.3, expect: bug}
   - {kubernetes: 1.33.4, expect: fixed}

@@ -14,9 +14,10 @@ bug:
   - object: {ref: endpointslice, cel: 'self.endpoints[0].conditions.ready'}
 fixed:
   - object: {ref: endpointslice, cel: '!self.endpoints[0].conditions.ready'}
-phrases: # it prints no message, so this is how people describe it
-  - message: 'mirror.{0,120}not ?ready ?addresses.{0,120}(as|to|marked) ready|not ?ready ?addresses.{0,120}mirrored'
-    generic: true
+phrases:
+  - message: 'not.?ready.?addresses|(not.?|un)ready.{0,40}(as|to|marked) ready'
+    about:
+      - 'mirror'
     hint: the Service has no selector, and its EndpointSlice says ready of an address in notReadyAddresses
 identify:
   component: controller-manager

@@ -18,6 +18,12 @@ phrases:
     from: kubelet
     generic: true
     hint: an env value comes from a Secret with binary data
+  - message: '(non|not|invalid).{0,8}UTF-?8|binary (data|secret|value)'
+    about:
+      - 'secret'
+      - 'env(ironment)?.?var|secretKeyRef|envFrom'
+      - 'CreateContainerError|(fail\w{0,3} to|not|never|sn''t|don''t|won''t) (start|creat)'
+    hint: an env value comes from a Secret with binary data
 identify:
   component: kubelet
   releases: ">=1.34"

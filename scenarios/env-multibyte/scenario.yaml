@@ -19,6 +19,10 @@ phrases:
     from: kubelet
     generic: true
     hint: an env value in the pod's spec has a "$" before a non-ASCII character
+  - message: '(\$|dollar).{0,60}(non-?ASCII|multi-?byte|unicode)'
+    about:
+      - 'env(ironment)?.?var|expansion'
+    hint: an env value in the pod's spec has a "$" before a non-ASCII character
 identify:
   component: kubelet
   releases: ">=1.34"

@@ -31,6 +31,11 @@ phrases:
     from: kubelet
     generic: true
     hint: the kubelet evicted the pod, and its containers ran on for their terminationGracePeriodSeconds
+  - message: 'evict.{0,100}grace.?period|grace.?period.{0,100}evict'
+    about:
+      - 'emptyDir|ephemeral.?storage|hard.?evict|eviction.?hard'
+      - 'immediate|ignor|overrid|(not|never|sn''t|don''t|won''t).{0,12}(respect|hono)|wait|full'
+    hint: the kubelet evicted the pod, and its containers ran on for their terminationGracePeriodSeconds
 identify:
   component: kubelet
   releases: ">=1.22 <1.31"

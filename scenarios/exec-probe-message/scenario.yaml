@@ -18,6 +18,14 @@ phrases:
     from: kubelet
     generic: true
     hint: the probe is an exec that outlasts its timeoutSeconds, and not one that fails without printing anything
+  - message: >-
+      (no|empty|blank|without( an?)?) (error )?(reason|message|output|detail)|
+      (reason|message).{0,30}((not|never|sn't|don't|won't) (print|show)|empty|blank)
+    about:
+      - '(liveness|readiness|startup|exec) ?probe'
+      - 'time.?out|tim(ed|es|ing) out'
+      - 'event|describe'
+    hint: the probe is an exec that outlasts its timeoutSeconds, and not one that fails without printing anything
 identify:
   component: kubelet
   releases: ">=1.20, <1.23"

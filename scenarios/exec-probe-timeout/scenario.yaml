@@ -24,6 +24,12 @@ phrases:
     from: kubelet
     generic: true
     hint: the probe is an exec that outlasts its timeoutSeconds, and the container is not restarted
+  - message: >-
+      time.?out.{0,40}(ignored|(not|never|sn't|don't|won't).{0,12}(work|respect|hono|enforc|trigger|restart))|
+      (ignor\w{1,3}|(not|never|sn't|don't|won't) (respect|hono\w{1,2})).{0,30}timeout
+    about:
+      - 'exec.{0,20}probe|probe.{0,40}exec'
+    hint: the probe is an exec that outlasts its timeoutSeconds, and the container is not restarted
 identify:
   component: kubelet
   releases: "<1.20"

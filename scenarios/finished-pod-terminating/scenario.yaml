@@ -16,7 +16,12 @@ bug:
   - step: {name: get, output: 'done +0/1 +Terminating'}
 fixed:
   - step: {name: get, output: 'done +0/1 +Completed'}
-phrases: []
+phrases:
+  - message: '(show|display|print|report|list)\w{0,3}.{0,40}Terminating|Terminating.{0,20}instead of'
+    about:
+      - '(completed|succeeded|finished|terminal|failed) (phase|pods?|state)|phase.{0,12}(Succeeded|Failed)'
+      - 'kubectl get|printer|STATUS column'
+    hint: the pod's phase is Succeeded or Failed, and it has a deletionTimestamp
 cases:
   - {kubernetes: 1.30.3, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}

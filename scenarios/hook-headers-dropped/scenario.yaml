@@ -16,7 +16,14 @@ bug:
   - log: {pod: server, message: '^GET /+started X-Caller=\.'}
 fixed:
   - log: {pod: server, message: '^GET /+started X-Caller=\[web\]\.'}
-phrases: []
+phrases:
+  - message: >-
+      headers?.{0,60}(ignored|missing|dropped|(not|never|sn't|don't|won't).{0,12}(sent|set|pass|work|us|hono|respect))|
+      (ignor\w{1,3}|(not|never|sn't|don't|won't) (send|use|support)).{0,30}headers
+    about:
+      - 'preStop|postStart|lifecycle.?(hook|handler)'
+      - 'http'
+    hint: the hook is an httpGet with httpHeaders
 cases:
   - {kubernetes: 1.25.3, expect: bug}
   - {kubernetes: 1.29.4, expect: fixed}

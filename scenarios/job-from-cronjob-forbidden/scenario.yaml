@@ -24,6 +24,10 @@ fixed:
 phrases:
   # Controllers and other clients get the same refusal, but these first words are kubectl's.
   - message: 'error: failed to create job: .*cannot set blockOwnerDeletion if an ownerReference refers to'
+  - message: 'cronjobs/finalizers'
+    about:
+      - 'forbidden|permission|access|rbac|role'
+    hint: the Job is made by kubectl create job --from, and not by a controller or another client
 identify:
   component: kubectl
   releases: "<1.31"

@@ -13,8 +13,16 @@ bug:
 fixed:
   - event: {object: job/work, reason: SuccessfulCreate, message: '^Created pod: work-[a-z0-9]{5}$'}
 phrases:
+  # A name that is cut short after a dot is then refused.
+  - message: 'metadata\.generateName: Invalid value: \S{1,63}\.--1-:'
   - message: '[a-z0-9]--1-[bcdfghjklmnpqrstvwxz2456789]{5}'
     generic: true
+    hint: the pod belongs to a Job, and "--1" is not part of that Job's name
+  - message: '(double|two|consecutive|extra).{0,16}(dash|hyphen)|(rogue|extra|contains?).{0,6}-1'
+    about:
+      - 'job'
+      - 'pod.{0,20}name|name.{0,20}pod'
+      - '--1|-1 substring'
     hint: the pod belongs to a Job, and "--1" is not part of that Job's name
 identify:
   component: controller-manager

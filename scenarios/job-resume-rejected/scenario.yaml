@@ -32,6 +32,11 @@ phrases:
   - message: startTime cannot be removed for unsuspended job
     generic: true
     hint: the controller manager logs it, of a Job that had started before it was suspended and resumed
+  - message: '(resum|unsuspend).{0,100}(startTime|(stays?|remains?|still|stuck).{0,12}suspended)|startTime.{0,60}resum'
+    about:
+      - 'job'
+      - 'suspend'
+    hint: the Job had started before it was suspended, and the controller manager logs that startTime cannot be removed
 identify:
   component: apiserver
   releases: ">=1.32, <1.34.2"

@@ -14,7 +14,15 @@ bug:
   - step: {name: complete, output: 'configmaps +cm +v1 +true +ConfigMap'}
 fixed:
   - step: {name: complete, output: '(?-i)(?m)^configmaps$'}
-phrases: []
+phrases:
+  - message: 'completion|auto-?complet|tab.?complet'
+    about:
+      - 'api-resources|resource (types?|names?)|SHORTNAMES'
+      - 'kubectl'
+      - 'broken|whole|entire|extra|column|wrong|regress|garbl'
+    hint: kubectl offers the short names and the API version together with a resource type
+identify:
+  component: kubectl
 cases:
   - {kubernetes: 1.33.4, expect: fixed}
   - {kubernetes: 1.34.0, expect: bug}

@@ -16,7 +16,15 @@ bug:
   - step: {name: history, output: 'edition: second'}
 fixed:
   - step: {name: history, output: 'edition: first'}
-phrases: []
+phrases:
+  - message: >-
+      (latest|last|newest|wrong|same|incorrect|current) revision|revision.{0,40}ignored|ignor\w{1,3}.{0,20}revision
+    about:
+      - 'rollout history'
+      - '-o.?(yaml|json)|--output|output (format|flag)'
+    hint: the command has both --revision and an output format
+identify:
+  component: kubectl
 cases:
   - {kubernetes: 1.25.3, expect: bug}
   - {kubernetes: 1.29.4, expect: fixed}

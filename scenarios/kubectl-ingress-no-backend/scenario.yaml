@@ -19,6 +19,11 @@ phrases:
   - message: 'IngressDescriber\)\.describeBackendV1'
     generic: true
     hint: the Ingress has no default backend, and none of its rules has a path
+  - message: 'panic|segfault|segmentation|SIGSEGV|nil pointer|crash'
+    about:
+      - 'describ\w{1,3}.{0,12}ing(ress)?'
+      - '(no|without|empty|missing) (a )?(default ?)?backend|backend.{0,12}(empty|nil|not set)'
+    hint: the Ingress has no default backend, and none of its rules has a path
 identify:
   component: kubectl
   releases: ">=1.24, <1.27"

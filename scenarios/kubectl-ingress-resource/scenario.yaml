@@ -18,6 +18,11 @@ phrases:
   - message: 'IngressDescriber\)\.describeBackendV1'
     generic: true
     hint: a backend of the Ingress is a resource with no apiGroup
+  - message: 'panic|segfault|segmentation|SIGSEGV|nil pointer|crash'
+    about:
+      - 'describ\w{1,3}.{0,12}ing(ress)?'
+      - 'backend\W{0,4}resource|resource backend|api ?group'
+    hint: a backend of the Ingress is a resource with no apiGroup
 identify:
   component: kubectl
   releases: ">=1.19, <1.21"

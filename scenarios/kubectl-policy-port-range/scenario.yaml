@@ -16,7 +16,15 @@ bug:
   - step: {name: describe, output: "To Port: 8080/TCP"}
 fixed:
   - step: {name: describe, output: "To Port Range: 8080-8090/TCP"}
-phrases: []
+phrases:
+  - message: 'endPort|port.?range'
+    about:
+      - 'describe'
+      - 'network.?polic|netpol'
+      - '(not|never|sn''t|don''t|won''t).{0,12}(show|display|print|includ)|missing|only|omit'
+    hint: the policy has an endPort, and kubectl get -o yaml shows it
+identify:
+  component: kubectl
 cases:
   - {kubernetes: 1.30.3, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}

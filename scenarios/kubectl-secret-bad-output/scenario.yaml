@@ -13,7 +13,12 @@ bug:
 fixed:
   - step: {name: create, exitCode: 1, output: 'unable to match a printer suitable for the output format "saved\.txt"'}
 phrases:
-  - message: 'create\.\(\*CreateSecretOptions\)\.Run'
+  - message: 'create\.\(\*CreateSecret(DockerRegistry|TLS)?Options\)\.Run'
+  - message: 'panic|segfault|segmentation|SIGSEGV|nil pointer|crash'
+    about:
+      - 'creat\w{1,3}.?secret'
+      - 'output.?(format|type|flag)|-o flag|secret.{0,200}-o.{0,60}\.(ya?ml|json)'
+    hint: the value of -o is no output format, such as a file's name
 identify:
   component: kubectl
   releases: ">=1.21, <1.24"

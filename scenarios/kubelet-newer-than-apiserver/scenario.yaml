@@ -31,6 +31,10 @@ phrases:
     from: kubelet
     generic: true
     hint: *hint
+  - message: 'CreateContainerConfigError'
+    about:
+      - '1\.30.{0,40}1\.31|kubelet.{0,40}(newer|before).{0,30}(api.?server|control.?plane)'
+    hint: *hint
 identify:
   component: kubelet
   releases: ">=1.31"

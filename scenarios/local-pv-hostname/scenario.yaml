@@ -31,6 +31,13 @@ phrases:
     hint: &hint the pod has a local volume, whose affinity has a kubernetes.io/hostname that is not its node's name
   # No reason at all is given before the word on preemption. A volume whose node is gone gives that too.
   - {message: '0/\d+ nodes are available:\.? preemption:', from: scheduler, generic: true, hint: *hint}
+  - message: >-
+      hostname.{0,80}(differ|(not|never|sn't|don't|won't) (match|equal|the same)|mismatch|!=)|
+      (differ|distinct|mismatch|(not|never|sn't|don't|won't) match).{0,60}hostname
+    about:
+      - 'local.?(path|pv|persistent|volume|storage)|volume.?binding'
+      - 'schedul|pending'
+    hint: *hint
 identify:
   component: scheduler
   releases: ">=1.27, <1.32"

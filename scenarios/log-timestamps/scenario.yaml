@@ -16,11 +16,12 @@ bug:
   - step: {name: read, output: 'x\d{4}-\d\d-\d\dT\S+ x'}
 fixed:
   - step: {name: read, output: '^\S+Z x\n$'}
-phrases: # it prints no message, so this is how people describe it
+phrases:
   - message: >-
-      timestamps?.{0,80}(in the middle of|inside|within) (a |the )?(long |log )*lines?|
-      (long|large) (log )?lines?.{0,80}(extra|multiple|random|additional) timestamps
-    generic: true
+      timestamps?.{0,80}(in the middle|mid-line|(inside|within) (a |the )?(long |log )*line)|
+      (extra|multiple|random|additional|inserts?) timestamps
+    about:
+      - '(long|large|log) lines?|--timestamps|4096'
     hint: the line is over 4,096 bytes, and is whole without --timestamps
 identify:
   component: kubelet

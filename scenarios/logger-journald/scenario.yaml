@@ -44,6 +44,10 @@ phrases:
   - message: "logger: unrecognized option '--journald'"
     generic: true
     hint: it is OpenShift's machine config daemon that calls logger
+  - message: 'logger.{0,60}--journald|--journald.{0,60}logger'
+    about:
+      - 'machine.?config|rhel.?7'
+    hint: it is OpenShift's machine config daemon that calls logger
 identify:
   needs:
     - {fact: the machine config daemon is at work, match: 'machine.?config|pending config'}

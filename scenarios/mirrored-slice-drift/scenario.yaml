@@ -24,7 +24,13 @@ bug:
   - {object: *edited, for: 15s}
 fixed:
   - object: *mirror
-phrases: []
+phrases:
+  - message: '(not|never|sn''t|don''t|won''t).{0,20}(reconcil|revert|restor|re-?sync|recreat|correct)|out of sync'
+    about:
+      - 'mirror'
+      - 'endpoint.?slice'
+      - 'edit|modif|manual|changed'
+    hint: the EndpointSlice was edited, and its Endpoints were not
 cases:
   - {kubernetes: 1.30.3, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}

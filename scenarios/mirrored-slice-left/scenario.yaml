@@ -37,7 +37,13 @@ fixed:
   - object:
       ref: endpointslice
       selector: kubernetes.io/service-name=db,endpointslice.kubernetes.io/managed-by=endpointslice-controller.k8s.io
-phrases: []
+phrases:
+  - message: '(not|never|sn''t|don''t|won''t).{0,12}(clean|delet|remov)|stale|left.?(over|behind)|orphan|remains'
+    about:
+      - 'mirror'
+      - 'endpoint.?slice'
+      - 'selector.{0,30}(add|set)|(add|set|given).{0,30}selector'
+    hint: the Service got a selector later, and still has a slice of the mirroring controller
 cases:
   - {kubernetes: 1.21.2, expect: bug}
   - {kubernetes: 1.23.5, expect: fixed}

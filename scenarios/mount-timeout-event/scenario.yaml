@@ -34,6 +34,13 @@ phrases:
     from: kubelet
     generic: true
     hint: "`kubectl describe pod` shows no FailedMount event for that timeout"
+  - message: >-
+      (no|missing|without) (an |any |FailedMount |warning )*events?|
+      events?.{0,40}(missing|no longer|(not|never|sn't|don't|won't) (shown|emitted|recorded|reported|generated))
+    about:
+      - 'FailedMount|Unable to attach or mount|WaitForAttachAndMount'
+      - 'time.?out|timed out|deadline'
+    hint: '`kubectl describe pod` shows no FailedMount event for the kubelet''s timeout'
 identify:
   component: kubelet
   releases: ">=1.26"

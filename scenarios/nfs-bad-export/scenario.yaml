@@ -53,6 +53,12 @@ phrases:
     from: kubelet
     generic: true
     hint: *hint
+  - message: '(no|(without|not|never|sn''t).{0,30}) (event|error message|reason)'
+    about:
+      - 'nfs.{0,20}(mount|export|server|volume)'
+      - 'mount.{0,30}(fail|error)|(wrong|invalid|bad).{0,20}(path|export)'
+      - 'pending|ContainerCreating'
+    hint: *hint
 identify:
   component: kubelet
   releases: "<1.5"

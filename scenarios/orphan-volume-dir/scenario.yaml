@@ -29,6 +29,11 @@ fixed:
   - step: {name: plant, output: cleaned up}
 phrases:
   - {message: volume paths are still present on disk, from: kubelet}
+  - message: 'orphan\w{0,2}.?pod'
+    about:
+      - '(empty|dangling).{0,20}(volume|director|folder)|volume paths'
+      - 'kubelet'
+    hint: the pod's folder under volumes is empty, and is no longer mounted
 identify:
   component: kubelet
   releases: "<1.21"

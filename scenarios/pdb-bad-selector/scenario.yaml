@@ -19,6 +19,12 @@ fixed:
       - step: {name: apply, exitCode: 1, output: 'spec\.selector.*Invalid value'}
 phrases:
   - {message: 'DisruptionController\)\.getPodsForPdb', from: controller-manager}
+  - message: 'panic|segfault|segmentation|SIGSEGV|nil pointer|crash'
+    about:
+      - 'disruption.?(budget|controller)|PDB'
+      - '(invalid|bad|malformed).{0,20}(selector|label)'
+      - 'controller.?manager|disruption.{0,8}controller'
+    hint: a PodDisruptionBudget's selector has a value that no label may have
 identify:
   component: controller-manager
   releases: "<1.21"

@@ -19,6 +19,11 @@ fixed:
   - object: {ref: poddisruptionbudget/web, cel: 'self.status.observedGeneration >= 1 && self.status.currentHealthy == 1'}
 phrases:
   - {message: found no controller ref for pod, from: controller-manager}
+  - message: '(unmanaged|bare|naked|standalone) pods?|pods? (without|with no) (a |an )?(controller|owner)'
+    about:
+      - 'disruption.?(budget|controller)|PDB'
+      - 'error|fail'
+    hint: the budget has maxUnavailable or a percentage, and selects a pod that has no controller
 identify:
   component: controller-manager
   releases: "<1.23"

@@ -20,11 +20,13 @@ bug:
 fixed:
   - object: {ref: pod/web, cel: 'has(self.status.initContainerStatuses[0].state.running) && self.status.phase == "Pending"'}
     for: 10s
-phrases: # it prints no message, so this is how people describe it
-  - message: >-
-      phase (is |stays |remains |was )(still )?Running.{0,120}init ?containers?|
-      init ?containers?.{0,120}phase (is |stays |remains |was )(still )?Running
-    generic: true
+phrases:
+  - message: '(phase|status).{0,24}Running|Running.{0,30}(instead of|rather than|not) Pending'
+    about:
+      - >-
+        init.?container.{0,40}(again|re-?run|restart|re-?exec)|(reboot|sandbox).{0,120}init.?container|
+        phase.{0,120}init.?container
+      - 'phase'
     hint: the pod's sandbox was made again, as after a reboot, and its init container is running
 identify:
   component: kubelet

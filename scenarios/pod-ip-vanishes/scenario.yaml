@@ -24,10 +24,10 @@ fixed:
     ever: true
     absent: true
     for: 5s
-phrases: # it prints no message, so this is how people describe it
-  - message: >-
-      pod ?IPs? (is |are |gets )?(temporarily |briefly )(removed|missing|empty|lost)|pod ?IPs? (disappears?|vanish)
-    generic: true
+phrases:
+  - message: 'pod.?IPs?.{0,30}(removed|missing|empty|lost|disappear|vanish|cleared|unset)'
+    about:
+      - 'temporar|brief|transient|moment|terminal|succeeded|completed|finish'
     hint: the IP is missing from one update as the pod ends, and is back in the next
 identify:
   component: kubelet

@@ -23,6 +23,11 @@ fixed:
   - step: {name: get, exitCode: 0, output: 'web +0/1 +Init:Stray'}
 phrases:
   - {message: 'printers/internalversion\.printPod\(', from: apiserver}
+  - message: 'panic|segfault|segmentation|SIGSEGV|nil pointer|crash'
+    about:
+      - 'printPod|print\w{0,3}.?pods?'
+      - 'init.?container.{0,12}status|(spurious|stray).{0,20}status'
+    hint: a pod's initContainerStatuses has a name that its spec lacks
 identify:
   component: apiserver
   releases: ">=1.28, <1.31"

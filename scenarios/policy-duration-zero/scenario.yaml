@@ -18,7 +18,12 @@ bug:
   - metric: {of: apiserver, name: apiserver_validating_admission_policy_check_duration_seconds_sum, cel: value == 0}
 fixed:
   - metric: {of: apiserver, name: apiserver_validating_admission_policy_check_duration_seconds_sum, cel: value > 0}
-phrases: []
+phrases:
+  - message: 'check_duration_seconds|(duration|latency).{0,20}metric|metric.{0,30}(duration|latency)'
+    about:
+      - 'validating.?admission.?policy'
+      - 'zero|always|incorrect|wrong|too (low|small)'
+    hint: the sum of apiserver_validating_admission_policy_check_duration_seconds stays 0 while its count grows
 cases:
   - {kubernetes: 1.31.4, expect: bug}
   - {kubernetes: 1.32.2, expect: fixed}

@@ -22,6 +22,10 @@ phrases:
     from: kubelet
     generic: true
     hint: the API server's log has a panic in podLifecycleSleepActionZeroValueInUse
+  - message: 'pending|panic|segfault|segmentation|SIGSEGV|nil pointer|crash|INTERNAL_ERROR'
+    about:
+      - 'postStart\W{0,4}(hook |lifecycle )*sleep|sleep.{0,20}postStart'
+    hint: the postStart hook is a sleep action, and the container has no preStop hook
 identify:
   component: apiserver
   releases: ">=1.32, <1.33"

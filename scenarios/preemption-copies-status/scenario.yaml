@@ -22,7 +22,14 @@ fixed:
     ever: true
     absent: true
     for: 3s
-phrases: []
+phrases:
+  - message: >-
+      (wrong|incorrect|preemptor|overwrit|cop(y|ie)).{0,40}(status|qos)|
+      (status|qos).{0,60}(preemptor|overwrit|immutable|changed)
+    about:
+      - 'preempt'
+      - 'victim|preempted pod'
+    hint: the victim's status has the QoS class or the conditions of the pod that preempted it
 cases:
   - {kubernetes: 1.29.4, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}

@@ -12,7 +12,13 @@ bug:
   - log: {pod: web, message: '^GET /ready Accept=\[\*/\*\]\[application/json\]\.'}
 fixed:
   - log: {pod: web, message: '^GET /ready Accept=\[application/json\]\.'}
-phrases: []
+phrases:
+  - message: 'lower.?case|case.?(in)?sensitiv|canonical|duplicat|twice|two accept'
+    about:
+      - 'probe'
+      - 'header'
+      - 'accept|user-agent'
+    hint: the probe's header is not written as Accept, and the request has both values
 cases:
   - {kubernetes: 1.25.3, expect: bug}
   - {kubernetes: 1.29.4, expect: fixed}

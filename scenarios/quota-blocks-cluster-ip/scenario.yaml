@@ -23,7 +23,14 @@ bug:
 fixed:
   - step: {name: create, exitCode: 0}
 phrases:
-  - message: 'exceeded quota: \S+ requested: services\.nodeports=0,'
+  - message: 'exceeded quota: \S+ requested: (services\.(nodeports|loadbalancers)=0,){1,2} used'
+  - message: >-
+      cluster.?IP.{0,60}(forbid|fail|den[iy]|reject|block)|
+      (unable|fail\w{0,3}|cannot|disallows?|blocks?).{0,40}cluster.?IP
+    about:
+      - 'quota'
+      - 'node.?ports|load.?balancers'
+    hint: the quota is already exceeded for a kind of Service that the new one is not
 identify:
   component: apiserver
   releases: "<1.21"

@@ -21,7 +21,13 @@ bug:
   - object: {ref: pod/web, cel: self.spec.activeDeadlineSeconds == 3600}
 fixed:
   - step: {name: update, exitCode: 1, output: 'exceeded quota: deadlines, requested: pods=1'}
-phrases: []
+phrases:
+  - message: 'bypass|circumvent|exceed|(not|never|sn''t|don''t|won''t).{0,16}(enforc|count|charg|check|updat)'
+    about:
+      - 'quota'
+      - 'scope'
+      - 'activeDeadlineSeconds|NotTerminating|Terminating.{0,8}scope'
+    hint: the pod came into the quota's scope by an update, such as one that sets activeDeadlineSeconds
 cases:
   - {kubernetes: 1.32.3, expect: bug}
   - {kubernetes: 1.33.4, expect: fixed}

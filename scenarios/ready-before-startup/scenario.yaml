@@ -16,9 +16,12 @@ bug:
 fixed:
   - pod: {name: web, phase: Running, ready: false}
     for: 10s
-phrases: # it prints no message, so this is how people describe it
-  - message: '(is|as|marked|becomes?) ready (before|although|even though|while|despite).{0,40}startup ?probe'
-    generic: true
+phrases:
+  - message: >-
+      ready.{0,40}(before|although|even (though|if|when)|while|despite|without waiting).{0,40}startup.?probe|
+      startup.?probe.{0,60}(but|yet|still).{0,30}ready
+    about:
+      - 'pod|container|marked'
     hint: the container has a startup probe and no readiness probe
 identify:
   component: kubelet

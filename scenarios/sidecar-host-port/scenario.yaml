@@ -17,7 +17,13 @@ bug:
   - object: {ref: pod/second, cel: 'self.spec.nodeName == "((node))"'}
 fixed:
   - event: {object: pod/second, reason: FailedScheduling, message: have free ports for the requested pod ports}
-phrases: []
+phrases:
+  - message: 'host.?port'
+    about:
+      - 'sidecar|restartable init|init.?container'
+      - 'schedul'
+      - 'conflict|same node|ignor|(not|never|sn''t|don''t|won''t).{0,12}(consider|account|check)'
+    hint: the hostPort is that of an init container with restartPolicy Always
 cases:
   - {kubernetes: 1.33.4, expect: bug}
   - {kubernetes: 1.34.0, expect: fixed}

@@ -24,7 +24,15 @@ bug:
 fixed:
   - log: *probed
   - log: {pod: web, container: web, message: running}
-phrases: []
+phrases:
+  - message: >-
+      probes?.{0,40}(stop|no longer|(not|never|sn't|don't|won't).{0,12}(run|execut|work|resum))|stuck.{0,20}init|
+      init.{0,20}(stuck|forever)
+    about:
+      - 'sidecar|restartable init'
+      - 'startup.?probe'
+      - 'restartPolicy.{0,8}Never'
+    hint: the pod's restartPolicy is Never, and its sidecar ended once before its startup probe passed
 cases:
   - {kubernetes: 1.34.0, expect: bug}
   - {kubernetes: 1.34.3, expect: fixed}

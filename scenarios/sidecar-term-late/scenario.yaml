@@ -24,9 +24,13 @@ bug:
     for: 15s
 fixed:
   - log: {pod: web, container: first, message: got TERM}
-phrases: # it prints no message, so this is how people describe it
-  - message: '(sidecars?|restartable init).{0,80}(not|never|n''t) (yet )?started.{0,160}(terminat|grace period)'
-    generic: true
+phrases:
+  - message: >-
+      (not|never|sn't|don't|won't).{0,12}start.{0,160}(terminat|grace.?period)|
+      (terminat|delet).{0,60}(during|while|before).{0,20}init
+    about:
+      - 'sidecar|restartable init'
+      - 'grace.?period|SIGTERM|stuck|hang'
     hint: the pod was deleted during init, and an earlier sidecar got no TERM until the grace period ended
 identify:
   component: kubelet

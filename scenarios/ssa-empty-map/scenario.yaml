@@ -24,7 +24,14 @@ bug:
 fixed:
   - object: {ref: deployment/web, cel: 'self.metadata.resourceVersion == "((before))"'}
     for: 3s
-phrases: []
+phrases:
+  - message: >-
+      resourceVersion.{0,40}(bump|chang|increas|increment|updat)|
+      (bump|chang|increas|increment|updat)\w{0,3}.{0,20}resourceVersion
+    about:
+      - 'server.?side.?appl|--server-side|fieldManager|managedFields'
+      - 'no-?op|unchanged|(no|without) change|same (object|manifest|config)|identical|empty'
+    hint: the applied object has an empty map, and only the time in its managedFields changes
 cases:
   - {kubernetes: 1.29.4, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}

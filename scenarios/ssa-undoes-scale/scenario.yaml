@@ -19,7 +19,14 @@ bug:
 fixed:
   - step: {name: again, exitCode: 1, output: 'conflict with .*subresource "scale".*\.spec\.replicas'}
   - object: {ref: deployment/web, cel: self.spec.replicas == 5}
-phrases: []
+phrases:
+  - message: >-
+      (no|(without|not|never|sn't).{0,20}) (conflict|ownership|track|record)|
+      (reset|revert|overwrit).{0,20}replicas
+    about:
+      - 'server.?side.?appl|--server-side|fieldManager|managedFields'
+      - 'scale.?sub-?resource|/scale|kubectl scale'
+    hint: replicas was changed through the scale subresource, and managedFields has no entry for that
 cases:
   - {kubernetes: 1.21.2, expect: bug}
   - {kubernetes: 1.22.4, expect: fixed}

@@ -22,10 +22,11 @@ fixed:
     for: 10s
   - event: {object: pod/web, reason: Unhealthy, message: Startup probe failed}
     since: exit
-phrases: # it prints no message, so this is how people describe it
+phrases:
   - message: >-
-      startup ?probes?.{0,30}(not|n't|never|only|skipped|ignored|stops?).{0,40}(after|on|upon|when).{0,30}restart
-    generic: true
+      startup.?probes?.{0,40}(not|never|sn't|only|skipped|ignored|stops?|no longer).{0,60}(restart|first|once)
+    about:
+      - 'restart'
     hint: the container has restarted, and counts as started although its startup probe would fail
 identify:
   component: kubelet

@@ -23,7 +23,15 @@ bug:
     for: 5s
 fixed:
   - object: {ref: persistentvolumeclaim/data-db-0, cel: 'self.metadata.uid != "((first))"'}
-phrases: []
+phrases:
+  - message: >-
+      (persistentvolumeclaim|pvc).{0,60}(not found|(not|never|sn't|don't|won't).{0,12}re-?creat)|
+      re-?creat\w{1,3}.{0,20}(pvc|claim)
+    about:
+      - 'stateful.?set'
+      - 'pending|FailedScheduling|stuck'
+      - 'delet'
+    hint: the StatefulSet's pod is Pending, and its claim comes back once the pod is deleted too
 cases:
   - {kubernetes: 1.25.3, expect: bug}
   - {kubernetes: 1.29.4, expect: fixed}

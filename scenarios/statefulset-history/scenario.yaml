@@ -25,6 +25,11 @@ phrases:
     generic: true
     hint: &hint the controller manager panics, and a StatefulSet has a negative revisionHistoryLimit
   - {message: 'panic.*slice bounds out of range', with: kube-controller-manager, from: controller-manager, generic: true, hint: *hint}
+  - message: 'panic|segfault|segmentation|SIGSEGV|nil pointer|crash'
+    about:
+      - 'stateful.?set'
+      - 'revisionHistoryLimit.{0,60}negative|negative.{0,30}revisionHistoryLimit|revisionHistoryLimit: -\d'
+    hint: *hint
 identify:
   component: controller-manager
   releases: "<1.32"

@@ -27,7 +27,11 @@ fixed:
   - object: {ref: statefulset/db, cel: 'self.status.updateRevision == "((revision))" && self.status.observedGeneration == 2'}
     for: 5s
   - object: {ref: pod/db-0, cel: 'self.metadata.uid == "((uid))"'}
-phrases: []
+phrases:
+  - message: 'stateful.?sets?.{0,60}(roll|restart|recreat)|(roll|restart|recreat).{0,40}stateful.?set'
+    about:
+      - 'upgrad\w{1,3}.{0,60}1\.34|1\.34.{0,40}upgrad|1\.33.{0,20}1\.34'
+    hint: the StatefulSet got a new ControllerRevision at the upgrade, with no change to its template
 cases:
   - {kubernetes: 1.33.4, expect: fixed}
   - {kubernetes: 1.34.0, expect: bug}

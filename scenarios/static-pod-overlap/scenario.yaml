@@ -44,11 +44,13 @@ bug:
   - log: {pod: web-*, message: new overlaps}
 fixed:
   - log: {pod: web-*, message: new is alone}
-phrases: # it prints no message, so this is how people describe it
+phrases:
   - message: >-
-      static ?pods?.{0,120}(start|creat)\w{0,3} before the (old|previous)|
-      static ?pods?.{0,120}(old and new|new and old).{0,60}(same time|overlap|simultaneous)
-    generic: true
+      (start|creat)\w{0,3} before the (old|previous)|(old and new|new and old).{0,60}(same time|overlap|simultaneous)|
+      (not|never|sn't|don't|won't).{0,12}(graceful|wait)
+    about:
+      - 'static.?pod'
+      - 'updat|edit|chang|new'
     hint: the manifest was edited, and both containers run at once
 identify:
   component: kubelet

@@ -18,7 +18,12 @@ bug:
   - object: {ref: configmap/settings, cel: 'self.metadata.finalizers == ["example.test/hold"]'}
 fixed:
   - object: {ref: configmap/settings, cel: 'self.metadata.labels.patched == "yes" && !has(self.metadata.finalizers)'}
-phrases: []
+phrases:
+  - message: 'deleteFromPrimitiveList|\$patch\W{0,3}delete'
+    about:
+      - '(add|insert|creat|append)\w{0,3}.{0,60}instead|instead.{0,40}(add|insert)|(is|are|gets?|was) added|adds'
+      - 'empty|nil|(not|never|sn''t|don''t|won''t) exist|missing|absent'
+    hint: the list was empty or not set before the patch
 cases:
   - {kubernetes: 1.22.4, expect: bug}
   - {kubernetes: 1.29.4, expect: fixed}

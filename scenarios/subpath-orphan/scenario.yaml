@@ -28,6 +28,12 @@ fixed:
 phrases:
   - {message: 'failed to rmdir\(\) subpath.*not a directory', from: kubelet}
   - {message: volume subpaths are still present on disk, from: kubelet}
+  - message: 'orphan\w{0,2}.?pod'
+    about:
+      - 'subpath'
+      - '(not|never|sn''t|don''t|won''t|fail\w{0,3} to|cannot).{0,12}(clean|remov|delet)'
+      - 'not a directory|(is|be|mounted) a file|file.{0,20}subpath|subpath.{0,20}file'
+    hint: what is left under volume-subpaths is a file
 identify:
   component: kubelet
   releases: "<1.30"

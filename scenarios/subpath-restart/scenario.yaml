@@ -23,6 +23,14 @@ phrases:
   - message: 'mounting .*volume-subpaths/.*no such file or directory'
     generic: true
     hint: the subPath is of a ConfigMap or Secret that has changed, and a new pod starts well
+  - message: >-
+      (fail|not|never|sn't|don't|won't|cannot|unable).{0,40}(restart|recover)|restart\w{0,3}.{0,40}(fail|CrashLoop)|
+      mount\w{0,3} fails
+    about:
+      - 'subPath'
+      - '(chang|updat|modif|edit).{0,24}(config ?map|secret)|(config ?map|secret).{0,24}(chang|updat|modif|edit)'
+      - 'restart'
+    hint: the subPath is of a ConfigMap or Secret that has changed, and a new pod starts well
 identify:
   component: kubelet
   releases: "<1.19"
@@ -31,7 +39,7 @@ identify:
     - fact: the container had run before, or the volume has changed
       match: >-
         Restart ?Count: [1-9]|(container|pod)s? (is |was |gets )?restart|
-        (chang|updat|modif|edit)\w{1,5} (the |a )?(config ?map|secret)|
+        (chang|updat|modif|edit)\w{0,5} (the |a )?(config ?map|secret)|
         (config ?map|secret)s? (is |was |has been )?(chang|updat|modif|edit)
   against:
     - fact: the mount point cannot be made, which fails at the first start too

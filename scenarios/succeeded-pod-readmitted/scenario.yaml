@@ -40,6 +40,12 @@ phrases:
     hint: &hint the pod had succeeded before its kubelet restarted
   # Any other check of admission does the same.
   - {message: UnexpectedAdmissionError, with: Succeeded|Completed, from: kubelet, generic: true, hint: *hint}
+  - message: >-
+      (completed|succeeded|finished|terminal).{0,60}(to|becomes?|turns?|marked|as).{0,8}(Failed|NodeAffinity|OutOf)|
+      re-?admi.{0,40}(completed|terminal)
+    about:
+      - 'kubelet.{0,30}restart|restart.{0,30}kubelet|reboot'
+    hint: *hint
 identify:
   component: kubelet
   releases: ">=1.22, <1.32"

@@ -27,7 +27,13 @@ bug:
   - {log: {pod: client, message: refused}, since: gone, absent: true, for: 10s}
 fixed:
   - {log: {pod: client, message: refused}, since: gone, count: 3}
-phrases: []
+phrases:
+  - message: 'conntrack'
+    about:
+      - 'udp'
+      - 'stale|(not|never|sn''t|don''t|won''t).{0,12}(clear|clean|delet|remov|flush)'
+      - '(to|has|with) (zero|0|no) (replica|endpoint|serving|backend)|scal\w{1,3}.{0,16}to (zero|0)|last (endpoint|pod)'
+    hint: the Service has no endpoint left, and conntrack -L still shows the pod's address
 cases:
   - {kubernetes: 1.31.4, expect: fixed}
   - {kubernetes: 1.34.3, expect: bug}

@@ -29,7 +29,14 @@ bug:
   - pod: {name: new, ready: true}
 fixed:
   - log: {pod: client, message: answer from new}
-phrases: []
+phrases:
+  - message: 'conntrack'
+    about:
+      - 'udp'
+      - 'stale|(not|never|sn''t|don''t|won''t).{0,12}(clear|clean|delet|remov|flush)'
+      - >-
+        (un|not.?|non.?)ready|terminating|(deleted|old|terminated) (\w{1,8} )?(pod|endpoint)|pod.{0,20}(deleted|restart)
+    hint: the pod turned unready before it was deleted, and conntrack -L still shows its address
 cases:
   - {kubernetes: 1.29.4, expect: bug}
   - {kubernetes: 1.31.4, expect: fixed}

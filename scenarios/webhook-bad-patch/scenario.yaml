@@ -27,6 +27,11 @@ phrases:
   - message: 'Internal error occurred: invalid character'
     generic: true
     hint: a mutating webhook with failurePolicy Ignore matches the request, and answers with a patch that is not JSON
+  - message: '(invalid|malformed|bad|undecodable).{0,16}patch|patch.{0,30}(invalid|malformed|decod)'
+    about:
+      - 'webhook'
+      - 'failure.?Policy.{0,16}Ignore|fail.?open'
+    hint: a mutating webhook with failurePolicy Ignore matches the request, and answers with a patch that is not JSON
 identify:
   releases: "<1.34"
   check: kubectl get mutatingwebhookconfigurations -o yaml

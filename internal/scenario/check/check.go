@@ -101,6 +101,12 @@ func (v validator) checkIdentification() {
 	for _, phrase := range v.Phrases {
 		v.checkPattern(phrase.LineOf("message"), phrase.Message)
 		v.checkPattern(phrase.LineOf("with"), phrase.With)
+		for _, topic := range phrase.About {
+			v.checkPattern(phrase.LineOf("about"), topic)
+		}
+		if phrase.IsDescription() && (phrase.Hint == "" || phrase.With != "" || phrase.From != "") {
+			v.Addf(phrase.Line, "a phrase with about is a person's description; give it a hint, and no with or from")
+		}
 		if phrase.Generic && phrase.Hint == "" {
 			v.Addf(phrase.Line, "a generic phrase needs a hint that says what would tell this bug from others")
 		}

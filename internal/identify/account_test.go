@@ -1,0 +1,74 @@
+package identify
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/catalogue"
+	"github.com/relapse-project/relapse/internal/scenario"
+)
+
+func TestEachBugHasADescription(t *testing.T) {
+	all, err := catalogue.All()
+	assert.NilError(t, err)
+	for _, s := range all {
+		assert.Check(t, slices.ContainsFunc(s.Phrases, scenario.Phrase.IsDescription), s.Name)
+	}
+}
+
+func TestADescriptionIsAtMostPossible(t *testing.T) {
+	for name, text := range map[string]string{
+		"endpoints-mirror-ready": "Our notReadyAddresses are mirrored into the slice",
+		"exec-probe-timeout":     "We use an exec probe.\n\nIts timeoutSeconds is ignored.",
+		"hook-headers-dropped":   "The preStop hook is an httpGet. Its headers are not sent.",
+		"log-timestamps":         "There are timestamps in the middle of long lines",
+		"phase-during-reinit":    "The init container runs again, but the phase stays Running",
+		"pod-ip-vanishes":        "The podIP is briefly missing when the job ends",
+		"ready-before-startup":   "It is marked Ready although the startupProbe fails",
+		"sidecar-term-late":      "If a sidecar has not started, the pod waits out its grace period",
+		"startup-probe-restart":  "The startup probe is skipped after a container restart",
+		"static-pod-overlap":     "The new static pod starts before the old one is gone",
+		// Each fact that it needs is there, and so is a release that has it.
+		"statefulset-history": "On Kubernetes 1.30.3, a StatefulSet with a negative revisionHistoryLimit gives a panic",
+	} {
+		matches := rank(t, text)
+		assert.Assert(t, cmp.Len(matches, 1), name)
+		assert.Check(t, cmp.Equal(confidenceOf(matches, name), "possible"), name)
+	}
+}
+
+func TestWhatADescriptionNeeds(t *testing.T) {
+	const told = "The timeout of our exec probe is ignored.\n"
+	for text, want := range map[string]string{
+		"The timeout of our HTTP probe is ignored.":                               "none",
+		"E0303 09:12:41.9 1 a.go:1] " + told:                                      "none",
+		"Server Version: v1.30.3\n" + told:                                        "unlikely",
+		told + "Container web failed liveness probe, will be restarted":           "unlikely",
+		strings.Repeat("E0303 09:12:41.9 1 a.go:1] x\n", nearLines) + "\n" + told: "none",
+	} {
+		assert.Check(t, cmp.Equal(confidenceOf(rank(t, text), "exec-probe-timeout"), want), "%.80s", text)
+	}
+}
+
+func TestADescriptionOrdersTheBugsOfOneMessage(t *testing.T) {
+	const trace = "describe.(*IngressDescriber).describeBackendV1(0x1)\n\n"
+	assert.DeepEqual(t, names(t, trace+"Describing an ingress crashes if I leave out the API group."),
+		[]string{"kubectl-ingress-resource", "kubectl-ingress-no-backend"})
+}
+
+func TestOneDefectHasSeveralMessages(t *testing.T) {
+	for text, want := range map[string]string{
+		`spec.csi.name: Invalid value: "a.b": a lowercase RFC 1123 label must consist of`: "csi-long-secret-name",
+		`exceeded quota: q, requested: services.loadbalancers=0, used: services`:          "quota-blocks-cluster-ip",
+		`metadata.generateName: Invalid value: "backup.--1-": a lowercase RFC 1123`:       "job-pod-name",
+		`create.(*CreateSecretTLSOptions).Run(0x1)`:                                       "kubectl-secret-bad-output",
+	} {
+		assert.Check(t, cmp.DeepEqual(names(t, text), []string{want}))
+	}
+	const needsOne = "exceeded quota: q, requested: services.loadbalancers=0,services.nodeports=1, used: services"
+	assert.Check(t, cmp.Len(names(t, needsOne), 0))
+}
