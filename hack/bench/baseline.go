@@ -33,8 +33,8 @@ func (b *bench) onPlainKind(
 	if _, err := driver.Docker(ctx, "network", "create", c.name); err != nil {
 		return s, err
 	}
-	defer driver.Docker(context.WithoutCancel(ctx), "network", "rm",
-		c.name) //nolint:errcheck // a leftover shows in `docker network ls`
+	//nolint:errcheck // a leftover shows in `docker network ls`
+	defer driver.Docker(context.WithoutCancel(ctx), "network", "rm", c.name)
 	if err := os.Setenv("KIND_EXPERIMENTAL_DOCKER_NETWORK", c.name); err != nil {
 		return s, err
 	}

@@ -68,8 +68,8 @@ func quoted(value any) []byte {
 
 func (b *browser) call(method, path string, into any, format string, args ...any) {
 	b.Helper()
-	request, err := http.NewRequest(method, b.url+path,
-		bytes.NewReader(fmt.Appendf(nil, format, args...))) //nolint:noctx // clean-up calls it too
+	//nolint:noctx // clean-up calls it too
+	request, err := http.NewRequest(method, b.url+path, bytes.NewReader(fmt.Appendf(nil, format, args...)))
 	assert.NilError(b, err)
 	response, err := http.DefaultClient.Do(request)
 	assert.NilError(b, err)

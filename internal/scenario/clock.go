@@ -101,11 +101,12 @@ func commandsIn(node *yaml.Node) (texts []string) {
 	}
 	var words []string
 	for _, child := range node.Content {
-		if child.Kind != yaml.ScalarNode {
+		switch {
+		case child.Kind != yaml.ScalarNode:
 			texts = append(texts, commandsIn(child)...)
-		} else if node.Kind == yaml.SequenceNode {
+		case node.Kind == yaml.SequenceNode:
 			words = append(words, child.Value)
-		} else {
+		default:
 			texts = append(texts, child.Value)
 		}
 	}

@@ -5,9 +5,11 @@ import (
 	"time"
 )
 
-// ClockDir has the files of a container's clock. A container that starts with ClockFile in it is on the cluster's
-// clock.
-const ClockDir, ClockFile = "/relapse/clock", "offsets.json"
+// ClockDir has the files of a container's clock.
+const ClockDir = "/relapse/clock"
+
+// ClockFile, in ClockDir, puts a container that starts with it on the cluster's clock.
+const ClockFile = "offsets.json"
 
 // OrdinaryPod matches the cgroup of a pod that is not static, by the dashes in its UID.
 var OrdinaryPod = regexp.MustCompile(`pod[0-9a-f]{8}[-_]`)

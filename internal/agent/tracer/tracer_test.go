@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -25,7 +26,7 @@ import (
 // The test binary is also the tracer, the first process, and the programs that are traced.
 func TestMain(m *testing.M) {
 	var err error
-	switch args := append(os.Args[1:], "", ""); args[0] {
+	switch args := slices.Concat(os.Args[1:], []string{"", ""}); args[0] {
 	case "clock":
 		err = Dir(args[2]).Trace(context.Background())
 	case "boot":
@@ -77,6 +78,8 @@ func expect(want, got error) error {
 }
 
 // waits each take length, and return nil if they have ended as a timeout does.
+//
+//nolint:unparam // the rows share one type
 var waits = map[string]func() error{
 	"go timer":  func() error { time.Sleep(length); return nil },
 	"nanosleep": func() error { return unix.Nanosleep(new(unix.NsecToTimespec(length.Nanoseconds())), nil) },
