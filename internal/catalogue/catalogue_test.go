@@ -87,8 +87,9 @@ func TestRealOutputIsIdentified(t *testing.T) {
 	// Its message is in the scheduler's log, which a run on a shared cluster does not record.
 	unrecorded := []string{"scheduling-event-lost"}
 	// These print no message. Their phrases are a person's words, which identify's own tests have.
-	unrecorded = append(unrecorded, "endpoints-mirror-ready", "log-timestamps", "phase-during-reinit", "pod-ip-vanishes",
-		"ready-before-startup", "sidecar-term-late", "startup-probe-restart", "static-pod-overlap")
+	unrecorded = append(unrecorded, "cronjob-every-late", "endpoints-mirror-ready", "job-deadline-lost",
+		"log-timestamps", "phase-during-reinit", "pod-ip-vanishes", "ready-before-startup", "sidecar-term-late",
+		"startup-probe-restart", "static-pod-overlap")
 	all, err := catalogue.All()
 	assert.NilError(t, err)
 	// A stripped recording has next to no journal, and so could hardly match by mistake.
