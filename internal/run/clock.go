@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -32,7 +33,8 @@ func (r *Runner) likelyLength(job Job) time.Duration {
 	for _, step := range s.Steps {
 		length += max(time.Duration(step.Sleep), time.Duration(step.Timeout)/2)
 	}
-	if r.skips(job) {
+	slowsTheClock := func(step scenario.Step) bool { return step.Fault != nil && step.Fault.Traffic() != nil }
+	if r.skips(job) && !slices.ContainsFunc(s.Steps, slowsTheClock) {
 		return length / skipSpeed
 	}
 	return length

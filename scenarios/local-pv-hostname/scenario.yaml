@@ -5,6 +5,7 @@ summary: A pod with a local volume is never scheduled if the node's hostname lab
 references: [https://github.com/kubernetes/kubernetes/pull/125398]
 fidelity: exact
 tags: [storage, scheduler, quick]
+cluster: {clock: skip}
 steps:
   - patch: {object: node/((node)), merge: {metadata: {labels: {kubernetes.io/hostname: other-name, example.test/disk: other-name}}}}
   - apply: witness.yaml

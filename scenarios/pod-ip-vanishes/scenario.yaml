@@ -7,6 +7,7 @@ fidelity: exact
 tags: [kubelet, network, race, quick]
 isolation: namespace
 attempts: 10
+cluster: {clock: skip}
 steps:
   - apply: pod.yaml
   - wait: {object: {ref: pod/job, cel: 'self.status.phase == "Running" && self.status.podIP != ""'}}

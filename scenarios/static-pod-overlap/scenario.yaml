@@ -5,6 +5,7 @@ summary: An edited static pod starts again before its old self has ended
 references: [https://github.com/kubernetes/kubernetes/issues/97722]
 fidelity: exact
 tags: [kubelet, lifecycle, static-pod]
+cluster: {clock: skip}
 steps:
   - fault:
       write:
