@@ -64,15 +64,24 @@ fixed: [{step: {name: say, exitCode: 0}}]`
 	}
 }
 
-func TestAWrongClockIsSkippedWhereNoneCanBeSet(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		b := fake.New(t)
-		b.ForbidsClocks = true
-		s := fake.Scenario(t, "steps: [{fault: {clock: {offset: 1h}}}]\nfixed: [{pod: {name: web, phase: Running}}]")
-		got := runtest.NewHost(t, b, runtest.FixedIn32).Command(run.Options{}).Run(t.Context(), jobOn(s, 34))
-		assert.Equal(t, got.Verdict, judge.Skipped)
-		assert.Check(t, cmp.Contains(got.Reason, "no node's clock can be set"))
-	})
+func TestAWrongClockIsSkippedWhereItWouldNotBeLikeARealOne(t *testing.T) {
+	for want, test := range map[string]struct {
+		forbidden bool
+		command   string
+	}{
+		"no node's clock can be set": {true, "[date]"},
+		"the time of a file":         {false, "[stat, -c, '%Y', /tmp/heartbeat]"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			b := fake.New(t)
+			b.ForbidsClocks = test.forbidden
+			s := fake.Scenario(t, "steps: [{fault: {clock: 1h}}, {exec: {in: node, command: "+test.command+"}}]\n"+
+				"fixed: [{pod: {name: web, phase: Running}}]")
+			got := runtest.NewHost(t, b, runtest.FixedIn32).Command(run.Options{}).Run(t.Context(), jobOn(s, 34))
+			assert.Equal(t, got.Verdict, judge.Skipped)
+			assert.Check(t, cmp.Contains(got.Reason, want))
+		})
+	}
 }
 
 func TestALaneThatLosesItsClockAnswersOnTheRealOne(t *testing.T) {

@@ -97,6 +97,9 @@ func (e *execution) run(ctx context.Context) (err error) {
 	if start, err := r.startingRelease(ctx, e.job); err == nil && s.Cluster.UpgradeFrom != "" {
 		e.UpgradeFrom = start.Version.String()
 	}
+	if s.SetsAClock() && s.NeedsHostClock() != "" {
+		return failure.Unsupportedf("no node's clock can be set: %s", s.NeedsHostClock())
+	}
 	if e.plan, err = r.Prepare(ctx, e.job); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -18,7 +19,7 @@ const (
 
 // ClockFault sets a node's wall clock wrong.
 type ClockFault struct {
-	Offset Offset `yaml:"offset" required:"true" doc:"How far, such as -10m or 2h."`
+	Offset Offset `yaml:"offset" required:"true" shorthand:"true" doc:"How far, such as -10m or 2h."`
 }
 
 // Offset is a difference between two clocks. It is no time to wait, so a time scale leaves it alone.
@@ -28,7 +29,8 @@ type Offset time.Duration
 func (o *Offset) UnmarshalText(text []byte) error {
 	parsed, err := time.ParseDuration(string(text))
 	if err != nil || parsed.Abs() < time.Second || parsed.Abs() > 87600*time.Hour {
-		return fmt.Errorf("%q is not an offset from 1s to 87600h, either way; write it like -10m or 48h", text)
+		return fmt.Errorf("%q is not an offset from one second to ten years, either way; "+
+			"write it like -10m, or 48h for two days", text)
 	}
 	*o = Offset(parsed)
 	return nil
@@ -49,20 +51,28 @@ func (s *Scenario) SetsAClock() bool {
 		func(step Step) bool { return step.Fault != nil && step.Fault.Clock != nil })
 }
 
-// beyondTheClock has the words by which a scenario shows that a cluster's own clock would change its answer.
-var beyondTheClock = []struct {
-	words  *regexp.Regexp
-	reason string
-}{
-	{
-		regexp.MustCompile(`(?:^|\s)-[acm](?:min|time)\s|\bstat\b.*%\.?\d*[WXYZwxyz]|\bdate\b.*\s-r\b|\b[acm]time\b`),
-		"reads the time of a file, which does not jump",
-	},
-	{regexp.MustCompile(`\buptime\b|\betimes?\b`), "reads an age from the kernel, which does not jump"},
-	{
-		regexp.MustCompile(`\bSeccomp(?:_filters)?\b|\bTracerPid\b|\b(?:SYS_PTRACE|strace|gdb|dlv)\b`),
-		"would notice that its processes are traced",
-	},
+// hostTime is a way to read a time that a cluster's own clock does not move.
+type hostTime struct {
+	words *regexp.Regexp
+	name  string
+}
+
+var fileTimes = []hostTime{
+	{regexp.MustCompile(`(?:^|\s)-[acm](?:min|time)\s`), "find by age"},
+	{regexp.MustCompile(`\bstat\b.*%\.?\d*[WXYZwxyz]`), "stat with a time"},
+	{regexp.MustCompile(`\bdate\b.*\s-r\b`), "date -r"},
+	{regexp.MustCompile(`\b[acm]time\b`), "mtime, atime or ctime"},
+}
+
+var kernelAges = []hostTime{
+	{regexp.MustCompile(`\buptime\b`), "uptime"},
+	{regexp.MustCompile(`\betimes?\b`), "etime"},
+	{regexp.MustCompile(`\b(?:TIME[_-]WAIT|(?:nf_)?conntrack)\b`), "TIME_WAIT or conntrack"},
+}
+
+var tracerSigns = []hostTime{
+	{regexp.MustCompile(`\bSeccomp(?:_filters)?\b|\bTracerPid\b`), "Seccomp or TracerPid"},
+	{regexp.MustCompile(`\b(?:SYS_PTRACE|strace|gdb|dlv)\b`), "a debugger"},
 }
 
 // NeedsRealClock says why the cluster's clock must not skip, or is empty.
@@ -70,12 +80,40 @@ func (s *Scenario) NeedsRealClock() string {
 	if s.HasCommand() {
 		return "your command runs on the host's clock"
 	}
-	var texts []string
+	texts := s.commandTexts()
+	return cmp.Or(
+		mention(texts, fileTimes, "reads the time of a file, which does not jump"),
+		mention(texts, kernelAges, "reads an age from the kernel, which does not jump"),
+		mention(texts, tracerSigns, "would notice that its processes are traced"),
+	)
+}
+
+// NeedsHostClock says why no node's clock may be set wrong, or is empty.
+func (s *Scenario) NeedsHostClock() string {
+	texts := s.commandTexts()
+	return cmp.Or(
+		mention(texts, fileTimes, "reads the time of a file, which stays right when the node's clock is wrong"),
+		mention(texts, tracerSigns, "would notice that its processes are traced"),
+	)
+}
+
+func mention(texts []string, ways []hostTime, consequence string) string {
+	for _, way := range ways {
+		if slices.ContainsFunc(texts, way.words.MatchString) {
+			return fmt.Sprintf("the scenario has %s, so it %s", way.name, consequence)
+		}
+	}
+	return ""
+}
+
+// commandTexts has whatever may be a command or a script.
+func (s *Scenario) commandTexts() (texts []string) {
 	for _, side := range s.Sidecars {
 		texts = append(texts, strings.Join(side.Command, " "))
 	}
 	for _, step := range s.AllSteps() {
-		if texts = append(texts, strings.Join(step.texts(), " "), strings.Join(step.Kubectl, " ")); step.Exec != nil {
+		texts = append(texts, strings.Join(step.texts(), " "), strings.Join(step.Kubectl, " "))
+		if step.Exec != nil {
 			texts = append(texts, strings.Join(step.Exec.Command, " "))
 		}
 		for _, m := range step.Manifests {
@@ -84,14 +122,7 @@ func (s *Scenario) NeedsRealClock() string {
 			}
 		}
 	}
-	for _, beyond := range beyondTheClock {
-		for _, text := range texts {
-			if found := beyond.words.FindString(text); found != "" {
-				return fmt.Sprintf("the scenario has %.40q, so it %s", strings.TrimSpace(found), beyond.reason)
-			}
-		}
-	}
-	return ""
+	return texts
 }
 
 // commandsIn returns each text of a manifest, and each list of words as one line.

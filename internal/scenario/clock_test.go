@@ -17,6 +17,7 @@ func TestWhatKeepsAScenarioOnTheRealClock(t *testing.T) {
 		`[sh, -c, "stat -c %Y /tmp/beat"]`:                "time of a file",
 		`[date, -r, /tmp/beat]`:                           "time of a file",
 		`[cat, /proc/uptime]`:                             "age from the kernel",
+		`[sh, -c, "netstat -tn | grep TIME_WAIT"]`:        "age from the kernel",
 		`[grep, Seccomp, /proc/self/status]`:              "traced",
 	} {
 		pod := "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: a, image: busybox, command: " +

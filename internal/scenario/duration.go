@@ -13,7 +13,7 @@ type Duration time.Duration
 func (d *Duration) UnmarshalText(text []byte) error {
 	parsed, err := time.ParseDuration(string(text))
 	if err != nil || parsed <= 0 {
-		return fmt.Errorf("%q is not a duration; write it like 30s or 2m30s", text)
+		return fmt.Errorf("%q is not a duration; write it like 30s or 2m30s, or 48h for two days", text)
 	}
 	*d = Duration(parsed)
 	return nil

@@ -26,6 +26,8 @@ const noticeableDelay = 5 * time.Second
 func (t *Trial) closeAccount(opened account) (notes []string) {
 	t.Skipped = t.clock.Skipped() - opened.skipped
 	switch {
+	case !t.config.Skip && t.clock != nil:
+		return []string{"relapse traced the cluster's processes, to set a node's clock"}
 	case !t.config.Skip:
 		return nil
 	case t.clock == nil:

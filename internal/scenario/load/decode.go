@@ -1,7 +1,9 @@
 package load
 
 import (
+	"cmp"
 	"encoding"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -107,7 +109,8 @@ func (p decoder) decodeStruct(node *yaml.Node, target reflect.Value, name string
 		key, value := pair[0], pair[1]
 		at := slices.Index(keys, key.Value)
 		if at < 0 {
-			p.Addf(key.Line, "%s has no key %q%s", name, key.Value, scenario.Suggest(key.Value, keys))
+			p.Addf(key.Line, "%s has no key %q%s", name, key.Value,
+				cmp.Or(belongsUnder(key.Value, fields), scenario.Suggest(key.Value, keys)))
 			continue
 		}
 		position.Keys[key.Value] = key.Line
@@ -153,4 +156,15 @@ func (p decoder) checkEnum(node *yaml.Node, f scenario.Field) {
 			p.Addf(value.Line, "%s cannot be %q%s", f.Key, value.Value, scenario.Suggest(value.Value, known))
 		}
 	}
+}
+
+// belongsUnder names the section that has a key which was written one level too high.
+func belongsUnder(key string, fields []scenario.Field) string {
+	isKey := func(f scenario.Field) bool { return f.Key == key }
+	for _, f := range fields {
+		if f.Type.Kind() == reflect.Struct && slices.ContainsFunc(scenario.FieldsOf(f.Type), isKey) {
+			return fmt.Sprintf("; move it under %q", f.Key)
+		}
+	}
+	return ""
 }

@@ -90,6 +90,7 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 		{"name: demo", "name: demo\nname: again", `:4: key "name" is repeated from line 3`},
 		{"Running", "Runninh", `:9: phase cannot be "Runninh"; did you mean "Running"?`},
 		{"phase: Running", "phase: ", ":9: phase has no value"},
+		{"steps:", "clock: skip\nsteps:", `has no key "clock"; move it under "cluster"`},
 		{"10s", "10", `:10: for: "10" is not a duration; write it like 30s`},
 		{`"é"`, `"(unclosed"`, ":7: error parsing regexp"},
 		{"pod.yaml", "pods.yaml", `:5: cannot apply pods.yaml: there is no such file; did you mean "pod.yaml"?`},
