@@ -8,7 +8,7 @@ RUN printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d && chmod +x /usr/sbin/
  && export DEBIAN_FRONTEND=noninteractive && apt-get update \
  && apt-get install -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io \
       systemd systemd-sysv dbus containerd runc containernetworking-plugins iptables nftables conntrack iproute2 ethtool \
-      socat kmod procps nfs-common netbase busybox-static ca-certificates \
+      ipset socat kmod procps nfs-common netbase busybox-static ca-certificates \
  && apt-get indextargets --format 'deb $(REPO_URI) trixie main' 'Label: Debian' | head -n 1 >/etc/apt/sources.list.d/trixie.list \
  && apt-get update && cd /tmp && apt-get download etcd-server/trixie && dpkg-deb -x etcd-server_*.deb etcd \
  && mv etcd/usr/bin/etcd /usr/local/bin/ && mkdir /relapse && cp /bin/busybox /relapse/ \

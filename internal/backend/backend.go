@@ -132,7 +132,7 @@ type Cluster interface {
 	Upgrade(ctx context.Context, node Machine, component string, to release.Version) error
 	// Health returns a check that began after since. The trials on a shared cluster may get the same one.
 	Health(ctx context.Context, since time.Time) Health
-	// ExportLogs writes the kubelets' and runtimes' logs under dir, and with all, every other log too.
+	// ExportLogs writes the logs of kubelets, runtimes and kube-proxy under dir, and with all, every other log too.
 	ExportLogs(ctx context.Context, dir string, since time.Time, all bool)
 
 	// Keep leaves the cluster up for a person.

@@ -277,6 +277,9 @@ func (s *script) fault(t turn) ([]string, error) {
 }
 
 func (s *script) sleep(t turn) ([]string, error) {
+	if t.SleepText != "" {
+		return nil, errors.New("the script takes a sleep only without variables")
+	}
 	return []string{fmt.Sprintf("pause %s %s", t.id, seconds(time.Duration(t.Sleep)))}, nil
 }
 

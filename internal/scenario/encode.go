@@ -57,6 +57,9 @@ func encodeStruct(value reflect.Value) *yaml.Node {
 			mapping.Content = append(mapping.Content, textNode(field.Key), encode(member))
 		}
 	}
+	if step, isStep := value.Interface().(Step); isStep && step.SleepText != "" {
+		SetChild(mapping, "sleep", textNode(step.SleepText))
+	}
 	if len(mapping.Content) == 2 && mapping.Content[0].Value == ShorthandOf(value.Type()) {
 		return mapping.Content[1]
 	}

@@ -4,14 +4,18 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
+// CoreComponents are the processes that every cluster has.
+var CoreComponents = []string{"kubelet", "runtime", "apiserver", "controller-manager", "scheduler", "etcd"}
+
 // Components are the processes that a fault can stop and a scenario can break.
-var Components = []string{"kubelet", "runtime", "apiserver", "controller-manager", "scheduler", "etcd"}
+var Components = append(slices.Clone(CoreComponents), KubeProxy)
 
 // Fault is one injected fault.
 type Fault struct {
@@ -36,7 +40,7 @@ type Fault struct {
 	Fill    *Fill          `yaml:"fill" action:"true" doc:"Puts a folder on a small filesystem, and fills that."`
 	Clock   *ClockFault    `yaml:"clock" action:"true" doc:"Sets a node's wall clock wrong, for its pods too."`
 
-	Node      string   `yaml:"node" doc:"Where it acts. Default: the first worker, or the only node."`
+	Node      string   `yaml:"node" doc:"Where it acts. Default: the first worker, or the only node. For dns and kube-proxy, every node."`
 	Namespace string   `yaml:"namespace" doc:"That of the pods and Services that it names."`
 	For       Duration `yaml:"for" doc:"Undoes the fault after this long, while the steps go on. Default: at the end of the run."`
 	Position
@@ -148,6 +152,14 @@ func (f *Fault) target() *string { return faultKinds[ActionsOf(*f)[0]].target(f)
 
 // Action is the key that says what the fault does, and what it does it to.
 func (f Fault) Action() (verb, target string) { return ActionsOf(f)[0], *f.target() }
+
+// OnProxy says whether it ends kube-proxy's process.
+func (f Fault) OnProxy() bool { return cmp.Or(f.Stop, f.Restart, f.Kill) == KubeProxy }
+
+// DisturbsProxy says whether a fault ends kube-proxy's process.
+func (s *Scenario) DisturbsProxy() bool {
+	return slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.Fault != nil && step.Fault.OnProxy() })
+}
 
 // Traffic returns the subject of a network fault, or nil.
 func (f Fault) Traffic() *Traffic { return cmp.Or(f.Drop, f.Reject, f.Lose, f.Limit, f.Delay) }

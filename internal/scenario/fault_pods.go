@@ -75,7 +75,7 @@ func (f *Fault) targets() []*string {
 
 func faultScope(s Step) scope {
 	f := s.Fault
-	found := scope{beyond: "a fault", machine: true, opaque: f.Write != nil, services: f.DNS != nil}
+	found := scope{beyond: "a fault", machine: true, opaque: f.Write != nil, services: f.DNS != nil || f.OnProxy()}
 	for _, target := range f.targets() {
 		if IsPods(*target) {
 			found.objects = append(found.objects, f.Pods(*target))

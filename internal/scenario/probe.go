@@ -36,7 +36,7 @@ type MetricMatch struct {
 	CEL       string            `yaml:"cel" doc:"An expression over value and labels. Without one, the series must exist."`
 }
 
-// KubeProxy has flags and metrics, as the components have, and no faults.
+// KubeProxy is the component that runs only in a cluster with Services.
 const KubeProxy = "kube-proxy"
 
 // MetricComponents are the components that have metrics.

@@ -29,7 +29,7 @@ type Scenario struct {
 	Isolation  string            `yaml:"isolation" enum:"cluster,namespace" doc:"With namespace, runs share a cluster."`
 	Timeout    Duration          `yaml:"timeout" doc:"Counted from the end of the last step. Default: the longest for, plus 60s."`
 	Attempts   int               `yaml:"attempts" doc:"For a race: one hit is bug, and fixed needs this many clean attempts."`
-	Breaks     []string          `yaml:"breaks" enum:"kubelet,runtime,apiserver,controller-manager,scheduler,etcd,node" doc:"What the bug itself breaks, and so is no error."`
+	Breaks     []string          `yaml:"breaks" enum:"kubelet,runtime,apiserver,controller-manager,scheduler,etcd,kube-proxy,node" doc:"What the bug itself breaks, and so is no error."`
 	Cluster    Cluster           `yaml:"cluster"`
 	Sidecars   []Sidecar         `yaml:"sidecars" doc:"Containers on the cluster's network."`
 	Namespaces []string          `yaml:"namespaces" doc:"Created for the run, and kept as manifests name them."`

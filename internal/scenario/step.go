@@ -18,7 +18,7 @@ type Step struct {
 	Get        *Get         `yaml:"get" action:"true" doc:"Prints an object or a part of it, for saveAs or the step observation."`
 	Kubectl    Kubectl      `yaml:"kubectl" action:"true" doc:"Runs the release's own kubectl, in the run's namespace and the scenario's folder."`
 	Wait       *Observation `yaml:"wait" action:"true" doc:"Blocks until the observation holds."`
-	Sleep      Duration     `yaml:"sleep" action:"true"`
+	Sleep      Duration     `yaml:"sleep" action:"true" doc:"It can have a variable of the run, as in ((round))00ms."`
 	Settle     Duration     `yaml:"settle" action:"true" doc:"Blocks until the faults are over, the pods are ready, and no recorded object has changed for so long."`
 	Exec       *Exec        `yaml:"exec" action:"true"`
 	Fault      *Fault       `yaml:"fault" action:"true"`
@@ -37,6 +37,8 @@ type Step struct {
 	Trigger      bool              `yaml:"trigger" doc:"Evidence counts as new from the start of this step, not of the last."`
 	When         map[string]string `yaml:"when" doc:"The step is taken only in cases with these variable values."`
 
+	// SleepText is set if sleep has a variable of the run. Until that is filled in, Sleep is a placeholder.
+	SleepText string `yaml:"-"`
 	// WorkDir is the folder, within the root, from which it names files.
 	WorkDir string `yaml:"-"`
 	// Manifests is the content of the files that it applies.
@@ -98,7 +100,7 @@ var stepKinds = map[string]stepKind{
 		scope:    kubectlScope,
 	},
 	"wait":        {describe: func(s Step) string { return "wait for " + s.Wait.String() }},
-	"sleep":       {describe: func(s Step) string { return "sleep " + s.Sleep.String() }},
+	"sleep":       {describe: describeSleep},
 	"settle":      {describe: func(s Step) string { return "wait until nothing has changed for " + s.Settle.String() }},
 	"exec":        {describe: describeExec, scope: execScope},
 	"fault":       {describe: func(s Step) string { return "fault: " + s.Fault.String() }, scope: faultScope},

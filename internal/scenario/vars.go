@@ -138,7 +138,10 @@ func FillIn[T Step | Observation](value T, vars Vars) (T, error) {
 	var observations []Observation
 	switch part := any(filled).(type) {
 	case Step:
-		subjects = part.scope().objects
+		if err := part.fillSleep(any(value).(Step)); err != nil {
+			return value, fmt.Errorf("with its variables filled in, %w", err)
+		}
+		filled, subjects = any(part).(T), part.scope().objects
 		if part.Wait != nil {
 			observations = append(observations, *part.Wait)
 		}

@@ -127,6 +127,14 @@ func faultEdges() []Entry {
 			"{patch: {object: configmap/note, merge: {data: {word: last}}}}")),
 		restarts.entry("kubelet", "unknown-setting", judge.Inconclusive, steps(
 			faultStep("kubelet: {config: {maxPod: 42}}"))),
+		proxiesOfWorkers.entry("restart", "proxy-hits-every-node", judge.Bug,
+			question{about: neighbour, steps: []string{faultStep("restart: kube-proxy")}}),
+		proxiesOfWorkers.entry("stop", "proxy-misses", judge.Inconclusive,
+			steps(faultStep("stop: kube-proxy, node: worker2, for: 2s"))),
+		proxiesOfWorkers.entry("kill", "proxy-spares-neighbour", judge.Fixed, question{
+			about: neighbour,
+			steps: []string{faultStep("kill: kube-proxy, node: worker"), proxiesOfWorkers.waitForHarm()},
+		}),
 		namesakes.entry("stop", "spares-namesake", judge.Fixed, steps(faultStep("stop: scheduler"))),
 	}
 }

@@ -39,6 +39,10 @@ var (
 		onWorkers: true, pod: ", hostPID: true",
 		prepare: "first=$(pidof kubelet)", check: `test "$(pidof kubelet)" = $first`,
 	}
+	proxiesOfWorkers = stage{
+		onWorkers: true, pod: ", hostPID: true",
+		prepare: "first=$(pidof kube-proxy)", check: `test "$(pidof kube-proxy)" = $first`,
+	}
 	flagsOfWorkers = stage{
 		onWorkers: true, pod: ", hostPID: true", check: "! grep -qs max-pods=42 /proc/$(pidof kubelet)/cmdline",
 	}

@@ -47,7 +47,7 @@ func (c *Cluster) boot() {
 	}
 	c.client = client
 	for i := range c.Spec.Nodes {
-		components := scenario.Components
+		components := scenario.CoreComponents
 		if i > 0 {
 			components = []string{"kubelet", "runtime"}
 		}

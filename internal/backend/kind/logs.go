@@ -6,14 +6,16 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/machines"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-// ExportLogs writes each node's kubelet and runtime journals, from since on, under dir. With all
+// ExportLogs writes the journals of each node's kubelet, runtime and kube-proxy, from since on, under dir. With all
 // it adds the rest of the journal and the control plane's logs. A log that cannot be read says why.
 func (c *Cluster) ExportLogs(ctx context.Context, dir string, since time.Time, all bool) {
 	ctx, cancel := context.WithTimeout(ctx, c.site.Engine.Stretch(20*time.Second))
@@ -22,6 +24,7 @@ func (c *Cluster) ExportLogs(ctx context.Context, dir string, since time.Time, a
 		"journalctl", "--no-pager", "--merge", "--all", "--output=short-precise",
 		fmt.Sprint("--since=@", max(0, since.Unix()-1)),
 	}
+	hasProxy := c.plan != nil && c.plan.spec.Services
 	_ = c.eachNode(func(i int, node *Node) error {
 		var saving sync.WaitGroup
 		defer saving.Wait()
@@ -34,7 +37,12 @@ func (c *Cluster) ExportLogs(ctx context.Context, dir string, since time.Time, a
 			})
 		}
 		for _, unit := range []string{"kubelet", node.Info().RuntimeUnit} {
-			save(unit, append(journal[:len(journal):len(journal)], "--unit="+unit)...)
+			save(unit, append(slices.Clip(journal), "--unit="+unit)...)
+		}
+		if hasProxy && c.shape.Foreign { // there it is a pod
+			save(scenario.KubeProxy, "sh", "-c", "tail -n 10000 /var/log/pods/kube-system_kube-proxy-*/*/*.log")
+		} else if hasProxy {
+			save(scenario.KubeProxy, append(slices.Clip(journal), "--unit="+scenario.KubeProxy)...)
 		}
 		if !all {
 			return nil

@@ -142,6 +142,10 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 		return failure.Unsupportedf(
 			"a ready image has its own kube-proxy, which takes no flags; name a version instead")
 	}
+	if foreign && spec.Scenario != nil && spec.Scenario.DisturbsProxy() {
+		return failure.Unsupportedf(
+			"a ready image has its own kube-proxy, which faults cannot reach; name a version instead")
+	}
 	if !foreign {
 		p.notes = append(p.notes, Tuning)
 		if p.Shape.Etcd, err = etcdFor(spec, release.ToolSource() != ""); err != nil {

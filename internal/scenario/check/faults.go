@@ -81,6 +81,9 @@ func (v validator) checkFault(f scenario.Fault) {
 	if t := f.Traffic(); t != nil && t.From != "" {
 		v.checkTarget(line, "from", t.From, append([]string{"node/"}, scenario.PodForms...)...)
 	}
+	if f.OnProxy() && !v.NeedsServices() {
+		v.Addf(line, "kube-proxy does not run with `services: false`; remove that")
+	}
 	if f.Namespace != "" && !f.NamesPods() {
 		v.Addf(f.LineOf("namespace"), "namespace is for a fault on pods or Services; remove it")
 	}

@@ -129,6 +129,11 @@ func (p decoder) decodeStruct(node *yaml.Node, target reflect.Value, name string
 		if fields[at].Tag.Get("pattern") != "" && value.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 			value.Value = strings.TrimRight(value.Value, "\n") // a block ends with a line break that nobody means
 		}
+		step, isStep := target.Addr().Interface().(*scenario.Step)
+		if isStep && key.Value == "sleep" && scenario.HasVariable(value.Value) {
+			p.decodeSleep(value, step)
+			continue
+		}
 		p.decode(value, target.FieldByIndex(fields[at].Index), key.Value)
 		p.checkEnum(value, fields[at])
 	}
@@ -148,6 +153,15 @@ func (p decoder) decodeStruct(node *yaml.Node, target reflect.Value, name string
 	} else if len(set) > 1 {
 		p.Addf(position.LineOf(set[1]), "%s has both %s and %s; give each an item of its own", name, set[0], set[1])
 	}
+}
+
+// decodeSleep keeps the text of a time that only the run can fill in.
+func (p decoder) decodeSleep(node *yaml.Node, step *scenario.Step) {
+	placeholder, err := scenario.SleepPlaceholder(node.Value)
+	if err != nil {
+		p.Addf(node.Line, "sleep: %v", err)
+	}
+	step.Sleep, step.SleepText = placeholder, node.Value
 }
 
 func (p decoder) checkEnum(node *yaml.Node, f scenario.Field) {

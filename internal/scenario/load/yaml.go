@@ -166,6 +166,10 @@ func reportSyntax(err error, lines [][]byte, p check.Problems) {
 		return
 	}
 	from := max(0, line-2)
+	if at, value := findQuestionMark(err, lines, from); value != "" {
+		p.Addf(at+1, "a ? ends a value inside { } or [ ]; put it in quotes, like %q", value)
+		return
+	}
 	// The parser names the start of the block that it was in, which can be well before the tab.
 	for i := from; i < len(lines); i++ {
 		switch text := strings.TrimLeft(string(lines[i]), " "); {
@@ -182,6 +186,45 @@ func reportSyntax(err error, lines [][]byte, p check.Problems) {
 	}
 	p.Addf(line, "%s; check the indentation from here on, and quote a value that has any of : # { } [ ] , * >",
 		match[2])
+}
+
+var (
+	quotedText       = regexp.MustCompile(`"[^"]*"|'[^']*'`)
+	withQuestionMark = regexp.MustCompile(`[^\s,\[\]{}]+\?[^\s,\[\]{}]*`)
+)
+
+// findQuestionMark returns the unquoted value, and the index of its line, without whose ? the parser gets further.
+// The parser itself names only the line on which the braces open.
+func findQuestionMark(problem error, lines [][]byte, from int) (at int, value string) {
+	if !strings.Contains(problem.Error(), "did not find expected ','") {
+		return 0, ""
+	}
+	const maxTries = 5
+	for at, tries := from, 0; at < len(lines) && tries < maxTries; at++ {
+		found := withQuestionMark.Find(quotedText.ReplaceAll(lines[at], nil))
+		if found == nil {
+			continue
+		}
+		tries++
+		if failsWith(problem, lines, at+1) && !failsWith(problem, lines, at) {
+			return at, string(found)
+		}
+	}
+	return 0, ""
+}
+
+// failsWith says whether the parser still has that problem if no line from an index on has a ?.
+func failsWith(problem error, lines [][]byte, mendedFrom int) bool {
+	lines = slices.Clone(lines)
+	for i := mendedFrom; i < len(lines); i++ {
+		lines[i] = bytes.ReplaceAll(lines[i], []byte("?"), []byte("_"))
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(bytes.Join(lines, []byte("\n"))))
+	for {
+		if err := decoder.Decode(new(yaml.Node)); err != nil {
+			return err.Error() == problem.Error()
+		}
+	}
 }
 
 type resolver struct{ check.Problems }

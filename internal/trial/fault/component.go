@@ -11,6 +11,7 @@ import (
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/machines"
 	"github.com/relapse-project/relapse/internal/kube"
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 const (
@@ -27,7 +28,7 @@ type component struct {
 
 func (in *Injector) component(node backend.Machine, name string) component {
 	switch name {
-	case "kubelet":
+	case "kubelet", scenario.KubeProxy:
 		return component{node, name, name}
 	case "runtime":
 		return component{node, name, node.Info().RuntimeUnit}
@@ -57,7 +58,7 @@ func killComponent(in *Injector, c component) *effect {
 
 func (in *Injector) ofComponent(c component, e *effect) *effect {
 	e.machine, e.settle, e.down = c.node, in.waitHealthy(c), c.outage()
-	return in.aimedAtPods(c.node, e)
+	return e
 }
 
 func (c component) staysDown(ctx context.Context) (sighting, error) {
@@ -80,6 +81,9 @@ func (c component) status(ctx context.Context) (protocol.Component, error) {
 }
 
 func (c component) statusWithin(ctx context.Context, timeout time.Duration) (protocol.Component, error) {
+	if c.name == scenario.KubeProxy {
+		return proxyStatus(ctx, c.node)
+	}
 	status, err := backend.SlowNodeStatus(ctx, c.node, 0, timeout)
 	if err != nil {
 		return protocol.Component{}, fmt.Errorf("asking node %s about its %s: %w", c.node.Info().Name, c.name, err)
@@ -97,7 +101,7 @@ func (in *Injector) waitHealthy(c component) operation { return in.pollHealth(c,
 func (in *Injector) pollHealth(c component, pause time.Duration) operation {
 	return func(ctx context.Context) error {
 		return kube.Poll(ctx, pause, func() error {
-			if in.held().Cover(c.node.Info().Name, c.name) {
+			if in.held().Cover(c.node.Info().Name, c.name) || c.name == scenario.KubeProxy && !in.hasAPI() {
 				return nil
 			}
 			status, err := c.status(ctx)

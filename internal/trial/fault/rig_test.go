@@ -62,6 +62,8 @@ type rig struct {
 	flows   string
 	// allRead says that each written file has been read, so that no shell is started to look at it every second.
 	allRead bool
+	// proxyLags keeps each kube-proxy from having written its rules.
+	proxyLags bool
 	// drift is how far a node's clock is from what it was set to.
 	drift time.Duration
 	// aimed is what a traffic fault was last told to pick.
@@ -103,6 +105,9 @@ func newRig(t *testing.T, b *fake.Backend, s *scenario.Scenario) *rig {
 		cluster.UseClock()
 		cluster.Info().Clock.Hold()
 	}
+	for _, m := range cluster.Machines {
+		m.Restart(scenario.KubeProxy)
+	}
 	side := cluster.NewSidecar("db")
 	for _, m := range append(slices.Clone(cluster.Machines), side) {
 		r.machines[m.Info().Name] = m
@@ -142,6 +147,9 @@ func (r *rig) exec(ctx context.Context, m *fake.Machine, streams machines.Stream
 		slices.Contains(
 			[]string{readScript, backUpScript, restoreScript, removeScript, putBackScript, timesScript, isThereScript}, script):
 		return r.runOnFiles(streams, command)
+	case script == proxyScript:
+		fmt.Fprintf(streams.Stdout, "%d\nkubeproxy_sync_proxy_rules_last_timestamp_seconds{ip_family=\"IPv4\"} %s\n",
+			m.PID(scenario.KubeProxy), map[bool]string{false: "1.7e+09", true: "0"}[r.proxyLags])
 	case script == moveManifestScript:
 		if m.PID("scheduler") == 0 && command[5] == manifestPath {
 			m.Restart("scheduler")
@@ -333,6 +341,9 @@ func (r *rig) differences() []string {
 	for name, m := range r.machines {
 		if problem := m.Problem(); problem != "" {
 			found = append(found, name+" "+problem)
+		}
+		if name != "db" && m.Problem() == "" && m.PID(scenario.KubeProxy) == 0 {
+			found = append(found, name+" has no kube-proxy")
 		}
 		if member := r.clock.Member(name); member != nil && member.Skew() != 0 {
 			found = append(found, name+" has a wrong clock")

@@ -147,8 +147,11 @@ func (b byTarget) plan(ctx context.Context, in *Injector, r request) (*effect, e
 			return nil, err
 		}
 		return b.node(in, node), nil
+	case target == scenario.KubeProxy && r.Node == "" && b.component != nil:
+		return in.onEveryProxy(r.node, b.component)
 	case slices.Contains(scenario.Components, target) && b.component != nil:
-		return b.component(in, in.component(r.node, target)), nil
+		c := in.component(r.node, target)
+		return in.aimedAtPods(c.node, b.component(in, c)), nil
 	}
 	return nil, fmt.Errorf("the fault cannot take %q", target)
 }

@@ -21,6 +21,8 @@ var lasting = []string{
 	"stop: kubelet",
 	"stop: runtime",
 	"stop: scheduler",
+	"stop: kube-proxy",
+	"stop: kube-proxy, node: worker",
 	"stop: sidecar/db",
 	"kill: node",
 	"pause: node/worker",
@@ -48,11 +50,13 @@ var lasting = []string{
 
 // momentary has each fault that ends by itself, with the machine and the component that get a new process.
 var momentary = map[string][2]string{
-	"restart: kubelet":   {"worker", "kubelet"},
-	"restart: runtime":   {"worker", "runtime"},
-	"restart: scheduler": {"control-plane", "scheduler"},
-	"kill: etcd":         {"control-plane", "etcd"},
-	"reboot: node":       {"worker", "kubelet"},
+	"restart: kubelet":    {"worker", "kubelet"},
+	"restart: runtime":    {"worker", "runtime"},
+	"restart: scheduler":  {"control-plane", "scheduler"},
+	"restart: kube-proxy": {"control-plane", "kube-proxy"},
+	"kill: kube-proxy":    {"worker", "kube-proxy"},
+	"kill: etcd":          {"control-plane", "etcd"},
+	"reboot: node":        {"worker", "kubelet"},
 }
 
 func TestEveryFaultHasARow(t *testing.T) {

@@ -1,0 +1,37 @@
+package fault
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"gotest.tools/v3/assert"
+
+	"github.com/relapse-project/relapse/internal/backend/fake"
+)
+
+func TestAFaultOnKubeProxyHitsEveryNodeUnlessItNamesOne(t *testing.T) {
+	for fault, want := range map[string][]string{
+		"stop: kube-proxy":               {"control-plane has no kube-proxy", "worker has no kube-proxy"},
+		"stop: kube-proxy, node: worker": {"worker has no kube-proxy"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, fake.New(t), parse(t, fault))
+			r.injectAll()
+			assert.DeepEqual(t, r.differences(), want)
+			assert.NilError(t, r.Close(t.Context(), true))
+		})
+	}
+}
+
+func TestARestartOfKubeProxyLastsUntilItHasWrittenItsRules(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, fake.New(t), parse(t, "restart: kube-proxy"))
+		r.proxyLags = true
+		began := time.Now()
+		time.AfterFunc(7*time.Second, func() { r.change(func() { r.proxyLags = false }) })
+		r.injectAll()
+		assert.Check(t, time.Since(began) >= 7*time.Second)
+		assert.NilError(t, r.Close(t.Context(), true))
+	})
+}
