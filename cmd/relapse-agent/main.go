@@ -75,6 +75,8 @@ func dispatch(ctx context.Context, argv []string) error {
 	case command == "clock" && len(args) > 1 && args[0] == "run":
 		const cannotRun = 127 // as the engine says of a command that it cannot start
 		exit("relapse-agent", cannotRun, tracer.Own.Run(ctx, args[1:]))
+	case command == "try-ipv6" && len(args) == 1:
+		return node.TryIPv6(ctx, args[0])
 	case command == "wake":
 		return node.Wake(ctx)
 	case command == "registry":

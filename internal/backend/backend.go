@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/clock"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/release"
@@ -59,7 +60,8 @@ type Spec struct {
 	// Upgrades are the releases that Upgrade can install, the oldest first.
 	Upgrades []release.Release
 	// Nodes starts with the control plane.
-	Nodes []NodeSpec
+	Nodes    []NodeSpec
+	IPFamily protocol.IPFamily
 	// Kubelet holds fields of KubeletConfiguration, as a JSON object.
 	Kubelet      json.RawMessage
 	FeatureGates map[string]bool
@@ -191,6 +193,7 @@ type ClusterInfo struct {
 	Kubeconfig string
 	// DockerHost is the engine that has the machines, for a person who wants to enter one.
 	DockerHost string
+	IPFamily   protocol.IPFamily
 	// EtcdVersion is empty if relapse did not choose it.
 	EtcdVersion string
 	// Images are those of the user's that the nodes have.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/netip"
 	"time"
 
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend/machines"
 )
 
@@ -37,7 +37,7 @@ type Sidecar interface {
 type MachineInfo struct {
 	// Name is the name in the scenario, and Container the name in the engine.
 	Name, Container string
-	Address         netip.Addr
+	protocol.Addresses
 	// RuntimeUnit is the systemd unit of a node's container runtime.
 	RuntimeUnit string
 	// RuntimeVersion is the version of that runtime as the node reports it, such as 2.1.4.

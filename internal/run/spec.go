@@ -37,7 +37,7 @@ func (j Job) clusterKey() string {
 		string(kubelet),
 		fmt.Sprint(s.Cluster.Flags.ByComponent(), s.Cluster.UpgradeFrom, s.Cluster.AllowUnsupportedSkew),
 	}
-	parts = append(parts, fmt.Sprint(s.NeedsPolicies(), s.BusyboxImages()))
+	parts = append(parts, fmt.Sprint(s.NeedsPolicies(), s.BusyboxImages()), string(s.Cluster.Family()))
 	parts = append(parts, fmt.Sprint(len(s.RuntimeFeatures()) > 0, s.ReadsEtcd(), s.UpgradesByMinor()))
 	for _, node := range j.nodes() {
 		parts = append(parts, node.Runtime, node.Kubernetes, fmt.Sprint(node.Labels))
@@ -62,7 +62,7 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 		Release: job.Release, FeatureGates: s.Cluster.FeatureGates, Services: s.NeedsServices(), Images: s.Images,
 		Sidecars: s.Sidecars,
 		Flags:    s.Cluster.Flags.ByComponent(), Storage: s.NeedsStorage(), Found: s.FoundImages(), Scenario: s,
-		NetworkPolicies: s.NeedsPolicies() || job.madePolicy, Busybox: s.BusyboxImages(),
+		NetworkPolicies: s.NeedsPolicies() || job.madePolicy, Busybox: s.BusyboxImages(), IPFamily: s.Cluster.Family(),
 	}
 	spec.RecentRuntime, spec.ReadsEtcd = len(s.RuntimeFeatures()) > 0, s.ReadsEtcd()
 	if err := checkRequires(s, job.Release); err != nil {

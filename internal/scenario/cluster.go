@@ -31,6 +31,8 @@ type Cluster struct {
 
 	NetworkPolicies *bool `yaml:"networkPolicies" doc:"Enforce them. Default: if the run has one. false is for a scenario or a cluster with a controller of its own."`
 
+	IPFamily string `yaml:"ipFamily" enum:"ipv4,ipv6,dual" doc:"The addresses of pods and Services. With dual, IPv4 comes first. Default: ipv4."`
+
 	Clock string `yaml:"clock" enum:"real,skip" doc:"With skip, the cluster's clock jumps forward while nothing has work to do. Default: real."`
 
 	Record []string `yaml:"record" doc:"Puts the objects of these kinds, in all namespaces, into the timeline, and each write and watch of a pod."`
@@ -39,6 +41,14 @@ type Cluster struct {
 	UpgradeFrom          string `yaml:"upgradeFrom" doc:"previous, or a release. The cluster starts there, and upgrade steps take it to the case's release."`
 	AllowUnsupportedSkew bool   `yaml:"allowUnsupportedSkew" doc:"Runs versions and upgrade orders that Kubernetes does not support."`
 	Position
+}
+
+// Family is what ipFamily says.
+func (c Cluster) Family() protocol.IPFamily {
+	if c.IPFamily == "ipv4" {
+		return protocol.IPv4Only
+	}
+	return protocol.IPFamily(c.IPFamily)
 }
 
 // Node is one node.

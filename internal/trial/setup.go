@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/progress"
@@ -35,7 +36,7 @@ func (t *Trial) setUp(ctx context.Context) error {
 		t.vars["node"] = workloads.Info().Name
 	}
 	for _, node := range c.Nodes() {
-		t.vars["node."+node.Info().Name+".ip"] = node.Info().Address.String()
+		t.noteAddresses("node", node.Info())
 	}
 	var err error
 	if t.config.Reset {
@@ -59,6 +60,13 @@ func (t *Trial) setUp(ctx context.Context) error {
 		t.ClusterFailed = c.Health(ctx, time.Now()).Err() != nil
 	}
 	return err
+}
+
+func (t *Trial) noteAddresses(kind string, machine backend.MachineInfo) {
+	t.vars[kind+"."+machine.Name+".ip"] = machine.Address.String()
+	if address := machine.AddressIn(protocol.IPv6); address.IsValid() {
+		t.vars[kind+"."+machine.Name+".ipv6"] = address.String()
+	}
 }
 
 func (t *Trial) createNamespaces(ctx context.Context) error {
@@ -89,7 +97,7 @@ func (t *Trial) startSidecars(ctx context.Context) error {
 	err := group.Wait()
 	t.env.Sidecars = slices.DeleteFunc(started, func(s backend.Sidecar) bool { return s == nil })
 	for _, side := range t.env.Sidecars {
-		t.vars["sidecar."+side.Info().Name+".ip"] = side.Info().Address.String()
+		t.noteAddresses("sidecar", side.Info())
 	}
 	return err
 }

@@ -59,18 +59,22 @@ func trafficRow(key, more string) faultRow {
 
 func faults() (entries []Entry) {
 	for _, row := range faultRows {
-		entries = append(entries, row.entries()...)
+		entries = append(entries, row.entries("")...)
+		if row.check == download {
+			row.stage = downloadsOverIPv6
+			entries = append(entries, row.entries("ipv6-")...)
+		}
 	}
 	return append(entries, faultEdges()...)
 }
 
-func (r faultRow) entries() []Entry {
+func (r faultRow) entries(prefix string) []Entry {
 	hit, miss := faultStep(r.hit), faultStep(r.miss)
 	return []Entry{
-		r.entry(r.key, "hits", judge.Bug, question{steps: []string{hit}}),
-		r.entry(r.key, "misses", judge.Inconclusive, question{steps: []string{miss}}),
+		r.entry(r.key, prefix+"hits", judge.Bug, question{steps: []string{hit}}),
+		r.entry(r.key, prefix+"misses", judge.Inconclusive, question{steps: []string{miss}}),
 		// The wait shows that the shop has felt it, so the neighbour has had time to.
-		r.entry(r.key, "spares-neighbour", judge.Fixed,
+		r.entry(r.key, prefix+"spares-neighbour", judge.Fixed,
 			question{about: neighbour, steps: []string{hit, r.waitForHarm()}}),
 	}
 }
@@ -162,6 +166,7 @@ func (s stage) entry(key, name string, right judge.Verdict, q question) Entry {
 	if s.onWorkers {
 		cluster = "{nodes: [{role: control-plane}, {role: worker}, {role: worker}]}"
 	}
+	cluster = cmp.Or(s.cluster, cluster)
 	fmt.Fprintf(&body, "cluster: %s\n", cluster)
 	if !right.Decided() {
 		body.WriteString("timeout: 5s\n")

@@ -22,6 +22,8 @@ type stage struct {
 	harm string
 	// onWorkers puts the shop on worker, and its neighbour on worker2.
 	onWorkers bool
+	// cluster, if set, replaces the one that it gets otherwise.
+	cluster string
 	// others are the objects that the check needs, and otherPods counts the pods among them.
 	others    []string
 	otherPods int
@@ -70,8 +72,16 @@ var (
 	}
 	ledgers = stage{pod: volume, container: mount, check: "head -c 5000 /dev/zero >>/data/ledger"}
 
-	servers     = []string{service("db"), server("db"), server("db-spare")}
-	downloads   = stage{check: download, others: servers, otherPods: 2}
+	servers   = []string{service("db"), server("db"), server("db-spare")}
+	downloads = stage{check: download, others: servers, otherPods: 2}
+	// Its pods have both families, and the shop uses only the second.
+	downloadsOverIPv6 = stage{
+		cluster: "{services: true, ipFamily: dual}", check: download, otherPods: 2,
+		others: []string{
+			strings.Replace(service("db"), "spec: {", "spec: {ipFamilies: [IPv6], ", 1),
+			server("db"), server("db-spare"),
+		},
+	}
 	probedSpare = stage{otherPods: 1, others: []string{strings.Replace(server("probed"), "image: busybox,",
 		"image: busybox, readinessProbe: {tcpSocket: {port: 80}, periodSeconds: 1},", 1)}}
 	// Only a pod with the annotation downloads, and not at once.

@@ -42,14 +42,15 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err := p.listen(ctx); err != nil {
 		return err
 	}
-	defer func() { _ = iptables(ctx, undoRules) }() // the cluster is used for nothing else
-	if err := iptables(ctx, redirectRules(*first.Start)); err != nil {
+	stack := protocol.StackOf(first.Start.Address)
+	defer func() { _ = iptables(ctx, stack, undoRules) }() // the cluster is used for nothing else
+	if err := iptables(ctx, stack, redirectRules(*first.Start)); err != nil {
 		return err
 	}
 	// Clients connect again at once. Where the kernel cannot do this, the rules reset each connection at its next
 	// packet.
 	for _, source := range first.Start.Sources {
-		_ = exec.CommandContext(ctx, "ss", "--kill", "sport", "=", ":6443", "dst", source).Run()
+		_ = exec.CommandContext(ctx, "ss", "--kill", "sport", "=", ":6443", "dst", source.String()).Run()
 	}
 	p.emit(protocol.ProxyEvent{Done: true})
 	for {
@@ -105,10 +106,11 @@ func (t transports) RoundTrip(r *http.Request) (*http.Response, error) {
 // redirectRules leave out relapse's own requests, so that a fault never blinds the recorder.
 func redirectRules(start protocol.ProxyStart) string {
 	var nat, filter strings.Builder
+	direct, service := start.Address.String(), protocol.StackOf(start.Address).API.String()
 	for _, source := range start.Sources {
-		for _, to := range []string{start.Address + " --dport 6443", protocol.APIServiceIP + " --dport 443"} {
-			fmt.Fprintf(&nat, "-A %s -p tcp -s %s -d %s -j DNAT --to-destination %s:%s\n",
-				chain, source, to, start.Address, port)
+		for _, to := range []string{direct + " --dport 6443", service + " --dport 443"} {
+			fmt.Fprintf(&nat, "-A %s -p tcp -s %s -d %s -j DNAT --to-destination %s\n",
+				chain, source, to, net.JoinHostPort(direct, port))
 		}
 		fmt.Fprintf(&filter, "-A %s -p tcp -s %s --dport 6443 -j REJECT --reject-with tcp-reset\n", chain, source)
 	}
@@ -119,11 +121,11 @@ func redirectRules(start protocol.ProxyStart) string {
 const undoRules = "*filter\n-D INPUT -j " + chain + "\n-F " + chain + "\n-X " + chain + "\nCOMMIT\n" +
 	"*nat\n-D PREROUTING -j " + chain + "\n-D OUTPUT -j " + chain + "\n-F " + chain + "\n-X " + chain + "\nCOMMIT\n"
 
-func iptables(ctx context.Context, rules string) error {
-	restore := exec.CommandContext(ctx, "iptables-restore", "--wait", "--noflush")
+func iptables(ctx context.Context, stack protocol.Stack, rules string) error {
+	restore := exec.CommandContext(ctx, stack.Iptables+"-restore", "--wait", "--noflush")
 	restore.Stdin = strings.NewReader(rules)
 	if output, err := restore.CombinedOutput(); err != nil {
-		return fmt.Errorf("iptables-restore: %w: %s", err, output)
+		return fmt.Errorf("%s-restore: %w: %s", stack.Iptables, err, output)
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ import (
 //	look ID         print its protocol.Report
 //	kill ID...      kill the processes of containers
 //	pid ID          print a process of a pod or a container
-//	address UID     print a pod's address, as soon as it has one
+//	address UID     print a pod's addresses, as soon as it has any
 //	knock ADDRESS   send a packet that tries a traffic fault
 func Run(ctx context.Context, args []string) error {
 	switch verb, args := args[0], args[1:]; {

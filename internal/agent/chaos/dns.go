@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path"
@@ -36,28 +37,29 @@ const dnsTimeout = 5 * time.Second
 // spoilNames puts a relay between the node's pods and the cluster's DNS server.
 func spoilNames(ctx context.Context, id string, spec protocol.DNS) (fault, error) {
 	var listen net.ListenConfig
-	streams, err := listen.Listen(ctx, "tcp", spec.Address+":0")
+	stack, anyPort := protocol.StackOf(spec.Address), netip.AddrPortFrom(spec.Address, 0).String()
+	streams, err := listen.Listen(ctx, "tcp", anyPort)
 	if err != nil {
 		return fault{}, err
 	}
-	packets, err := listen.ListenPacket(ctx, "udp", spec.Address+":0")
+	packets, err := listen.ListenPacket(ctx, "udp", anyPort)
 	if err != nil {
 		return fault{}, err
 	}
-	go serveDNSStreams(ctx, streams)
-	go serveDNSPackets(ctx, packets)
+	go serveDNSStreams(ctx, streams, stack.DNS)
+	go serveDNSPackets(ctx, packets, stack.DNS)
 	redirect := func(action string) error {
 		for _, to := range []net.Addr{streams.Addr(), packets.LocalAddr()} {
-			output, err := exec.CommandContext(ctx, "iptables", "-w", "-t", "nat", action, "PREROUTING",
-				"-d", protocol.DNSServiceIP,
+			output, err := exec.CommandContext(ctx, stack.Iptables, "-w", "-t", "nat", action, "PREROUTING",
+				"-d", stack.DNS.String(),
 				"-p", to.Network(), "--dport", "53", "-j", "DNAT", "--to-destination", to.String()).CombinedOutput()
 			if err != nil {
-				return fmt.Errorf("iptables: %w: %s", err, output)
+				return fmt.Errorf("%s: %w: %s", stack.Iptables, err, output)
 			}
 		}
 		if action != "-C" {
 			// A client that keeps its socket would keep its old way. This fails if there is none.
-			_ = exec.CommandContext(ctx, "conntrack", "-D", "-p", "udp", "--orig-dst", protocol.DNSServiceIP).Run()
+			_ = exec.CommandContext(ctx, "conntrack", "-D", "-p", "udp", "--orig-dst", stack.DNS.String()).Run()
 		}
 		return nil
 	}
@@ -91,7 +93,7 @@ func noteHit(id string, client net.Addr) {
 	}
 }
 
-func serveDNSPackets(ctx context.Context, packets net.PacketConn) {
+func serveDNSPackets(ctx context.Context, packets net.PacketConn, server netip.Addr) {
 	for {
 		query := make([]byte, 4096)
 		n, from, err := packets.ReadFrom(query)
@@ -99,14 +101,14 @@ func serveDNSPackets(ctx context.Context, packets net.PacketConn) {
 			return
 		}
 		go func() {
-			if answer := resolve(ctx, from, query[:n]); answer != nil {
+			if answer := resolve(ctx, from, server, query[:n]); answer != nil {
 				_, _ = packets.WriteTo(answer, from) // the client asks again
 			}
 		}()
 	}
 }
 
-func serveDNSStreams(ctx context.Context, streams net.Listener) {
+func serveDNSStreams(ctx context.Context, streams net.Listener, server netip.Addr) {
 	for {
 		conn, err := streams.Accept()
 		if err != nil {
@@ -115,7 +117,7 @@ func serveDNSStreams(ctx context.Context, streams net.Listener) {
 		go func() {
 			defer conn.Close()
 			for query := readFrame(conn); query != nil; query = readFrame(conn) {
-				if answer := resolve(ctx, conn.RemoteAddr(), query); answer != nil {
+				if answer := resolve(ctx, conn.RemoteAddr(), server, query); answer != nil {
 					_, _ = conn.Write(frame(answer)) // the next read reports it
 				}
 			}
@@ -140,7 +142,7 @@ func readFrame(from io.Reader) []byte {
 }
 
 // resolve returns the answer to a query, or nil for none.
-func resolve(ctx context.Context, client net.Addr, query []byte) []byte {
+func resolve(ctx context.Context, client net.Addr, server netip.Addr, query []byte) []byte {
 	network := client.Network()
 	files, _ := filepath.Glob(dnsRules + "/*") // the pattern is valid
 	// The latest fault comes first. Its ID is the highest number.
@@ -155,7 +157,7 @@ func resolve(ctx context.Context, client net.Addr, query []byte) []byte {
 			return answer
 		}
 	}
-	conn, err := (&net.Dialer{Timeout: dnsTimeout}).DialContext(ctx, network, protocol.DNSServiceIP+":53")
+	conn, err := (&net.Dialer{Timeout: dnsTimeout}).DialContext(ctx, network, netip.AddrPortFrom(server, 53).String())
 	if err != nil {
 		return nil
 	}

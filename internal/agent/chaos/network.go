@@ -34,7 +34,7 @@ func knock(ctx context.Context, address string) error {
 	return conn.Close()
 }
 
-// printAddress waits for a pod's address in what the network plugin has answered. That is there before the
+// printAddress waits for a pod's addresses in what the network plugin has answered. That is there before the
 // pod's containers start, whereas its status shows the address only after.
 func printAddress(ctx context.Context, uid string) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
@@ -50,7 +50,9 @@ func printAddress(ctx context.Context, uid string) error {
 			text := readText("%s", file)
 			if strings.Contains(text, uid) && json.Unmarshal([]byte(text), &answer) == nil &&
 				len(answer.Result.IPs) > 0 {
-				fmt.Println(answer.Result.IPs[0].Address.Addr())
+				for _, ip := range answer.Result.IPs {
+					fmt.Println(ip.Address.Addr())
+				}
 				return nil
 			}
 		}

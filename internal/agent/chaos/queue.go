@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -23,7 +24,8 @@ const (
 	maxBacklog = 500 * time.Millisecond
 	// Below wholeRate, the kernel must cut packets down to the link's size: one of 64 kB would fill the backlog.
 	wholeRate = 100e6
-	ipHeader  = 20
+	// ipHeader is that of IPv6, which is the longer one.
+	ipHeader = 40
 )
 
 // holdPackets does what netem would, which many kernels lack. It works for every protocol and for
@@ -65,7 +67,7 @@ type holder struct {
 // laneKey is a direction and, where each pod has a rate of its own, the pod's address.
 type laneKey struct {
 	leaving bool
-	pod     [4]byte
+	pod     netip.Addr
 }
 
 type lane struct {
@@ -79,10 +81,11 @@ type packet struct {
 }
 
 func (h *holder) take(queue *nfqueue.Nfqueue, leaving bool, a nfqueue.Attribute) {
-	var header [ipHeader]byte
+	var start [ipHeader]byte
 	if a.Payload != nil {
-		copy(header[:], *a.Payload)
+		copy(start[:], *a.Payload)
 	}
+	header := readHeader(start)
 	mark := h.spec.Mark
 	if a.Mark != nil {
 		mark |= *a.Mark
@@ -98,7 +101,7 @@ func (h *holder) take(queue *nfqueue.Nfqueue, leaving bool, a nfqueue.Attribute)
 	}
 	l := h.laneOf(leaving, header)
 	jitter := time.Duration(rand.Int64N(2*int64(h.spec.Jitter)+1)) - h.spec.Jitter
-	due, fits := l.admit(time.Now(), int(binary.BigEndian.Uint16(header[2:])))
+	due, fits := l.admit(time.Now(), header.size)
 	if !fits {
 		_ = queue.SetVerdict(*a.PacketID, nfqueue.NfDrop) // its interface may be gone
 		return
@@ -106,12 +109,31 @@ func (h *holder) take(queue *nfqueue.Nfqueue, leaving bool, a nfqueue.Attribute)
 	l.held <- packet{due.Add(h.spec.Latency + jitter), release}
 }
 
-func (h *holder) laneOf(leaving bool, header [ipHeader]byte) *lane {
+// packetHeader is what matters of a packet's header. size is that of the whole packet.
+type packetHeader struct {
+	from, to netip.Addr
+	size     int
+}
+
+func readHeader(start [ipHeader]byte) packetHeader {
+	if version := start[0] >> 4; version == 6 {
+		return packetHeader{
+			from: netip.AddrFrom16([16]byte(start[8:24])), to: netip.AddrFrom16([16]byte(start[24:40])),
+			size: ipHeader + int(binary.BigEndian.Uint16(start[4:])),
+		}
+	}
+	return packetHeader{
+		from: netip.AddrFrom4([4]byte(start[12:16])), to: netip.AddrFrom4([4]byte(start[16:20])),
+		size: int(binary.BigEndian.Uint16(start[2:])),
+	}
+}
+
+func (h *holder) laneOf(leaving bool, header packetHeader) *lane {
 	key := laneKey{leaving: leaving}
 	if h.spec.EachPod && leaving {
-		key.pod = [4]byte(header[12:16])
+		key.pod = header.from
 	} else if h.spec.EachPod {
-		key.pod = [4]byte(header[16:20])
+		key.pod = header.to
 	}
 	if h.lanes[key] == nil {
 		l := &lane{bucket{bitsPerSecond: h.spec.BitsPerSecond}, make(chan packet, maxHeld)}

@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"net/netip"
 	"testing"
 	"time"
 
@@ -20,4 +21,12 @@ func TestABucketKeepsItsRate(t *testing.T) {
 		}
 	}
 	assert.Equal(t, sent, 1_000_000+16_000)
+}
+
+func TestAPacketOfEitherFamilyHasItsSizeAndItsEnds(t *testing.T) {
+	v4 := [ipHeader]byte{0x45, 0, 0x05, 0xdc, 12: 10, 244, 1, 2, 10, 244, 1, 3}
+	assert.Equal(t, readHeader(v4),
+		packetHeader{netip.MustParseAddr("10.244.1.2"), netip.MustParseAddr("10.244.1.3"), 1500})
+	v6 := [ipHeader]byte{0x60, 4: 0x05, 0xb4, 8: 0xfd, 23: 2, 24: 0xfd, 39: 3}
+	assert.Equal(t, readHeader(v6), packetHeader{netip.MustParseAddr("fd00::2"), netip.MustParseAddr("fd00::3"), 1500})
 }

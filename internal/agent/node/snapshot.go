@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -158,16 +159,24 @@ func readdress(saved, now protocol.NodeSpec) error {
 		if peer.Name != saved.Name {
 			continue
 		}
-		old := regexp.MustCompile(`\b` + regexp.QuoteMeta(peer.Address.String()) + `\b`)
-		address := now.Nodes[i].Address.String()
-		return errors.Join(
-			replaceIn("/etc/kubernetes/*.conf", old, protocol.ControlPlane),
-			replaceIn("/etc/kubernetes/manifests/*", old, address),
-			replaceIn("/var/lib/kubelet/kubeadm-flags.env", old, address),
-			replaceIn("/kind/kubeadm.conf", old, address),
-		)
+		var err error
+		for _, address := range peer.AllAddresses() {
+			old, current := addressPattern(address), now.Nodes[i].AddressIn(protocol.StackOf(address)).String()
+			inURL := regexp.MustCompile(`\[` + old.String() + `\]|` + old.String())
+			err = errors.Join(err,
+				replaceIn("/etc/kubernetes/*.conf", inURL, protocol.ControlPlane),
+				replaceIn("/etc/kubernetes/manifests/*", old, current),
+				replaceIn("/var/lib/kubelet/kubeadm-flags.env", old, current),
+				replaceIn("/kind/kubeadm.conf", old, current),
+			)
+		}
+		return err
 	}
 	return errors.New("the snapshot does not say which node it is of")
+}
+
+func addressPattern(address netip.Addr) *regexp.Regexp {
+	return regexp.MustCompile(`\b` + regexp.QuoteMeta(address.String()) + `\b`)
 }
 
 func replaceIn(pattern string, old *regexp.Regexp, replacement string) error {

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -90,11 +91,13 @@ func get(ctx context.Context, url string, r protocol.Request) (answer protocol.A
 }
 
 // markAsProbe takes a connection past the NetworkPolicies of other nodes, as it gets past those of its own.
-func markAsProbe(_, _ string, socket syscall.RawConn) error {
-	var err error
-	mark := func(fd uintptr) {
-		err = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_IP, syscall.IP_TOS, protocol.ProbeDSCP<<2)
+func markAsProbe(network, _ string, socket syscall.RawConn) error {
+	level, option := syscall.IPPROTO_IP, syscall.IP_TOS
+	if strings.HasSuffix(network, "6") {
+		level, option = syscall.IPPROTO_IPV6, syscall.IPV6_TCLASS
 	}
+	var err error
+	mark := func(fd uintptr) { err = syscall.SetsockoptInt(int(fd), level, option, protocol.ProbeDSCP<<2) }
 	if err := socket.Control(mark); err != nil {
 		return err
 	}

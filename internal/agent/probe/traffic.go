@@ -20,8 +20,9 @@ const stallAfter = 500 * time.Millisecond
 
 // sender sends requests at a steady rate, however slowly they are answered.
 type sender struct {
-	began  time.Time
-	dialer net.Dialer
+	began   time.Time
+	dialer  net.Dialer
+	current atomic.Pointer[protocol.Routes]
 	// lastRound and lastStall are when the latest of each ended.
 	lastRound, lastStall atomic.Int64
 
@@ -33,11 +34,10 @@ type sender struct {
 func Traffic(ctx context.Context, in io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	var current atomic.Pointer[protocol.Routes]
-	current.Store(&protocol.Routes{})
 	s := &sender{began: time.Now(), out: json.NewEncoder(out)}
-	s.dialer = net.Dialer{Control: markAsProbe, Resolver: &net.Resolver{PreferGo: true, Dial: dialClusterDNS}}
-	go s.run(ctx, &current)
+	s.current.Store(&protocol.Routes{})
+	s.dialer = net.Dialer{Control: markAsProbe, Resolver: &net.Resolver{PreferGo: true, Dial: s.dialClusterDNS}}
+	go s.run(ctx)
 	for lines := json.NewDecoder(in); ; {
 		var routes protocol.Routes
 		if err := lines.Decode(&routes); errors.Is(err, io.EOF) {
@@ -45,17 +45,18 @@ func Traffic(ctx context.Context, in io.Reader, out io.Writer) error {
 		} else if err != nil {
 			return err
 		}
-		current.Store(&routes)
+		s.current.Store(&routes)
 	}
 }
 
-func dialClusterDNS(ctx context.Context, network, _ string) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(protocol.DNSServiceIP, "53"))
+func (s *sender) dialClusterDNS(ctx context.Context, network, _ string) (net.Conn, error) {
+	server := s.current.Load().IPFamily.Primary().DNS
+	return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(server.String(), "53"))
 }
 
 func (s *sender) now() time.Duration { return time.Since(s.began) }
 
-func (s *sender) run(ctx context.Context, current *atomic.Pointer[protocol.Routes]) {
+func (s *sender) run(ctx context.Context) {
 	// written has, for each route, a channel that is closed once its latest outcome is written.
 	written := map[string]chan struct{}{}
 	ticker := time.NewTicker(protocol.TrafficInterval)
@@ -67,7 +68,7 @@ func (s *sender) run(ctx context.Context, current *atomic.Pointer[protocol.Route
 		case <-ticker.C:
 		}
 		now, stall := s.beginRound()
-		routes := current.Load()
+		routes := s.current.Load()
 		for _, route := range routes.Routes {
 			earlier, done := written[route.ID], make(chan struct{})
 			written[route.ID] = done
@@ -128,7 +129,11 @@ func (s *sender) request(ctx context.Context, route protocol.Route, limit time.D
 }
 
 func (s *sender) connect(ctx context.Context, address string) error {
-	conn, err := s.dialer.DialContext(ctx, "tcp4", address)
+	network := "tcp4" // which saves a name its second query
+	if s.current.Load().IPFamily.HasIPv6() {
+		network = "tcp"
+	}
+	conn, err := s.dialer.DialContext(ctx, network, address)
 	if err != nil {
 		return err
 	}

@@ -1,11 +1,8 @@
 package protocol
 
-import "time"
-
-// The cluster IPs that kubeadm gives the API server and DNS, with kind's service range.
-const (
-	APIServiceIP = "10.96.0.1"
-	DNSServiceIP = "10.96.0.10"
+import (
+	"net/netip"
+	"time"
 )
 
 // KnockPort is where the packets come from by which relapse tries a traffic fault. No service has it.
@@ -55,8 +52,8 @@ type Fill struct {
 // DNS gives pods a wrong answer for the names that match a pattern.
 type DNS struct {
 	Name, Answer string
-	// Address is the node's own.
-	Address string
+	// Address is the node's own, in the stack of the cluster's DNS.
+	Address netip.Addr
 }
 
 // Stress uses processors or memory inside a container's cgroup.
@@ -84,8 +81,8 @@ type ProxyCommand struct {
 // ProxyStart puts the proxy between the API server and its clients.
 type ProxyStart struct {
 	// Address is the control plane's, and Sources are the ranges whose requests are taken.
-	Address string
-	Sources []string
+	Address netip.Addr
+	Sources []netip.Prefix
 	// Writes asks for every write and for each watch of a pod, and not only for the requests that a rule matches.
 	Writes bool
 	// ReadWatches has all watches answered in JSON, which a rule with MissChanges needs.

@@ -1,11 +1,7 @@
 // Package protocol holds what relapse and its in-container agent say to each other.
 package protocol
 
-import (
-	"fmt"
-	"net/netip"
-	"time"
-)
+import "time"
 
 // Paths inside a node or side container.
 const (
@@ -25,24 +21,19 @@ const ControlPlane = "control-plane"
 // ManagedPrefix starts the name of every container that relapse starts.
 const ManagedPrefix = "relapse-run-"
 
-// PodSubnet holds the pod ranges of all nodes.
-const PodSubnet = "10.244.0.0/16"
-
 // NodeSpec tells a booting node who it is.
 type NodeSpec struct {
 	Name string `json:"name"`
 	// Nodes lists the whole cluster, control plane first.
-	Nodes []Peer `json:"nodes"`
+	Nodes    []Peer   `json:"nodes"`
+	IPFamily IPFamily `json:"ipFamily,omitempty"`
 }
 
 // Peer is one node of a cluster.
 type Peer struct {
-	Name    string     `json:"name"`
-	Address netip.Addr `json:"address"`
+	Name string `json:"name"`
+	Addresses
 }
-
-// PodRange is the pod range of the node at index in NodeSpec.Nodes.
-func PodRange(index int) string { return fmt.Sprintf("10.244.%d.0/24", index) }
 
 // Status is a node's view of its own components.
 type Status struct {

@@ -9,7 +9,8 @@ const TrafficInterval = 75 * time.Millisecond
 type Routes struct {
 	Routes []Route `json:"routes"`
 	// Timeout limits one request.
-	Timeout time.Duration `json:"timeout"`
+	Timeout  time.Duration `json:"timeout"`
+	IPFamily IPFamily      `json:"ipFamily,omitempty"`
 }
 
 // Route is one thing to request again and again.

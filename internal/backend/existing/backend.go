@@ -144,7 +144,7 @@ func (b *Backend) Prepare(ctx context.Context, spec backend.Spec) (backend.Plan,
 func nodeNeed(spec backend.Spec) string {
 	s := spec.Scenario
 	if len(s.Cluster.Nodes) > 0 || s.Cluster.Runtime != "" || spec.Kubelet != nil ||
-		len(spec.FeatureGates)+len(spec.Flags) > 0 || len(spec.Upgrades) > 0 {
+		len(spec.FeatureGates)+len(spec.Flags) > 0 || len(spec.Upgrades) > 0 || s.Cluster.IPFamily != "" {
 		return "settings for its nodes or components"
 	}
 	var variables []string

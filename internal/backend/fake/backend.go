@@ -70,7 +70,12 @@ func (b *Backend) Clusters() []*Cluster {
 
 // Start returns a cluster of so many nodes, which is deleted when the test ends.
 func (b *Backend) Start(nodes int) *Cluster {
-	p := &plan{backend: b, spec: backend.Spec{Nodes: make([]backend.NodeSpec, nodes)}}
+	return b.StartWith(backend.Spec{Nodes: make([]backend.NodeSpec, nodes)})
+}
+
+// StartWith is Start for a cluster of any shape.
+func (b *Backend) StartWith(spec backend.Spec) *Cluster {
+	p := &plan{backend: b, spec: spec}
 	b.count(&b.ledger.Up, +1)
 	c := p.newCluster()
 	b.t.Cleanup(func() { c.end(deleted) })

@@ -63,7 +63,8 @@ func (c *Cluster) boot() {
 const RuntimeVersion = "2.0.0"
 
 func (c *Cluster) newMachine(name string, components []string) *Machine {
-	address := netip.AddrFrom4([4]byte{127, 0, 1, byte(c.addresses.Add(1))})
+	number := byte(c.addresses.Add(1))
+	v4, v6 := netip.AddrFrom4([4]byte{127, 0, 1, number}), netip.AddrFrom16([16]byte{0xfd, 15: number})
 	m := &Machine{
 		Cluster:    c,
 		components: components,
@@ -72,7 +73,7 @@ func (c *Cluster) newMachine(name string, components []string) *Machine {
 		info: backend.MachineInfo{
 			Name:           name,
 			Container:      c.name + "-" + name,
-			Address:        address,
+			Addresses:      c.Spec.IPFamily.AddressesOf(v4, v6),
 			RuntimeUnit:    runtimeUnit,
 			RuntimeVersion: RuntimeVersion,
 		},
@@ -102,7 +103,7 @@ func (c *Cluster) Info() backend.ClusterInfo {
 	info := backend.ClusterInfo{
 		Can: backend.AllAbilities, Origin: backend.Cold, Kubeconfig: c.name + ".kubeconfig", Images: c.Spec.Images,
 	}
-	info.Clock = c.clock
+	info.Clock, info.IPFamily = c.clock, c.Spec.IPFamily
 	info.NetworkPolicies, info.Upgrades = c.Spec.NetworkPolicies, c.Spec.UpgradeVersions()
 	if c.reused {
 		info.Origin = backend.Reused

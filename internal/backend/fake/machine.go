@@ -36,7 +36,8 @@ type Machine struct {
 func (m *Machine) boot() {
 	m.mu.Lock()
 	m.life, m.halt = context.WithCancel(context.Background())
-	m.state = machines.State{Running: true, StartedAt: time.Now().String(), Address: m.info.Address}
+	m.state = machines.State{Running: true, StartedAt: time.Now().String()}
+	m.state.Address, m.state.Address6 = m.info.AddressIn(protocol.IPv4), m.info.AddressIn(protocol.IPv6)
 	m.mu.Unlock()
 	for _, name := range m.components {
 		m.Restart(name)

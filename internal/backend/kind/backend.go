@@ -21,6 +21,7 @@ import (
 type Backend struct {
 	Engine  *engine.Engine
 	starter Starter
+	ipv6    ipv6Findings
 }
 
 // Options changes how clusters start.

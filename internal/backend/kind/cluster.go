@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -58,8 +57,8 @@ type Node struct {
 	engine.Container
 	// NodeName is its name in the cluster; Name is its container's.
 	NodeName string
-	Address  netip.Addr
-	Runtime  string
+	protocol.Addresses
+	Runtime string
 	// RuntimeVersion is known once the cluster is ready.
 	RuntimeVersion string
 }
@@ -67,7 +66,7 @@ type Node struct {
 // Info implements backend.Machine.
 func (n *Node) Info() backend.MachineInfo {
 	info := backend.MachineInfo{
-		Name: n.NodeName, Container: n.Name, Address: n.Address,
+		Name: n.NodeName, Container: n.Name, Addresses: n.Addresses,
 		RuntimeUnit: "containerd", RuntimeVersion: n.RuntimeVersion,
 	}
 	if n.Runtime == scenario.CRIO {
@@ -93,7 +92,7 @@ func (c *Cluster) kubeconfig() string { return filepath.Join(c.site.Dir(), "kube
 func (c *Cluster) Info() backend.ClusterInfo {
 	info := backend.ClusterInfo{
 		Can: backend.AllAbilities, Origin: c.origin, Kubeconfig: c.kubeconfig(), DockerHost: c.site.Engine.Host,
-		Name: c.site.Name, EtcdVersion: c.shape.Etcd, Clock: c.clock, NoClock: c.noClock,
+		Name: c.site.Name, EtcdVersion: c.shape.Etcd, Clock: c.clock, NoClock: c.noClock, IPFamily: c.shape.IPFamily,
 	}
 	if c.plan != nil {
 		info.Images = slices.Concat(c.plan.spec.Images, c.plan.busybox.official)
@@ -120,7 +119,7 @@ func (c *Cluster) Nodes() []backend.Machine {
 
 // StartSidecar implements backend.Cluster.
 func (c *Cluster) StartSidecar(ctx context.Context, spec scenario.Sidecar, namespace string) (backend.Sidecar, error) {
-	cluster := sidecar.Cluster{Site: c.site, Nodes: c.Nodes(), Clock: c.clock}
+	cluster := sidecar.Cluster{Site: c.site, Nodes: c.Nodes(), Clock: c.clock, IPFamily: c.shape.IPFamily}
 	if spec.APIAccess {
 		var err error
 		if cluster.Token, cluster.CA, err = c.adminToken(ctx, namespace); err != nil {
@@ -175,7 +174,7 @@ func (c *Cluster) eachNode(do func(i int, node *Node) error) error {
 
 func (c *Cluster) findAddresses(ctx context.Context) error {
 	return c.eachNode(func(_ int, node *Node) (err error) {
-		node.Address, err = node.Container.Address(ctx)
+		node.Addresses, err = node.FindAddresses(ctx, c.shape.IPFamily)
 		return err
 	})
 }
@@ -184,7 +183,7 @@ func (c *Cluster) findAddresses(ctx context.Context) error {
 func (c *Cluster) introduce(ctx context.Context, states [][]byte) error {
 	var peers []protocol.Peer
 	for _, node := range c.nodes {
-		peers = append(peers, protocol.Peer{Name: node.NodeName, Address: node.Address})
+		peers = append(peers, protocol.Peer{Name: node.NodeName, Addresses: node.Addresses})
 	}
 	return c.eachNode(func(i int, node *Node) error {
 		var files []engine.File
@@ -194,7 +193,8 @@ func (c *Cluster) introduce(ctx context.Context, states [][]byte) error {
 		if c.shape.OwnClock {
 			files = append(files, engine.File{Path: clock.File, Content: c.clock.Offsets()})
 		}
-		spec, _ := json.Marshal(protocol.NodeSpec{Name: node.NodeName, Nodes: peers}) // plain data
+		own := protocol.NodeSpec{Name: node.NodeName, Nodes: peers, IPFamily: c.shape.IPFamily}
+		spec, _ := json.Marshal(own) // plain data
 		return node.Deliver(ctx, append(files, engine.File{Path: protocol.SpecPath, Content: spec})...)
 	})
 }

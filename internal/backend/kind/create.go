@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -140,11 +142,15 @@ func (c *Cluster) create(ctx context.Context) error {
 	return c.awaitReady(ctx)
 }
 
-// assignPodRanges tells each Node the range that its network uses. The controller that would pick
+// assignPodRanges tells each Node the ranges that its network uses. The controller that would pick
 // one is off: in old releases it keeps every other controller waiting for ten seconds after a start.
 func (c *Cluster) assignPodRanges(ctx context.Context) error {
 	return c.eachNode(func(i int, node *Node) error {
-		patch := fmt.Appendf(nil, `{"spec": {"podCIDR": %[1]q, "podCIDRs": [%[1]q]}}`, protocol.PodRange(i))
+		var ranges []string
+		for _, stack := range c.shape.IPFamily.Stacks() {
+			ranges = append(ranges, strconv.Quote(stack.PodRange(i).String()))
+		}
+		patch := fmt.Appendf(nil, `{"spec": {"podCIDR": %s, "podCIDRs": [%s]}}`, ranges[0], strings.Join(ranges, ","))
 		// kubeadm may end before the kubelet has registered.
 		return kube.Poll(ctx, 50*time.Millisecond, func() error {
 			if _, err := c.api.In(kube.Nodes, "").Patch(ctx, node.NodeName, types.MergePatchType, patch,

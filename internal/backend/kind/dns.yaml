@@ -23,7 +23,7 @@ data:
     .:53 {
       errors
       ready
-      kubernetes cluster.local in-addr.arpa {
+      kubernetes cluster.local in-addr.arpa ip6.arpa {
         pods insecure
         {{if not .EndpointSlices}}noendpoints{{end}}
       }
@@ -33,7 +33,7 @@ apiVersion: v1
 kind: Service
 metadata: {name: kube-dns, namespace: kube-system, labels: {k8s-app: kube-dns}}
 spec:
-  clusterIP: {{.ServiceIP}}
+  clusterIP: "{{.ServiceIP}}"
   selector: {k8s-app: kube-dns}
   # There is one pod, and a kubelet that restarts calls it not ready for a moment.
   publishNotReadyAddresses: true
@@ -63,5 +63,5 @@ spec:
             - {name: KUBE_FEATURE_WatchListClient, value: "false"}
           volumeMounts: [{name: config, mountPath: /etc/coredns}]
           readinessProbe: {httpGet: {path: /ready, port: 8181}, periodSeconds: 1, failureThreshold: 30}
-      hostAliases: [{ip: {{.ControlPlaneIP}}, hostnames: [control-plane]}]
+      hostAliases: [{ip: "{{.ControlPlaneIP}}", hostnames: [control-plane]}]
       volumes: [{name: config, configMap: {name: relapse-dns}}]

@@ -57,6 +57,9 @@ func (b *Backend) Plan(ctx context.Context, spec backend.Spec) (*Plan, error) {
 	if err == nil {
 		err = p.build(ctx)
 	}
+	if err == nil && spec.IPFamily.HasIPv6() {
+		err = b.checkIPv6(ctx, p.Shape.Nodes[0].Image, spec.NetworkPolicies)
+	}
 	if err != nil {
 		p.Close()
 		return nil, err
@@ -135,6 +138,7 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 	p.Shape = Shape{
 		Version: spec.Release.Version, Kubelet: spec.Kubelet, FeatureGates: spec.FeatureGates,
 		Foreign: foreign, CgroupV2: e.CgroupV2(), Rootless: e.Rootless(), OwnClock: spec.OwnClock,
+		IPFamily: spec.IPFamily,
 	}
 	p.Shape.Flags = maps.Clone(spec.Flags)
 	delete(p.Shape.Flags, scenario.KubeProxy) // it starts later, and is in no snapshot
@@ -145,6 +149,9 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 	if foreign && spec.Scenario != nil && spec.Scenario.DisturbsProxy() {
 		return failure.Unsupportedf(
 			"a ready image has its own kube-proxy, which faults cannot reach; name a version instead")
+	}
+	if foreign && spec.IPFamily.HasIPv6() {
+		return failure.Unsupportedf("IPv6 runs only on the node images that relapse builds; name a version instead")
 	}
 	if !foreign {
 		p.notes = append(p.notes, Tuning)

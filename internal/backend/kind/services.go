@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"text/template"
 	"time"
@@ -45,8 +46,8 @@ func (c *Cluster) awaitServices(ctx context.Context) error {
 			return err
 		}
 		return c.eachNode(func(_ int, node *Node) error {
-			_, err := node.Run(ctx, "timeout", patience, "/relapse/busybox", "nslookup", "-type=a",
-				"kubernetes.default.svc.cluster.local", protocol.DNSServiceIP)
+			lookUp := c.shape.IPFamily.Primary().LookUp("kubernetes.default.svc.cluster.local")
+			_, err := node.Run(ctx, append([]string{"timeout", patience}, lookUp...)...)
 			return err
 		})
 	})
@@ -60,9 +61,13 @@ func (c *Cluster) startProxy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	flags := c.plan.proxyFlags()
+	if c.shape.IPFamily.HasIPv6() {
+		flags = slices.Insert(flags, 0, "--cluster-cidr="+podSubnets(c.shape.IPFamily))
+	}
 	return c.eachNode(func(_ int, node *Node) error {
 		err := node.WriteFile(ctx, "/etc/kubernetes/kube-proxy.conf", admin)
-		if flags := c.plan.proxyFlags(); err == nil && len(flags) > 0 {
+		if err == nil && len(flags) > 0 {
 			err = node.WriteFile(ctx, "/etc/default/kube-proxy", "KUBE_PROXY_EXTRA_ARGS="+strings.Join(flags, " ")+"\n")
 		}
 		if err == nil {
@@ -75,10 +80,10 @@ func (c *Cluster) startProxy(ctx context.Context) error {
 func (c *Cluster) applyDNS(ctx context.Context) error {
 	var manifests strings.Builder
 	err := template.Must(template.New("dns").Parse(dnsManifests)).Execute(&manifests, struct {
-		Image, ServiceIP string
-		ControlPlaneIP   netip.Addr
-		EndpointSlices   bool
-	}{image.CoreDNSImage, protocol.DNSServiceIP, c.nodes[0].Address, c.shape.Version.Minor >= 21})
+		Image                     string
+		ServiceIP, ControlPlaneIP netip.Addr
+		EndpointSlices            bool
+	}{image.CoreDNSImage, c.shape.IPFamily.Primary().DNS, c.nodes[0].Address, c.shape.Version.Minor >= 21})
 	if err != nil {
 		return err
 	}

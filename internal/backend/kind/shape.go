@@ -3,6 +3,7 @@ package kind
 import (
 	"encoding/json"
 	"fmt"
+	"net/netip"
 	"strings"
 
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
@@ -18,7 +19,8 @@ import (
 type Shape struct {
 	Version release.Version
 	// Nodes starts with the control plane.
-	Nodes []NodeShape
+	Nodes    []NodeShape
+	IPFamily protocol.IPFamily
 	// Kubelet holds fields of KubeletConfiguration, as a JSON object.
 	Kubelet      json.RawMessage
 	FeatureGates map[string]bool
@@ -95,8 +97,13 @@ func (s Shape) kindConfig(managed bool) *v1alpha4.Cluster {
 		FeatureGates: s.FeatureGates,
 		// Each node writes its own CNI configuration as it boots.
 		Networking: v1alpha4.Networking{
-			DisableDefaultCNI: true, PodSubnet: protocol.PodSubnet, APIServerAddress: "127.0.0.1",
+			DisableDefaultCNI: true, PodSubnet: podSubnets(s.IPFamily), APIServerAddress: "127.0.0.1",
+			IPFamily: v1alpha4.ClusterIPFamily(s.IPFamily),
 		},
+	}
+	if s.IPFamily.HasIPv6() {
+		config.Networking.ServiceSubnet = joinRanges(s.IPFamily,
+			func(s protocol.Stack) netip.Prefix { return s.Services })
 	}
 	patch := func(kind, body string) {
 		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, "kind: "+kind+"\n"+body+"\n")
@@ -149,6 +156,10 @@ apiServer: {extraArgs: {etcd-servers: "http://127.0.0.1:2379"}}
 etcd: {local: {extraArgs: {listen-client-urls: "http://127.0.0.1:2379", unsafe-no-fsync: "true",
   heartbeat-interval: "10", election-timeout: "100"}}}`)
 	}
+	if managed && s.IPFamily == protocol.IPv6Only { // health and metrics stay where they are in any other cluster
+		patch("ClusterConfiguration", `scheduler: {extraArgs: {bind-address: "127.0.0.1"}}
+etcd: {local: {extraArgs: {listen-metrics-urls: "http://127.0.0.1:2381"}}}`)
+	}
 	if len(s.Flags) > 0 {
 		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, flagsPatch(s.Flags))
 	}
@@ -156,6 +167,19 @@ etcd: {local: {extraArgs: {listen-client-urls: "http://127.0.0.1:2379", unsafe-n
 		config.Nodes = append(config.Nodes, node.kindNode(i, managed))
 	}
 	return config
+}
+
+func podSubnets(family protocol.IPFamily) string {
+	return joinRanges(family, func(s protocol.Stack) netip.Prefix { return s.Pods })
+}
+
+// joinRanges lists one range of each stack, as kubeadm and kube-proxy take them.
+func joinRanges(family protocol.IPFamily, pick func(protocol.Stack) netip.Prefix) string {
+	var ranges []string
+	for _, stack := range family.Stacks() {
+		ranges = append(ranges, pick(stack).String())
+	}
+	return strings.Join(ranges, ",")
 }
 
 func (n NodeShape) kindNode(index int, managed bool) v1alpha4.Node {

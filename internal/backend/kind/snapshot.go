@@ -153,6 +153,9 @@ func (c *Cluster) runNode(ctx context.Context, index int) error {
 		CgroupnsMode: container.CgroupnsModePrivate, NetworkMode: container.NetworkMode(c.site.Name),
 		Tmpfs: map[string]string{"/tmp": "", "/run": ""}, Binds: []string{"/lib/modules:/lib/modules:ro"},
 	}
+	if c.shape.IPFamily.HasIPv6() {
+		host.Sysctls = map[string]string{"net.ipv6.conf.all.disable_ipv6": "0"}
+	}
 	if info := c.site.Engine.Info(); onDeviceMapper.MatchString(fmt.Sprint(info.Driver, info.DriverStatus)) {
 		host.Binds = append(host.Binds, "/dev/mapper:/dev/mapper")
 	}

@@ -106,7 +106,7 @@ func (s Starter) boot(
 		return nil, err
 	}
 	defer s.Cores.Release(cores)
-	site, err := s.Engine.NewSite(ctx)
+	site, err := s.Engine.NewSite(ctx, shape.IPFamily)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/release"
@@ -16,6 +17,8 @@ import (
 const (
 	firstOnCgroupV2 = 19
 	firstRootless   = 22
+	// From it on, both families are on by default.
+	firstWithIPv6 = 21
 	// Before it, a kubelet speaks only v1alpha2 of the CRI, which containerd 2 and cri-o have dropped.
 	firstWithCRIv1 = 23
 	// Kubernetes named 1.35 as the last to support containerd 1. It has put off the removal until 1.38.
@@ -37,12 +40,18 @@ func checkSupported(spec backend.Spec, h host) error {
 			return failure.Unsupportedf("releases before 1.%d do not start on a host with cgroup v2", firstOnCgroupV2)
 		case h.rootless && minor < firstRootless:
 			return failure.Unsupportedf("releases before 1.%d do not start under a rootless engine", firstRootless)
+		case spec.IPFamily.HasIPv6() && minor < firstWithIPv6:
+			return failure.Unsupportedf("ipFamily: %s takes Kubernetes 1.%d", spec.IPFamily, firstWithIPv6)
 		}
 		if err := checkRuntime(node.Runtime, minor, spec.Release); err != nil {
 			return err
 		}
 	}
-	if h.rootless && slices.ContainsFunc(spec.Sidecars, func(s scenario.Sidecar) bool { return s.NFS != nil }) {
+	hasNFS := slices.ContainsFunc(spec.Sidecars, func(s scenario.Sidecar) bool { return s.NFS != nil })
+	if hasNFS && spec.IPFamily == protocol.IPv6Only {
+		return failure.Unsupportedf("NFS is mounted only over IPv4; use ipFamily: dual")
+	}
+	if h.rootless && hasNFS {
 		return failure.Unsupportedf("an NFS server needs the host's root, which a rootless engine does not have")
 	}
 	return nil

@@ -1,12 +1,15 @@
 package kind
 
 import (
+	"errors"
 	"testing"
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
 
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/backend/machines"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -24,6 +27,10 @@ func TestClustersThatCannotStartAreUnsupported(t *testing.T) {
 	nfs, ready := single(34, ""), single(34, scenario.Containerd2)
 	nfs.Sidecars = []scenario.Sidecar{{NFS: &scenario.NFS{}}}
 	ready.Release.Origin = "kindest/node:v1.34.0"
+	in := func(family protocol.IPFamily, spec backend.Spec) backend.Spec {
+		spec.IPFamily = family
+		return spec
+	}
 	v1, v2, rootless := host{}, host{cgroupV2: true}, host{cgroupV2: true, rootless: true}
 	for i, test := range []struct {
 		spec backend.Spec
@@ -37,6 +44,10 @@ func TestClustersThatCannotStartAreUnsupported(t *testing.T) {
 		{single(21, ""), rootless, "rootless"},
 		{single(22, ""), rootless, ""},
 		{nfs, v2, ""},
+		{in(protocol.DualStack, nfs), v2, ""},
+		{in(protocol.IPv6Only, nfs), v2, "only over IPv4"},
+		{in(protocol.DualStack, single(21, "")), v2, ""},
+		{in(protocol.DualStack, skewed(22, "")), v2, "ipFamily: dual takes Kubernetes 1.21"},
 		{nfs, rootless, "NFS"},
 		{single(22, scenario.CRIO), v2, "cri-o cannot serve"},
 		{skewed(24, scenario.CRIO), v2, "cri-o cannot serve"},
@@ -55,5 +66,17 @@ func TestClustersThatCannotStartAreUnsupported(t *testing.T) {
 		}
 		assert.Check(t, cmp.ErrorContains(err, test.want), "row %d", i)
 		assert.Check(t, failure.Is[*failure.Unsupported](err), "row %d", i)
+	}
+}
+
+func TestOnlyAHostThatLacksIPv6IsUnsupported(t *testing.T) {
+	for err, unsupported := range map[error]bool{
+		&machines.ExitError{Code: 1, Output: "ip6tables-restore: unable to initialize table 'nat'"}: true,
+		errors.New("Cannot read IPv6 setup for bridge"):                                             true,
+		errors.New("no space left on device"):                                                       false,
+	} {
+		explained := explainIPv6(err)
+		assert.Check(t, cmp.ErrorContains(explained, err.Error()))
+		assert.Check(t, cmp.Equal(failure.Is[*failure.Unsupported](explained), unsupported), err)
 	}
 }

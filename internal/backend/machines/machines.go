@@ -17,8 +17,8 @@ type State struct {
 	ExitCode        int
 	// StartedAt changes with each start.
 	StartedAt string
-	// Address is valid while it runs.
-	Address netip.Addr
+	// Address is valid while it runs, and so is Address6 on a network with IPv6.
+	Address, Address6 netip.Addr
 }
 
 // Problem says why a machine cannot serve, or nothing.

@@ -3,6 +3,7 @@ package check
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -13,12 +14,12 @@ import (
 func (v validator) checkVariables() {
 	known := append(slices.Sorted(maps.Keys(v.Values())), "namespace", "kubernetes", "node")
 	for _, node := range v.Cluster.NodeNames() {
-		known = append(known, "node."+node+".ip")
+		known = append(known, v.addressVariables("node."+node)...)
 	}
 	v.checkKnown(v.Problems, scenario.Child(v.root, "sidecars"), known)
 	v.checkKnown(v.Problems, scenario.Child(v.root, "cluster"), nil)
 	for _, sidecar := range v.sidecarNames() {
-		known = append(known, "sidecar."+sidecar+".ip")
+		known = append(known, v.addressVariables("sidecar."+sidecar)...)
 	}
 	known = v.checkStepVariables(v.written, v.Steps, scenario.Child(v.root, "steps"), known)
 	for _, key := range []string{"given", "bug", "fixed"} {
@@ -29,6 +30,13 @@ func (v validator) checkVariables() {
 			v.checkKnown(v.Problems, scenario.Child(written, "control"), known)
 		}
 	}
+}
+
+func (v validator) addressVariables(machine string) []string {
+	if v.Cluster.Family().HasIPv6() {
+		return []string{machine + ".ip", machine + ".ipv6"}
+	}
+	return []string{machine + ".ip"}
 }
 
 // checkStepVariables goes through a list of steps as it was written and as it is taken. It adds those that they save to
@@ -69,6 +77,9 @@ func (v validator) checkKnown(p Problems, node *yaml.Node, known []string) {
 			if _, nested := v.Values()[name]; nested {
 				p.Addf(node.Line,
 					"((%s)) comes from the value of another variable, and is not filled in there; write its value out",
+					name)
+			} else if strings.HasSuffix(name, ".ipv6") && !v.Cluster.Family().HasIPv6() {
+				p.Addf(node.Line, "((%s)) has no value in a cluster without IPv6; add `cluster: {ipFamily: dual}`",
 					name)
 			} else if !slices.Contains(known, name) && p.File != v.File {
 				p.Addf(node.Line, "((%s)) has no value here%s (if it is not meant as a variable, write (( %[1]s )), "+

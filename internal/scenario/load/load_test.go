@@ -95,6 +95,8 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 		{step, "- repeat: {times: 2, steps: [{sleep: ((round))x}]}", `:5: sleep: "((round))x" is not a duration`},
 		{step, "- fault: {stop: kube-proxy}\ncluster: {services: false}",
 			":5: kube-proxy does not run with `services: false`"},
+		{"steps:", "cluster: {ipFamily: IPv6}\nsteps:", `:4: ipFamily cannot be "IPv6"; did you mean "ipv6"?`},
+		{`"é"`, "((node.control-plane.ipv6))", ":7: ((node.control-plane.ipv6)) has no value in a cluster without IPv6"},
 		{"steps:", "stepz:", `:4: the scenario has no key "stepz"; did you mean "steps"?`},
 		{"name: demo", "name: demo\nname: again", `:4: key "name" is repeated from line 3`},
 		{"Running", "Runninh", `:9: phase cannot be "Runninh"; did you mean "Running"?`},

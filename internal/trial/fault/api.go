@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -74,8 +75,8 @@ func (in *Injector) startProxy(ctx context.Context) error {
 	})
 	in.timers.Go(func() { p.listen(events) })
 	start := &protocol.ProxyStart{
-		Address: controlPlane.Info().Address.String(),
-		Sources: []string{protocol.PodSubnet},
+		Address: controlPlane.Info().Address,
+		Sources: []netip.Prefix{in.cluster.Info().IPFamily.Primary().Pods},
 		Writes:  in.scenario.Cluster.RecordWrites || len(in.scenario.Cluster.Record) > 0,
 
 		ReadWatches: slices.ContainsFunc(in.scenario.APIFaults(), func(a *scenario.APIFault) bool {
@@ -84,7 +85,7 @@ func (in *Injector) startProxy(ctx context.Context) error {
 	}
 	if !in.scenario.TracesOnlyPods() {
 		for _, node := range in.cluster.Nodes() {
-			start.Sources = append(start.Sources, node.Info().Address.String())
+			start.Sources = append(start.Sources, single(node.Info().Address))
 		}
 	}
 	return p.ask(ctx, protocol.ProxyCommand{Start: start})

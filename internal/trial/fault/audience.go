@@ -89,8 +89,10 @@ func (a *audience) find(ctx context.Context, servers []endpoint) (added []netip.
 			continue
 		}
 		for _, pod := range pods {
-			if address, err := netip.ParseAddr(pod.Status.PodIP); err == nil && a.pods[address] == "" {
-				a.pods[address], added = pod.Name, append(added, address)
+			for _, text := range addressesOf(pod) {
+				if address, err := netip.ParseAddr(text); err == nil && a.pods[address] == "" {
+					a.pods[address], added = pod.Name, append(added, address)
+				}
 			}
 		}
 	}

@@ -95,7 +95,7 @@ func spoilDNS(_ context.Context, in *Injector, r request) (*effect, error) {
 	var relays keepers
 	for _, node := range in.cluster.Nodes() {
 		if r.Node == "" || node == r.node {
-			spec := protocol.DNS{Name: r.DNS.Name, Answer: r.DNS.Answer, Address: node.Info().Address.String()}
+			spec := protocol.DNS{Name: r.DNS.Name, Answer: r.DNS.Answer, Address: node.Info().Address}
 			relays = append(relays, keeper{node, fmt.Sprint(r.serial), protocol.Chaos{DNS: &spec}})
 		}
 	}

@@ -23,18 +23,25 @@ type peer struct {
 	// fixed are the addresses of all but pods. A test packet can go to the first.
 	fixed []netip.Prefix
 	pods  []endpoint
-	// port is set for the API server alone, and serviceIP for a Service that has one.
-	port      uint16
-	serviceIP netip.Addr
+	// port is set for the API server alone, and serviceIPs for that and for a Service that has any.
+	port       uint16
+	serviceIPs []netip.Addr
 }
 
-// endpoint is a pod with its address.
+// endpoint is a pod with one of its addresses.
 type endpoint struct {
 	placedPod
 	address netip.Addr
 }
 
 func single(address netip.Addr) netip.Prefix { return netip.PrefixFrom(address, address.BitLen()) }
+
+func rangesOf(m backend.Machine) (ranges []netip.Prefix) {
+	for _, address := range m.Info().AllAddresses() {
+		ranges = append(ranges, single(address))
+	}
+	return ranges
+}
 
 func (p *peer) isPods() bool { return scenario.IsPods(p.target) }
 
@@ -46,12 +53,24 @@ func (p *peer) ranges() []netip.Prefix {
 	return ranges
 }
 
+// in returns the part of the peer that is of one stack.
+func (p *peer) in(stack protocol.Stack) peer {
+	part := *p
+	part.fixed = slices.DeleteFunc(slices.Clone(p.fixed), func(r netip.Prefix) bool { return !stack.Has(r.Addr()) })
+	part.pods = slices.DeleteFunc(slices.Clone(p.pods), func(pod endpoint) bool { return !stack.Has(pod.address) })
+	part.serviceIPs = slices.DeleteFunc(slices.Clone(p.serviceIPs), func(ip netip.Addr) bool { return !stack.Has(ip) })
+	return part
+}
+
 func (p *peer) has(address netip.Addr) bool {
 	return slices.ContainsFunc(p.ranges(), func(r netip.Prefix) bool { return r.Contains(address) })
 }
 
 // link is the traffic that a fault is on. Its rules are on the nodes of the near end.
 type link struct{ near, far peer }
+
+// in returns the part of the link that is of one stack.
+func (l *link) in(stack protocol.Stack) *link { return &link{l.near.in(stack), l.far.in(stack)} }
 
 func (in *Injector) linkOf(ctx context.Context, r request) (l link, err error) {
 	t := r.Traffic()
@@ -69,22 +88,25 @@ func (in *Injector) linkOf(ctx context.Context, r request) (l link, err error) {
 }
 
 func (in *Injector) peer(ctx context.Context, f scenario.Fault, target string) (peer, error) {
-	nodes, p := in.cluster.Nodes(), peer{target: target}
+	nodes, family, p := in.cluster.Nodes(), in.cluster.Info().IPFamily, peer{target: target}
 	switch kind, name, _ := strings.Cut(target, "/"); kind {
 	case "apiserver":
-		p.node, p.fixed, p.port = nodes[0], []netip.Prefix{single(nodes[0].Info().Address)}, 6443
+		p.node, p.fixed, p.port = nodes[0], rangesOf(nodes[0]), 6443
+		p.serviceIPs = []netip.Addr{family.Primary().API}
 		return p, nil
 	case "sidecar":
 		side, err := backend.FindSidecar(in.sidecars, name)
 		if err == nil {
-			p.fixed = []netip.Prefix{single(side.Info().Address)}
+			p.fixed = rangesOf(side)
 		}
 		return p, err
 	case "node":
 		node, err := backend.FindNode(in.cluster, name)
 		if err == nil {
-			podRange := netip.MustParsePrefix(protocol.PodRange(slices.Index(nodes, node)))
-			p.node, p.fixed = node, []netip.Prefix{single(node.Info().Address), podRange}
+			p.node, p.fixed = node, rangesOf(node)
+			for _, stack := range family.Stacks() {
+				p.fixed = append(p.fixed, stack.PodRange(slices.Index(nodes, node)))
+			}
 		}
 		return p, err
 	}
@@ -93,20 +115,22 @@ func (in *Injector) peer(ctx context.Context, f scenario.Fault, target string) (
 		return p, err
 	}
 	for _, pod := range pods {
-		end, err := endpointAt(pod, pod.Status.PodIP)
-		if err != nil {
-			return p, err
+		for _, address := range addressesOf(pod.Pod) {
+			end, err := endpointAt(pod, address)
+			if err != nil {
+				return p, err
+			}
+			p.pods = append(p.pods, end)
 		}
-		p.pods = append(p.pods, end)
 	}
-	p.serviceIP, err = in.serviceIP(ctx, f, target)
+	p.serviceIPs, err = in.serviceIPs(ctx, f, target)
 	return p, err
 }
 
 // endpointAt checks the address, since a scenario can write any into a pod's status.
 func endpointAt(pod placedPod, text string) (endpoint, error) {
 	address, _ := netip.ParseAddr(text)
-	if !netip.MustParsePrefix(protocol.PodSubnet).Contains(address) {
+	if !protocol.StackOf(address).Pods.Contains(address) {
 		return endpoint{}, fmt.Errorf(
 			"pod %s is not on the pod network; for one with hostNetwork, name its node",
 			pod.Name,
@@ -115,16 +139,20 @@ func endpointAt(pod placedPod, text string) (endpoint, error) {
 	return endpoint{pod, address}, nil
 }
 
-func (in *Injector) serviceIP(ctx context.Context, f scenario.Fault, target string) (address netip.Addr, err error) {
+func (in *Injector) serviceIPs(ctx context.Context, f scenario.Fault, target string) (all []netip.Addr, err error) {
 	if name, isService := strings.CutPrefix(target, "service/"); isService {
 		var service corev1.Service
 		path := "/api/v1/namespaces/" + cmp.Or(f.Namespace, in.Namespace) + "/services/" + name
 		if err := in.cluster.API().Get(ctx, path, &service); err != nil {
-			return address, fmt.Errorf("getting %s: %w", target, err)
+			return nil, fmt.Errorf("getting %s: %w", target, err)
 		}
-		address, _ = netip.ParseAddr(service.Spec.ClusterIP) // a headless one has none
+		for _, text := range append([]string{service.Spec.ClusterIP}, service.Spec.ClusterIPs...) {
+			if address, err := netip.ParseAddr(text); err == nil { // a headless one has none
+				all = append(all, address)
+			}
+		}
 	}
-	return address, nil
+	return slices.Compact(all), nil
 }
 
 // nodes are those that need rules.
@@ -141,6 +169,7 @@ func (l *link) nodes() (nodes []backend.Machine) {
 }
 
 // matches returns iptables' conditions on a node for the packets that leave the near end, and for those that arrive.
+// The link must be of one stack.
 func (l *link) matches(node backend.Machine) (leaving, arriving []string) {
 	add := func(from, to string) {
 		for _, addresses := range l.far.ranges() {
@@ -175,14 +204,16 @@ func (l *link) matches(node backend.Machine) (leaving, arriving []string) {
 }
 
 // asked are the addresses that a client asks for, whatever then answers: a Service's pod, or the API server's proxy.
-func (l *link) asked() []string {
-	switch {
-	case l.far.serviceIP.IsValid():
-		return []string{l.far.serviceIP.String()}
-	case l.far.port != 0:
-		return []string{protocol.APIServiceIP, fmt.Sprint(l.far.fixed[0], " --ctorigdstport ", l.far.port)}
+func (l *link) asked() (addresses []string) {
+	for _, address := range l.far.serviceIPs {
+		addresses = append(addresses, address.String())
 	}
-	return nil
+	for _, server := range l.far.fixed {
+		if l.far.port != 0 {
+			addresses = append(addresses, fmt.Sprint(server, " --ctorigdstport ", l.far.port))
+		}
+	}
+	return addresses
 }
 
 // escaped says whether a connection of a pod is one that the rules miss while they do not know its address.
@@ -193,8 +224,8 @@ func (l *link) escaped(f flow, pod netip.Addr) bool {
 		return false
 	case l.far.port != 0:
 		return client == pod &&
-			(asked.String() == protocol.APIServiceIP || l.far.has(asked) && f.asked.Port() == l.far.port)
-	case asked == l.far.serviceIP:
+			(slices.Contains(l.far.serviceIPs, asked) || l.far.has(asked) && f.asked.Port() == l.far.port)
+	case slices.Contains(l.far.serviceIPs, asked):
 		return client == pod && l.near.has(pod) && l.near.isPods()
 	case client == pod && l.near.isPods() && l.near.has(pod) && l.far.has(f.server),
 		f.server == pod && l.near.isPods() && l.near.has(pod) && l.far.has(client):
@@ -205,12 +236,17 @@ func (l *link) escaped(f flow, pod netip.Addr) bool {
 }
 
 // knocks are commands that each send a packet over the link, from a node or from one of its pods.
+// The link must be of one stack.
 func (l *link) knocks(node backend.Machine) (commands []string) {
+	ranges := l.far.ranges()
+	if len(ranges) == 0 {
+		return nil
+	}
 	knock := func(from netip.Addr) string {
-		ranges := l.far.ranges()
 		// A pod's packets to itself never leave it. Any port will do; 9 is discard.
 		at := max(0, slices.IndexFunc(ranges, func(r netip.Prefix) bool { return r.Addr() != from }))
-		return fmt.Sprintf("%s chaos knock %s:%d", protocol.AgentPath, ranges[at].Addr(), max(l.far.port, 9))
+		to := netip.AddrPortFrom(ranges[at].Addr(), max(l.far.port, 9))
+		return fmt.Sprintf("%s chaos knock '%s'", protocol.AgentPath, to)
 	}
 	if !l.near.isPods() {
 		return []string{knock(netip.Addr{})}

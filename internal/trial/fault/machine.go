@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/backend"
@@ -110,14 +112,16 @@ func start(m backend.Machine) operation {
 			return err
 		}
 		state, err := m.State(ctx)
-		switch info := m.Info(); {
+		info, now := m.Info(), []netip.Addr{state.Address, state.Address6}
+		lost := slices.DeleteFunc(info.AllAddresses(), func(old netip.Addr) bool { return slices.Contains(now, old) })
+		switch {
 		case err != nil:
 			return err
 		case !state.Running:
 			return fmt.Errorf("%s %s", info.Container, state.Problem())
-		case state.Address != info.Address:
-			return fmt.Errorf("%s came back at %s, not %s; have only one container stopped at a time",
-				info.Container, state.Address, info.Address)
+		case len(lost) > 0:
+			return fmt.Errorf("%s came back without its address %s; have only one container stopped at a time",
+				info.Container, lost[0])
 		}
 		return nil
 	}

@@ -37,6 +37,15 @@ func (p placedPod) running(container string) (ids []string) {
 	return ids
 }
 
+// addressesOf has one for each family of the cluster, or none yet.
+func addressesOf(pod *corev1.Pod) []string {
+	addresses := strings.Fields(pod.Status.PodIP)
+	for _, ip := range pod.Status.PodIPs {
+		addresses = append(addresses, ip.IP)
+	}
+	return slices.Compact(addresses)
+}
+
 func containerID(withRuntime string) string {
 	_, id, _ := strings.Cut(withRuntime, "://")
 	return id

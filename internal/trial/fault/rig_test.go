@@ -66,9 +66,9 @@ type rig struct {
 	proxyLags bool
 	// drift is how far a node's clock is from what it was set to.
 	drift time.Duration
-	// aimed is what a traffic fault was last told to pick.
-	aimed  string
-	server *fake.Server
+	// aimed is what a traffic fault was last told to pick, and aimed6 the same for IPv6.
+	aimed, aimed6 string
+	server        *fake.Server
 }
 
 // parse reads faults as a scenario has them.
@@ -100,7 +100,7 @@ func newRig(t *testing.T, b *fake.Backend, s *scenario.Scenario) *rig {
 		r.faults = append(r.faults, *step.Fault)
 	}
 	b.Exec = r.exec
-	cluster := b.Start(2)
+	cluster := b.StartWith(backend.Spec{Nodes: make([]backend.NodeSpec, 2), IPFamily: s.Cluster.Family()})
 	if s.SetsAClock() {
 		cluster.UseClock()
 		cluster.Info().Clock.Hold()
@@ -175,14 +175,18 @@ func (r *rig) exec(ctx context.Context, m *fake.Machine, streams machines.Stream
 	case script == "address":
 		fmt.Fprintln(streams.Stdout, "10.244.1.9")
 	case script == aimScript:
-		r.aimed = command[4]
+		if command[4] == "ipv6" {
+			r.aimed6 = command[6]
+		} else {
+			r.aimed = command[6]
+		}
 		fmt.Fprint(streams.Stdout, r.flows)
 	case script == flowsScript:
 		fmt.Fprint(streams.Stdout, r.flows)
 	case script == "kill", script == podScript, script == unknownFieldsScript:
 	case strings.HasSuffix(script, countScript):
-		r.printCounters(streams.Stdout)
-	case strings.Contains(script, "iptables "):
+		r.printCounters(streams.Stdout, command[5])
+	case strings.Contains(script, "tables -w "):
 		return r.changeNetwork(script), nil
 	default:
 		r.t.Errorf("the rig does not know the script %q", script)
@@ -246,6 +250,8 @@ func (r *rig) kill(m *fake.Machine, pid string) {
 var networkVerbs = []struct{ add, remove, end string }{
 	{"iptables -w -t filter -N ", "iptables -w -t filter -X ", " ||"},
 	{"iptables -w -t filter -I ", "iptables -w -t filter -D ", " ||"},
+	{"ip6tables -w -t filter -N ", "ip6tables -w -t filter -X ", " ||"},
+	{"ip6tables -w -t filter -I ", "ip6tables -w -t filter -D ", " ||"},
 	{"iptables -w -t mangle -N ", "iptables -w -t mangle -X ", " ||"},
 	{"iptables -w -t mangle -I ", "iptables -w -t mangle -D ", " ||"},
 }
@@ -272,8 +278,11 @@ func (r *rig) changeNetwork(script string) (code int) {
 }
 
 // printCounters prints the hooks that are there, and a rule of each fault's own.
-func (r *rig) printCounters(out io.Writer) {
+func (r *rig) printCounters(out io.Writer, iptables string) {
 	for made := range r.made {
+		if !strings.HasPrefix(made, iptables+" ") {
+			continue
+		}
 		if _, hook, found := strings.Cut(made, " -I "); found {
 			fmt.Fprintf(out, "[0:0] -A %s\n", hook)
 		} else if _, chain, _ := strings.Cut(made, " -N "); strings.HasSuffix(chain, "-OUT") {

@@ -22,22 +22,26 @@ type treatment struct {
 
 func bothWays(rules ...string) treatment { return treatment{leaving: rules, arriving: rules} }
 
-func dropPackets(request) treatment { return bothWays("-j DROP") }
+func dropPackets(request, protocol.Stack) treatment { return bothWays("-j DROP") }
 
-func losePackets(r request) treatment {
+func losePackets(r request, _ protocol.Stack) treatment {
 	return bothWays(fmt.Sprintf("-m statistic --mode random --probability %f -j DROP", r.Lose.Percent/100))
 }
 
 // rejectPackets lets the refusals themselves through.
-func rejectPackets(request) treatment {
-	return bothWays("-p tcp --tcp-flags RST RST -j RETURN", "-p icmp --icmp-type destination-unreachable -j RETURN",
+func rejectPackets(_ request, stack protocol.Stack) treatment {
+	icmp := "-p icmp --icmp-type"
+	if stack == protocol.IPv6 {
+		icmp = "-p ipv6-icmp --icmpv6-type"
+	}
+	return bothWays("-p tcp --tcp-flags RST RST -j RETURN", icmp+" destination-unreachable -j RETURN",
 		"-p tcp -j REJECT --reject-with tcp-reset", "-j REJECT")
 }
 
 func toQueue(number uint16) []string { return []string{fmt.Sprint("-j NFQUEUE --queue-num ", number)} }
 
 // delayPackets holds back one direction, so that a round trip takes the latency longer.
-func delayPackets(r request) treatment {
+func delayPackets(r request, _ protocol.Stack) treatment {
 	queue := uint16(2 * r.serial)
 	hold := protocol.Hold{
 		Queues:  []uint16{queue},
@@ -47,15 +51,17 @@ func delayPackets(r request) treatment {
 	return treatment{leaving: toQueue(queue), hold: &hold}
 }
 
-func limitPackets(r request) treatment {
+func limitPackets(r request, _ protocol.Stack) treatment {
 	out, in := uint16(2*r.serial), uint16(2*r.serial+1)
 	hold := protocol.Hold{Queues: []uint16{out, in}, BitsPerSecond: r.Limit.BitsPerSecond()}
 	return treatment{leaving: toQueue(out), arriving: toQueue(in), hold: &hold}
 }
 
-// chains are a traffic fault's part of a node's iptables. One picks its packets, and one for each direction acts.
+// chains are a traffic fault's part of a node's iptables, for one stack. One picks its packets, and one for each
+// direction acts.
 type chains struct {
 	treatment
+	stack  protocol.Stack
 	serial int
 	// onlyPods is set if the node's own packets to a pod's address, which are the kubelet's probes, are no witness.
 	onlyPods bool
@@ -85,7 +91,7 @@ func (c chains) place() (table string, hooks []string) {
 // install returns a script that makes the chains, which pick nothing yet, and one that removes them.
 func (c chains) install() (apply, undo string) {
 	table, hooks := c.place()
-	iptables := "iptables -w -t " + table
+	iptables := c.stack.Iptables + " -w -t " + table
 	out, in := c.acting()
 	var making, removing []string
 	for _, hook := range hooks {
@@ -129,16 +135,18 @@ func (c chains) counters(clients []netip.Addr) string {
 	out, in := c.acting()
 	var script strings.Builder
 	for _, client := range clients {
-		fmt.Fprintf(&script, "iptables -w -t %s -I %s 3 -s %s\n", table, out, client)
-		fmt.Fprintf(&script, "iptables -w -t %s -I %s 3 -d %s\n", table, in, client)
+		if c.stack.Has(client) {
+			fmt.Fprintf(&script, "%s -w -t %s -I %s 3 -s %s\n", c.stack.Iptables, table, out, client)
+			fmt.Fprintf(&script, "%s -w -t %s -I %s 3 -d %s\n", c.stack.Iptables, table, in, client)
+		}
 	}
 	return script.String()
 }
 
-// aimScript replaces in one go what is picked, and then prints the connections that there are.
-const aimScript = `printf %s "$1" | iptables-restore --wait --noflush; ` + flowsScript
+// aimScript has the command $2 replace in one go what is picked, and then prints the connections that there are.
+const aimScript = `printf %s "$3" | "$2-restore" --wait --noflush; ` + flowsScript
 
-// aim returns the argument of aimScript.
+// aim returns the last argument of aimScript.
 func (c chains) aim(leaving, arriving []string) string {
 	table, _ := c.place()
 	out, in := c.acting()
@@ -146,6 +154,10 @@ func (c chains) aim(leaving, arriving []string) string {
 	fmt.Fprintf(&text, "*%s\n:%s - [0:0]\n", table, c.picking())
 	if c.hold != nil {
 		fmt.Fprintf(&text, "-A %s -m mark --mark %#x/%#[2]x -j RETURN\n", c.picking(), c.hold.Mark)
+	}
+	// Without these, a client would learn that its peer is gone, and the witness would count what no client has sent.
+	for _, condition := range c.stack.NeighbourRules() {
+		fmt.Fprintf(&text, "-A %s %s -j RETURN\n", c.picking(), condition)
 	}
 	for _, condition := range leaving {
 		fmt.Fprintf(&text, "-A %s %s -g %s\n", c.picking(), condition, out)
@@ -156,8 +168,8 @@ func (c chains) aim(leaving, arriving []string) string {
 	return text.String() + "COMMIT\n"
 }
 
-// countScript prints the rules of the table $1 that are relapse's, with their counters.
-const countScript = `iptables-save -c -t "$1" | grep RELAPSE- || true`
+// countScript prints relapse's rules in the table $1 of the command $2, with their counters.
+const countScript = `"$2-save" -c -t "$1" | grep RELAPSE- || true`
 
 // tally is what the counters of one node's chains say.
 type tally struct {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/machines"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -76,12 +77,14 @@ func (in *Injector) aimedAtClients(s backend.Sidecar, e *effect) *effect {
 
 // flowsWith leaves out a node that does not answer. What cannot be seen does not count.
 func (in *Injector) flowsWith(ctx context.Context, s backend.Sidecar) (flows []flow) {
-	address := s.Info().Address
-	for _, node := range in.cluster.Nodes() {
-		if in.isUp(node) {
-			text, _ := machines.Output(ctx, node, "sh", "-c", flowsScript)
-			flows = append(flows, parseFlows(text)...)
+	for _, address := range s.Info().AllAddresses() {
+		ofOthers := func(f flow) bool { return f.server != address && f.client.Addr() != address }
+		for _, node := range in.cluster.Nodes() {
+			if in.isUp(node) {
+				text, _ := machines.Output(ctx, node, "sh", "-c", flowsScript, "sh", protocol.StackOf(address).Name)
+				flows = append(flows, slices.DeleteFunc(parseFlows(text), ofOthers)...)
+			}
 		}
 	}
-	return slices.DeleteFunc(flows, func(f flow) bool { return f.server != address && f.client.Addr() != address })
+	return flows
 }

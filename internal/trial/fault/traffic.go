@@ -23,8 +23,11 @@ import (
 type traffic struct {
 	in *Injector
 	r  request
-	chains
-	wake chan struct{}
+	// stacks has the chains of each, which share any process that holds packets.
+	stacks   []chains
+	onlyPods bool
+	hold     *protocol.Hold
+	wake     chan struct{}
 
 	// turn guards the rest, and is held while nodes are asked.
 	turn *semaphore.Weighted
@@ -32,15 +35,20 @@ type traffic struct {
 	undone bool
 	// armed are the nodes that have the chains, and aimed is what each was last told to pick.
 	armed   []backend.Machine
-	aimed   map[backend.Machine]string
+	aimed   map[nodeStack]string
 	holders keepers
 	// covered has the pods that the rules have known, and spared says which of them they came too late for.
 	covered map[podAddress]bool
 	spared  string
-	// early has the address of a pod whose status has none yet. It is empty while the node is being asked.
+	// early has the addresses of a pod whose status has none yet. It is empty while the node is being asked.
 	early map[types.UID]string
 	// asked is whose packets are its witness.
 	asked *audience
+}
+
+type nodeStack struct {
+	node  backend.Machine
+	stack protocol.Stack
 }
 
 type podAddress struct {
@@ -48,7 +56,7 @@ type podAddress struct {
 	address netip.Addr
 }
 
-func trafficFault(treat func(request) treatment) planner {
+func trafficFault(treat func(request, protocol.Stack) treatment) planner {
 	return func(ctx context.Context, in *Injector, r request) (*effect, error) {
 		l, err := in.linkOf(ctx, r)
 		if err != nil {
@@ -56,9 +64,15 @@ func trafficFault(treat func(request) treatment) planner {
 		}
 		t := &traffic{
 			in: in, r: r, link: l,
-			chains: chains{treat(r), r.serial, r.Traffic().From == "" && l.far.isPods() && !nodeIsAClient(in.scenario)},
-			wake:   make(chan struct{}, 1), turn: semaphore.NewWeighted(1),
-			aimed: map[backend.Machine]string{}, covered: map[podAddress]bool{}, early: map[types.UID]string{},
+			onlyPods: r.Traffic().From == "" && l.far.isPods() && !nodeIsAClient(in.scenario),
+			hold:     treat(r, protocol.IPv4).hold,
+			wake:     make(chan struct{}, 1), turn: semaphore.NewWeighted(1),
+			aimed: map[nodeStack]string{}, covered: map[podAddress]bool{}, early: map[types.UID]string{},
+		}
+		for _, stack := range in.cluster.Info().IPFamily.NodeStacks() {
+			c := chains{treat(r, stack), stack, r.serial, t.onlyPods}
+			c.hold = t.hold
+			t.stacks = append(t.stacks, c)
 		}
 		t.asked = &audience{in: in}
 		if r.Traffic().From == "" && l.far.isPods() {
@@ -131,15 +145,26 @@ func (t *traffic) apply(ctx context.Context) error {
 		if _, err := t.aimAt(ctx, node); err != nil {
 			return err
 		}
-		knocks := t.knocks(node)
-		seen, err := t.count(ctx, node, strings.Join(knocks, " 2>/dev/null &\n")+" 2>/dev/null &\nwait\n")
-		if err != nil {
-			return err
-		} else if seen.knocks < len(knocks) {
-			return fmt.Errorf("a packet from %s to %s went past the fault", t.near.target, t.far.target)
+		for _, c := range t.stacks {
+			if err := t.knock(ctx, node, c); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// knock fails unless the chains are in the way of a packet from each end that is on the node.
+func (t *traffic) knock(ctx context.Context, node backend.Machine, c chains) error {
+	knocks := t.link.in(c.stack).knocks(node)
+	if len(knocks) == 0 {
+		return nil
+	}
+	seen, err := c.count(ctx, node, strings.Join(knocks, " 2>/dev/null &\n")+" 2>/dev/null &\nwait\n")
+	if err == nil && seen.knocks < len(knocks) {
+		return fmt.Errorf("an %s packet from %s to %s went past the fault", c.stack.Name, t.near.target, t.far.target)
+	}
+	return err
 }
 
 func (t *traffic) arm(ctx context.Context, node backend.Machine) error {
@@ -148,14 +173,19 @@ func (t *traffic) arm(ctx context.Context, node backend.Machine) error {
 	}
 	t.armed = append(t.armed, node) // even if it fails: a part may be in effect
 	if t.hold != nil {
-		holder := keeper{node, fmt.Sprint(t.serial), protocol.Chaos{Hold: t.hold}}
+		holder := keeper{node, fmt.Sprint(t.r.serial), protocol.Chaos{Hold: t.hold}}
 		t.holders = append(t.holders, holder)
 		if err := holder.start(ctx); err != nil {
 			return err
 		}
 	}
-	script, _ := t.install()
-	return shell(node, script)(ctx)
+	for _, c := range t.stacks {
+		script, _ := c.install()
+		if err := shell(node, script)(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // countAudience gives each new pod of the audience its counters. A fault that has an audience is on one node.
@@ -164,29 +194,34 @@ func (t *traffic) countAudience(ctx context.Context) error {
 		return nil
 	}
 	added, err := t.asked.find(ctx, t.far.pods)
-	if len(added) > 0 {
-		err = errors.Join(err, shell(t.armed[0], t.counters(added))(ctx))
+	for _, c := range t.stacks {
+		if script := c.counters(added); script != "" {
+			err = errors.Join(err, shell(t.armed[0], script)(ctx))
+		}
 	}
 	return err
 }
 
 // aimAt brings a node's rules up to date. If that changes them, it returns the node's connections.
-func (t *traffic) aimAt(ctx context.Context, node backend.Machine) ([]flow, error) {
-	rules := t.aim(t.matches(node))
-	if t.aimed[node] == rules {
-		return nil, nil
+func (t *traffic) aimAt(ctx context.Context, node backend.Machine) (flows []flow, err error) {
+	for _, c := range t.stacks {
+		rules, at := c.aim(t.link.in(c.stack).matches(node)), nodeStack{node, c.stack}
+		if t.aimed[at] == rules {
+			continue
+		}
+		text, err := machines.Output(ctx, node, "sh", "-ec", aimScript, "sh", c.stack.Name, c.stack.Iptables, rules)
+		if err != nil {
+			return nil, err
+		}
+		t.aimed[at], flows = rules, append(flows, parseFlows(text)...)
 	}
-	flows, err := machines.Output(ctx, node, "sh", "-ec", aimScript, "sh", rules)
-	if err == nil {
-		t.aimed[node] = rules
-	}
-	return parseFlows(flows), err
+	return flows, nil
 }
 
-func (t *traffic) count(ctx context.Context, node backend.Machine, first string) (tally, error) {
-	table, _ := t.place()
-	saved, err := machines.Output(ctx, node, "sh", "-c", first+countScript, "sh", table)
-	return t.read(saved), err
+func (c chains) count(ctx context.Context, node backend.Machine, first string) (tally, error) {
+	table, _ := c.place()
+	saved, err := machines.Output(ctx, node, "sh", "-c", first+countScript, "sh", table, c.stack.Iptables)
+	return c.read(saved), err
 }
 
 // adjust aims the rules at the pods as they are now, and notes a new pod that has been quicker.
@@ -231,9 +266,10 @@ func (t *traffic) refresh(ctx context.Context, p *peer) error {
 	}
 	pods, err := t.in.placed(ctx, t.r.Fault, p.target)
 	if err == nil {
-		var address netip.Addr
-		address, err = t.in.serviceIP(ctx, t.r.Fault, p.target)
-		p.serviceIP = cmp.Or(address, p.serviceIP)
+		var addresses []netip.Addr
+		if addresses, err = t.in.serviceIPs(ctx, t.r.Fault, p.target); len(addresses) > 0 {
+			p.serviceIPs = addresses
+		}
 	}
 	if apierrors.IsNotFound(err) {
 		return nil // the Service may be made again
@@ -247,18 +283,30 @@ func (t *traffic) refresh(ctx context.Context, p *peer) error {
 				return err
 			}
 		}
-		address := cmp.Or(pod.Status.PodIP, t.early[pod.UID])
+		p.pods = append(p.pods, t.endpointsOf(pod)...)
+	}
+	return nil
+}
+
+// endpointsOf has those that the rules should know now.
+func (t *traffic) endpointsOf(pod placedPod) (ends []endpoint) {
+	addresses := addressesOf(pod.Pod)
+	if len(addresses) == 0 {
+		addresses = strings.Fields(t.early[pod.UID])
+	}
+	if len(addresses) == 0 && !pod.hasEnded() {
+		t.learnAddress(pod)
+	}
+	for _, address := range addresses {
 		switch end, err := endpointAt(pod, address); {
 		case pod.hasEnded() && (t.covered[podAddress{pod.UID, end.address}] || err != nil): // its address is free again
-		case address == "":
-			t.learnAddress(pod)
 		case err != nil:
 			t.spared = cmp.Or(t.spared, err.Error())
 		default:
-			p.pods = append(p.pods, end)
+			ends = append(ends, end)
 		}
 	}
-	return nil
+	return ends
 }
 
 // learnAddress asks a pod's node, which knows the address before the pod's containers start.
@@ -299,13 +347,15 @@ func (t *traffic) look(ctx context.Context) (sighting, error) {
 		if !t.in.isUp(node) {
 			continue
 		}
-		counters, err := t.count(ctx, node, "")
-		if err != nil {
-			return sighting{}, err
-		}
-		asked += counters.asked
-		if packets += counters.packets; !counters.whole {
-			held.Lapsed = fmt.Sprintf("its iptables rules on %s are gone", node.Info().Name)
+		for _, c := range t.stacks {
+			counters, err := c.count(ctx, node, "")
+			if err != nil {
+				return sighting{}, err
+			}
+			asked += counters.asked
+			if packets += counters.packets; !counters.whole {
+				held.Lapsed = fmt.Sprintf("its %s rules on %s are gone", c.stack.Iptables, node.Info().Name)
+			}
 		}
 	}
 	seen := counted("met", packets, "packet", "packets")
@@ -326,9 +376,11 @@ func (t *traffic) undo(ctx context.Context) (problems error) {
 	}
 	defer t.turn.Release(1)
 	t.undone = true
-	_, script := t.install()
-	for _, node := range t.armed {
-		problems = errors.Join(problems, shell(node, script)(ctx))
+	for _, c := range t.stacks {
+		_, script := c.install()
+		for _, node := range t.armed {
+			problems = errors.Join(problems, shell(node, script)(ctx))
+		}
 	}
 	return errors.Join(problems, t.holders.stop(ctx))
 }

@@ -90,7 +90,7 @@ func (r *Recorder) StartTraffic(
 
 // send keeps a route whose Service or port has gone, since its clients would go on asking too.
 func (t *traffic) send(routes []route) error {
-	request := protocol.Routes{Timeout: t.Scenario.Stretch(timeline.RequestLimit)}
+	request := protocol.Routes{Timeout: t.Scenario.Stretch(timeline.RequestLimit), IPFamily: t.Cluster.Info().IPFamily}
 	t.mu.Lock()
 	for _, found := range routes {
 		if t.flows[found.ID] == nil {

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/machines"
 	"github.com/relapse-project/relapse/internal/kube"
@@ -24,12 +23,13 @@ import (
 // holdingClients has the other nodes and all pods wait for their connections to the API server while it is replaced,
 // as a load balancer would.
 func (u *upgrader) holdingClients(ctx context.Context, replace func() error) error {
-	sources := []string{protocol.PodSubnet}
+	stack := u.Cluster.Info().IPFamily.Primary()
+	sources := []string{stack.Pods.String()}
 	for _, node := range u.Cluster.Nodes()[1:] {
 		sources = append(sources, node.Info().Address.String())
 	}
 	change := func(verb string) error {
-		_, err := machines.Output(ctx, u.Cluster.Nodes()[0], "iptables", "--wait", verb, "INPUT",
+		_, err := machines.Output(ctx, u.Cluster.Nodes()[0], stack.Iptables, "--wait", verb, "INPUT",
 			"-s", strings.Join(sources, ","), "-p", "tcp", "--dport", "6443", "--syn", "-j", "DROP")
 		return err
 	}
@@ -108,8 +108,8 @@ func (u *upgrader) awaitDNS(ctx context.Context) error {
 		return err
 	}
 	err = kube.Poll(ctx, 500*time.Millisecond, func() error {
-		_, err := machines.Output(ctx, u.Cluster.Nodes()[0], "/relapse/busybox", "nslookup", "-type=a",
-			made.Name+".kube-system.svc.cluster.local", protocol.DNSServiceIP)
+		lookUp := u.Cluster.Info().IPFamily.Primary().LookUp(made.Name + ".kube-system.svc.cluster.local")
+		_, err := machines.Output(ctx, u.Cluster.Nodes()[0], lookUp...)
 		return err
 	})
 	return errors.Join(err, api.Delete(ctx, made.Name, metav1.DeleteOptions{}))

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/netip"
 	"time"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend/machines"
 	"github.com/relapse-project/relapse/internal/clock"
 )
@@ -99,23 +99,23 @@ func (c Container) State(ctx context.Context) (machines.State, error) {
 		StartedAt: info.State.StartedAt,
 	}
 	for _, endpoint := range info.NetworkSettings.Networks {
-		state.Address = endpoint.IPAddress
+		state.Address, state.Address6 = endpoint.IPAddress, endpoint.GlobalIPv6Address
 	}
 	return state, nil
 }
 
-// Address is the container's address on its one network.
-func (c Container) Address(ctx context.Context) (netip.Addr, error) {
+// FindAddresses returns those of the container on its one network.
+func (c Container) FindAddresses(ctx context.Context, family protocol.IPFamily) (protocol.Addresses, error) {
 	info, err := c.Inspect(ctx)
 	if err != nil {
-		return netip.Addr{}, err
+		return protocol.Addresses{}, err
 	}
 	for _, endpoint := range info.NetworkSettings.Networks {
 		if endpoint.IPAddress.IsValid() && info.State.Running {
-			return endpoint.IPAddress, nil
+			return family.AddressesOf(endpoint.IPAddress, endpoint.GlobalIPv6Address), nil
 		}
 	}
-	return netip.Addr{}, fmt.Errorf("%s is %s", c.Name, info.State.Status)
+	return protocol.Addresses{}, fmt.Errorf("%s is %s", c.Name, info.State.Status)
 }
 
 // Logs copies what the container has printed.

@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/errgroup"
 
@@ -32,7 +35,7 @@ type Site struct {
 }
 
 // NewSite creates a network that this process owns.
-func (e *Engine) NewSite(ctx context.Context) (*Site, error) {
+func (e *Engine) NewSite(ctx context.Context, family protocol.IPFamily) (*Site, error) {
 	site, ok := e.ClaimSite(protocol.ManagedPrefix + cache.NewID())
 	if !ok {
 		return nil, fmt.Errorf("cannot take a lock in %s", e.Cache.Dir)
@@ -41,7 +44,7 @@ func (e *Engine) NewSite(ctx context.Context) (*Site, error) {
 	if err == nil {
 		creating, done := e.Creating(ctx)
 		defer done()
-		_, err = e.API.NetworkCreate(creating, site.Name, e.networkOptions())
+		_, err = e.API.NetworkCreate(creating, site.Name, e.networkOptions(family))
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("creating the cluster's network: %w", err), site.Remove(ctx))
@@ -49,15 +52,25 @@ func (e *Engine) NewSite(ctx context.Context) (*Site, error) {
 	return site, nil
 }
 
-func (e *Engine) networkOptions() client.NetworkCreateOptions {
+func (e *Engine) networkOptions(family protocol.IPFamily) client.NetworkCreateOptions {
 	options := client.NetworkCreateOptions{
-		Driver: "bridge", EnableIPv6: new(false), Labels: map[string]string{ownerLabel: e.Cache.ID},
+		Driver: "bridge", EnableIPv6: new(family.HasIPv6()), Labels: map[string]string{ownerLabel: e.Cache.ID},
+	}
+	if family.HasIPv6() { // Docker before 27 has no pool of such subnets
+		options.IPAM = &network.IPAM{Config: []network.IPAMConfig{{Subnet: uniqueLocalSubnet()}}}
 	}
 	// The seal is inside each container. This is a second one, which Podman has no option for.
 	if !e.Podman {
 		options.Options = map[string]string{"com.docker.network.bridge.enable_ip_masquerade": "false"}
 	}
 	return options
+}
+
+// uniqueLocalSubnet is private, and too unlikely to be another network's to look.
+func uniqueLocalSubnet() netip.Prefix {
+	address := [16]byte{0xfd}
+	_, _ = rand.Read(address[1:8]) // it never fails
+	return netip.PrefixFrom(netip.AddrFrom16(address), 64)
 }
 
 // ClaimSite takes a site that no running command owns.

@@ -39,7 +39,7 @@ func ReadyRelease(ctx context.Context, e *engine.Engine, reference string) (rele
 }
 
 func readFile(ctx context.Context, e *engine.Engine, reference, path string) (text string, err error) {
-	site, err := e.NewSite(ctx) // so that the container is swept up if this command is killed
+	site, err := e.NewSite(ctx, protocol.IPv4Only) // so that the container is swept up if this command is killed
 	if err != nil {
 		return "", err
 	}

@@ -44,14 +44,15 @@ type Plan struct {
 // Sidecar is a running side container. It is removed with its cluster.
 type Sidecar struct {
 	engine.Container
-	Spec    scenario.Sidecar
-	Address netip.Addr
+	Spec scenario.Sidecar
+	protocol.Addresses
 }
 
 // Cluster is what a side container needs to know of its cluster.
 type Cluster struct {
-	Site  *engine.Site
-	Nodes []backend.Machine
+	Site     *engine.Site
+	Nodes    []backend.Machine
+	IPFamily protocol.IPFamily
 	// Clock is nil if the cluster has the host's.
 	Clock *clock.Clock
 	// Token and CA are set for a side container with apiAccess.
@@ -100,7 +101,7 @@ func (p Plan) Start(ctx context.Context, c Cluster, spec scenario.Sidecar) (*Sid
 		err = run(ctx, c.Site, request)
 	}
 	if err == nil {
-		s.Address, err = s.Container.Address(ctx)
+		s.Addresses, err = s.FindAddresses(ctx, c.IPFamily)
 	}
 	if err == nil {
 		err = s.WaitReady(ctx)
@@ -180,7 +181,7 @@ func (p Plan) request(c Cluster, s *Sidecar) (testcontainers.ContainerRequest, e
 
 // Info implements backend.Machine.
 func (s *Sidecar) Info() backend.MachineInfo {
-	return backend.MachineInfo{Name: s.Spec.Name, Container: s.Name, Address: s.Address}
+	return backend.MachineInfo{Name: s.Spec.Name, Container: s.Name, Addresses: s.Addresses}
 }
 
 // WaitReady waits until the container's service answers.
