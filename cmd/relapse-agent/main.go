@@ -5,6 +5,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -83,6 +84,10 @@ func dispatch(ctx context.Context, argv []string) error {
 		return node.ServeRegistry()
 	case command == "mirror":
 		return node.MirrorRegistries(ctx)
+	case command == "name-etcd-peers":
+		return node.NameEtcdPeers(ctx)
+	case command == "suspend-etcd":
+		return node.SuspendEtcd()
 	case command == "save":
 		return node.Save(os.Stdout)
 	case command == "status" && len(args) > 0:
@@ -157,7 +162,7 @@ func untilTerminated(
 }
 
 func runFixture(ctx context.Context, command string, args []string) error {
-	api, err := kubeapi.New("https://" + protocol.ControlPlane + ":6443")
+	api, err := kubeapi.New("https://" + cmp.Or(os.Getenv(protocol.APIHostEnv), protocol.ControlPlane) + ":6443")
 	if err != nil {
 		return err
 	}

@@ -60,8 +60,10 @@ type Spec struct {
 	// Upgrades are the releases that Upgrade can install, the oldest first.
 	Upgrades []release.Release
 	// Nodes starts with the control plane.
-	Nodes    []NodeSpec
-	IPFamily protocol.IPFamily
+	Nodes []NodeSpec
+	// ControlPlanes is how many of them run it, if more than one.
+	ControlPlanes int
+	IPFamily      protocol.IPFamily
 	// Kubelet holds fields of KubeletConfiguration, as a JSON object.
 	Kubelet      json.RawMessage
 	FeatureGates map[string]bool
@@ -194,6 +196,8 @@ type ClusterInfo struct {
 	// DockerHost is the engine that has the machines, for a person who wants to enter one.
 	DockerHost string
 	IPFamily   protocol.IPFamily
+	// Balancer is nil unless there are several API servers.
+	Balancer Balancer
 	// EtcdVersion is empty if relapse did not choose it.
 	EtcdVersion string
 	// Images are those of the user's that the nodes have.
@@ -207,6 +211,13 @@ type ClusterInfo struct {
 	NoClock string
 	// Upgrades are the versions of Spec.Upgrades.
 	Upgrades []release.Version
+}
+
+// Balancer stands before the API servers of a cluster.
+type Balancer interface {
+	Addresses() protocol.Addresses
+	// Serving names the nodes that get new connections.
+	Serving(ctx context.Context) ([]string, error)
 }
 
 // Origin says how a cluster came to be.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
@@ -44,13 +45,19 @@ type MachineInfo struct {
 	RuntimeVersion string
 }
 
-// FindNode finds a node by name. No name means where workloads run: the first worker, or the only node.
+// FindNode finds a node by name. No name means where workloads run: the first worker, or else the first node.
 func FindNode(c Cluster, name string) (Machine, error) {
 	nodes := c.Nodes()
 	if name == "" && len(nodes) > 0 {
-		return nodes[min(1, len(nodes)-1)], nil
+		return nodes[len(ControlPlanes(c))%len(nodes)], nil
 	}
 	return find(nodes, "node", name)
+}
+
+// ControlPlanes are the nodes that run it.
+func ControlPlanes(c Cluster) []Machine {
+	return slices.DeleteFunc(slices.Clone(c.Nodes()),
+		func(m Machine) bool { return !protocol.IsControlPlane(m.Info().Name) })
 }
 
 // FindSidecar finds a side container by name.

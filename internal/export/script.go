@@ -87,7 +87,7 @@ func function(name string, body []string) string {
 	return name + "() {\n  " + strings.Join(body, "\n  ") + "\n}\n"
 }
 
-func (s *script) defaultNode() string { return scenario.NodeName(min(1, len(s.Cluster.NodeNames())-1)) }
+func (s *script) defaultNode() string { return s.Cluster.DefaultNode() }
 
 var notInName = regexp.MustCompile(`\W`)
 
@@ -199,6 +199,10 @@ func listed(conditions map[string]bool) string {
 func (s *script) writeSetUp() {
 	for _, key := range unknownKeys(reflect.ValueOf(s.Scenario), "", scenarioKeys) {
 		s.setUp = append(s.setUp, s.stop(cmp.Or(s.Keys[key], s.LineOf("cluster")), key, noWayTo(key)))
+	}
+	if s.Cluster.Balanced() {
+		why := errors.New("the script has one control-plane node, and no load balancer")
+		s.setUp = append(s.setUp, s.stop(s.Cluster.LineOf("nodes"), "cluster.nodes", why))
 	}
 	for _, name := range slices.Compact(append([]string{s.namespace}, s.KeptNamespaces()...)) {
 		s.setUp = append(s.setUp, "make_namespace "+literal(name))

@@ -135,8 +135,7 @@ func nodeOf(f *scenario.Fault, target string, cluster scenario.Cluster) string {
 	if kind != "node" {
 		return ""
 	}
-	nodes := cluster.NodeNames()
-	return cmp.Or(name, f.Node, nodes[min(1, len(nodes)-1)])
+	return cmp.Or(name, f.Node, cluster.DefaultNode())
 }
 
 // silence is a fault under which a node reports nothing of its pods or, with no node, the controller manager nothing
@@ -166,9 +165,21 @@ func (r *runState) observeSilence(fault *timeline.Fault, at time.Duration) {
 		target = "node"
 	}
 	switch node := nodeOf(written, target, r.scenario.Cluster); {
+	case r.hasSuccessor(written):
 	case target == "etcd":
 		r.silences = append(r.silences, silence{everything, fault.Text, never})
 	case node != "" || target == "controller-manager":
 		r.silences = append(r.silences, silence{node, fault.Text, never})
 	}
+}
+
+// hasSuccessor says whether another instance does the work of a component that a fault stops. An etcd that has lost
+// most of its members takes the API servers with it, which is a gap. The step that stops a controller manager for good
+// ends once another leads.
+func (r *runState) hasSuccessor(f *scenario.Fault) bool {
+	stops := slices.DeleteFunc(r.scenario.AllSteps(), func(step scenario.Step) bool {
+		return step.Fault == nil || step.Fault.Stop != "controller-manager"
+	})
+	return r.scenario.Cluster.Balanced() && (f.Stop == "etcd" ||
+		f.Stop == "controller-manager" && f.For == 0 && len(stops) < r.scenario.Cluster.ControlPlanes())
 }

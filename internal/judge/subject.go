@@ -271,7 +271,7 @@ func (s *subject) lacksContainer() string {
 
 // ranAt says when the last of the containers that the line reads had run, or names one that has not.
 func (s *subject) ranAt(pod *object) (at time.Duration, idle string) {
-	if pod.namespace == "kube-system" && strings.HasSuffix(pod.name, "-"+scenario.NodeName(0)) {
+	if pod.namespace == "kube-system" && strings.HasSuffix(strings.TrimRight(pod.name, "23"), "-control-plane") {
 		return 0, "" // the control plane runs, whatever its mirror pods say so far
 	}
 	for _, container := range pod.declared() {

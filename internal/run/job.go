@@ -49,7 +49,7 @@ func (j Job) blank() result.Result {
 		Expected: j.Expected, Repeat: j.Repeat, Summary: s.Summary, Fidelity: s.Fidelity, Evidence: []string{},
 		Vars: s.Overrides(),
 	}
-	r.SetRuntime(s.Cluster.RuntimeOf(min(1, len(s.Cluster.NodeNames())-1), j.Runtime))
+	r.SetRuntime(s.Cluster.RuntimeOf(s.Cluster.DefaultIndex(), j.Runtime))
 	if s.TimeScale() > 1 {
 		r.TimeScale = s.TimeScale()
 	}

@@ -19,7 +19,7 @@ func (j Job) nodes() []scenario.Node {
 	if len(nodes) == 0 {
 		nodes = append(nodes, scenario.Node{})
 	}
-	if len(nodes) == 1 && j.Kubelet != nil {
+	if len(nodes) == j.Scenario.Cluster.ControlPlanes() && j.Kubelet != nil {
 		nodes = append(nodes, scenario.Node{Runtime: nodes[0].Runtime, Labels: nodes[0].Labels})
 	}
 	for i := range nodes {
@@ -39,6 +39,7 @@ func (j Job) clusterKey() string {
 	}
 	parts = append(parts, fmt.Sprint(s.NeedsPolicies(), s.BusyboxImages()), string(s.Cluster.Family()))
 	parts = append(parts, fmt.Sprint(len(s.RuntimeFeatures()) > 0, s.ReadsEtcd(), s.UpgradesByMinor()))
+	parts = append(parts, fmt.Sprint(s.Cluster.ControlPlanes()))
 	for _, node := range j.nodes() {
 		parts = append(parts, node.Runtime, node.Kubernetes, fmt.Sprint(node.Labels))
 	}
@@ -64,6 +65,7 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 		Flags:    s.Cluster.Flags.ByComponent(), Storage: s.NeedsStorage(), Found: s.FoundImages(), Scenario: s,
 		NetworkPolicies: s.NeedsPolicies() || job.madePolicy, Busybox: s.BusyboxImages(), IPFamily: s.Cluster.Family(),
 	}
+	spec.ControlPlanes = s.Cluster.ControlPlanes()
 	spec.RecentRuntime, spec.ReadsEtcd = len(s.RuntimeFeatures()) > 0, s.ReadsEtcd()
 	if err := checkRequires(s, job.Release); err != nil {
 		return spec, err
@@ -89,7 +91,7 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 	}
 	for i, node := range job.nodes() {
 		spec.Nodes = append(spec.Nodes, backend.NodeSpec{Runtime: node.Runtime, Labels: node.Labels})
-		if i == 0 || job.Kubelet == nil && node.Kubernetes == "" {
+		if i < spec.ControlPlanes || job.Kubelet == nil && node.Kubernetes == "" {
 			continue
 		}
 		kubelet, err := r.kubeletOf(ctx, job, node, spec.Release)

@@ -80,6 +80,9 @@ func (s *Scenario) NeedsRealClock() string {
 	if s.HasCommand() {
 		return "your command runs on the host's clock"
 	}
+	if s.Cluster.Balanced() {
+		return "the members of etcd and the load balancer keep time with each other"
+	}
 	texts := s.commandTexts()
 	return cmp.Or(
 		mention(texts, fileTimes, "reads the time of a file, which does not jump"),

@@ -21,7 +21,7 @@ const (
 
 // Cluster is the shape of a scenario's cluster.
 type Cluster struct {
-	Nodes        []Node          `yaml:"nodes" doc:"One control plane, then any workers. They are named control-plane, worker, worker2 and so on."`
+	Nodes        []Node          `yaml:"nodes" doc:"One or three control-plane nodes, then any workers. They are named control-plane, control-plane2, worker, worker2 and so on."`
 	Runtime      string          `yaml:"runtime" enum:"containerd,containerd@1,containerd@2,cri-o" doc:"For nodes that name none."`
 	Kubelet      Document        `yaml:"kubelet" doc:"Fields of KubeletConfiguration, for every node."`
 	FeatureGates map[string]bool `yaml:"featureGates" doc:"For every component."`
@@ -60,22 +60,46 @@ type Node struct {
 	Position
 }
 
-// NodeName is the name of the node at that index.
-func NodeName(index int) string {
-	switch index {
-	case 0:
-		return protocol.ControlPlane
-	case 1:
-		return "worker"
+// NodeName is the name of the node at that index, in a cluster that starts with so many control-plane nodes.
+func NodeName(index, controlPlanes int) string {
+	role, number := protocol.ControlPlane, index+1
+	if controlPlanes = max(1, controlPlanes); index >= controlPlanes {
+		role, number = "worker", number-controlPlanes
 	}
-	return fmt.Sprint("worker", index)
+	if number == 1 {
+		return role
+	}
+	return fmt.Sprint(role, number)
 }
+
+// ControlPlanes counts the nodes that run it, which come first.
+func (c Cluster) ControlPlanes() int {
+	count := 1
+	for count < len(c.Nodes) && c.Nodes[count].Role == protocol.ControlPlane {
+		count++
+	}
+	return count
+}
+
+// Balanced says whether there are several API servers, behind a load balancer.
+func (c Cluster) Balanced() bool { return c.ControlPlanes() > 1 }
+
+// DefaultIndex is that of the node where workloads run: the first worker or, with none, the first node.
+func (c Cluster) DefaultIndex() int {
+	if len(c.Nodes) > c.ControlPlanes() {
+		return c.ControlPlanes()
+	}
+	return 0
+}
+
+// DefaultNode is the name of the node at DefaultIndex.
+func (c Cluster) DefaultNode() string { return c.NodeNames()[c.DefaultIndex()] }
 
 // NodeNames lists the nodes, of which there is at least one.
 func (c Cluster) NodeNames() []string {
 	names := make([]string, max(1, len(c.Nodes)))
 	for i := range names {
-		names[i] = NodeName(i)
+		names[i] = NodeName(i, c.ControlPlanes())
 	}
 	return names
 }

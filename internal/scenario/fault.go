@@ -14,6 +14,15 @@ import (
 // CoreComponents are the processes that every cluster has.
 var CoreComponents = []string{"kubelet", "runtime", "apiserver", "controller-manager", "scheduler", "etcd"}
 
+// ControlPlaneComponents are those that only a control-plane node has.
+var ControlPlaneComponents = CoreComponents[2:]
+
+// ElectedComponents are those of which one leads, if there are several.
+var ElectedComponents = CoreComponents[3:]
+
+// Leader stands for the node on which a fault's component leads.
+const Leader = "leader"
+
 // Components are the processes that a fault can stop and a scenario can break.
 var Components = append(slices.Clone(CoreComponents), KubeProxy)
 
@@ -40,7 +49,7 @@ type Fault struct {
 	Fill    *Fill          `yaml:"fill" action:"true" doc:"Puts a folder on a small filesystem, and fills that."`
 	Clock   *ClockFault    `yaml:"clock" action:"true" doc:"Sets a node's wall clock wrong, for its pods too."`
 
-	Node      string   `yaml:"node" doc:"Where it acts. Default: the first worker, or the only node. For dns and kube-proxy, every node."`
+	Node      string   `yaml:"node" doc:"Where it acts. Default: the first worker, or the only node. For dns and kube-proxy, every node. With three control-plane nodes, also leader."`
 	Namespace string   `yaml:"namespace" doc:"That of the pods and Services that it names."`
 	For       Duration `yaml:"for" doc:"Undoes the fault after this long, while the steps go on. Default: at the end of the run."`
 	Position
@@ -154,7 +163,10 @@ func (f *Fault) target() *string { return faultKinds[ActionsOf(*f)[0]].target(f)
 func (f Fault) Action() (verb, target string) { return ActionsOf(f)[0], *f.target() }
 
 // OnProxy says whether it ends kube-proxy's process.
-func (f Fault) OnProxy() bool { return cmp.Or(f.Stop, f.Restart, f.Kill) == KubeProxy }
+func (f Fault) OnProxy() bool { return f.Ends() == KubeProxy }
+
+// Ends is what it stops, restarts or kills, or is empty.
+func (f Fault) Ends() string { return cmp.Or(f.Stop, f.Restart, f.Kill) }
 
 // DisturbsProxy says whether a fault ends kube-proxy's process.
 func (s *Scenario) DisturbsProxy() bool {

@@ -27,7 +27,7 @@ type MetricMatch struct {
 	Of        string            `yaml:"of" required:"true" doc:"A component, pod/NAME, a workload such as deployment/NAME, or pod with a selector."`
 	Selector  string            `yaml:"selector" doc:"Picks pods by their labels."`
 	Namespace string            `yaml:"namespace"`
-	Node      string            `yaml:"node" doc:"For kubelet and kube-proxy. Default: the first worker, or the only node."`
+	Node      string            `yaml:"node" doc:"For kubelet and kube-proxy, and for any component with three control-plane nodes. Default: the first worker, or the only node."`
 	Port      int               `yaml:"port" doc:"For a pod."`
 	Path      string            `yaml:"path" doc:"Default: /metrics."`
 	Scheme    string            `yaml:"scheme" enum:"http,https" doc:"For a pod. The certificate is not checked."`

@@ -45,7 +45,7 @@ func (u Upgrade) Kubelets(c Cluster) []string {
 	case "control-plane":
 		return nil
 	case "node":
-		return []string{nodes[min(1, len(nodes)-1)]}
+		return []string{c.DefaultNode()}
 	}
 	return []string{strings.TrimPrefix(u.Nodes, "node/")}
 }

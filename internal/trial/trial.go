@@ -266,7 +266,7 @@ func (t *Trial) conclude(ctx context.Context) error {
 func (t *Trial) sync(ctx context.Context) error { return t.env.Recorder.Sync(ctx, t.excused) }
 
 func (t *Trial) excused(source timeline.Source) bool {
-	return t.env.Faults.State().Down.CoverSource(source)
+	return t.env.Faults.Excuses(source)
 }
 
 func (t *Trial) saveLogs(ctx context.Context, all bool) {

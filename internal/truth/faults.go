@@ -65,7 +65,7 @@ func faults() (entries []Entry) {
 			entries = append(entries, row.entries("ipv6-")...)
 		}
 	}
-	return append(entries, faultEdges()...)
+	return slices.Concat(entries, faultEdges(), controlPlanes())
 }
 
 func (r faultRow) entries(prefix string) []Entry {

@@ -76,6 +76,14 @@ func awaitSpec(ctx context.Context) (spec protocol.NodeSpec, managed bool, err e
 	return spec, true, nil
 }
 
+// ownSpec is what a managed node was told as it booted.
+func ownSpec() (spec protocol.NodeSpec, err error) {
+	if err := json.Unmarshal([]byte(readText(protocol.SpecPath)), &spec); err != nil {
+		return spec, fmt.Errorf("reading %s: %w", protocol.SpecPath, err)
+	}
+	return spec, nil
+}
+
 func setUpMounts() error {
 	// systemd takes a read-only /sys as the sign to keep its hands off the host's devices.
 	err := unix.Mount("", "/sys", "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY, "")

@@ -88,6 +88,9 @@ func setUpNetwork(ctx context.Context, spec protocol.NodeSpec, managed, ready bo
 	if !managed {
 		return nil
 	}
+	if spec.Balanced() {
+		hosts += fmt.Sprintf("%s %s\n", spec.Balancer.Address, protocol.LoadBalancer)
+	}
 	// The engine's resolver forwards what it does not know, so names come from the hosts file alone.
 	return errors.Join(unix.Sethostname([]byte(spec.Name)), writeFile("/etc/hostname", spec.Name+"\n"),
 		writeFile("/etc/hosts", hosts), writeFile("/etc/resolv.conf", "nameserver 127.0.0.1\n"))

@@ -3,15 +3,15 @@
 package node
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 )
 
 // A restored node starts etcd and the API server first. The other static pods wait in parkedDir meanwhile.
@@ -26,30 +26,36 @@ func moveClients(from, to string) (err error) {
 
 // resume returns once a restored API server has opened its port. It knows the kubelet from the
 // first, and the port holds a call until it can answer, so the two can start side by side.
-func resume(ctx context.Context) error {
+func resume(ctx context.Context, spec protocol.NodeSpec) error {
 	err := poll(ctx, 20*time.Millisecond, func() bool {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", "127.0.0.1:6443")
 		return err == nil && conn.Close() == nil
 	})
 	if err == nil {
-		go dropAPIServerLeases(ctx)
+		go dropAPIServerLeases(ctx, spec)
 	}
 	return err
 }
 
-// dropAPIServerLeases takes the saved address out of the `kubernetes` Service. If it fails, the
-// lease runs out by itself, which relapse waits for.
-func dropAPIServerLeases(ctx context.Context) {
-	body, _ := json.Marshal(struct { // plain data
-		From []byte `json:"key"`
-		To   []byte `json:"range_end"`
-	}{[]byte("/registry/masterleases/"), []byte("/registry/masterleases0")})
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://127.0.0.1:2379/v3/kv/deleterange",
-		bytes.NewReader(body))
+// dropAPIServerLeases takes the saved addresses out of the `kubernetes` Service. If it fails, the
+// leases run out by themselves, which relapse waits for.
+func dropAPIServerLeases(ctx context.Context, spec protocol.NodeSpec) {
+	etcd, err := localEtcd(spec)
 	if err != nil {
 		return
 	}
-	if response, err := probeClient.Do(request); err == nil {
-		_ = response.Body.Close()
+	const prefix = "/registry/masterleases/"
+	all := keyRange{From: []byte(prefix), To: []byte("/registry/masterleases0")}
+	if !spec.Balanced() {
+		_ = etcd.call(ctx, "kv/deleterange", all, nil)
+		return
+	}
+	// The other API servers may have written theirs by now. etcd answers once most of its members are there.
+	var found struct{ Kvs []struct{ Key []byte } }
+	_ = poll(ctx, 100*time.Millisecond, func() bool { return etcd.call(ctx, "kv/range", all, &found) == nil })
+	for _, lease := range found.Kvs {
+		if !spec.IsAPIServer(strings.TrimPrefix(string(lease.Key), prefix)) {
+			_ = etcd.call(ctx, "kv/deleterange", keyRange{From: lease.Key}, nil)
+		}
 	}
 }

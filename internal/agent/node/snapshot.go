@@ -60,6 +60,15 @@ func Save(out io.Writer) (err error) {
 	return archive.Close()
 }
 
+// SuspendEtcd stops this node's member until Save is done. Members that were saved while others ran would disagree.
+func SuspendEtcd() error {
+	pid := findProcess("etcd")
+	if pid == 0 {
+		return errors.New("etcd is not running")
+	}
+	return suspend(pid)
+}
+
 // suspend returns once every thread has stopped, and so finished the write that it was in.
 func suspend(pid int) error {
 	if err := unix.Kill(pid, unix.SIGSTOP); err != nil {
@@ -152,7 +161,7 @@ func restoreFile(header *tar.Header, content io.Reader) error {
 	return errors.Join(err, file.Truncate(size), file.Close())
 }
 
-// readdress rewrites the saved address. Clients are pointed at the control plane's name, which
+// readdress rewrites the saved address. Clients are pointed at the node's name, which
 // its certificate carries, so no certificate has to be issued again.
 func readdress(saved, now protocol.NodeSpec) error {
 	for i, peer := range saved.Nodes {
@@ -164,7 +173,7 @@ func readdress(saved, now protocol.NodeSpec) error {
 			old, current := addressPattern(address), now.Nodes[i].AddressIn(protocol.StackOf(address)).String()
 			inURL := regexp.MustCompile(`\[` + old.String() + `\]|` + old.String())
 			err = errors.Join(err,
-				replaceIn("/etc/kubernetes/*.conf", inURL, protocol.ControlPlane),
+				replaceIn("/etc/kubernetes/*.conf", inURL, saved.Name),
 				replaceIn("/etc/kubernetes/manifests/*", old, current),
 				replaceIn("/var/lib/kubelet/kubeadm-flags.env", old, current),
 				replaceIn("/kind/kubeadm.conf", old, current),

@@ -28,7 +28,8 @@ const (
 	// servingCertPath saves the two from making RSA keys for their loopback health ports.
 	servingCertPath = protocol.ControlPlaneBin + "/serving.pem"
 	standaloneEnv   = "/run/relapse/standalone.env"
-	awaitAPIPath    = "/run/relapse/await-api"
+	// awaitAPIPath has the host name of the API server that the kubelet waits for.
+	awaitAPIPath = "/run/relapse/await-api"
 
 	standaloneArgs = "KUBELET_KUBECONFIG_ARGS=--authorization-mode=AlwaysAllow " +
 		"--authentication-token-webhook=false --rotate-certificates=false\nGOGC=400\n"
@@ -42,8 +43,13 @@ func prepareWake(spec protocol.NodeSpec, managed bool) error {
 	if !managed || exists(bootedPath) {
 		return os.RemoveAll(holdPath)
 	}
-	if spec.Name != protocol.ControlPlane {
-		return errors.Join(writeFile(bootedPath, ""), writeFile(awaitAPIPath, ""))
+	// A control-plane node that has yet to join the others starts as a worker does.
+	if spec.Name != protocol.ControlPlane && (!protocol.IsControlPlane(spec.Name) || !exists(restoredPath)) {
+		host := protocol.ControlPlane
+		if spec.Balanced() {
+			host = protocol.LoadBalancer
+		}
+		return errors.Join(writeFile(bootedPath, ""), writeFile(awaitAPIPath, host))
 	}
 	if exists(restoredPath) {
 		if err := moveClients(manifestsDir, parkedDir); err != nil {
@@ -73,9 +79,14 @@ func Wake(ctx context.Context) error {
 	if err := dropEtcdStorageRequest(ctx); err != nil {
 		return err
 	}
+	spec, err := ownSpec()
+	if err != nil {
+		return err
+	}
+	awaitAPI := func(ctx context.Context) error { return awaitEndpoint(ctx, spec.Name, readyPath()) }
 	prepare := awaitAPI
 	if exists(restoredPath) {
-		prepare = resume
+		prepare = func(ctx context.Context) error { return resume(ctx, spec) }
 	}
 	if err := prepare(ctx); err != nil {
 		return err
@@ -86,7 +97,7 @@ func Wake(ctx context.Context) error {
 	// The controller manager exits unless the API server's last hooks are done ten seconds after its
 	// own start. Only a start that has been quick so far can count on that.
 	if time.Since(began) > quickStart {
-		if err := awaitEndpoint(ctx, "/readyz"); err != nil {
+		if err := awaitEndpoint(ctx, spec.Name, "/readyz"); err != nil {
 			return err
 		}
 	}
@@ -125,19 +136,18 @@ func dropEtcdStorageRequest(ctx context.Context) error {
 // BeforeKubelet runs before each start of the kubelet.
 func BeforeKubelet(ctx context.Context) error {
 	if exists(awaitAPIPath) {
-		if err := errors.Join(awaitAPI(ctx), os.Remove(awaitAPIPath)); err != nil {
+		err := awaitEndpoint(ctx, readText(awaitAPIPath), readyPath())
+		if err := errors.Join(err, os.Remove(awaitAPIPath)); err != nil {
 			return err
 		}
 	}
 	return ensureCgroups()
 }
 
-func awaitAPI(ctx context.Context) error { return awaitEndpoint(ctx, readyPath()) }
-
-func awaitEndpoint(ctx context.Context, path string) error {
+func awaitEndpoint(ctx context.Context, host, path string) error {
 	return poll(ctx, 50*time.Millisecond, func() bool {
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
-		return probe(ctx, "https://"+protocol.ControlPlane+":6443"+path) == nil
+		return probe(ctx, "https://"+host+":6443"+path) == nil
 	})
 }

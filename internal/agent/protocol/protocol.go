@@ -1,7 +1,11 @@
 // Package protocol holds what relapse and its in-container agent say to each other.
 package protocol
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // Paths inside a node or side container.
 const (
@@ -15,8 +19,17 @@ const (
 	AdminKubeconfig = "/etc/kubernetes/admin.conf"
 )
 
-// ControlPlane is the node name, and host name, of the one control-plane node.
+// ControlPlane is the node name, and host name, of the first control-plane node.
 const ControlPlane = "control-plane"
+
+// IsControlPlane says whether the node of that name runs the control plane.
+func IsControlPlane(node string) bool { return strings.HasPrefix(node, ControlPlane) }
+
+// LoadBalancer is the host name of what stands before several API servers.
+const LoadBalancer = "load-balancer"
+
+// APIHostEnv tells a fixture the API server's host name, if that is not ControlPlane.
+const APIHostEnv = "RELAPSE_API_HOST"
 
 // ManagedPrefix starts the name of every container that relapse starts.
 const ManagedPrefix = "relapse-run-"
@@ -27,6 +40,17 @@ type NodeSpec struct {
 	// Nodes lists the whole cluster, control plane first.
 	Nodes    []Peer   `json:"nodes"`
 	IPFamily IPFamily `json:"ipFamily,omitempty"`
+	// Balancer is set in a cluster with several control-plane nodes.
+	Balancer Addresses `json:"balancer,omitzero"`
+}
+
+// Balanced says whether the cluster has several control-plane nodes.
+func (s NodeSpec) Balanced() bool { return s.Balancer.Address.IsValid() }
+
+// IsAPIServer says whether an address is that of a control-plane node.
+func (s NodeSpec) IsAPIServer(address string) bool {
+	return slices.ContainsFunc(s.Nodes,
+		func(p Peer) bool { return IsControlPlane(p.Name) && p.Address.String() == address })
 }
 
 // Peer is one node of a cluster.

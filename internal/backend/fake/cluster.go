@@ -48,11 +48,12 @@ func (c *Cluster) boot() {
 	c.client = client
 	for i := range c.Spec.Nodes {
 		components := scenario.CoreComponents
-		if i > 0 {
+		name := scenario.NodeName(i, c.Spec.ControlPlanes)
+		if !protocol.IsControlPlane(name) {
 			components = []string{"kubelet", "runtime"}
 		}
-		c.Machines = append(c.Machines, c.newMachine(scenario.NodeName(i), components))
-		c.Server.Put(fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: %s}}`, scenario.NodeName(i)))
+		c.Machines = append(c.Machines, c.newMachine(name, components))
+		c.Server.Put(fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: %s}}`, name))
 	}
 	if c.Spec.OwnClock && !c.backend.ForbidsClocks {
 		c.UseClock()
@@ -105,6 +106,9 @@ func (c *Cluster) Info() backend.ClusterInfo {
 	}
 	info.Clock, info.IPFamily = c.clock, c.Spec.IPFamily
 	info.NetworkPolicies, info.Upgrades = c.Spec.NetworkPolicies, c.Spec.UpgradeVersions()
+	if c.Spec.ControlPlanes > 1 {
+		info.Balancer = balancer{c}
+	}
 	if c.reused {
 		info.Origin = backend.Reused
 	}

@@ -48,11 +48,15 @@ func resource(group, plural, kind string, namespaced bool) kube.Resource {
 var definitions = resource("apiextensions.k8s.io", "customresourcedefinitions", "CustomResourceDefinition", false)
 
 func newServer(c *Cluster) *Server {
-	return &Server{cluster: c, objects: map[address]*unstructured.Unstructured{}, resources: []kube.Resource{
+	s := &Server{cluster: c, objects: map[address]*unstructured.Unstructured{}, resources: []kube.Resource{
 		kube.Pods, kube.Events, kube.Nodes, kube.Namespaces, kube.ConfigMaps, definitions,
 		resource("", "services", "Service", true), resource("", "secrets", "Secret", true),
 		resource("apps", "deployments", "Deployment", true),
 	}}
+	if c.Spec.ControlPlanes > 1 {
+		s.resources = append(s.resources, resource("coordination.k8s.io", "leases", "Lease", true))
+	}
+	return s
 }
 
 // RoundTrip answers a request.

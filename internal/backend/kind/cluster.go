@@ -34,7 +34,9 @@ type Cluster struct {
 	origin backend.Origin
 	// nodes starts with the control plane.
 	nodes []*Node
-	api   *kube.Client
+	// balancer is nil if there is one API server.
+	balancer *balancer
+	api      *kube.Client
 	// plan has the images of the side containers.
 	plan *Plan
 
@@ -80,8 +82,11 @@ var apiPort = network.MustParsePort("6443/tcp")
 func newCluster(site *engine.Site, shape Shape, origin backend.Origin) *Cluster {
 	c := &Cluster{site: site, shape: shape, origin: origin, leaveRoom: func() {}}
 	for i, node := range shape.Nodes {
-		name := scenario.NodeName(i) // kind names containers the same way
+		name := shape.nodeName(i) // kind names containers the same way
 		c.nodes = append(c.nodes, &Node{Container: site.Container(name), NodeName: name, Runtime: node.Runtime})
+	}
+	if shape.balanced() {
+		c.balancer = &balancer{Container: site.Container(protocol.LoadBalancer)}
 	}
 	return c
 }
@@ -93,6 +98,9 @@ func (c *Cluster) Info() backend.ClusterInfo {
 	info := backend.ClusterInfo{
 		Can: backend.AllAbilities, Origin: c.origin, Kubeconfig: c.kubeconfig(), DockerHost: c.site.Engine.Host,
 		Name: c.site.Name, EtcdVersion: c.shape.Etcd, Clock: c.clock, NoClock: c.noClock, IPFamily: c.shape.IPFamily,
+	}
+	if c.balancer != nil {
+		info.Balancer = c.balancer
 	}
 	if c.plan != nil {
 		info.Images = slices.Concat(c.plan.spec.Images, c.plan.busybox.official)
@@ -120,6 +128,9 @@ func (c *Cluster) Nodes() []backend.Machine {
 // StartSidecar implements backend.Cluster.
 func (c *Cluster) StartSidecar(ctx context.Context, spec scenario.Sidecar, namespace string) (backend.Sidecar, error) {
 	cluster := sidecar.Cluster{Site: c.site, Nodes: c.Nodes(), Clock: c.clock, IPFamily: c.shape.IPFamily}
+	if c.balancer != nil {
+		cluster.Balancer = c.balancer.addresses.Address
+	}
 	if spec.APIAccess {
 		var err error
 		if cluster.Token, cluster.CA, err = c.adminToken(ctx, namespace); err != nil {
@@ -194,6 +205,9 @@ func (c *Cluster) introduce(ctx context.Context, states [][]byte) error {
 			files = append(files, engine.File{Path: clock.File, Content: c.clock.Offsets()})
 		}
 		own := protocol.NodeSpec{Name: node.NodeName, Nodes: peers, IPFamily: c.shape.IPFamily}
+		if c.balancer != nil {
+			own.Balancer = c.balancer.addresses
+		}
 		spec, _ := json.Marshal(own) // plain data
 		return node.Deliver(ctx, append(files, engine.File{Path: protocol.SpecPath, Content: spec})...)
 	})
@@ -201,7 +215,11 @@ func (c *Cluster) introduce(ctx context.Context, states [][]byte) error {
 
 // connect points the node's admin kubeconfig at the published port, saves it, and opens the API.
 func (c *Cluster) connect(ctx context.Context, admin []byte) error {
-	info, err := c.nodes[0].Inspect(ctx)
+	front := c.nodes[0].Container
+	if c.balancer != nil {
+		front = c.balancer.Container
+	}
+	info, err := front.Inspect(ctx)
 	if err != nil {
 		return err
 	}

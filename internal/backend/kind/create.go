@@ -114,8 +114,14 @@ func (c *Cluster) create(ctx context.Context) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return c.runKind(groupCtx) })
 	group.Go(func() error {
+		if err := c.startJoiners(groupCtx); err != nil {
+			return err
+		}
 		if err := kube.Poll(groupCtx, 50*time.Millisecond,
 			func() error { return c.findAddresses(groupCtx) }); err != nil {
+			return err
+		}
+		if err := c.startBalancer(groupCtx); err != nil {
 			return err
 		}
 		return c.introduce(groupCtx, nil)
@@ -126,6 +132,9 @@ func (c *Cluster) create(ctx context.Context) error {
 	admin, err := c.nodes[0].Run(ctx, "cat", protocol.AdminKubeconfig)
 	if err == nil {
 		err = c.connect(ctx, []byte(admin))
+	}
+	if err == nil && c.shape.balanced() {
+		err = c.joinControlPlanes(ctx)
 	}
 	if err == nil && !c.shape.Foreign {
 		err = c.assignPodRanges(ctx)

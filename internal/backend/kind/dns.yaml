@@ -35,20 +35,29 @@ metadata: {name: kube-dns, namespace: kube-system, labels: {k8s-app: kube-dns}}
 spec:
   clusterIP: "{{.ServiceIP}}"
   selector: {k8s-app: kube-dns}
-  # There is one pod, and a kubelet that restarts calls it not ready for a moment.
-  publishNotReadyAddresses: true
+  # A kubelet that restarts calls its pod not ready for a moment, and that may be the only one.
+  publishNotReadyAddresses: {{not .Balanced}}
   ports: [{name: dns, port: 53, protocol: UDP}, {name: dns-tcp, port: 53, protocol: TCP}]
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: coredns, namespace: kube-system}
 spec:
+  replicas: {{if .Balanced}}3{{else}}1{{end}}
   selector: {matchLabels: {k8s-app: kube-dns}}
   template:
     metadata: {labels: {k8s-app: kube-dns}}
     spec:
       serviceAccountName: relapse-dns
+      {{- if .Balanced}}
+      nodeSelector: {node-role.kubernetes.io/control-plane: ""}
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {k8s-app: kube-dns}}}
+      {{- else}}
       nodeName: control-plane
+      {{- end}}
       tolerations: [{operator: Exists}]
       dnsPolicy: Default
       containers:
@@ -57,11 +66,11 @@ spec:
           args: [-conf, /etc/coredns/Corefile]
           env:
             # Straight to the API server, so that it need not wait for kube-proxy.
-            - {name: KUBERNETES_SERVICE_HOST, value: control-plane}
+            - {name: KUBERNETES_SERVICE_HOST, value: "{{.APIHost}}"}
             - {name: KUBERNETES_SERVICE_PORT, value: "6443"}
             # An old API server would leave a streamed list unfinished.
             - {name: KUBE_FEATURE_WatchListClient, value: "false"}
           volumeMounts: [{name: config, mountPath: /etc/coredns}]
           readinessProbe: {httpGet: {path: /ready, port: 8181}, periodSeconds: 1, failureThreshold: 30}
-      hostAliases: [{ip: "{{.ControlPlaneIP}}", hostnames: [control-plane]}]
+      hostAliases: [{ip: "{{.APIAddress}}", hostnames: ["{{.APIHost}}"]}]
       volumes: [{name: config, configMap: {name: relapse-dns}}]

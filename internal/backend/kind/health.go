@@ -46,7 +46,7 @@ func (c *Cluster) checkSince(ctx context.Context, since time.Time, wait time.Dur
 	return health
 }
 
-// check looks at every node from inside and, if the API server is well, from the API.
+// check looks at every node from inside and, if an API server is well, from the API.
 func (c *Cluster) check(ctx context.Context, wait time.Duration) backend.Health {
 	statuses, failures := make([]protocol.Status, len(c.nodes)), make([]error, len(c.nodes))
 	_ = c.eachNode(func(i int, node *Node) error {
@@ -62,11 +62,10 @@ func (c *Cluster) check(ctx context.Context, wait time.Duration) backend.Health 
 		}
 	}
 	var registered []corev1.Node
-	if slices.ContainsFunc(statuses[0].Components,
-		func(c protocol.Component) bool { return c.Name == "apiserver" && c.Problem == "" }) {
+	if serving := slices.IndexFunc(statuses, servesAPI); serving >= 0 {
 		var err error
 		registered, err = c.listNodes(ctx)
-		add(c.nodes[0], "apiserver", err)
+		add(c.nodes[serving], "apiserver", err)
 	}
 	for i, node := range c.nodes {
 		if failures[i] != nil {
@@ -83,6 +82,11 @@ func (c *Cluster) check(ctx context.Context, wait time.Duration) backend.Health 
 		}
 	}
 	return health
+}
+
+func servesAPI(status protocol.Status) bool {
+	return slices.ContainsFunc(status.Components,
+		func(c protocol.Component) bool { return c.Name == "apiserver" && c.Problem == "" })
 }
 
 func (c *Cluster) listNodes(ctx context.Context) ([]corev1.Node, error) {
@@ -117,6 +121,11 @@ func isReady(nodes []corev1.Node, name, machineID string) error {
 // awaitReady waits on the API first, because asking the nodes takes processor time from their start.
 // It waits as long as ctx lasts, so call it under whileProgressing.
 func (c *Cluster) awaitReady(ctx context.Context) error {
+	if c.shape.balanced() {
+		if err := c.awaitBalanced(ctx); err != nil {
+			return err
+		}
+	}
 	ids := make([]string, len(c.nodes))
 	err := kube.Poll(ctx, 100*time.Millisecond, func() error {
 		nodes, err := c.listNodes(ctx)

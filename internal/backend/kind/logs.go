@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/backend/machines"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -24,8 +25,12 @@ func (c *Cluster) ExportLogs(ctx context.Context, dir string, since time.Time, a
 		"journalctl", "--no-pager", "--merge", "--all", "--output=short-precise",
 		fmt.Sprint("--since=@", max(0, since.Unix()-1)),
 	}
+	if c.balancer != nil {
+		backend.SaveLog(filepath.Join(dir, protocol.LoadBalancer+".log"),
+			func(out io.Writer) error { return c.balancer.Logs(ctx, out) })
+	}
 	hasProxy := c.plan != nil && c.plan.spec.Services
-	_ = c.eachNode(func(i int, node *Node) error {
+	_ = c.eachNode(func(_ int, node *Node) error {
 		var saving sync.WaitGroup
 		defer saving.Wait()
 		save := func(name string, command ...string) {
@@ -50,7 +55,7 @@ func (c *Cluster) ExportLogs(ctx context.Context, dir string, since time.Time, a
 		save("journal", journal...)
 		backend.SaveLog(filepath.Join(dir, node.NodeName, "console.log"),
 			func(out io.Writer) error { return node.Logs(ctx, out) })
-		if i == 0 {
+		if protocol.IsControlPlane(node.NodeName) {
 			save("control-plane", "sh", "-c", "tail -n 300 /var/log/pods/kube-system_*/*/*.log")
 		}
 		return nil

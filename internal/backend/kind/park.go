@@ -138,7 +138,7 @@ func (c *Cluster) reattach(ctx context.Context) error {
 	if err := os.Remove(filepath.Join(c.site.Dir(), parkedFile)); err != nil {
 		return err
 	}
-	if err := c.findAddresses(ctx); err != nil {
+	if err := errors.Join(c.findAddresses(ctx), c.findBalancer(ctx)); err != nil {
 		return err
 	}
 	// Its kubeconfig is as it was left, unless the engine has restarted, which the health check then shows.

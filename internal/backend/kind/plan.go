@@ -138,23 +138,24 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 	p.Shape = Shape{
 		Version: spec.Release.Version, Kubelet: spec.Kubelet, FeatureGates: spec.FeatureGates,
 		Foreign: foreign, CgroupV2: e.CgroupV2(), Rootless: e.Rootless(), OwnClock: spec.OwnClock,
-		IPFamily: spec.IPFamily,
+		IPFamily: spec.IPFamily, ControlPlanes: spec.ControlPlanes,
 	}
 	p.Shape.Flags = maps.Clone(spec.Flags)
 	delete(p.Shape.Flags, scenario.KubeProxy) // it starts later, and is in no snapshot
-	if foreign && len(spec.Flags[scenario.KubeProxy]) > 0 {
-		return failure.Unsupportedf(
-			"a ready image has its own kube-proxy, which takes no flags; name a version instead")
+	if foreign {
+		if err := checkForeign(spec); err != nil {
+			return err
+		}
 	}
-	if foreign && spec.Scenario != nil && spec.Scenario.DisturbsProxy() {
-		return failure.Unsupportedf(
-			"a ready image has its own kube-proxy, which faults cannot reach; name a version instead")
-	}
-	if foreign && spec.IPFamily.HasIPv6() {
-		return failure.Unsupportedf("IPv6 runs only on the node images that relapse builds; name a version instead")
+	if p.Shape.balanced() {
+		p.notes = append(p.notes, balancedTuning)
+		if p.Shape.Balancer, err = builder.LoadBalancer(ctx); err != nil {
+			return err
+		}
+	} else if !foreign {
+		p.notes = append(p.notes, Tuning)
 	}
 	if !foreign {
-		p.notes = append(p.notes, Tuning)
 		if p.Shape.Etcd, err = etcdFor(spec, release.ToolSource() != ""); err != nil {
 			return err
 		}
@@ -172,7 +173,7 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 		p.Shape.Nodes = append(p.Shape.Nodes, NodeShape{Image: built, Runtime: node.Runtime, Labels: node.Labels})
 		if kubelet := kubeletVersion(spec, node); recipe.CRIO && kubelet.Minor != image.CRIOMinor {
 			note := fmt.Sprintf("node %s has cri-o 1.%d under kubelet %s",
-				scenario.NodeName(i), image.CRIOMinor, kubelet)
+				p.Shape.nodeName(i), image.CRIOMinor, kubelet)
 			p.notes = append(p.notes, note)
 		}
 	}

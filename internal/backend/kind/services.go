@@ -11,6 +11,9 @@ import (
 	"text/template"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
 	"github.com/relapse-project/relapse/internal/kube"
@@ -42,7 +45,7 @@ func (c *Cluster) awaitServices(ctx context.Context) error {
 		return err
 	}
 	return kube.Poll(ctx, 200*time.Millisecond, func() error {
-		if err := c.checkAPIEndpoint(ctx); err != nil {
+		if err := errors.Join(c.checkAPIEndpoint(ctx), c.checkDNSReplicas(ctx)); err != nil {
 			return err
 		}
 		return c.eachNode(func(_ int, node *Node) error {
@@ -78,19 +81,38 @@ func (c *Cluster) startProxy(ctx context.Context) error {
 }
 
 func (c *Cluster) applyDNS(ctx context.Context) error {
+	values := struct {
+		Image, APIHost           string
+		ServiceIP, APIAddress    netip.Addr
+		EndpointSlices, Balanced bool
+	}{
+		image.CoreDNSImage, c.shape.apiHost(), c.shape.IPFamily.Primary().DNS, c.nodes[0].Address,
+		c.shape.Version.Minor >= 21, c.shape.balanced(),
+	}
+	if c.balancer != nil {
+		values.APIAddress = c.balancer.addresses.Address
+	}
 	var manifests strings.Builder
-	err := template.Must(template.New("dns").Parse(dnsManifests)).Execute(&manifests, struct {
-		Image                     string
-		ServiceIP, ControlPlaneIP netip.Addr
-		EndpointSlices            bool
-	}{image.CoreDNSImage, c.shape.IPFamily.Primary().DNS, c.nodes[0].Address, c.shape.Version.Minor >= 21})
-	if err != nil {
+	if err := template.Must(template.New("dns").Parse(dnsManifests)).Execute(&manifests, values); err != nil {
 		return err
 	}
 	return c.api.ApplyYAML(ctx, manifests.String())
 }
 
-// checkAPIEndpoint fails while the `kubernetes` Service still leads to the address in the snapshot.
+// checkDNSReplicas fails until each of several control-plane nodes has its CoreDNS.
+func (c *Cluster) checkDNSReplicas(ctx context.Context) error {
+	if !c.shape.balanced() {
+		return nil
+	}
+	var dns appsv1.Deployment
+	err := c.api.Get(ctx, "/apis/apps/v1/namespaces/kube-system/deployments/coredns", &dns)
+	if ready := int(dns.Status.ReadyReplicas); err == nil && ready < c.shape.ControlPlanes {
+		return fmt.Errorf("CoreDNS runs on %d of %d nodes", ready, c.shape.ControlPlanes)
+	}
+	return err
+}
+
+// checkAPIEndpoint fails while the `kubernetes` Service still leads to an address in the snapshot.
 func (c *Cluster) checkAPIEndpoint(ctx context.Context) error {
 	var endpoints struct {
 		Subsets []struct{ Addresses []struct{ IP netip.Addr } }
@@ -98,8 +120,18 @@ func (c *Cluster) checkAPIEndpoint(ctx context.Context) error {
 	if err := c.api.Get(ctx, "/api/v1/namespaces/default/endpoints/kubernetes", &endpoints); err != nil {
 		return err
 	}
-	if s := endpoints.Subsets; len(s) != 1 || len(s[0].Addresses) != 1 || s[0].Addresses[0].IP != c.nodes[0].Address {
-		return fmt.Errorf("the kubernetes Service leads to %v, not to %s", s, c.nodes[0].Address)
+	listed, servers := sets.New[netip.Addr](), sets.New[netip.Addr]()
+	for _, subset := range endpoints.Subsets {
+		for _, address := range subset.Addresses {
+			listed.Insert(address.IP)
+		}
+	}
+	for _, node := range c.controlPlanes() {
+		servers.Insert(node.Address)
+	}
+	if !listed.Equal(servers) {
+		return fmt.Errorf("the kubernetes Service leads to %v, not to %v",
+			listed.UnsortedList(), servers.UnsortedList())
 	}
 	return nil
 }

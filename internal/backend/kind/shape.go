@@ -19,8 +19,11 @@ import (
 type Shape struct {
 	Version release.Version
 	// Nodes starts with the control plane.
-	Nodes    []NodeShape
-	IPFamily protocol.IPFamily
+	Nodes []NodeShape
+	// ControlPlanes is how many of them run it. If that is more than one, they are behind Balancer.
+	ControlPlanes int
+	Balancer      image.Image
+	IPFamily      protocol.IPFamily
 	// Kubelet holds fields of KubeletConfiguration, as a JSON object.
 	Kubelet      json.RawMessage
 	FeatureGates map[string]bool
@@ -48,12 +51,33 @@ type NodeShape struct {
 const Tuning = "tuned for speed: no leader election or pod range allocator, GOGC=400 in the control plane, " +
 	"no fsync or TLS in etcd, and a default kubeAPIQPS of 50"
 
+// balancedTuning is Tuning for several control-plane nodes.
+const balancedTuning = "tuned for speed: no pod range allocator, GOGC=400 in the control plane, no fsync in etcd, " +
+	"and a default kubeAPIQPS of 50"
+
+func (s Shape) balanced() bool { return s.ControlPlanes > 1 }
+
+// joinsLater says whether the node at index is one that kind does not make.
+func (s Shape) joinsLater(index int) bool { return index > 0 && index < s.ControlPlanes }
+
+func (s Shape) nodeName(index int) string { return scenario.NodeName(index, s.ControlPlanes) }
+
+// apiHost is the name by which nodes reach the API.
+func (s Shape) apiHost() string {
+	if s.balanced() {
+		return protocol.LoadBalancer
+	}
+	return protocol.ControlPlane
+}
+
 // Key changes with anything that would change the cluster.
 func (s Shape) Key() string {
 	config, _ := json.Marshal(s.kindConfig(true)) // plain data
 	inputs := []string{snapshotFormat, string(config), fmt.Sprint(s.CgroupV2, s.Rootless)}
-	for _, node := range s.Nodes {
-		inputs = append(inputs, node.Image.ID)
+	for i, node := range s.Nodes {
+		if inputs = append(inputs, node.Image.ID); s.joinsLater(i) {
+			inputs = append(inputs, fmt.Sprint(node.Labels), s.Balancer.ID)
+		}
 	}
 	return cache.Key(inputs...)
 }
@@ -65,7 +89,7 @@ func (s Shape) PlainKindConfig() *v1alpha4.Cluster { return s.kindConfig(false) 
 func (s Shape) NamedKindConfig() *v1alpha4.Cluster {
 	config := s.PlainKindConfig()
 	for i, node := range s.Nodes {
-		config.Nodes[i] = node.kindNode(i, true)
+		config.Nodes[i] = node.kindNode(s.nodeName(i), true)
 	}
 	return config
 }
@@ -79,7 +103,7 @@ func (s Shape) StockKindConfig(images []string) *v1alpha4.Cluster {
 	}
 	for i, node := range s.Nodes {
 		stock := NodeShape{Image: image.Image{Reference: images[i]}, Labels: node.Labels}
-		config.Nodes = append(config.Nodes, stock.kindNode(i, true))
+		config.Nodes = append(config.Nodes, stock.kindNode(s.nodeName(i), true))
 	}
 	return config
 }
@@ -136,7 +160,7 @@ func (s Shape) kindConfig(managed bool) *v1alpha4.Cluster {
 	}
 	config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, s.kubeletPatches()...)
 	if managed {
-		endpoint := protocol.ControlPlane + ":6443"
+		endpoint := s.apiHost() + ":6443"
 		patch("ClusterConfiguration", "clusterName: relapse\ncontrolPlaneEndpoint: "+endpoint)
 		patch("JoinConfiguration", fmt.Sprintf("discovery: {bootstrapToken: {apiServerEndpoint: %q}}", endpoint))
 		// A start goes on while it makes progress, so kubeadm must not give up after its usual four minutes.
@@ -148,7 +172,10 @@ func (s Shape) kindConfig(managed bool) *v1alpha4.Cluster {
 			patch("JoinConfiguration", "timeouts: {discovery: 24h, kubeletHealthCheck: 24h, tlsBootstrap: 24h}")
 		}
 	}
-	if managed && !s.Foreign {
+	if managed && s.balanced() {
+		patch("ClusterConfiguration", `controllerManager: {extraArgs: {allocate-node-cidrs: "false"}}
+etcd: {local: {extraArgs: {unsafe-no-fsync: "true"}}}`)
+	} else if managed && !s.Foreign {
 		patch("ClusterConfiguration",
 			`controllerManager: {extraArgs: {leader-elect: "false", allocate-node-cidrs: "false"}}
 scheduler: {extraArgs: {leader-elect: "false"}}
@@ -164,7 +191,9 @@ etcd: {local: {extraArgs: {listen-metrics-urls: "http://127.0.0.1:2381"}}}`)
 		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, flagsPatch(s.Flags))
 	}
 	for i, node := range s.Nodes {
-		config.Nodes = append(config.Nodes, node.kindNode(i, managed))
+		if !managed || !s.joinsLater(i) {
+			config.Nodes = append(config.Nodes, node.kindNode(s.nodeName(i), managed))
+		}
 	}
 	return config
 }
@@ -182,21 +211,31 @@ func joinRanges(family protocol.IPFamily, pick func(protocol.Stack) netip.Prefix
 	return strings.Join(ranges, ",")
 }
 
-func (n NodeShape) kindNode(index int, managed bool) v1alpha4.Node {
+func (n NodeShape) kindNode(name string, managed bool) v1alpha4.Node {
 	node := v1alpha4.Node{Role: v1alpha4.WorkerRole, Image: n.Image.Reference, Labels: n.Labels}
 	kind := "JoinConfiguration"
-	if index == 0 {
-		node.Role, kind = v1alpha4.ControlPlaneRole, "InitConfiguration"
+	if protocol.IsControlPlane(name) {
+		node.Role = v1alpha4.ControlPlaneRole
+	}
+	if name == protocol.ControlPlane {
+		kind = "InitConfiguration"
 	}
 	register := func(field string) {
 		node.KubeadmConfigPatches = append(node.KubeadmConfigPatches,
 			fmt.Sprintf("kind: %s\nnodeRegistration: {%s}\n", kind, field))
 	}
 	if managed {
-		register("name: " + scenario.NodeName(index))
+		register("name: " + name)
 	}
 	if n.Runtime == scenario.CRIO {
-		register(`criSocket: "unix:///var/run/crio/crio.sock"`)
+		register(fmt.Sprintf("criSocket: %q", n.criSocket()))
 	}
 	return node
+}
+
+func (n NodeShape) criSocket() string {
+	if n.Runtime == scenario.CRIO {
+		return "unix:///var/run/crio/crio.sock"
+	}
+	return "unix:///run/containerd/containerd.sock"
 }

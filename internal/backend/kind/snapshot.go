@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,7 +15,6 @@ import (
 	"time"
 
 	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
@@ -89,12 +87,19 @@ func (s snapshotStore) save(ctx context.Context, c *Cluster) error {
 		return err
 	}
 	saved := &snapshot{Taken: time.Now(), Admin: admin, states: make([][]byte, len(c.nodes))}
+	var suspended error
+	if c.shape.balanced() {
+		for _, node := range c.controlPlanes() {
+			_, err := node.Run(ctx, protocol.AgentPath, "suspend-etcd")
+			suspended = errors.Join(suspended, err) // only saving lets the others go on
+		}
+	}
 	err = c.eachNode(func(i int, node *Node) error {
 		state, err := node.Run(ctx, protocol.AgentPath, "save")
 		saved.states[i] = []byte(state)
 		return err
 	})
-	if err != nil {
+	if err = errors.Join(suspended, err); err != nil {
 		return err
 	}
 	return s.write(ctx, saved)
@@ -126,6 +131,9 @@ func (c *Cluster) restore(ctx context.Context, saved *snapshot) error {
 	if err := c.findAddresses(ctx); err != nil {
 		return err
 	}
+	if err := c.startBalancer(ctx); err != nil {
+		return err
+	}
 	if err := errors.Join(c.introduce(ctx, saved.states), c.connect(ctx, saved.Admin)); err != nil {
 		return err
 	}
@@ -145,8 +153,10 @@ func (c *Cluster) runNode(ctx context.Context, index int) error {
 	if index == 0 {
 		role = "control-plane"
 	}
-	// By these, `kind load` finds the nodes.
-	config.Labels = map[string]string{"io.x-k8s.kind.cluster": c.site.Name, "io.x-k8s.kind.role": role}
+	// By these, `kind load` finds the nodes. kind would not make a cluster that has any already.
+	if !c.shape.joinsLater(index) {
+		config.Labels = map[string]string{"io.x-k8s.kind.cluster": c.site.Name, "io.x-k8s.kind.role": role}
+	}
 	host := &container.HostConfig{
 		Privileged: true, SecurityOpt: []string{"seccomp=unconfined", "apparmor=unconfined"}, Init: new(false),
 		UsernsMode:   "host",
@@ -159,15 +169,13 @@ func (c *Cluster) runNode(ctx context.Context, index int) error {
 	if info := c.site.Engine.Info(); onDeviceMapper.MatchString(fmt.Sprint(info.Driver, info.DriverStatus)) {
 		host.Binds = append(host.Binds, "/dev/mapper:/dev/mapper")
 	}
+	if protocol.IsControlPlane(node.NodeName) {
+		config.Env = []string{"KUBECONFIG=" + protocol.AdminKubeconfig}
+	}
 	if index == 0 {
-		// The engine would pick another port after a reboot.
-		port, err := freePort(ctx)
-		if err != nil {
+		if err := publishAPI(ctx, config, host); err != nil {
 			return err
 		}
-		config.Env, config.ExposedPorts = []string{"KUBECONFIG=" + protocol.AdminKubeconfig},
-			network.PortSet{apiPort: {}}
-		host.PortBindings = network.PortMap{apiPort: {{HostIP: netip.MustParseAddr("127.0.0.1"), HostPort: port}}}
 	}
 	creating, done := c.site.Engine.Creating(ctx)
 	defer done()

@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/relapse-project/relapse/fixtures/provisioner"
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/progress"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -21,8 +22,9 @@ var storageManifests string
 func (c *Cluster) startStorage(ctx context.Context) error {
 	defer progress.Busyf(ctx, "starting the storage provisioner")()
 	err := c.whileProgressing(ctx, func(ctx context.Context) error {
-		if err := c.api.ApplyYAML(ctx,
-			fmt.Sprintf(storageManifests, scenario.StorageClass, provisioner.Name, provisioner.Root)); err != nil {
+		manifests := fmt.Sprintf(storageManifests, scenario.StorageClass, provisioner.Name, provisioner.Root,
+			protocol.APIHostEnv, c.shape.apiHost())
+		if err := c.api.ApplyYAML(ctx, manifests); err != nil {
 			return err
 		}
 		return kube.Poll(ctx, 100*time.Millisecond, func() error {

@@ -31,7 +31,7 @@ spec:
         - name: provisioner
           image: relapse/agent:1
           args: [provisioner, $(NODE)]
-          env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
+          env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}, {name: %[4]s, value: %[5]s}]
           resources: {requests: {cpu: 10m}}
           volumeMounts: [{name: volumes, mountPath: %[3]s}]
       volumes: [{name: volumes, hostPath: {path: %[3]s, type: DirectoryOrCreate}}]

@@ -19,6 +19,8 @@ const (
 	firstRootless   = 22
 	// From it on, both families are on by default.
 	firstWithIPv6 = 21
+	// Before it, kind has kubeadm skip its checks by a flag, and not in the file that relapse joins nodes with.
+	firstBalanced = 23
 	// Before it, a kubelet speaks only v1alpha2 of the CRI, which containerd 2 and cri-o have dropped.
 	firstWithCRIv1 = 23
 	// Kubernetes named 1.35 as the last to support containerd 1. It has put off the removal until 1.38.
@@ -47,6 +49,9 @@ func checkSupported(spec backend.Spec, h host) error {
 			return err
 		}
 	}
+	if spec.ControlPlanes > 1 && spec.Release.Version.Minor < firstBalanced {
+		return failure.Unsupportedf("three control-plane nodes take Kubernetes 1.%d", firstBalanced)
+	}
 	hasNFS := slices.ContainsFunc(spec.Sidecars, func(s scenario.Sidecar) bool { return s.NFS != nil })
 	if hasNFS && spec.IPFamily == protocol.IPv6Only {
 		return failure.Unsupportedf("NFS is mounted only over IPv4; use ipFamily: dual")
@@ -55,6 +60,24 @@ func checkSupported(spec backend.Spec, h host) error {
 		return failure.Unsupportedf("an NFS server needs the host's root, which a rootless engine does not have")
 	}
 	return nil
+}
+
+// checkForeign returns a *failure.Unsupported for what a ready image that relapse did not build cannot have.
+func checkForeign(spec backend.Spec) error {
+	var why string
+	switch {
+	case len(spec.Flags[scenario.KubeProxy]) > 0:
+		why = "a ready image has its own kube-proxy, which takes no flags"
+	case spec.Scenario != nil && spec.Scenario.DisturbsProxy():
+		why = "a ready image has its own kube-proxy, which faults cannot reach"
+	case spec.IPFamily.HasIPv6():
+		why = "IPv6 runs only on the node images that relapse builds"
+	case spec.ControlPlanes > 1:
+		why = "three control-plane nodes run only on the node images that relapse builds"
+	default:
+		return nil
+	}
+	return failure.Unsupportedf("%s; name a version instead", why)
 }
 
 func checkRuntime(runtime string, kubeletMinor int, rel release.Release) error {

@@ -44,6 +44,8 @@ func TestClustersThatCannotStartAreUnsupported(t *testing.T) {
 		{single(21, ""), rootless, "rootless"},
 		{single(22, ""), rootless, ""},
 		{nfs, v2, ""},
+		{backend.Spec{Release: at(22), ControlPlanes: 3}, v2, "three control-plane nodes take Kubernetes 1.23"},
+		{backend.Spec{Release: at(23), ControlPlanes: 3}, v2, ""},
 		{in(protocol.DualStack, nfs), v2, ""},
 		{in(protocol.IPv6Only, nfs), v2, "only over IPv4"},
 		{in(protocol.DualStack, single(21, "")), v2, ""},

@@ -62,7 +62,7 @@ func (s Shape) nodeImage(spec backend.Spec, index int) image.Node {
 	made.Containerd2 = node.Runtime == scenario.Containerd2 ||
 		node.Runtime == scenario.Containerd && (recent || lastMinor(spec, kubelet) >= firstOnContainerd2)
 	made.RecentRunc = made.Containerd2 || made.CRIO && recent
-	if index == 0 && s.Etcd != baseEtcd {
+	if index < max(1, spec.ControlPlanes) && s.Etcd != baseEtcd {
 		made.Etcd = s.Etcd
 	}
 	return made

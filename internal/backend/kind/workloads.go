@@ -11,6 +11,7 @@ import (
 
 	"github.com/moby/moby/client"
 
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
 	"github.com/relapse-project/relapse/internal/backend/machines"
@@ -121,8 +122,8 @@ func load(ctx context.Context, builder image.Builder, site *engine.Site, images 
 	}
 	c := &Cluster{site: site}
 	for _, item := range containers {
-		if name := strings.TrimPrefix(item.Names[0], "/"+site.Name+"-"); !strings.HasPrefix(name,
-			engine.SidecarPrefix) {
+		name := strings.TrimPrefix(item.Names[0], "/"+site.Name+"-")
+		if !strings.HasPrefix(name, engine.SidecarPrefix) && name != protocol.LoadBalancer {
 			c.nodes = append(c.nodes, &Node{Container: site.Container(name), NodeName: name})
 		}
 	}

@@ -43,6 +43,7 @@ func Case(p Problems, s *scenario.Scenario, written []scenario.Step, root *yaml.
 	v.checkIdentification()
 	v.checkCases()
 	v.checkNodes()
+	v.checkBalanced()
 	v.checkFlags()
 	v.checkUpgradeFrom()
 	v.checkSidecars()

@@ -14,11 +14,12 @@ import (
 )
 
 func (v validator) checkNodes() {
+	controlPlanes := v.Cluster.ControlPlanes()
 	for i, node := range v.Cluster.Nodes {
-		if (i == 0) != (node.Role == "control-plane") {
-			v.Addf(node.Line, "the first node, and no other, must be the control-plane")
+		if (i < controlPlanes) != (node.Role == "control-plane") {
+			v.Addf(node.Line, "the control-plane nodes must come first, and there must be one")
 		}
-		if v.checkVersion(node.LineOf("kubernetes"), node.Kubernetes); i == 0 && node.Kubernetes != "" {
+		if v.checkVersion(node.LineOf("kubernetes"), node.Kubernetes); i < controlPlanes && node.Kubernetes != "" {
 			v.Addf(node.LineOf("kubernetes"),
 				"the control plane runs the case's release; set kubernetes on the case or on a worker")
 		}

@@ -72,7 +72,7 @@ func (v validator) checkFaultStep(s scenario.Step, earlier []scenario.Step) {
 func (v validator) checkFault(f scenario.Fault) {
 	verb, target := f.Action()
 	kind, line := faultRules[verb], f.LineOf(verb)
-	v.checkMember(f.LineOf("node"), "node", f.Node)
+	v.checkFaultNode(f)
 	if kind.forms != nil {
 		v.checkTarget(line, verb, target, kind.forms...)
 	} else if !path.IsAbs(target) && !strings.HasPrefix(target, "((") {

@@ -72,9 +72,10 @@ func (v validator) checkMetric(o scenario.Observation) {
 
 func (v validator) checkMetricSource(o scenario.Observation) {
 	m, need, line := o.Metric, o.Need(), o.LineOf("metric.of")
-	v.checkMember(o.LineOf("metric.node"), "node", m.Node)
+	v.checkInstance(o.LineOf("metric.node"), need.Probe.Component, m.Node, "`node: control-plane2`")
 	switch component := need.Probe.Component; {
-	case m.Node != "" && component != "kubelet" && component != scenario.KubeProxy:
+	case m.Node != "" && component != "kubelet" && component != scenario.KubeProxy &&
+		(component == "" || !v.Cluster.Balanced()):
 		v.Addf(o.LineOf("metric.node"), "node goes only with kubelet and kube-proxy")
 	case component == scenario.KubeProxy && !v.NeedsServices():
 		v.Addf(line, "kube-proxy does not run with `services: false`; remove that")

@@ -164,7 +164,7 @@ func Plan(s *scenario.Scenario, a Activity, seed uint64, kinds []string) []Candi
 // cutsOffCommand says whether a fault takes the API server from the user's command. A test that then fails has found
 // nothing but that.
 func cutsOffCommand(f scenario.Fault) bool {
-	return f.Restart == "apiserver" || f.Kill == "etcd" || f.Reboot == "node/"+scenario.NodeName(0)
+	return f.Restart == "apiserver" || f.Kill == "etcd" || f.Reboot == "node/"+scenario.NodeName(0, 1)
 }
 
 func (a Activity) writes(client Target) bool {

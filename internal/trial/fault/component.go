@@ -33,7 +33,10 @@ func (in *Injector) component(node backend.Machine, name string) component {
 	case "runtime":
 		return component{node, name, node.Info().RuntimeUnit}
 	}
-	return component{node: in.cluster.Nodes()[0], name: name}
+	if !slices.Contains(in.controlPlanes, node) {
+		node = in.controlPlanes[0]
+	}
+	return component{node: node, name: name}
 }
 
 func (c component) outage() Outages { return Outages{{Node: c.node.Info().Name, Component: c.name}} }
@@ -58,6 +61,10 @@ func killComponent(in *Injector, c component) *effect {
 
 func (in *Injector) ofComponent(c component, e *effect) *effect {
 	e.machine, e.settle, e.down = c.node, in.waitHealthy(c), c.outage()
+	if in.balancer != nil && e.down.Cover(c.node.Info().Name, "apiserver") {
+		// Its kubelet may know no other API server, and the others see that it is silent.
+		e.down = append(e.down, Outage{Node: c.node.Info().Name, Component: backend.ComponentReady})
+	}
 	return e
 }
 

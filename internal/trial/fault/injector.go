@@ -22,8 +22,11 @@ type Injector struct {
 	// Namespace is the trial's own.
 	Namespace string
 
-	scenario *scenario.Scenario
-	cluster  backend.Cluster
+	scenario      *scenario.Scenario
+	cluster       backend.Cluster
+	controlPlanes []backend.Machine
+	// balancer is nil unless there are several of them.
+	balancer backend.Balancer
 	clock    *clock.Clock
 	sidecars []backend.Sidecar
 	out      *timeline.Writer
@@ -61,14 +64,16 @@ func NewInjector(
 	out *timeline.Writer,
 ) *Injector {
 	in := &Injector{
-		scenario:  s,
-		cluster:   cluster,
-		clock:     cluster.Info().Clock,
-		sidecars:  sidecars,
-		out:       out,
-		undoLimit: s.Stretch(3 * time.Minute),
-		turn:      semaphore.NewWeighted(1),
-		spans:     map[string]span{},
+		scenario:      s,
+		cluster:       cluster,
+		controlPlanes: backend.ControlPlanes(cluster),
+		balancer:      cluster.Info().Balancer,
+		clock:         cluster.Info().Clock,
+		sidecars:      sidecars,
+		out:           out,
+		undoLimit:     s.Stretch(3 * time.Minute),
+		turn:          semaphore.NewWeighted(1),
+		spans:         map[string]span{},
 	}
 	for _, name := range s.Breaks {
 		in.declared = append(in.declared, Outage{Component: name})
@@ -92,6 +97,9 @@ func (in *Injector) Inject(ctx context.Context, f scenario.Fault) error {
 	}
 	if err == nil && e.undo != nil && f.For > 0 {
 		in.beside(func() { in.expireAfter(e, time.Duration(f.For)) })
+	}
+	if err == nil && e.failOver != nil {
+		err = e.failOver(ctx)
 	}
 	return err
 }
@@ -290,7 +298,10 @@ func (in *Injector) update(change func()) {
 	defer in.mu.Unlock()
 	change()
 	for _, e := range in.changing {
-		in.touched = slices.Concat(in.touched, e.down, e.restarts)
+		in.touched = slices.Concat(in.touched, e.down, e.restarts, e.doubts)
+	}
+	if lost := (Outage{Component: "etcd"}); in.balancer != nil && slices.Contains(in.downNow(doubtsOf), lost) {
+		in.touched = append(in.touched, lost)
 	}
 	in.changes++
 }
@@ -311,23 +322,36 @@ type State struct {
 func (in *Injector) State() State {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	down := slices.Clone(in.declared)
-	for _, e := range in.active {
-		down = append(down, e.down...)
-	}
-	for _, e := range in.changing {
-		down = slices.Concat(down, e.down, e.restarts)
-	}
+	down := in.downNow(doubtsOf)
 	pending := len(in.changing) > 0 ||
 		slices.ContainsFunc(in.active, func(e *effect) bool { return e.timed && !e.over })
 	return State{Down: down, Touched: slices.Clone(in.touched), Changes: in.changes, Pending: pending, Err: in.failure}
+}
+
+func doubtsOf(e *effect) Outages { return e.doubts }
+
+// downNow is what is expected to be down, with what more picks of each fault. The caller has the lock.
+func (in *Injector) downNow(more func(*effect) Outages) Outages {
+	down := slices.Clone(in.declared)
+	for _, e := range in.active {
+		down = slices.Concat(down, e.down, more(e))
+	}
+	for _, e := range in.changing {
+		down = slices.Concat(down, e.down, e.restarts, more(e))
+	}
+	return down.withQuorum(in.controlPlanes)
+}
+
+// Excuses says whether the faults may have made the recorder lose a source.
+func (in *Injector) Excuses(source timeline.Source) bool {
+	return in.State().Down.coverSource(source, in.controlPlanes)
 }
 
 // held is what will not come back by itself, and so is not waited for.
 func (in *Injector) held() Outages {
 	down := slices.Clone(in.declared)
 	for _, e := range in.activeNow() {
-		down = append(down, e.down...)
+		down = slices.Concat(down, e.down, e.doubts)
 	}
-	return down
+	return down.withQuorum(in.controlPlanes)
 }

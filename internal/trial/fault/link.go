@@ -36,8 +36,8 @@ type endpoint struct {
 
 func single(address netip.Addr) netip.Prefix { return netip.PrefixFrom(address, address.BitLen()) }
 
-func rangesOf(m backend.Machine) (ranges []netip.Prefix) {
-	for _, address := range m.Info().AllAddresses() {
+func rangesOf(machine protocol.Addresses) (ranges []netip.Prefix) {
+	for _, address := range machine.AllAddresses() {
 		ranges = append(ranges, single(address))
 	}
 	return ranges
@@ -80,7 +80,8 @@ func (in *Injector) linkOf(ctx context.Context, r request) (l link, err error) {
 	if l.far, err = in.peer(ctx, r.Fault, t.To); err != nil {
 		return l, err
 	}
-	if l.near.node != nil && l.near.node == l.far.node {
+	if l.near.node != nil && l.near.node == l.far.node ||
+		l.far.port != 0 && slices.Contains(in.controlPlanes, l.near.node) {
 		return l, fmt.Errorf("%s is on %s itself; add a worker, name another with `node`, or name a pod with `from`",
 			t.To, l.near.node.Info().Name)
 	}
@@ -91,19 +92,25 @@ func (in *Injector) peer(ctx context.Context, f scenario.Fault, target string) (
 	nodes, family, p := in.cluster.Nodes(), in.cluster.Info().IPFamily, peer{target: target}
 	switch kind, name, _ := strings.Cut(target, "/"); kind {
 	case "apiserver":
-		p.node, p.fixed, p.port = nodes[0], rangesOf(nodes[0]), 6443
+		p.node, p.port = nodes[0], 6443
+		for _, node := range in.controlPlanes {
+			p.fixed = append(p.fixed, rangesOf(node.Info().Addresses)...)
+		}
+		if in.balancer != nil {
+			p.fixed = append(p.fixed, rangesOf(in.balancer.Addresses())...)
+		}
 		p.serviceIPs = []netip.Addr{family.Primary().API}
 		return p, nil
 	case "sidecar":
 		side, err := backend.FindSidecar(in.sidecars, name)
 		if err == nil {
-			p.fixed = rangesOf(side)
+			p.fixed = rangesOf(side.Info().Addresses)
 		}
 		return p, err
 	case "node":
 		node, err := backend.FindNode(in.cluster, name)
 		if err == nil {
-			p.node, p.fixed = node, rangesOf(node)
+			p.node, p.fixed = node, rangesOf(node.Info().Addresses)
 			for _, stack := range family.Stacks() {
 				p.fixed = append(p.fixed, stack.PodRange(slices.Index(nodes, node)))
 			}

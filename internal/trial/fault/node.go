@@ -21,7 +21,10 @@ kubectl --kubeconfig ` + protocol.AdminKubeconfig + ` drain "$1" --ignore-daemon
 const uncordonScript = `kubectl --kubeconfig ` + protocol.AdminKubeconfig + ` uncordon "$1"`
 
 func drainNode(in *Injector, node backend.Machine) *effect {
-	controlPlane, name := in.cluster.Nodes()[0], node.Info().Name
+	name := node.Info().Name
+	kubectl := func(script string) operation {
+		return func(ctx context.Context) error { return shell(in.LiveControlPlane(), script, name)(ctx) }
+	}
 	look := func(ctx context.Context) (sighting, error) {
 		seen := sighting{met: 1, text: "emptied the node and kept it cordoned"}
 		if !in.hasAPI() {
@@ -38,7 +41,7 @@ func drainNode(in *Injector, node backend.Machine) *effect {
 		return seen, err
 	}
 	return in.aimedAtPods(node, &effect{
-		machine: node, apply: shell(controlPlane, drainScript, name), undo: shell(controlPlane, uncordonScript, name),
+		machine: node, apply: kubectl(drainScript), undo: kubectl(uncordonScript),
 		witness: look, overlap: overlap{holds: "scheduling"},
 	})
 }
@@ -65,7 +68,7 @@ func aboutNodes(need scenario.Need) bool {
 // are elsewhere, then they have not met the fault. A pod that is made under it has, since it cannot run there.
 func (in *Injector) aimedAtPods(node backend.Machine, e *effect) *effect {
 	name := node.Info().Name
-	if node == in.cluster.Nodes()[0] || in.asks(aboutNodes) {
+	if in.balancer == nil && node == in.controlPlanes[0] || in.hitsControlPlane(e) || in.asks(aboutNodes) {
 		return e
 	}
 	// elsewhere has the pods from before the fault, for as long as none is known to have met it.

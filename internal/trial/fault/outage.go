@@ -3,7 +3,6 @@ package fault
 import (
 	"slices"
 
-	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -34,11 +33,27 @@ func (all Outages) Cover(node, component string) bool {
 // CoverSidecar says whether a side container may be down.
 func (all Outages) CoverSidecar(name string) bool { return slices.Contains(all, Outage{Sidecar: name}) }
 
-// CoverSource says whether the recorder may have lost a source.
-func (all Outages) CoverSource(source timeline.Source) bool {
+// coverAPI says whether the API server of each of the nodes may be down.
+func (all Outages) coverAPI(controlPlanes []backend.Machine) bool {
+	return !slices.ContainsFunc(controlPlanes,
+		func(m backend.Machine) bool { return !all.Cover(m.Info().Name, "apiserver") })
+}
+
+// withQuorum adds that no member of etcd serves while most of them are down.
+func (all Outages) withQuorum(controlPlanes []backend.Machine) Outages {
+	down := slices.DeleteFunc(slices.Clone(controlPlanes),
+		func(m backend.Machine) bool { return !all.Cover(m.Info().Name, "etcd") })
+	if len(controlPlanes) > 1 && len(down) > len(controlPlanes)/2 {
+		return append(slices.Clip(all), Outage{Component: "etcd"})
+	}
+	return all
+}
+
+// coverSource says whether the recorder may have lost a source.
+func (all Outages) coverSource(source timeline.Source, controlPlanes []backend.Machine) bool {
 	switch {
 	case source.Kind != "":
-		return all.Cover(protocol.ControlPlane, "apiserver")
+		return len(controlPlanes) > 0 && all.coverAPI(controlPlanes)
 	case source.Node != "":
 		return all.Cover(source.Node, backend.ComponentNode)
 	}

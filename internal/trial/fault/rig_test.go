@@ -74,8 +74,13 @@ type rig struct {
 // parse reads faults as a scenario has them.
 func parse(t *testing.T, faults ...string) *scenario.Scenario {
 	t.Helper()
+	return parseFor(t, 1, faults...)
+}
+
+func parseFor(t *testing.T, controlPlanes int, faults ...string) *scenario.Scenario {
+	t.Helper()
 	return fake.Scenario(t, `
-cluster: {nodes: [{role: control-plane}, {role: worker}]}
+cluster: {nodes: [`+strings.Repeat("{role: control-plane}, ", controlPlanes)+`{role: worker}]}
 sidecars: [{name: db, image: busybox}]
 bug: [{pod: {name: a, phase: Failed}}]
 fixed: [{pod: {name: a, phase: Running}}]
@@ -100,7 +105,10 @@ func newRig(t *testing.T, b *fake.Backend, s *scenario.Scenario) *rig {
 		r.faults = append(r.faults, *step.Fault)
 	}
 	b.Exec = r.exec
-	cluster := b.StartWith(backend.Spec{Nodes: make([]backend.NodeSpec, 2), IPFamily: s.Cluster.Family()})
+	cluster := b.StartWith(backend.Spec{
+		Nodes: make([]backend.NodeSpec, len(s.Cluster.Nodes)), ControlPlanes: s.Cluster.ControlPlanes(),
+		IPFamily: s.Cluster.Family(),
+	})
 	if s.SetsAClock() {
 		cluster.UseClock()
 		cluster.Info().Clock.Hold()
@@ -147,6 +155,10 @@ func (r *rig) exec(ctx context.Context, m *fake.Machine, streams machines.Stream
 		slices.Contains(
 			[]string{readScript, backUpScript, restoreScript, removeScript, putBackScript, timesScript, isThereScript}, script):
 		return r.runOnFiles(streams, command)
+	case script == etcdMetricsScript:
+		if m.Info().Name == "control-plane3" {
+			fmt.Fprint(streams.Stdout, "# TYPE etcd_server_is_leader gauge\netcd_server_is_leader 1\n")
+		}
 	case script == proxyScript:
 		fmt.Fprintf(streams.Stdout, "%d\nkubeproxy_sync_proxy_rules_last_timestamp_seconds{ip_family=\"IPv4\"} %s\n",
 			m.PID(scenario.KubeProxy), map[bool]string{false: "1.7e+09", true: "0"}[r.proxyLags])

@@ -72,6 +72,8 @@ type effect struct {
 	reload operation
 	// settle, if set, waits for what was down to serve again.
 	settle operation
+	// failOver, if set, waits for the other control-plane nodes to take over, while the fault lasts.
+	failOver operation
 	// then, if set, is injected once this has taken effect.
 	then *scenario.Fault
 
@@ -79,6 +81,8 @@ type effect struct {
 	realTime string
 	// down is out of service while the fault lasts, and restarts only while it begins or ends.
 	down, restarts Outages
+	// doubts may be out of service, or not.
+	doubts Outages
 	// mark is the bit that it gives the packets that it has held.
 	mark uint32
 	overlap
@@ -103,7 +107,7 @@ func (in *Injector) plan(ctx context.Context, f scenario.Fault) (*effect, error)
 	if !known {
 		return nil, fmt.Errorf("relapse has no code for the fault %q", verb)
 	}
-	node, err := backend.FindNode(in.cluster, f.Node)
+	node, err := in.nodeOf(ctx, f)
 	if err != nil {
 		return nil, err
 	}
@@ -116,6 +120,7 @@ func (in *Injector) plan(ctx context.Context, f scenario.Fault) (*effect, error)
 		return nil, fmt.Errorf("relapse has no witness for the fault %q", verb)
 	}
 	e.id, e.text, e.timed = in.serial, f.String(), f.For > 0 && e.undo != nil
+	in.addFailover(e)
 	if e.undo != nil && f.For == 0 {
 		e.wipes = false // its machine starts again only once the trial is over
 	}
@@ -151,7 +156,7 @@ func (b byTarget) plan(ctx context.Context, in *Injector, r request) (*effect, e
 		return in.onEveryProxy(r.node, b.component)
 	case slices.Contains(scenario.Components, target) && b.component != nil:
 		c := in.component(r.node, target)
-		return in.aimedAtPods(c.node, b.component(in, c)), nil
+		return in.aimedAtLeader(r, c, in.aimedAtPods(c.node, b.component(in, c))), nil
 	}
 	return nil, fmt.Errorf("the fault cannot take %q", target)
 }

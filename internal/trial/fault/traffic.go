@@ -95,16 +95,31 @@ func trafficFault(treat func(request, protocol.Stack) treatment) planner {
 		if l.near.isPods() || l.far.isPods() {
 			e.follow = func(ctx context.Context) { in.followPods(ctx, r.Fault, t.wake, t.adjust) }
 		}
-		// A worker that cannot reach the control plane goes NotReady.
-		switch controlPlane := in.cluster.Nodes()[0]; {
-		case l.near.node == nil:
-		case l.far.node == controlPlane:
-			e.down = Outages{{Node: l.near.node.Info().Name, Component: backend.ComponentReady}}
-		case l.far.node != nil && l.near.node == controlPlane:
-			e.down = Outages{{Node: l.far.node.Info().Name, Component: backend.ComponentReady}}
-		}
+		e.down, e.doubts = in.cutOffBy(l)
 		return e, nil
 	}
+}
+
+// cutOffBy says what a fault between two nodes takes out of service, and what it may.
+func (in *Injector) cutOffBy(l link) (down, doubts Outages) {
+	notReady := func(node backend.Machine) Outages {
+		return Outages{{Node: node.Info().Name, Component: backend.ComponentReady}}
+	}
+	near, far := l.near.node, l.far.node
+	nearControls, farControls := slices.Contains(in.controlPlanes, near), slices.Contains(in.controlPlanes, far)
+	switch {
+	case near == nil || far == nil:
+	case nearControls && farControls: // either member of etcd may lose its leader
+		for _, node := range []backend.Machine{near, far} {
+			doubts = slices.Concat(doubts, notReady(node), in.component(node, "etcd").outage())
+		}
+	case in.balancer != nil && l.far.port == 0: // a worker's way to the API is through the load balancer
+	case farControls:
+		down = notReady(near)
+	case nearControls:
+		down = notReady(far)
+	}
+	return down, doubts
 }
 
 // nodeIsAClient says whether something of the scenario's own may talk to a pod from a node's address.

@@ -149,7 +149,9 @@ func (in *Injector) isUp(node backend.Machine) bool {
 	return !in.held().Cover(node.Info().Name, backend.ComponentNode)
 }
 
-// hasAPI says whether no fault keeps the API server from answering.
+// hasAPI says whether no fault keeps every API server from answering.
 func (in *Injector) hasAPI() bool {
-	return !in.State().Down.Cover(in.cluster.Nodes()[0].Info().Name, "apiserver")
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return !in.downNow(func(*effect) Outages { return nil }).coverAPI(in.controlPlanes)
 }

@@ -48,7 +48,7 @@ func (r *Recorder) watch(ctx context.Context, resource kube.Resource, late bool)
 	for _, namespace := range r.needs.namespacesOf(resource) {
 		listen := watchOf(resource, namespace)
 		listen.Late, listen.Source.EventObjects = late, resource.Kind == kube.Events.Kind
-		w := newWatcher(r.Cluster.API().In(resource, listen.Source.Namespace), objectWriter{r.Out}, r.clock)
+		w := r.newWatcher(r.Cluster.API().In(resource, listen.Source.Namespace), objectWriter{r.Out})
 		if err := r.add(ctx, listen, w); err != nil {
 			return err
 		}

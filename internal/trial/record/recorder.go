@@ -80,8 +80,8 @@ func (r *Recorder) Start(ctx context.Context) error {
 	}
 	for _, namespace := range r.needs.events {
 		listen := watchOf(kube.Events, namespace)
-		add(listen, newWatcher(
-			r.Cluster.API().In(kube.Events, listen.Source.Namespace), newEventWriter(r.Out, r.Begun, r.clock), r.clock))
+		add(listen, r.newWatcher(
+			r.Cluster.API().In(kube.Events, listen.Source.Namespace), newEventWriter(r.Out, r.Begun, r.clock)))
 	}
 	if request := (protocol.Follow{Journal: r.needs.journal, Namespaces: r.needs.logs}); request.Journal ||
 		len(request.Namespaces) > 0 {

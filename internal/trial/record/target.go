@@ -65,7 +65,7 @@ func (p *probe) locate(ctx context.Context) (err error) {
 		return err
 	}
 	if component := p.need.Probe.Component; component != "" {
-		if component != "kubelet" && component != scenario.KubeProxy {
+		if component != "kubelet" && component != scenario.KubeProxy && p.need.Machine == "" {
 			found.from = p.Cluster.Nodes()[0]
 		}
 		admin := p.Cluster.API().Config

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -73,7 +74,11 @@ func (r *Recorder) StartTraffic(
 		return nil, errors.New("there is no such Service with such a TCP port")
 	}
 	context.AfterFunc(r.life, r.clock.HoldFor("a traffic step was sending requests"))
-	t.sender.open(r, r.Cluster.Nodes()[0], "traffic")
+	from := r.Cluster.Nodes()[0]
+	if r.Cluster.Info().Balancer != nil { // there it is the control plane that faults are aimed at
+		from, _ = backend.FindNode(r.Cluster, "") // it has nodes
+	}
+	t.sender.open(r, from, "traffic")
 	r.running.Go(t.read)
 	if err := t.send(routes); err != nil {
 		return nil, fmt.Errorf("starting the requests: %w", err)

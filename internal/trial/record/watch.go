@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ type watcher struct {
 	api    lister
 	writer writer
 	clock  *clock.Clock
+	// failsOver is set if another API server can take up a watch that one has lost.
+	failsOver bool
 
 	mu    sync.Mutex
 	known map[types.UID]knownObject
@@ -50,6 +53,12 @@ type knownObject struct {
 
 func newWatcher(api lister, w writer, c *clock.Clock) *watcher {
 	return &watcher{api: api, writer: w, clock: c, known: map[types.UID]knownObject{}}
+}
+
+func (r *Recorder) newWatcher(api lister, w writer) *watcher {
+	made := newWatcher(api, w, r.clock)
+	made.failsOver = r.Cluster.Info().Balancer != nil
+	return made
 }
 
 func identityOf(object *unstructured.Unstructured) timeline.Object {
@@ -82,24 +91,33 @@ func (w *watcher) listen(ctx context.Context, ready func()) error {
 		return err
 	}
 	w.reconcile(list)
-	for {
+	ready = sync.OnceFunc(ready)
+	for tries := 0; ; tries++ {
+		opened := w.clock.Now()
 		stream, err := w.api.Watch(ctx,
 			metav1.ListOptions{ResourceVersion: fmt.Sprint(w.version), AllowWatchBookmarks: true})
-		if err != nil {
-			return err
+		if err == nil {
+			ready()
+			err = w.follow(stream)
 		}
-		ready()
-		ready = func() {}
-		opened := w.clock.Now()
-		if err := w.follow(stream); err != nil {
-			return err
-		}
+		lasted := w.clock.Since(opened)
 		// The server ends a sound watch after half an hour or more, and the next one misses nothing.
-		if w.clock.Since(opened) < 10*time.Minute {
-			return errors.New("the API server closed the watch")
+		if err == nil && lasted >= 10*time.Minute {
+			continue
+		}
+		if stream != nil && lasted > failoverTries*retryPause {
+			tries = 0
+		}
+		// Nor does one on another server, which refuses a version that it no longer has.
+		tooOld := apierrors.IsResourceExpired(err) || apierrors.IsGone(err)
+		if !w.failsOver || tooOld || tries >= failoverTries || w.clock.Sleep(ctx, retryPause) != nil {
+			return cmp.Or(err, errors.New("the API server closed the watch"))
 		}
 	}
 }
+
+// failoverTries is how often in a row a watch is taken up again, before its loss is a gap.
+const failoverTries = 10
 
 func (w *watcher) follow(stream watch.Interface) error {
 	defer stream.Stop()

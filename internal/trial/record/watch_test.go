@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"gotest.tools/v3/assert"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
@@ -118,4 +120,42 @@ func TestStatesOutliveARestart(t *testing.T) {
 	assert.ErrorContains(t, w.sync(ended), "behind")
 	last.listed = nil
 	assert.ErrorContains(t, w.sync(ended), "behind")
+}
+
+// balanced has each watch answered by the next server, and by the last from then on.
+type balanced struct {
+	*server
+	next  []*server
+	asked []string
+}
+
+func (b *balanced) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	answering := b.server
+	if b.asked = append(b.asked, options.ResourceVersion); len(b.next) > 0 {
+		b.server, b.next = b.next[0], b.next[1:]
+	}
+	return answering.Watch(ctx, options)
+}
+
+func TestAWatchGoesOnFromWhereItWasAfterAFailover(t *testing.T) {
+	expired := apierrors.NewResourceExpired("too old").Status()
+	for want, last := range map[string]*server{
+		"too old":          {changes: []watch.Event{{Type: watch.Error, Object: &expired}}},
+		"closed the watch": {},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			out, err := timeline.Create(filepath.Join(t.TempDir(), "timeline"), timeline.Start{})
+			assert.NilError(t, err)
+			defer out.Close()
+			api := &balanced{
+				server: &server{version: 10, changes: modified(object("a", 11, `"spec": {}`))},
+				next:   []*server{{changes: modified(object("a", 12, `"spec": {}`))}, last},
+			}
+			w := newWatcher(api, objectWriter{out}, nil)
+			w.failsOver = true
+			assert.ErrorContains(t, w.listen(t.Context(), func() {}), want)
+			assert.DeepEqual(t, api.asked[:3], []string{"10", "11", "12"})
+			assert.Equal(t, len(api.asked) == 3, want == "too old")
+		})
+	}
 }

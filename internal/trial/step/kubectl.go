@@ -38,7 +38,7 @@ func kubectl(ctx context.Context, env *Env, step scenario.Step) (Result, error) 
 	env.Unlisted.Store(true)
 	command := append([]string{"sh", "-ec", kubectlScript, "sh", "/var/tmp/" + env.Namespace, step.WorkDir},
 		step.Kubectl...)
-	code, err := env.Cluster.Nodes()[0].Exec(ctx, streams, command...)
+	code, err := env.Faults.LiveControlPlane().Exec(ctx, streams, command...)
 	if err != nil {
 		return Result{}, err
 	}

@@ -17,6 +17,14 @@ func (b Builder) NFS(ctx context.Context) (Image, error) {
 		&recipe{name: "nfs", doing: "building the NFS server image", parents: map[string]*recipe{"DEBIAN": b.debian()}})
 }
 
+// LoadBalancer returns the image of what stands before several API servers.
+func (b Builder) LoadBalancer(ctx context.Context) (Image, error) {
+	return b.ensure(ctx, &recipe{
+		name: "load-balancer", doing: "building the load balancer's image",
+		parents: map[string]*recipe{"DEBIAN": b.debian()},
+	})
+}
+
 // ModernHost returns an image with a current logger and journald.
 func (b Builder) ModernHost(ctx context.Context) (Image, error) { return b.Base(ctx) }
 

@@ -53,6 +53,8 @@ type Cluster struct {
 	Site     *engine.Site
 	Nodes    []backend.Machine
 	IPFamily protocol.IPFamily
+	// Balancer is valid if the cluster has one.
+	Balancer netip.Addr
 	// Clock is nil if the cluster has the host's.
 	Clock *clock.Clock
 	// Token and CA are set for a side container with apiAccess.
@@ -166,6 +168,9 @@ func (p Plan) request(c Cluster, s *Sidecar) (testcontainers.ContainerRequest, e
 		host.LogConfig = container.LogConfig{Type: "json-file"} // whatever the engine's default, logs are evidence
 		for _, node := range c.Nodes {
 			host.ExtraHosts = append(host.ExtraHosts, fmt.Sprintf("%s:%s", node.Info().Name, node.Info().Address))
+		}
+		if c.Balancer.IsValid() {
+			host.ExtraHosts = append(host.ExtraHosts, fmt.Sprintf("%s:%s", protocol.LoadBalancer, c.Balancer))
 		}
 	}
 	if !s.Spec.APIAccess {
