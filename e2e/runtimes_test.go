@@ -8,6 +8,7 @@ import (
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
 
+	"github.com/relapse-project/relapse/e2e"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/run"
 )
@@ -25,4 +26,8 @@ func TestRuntimes(t *testing.T) {
 	for _, got := range runner.RunAll(t.Context(), jobs, nil) {
 		assert.Check(t, cmp.Equal(got.Verdict, want[got.Scenario]), "%s: %q", got.Scenario, got.Evidence)
 	}
+}
+
+func TestRuntimesOfCases(t *testing.T) {
+	e2e.Options{Parallel: 2}.Run(t, "e2e/testdata/runtimes/by-case")
 }

@@ -131,7 +131,7 @@ func (s *suite) jobs(t *testing.T, found *scenario.Scenario) (*run.Runner, []run
 		t.Fatal(err)
 	}
 	for i := range jobs {
-		jobs[i].Runtime = s.runtime
+		jobs[i] = jobs[i].WithRuntime(s.runtime)
 	}
 	return runner, jobs
 }

@@ -174,8 +174,8 @@ func (e *execution) nextCommand(dir string) string {
 	if s.Case.Name != "" {
 		words = append(words, "--case", s.Case.Name)
 	}
-	if e.job.Runtime != "" {
-		words = append(words, "--runtime", e.job.Runtime)
+	if runtime := cmp.Or(e.job.Runtime, s.Case.Runtime); runtime != "" {
+		words = append(words, "--runtime", runtime)
 	}
 	if e.TimeScale > 1 {
 		words = append(words, "--time-scale", fmt.Sprint(e.TimeScale))

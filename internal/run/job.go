@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/relapse-project/relapse/internal/judge"
@@ -39,6 +38,18 @@ type Job struct {
 	lostClock string
 }
 
+// WithRuntime returns the job on another default runtime, if one is named. Where cases differ in theirs, what one
+// expects says nothing of another runtime.
+func (j Job) WithRuntime(runtime string) Job {
+	s := j.Scenario
+	j.Runtime = runtime
+	byRuntime := slices.ContainsFunc(s.Cases, func(c scenario.Case) bool { return c.Runtime != "" })
+	if byRuntime && runtime != "" && runtime != cmp.Or(s.Cluster.Runtime, scenario.Containerd) && !s.Case.IsControl() {
+		j.Expected = expectedByDefault(s)
+	}
+	return j
+}
+
 // Label names the job for a person.
 func (j Job) Label() string { return j.blank().Label() }
 
@@ -60,14 +71,14 @@ func (j Job) blank() result.Result {
 	return r
 }
 
-// Expectation is what a case with the same variables says of a release, or else the default.
+// Expectation is what a case with the same variables and runtime says of a release, or else the default.
 // means says whether a case that names a minor alone, or no release, means that one.
 func Expectation(s *scenario.Scenario, rel release.Release, means func(open string) bool) judge.Verdict {
 	if s.Case.IsControl() {
 		return judge.Healthy
 	}
 	for _, c := range s.Cases {
-		if c.IsControl() || s.Overridden(c) || !maps.Equal(c.Vars, s.Case.Vars) {
+		if c.IsControl() || s.Overridden(c) || !c.SetsUpAs(s.Case) {
 			continue
 		}
 		v, err := release.ParseVersion(c.Kubernetes)
@@ -101,10 +112,10 @@ func (r Resolver) CaseJob(ctx context.Context, s *scenario.Scenario) (Job, error
 	return job, nil
 }
 
-// CaseRelease is that of the first case with the same variables that expects a verdict.
+// CaseRelease is that of the first case with the same variables and runtime that expects a verdict.
 func CaseRelease(s *scenario.Scenario, want judge.Verdict) (string, bool) {
 	at := slices.IndexFunc(s.Cases, func(c scenario.Case) bool {
-		return c.Expect == string(want) && maps.Equal(c.Vars, s.Case.Vars) && !s.Overridden(c)
+		return c.Expect == string(want) && c.SetsUpAs(s.Case) && !s.Overridden(c)
 	})
 	if at < 0 {
 		return "", false

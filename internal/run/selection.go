@@ -91,9 +91,9 @@ func (s Selection) Jobs(ctx context.Context, resolver Resolver, cases []*scenari
 	}
 	var all []Job
 	for _, job := range jobs {
-		for _, job.Runtime = range runtimes {
+		for _, runtime := range runtimes {
 			for job.Repeat = range max(1, s.Repeat) {
-				all = append(all, job)
+				all = append(all, job.WithRuntime(runtime))
 			}
 		}
 	}

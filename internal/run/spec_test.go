@@ -6,6 +6,7 @@ import (
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
 
+	"github.com/relapse-project/relapse/internal/backend/fake"
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -57,4 +58,27 @@ func TestAnApplicationIsExpectedToWorkOnEveryRelease(t *testing.T) {
 	// As in the first release, a bug's own scenario says nothing of a release that no case means.
 	s.Bug = []scenario.Observation{{}}
 	assert.Check(t, cmp.Equal(Expectation(s, minor(31), older), judge.Verdict("")))
+}
+
+func TestACaseHasItsOwnRuntime(t *testing.T) {
+	variants := fake.Scenario(t, `
+steps: [{sleep: 1s}]
+bug: [{pod: {name: a, phase: Failed}}]
+fixed: [{pod: {name: a, phase: Running}}]
+cases:
+  - {kubernetes: 1.30.0, runtime: containerd@1, expect: bug}
+  - {kubernetes: 1.30.0, runtime: containerd@2, expect: fixed}
+`).Variants()
+	for i, want := range []judge.Verdict{judge.Bug, judge.Fixed} {
+		s := variants[i]
+		job := Job{Scenario: s, Release: minor(30), Expected: Expectation(s, minor(30), func(string) bool { return true })}
+		assert.Check(t, cmp.Equal(job.Expected, want))
+		assert.Check(t, cmp.Equal(job.nodes()[0].Runtime, s.Case.Runtime))
+		assert.Check(t, cmp.Contains(job.Label(), s.Case.Runtime))
+		assert.Check(t, cmp.Equal(job.WithRuntime(s.Case.Runtime).Expected, want))
+
+		moved := job.WithRuntime(scenario.CRIO)
+		assert.Check(t, cmp.Equal(moved.nodes()[0].Runtime, scenario.CRIO))
+		assert.Check(t, cmp.Equal(moved.Expected, judge.Verdict("")))
+	}
 }

@@ -13,6 +13,7 @@ func (s *Scenario) Choose(index int, vars Vars, read func(*Step)) {
 	}
 	if len(s.Cases) > 0 {
 		s.Case = s.Cases[index]
+		s.Cluster.Runtime = cmp.Or(s.Case.Runtime, s.Cluster.Runtime)
 	}
 	written := s.Steps
 	s.vars, s.Steps, s.Skipped = vars, nil, map[string]int{}

@@ -8,6 +8,7 @@ package scenario
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 )
@@ -96,6 +97,7 @@ type Requires struct {
 type Case struct {
 	Name       string            `yaml:"name"`
 	Kubernetes string            `yaml:"kubernetes" doc:"A version, or a minor for its newest patch. Default: the newest release."`
+	Runtime    string            `yaml:"runtime" enum:"containerd,containerd@1,containerd@2,cri-o" doc:"Replaces cluster.runtime."`
 	Vars       map[string]string `yaml:"vars"`
 	Expect     string            `yaml:"expect" enum:"bug,fixed,healthy"`
 	Control    []Observation     `yaml:"control" doc:"Makes this a control case, which is healthy when these hold and bug does not."`
@@ -111,6 +113,11 @@ func (c Case) Is(word string) bool { return c.Label() == word || c.Label() == wi
 var leadingV = regexp.MustCompile(`^v(\d+\.)`)
 
 func withoutV(version string) string { return leadingV.ReplaceAllString(version, "$1") }
+
+// SetsUpAs says whether another case has the same variables and runtime.
+func (c Case) SetsUpAs(other Case) bool {
+	return maps.Equal(c.Vars, other.Vars) && c.Runtime == other.Runtime
+}
 
 // IsControl says whether the case leaves the trigger out.
 func (c Case) IsControl() bool { return len(c.Control) > 0 }

@@ -89,9 +89,13 @@ func (v validator) checkCases() {
 		v.Addf(c.LineOf("expect"), "a case expects healthy if, and only if, it has `control` observations")
 	case c.Name == "" && len(c.Vars) > 0:
 		v.Addf(c.Line, "a case with vars needs a name")
+	case c.Runtime != "" && len(v.Cluster.Nodes) > 0 &&
+		!slices.ContainsFunc(v.Cluster.Nodes, func(node scenario.Node) bool { return node.Runtime == "" }):
+		v.Addf(c.LineOf("runtime"), "each node names its own runtime, so this changes nothing; remove one of them")
 	}
 	same := func(other scenario.Case) bool {
-		return other.Name == c.Name && other.Kubernetes == c.Kubernetes && other.IsControl() == c.IsControl()
+		return other.Name == c.Name && other.Kubernetes == c.Kubernetes && other.Runtime == c.Runtime &&
+			other.IsControl() == c.IsControl()
 	}
 	if first := slices.IndexFunc(v.Cases, same); slices.ContainsFunc(v.Cases[first+1:], same) {
 		v.Addf(c.Line, "two cases have the name %q and the same release; give each a name of its own", c.Name)
