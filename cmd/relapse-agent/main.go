@@ -24,6 +24,7 @@ import (
 
 	"github.com/relapse-project/relapse/fixtures/configdaemon"
 	"github.com/relapse-project/relapse/fixtures/csidriver"
+	"github.com/relapse-project/relapse/fixtures/deviceplugin"
 	"github.com/relapse-project/relapse/fixtures/kubeapi"
 	"github.com/relapse-project/relapse/fixtures/provisioner"
 	"github.com/relapse-project/relapse/internal/agent/apiproxy"
@@ -113,6 +114,8 @@ func dispatch(ctx context.Context, argv []string) error {
 		return node.Upgrade(ctx, args[0], args[1], args[2:])
 	case command == "webhook":
 		return untilTerminated(ctx, webhook.Run, args)
+	case command == "device-plugin":
+		return untilTerminated(ctx, deviceplugin.Run, args)
 	case command == "udp-server":
 		return untilTerminated(ctx, udp.Serve, args)
 	case command == "udp-client":

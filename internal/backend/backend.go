@@ -73,6 +73,8 @@ type Spec struct {
 	Services bool
 	// Storage asks for a default StorageClass.
 	Storage bool
+	// Addons are further parts to run, each once and in the order of their names.
+	Addons []string
 	// NetworkPolicies asks for them to be enforced.
 	NetworkPolicies bool
 	// OwnClock asks for a clock that can be set, and that all of the cluster's containers share.

@@ -65,6 +65,7 @@ func TestWhatIsNotCarriedOverIsListed(t *testing.T) {
 		start + "  - repeat: {times: 2, steps: [{sleep: ((round))s}]}\n" + end:                     "a sleep only without variables",
 		start + end + "cluster: {ipFamily: dual}\n":                                                "nothing for `cluster.ipFamily`",
 		start + end + "cluster: {nodes: [" + strings.Repeat("{role: control-plane},", 3) + "]}\n":  "no load balancer",
+		start + end + "cluster: {addons: [device-plugin]}\n":                                       "nothing for `cluster.addons`",
 		start + "  - fault: {restart: etcd}\n" + end:                                               "only a restart of the kubelet",
 		start + "  - {exec: {in: node, command: [date]}, background: true}\n" + end:                "nothing for `background`",
 		start + "  - repeat: {times: 2, steps: [{fault: {kill: kubelet}}]}\n" + end:                "step 2.1",

@@ -39,7 +39,7 @@ func (j Job) clusterKey() string {
 	}
 	parts = append(parts, fmt.Sprint(s.NeedsPolicies(), s.BusyboxImages()), string(s.Cluster.Family()))
 	parts = append(parts, fmt.Sprint(len(s.RuntimeFeatures()) > 0, s.ReadsEtcd(), s.UpgradesByMinor()))
-	parts = append(parts, fmt.Sprint(s.Cluster.ControlPlanes()))
+	parts = append(parts, fmt.Sprint(s.Cluster.ControlPlanes(), s.Cluster.SortedAddons()))
 	for _, node := range j.nodes() {
 		parts = append(parts, node.Runtime, node.Kubernetes, fmt.Sprint(node.Labels))
 	}
@@ -65,7 +65,7 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 		Flags:    s.Cluster.Flags.ByComponent(), Storage: s.NeedsStorage(), Found: s.FoundImages(), Scenario: s,
 		NetworkPolicies: s.NeedsPolicies() || job.madePolicy, Busybox: s.BusyboxImages(), IPFamily: s.Cluster.Family(),
 	}
-	spec.ControlPlanes = s.Cluster.ControlPlanes()
+	spec.ControlPlanes, spec.Addons = s.Cluster.ControlPlanes(), s.Cluster.SortedAddons()
 	spec.RecentRuntime, spec.ReadsEtcd = len(s.RuntimeFeatures()) > 0, s.ReadsEtcd()
 	if err := checkRequires(s, job.Release); err != nil {
 		return spec, err

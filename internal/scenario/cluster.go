@@ -31,6 +31,8 @@ type Cluster struct {
 
 	NetworkPolicies *bool `yaml:"networkPolicies" doc:"Enforce them. Default: if the run has one. false is for a scenario or a cluster with a controller of its own."`
 
+	Addons []string `yaml:"addons" enum:"device-plugin" doc:"Further parts to run in the cluster."`
+
 	IPFamily string `yaml:"ipFamily" enum:"ipv4,ipv6,dual" doc:"The addresses of pods and Services. With dual, IPv4 comes first. Default: ipv4."`
 
 	Clock string `yaml:"clock" enum:"real,skip" doc:"With skip, the cluster's clock jumps forward while nothing has work to do. Default: real."`
@@ -41,6 +43,14 @@ type Cluster struct {
 	UpgradeFrom          string `yaml:"upgradeFrom" doc:"previous, or a release. The cluster starts there, and upgrade steps take it to the case's release."`
 	AllowUnsupportedSkew bool   `yaml:"allowUnsupportedSkew" doc:"Runs versions and upgrade orders that Kubernetes does not support."`
 	Position
+}
+
+// DevicePlugin is the add-on that gives each node devices.
+const DevicePlugin = "device-plugin"
+
+// SortedAddons has each once.
+func (c Cluster) SortedAddons() []string {
+	return slices.Compact(slices.Sorted(slices.Values(c.Addons)))
 }
 
 // Family is what ipFamily says.

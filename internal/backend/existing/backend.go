@@ -147,6 +147,9 @@ func nodeNeed(spec backend.Spec) string {
 		len(spec.FeatureGates)+len(spec.Flags) > 0 || len(spec.Upgrades) > 0 || s.Cluster.IPFamily != "" {
 		return "settings for its nodes or components"
 	}
+	if len(spec.Addons) > 0 {
+		return "the add-on " + spec.Addons[0]
+	}
 	var variables []string
 	for _, step := range s.AllSteps() {
 		if step.Kubectl != nil {

@@ -42,7 +42,7 @@ func isParked(site *engine.Site) bool {
 func (p *Plan) names() string {
 	images := slices.Sorted(slices.Values(slices.Concat(p.spec.Images, p.busybox.official)))
 	parts := fmt.Sprint(p.spec.Services, p.spec.Storage, p.spec.NetworkPolicies, p.spec.OwnClock,
-		p.proxyFlags(), images)
+		p.proxyFlags(), images, p.spec.Addons)
 	return cache.Key(p.Shape.Key(), parts)
 }
 

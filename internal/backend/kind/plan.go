@@ -116,6 +116,9 @@ func (p *Plan) build(ctx context.Context) error {
 		p.notes = append(p.notes,
 			"claims of the default StorageClass get a folder on their pod's node, whose size is not limited")
 	}
+	if slices.Contains(p.spec.Addons, scenario.DevicePlugin) {
+		p.notes = append(p.notes, devicesNote)
+	}
 	if len(p.spec.Upgrades) > 0 {
 		p.notes = append(p.notes, upgradeNote)
 	}
@@ -183,7 +186,7 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 // Key implements backend.Plan.
 func (p *Plan) Key() string {
 	inputs := []string{p.Shape.Key(), filepath.Base(p.dns), fmt.Sprint(p.upgrades, p.proxyFlags(), p.spec.Storage)}
-	inputs = append(inputs, fmt.Sprint(p.spec.OwnClock))
+	inputs = append(inputs, fmt.Sprint(p.spec.OwnClock, p.spec.Addons))
 	folders := slices.Concat(p.workloads, p.busybox.folders, []string{p.policies})
 	for _, folder := range slices.Sorted(slices.Values(folders)) {
 		inputs = append(inputs, filepath.Base(folder))
@@ -217,7 +220,7 @@ func (p *Plan) Create(ctx context.Context, logDir string) (backend.Cluster, erro
 	return c, nil
 }
 
-// install adds what no snapshot has: the user's images, policies, storage, kube-proxy and CoreDNS.
+// install adds what no snapshot has: the user's images, policies, storage, add-ons, kube-proxy and CoreDNS.
 func (p *Plan) install(ctx context.Context, c *Cluster) error {
 	for _, folder := range p.busybox.folders {
 		if err := c.eachNode(func(_ int, node *Node) error { return node.unpackFolder(ctx, folder) }); err != nil {
@@ -242,6 +245,9 @@ func (p *Plan) install(ctx context.Context, c *Cluster) error {
 	var group errgroup.Group
 	if p.spec.Storage {
 		group.Go(func() error { return c.startStorage(ctx) })
+	}
+	if slices.Contains(p.spec.Addons, scenario.DevicePlugin) {
+		group.Go(func() error { return c.startDevicePlugin(ctx) })
 	}
 	if p.dns != "" {
 		group.Go(func() error {

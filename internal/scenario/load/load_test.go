@@ -100,6 +100,7 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 		{"expect: bug}", "expect: bug, runtime: containerd@1.7}", `:12: runtime cannot be "containerd@1.7"`},
 		{"expect: bug}", "expect: bug, runtime: cri-o}\ncluster: {nodes: [{role: control-plane, runtime: containerd}]}",
 			":12: each node names its own runtime"},
+		{"steps:", "cluster: {addons: [device-plugins]}\nsteps:", `:4: addons cannot be "device-plugins"; did you mean`},
 		{"steps:", "stepz:", `:4: the scenario has no key "stepz"; did you mean "steps"?`},
 		{"name: demo", "name: demo\nname: again", `:4: key "name" is repeated from line 3`},
 		{"Running", "Runninh", `:9: phase cannot be "Runninh"; did you mean "Running"?`},
