@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/url"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -34,6 +35,7 @@ import (
 	"github.com/relapse-project/relapse/internal/agent/node"
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/agent/seal"
+	"github.com/relapse-project/relapse/internal/agent/store"
 	"github.com/relapse-project/relapse/internal/agent/tracer"
 )
 
@@ -83,6 +85,8 @@ func dispatch(ctx context.Context, argv []string) error {
 		return node.Wake(ctx)
 	case command == "registry":
 		return node.ServeRegistry()
+	case command == "push" && len(args) == 3:
+		return store.Store(protocol.StoreDir).Push(ctx, ownRegistry(), args[0], args[1], args[2])
 	case command == "mirror":
 		return node.MirrorRegistries(ctx)
 	case command == "name-etcd-peers":
@@ -176,6 +180,15 @@ func runFixture(ctx context.Context, command string, args []string) error {
 		return provisioner.Run(ctx, api, args[0])
 	}
 	return configdaemon.Sync(ctx, api, args[0], configdaemon.Behaviour(args[1]))
+}
+
+// ownRegistry is that of the side container which this runs in.
+func ownRegistry() *url.URL {
+	registry := &url.URL{Scheme: "http", Host: fmt.Sprint("127.0.0.1:", protocol.RegistryPort)}
+	if user := os.Getenv(protocol.RegistryUserEnv); user != "" {
+		registry.User = url.UserPassword(user, os.Getenv(protocol.RegistryPasswordEnv))
+	}
+	return registry
 }
 
 // dial sends the packet by which a network fault is seen to bite.

@@ -114,10 +114,11 @@ func (c Cluster) NodeNames() []string {
 	return names
 }
 
-// Sidecar is a container beside the cluster. It is one of nfs, host and image.
+// Sidecar is a container beside the cluster. It is one of nfs, registry, host and image.
 type Sidecar struct {
 	Name      string            `yaml:"name" required:"true"`
 	NFS       *NFS              `yaml:"nfs" doc:"An nfs-ganesha server."`
+	Registry  *Registry         `yaml:"registry" doc:"A registry that nodes pull from, as NAME.test."`
 	Host      string            `yaml:"host" enum:"el7,modern" doc:"A machine with logger and journald."`
 	Image     string            `yaml:"image" doc:"An image of the host's engine."`
 	Command   []string          `yaml:"command" doc:"Replaces the image's entrypoint and command."`

@@ -91,7 +91,7 @@ func (s *Scenario) AboutPulls() bool {
 	})
 }
 
-// FoundImages lists the images of the manifests that are neither built in nor listed under `images`.
+// FoundImages lists the images of the manifests that are not built in, listed under `images` or in a side container.
 func (s *Scenario) FoundImages() (found []FoundImage) {
 	if s.AboutPulls() {
 		return nil
@@ -102,6 +102,9 @@ func (s *Scenario) FoundImages() (found []FoundImage) {
 		for _, m := range step.Manifests {
 			eachImage(m.Body.node, func(image *yaml.Node) {
 				name := image.Value
+				if registry, _ := s.RegistryOf(name); registry != "" {
+					return
+				}
 				if !seen[name] && !BuiltInImage(name) && !HasVariable(name) && !slices.Contains(s.Images, name) &&
 					!step.Delivery().DryRun {
 					found, seen[name] = append(found, FoundImage{name, m.File, image.Line, required}), true

@@ -162,6 +162,12 @@ func (t *Trial) missingImage(event *timeline.Event) error {
 		return nil // its tests may not need the pod to run, and the judge notes the image if they fail
 	}
 	name, info := match[1], t.config.Cluster.Info()
+	if registry, has := s.RegistryOf(name); has {
+		return nil // the pod may lack the login, which is the scenario's to judge
+	} else if registry != "" {
+		return fmt.Errorf("the side container %s has no %s; list it under registry.images, with its tag",
+			registry, name)
+	}
 	loaded := slices.ContainsFunc(info.Images, func(image string) bool { return scenario.SameImage(image, name) })
 	switch atHand := scenario.BuiltInImage(name) || loaded; {
 	case !info.Can.LoadImages:

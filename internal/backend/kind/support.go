@@ -45,6 +45,10 @@ func checkSupported(spec backend.Spec, h host) error {
 		case spec.IPFamily.HasIPv6() && minor < firstWithIPv6:
 			return failure.Unsupportedf("ipFamily: %s takes Kubernetes 1.%d", spec.IPFamily, firstWithIPv6)
 		}
+		if node.Runtime == scenario.CRIO &&
+			slices.ContainsFunc(spec.Sidecars, func(s scenario.Sidecar) bool { return s.Registry != nil }) {
+			return failure.Unsupportedf("only containerd can pull from a registry side container")
+		}
 		if err := checkRuntime(node.Runtime, minor, spec.Release); err != nil {
 			return err
 		}

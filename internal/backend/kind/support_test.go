@@ -27,6 +27,8 @@ func TestClustersThatCannotStartAreUnsupported(t *testing.T) {
 	nfs, ready := single(34, ""), single(34, scenario.Containerd2)
 	nfs.Sidecars = []scenario.Sidecar{{NFS: &scenario.NFS{}}}
 	ready.Release.Origin = "kindest/node:v1.34.0"
+	pulling := single(34, scenario.CRIO)
+	pulling.Sidecars = []scenario.Sidecar{{Registry: &scenario.Registry{}}}
 	in := func(family protocol.IPFamily, spec backend.Spec) backend.Spec {
 		spec.IPFamily = family
 		return spec
@@ -44,6 +46,7 @@ func TestClustersThatCannotStartAreUnsupported(t *testing.T) {
 		{single(21, ""), rootless, "rootless"},
 		{single(22, ""), rootless, ""},
 		{nfs, v2, ""},
+		{pulling, v2, "only containerd can pull"},
 		{backend.Spec{Release: at(22), ControlPlanes: 3}, v2, "three control-plane nodes take Kubernetes 1.23"},
 		{backend.Spec{Release: at(23), ControlPlanes: 3}, v2, ""},
 		{in(protocol.DualStack, nfs), v2, ""},

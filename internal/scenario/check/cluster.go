@@ -94,15 +94,18 @@ func (v validator) checkSidecars() {
 		if sidecar.Port < 0 || sidecar.Port > 65535 {
 			v.Addf(sidecar.LineOf("port"), "port must be from 1 to 65535")
 		}
-		kinds := slices.DeleteFunc([]bool{sidecar.NFS != nil, sidecar.Host != "", sidecar.Image != ""},
+		kinds := slices.DeleteFunc(
+			[]bool{sidecar.NFS != nil, sidecar.Host != "", sidecar.Image != "", sidecar.Registry != nil},
 			func(set bool) bool { return !set })
 		switch {
 		case len(kinds) != 1:
-			v.Addf(sidecar.Line, "a side container needs exactly one of nfs, host and image")
+			v.Addf(sidecar.Line, "a side container needs exactly one of nfs, registry, host and image")
 		case sidecar.Image != "":
 			v.checkImage(sidecar.LineOf("image"), sidecar.Image)
 		case len(sidecar.Command) > 0:
 			v.Addf(sidecar.LineOf("command"), "command goes only with image")
+		case sidecar.Registry != nil:
+			v.checkRegistry(sidecar)
 		case sidecar.NFS != nil:
 			for _, export := range sidecar.NFS.Exports {
 				v.checkExport(export)

@@ -17,6 +17,13 @@ func (b Builder) NFS(ctx context.Context) (Image, error) {
 		&recipe{name: "nfs", doing: "building the NFS server image", parents: map[string]*recipe{"DEBIAN": b.debian()}})
 }
 
+// Registry returns the image of a registry.
+func (b Builder) Registry(ctx context.Context) (Image, error) {
+	return b.ensure(ctx, &recipe{
+		name: "registry", doing: "building the registry's image", parents: map[string]*recipe{"DEBIAN": b.debian()},
+	})
+}
+
 // LoadBalancer returns the image of what stands before several API servers.
 func (b Builder) LoadBalancer(ctx context.Context) (Image, error) {
 	return b.ensure(ctx, &recipe{

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,6 +40,8 @@ type Plan struct {
 	image, agent string
 	// entrypoint is the image's own, with its command.
 	entrypoint []string
+	// stock is what a registry serves.
+	stock []stock
 }
 
 // Sidecar is a running side container. It is removed with its cluster.
@@ -69,6 +72,10 @@ func Prepare(ctx context.Context, b image.Builder, spec scenario.Sidecar) (Plan,
 	switch {
 	case spec.NFS != nil:
 		built, err = b.NFS(ctx)
+	case spec.Registry != nil:
+		if plan.stock, plan.StandIn, err = prepareStock(ctx, b, *spec.Registry); err == nil {
+			built, err = b.Registry(ctx)
+		}
 	case spec.Host == "modern":
 		built, err = b.ModernHost(ctx)
 	case spec.Host == "el7":
@@ -88,8 +95,14 @@ func Prepare(ctx context.Context, b image.Builder, spec scenario.Sidecar) (Plan,
 	return plan, nil
 }
 
-// ImageID identifies the image.
-func (p Plan) ImageID() string { return p.image }
+// ImageID identifies the image, and those that it serves.
+func (p Plan) ImageID() string {
+	id := p.image
+	for _, item := range p.stock {
+		id += " " + filepath.Base(item.folder)
+	}
+	return id
+}
 
 // journald needs no systemd round it, and so the container no privilege.
 const hostScript = `rm -f /etc/machine-id; tr -d - </proc/sys/kernel/random/uuid >/etc/machine-id
@@ -107,6 +120,9 @@ func (p Plan) Start(ctx context.Context, c Cluster, spec scenario.Sidecar) (*Sid
 	}
 	if err == nil {
 		err = s.WaitReady(ctx)
+	}
+	if err == nil && spec.Registry != nil {
+		err = p.openRegistry(ctx, c, s)
 	}
 	if err == nil && c.Clock != nil {
 		// The trial learns that the clock is lost.
@@ -145,6 +161,8 @@ func (p Plan) request(c Cluster, s *Sidecar) (testcontainers.ContainerRequest, e
 		request.WaitingFor = wait.ForLog("NFS SERVER INITIALIZED").WithStartupTimeout(s.Engine.Stretch(startLimit))
 		// ganesha opens files by handle, which the container's own overlay cannot do.
 		capabilities, tmpfs["/exports"] = append(capabilities, "DAC_READ_SEARCH", "SYS_ADMIN"), "size=256m"
+	case s.Spec.Registry != nil:
+		request.Cmd, request.Env = []string{"sh", "-ec", registryScript}, registryEnv(s.Spec)
 	case s.Spec.Host != "":
 		request.Cmd = []string{"sh", "-c", hostScript}
 	case len(s.Spec.Command) > 0:
@@ -211,6 +229,8 @@ func (s *Sidecar) awaitService(ctx context.Context) error {
 	port := s.Spec.Port
 	if s.Spec.NFS != nil {
 		port = cmp.Or(port, 2049)
+	} else if s.Spec.Registry != nil {
+		port = protocol.RegistryPort
 	}
 	var stopped error
 	err := kube.Poll(ctx, 50*time.Millisecond, func() (err error) {
