@@ -28,7 +28,7 @@ func TestHarnessClock(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			began := time.Now()
-			got := runner.Run(t.Context(), jobOf(t, runner, "testdata/clock/"+test.name, test.vars))
+			got := runner.Run(t.Context(), jobOf(t, runner, "e2e/testdata/clock/"+test.name, test.vars))
 			assert.Check(t, cmp.Equal(got.Verdict, judge.Fixed), "%q", got.Evidence)
 			assert.Check(t, cmp.Equal(got.ClusterSeconds > got.Seconds, test.skips), "%q", got.Notes)
 			moved := time.Now().Round(0).Sub(began.Round(0)) - time.Since(began)

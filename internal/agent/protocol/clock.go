@@ -8,7 +8,7 @@ import (
 // ClockDir has the files of a container's clock.
 const ClockDir = "/relapse/clock"
 
-// ClockFile, in ClockDir, puts a container that starts with it on the cluster's clock.
+// ClockFile is in ClockDir. A container that starts with it is on the cluster's clock.
 const ClockFile = "offsets.json"
 
 // OrdinaryPod matches the cgroup of a pod that is not static, by the dashes in its UID.

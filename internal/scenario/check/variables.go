@@ -74,18 +74,19 @@ func (v validator) checkStepVariables(written, taken []scenario.Step, list *yaml
 func (v validator) checkKnown(p Problems, node *yaml.Node, known []string) {
 	scenario.EachValue(node, func(node *yaml.Node) {
 		for _, name := range scenario.VariablesIn(node.Value) {
-			if _, nested := v.Values()[name]; nested {
+			switch _, nested := v.Values()[name]; {
+			case nested:
 				p.Addf(node.Line,
 					"((%s)) comes from the value of another variable, and is not filled in there; write its value out",
 					name)
-			} else if strings.HasSuffix(name, ".ipv6") && !v.Cluster.Family().HasIPv6() {
+			case strings.HasSuffix(name, ".ipv6") && !v.Cluster.Family().HasIPv6():
 				p.Addf(node.Line, "((%s)) has no value in a cluster without IPv6; add `cluster: {ipFamily: dual}`",
 					name)
-			} else if !slices.Contains(known, name) && p.File != v.File {
+			case !slices.Contains(known, name) && p.File != v.File:
 				p.Addf(node.Line, "((%s)) has no value here%s (if it is not meant as a variable, write (( %[1]s )), "+
 					"or give the step `verbatim: true`)",
 					name, scenario.Suggest(name, known))
-			} else if !slices.Contains(known, name) {
+			case !slices.Contains(known, name):
 				p.Addf(node.Line, "((%s)) has no value here%s", name, scenario.Suggest(name, known))
 			}
 		}
