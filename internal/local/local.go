@@ -78,8 +78,8 @@ func Open(ctx context.Context, options run.Options) (*Runner, error) {
 		inUse.Close()
 		return nil, failure.AsInfrastructure(err)
 	}
-	return &Runner{Runner: run.NewRunner(b, release.NewCatalogue(c, b.Engine.Arch()), c,
-		options), Kind: b, inUse: inUse}, nil
+	releases := release.NewCatalogue(c, b.Engine.Arch())
+	return &Runner{Runner: run.NewRunner(b, releases, c, options), Kind: b, inUse: inUse}, nil
 }
 
 // Close removes the recordings, and lets go of the cache.

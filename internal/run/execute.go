@@ -59,6 +59,9 @@ type attempt struct {
 	workloads []result.Workload
 }
 
+// needsOtherCluster says whether the run has shown that its cluster was of the wrong sort.
+func (e *execution) needsOtherCluster() bool { return e.needsPolicies || e.lostClock != "" }
+
 func (r *Runner) execute(ctx context.Context, job Job, slot *pool.Slot, mayReuse bool) *execution {
 	job.Scenario = r.forRelease(ctx, job).Stretched(r.TimeScale)
 	resettable := job.Scenario.Resettable() || job.inLane && job.Scenario.ResettableOnceUndone()
@@ -97,8 +100,8 @@ func (e *execution) run(ctx context.Context) (err error) {
 	if start, err := r.startingRelease(ctx, e.job); err == nil && s.Cluster.UpgradeFrom != "" {
 		e.UpgradeFrom = start.Version.String()
 	}
-	if s.SetsAClock() && s.NeedsHostClock() != "" {
-		return failure.Unsupportedf("no node's clock can be set: %s", s.NeedsHostClock())
+	if reason := s.WhyNoWrongClock(); reason != "" {
+		return failure.Unsupportedf("no node's clock can be set: %s", reason)
 	}
 	if e.plan, err = r.Prepare(ctx, e.job); err != nil {
 		return err

@@ -35,7 +35,7 @@ func (l *Lane) Run(ctx context.Context, job Job, fresh bool) result.Result {
 		l.slot.Retire()
 	}
 	made := l.runner.execute(ctx, job, l.slot, true)
-	if (made.needsPolicies || made.lostClock != "") && ctx.Err() == nil {
+	if made.needsOtherCluster() && ctx.Err() == nil {
 		l.lostClock = cmp.Or(l.lostClock, made.lostClock)
 		job.madePolicy, job.lostClock = made.needsPolicies, l.lostClock
 		made = l.runner.execute(ctx, job, l.slot, true)

@@ -183,7 +183,7 @@ func (r *Runner) runWithRetry(ctx context.Context, job Job, slot *pool.Slot, lea
 	ctx = klog.NewContext(ctx, logr.Discard())
 	first := r.execute(ctx, job, slot, r.Reuse)
 	usedByOthers := slot.Shared() || first.Cluster == string(backend.Reused) || first.Cluster == string(backend.Spare)
-	again := first.clusterFailed && usedByOthers || first.needsPolicies || first.lostClock != ""
+	again := first.clusterFailed && usedByOthers || first.needsOtherCluster()
 	if !again || ctx.Err() != nil {
 		return first.Result
 	}

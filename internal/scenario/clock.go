@@ -91,8 +91,11 @@ func (s *Scenario) NeedsRealClock() string {
 	)
 }
 
-// NeedsHostClock says why no node's clock may be set wrong, or is empty.
-func (s *Scenario) NeedsHostClock() string {
+// WhyNoWrongClock is empty unless a fault sets a node's clock wrong, and must not.
+func (s *Scenario) WhyNoWrongClock() string {
+	if !s.SetsAClock() {
+		return ""
+	}
 	texts := s.commandTexts()
 	return cmp.Or(
 		mention(texts, fileTimes, "reads the time of a file, which stays right when the node's clock is wrong"),

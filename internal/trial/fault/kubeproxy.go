@@ -16,8 +16,11 @@ import (
 )
 
 // proxyScript prints kube-proxy's process, or 0, and then its metrics if it serves any.
-const proxyScript = `systemctl show --value --property MainPID kube-proxy
-timeout 5 /relapse/busybox wget -qO- -Y off http://127.0.0.1:10249/metrics 2>/dev/null || true`
+const proxyScript = "systemctl show --value --property MainPID kube-proxy\n" +
+	getOnLoopback + ":10249/metrics 2>/dev/null || true"
+
+// getOnLoopback is the start of a node's command, which goes on with a port and a path.
+const getOnLoopback = "timeout 5 /relapse/busybox wget -qO- -Y off http://127.0.0.1"
 
 var proxySynced = regexp.MustCompile(`(?m)^kubeproxy_sync_proxy_rules_last_timestamp_seconds\S* [1-9]`)
 

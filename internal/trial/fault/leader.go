@@ -64,7 +64,7 @@ func (in *Injector) keptDown(node, component string) bool {
 	return down.withQuorum(in.controlPlanes).Cover(node, component)
 }
 
-const etcdMetricsScript = `timeout 5 /relapse/busybox wget -qO- -Y off http://127.0.0.1:2381/metrics`
+const etcdMetricsScript = getOnLoopback + ":2381/metrics"
 
 func (in *Injector) etcdLeader(ctx context.Context) (string, error) {
 	var leaders []string
