@@ -7,7 +7,7 @@ GORELEASER ?= $(if $(shell command -v goreleaser),goreleaser,go run github.com/g
 # ARGS=-platforms=LIST sets it too.
 PLATFORMS ?= $(or $(lastword $(subst =, ,$(ARGS))),linux/amd64 linux/arm64 darwin/amd64 darwin/arm64)
 
-.PHONY: help build test test-race test-report e2e e2e-harness e2e-runtimes e2e-searches e2e-rehearsals e2e-api e2e-truth e2e-guest bisect sweep bench soak lint dist install
+.PHONY: help build test test-race test-report e2e e2e-harness e2e-runtimes e2e-parts e2e-searches e2e-rehearsals e2e-api e2e-truth e2e-guest bisect sweep bench soak lint dist install
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -36,6 +36,9 @@ e2e-harness: ## Test relapse's own faults, networking and errors on real cluster
 
 e2e-runtimes: ## Test pods that need containerd 2 on real clusters
 	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -v -run '^TestRuntimes$$' ./e2e $(ARGS)
+
+e2e-parts: ## Test the add-ons, a graceful shutdown and an upgrade of three control-plane nodes on real clusters
+	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -v -run '^TestParts$$' ./e2e $(ARGS)
 
 e2e-searches: ## Test compare, bisect --var, shrink and hunt on real clusters
 	RELAPSE_NO_PULL=1 go test -tags e2e -count=1 -timeout=0 -v -run '^TestSearch' ./e2e $(ARGS)

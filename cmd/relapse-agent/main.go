@@ -81,6 +81,8 @@ func dispatch(ctx context.Context, argv []string) error {
 		exit("relapse-agent", cannotRun, tracer.Own.Run(ctx, args[1:]))
 	case command == "try-ipv6" && len(args) == 1:
 		return node.TryIPv6(ctx, args[0])
+	case command == "try-disks":
+		return csidriver.TryHost()
 	case command == "wake":
 		return node.Wake(ctx)
 	case command == "registry":
@@ -120,6 +122,8 @@ func dispatch(ctx context.Context, argv []string) error {
 		return untilTerminated(ctx, webhook.Run, args)
 	case command == "device-plugin":
 		return untilTerminated(ctx, deviceplugin.Run, args)
+	case command == "csi-driver":
+		return untilTerminated(ctx, csidriver.Run, args)
 	case command == "udp-server":
 		return untilTerminated(ctx, udp.Serve, args)
 	case command == "udp-client":
@@ -136,8 +140,7 @@ func dispatch(ctx context.Context, argv []string) error {
 			return err
 		}
 		return nfs.RunServer(ctx, exports, os.Stdout)
-	case (command == "csi-driver" || command == "provisioner") && len(args) == 1,
-		command == "config-daemon" && len(args) == 2:
+	case command == "provisioner" && len(args) == 1, command == "config-daemon" && len(args) == 2:
 		return runFixture(ctx, command, args)
 	}
 	return fmt.Errorf("unknown command or wrong arguments: %q", argv)
@@ -173,10 +176,7 @@ func runFixture(ctx context.Context, command string, args []string) error {
 	if err != nil {
 		return err
 	}
-	switch command {
-	case "csi-driver":
-		return csidriver.Run(ctx, api, args[0])
-	case "provisioner":
+	if command == "provisioner" {
 		return provisioner.Run(ctx, api, args[0])
 	}
 	return configdaemon.Sync(ctx, api, args[0], configdaemon.Behaviour(args[1]))

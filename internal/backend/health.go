@@ -12,10 +12,11 @@ import (
 	"github.com/relapse-project/relapse/internal/backend/machines"
 )
 
-// Two things are checked as if they were components: the node's machine, and its Node's Ready condition.
+// These are checked as if they were components: the node's machine, its Node's Ready condition, and the pods of add-ons.
 const (
 	ComponentNode  = "node"
 	ComponentReady = "ready"
+	ComponentAddon = "add-on"
 )
 
 // ComponentStatus is one component of one node, at one moment.

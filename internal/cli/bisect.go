@@ -89,7 +89,7 @@ func bisectCommand() *cobra.Command {
 	addRootFlag(cmd, &f.root)
 	flags.BoolVar(&f.fresh, "fresh", false, "use no saved verdicts")
 	choiceFlag(cmd, &f.component, "component", "", "move only this, on a worker, under one control plane", "kubelet")
-	choiceFlag(cmd, &f.Runtime, "runtime", "", "the runtime of nodes that name none", run.Runtimes...)
+	runtimeFlag(cmd, &f.Runtime, "the runtime of nodes that name none")
 	return cmd
 }
 

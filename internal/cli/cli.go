@@ -170,6 +170,19 @@ func choiceFlag(cmd *cobra.Command, value *string, name, short, usage string, wo
 	completeFlag(cmd, name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
 }
 
+// runtimeName is a choice that also takes an exact version.
+type runtimeName struct{ choice }
+
+func (r runtimeName) Set(name string) error {
+	*r.value = name
+	return scenario.CheckRuntime(name)
+}
+
+func runtimeFlag(cmd *cobra.Command, value *string, usage string) {
+	cmd.Flags().Var(runtimeName{choice{value, scenario.Runtimes}}, "runtime", usage)
+	completeFlag(cmd, "runtime", cobra.FixedCompletions(scenario.Runtimes, cobra.ShellCompDirectiveNoFileComp))
+}
+
 func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
 	_ = cmd.RegisterFlagCompletionFunc(name, complete) // the flag is there
 }

@@ -47,7 +47,7 @@ func execCommand() *cobra.Command {
 	flags.Lookup("parallel").Usage = "how many releases run the command at once (default 1)"
 	flags.StringSliceVarP(&f.Releases, "kubernetes", "k", nil,
 		"the `releases`: a version, a minor, a range like 1.30+, all, a folder or an image (default: the newest)")
-	flags.StringSliceVar(&f.Runtimes, "runtime", nil, "the nodes' `runtimes`: "+strings.Join(run.Runtimes, ", "))
+	flags.StringSliceVar(&f.Runtimes, "runtime", nil, "the nodes' `runtimes`: "+strings.Join(scenario.Runtimes, ", "))
 	flags.StringVar(&f.setUp, "setup", "", "take the cluster and the steps of this `scenario` first")
 	flags.StringVar(&f.Case, "case", "", "with --setup, use this case's variables (default: the first case's)")
 	flags.BoolVar(&f.options.Keep, "keep", false, "leave the clusters up, and print how to reach them")

@@ -20,7 +20,7 @@ func imageCommand() *cobra.Command {
 	}
 	format := formatFlag(cmd, "text", "json")
 	cmd.Flags().StringVarP(&word, "kubernetes", "k", "", "the `release`: a version, a minor or a folder of binaries")
-	choiceFlag(cmd, &runtime, "runtime", "", "the node's runtime", run.Runtimes...)
+	runtimeFlag(cmd, &runtime, "the node's runtime")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
 		if word == "" {

@@ -33,12 +33,12 @@ func (s *selection) addFlags(cmd *cobra.Command) {
 	f.StringSliceVarP(&s.Releases, "kubernetes", "k", nil, "run on these `releases` instead of the cases': "+
 		"a version, a minor, a range like 1.30+, all or, for run, a folder of binaries")
 	f.StringSliceVar(&s.Runtimes, "runtime", nil,
-		"the `runtimes` of nodes that name none: "+strings.Join(run.Runtimes, ", "))
+		"the `runtimes` of nodes that name none: "+strings.Join(scenario.Runtimes, ", "))
 	f.StringSliceVar(&s.tags, "tag", nil, "only scenarios with all of these `tags`; a fidelity counts as one")
 	f.StringVar(&s.Case, "case", "", "only this case or, with -k, its variables")
 	s.addLoadFlags(cmd)
 	cmd.ValidArgsFunction = completeScenario
-	completeFlag(cmd, "runtime", cobra.FixedCompletions(run.Runtimes, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "runtime", cobra.FixedCompletions(scenario.Runtimes, cobra.ShellCompDirectiveNoFileComp))
 	completeFlag(cmd, "tag", completeFrom(catalogue.TagsOf))
 	completeFlag(cmd, "case", completeFrom((*scenario.Scenario).CaseLabels))
 }

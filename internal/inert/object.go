@@ -28,6 +28,7 @@ type object struct {
 		ReadinessGates []gate
 		ResourceClaims []struct{}
 		Volumes        []volume
+		Metrics        []struct{ Type string }
 	}
 	Status struct {
 		LoadBalancer                    struct{ Ingress []struct{} }
@@ -86,4 +87,12 @@ func (o *object) hasMetrics() bool {
 	annotated := o.Metadata.Annotations["autoscaling.alpha.kubernetes.io/conditions"]
 	return o.condition("ScalingActive") == "True" || o.Status.CurrentCPUUtilizationPercentage != nil ||
 		strings.Contains(annotated, "ValidMetricFound")
+}
+
+// wantsCustomMetrics says whether an autoscaler goes by more than processors and memory.
+func (o *object) wantsCustomMetrics() bool {
+	annotated := o.Metadata.Annotations["autoscaling.alpha.kubernetes.io/metrics"]
+	return slices.ContainsFunc([]string{"Pods", "Object", "External"}, func(kind string) bool {
+		return slices.Contains(o.Spec.Metrics, struct{ Type string }{kind}) || strings.Contains(annotated, `"`+kind+`"`)
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -23,6 +24,9 @@ type supply struct {
 	patched          []scenario.Ref
 	flags            map[string][]string
 	enforcesPolicies bool
+	addons           []string
+	// lacksDeviceClass is set if a claim names one that neither the add-on nor a manifest has.
+	lacksDeviceClass bool
 }
 
 func supplyOf(manifests []scenario.Manifest) *supply {
@@ -68,6 +72,7 @@ func (s *supply) grant(rule rbacv1.PolicyRule) {
 func scenarioSupply(of *scenario.Scenario) *supply {
 	s, makings := supplyOf(of.Manifests()), of.Makings()
 	s.anything, s.flags = makings.Anything, of.Cluster.Flags.ByComponent()
+	s.addons, s.lacksDeviceClass = of.Cluster.Addons, lacksDeviceClass(of.Manifests())
 	s.enforcesPolicies = of.Cluster.NetworkPolicies != nil && !*of.Cluster.NetworkPolicies
 	s.admin = s.admin || makings.Says("--subresource") || makings.Says("/status") || makings.Words["cluster-admin"] ||
 		slices.ContainsFunc(of.Sidecars, func(side scenario.Sidecar) bool { return side.APIAccess })
@@ -86,6 +91,17 @@ func scenarioSupply(of *scenario.Scenario) *supply {
 	return s
 }
 
+func lacksDeviceClass(manifests []scenario.Manifest) (lacks bool) {
+	for _, m := range manifests {
+		scenario.EachValue(m.Body.Node(), func(node *yaml.Node) {
+			class := scenario.Child(node, "deviceClassName").Value
+			defines := func(other scenario.Manifest) bool { return other.Kind == "DeviceClass" && other.Name == class }
+			lacks = lacks || class != "" && class != scenario.DeviceClass && !slices.ContainsFunc(manifests, defines)
+		})
+	}
+	return lacks
+}
+
 // writesStatusOf says whether the scenario plays the controller's part itself.
 func (s *supply) writesStatusOf(o *object) bool {
 	return slices.ContainsFunc(s.patched, func(ref scenario.Ref) bool { return o.is(ref) })
@@ -95,6 +111,10 @@ func has(kinds ...string) func(*supply) bool {
 	return func(s *supply) bool {
 		return slices.ContainsFunc(kinds, func(kind string) bool { return slices.Contains(s.kinds, kind) })
 	}
+}
+
+func addon(name string) func(*supply) bool {
+	return func(s *supply) bool { return slices.Contains(s.addons, name) }
 }
 
 func writes(resource string) func(*supply) bool {

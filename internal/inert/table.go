@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/relapse-project/relapse/fixtures/provisioner"
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
@@ -47,8 +48,13 @@ var kinds = []kind{
 	},
 	{
 		groups: []string{"autoscaling"}, names: []string{"HorizontalPodAutoscaler"}, lacks: "source of metrics",
-		idle:  func(o *object) bool { return !o.hasMetrics() },
+		idle:  func(o *object) bool { return !o.hasMetrics() && o.wantsCustomMetrics() },
 		fills: anyStatus, affects: scales, brought: has("APIService"),
+	},
+	{
+		groups: []string{"autoscaling"}, names: []string{"HorizontalPodAutoscaler"}, lacks: "source of metrics",
+		idle:  func(o *object) bool { return !o.hasMetrics() },
+		fills: anyStatus, affects: scales, brought: either(has("APIService"), addon(scenario.MetricsServer)),
 	},
 	{
 		groups: core, names: []string{"PersistentVolumeClaim"}, lacks: "provisioner",
@@ -123,7 +129,8 @@ var kinds = []kind{
 	{lacks: "operator", idle: withoutStatus, fills: anyStatus, brought: func(s *supply) bool { return s.anything }},
 }
 
-var bringsDevices = either(has("ResourceSlice"), writes("resourceslices"))
+var bringsDevices = either(has("ResourceSlice"), writes("resourceslices"),
+	func(s *supply) bool { return addon(scenario.DRA)(s) && !s.lacksDeviceClass })
 
 func always(*object) bool { return true }
 
@@ -138,7 +145,8 @@ func awaitsProvisioner(o *object) bool {
 		case "Provisioning", "ProvisioningSucceeded":
 			return false
 		case "ExternalProvisioning":
-			awaits = !strings.Contains(event.Message, provisioner.Name)
+			awaits = !strings.Contains(event.Message, provisioner.Name) &&
+				!strings.Contains(event.Message, protocol.CSIDriver)
 		case "ProvisioningFailed":
 			awaits = awaits || strings.HasSuffix(event.Message, "not found")
 		}

@@ -36,7 +36,7 @@ var controllerOf = map[string][]string{
 	"PersistentVolumeClaim": append([]string{"Pod"}, workloads...),
 	"ResourceClaim":         append([]string{"Pod"}, workloads...),
 	"PersistentVolume":      {"PersistentVolumeClaim", "StatefulSet"},
-	"VolumeAttachment":      {"PersistentVolume", "PersistentVolumeClaim"},
+	"VolumeAttachment":      {"PersistentVolume", "PersistentVolumeClaim", "StatefulSet"},
 	"ServiceAccount":        {"Namespace"}, "ConfigMap": {"Namespace"},
 }
 

@@ -114,7 +114,7 @@ func (o *object) lacksPods() bool {
 // observeKill marks the pods whose containers a fault is about to end. Their status shows that only later.
 func (r *runState) observeKill(f *scenario.Fault, at time.Duration) {
 	target := f.Pods(r.vars.Expand(f.Kill))
-	node := nodeOf(f, cmp.Or(f.Reboot, f.Kill), r.scenario.Cluster)
+	node := nodeOf(f, cmp.Or(f.Reboot, f.Shutdown, f.Kill), r.scenario.Cluster)
 	for _, pod := range r.ownPods() {
 		aimedAt := target.Owner.Kind == "" && scenario.MatchName(target.Ref.Name, pod.name) ||
 			pod.belongsTo(target.Owner)

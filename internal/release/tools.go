@@ -25,6 +25,16 @@ var (
 	}
 )
 
+// ContainerdAt names a release of containerd. Most patches of 1.6 have no static build.
+func ContainerdAt(version string) Tool {
+	tool := Containerd
+	if tool.Version = version; strings.HasPrefix(version, "1.6.") {
+		tool.file = strings.Replace(tool.file, "-static", "", 1)
+		tool.sums = tool.file + ".sha256sum"
+	}
+	return tool
+}
+
 // Etcd names a release of etcd.
 func Etcd(version string) Tool {
 	return Tool{

@@ -24,9 +24,6 @@ type Selection struct {
 	Repeat int
 }
 
-// Runtimes are the choices for Selection.Runtimes.
-var Runtimes = []string{scenario.Containerd, scenario.Containerd1, scenario.Containerd2, scenario.CRIO}
-
 // CheckReleases refuses a word that can name no release. It needs no engine.
 func CheckReleases(words ...string) (err error) {
 	for _, word := range words {
@@ -43,8 +40,8 @@ func (s Selection) Cases(scenarios []*scenario.Scenario) ([]*scenario.Scenario, 
 		return nil, err
 	}
 	for _, runtime := range s.Runtimes {
-		if !slices.Contains(Runtimes, runtime) {
-			return nil, fmt.Errorf("the runtime cannot be %q%s", runtime, scenario.Suggest(runtime, Runtimes))
+		if err := scenario.CheckRuntime(runtime); err != nil {
+			return nil, fmt.Errorf("the %w", err)
 		}
 	}
 	var cases []*scenario.Scenario

@@ -31,7 +31,7 @@ func (j Job) nodes() []scenario.Node {
 // clusterKey is the same for jobs whose Spec would be.
 func (j Job) clusterKey() string {
 	s := j.Scenario
-	kubelet, _ := s.Cluster.Kubelet.JSON() // Spec reports it
+	kubelet, _ := s.KubeletConfig() // Spec reports it
 	parts := []string{
 		fmt.Sprint(j.Release, j.Kubelet, s.Cluster.FeatureGates, s.NeedsServices(), s.NeedsStorage(), imageNames(s)),
 		string(kubelet),
@@ -86,7 +86,7 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 		return spec, failure.Unsupportedf("viewFrom takes Kubernetes 1.19, from which on a list can ask for an " +
 			"exact version")
 	}
-	if spec.Kubelet, err = s.Cluster.Kubelet.JSON(); err != nil {
+	if spec.Kubelet, err = s.KubeletConfig(); err != nil {
 		return spec, fmt.Errorf("reading cluster.kubelet: %w", err)
 	}
 	for i, node := range job.nodes() {

@@ -1,28 +1,22 @@
 package scenario
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 )
 
-// The runtimes. Containerd is whichever major version suits the release.
-const (
-	Containerd  = "containerd"
-	Containerd1 = "containerd@1"
-	Containerd2 = "containerd@2"
-	CRIO        = "cri-o"
-)
-
 // Cluster is the shape of a scenario's cluster.
 type Cluster struct {
 	Nodes        []Node          `yaml:"nodes" doc:"One or three control-plane nodes, then any workers. They are named control-plane, control-plane2, worker, worker2 and so on."`
-	Runtime      string          `yaml:"runtime" enum:"containerd,containerd@1,containerd@2,cri-o" doc:"For nodes that name none."`
+	Runtime      string          `yaml:"runtime" doc:"containerd, containerd@1, containerd@2, an exact one such as containerd@1.7.24, or cri-o. For nodes that name none."`
 	Kubelet      Document        `yaml:"kubelet" doc:"Fields of KubeletConfiguration, for every node."`
 	FeatureGates map[string]bool `yaml:"featureGates" doc:"For every component."`
 	Services     *bool           `yaml:"services" doc:"Run kube-proxy and CoreDNS. Default: if a manifest or a command makes or uses a Service, or has a role binding."`
@@ -31,7 +25,7 @@ type Cluster struct {
 
 	NetworkPolicies *bool `yaml:"networkPolicies" doc:"Enforce them. Default: if the run has one. false is for a scenario or a cluster with a controller of its own."`
 
-	Addons []string `yaml:"addons" enum:"device-plugin" doc:"Further parts to run in the cluster."`
+	Addons []string `yaml:"addons" enum:"csi,metrics-server,device-plugin,dra" doc:"Further parts to run in the cluster."`
 
 	IPFamily string `yaml:"ipFamily" enum:"ipv4,ipv6,dual" doc:"The addresses of pods and Services. With dual, IPv4 comes first. Default: ipv4."`
 
@@ -45,14 +39,6 @@ type Cluster struct {
 	Position
 }
 
-// DevicePlugin is the add-on that gives each node devices.
-const DevicePlugin = "device-plugin"
-
-// SortedAddons has each once.
-func (c Cluster) SortedAddons() []string {
-	return slices.Compact(slices.Sorted(slices.Values(c.Addons)))
-}
-
 // Family is what ipFamily says.
 func (c Cluster) Family() protocol.IPFamily {
 	if c.IPFamily == "ipv4" {
@@ -64,7 +50,7 @@ func (c Cluster) Family() protocol.IPFamily {
 // Node is one node.
 type Node struct {
 	Role       string            `yaml:"role" required:"true" enum:"control-plane,worker"`
-	Runtime    string            `yaml:"runtime" enum:"containerd,containerd@1,containerd@2,cri-o"`
+	Runtime    string            `yaml:"runtime" doc:"Replaces cluster.runtime."`
 	Kubernetes string            `yaml:"kubernetes" doc:"The release of this worker's kubelet, if not the cluster's."`
 	Labels     map[string]string `yaml:"labels"`
 	Position
@@ -146,7 +132,7 @@ func (s *Scenario) NeedsServices() bool {
 	if s.Cluster.Services != nil {
 		return *s.Cluster.Services
 	}
-	return len(s.Cluster.Flags.KubeProxy) > 0 ||
+	return len(s.Cluster.Flags.KubeProxy) > 0 || s.Cluster.Has(MetricsServer) ||
 		slices.ContainsFunc(s.Manifests(), Manifest.needsServices) ||
 		slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.scope().services }) ||
 		slices.ContainsFunc(s.Observations(), func(o Observation) bool {
@@ -179,4 +165,18 @@ func (c Cluster) RuntimeOf(index int, override string) string {
 		own = c.Nodes[index].Runtime
 	}
 	return cmp.Or(own, override, c.Runtime, Containerd)
+}
+
+// KubeletConfig has cluster.kubelet as a JSON object, or nil. A kubelet takes no part in a shutdown unless it has a
+// grace period, so a scenario with that fault gets one.
+func (s *Scenario) KubeletConfig() ([]byte, error) {
+	own, err := s.Cluster.Kubelet.JSON()
+	if err != nil || !s.ShutsDown() || bytes.Contains(own, []byte(`"shutdownGracePeriod`)) {
+		return own, err
+	}
+	graceful := []byte(`{"shutdownGracePeriod":"30s","shutdownGracePeriodCriticalPods":"10s"}`)
+	if own == nil {
+		return graceful, nil
+	}
+	return jsonpatch.MergePatch(graceful, own)
 }

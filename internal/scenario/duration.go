@@ -39,7 +39,7 @@ func (s *Scenario) Limit(step Step) time.Duration {
 	case step.Helm != nil:
 		own = s.Stretch(3 * time.Minute) // Helm gives its hooks five minutes
 	case step.Upgrade != nil:
-		own = s.Stretch(time.Duration(len(s.Cluster.NodeNames())) * time.Minute)
+		own = s.Stretch(time.Duration(len(s.Cluster.NodeNames())+s.Cluster.ControlPlanes()-1) * time.Minute)
 	}
 	return own + s.Stretch(2*time.Minute)
 }

@@ -48,8 +48,11 @@ type Fault struct {
 	API     *APIFault      `yaml:"api" action:"true" doc:"Disturbs one client's requests to the API server."`
 	Fill    *Fill          `yaml:"fill" action:"true" doc:"Puts a folder on a small filesystem, and fills that."`
 	Clock   *ClockFault    `yaml:"clock" action:"true" doc:"Sets a node's wall clock wrong, for its pods too."`
+	CSI     *CSIFault      `yaml:"csi" action:"true" doc:"Makes calls to the CSI driver fail, wait or lose their replies."`
 
-	Node      string   `yaml:"node" doc:"Where it acts. Default: the first worker, or the only node. For dns and kube-proxy, every node. With three control-plane nodes, also leader."`
+	Shutdown string `yaml:"shutdown" action:"true" doc:"node or node/NAME. It is powered off through logind, so its kubelet ends the pods first."`
+
+	Node      string   `yaml:"node" doc:"Where it acts. Default: the first worker, or the only node. For dns, csi and kube-proxy, every node. With three control-plane nodes, also leader."`
 	Namespace string   `yaml:"namespace" doc:"That of the pods and Services that it names."`
 	For       Duration `yaml:"for" doc:"Undoes the fault after this long, while the steps go on. Default: at the end of the run."`
 	Position
@@ -119,6 +122,9 @@ var faultKinds = map[string]faultKind{
 	"io":     {target: func(f *Fault) *string { return &f.IO.Path }, describe: describeIO},
 	"api":    {target: func(f *Fault) *string { return &f.API.Client }, describe: describeAPI},
 	"clock":  {target: func(*Fault) *string { return new("clock") }, describe: describeClock},
+	"csi":    {target: func(*Fault) *string { return new(CSI) }, describe: describeCSI},
+
+	"shutdown": {target: func(f *Fault) *string { return &f.Shutdown }},
 }
 
 func trafficKind(verb string) faultKind {
@@ -171,6 +177,12 @@ func (f Fault) Ends() string { return cmp.Or(f.Stop, f.Restart, f.Kill) }
 // DisturbsProxy says whether a fault ends kube-proxy's process.
 func (s *Scenario) DisturbsProxy() bool {
 	return slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.Fault != nil && step.Fault.OnProxy() })
+}
+
+// ShutsDown says whether a fault shuts a node down gracefully.
+func (s *Scenario) ShutsDown() bool {
+	return slices.ContainsFunc(s.AllSteps(),
+		func(step Step) bool { return step.Fault != nil && step.Fault.Shutdown != "" })
 }
 
 // Traffic returns the subject of a network fault, or nil.

@@ -152,11 +152,16 @@ func describeAPI(f Fault) string {
 	case a.Stale:
 		text = fmt.Sprintf("hold back the watches of %s on %s", a.Client, cmp.Or(a.Resource, "everything"))
 	}
-	if a.After > 0 {
-		text += fmt.Sprintf(", after the first %d", a.After)
+	return text + describeShare(a.After, a.Times)
+}
+
+// describeShare says which of the requests or calls a fault hits.
+func describeShare(after, times int) (text string) {
+	if after > 0 {
+		text += fmt.Sprintf(", after the first %d", after)
 	}
-	if a.Times > 0 {
-		text += fmt.Sprintf(", at most %d", a.Times)
+	if times > 0 {
+		text += fmt.Sprintf(", at most %d", times)
 	}
 	return text
 }

@@ -16,7 +16,7 @@ type crossing struct {
 
 // Shares says whether the scenario can run beside others on one cluster.
 func (s *Scenario) Shares() bool {
-	return s.Isolation == "namespace" && s.nodeAccess() == "" && s.own == ""
+	return s.Isolation == "namespace" && s.nodeAccess() == "" && s.own == "" && len(s.Cluster.Addons) == 0
 }
 
 // SideEffect names something that could leave the cluster unfit for another run, or is empty.
@@ -67,6 +67,8 @@ func (s *Scenario) LastingEffect() string {
 		return "a component under `breaks`"
 	case len(s.Sidecars) > 0:
 		return "a side container"
+	case len(s.Cluster.Addons) > 0:
+		return "the add-on " + s.Cluster.Addons[0]
 	case s.Cluster.RecordWrites:
 		return "recordWrites"
 	case len(s.Cluster.Record) > 0:

@@ -128,6 +128,8 @@ func (f Fault) Obstructs() bool {
 	switch {
 	case f.API != nil:
 		return f.API.Times == 0 && !f.API.Crash && f.API.Latency == 0
+	case f.CSI != nil:
+		return f.CSI.Times == 0
 	case f.IO != nil:
 		return f.IO.Error != ""
 	case f.Lose != nil:

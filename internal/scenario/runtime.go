@@ -1,11 +1,52 @@
 package scenario
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
+
+// The runtimes. Containerd is whichever major version suits the release.
+const (
+	Containerd  = "containerd"
+	Containerd1 = "containerd@1"
+	Containerd2 = "containerd@2"
+	CRIO        = "cri-o"
+)
+
+// Runtimes lists them. containerd can also be named by its exact version.
+var Runtimes = []string{Containerd, Containerd1, Containerd2, CRIO}
+
+var exactContainerd = regexp.MustCompile(`^containerd@((?:1\.[67]|2\.\d{1,2})\.\d{1,3})$`)
+
+// ExactContainerd is the version in a name such as containerd@1.7.24, or is empty.
+func ExactContainerd(runtime string) string {
+	if match := exactContainerd.FindStringSubmatch(runtime); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// MajorOf is the one of Runtimes that a name belongs to.
+func MajorOf(runtime string) string {
+	major, _, _ := strings.Cut(runtime, ".")
+	return major
+}
+
+// CheckRuntime says what is wrong with the name of a runtime. An empty one is the default.
+func CheckRuntime(name string) error {
+	switch {
+	case name == "" || slices.Contains(Runtimes, name) || ExactContainerd(name) != "":
+		return nil
+	case strings.HasPrefix(name, Containerd+"@"):
+		return fmt.Errorf("runtime cannot be %q; write containerd@1, containerd@2, "+
+			"or a whole version from 1.6.0 on, like containerd@1.7.24", name)
+	}
+	return fmt.Errorf("runtime cannot be %q%s", name, Suggest(name, Runtimes))
+}
 
 // RuntimeFeature is something that a pod asks of the container runtime. An older one ignores it or fails the pod.
 type RuntimeFeature struct {
@@ -71,6 +112,9 @@ func (p PodRuntimeSpec) Features() (features []RuntimeFeature) {
 
 // RuntimeFeatures lists those of the pods that the manifests describe, at any depth.
 func (s *Scenario) RuntimeFeatures() (features []RuntimeFeature) {
+	if s.Cluster.Has(DRA) {
+		features = append(features, RuntimeFeature{"devices from the add-on dra", "2.0"})
+	}
 	for _, step := range s.AllSteps() {
 		if step.Delivery().DryRun {
 			continue

@@ -97,7 +97,7 @@ type Requires struct {
 type Case struct {
 	Name       string            `yaml:"name"`
 	Kubernetes string            `yaml:"kubernetes" doc:"A version, or a minor for its newest patch. Default: the newest release."`
-	Runtime    string            `yaml:"runtime" enum:"containerd,containerd@1,containerd@2,cri-o" doc:"Replaces cluster.runtime."`
+	Runtime    string            `yaml:"runtime" doc:"Replaces cluster.runtime."`
 	Vars       map[string]string `yaml:"vars"`
 	Expect     string            `yaml:"expect" enum:"bug,fixed,healthy"`
 	Control    []Observation     `yaml:"control" doc:"Makes this a control case, which is healthy when these hold and bug does not."`

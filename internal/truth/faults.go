@@ -26,6 +26,7 @@ var faultRows = []faultRow{
 	{"pause", clocksOfWorkers, "pause: node/worker, for: 6s", "pause: node/worker2, for: 2s"},
 	{"clock", clocksOfWorkers, "clock: {offset: 1m}, node: worker", "clock: {offset: 1m}, node: worker2"},
 	{"reboot", restartsOnWorkers, "reboot: node/worker", "reboot: node/worker2"},
+	{"shutdown", goodbyes, "shutdown: node/worker, for: 1s", "shutdown: node/worker2, for: 1s"},
 	{"drain", placesOnWorkers, "drain: node/worker", "drain: node/worker2"},
 
 	{"kill", restarts, "kill: deployment/shop", "kill: deployment/shop-canary"},
@@ -65,7 +66,7 @@ func faults() (entries []Entry) {
 			entries = append(entries, row.entries("ipv6-")...)
 		}
 	}
-	return slices.Concat(entries, faultEdges(), controlPlanes())
+	return slices.Concat(entries, faultEdges(), controlPlanes(), csiFaults())
 }
 
 func (r faultRow) entries(prefix string) []Entry {

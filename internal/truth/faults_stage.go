@@ -53,6 +53,7 @@ var (
 		check: "last=$now; now=$(date +%s); test $now -lt $(expr $last + 5)",
 	}
 	restartsOnWorkers = stage{onWorkers: true, harm: restarted}
+	goodbyes          = stage{onWorkers: true, harm: "{pod: {selector: app=APP, phase: Failed}, ever: true}"}
 	// An evicted pod's successor has no other node to go to.
 	placesOnWorkers = stage{onWorkers: true, harm: "{pod: {selector: app=APP, phase: Pending}}"}
 

@@ -10,7 +10,7 @@ tags: [storage, csi, kubelet, founding]
 cluster:
   clock: skip
   kubelet: {enableControllerAttachDetach: ((registeredWith))}
-  services: false # the driver reaches the API server by its host name
+  addons: [csi]
 vars: {registeredWith: "false", annotation: kept}
 steps:
   - fault: {kubelet: {config: {enableControllerAttachDetach: true}}}
@@ -29,8 +29,7 @@ steps:
   # A running controller remembers a node that it has managed.
   - fault: {restart: controller-manager}
     when: {annotation: lost}
-  - apply: driver.yaml
-  - wait: {log: {pod: disk-driver, message: "registered with the kubelet: true"}}
+  - wait: {object: {ref: csinode, cel: size(self.spec.drivers) > 0}}
   - apply: volume.yaml
   - wait: {object: {ref: pv/disk, cel: 'self.status.phase == "Available"'}}
   - apply: claim.yaml

@@ -154,7 +154,7 @@ func awaitStaticPods(ctx context.Context) error {
 		_ = json.NewDecoder(response.Body).Decode(&pods) // it refuses while the API server is down
 		waiting, running := []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"}, processes()
 		for _, pod := range pods.Items {
-			program := strings.TrimSuffix(pod.Metadata.Name, "-"+protocol.ControlPlane)
+			program, _, _ := strings.Cut(pod.Metadata.Name, "-"+protocol.ControlPlane)
 			if strings.Contains(readText(fmt.Sprintf("/proc/%d/cgroup", running[program])), pod.Metadata.UID) {
 				waiting = slices.DeleteFunc(waiting, func(name string) bool { return name == program })
 			}

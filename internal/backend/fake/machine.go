@@ -210,11 +210,16 @@ func (m *Machine) Stop(ctx context.Context, _ time.Duration) error {
 	if err := m.call(ctx, "Stop"); err != nil {
 		return err
 	}
+	m.PowerOff()
+	return nil
+}
+
+// PowerOff stops the machine from within.
+func (m *Machine) PowerOff() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.state = machines.State{ExitCode: 137, StartedAt: m.state.StartedAt}
 	m.halt()
-	return nil
 }
 
 // SetPaused refuses a machine that is stopped, as an engine does.

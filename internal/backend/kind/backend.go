@@ -19,9 +19,9 @@ import (
 
 // Backend makes kind clusters on one engine.
 type Backend struct {
-	Engine  *engine.Engine
-	starter Starter
-	ipv6    ipv6Findings
+	Engine   *engine.Engine
+	starter  Starter
+	findings hostFindings
 }
 
 // Options changes how clusters start.

@@ -67,6 +67,10 @@ func (c *Cluster) check(ctx context.Context, wait time.Duration) backend.Health 
 		registered, err = c.listNodes(ctx)
 		add(c.nodes[serving], "apiserver", err)
 	}
+	var addonPods []corev1.Pod
+	if registered != nil && c.plan != nil && len(c.plan.spec.Addons) > 0 {
+		addonPods, _ = c.addonPods(ctx, addonLabel) // the API server's health is checked above
+	}
 	for i, node := range c.nodes {
 		if failures[i] != nil {
 			add(node, backend.ComponentNode, fmt.Errorf("does not answer: %w", failures[i]))
@@ -75,6 +79,11 @@ func (c *Cluster) check(ctx context.Context, wait time.Duration) backend.Health 
 		for _, component := range statuses[i].Components {
 			health.Components = append(health.Components,
 				backend.ComponentStatus{Node: node.NodeName, Component: component})
+		}
+		for _, pod := range addonPods {
+			if pod.Spec.NodeName == node.NodeName {
+				add(node, backend.ComponentAddon, crashOf(pod))
+			}
 		}
 		health.Slowdown = max(health.Slowdown, statuses[i].Slowdown)
 		if health.NFSHelper = health.NFSHelper || statuses[i].NFSHelper; registered != nil {

@@ -33,7 +33,9 @@ type Plan struct {
 	busybox   busybox
 	// policies is the folder for startPolicies.
 	policies string
-	notes    []string
+	// addonImages has a folder for each image of the add-ons, by its name.
+	addonImages map[string]string
+	notes       []string
 	// upgrades has the images with the binaries for Upgrade, by their ids.
 	upgrades []string
 }
@@ -52,13 +54,16 @@ func (b *Backend) Plan(ctx context.Context, spec backend.Spec) (*Plan, error) {
 	if err := checkSupported(spec, host{cgroupV2: b.Engine.CgroupV2(), rootless: b.Engine.Rootless()}); err != nil {
 		return nil, err
 	}
-	p := &Plan{backend: b, spec: spec, lease: b.Engine.Cache.NewLease()}
+	p := &Plan{backend: b, spec: withDRA(spec), lease: b.Engine.Cache.NewLease()}
 	err := p.obtainImages(ctx)
 	if err == nil {
 		err = p.build(ctx)
 	}
 	if err == nil && spec.IPFamily.HasIPv6() {
 		err = b.checkIPv6(ctx, p.Shape.Nodes[0].Image, spec.NetworkPolicies)
+	}
+	if err == nil && slices.Contains(spec.Addons, scenario.CSI) {
+		err = b.checkDisks(ctx, p.Shape.Nodes[0].Image)
 	}
 	if err != nil {
 		p.Close()
@@ -94,6 +99,7 @@ func (p *Plan) build(ctx context.Context) error {
 		})
 	}
 	group.Go(func() error { return p.buildUpgrades(ctx, builder) })
+	group.Go(func() error { return p.buildAddons(ctx, builder) })
 	if p.spec.Services {
 		group.Go(func() (err error) {
 			p.dns, err = builder.CoreDNS(ctx)
@@ -112,12 +118,12 @@ func (p *Plan) build(ctx context.Context) error {
 	if p.spec.NetworkPolicies {
 		p.notes = append(p.notes, policiesNote)
 	}
-	if p.spec.Storage {
+	if p.hasFolders() {
 		p.notes = append(p.notes,
 			"claims of the default StorageClass get a folder on their pod's node, whose size is not limited")
 	}
-	if slices.Contains(p.spec.Addons, scenario.DevicePlugin) {
-		p.notes = append(p.notes, devicesNote)
+	for _, name := range p.spec.Addons {
+		p.notes = append(p.notes, addons[name].note)
 	}
 	if len(p.spec.Upgrades) > 0 {
 		p.notes = append(p.notes, upgradeNote)
@@ -127,6 +133,24 @@ func (p *Plan) build(ctx context.Context) error {
 		p.sidecars[p.spec.Sidecars[i].Name] = side
 		if side.StandIn != "" && !slices.Contains(p.notes, side.StandIn) {
 			p.notes = append(p.notes, side.StandIn)
+		}
+	}
+	return nil
+}
+
+// hasFolders says whether the default StorageClass is served by relapse's provisioner, and not by the CSI driver.
+func (p *Plan) hasFolders() bool {
+	return p.spec.Storage && !slices.Contains(p.spec.Addons, scenario.CSI)
+}
+
+// buildAddons takes one image at a time, since the compiler would otherwise do the same work for each.
+func (p *Plan) buildAddons(ctx context.Context, builder image.Builder) (err error) {
+	p.addonImages = map[string]string{}
+	for _, addon := range p.spec.Addons {
+		for _, name := range addons[addon].images {
+			if p.addonImages[name], err = builder.Addon(ctx, name); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -188,6 +212,7 @@ func (p *Plan) Key() string {
 	inputs := []string{p.Shape.Key(), filepath.Base(p.dns), fmt.Sprint(p.upgrades, p.proxyFlags(), p.spec.Storage)}
 	inputs = append(inputs, fmt.Sprint(p.spec.OwnClock, p.spec.Addons))
 	folders := slices.Concat(p.workloads, p.busybox.folders, []string{p.policies})
+	folders = slices.AppendSeq(folders, maps.Values(p.addonImages))
 	for _, folder := range slices.Sorted(slices.Values(folders)) {
 		inputs = append(inputs, filepath.Base(folder))
 	}
@@ -243,19 +268,21 @@ func (p *Plan) install(ctx context.Context, c *Cluster) error {
 		}
 	}
 	var group errgroup.Group
-	if p.spec.Storage {
+	if p.hasFolders() {
 		group.Go(func() error { return c.startStorage(ctx) })
 	}
-	if slices.Contains(p.spec.Addons, scenario.DevicePlugin) {
-		group.Go(func() error { return c.startDevicePlugin(ctx) })
-	}
-	if p.dns != "" {
-		group.Go(func() error {
+	group.Go(func() error {
+		if p.dns != "" {
 			if err := c.startServices(ctx, p.dns); err != nil {
 				return fmt.Errorf("starting kube-proxy and CoreDNS: %w", err)
 			}
-			return nil
-		})
-	}
+		}
+		for _, name := range p.spec.Addons { // one may need Services, and only one at a time may load images
+			if err := c.startAddon(ctx, name); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 	return group.Wait()
 }

@@ -19,6 +19,7 @@ const (
 	firstRootless   = 22
 	// From it on, both families are on by default.
 	firstWithIPv6 = 21
+	firstGraceful = 21
 	// Before it, kind has kubeadm skip its checks by a flag, and not in the file that relapse joins nodes with.
 	firstBalanced = 23
 	// Before it, a kubelet speaks only v1alpha2 of the CRI, which containerd 2 and cri-o have dropped.
@@ -42,6 +43,8 @@ func checkSupported(spec backend.Spec, h host) error {
 			return failure.Unsupportedf("releases before 1.%d do not start on a host with cgroup v2", firstOnCgroupV2)
 		case h.rootless && minor < firstRootless:
 			return failure.Unsupportedf("releases before 1.%d do not start under a rootless engine", firstRootless)
+		case spec.Scenario != nil && spec.Scenario.ShutsDown() && minor < firstGraceful:
+			return failure.Unsupportedf("a graceful shutdown takes a kubelet of 1.%d", firstGraceful)
 		case spec.IPFamily.HasIPv6() && minor < firstWithIPv6:
 			return failure.Unsupportedf("ipFamily: %s takes Kubernetes 1.%d", spec.IPFamily, firstWithIPv6)
 		}
@@ -52,6 +55,9 @@ func checkSupported(spec backend.Spec, h host) error {
 		if err := checkRuntime(node.Runtime, minor, spec.Release); err != nil {
 			return err
 		}
+	}
+	if err := checkAddons(spec, h); err != nil {
+		return err
 	}
 	if spec.ControlPlanes > 1 && spec.Release.Version.Minor < firstBalanced {
 		return failure.Unsupportedf("three control-plane nodes take Kubernetes 1.%d", firstBalanced)
@@ -74,6 +80,8 @@ func checkForeign(spec backend.Spec) error {
 		why = "a ready image has its own kube-proxy, which takes no flags"
 	case spec.Scenario != nil && spec.Scenario.DisturbsProxy():
 		why = "a ready image has its own kube-proxy, which faults cannot reach"
+	case spec.Scenario != nil && spec.Scenario.ShutsDown():
+		why = "a graceful shutdown takes the node images that relapse builds"
 	case spec.IPFamily.HasIPv6():
 		why = "IPv6 runs only on the node images that relapse builds"
 	case spec.ControlPlanes > 1:
@@ -85,12 +93,12 @@ func checkForeign(spec backend.Spec) error {
 }
 
 func checkRuntime(runtime string, kubeletMinor int, rel release.Release) error {
-	switch {
-	case (runtime == scenario.CRIO || runtime == scenario.Containerd2) && kubeletMinor < firstWithCRIv1:
+	switch major := scenario.MajorOf(runtime); {
+	case (major == scenario.CRIO || major == scenario.Containerd2) && kubeletMinor < firstWithCRIv1:
 		return failure.Unsupportedf("%s cannot serve kubelets before 1.%d", runtime, firstWithCRIv1)
-	case runtime == scenario.Containerd1 && kubeletMinor >= firstWithoutContainerd1:
+	case major == scenario.Containerd1 && kubeletMinor >= firstWithoutContainerd1:
 		return failure.Unsupportedf("%s cannot serve kubelets from 1.%d on", runtime, firstWithoutContainerd1)
-	case (runtime == scenario.Containerd1 || runtime == scenario.Containerd2) && rel.Ready() && rel.Origin != "":
+	case (major == scenario.Containerd1 || major == scenario.Containerd2) && rel.Ready() && rel.Origin != "":
 		return failure.Unsupportedf("the image %s has its own containerd; name a version to run %s",
 			rel.Origin, runtime)
 	}

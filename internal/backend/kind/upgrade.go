@@ -3,6 +3,7 @@ package kind
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/moby/moby/api/types/container"
@@ -62,8 +63,8 @@ func (c *Cluster) Upgrade(ctx context.Context, machine backend.Machine, componen
 		return fmt.Errorf("opening the image of %s: %w", to, err)
 	}
 	before := slices.Insert(spec.UpgradeVersions(), 0, spec.Release.Version)[at]
-	if component == "apiserver" && before.Minor >= firstWithV1beta4 {
-		if _, err := node.Run(ctx, migrateKubeadmConfig...); err != nil {
+	if component == "apiserver" {
+		if err := c.prepareKubeadm(ctx, node, before); err != nil {
 			return fmt.Errorf("migrating kubeadm's configuration: %w", err)
 		}
 	}
@@ -76,6 +77,25 @@ func (c *Cluster) Upgrade(ctx context.Context, machine backend.Machine, componen
 	_, err = node.Run(ctx, append(command, spec.Flags[component]...)...)
 	return err
 }
+
+// prepareKubeadm leaves a configuration from which the new kubeadm can write the node's manifests. A node that has
+// joined has none, so it gets that of the first, which is upgraded by then.
+func (c *Cluster) prepareKubeadm(ctx context.Context, node *Node, from release.Version) error {
+	if first := c.nodes[0]; node != first {
+		config, err := first.Run(ctx, "cat", kubeadmConfig)
+		if err != nil {
+			return err
+		}
+		return node.WriteFile(ctx, kubeadmConfig, advertiseAddress.ReplaceAllString(config, "${1}"+node.Address.String()))
+	}
+	if from.Minor < firstWithV1beta4 {
+		return nil
+	}
+	_, err := node.Run(ctx, migrateKubeadmConfig...)
+	return err
+}
+
+var advertiseAddress = regexp.MustCompile(`(advertiseAddress: )\S+`)
 
 // upgradeSource is a container of one of the new releases that is never started. It is removed with the site.
 func (c *Cluster) upgradeSource(ctx context.Context, index int) (engine.Container, error) {

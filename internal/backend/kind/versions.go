@@ -59,7 +59,8 @@ func (s Shape) nodeImage(spec backend.Spec, index int) image.Node {
 	}
 	kubelet := kubeletVersion(spec, node)
 	recent := spec.RecentRuntime && kubelet.Minor >= firstWithCRIv1
-	made.Containerd2 = node.Runtime == scenario.Containerd2 ||
+	made.Containerd = scenario.ExactContainerd(node.Runtime)
+	made.Containerd2 = scenario.MajorOf(node.Runtime) == scenario.Containerd2 ||
 		node.Runtime == scenario.Containerd && (recent || lastMinor(spec, kubelet) >= firstOnContainerd2)
 	made.RecentRunc = made.Containerd2 || made.CRIO && recent
 	if index < max(1, spec.ControlPlanes) && s.Etcd != baseEtcd {

@@ -43,6 +43,8 @@ func Case(p Problems, s *scenario.Scenario, written []scenario.Step, root *yaml.
 	v.checkIdentification()
 	v.checkCases()
 	v.checkNodes()
+	v.checkRuntimes()
+	v.checkAddons()
 	v.checkBalanced()
 	v.checkFlags()
 	v.checkUpgradeFrom()

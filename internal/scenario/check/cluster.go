@@ -29,6 +29,22 @@ func (v validator) checkNodes() {
 	}
 }
 
+func (v validator) checkRuntimes() {
+	check := func(line int, name string) {
+		if err := scenario.CheckRuntime(name); err != nil {
+			v.Addf(line, "%v", err)
+		}
+	}
+	if v.Case.Runtime != "" {
+		check(v.Case.LineOf("runtime"), v.Case.Runtime)
+	} else {
+		check(v.Cluster.LineOf("runtime"), v.Cluster.Runtime)
+	}
+	for _, node := range v.Cluster.Nodes {
+		check(node.LineOf("runtime"), node.Runtime)
+	}
+}
+
 var componentFlag = regexp.MustCompile(`^(--[A-Za-z][\w.-]*)(=.*)?$`)
 
 func (v validator) checkFlags() {

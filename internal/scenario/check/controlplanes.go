@@ -20,9 +20,6 @@ func (v validator) checkBalanced() {
 	refuse := func(line int, what string) {
 		v.Addf(line, "%s takes a cluster with one control-plane node; remove it, or the other two nodes", what)
 	}
-	if c.UpgradeFrom != "" {
-		refuse(c.LineOf("upgradeFrom"), "an upgrade")
-	}
 	if c.Family() == protocol.IPv6Only {
 		v.Addf(c.LineOf("ipFamily"), "three control-plane nodes take IPv4; write `ipFamily: dual`")
 	}

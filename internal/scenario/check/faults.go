@@ -58,6 +58,9 @@ var faultRules = map[string]faultRule{
 	"io":      {mistake: ioMistake},
 	"api":     {forms: apiClients, mistake: apiMistake},
 	"clock":   {forms: []string{"clock"}},
+	"csi":     {forms: []string{scenario.CSI}, mistake: csiMistake},
+
+	"shutdown": {forms: machines},
 }
 
 func (v validator) checkFaultStep(s scenario.Step, earlier []scenario.Step) {
@@ -83,6 +86,9 @@ func (v validator) checkFault(f scenario.Fault) {
 	}
 	if f.OnProxy() && !v.NeedsServices() {
 		v.Addf(line, "kube-proxy does not run with `services: false`; remove that")
+	}
+	if f.CSI != nil && !v.Cluster.Has(scenario.CSI) {
+		v.Addf(line, "the fault is on relapse's CSI driver; add `cluster: {addons: [csi]}`")
 	}
 	if f.Namespace != "" && !f.NamesPods() {
 		v.Addf(f.LineOf("namespace"), "namespace is for a fault on pods or Services; remove it")
@@ -154,6 +160,16 @@ func ioMistake(f scenario.Fault) string {
 		return "io needs error or latency"
 	case ownFolders.MatchString(path.Clean(f.IO.Path)):
 		return f.IO.Path + " is the node's own; name the folder of a volume, such as /data"
+	}
+	return ""
+}
+
+func csiMistake(f scenario.Fault) string {
+	switch c := f.CSI; {
+	case c.After < 0 || c.Times < 0:
+		return "after and times cannot be negative"
+	case f.Node != "" && !strings.HasPrefix(c.Call, "Node"):
+		return c.Call + " goes to the driver's controller, and to no node; remove node"
 	}
 	return ""
 }

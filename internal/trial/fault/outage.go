@@ -15,8 +15,8 @@ type Outages []Outage
 
 // dependents lists what cannot be healthy without each component.
 var dependents = map[string][]string{
-	"kubelet":   {backend.ComponentReady},
-	"runtime":   {"kubelet", backend.ComponentReady},
+	"kubelet":   {backend.ComponentReady, backend.ComponentAddon},
+	"runtime":   {"kubelet", backend.ComponentReady, backend.ComponentAddon},
 	"etcd":      {"apiserver", "controller-manager", "scheduler"},
 	"apiserver": {"controller-manager", "scheduler"},
 }

@@ -39,7 +39,7 @@ func (e *effect) hasPath(matches func(string) bool) bool {
 // hides says whether undoing an earlier fault has to wait for this one to end, and would change nothing that shows.
 func (e *effect) hides(earlier *effect) bool {
 	if e.machine != earlier.machine {
-		return false
+		return e.holds == wholeMachine && slices.Contains(earlier.others, e.machine)
 	}
 	if e.holds == wholeMachine || e.holds != "" && e.holds == earlier.holds {
 		return true

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/backend"
@@ -14,7 +15,7 @@ import (
 // StartedAnewBy lists the static pods that a new process of a component may start again. A new kubelet does so
 // if it gives them other UIDs, as 1.34 does, or their containers other hashes.
 func (in *Injector) StartedAnewBy(node backend.Machine, name string) []string {
-	if name != "kubelet" || node != in.cluster.Nodes()[0] {
+	if name != "kubelet" || !slices.Contains(in.controlPlanes, node) {
 		return nil
 	}
 	return []string{"etcd", "apiserver", "controller-manager", "scheduler"}
@@ -45,7 +46,11 @@ func (in *Injector) Replace(
 	}
 	in.update(func() { in.changing = append(in.changing, e) })
 	defer in.finishChange(e)
-	return inOrder(steps...)(ctx)
+	if err := inOrder(steps...)(ctx); err != nil || in.balancer == nil || !in.hitsControlPlane(e) {
+		return err
+	}
+	// The next node's turn comes only once this one serves again.
+	return inOrder(in.awaitBalancer, in.awaitRenewals)(ctx)
 }
 
 // steadyFor is how long the processes of a node must have lasted on a quiet host. A slow one gets up to

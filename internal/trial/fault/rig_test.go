@@ -80,7 +80,7 @@ func parse(t *testing.T, faults ...string) *scenario.Scenario {
 func parseFor(t *testing.T, controlPlanes int, faults ...string) *scenario.Scenario {
 	t.Helper()
 	return fake.Scenario(t, `
-cluster: {nodes: [`+strings.Repeat("{role: control-plane}, ", controlPlanes)+`{role: worker}]}
+cluster: {nodes: [`+strings.Repeat("{role: control-plane}, ", controlPlanes)+`{role: worker}], addons: [csi]}
 sidecars: [{name: db, image: busybox}]
 bug: [{pod: {name: a, phase: Failed}}]
 fixed: [{pod: {name: a, phase: Running}}]
@@ -176,6 +176,16 @@ func (r *rig) exec(ctx context.Context, m *fake.Machine, streams machines.Stream
 		r.server.Put(`{apiVersion: v1, kind: Node, metadata: {name: worker}, spec: {unschedulable: true}}`)
 	case script == uncordonScript:
 		delete(r.made, "cordon "+command[4])
+	case script == addCSIRuleScript:
+		r.made["csi "+m.Info().Name+command[4]] = true
+	case script == removeCSIRuleScript:
+		delete(r.made, "csi "+m.Info().Name+command[4])
+	case script == countCSICallsScript:
+		fmt.Fprintln(streams.Stdout, r.packets)
+	case script == inhibitorsScript:
+		fmt.Fprintln(streams.Stdout, "kubelet 0 root 250 kubelet shutdown Kubelet needs time delay")
+	case script == powerOffScript:
+		time.AfterFunc(100*time.Millisecond, m.PowerOff)
 	case script == killScript:
 		r.kill(m, command[5])
 	case script == "look":

@@ -42,6 +42,9 @@ func init() {
 		"io":      spoilIO,
 		"api":     disturbAPI,
 		"clock":   skewClock,
+		"csi":     disturbCSI,
+
+		"shutdown": byTarget{node: shutDownNode}.plan,
 	}
 }
 
@@ -58,8 +61,9 @@ type operation func(context.Context) error
 
 // effect is a planned fault.
 type effect struct {
-	// machine is what it changes.
+	// machine is what it changes. It cannot be undone either while one of the others is down.
 	machine backend.Machine
+	others  []backend.Machine
 	// apply injects it, and fails unless it took effect.
 	apply operation
 	// undo is nil for a fault that ends by itself. It must be safe after an apply that failed half way.

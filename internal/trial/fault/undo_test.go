@@ -46,6 +46,9 @@ var lasting = []string{
 	"stress: {in: pod/web, cpu: 1}",
 	"io: {path: /data, error: EIO}",
 	"api: {client: scheduler, error: 500}",
+	"csi: {call: NodeStageVolume, error: Internal}",
+	"csi: {call: CreateVolume, loseReply: true}",
+	"shutdown: node/worker",
 }
 
 // momentary has each fault that ends by itself, with the machine and the component that get a new process.

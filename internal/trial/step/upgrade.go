@@ -41,16 +41,19 @@ func upgrade(ctx context.Context, env *Env, step scenario.Step) (Result, error) 
 
 // run goes in the order of Kubernetes' version skew policy. Each component is healthy before the next begins.
 func (u *upgrader) run(ctx context.Context) error {
-	kubelets, controlPlane := u.how.Kubelets(u.Scenario.Cluster), u.Cluster.Nodes()[0]
+	kubelets := u.how.Kubelets(u.Scenario.Cluster)
 	if u.how.ControlPlane() {
+		controlPlanes := u.Cluster.Nodes()[:u.Scenario.Cluster.ControlPlanes()]
 		u.begin("upgrade of the control plane")
-		for _, component := range []string{"apiserver", "controller-manager", "scheduler"} {
-			if err := u.replace(ctx, controlPlane, component); err != nil {
-				return err
+		for _, node := range controlPlanes {
+			for _, component := range []string{"apiserver", "controller-manager", "scheduler"} {
+				if err := u.replace(ctx, node, component); err != nil {
+					return err
+				}
 			}
 		}
-		// That node's new kubelet may restart the API server, and kube-proxy should start after the last time.
-		if u.how.ByMinor() {
+		// Those nodes' new kubelets may restart the API server, and kube-proxy should start after the last time.
+		for i := 0; u.how.ByMinor() && i < len(controlPlanes); i++ {
 			if err := u.upgradeNode(ctx, kubelets[0]); err != nil {
 				return err
 			}
@@ -110,7 +113,8 @@ func (u *upgrader) replace(ctx context.Context, node backend.Machine, component 
 	progress.Sayf(ctx, "upgrading the %s on %s to %s", component, node.Info().Name, u.to)
 	err := u.Faults.Replace(ctx, node, component, func(ctx context.Context) error {
 		install := func() error { return u.Cluster.Upgrade(ctx, node, component, u.to) }
-		if u.how.Drain && (component == "apiserver" || len(u.Faults.StartedAnewBy(node, component)) > 0) {
+		endsAPI := component == "apiserver" || len(u.Faults.StartedAnewBy(node, component)) > 0
+		if u.how.Drain && endsAPI && !u.Scenario.Cluster.Balanced() {
 			return u.holdingClients(ctx, install)
 		}
 		return install()

@@ -17,8 +17,9 @@ type Node struct {
 	Release release.Release
 	// Kubelet, if set, replaces the release's own.
 	Kubelet *release.Release
-	// The runtime is containerd 1.6, unless one of these is set.
+	// The runtime is containerd 1.6, unless one of these is set. Containerd is an exact version.
 	CRIO, Containerd2 bool
+	Containerd        string
 	// RecentRunc replaces runc 1.1, which cannot give a pod a user namespace.
 	RecentRunc bool
 	// Etcd, if set, is the version that replaces the base image's.
@@ -32,7 +33,8 @@ func (b Builder) Node(ctx context.Context, node Node) (Image, error) {
 			node.Kubelet.Origin)
 	}
 	if !node.Release.Ready() {
-		return b.ensure(ctx, b.fitted(b.node(node.Release), node))
+		built, err := b.ensure(ctx, b.fitted(b.node(node.Release), node))
+		return built, explainContainerd(node.Containerd, err)
 	}
 	r, err := b.ready(ctx, node.Release)
 	if err != nil {
@@ -43,9 +45,12 @@ func (b Builder) Node(ctx context.Context, node Node) (Image, error) {
 
 // fitted lays the node's own runtime, etcd and kubelet over the image of its release.
 func (b Builder) fitted(r *recipe, node Node) *recipe {
-	if node.CRIO {
+	switch {
+	case node.CRIO:
 		r = b.crio(r)
-	} else if node.Containerd2 {
+	case node.Containerd != "":
+		r = b.withContainerd(r, node.Containerd)
+	case node.Containerd2:
 		r = b.withRuntime(r, release.Containerd)
 	}
 	if node.RecentRunc {

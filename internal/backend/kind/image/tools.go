@@ -11,8 +11,10 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/relapse-project/relapse/internal/cache"
+	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/release"
 )
 
@@ -32,10 +34,35 @@ func (b Builder) withRuntime(node *recipe, tool release.Tool) *recipe {
 		name: "debian-runtime", doing: "fetching containerd 2 and runc",
 		parents: map[string]*recipe{"DEBIAN": b.debian()},
 	}
+	return withPackage(node, packages, tool.Name)
+}
+
+func withPackage(node, packages *recipe, tool string) *recipe {
 	return &recipe{
-		name: "debian-tool", doing: fmt.Sprintf("adding a newer %s to the node image", tool.Name), label: node.label,
-		parents: map[string]*recipe{"NODE": node, "PACKAGES": packages}, args: map[string]string{"TOOL": tool.Name},
+		name: "debian-tool", doing: fmt.Sprintf("adding another %s to the node image", tool), label: node.label,
+		parents: map[string]*recipe{"NODE": node, "PACKAGES": packages}, args: map[string]string{"TOOL": tool},
 	}
+}
+
+// withContainerd is withRuntime for an exact version.
+func (b Builder) withContainerd(node *recipe, version string) *recipe {
+	tool := release.ContainerdAt(version)
+	if release.ToolSource() != "" {
+		return b.withDownload(node, tool)
+	}
+	return withPackage(node, &recipe{
+		name: "debian-containerd", doing: "fetching " + tool.String(),
+		parents: map[string]*recipe{"DEBIAN": b.debian()}, args: map[string]string{"VERSION": version},
+	}, tool.Name)
+}
+
+// explainContainerd returns a *failure.Unsupported if a build has failed because nobody has that version.
+func explainContainerd(version string, err error) error {
+	if version == "" || err == nil || !strings.Contains(err.Error(), "for 'containerd' was not found") {
+		return err
+	}
+	return failure.Unsupportedf("Debian has no containerd %s, and downloads are off; "+
+		"unset RELAPSE_NO_PULL, or set RELAPSE_GITHUB_URL", version)
 }
 
 func (b Builder) withDownload(node *recipe, tool release.Tool) *recipe {

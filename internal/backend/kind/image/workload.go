@@ -18,8 +18,10 @@ import (
 	"github.com/relapse-project/relapse/internal/imageref"
 )
 
+const ownRepositories = "docker.io/relapse/"
+
 // CoreDNSImage is the name under which pods find the image that CoreDNS returns.
-const CoreDNSImage = "docker.io/relapse/coredns"
+const CoreDNSImage = ownRepositories + "coredns"
 
 // Workload returns a folder that, unpacked at a node's root, lets pods pull an image of the engine's.
 func (b Builder) Workload(ctx context.Context, name string) (string, error) {
@@ -95,7 +97,12 @@ func (b Builder) export(ctx context.Context, id string, s store.Store, repositor
 
 // CoreDNS is Workload for the cluster's DNS server.
 func (b Builder) CoreDNS(ctx context.Context) (string, error) {
-	binary, err := b.compile(ctx, thirdParty("coredns", "."))
+	return b.programImage(ctx, thirdParty("coredns", "."))
+}
+
+// programImage is Workload for an image that has only the program, and is named relapse/PROGRAM.
+func (b Builder) programImage(ctx context.Context, p program) (string, error) {
+	binary, err := b.compile(ctx, p)
 	if err != nil {
 		return "", err
 	}
@@ -111,9 +118,9 @@ func (b Builder) CoreDNS(ctx context.Context) (string, error) {
 			return err
 		}
 		config := v1.ConfigFile{
-			OS: "linux", Architecture: b.Engine.Arch(), Config: v1.Config{Entrypoint: []string{"/coredns"}},
+			OS: "linux", Architecture: b.Engine.Arch(), Config: v1.Config{Entrypoint: []string{"/" + p.name}},
 		}
-		return s.AddImage(config, []v1.Descriptor{layer}, store.AnyTag, CoreDNSImage)
+		return s.AddImage(config, []v1.Descriptor{layer}, store.AnyTag, ownRepositories+p.name)
 	})
 }
 

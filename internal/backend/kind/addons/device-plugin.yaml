@@ -4,7 +4,7 @@ metadata: {name: device-plugin, namespace: kube-system}
 spec:
   selector: {matchLabels: {app: device-plugin}}
   template:
-    metadata: {labels: {app: device-plugin}}
+    metadata: {labels: {app: device-plugin, {{.Label}}}}
     spec:
       automountServiceAccountToken: false
       priorityClassName: system-node-critical
@@ -16,7 +16,7 @@ spec:
           resources: {requests: {cpu: 10m}}
           volumeMounts:
             - {name: sockets, mountPath: /var/lib/kubelet/device-plugins}
-            - {name: health, mountPath: %[1]s}
+            - {name: health, mountPath: {{.HealthDir}}}
       volumes:
         - {name: sockets, hostPath: {path: /var/lib/kubelet/device-plugins}}
-        - {name: health, hostPath: {path: %[1]s, type: DirectoryOrCreate}}
+        - {name: health, hostPath: {path: {{.HealthDir}}, type: DirectoryOrCreate}}

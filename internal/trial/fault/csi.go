@@ -1,0 +1,76 @@
+package fault
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
+	"github.com/relapse-project/relapse/internal/backend"
+	"github.com/relapse-project/relapse/internal/backend/machines"
+)
+
+// The scripts take the path of a rule without its ending. The driver never sees half a rule.
+const (
+	addCSIRuleScript    = `mkdir -p "${1%/*}"; printf %s "$2" >"$1.new"; mv "$1.new" "$1.json"`
+	removeCSIRuleScript = `rm -f "$1.json" "$1.new"`
+	countCSICallsScript = `test -e "$1.json" || echo -n -; cat "$1.calls" 2>/dev/null | wc -c`
+)
+
+func disturbCSI(_ context.Context, in *Injector, r request) (*effect, error) {
+	c := r.CSI
+	rule := protocol.CSIRule{
+		Call: c.Call, After: c.After, Times: c.Times,
+		Error: c.Error, Latency: time.Duration(c.Latency), LoseReply: c.LoseReply,
+	}
+	nodes := in.cluster.Nodes()
+	if r.Node != "" {
+		nodes = []backend.Machine{r.node}
+	} else if !strings.HasPrefix(c.Call, "Node") {
+		nodes = nodes[:1]
+	}
+	if at := slices.IndexFunc(nodes, func(node backend.Machine) bool { return !in.isUp(node) }); at >= 0 {
+		return nil, fmt.Errorf("node %s is down; inject the fault before that, or name another node",
+			nodes[at].Info().Name)
+	}
+	content, _ := json.Marshal(rule) // plain data
+	path := fmt.Sprint(protocol.CSIFaults, "/", r.serial)
+	onEach := func(script string) operation {
+		return func(ctx context.Context) (problems error) {
+			for _, node := range nodes {
+				problems = errors.Join(problems, shell(node, script, path, string(content))(ctx))
+			}
+			return problems
+		}
+	}
+	calls := make([]int, len(nodes)) // that of a node that is down stays as it was
+	look := func(ctx context.Context) (sighting, error) {
+		var hits int
+		var lapsed string
+		for i, node := range nodes {
+			if in.isUp(node) {
+				text, err := machines.Output(ctx, node, "sh", "-ec", countCSICallsScript, "sh", path)
+				if err != nil {
+					return sighting{}, err
+				}
+				count, gone := strings.CutPrefix(strings.TrimSpace(text), "-")
+				if calls[i], _ = strconv.Atoi(strings.TrimSpace(count)); gone { // wc prints a number
+					lapsed = "its rule was removed from " + node.Info().Name
+				}
+			}
+			hits += rule.Hits(calls[i])
+		}
+		seen := counted("hit", hits, "call", "calls")
+		seen.lapsed, seen.advice = lapsed, "check its call and node, and that it comes before the step that leads to the call"
+		return seen, nil
+	}
+	return &effect{
+		machine: nodes[0], others: nodes[1:], apply: onEach(addCSIRuleScript), undo: onEach(removeCSIRuleScript),
+		witness: look,
+	}, nil
+}
