@@ -116,10 +116,15 @@ func (b *bench) clockVerdicts(ctx context.Context) error {
 		return err
 	}
 	const sampleSize = 20
-	names := map[string]bool{}
+	names, cases := map[string]bool{}, 0
 	for _, i := range rand.New(rand.NewPCG(1, 1)).Perm(len(onReal.results)) {
-		if r := onReal.results[i]; len(names) < sampleSize {
-			names[r.Scenario] = true
+		if name := onReal.results[i].Scenario; cases < sampleSize && !names[name] {
+			names[name] = true
+			for _, r := range onReal.results {
+				if r.Scenario == name {
+					cases++
+				}
+			}
 		}
 	}
 	loading, stop := context.WithCancel(ctx)
@@ -136,7 +141,7 @@ func (b *bench) clockVerdicts(ctx context.Context) error {
 		return fmt.Errorf("under load, the clock has changed a verdict:\n%s", strings.Join(differing, "\n"))
 	}
 	fmt.Printf("With each core loaded, the %d cases of %d scenarios give the same verdicts.\n",
-		len(loaded.results), sampleSize)
+		len(loaded.results), len(names))
 	return err
 }
 
