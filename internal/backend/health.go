@@ -12,7 +12,7 @@ import (
 	"github.com/relapse-project/relapse/internal/backend/machines"
 )
 
-// These are checked as if they were components: the node's machine, its Node's Ready condition, and the pods of add-ons.
+// These are checked as if they were components: the node's machine, its Node's Ready condition, and add-ons.
 const (
 	ComponentNode  = "node"
 	ComponentReady = "ready"

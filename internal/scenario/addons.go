@@ -30,7 +30,7 @@ func (c Cluster) Has(addon string) bool { return slices.Contains(c.Addons, addon
 
 // CSIFault disturbs calls to the CSI driver.
 type CSIFault struct {
-	Call  string `yaml:"call" required:"true" enum:"CreateVolume,DeleteVolume,ControllerPublishVolume,ControllerUnpublishVolume,ControllerExpandVolume,NodeStageVolume,NodeUnstageVolume,NodePublishVolume,NodeUnpublishVolume,NodeExpandVolume,NodeGetVolumeStats"`
+	Call  string `yaml:"call" required:"true" enum:"CreateVolume,DeleteVolume,ControllerPublishVolume,ControllerUnpublishVolume,ControllerExpandVolume,NodeStageVolume,NodeUnstageVolume,NodePublishVolume,NodeUnpublishVolume,NodeExpandVolume,NodeGetVolumeStats" doc:"The call to hit, as the CSI specification names it."`
 	Times int    `yaml:"times" doc:"At most so many are hit on each node. Default: all."`
 	After int    `yaml:"after" doc:"So many calls are let through first."`
 

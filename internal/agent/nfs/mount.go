@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -52,15 +53,18 @@ func parseRequest(args []string) (request, error) {
 			operands = append(operands, args[i])
 		}
 	}
-	if len(operands) != 2 || !strings.Contains(operands[0], ":") {
+	if len(operands) != 2 || !share.MatchString(operands[0]) {
 		return r, errors.New("remote share not in 'host:dir' format")
 	}
-	r.host, r.export, _ = strings.Cut(operands[0], ":")
-	r.target = operands[1]
+	parts := share.FindStringSubmatch(operands[0])
+	r.host, r.export, r.target = strings.Trim(parts[1], "[]"), parts[2], operands[1]
 	return r, nil
 }
 
-func (r request) source() string { return r.host + ":" + r.export }
+// share is HOST:DIR, where an IPv6 address stands in brackets.
+var share = regexp.MustCompile(`^(\[[^]]*]|[^:]*):(.*)$`)
+
+func (r request) source() string { return net.JoinHostPort(r.host, r.export) }
 
 // refusal is the server's final answer, as a MOUNT status.
 type refusal uint32

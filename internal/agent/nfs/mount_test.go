@@ -58,3 +58,11 @@ func TestTheWordsFollowTheServersAnswer(t *testing.T) {
 		assert.Check(t, cmp.Equal(got, want))
 	}
 }
+
+func TestAShareHasANameOrAnAddressOfEitherFamily(t *testing.T) {
+	for source, host := range map[string]string{"nfs:/a:b": "nfs", "127.0.0.1:/a:b": "127.0.0.1", "[::1]:/a:b": "::1"} {
+		r, err := parseRequest([]string{source, "/mnt"})
+		assert.NilError(t, err)
+		assert.DeepEqual(t, []string{r.host, r.export, r.source()}, []string{host, "/a:b", source})
+	}
+}

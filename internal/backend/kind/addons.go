@@ -46,8 +46,8 @@ var addons = map[string]addon{
 	scenario.CSI: {
 		note: "volumes of " + protocol.CSIDriver + " were XFS on loop devices, " +
 			"from relapse's CSI driver and Kubernetes' own sidecars",
-		firstMinor: 20, images: []string{"csi-driver", "csi-provisioner", "csi-attacher", "csi-resizer", "csi-registrar"},
-		serves: (*Cluster).checkCSI,
+		images:     []string{"csi-driver", "csi-provisioner", "csi-attacher", "csi-resizer", "csi-registrar"},
+		firstMinor: 20, serves: (*Cluster).checkCSI,
 	},
 	scenario.MetricsServer: {
 		note:       "metrics-server read the kubelets every 10 seconds",
@@ -164,7 +164,8 @@ func (c *Cluster) startAddon(ctx context.Context, name string) error {
 func (c *Cluster) addonPods(ctx context.Context, selector string) ([]corev1.Pod, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.site.Engine.Stretch(15*time.Second))
 	defer cancel()
-	list, err := c.api.Typed.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	pods := c.api.Typed.CoreV1().Pods(metav1.NamespaceSystem)
+	list, err := pods.List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, err
 	}
@@ -210,7 +211,7 @@ func (c *Cluster) checkDevices(ctx context.Context) error {
 func (c *Cluster) checkCSI(ctx context.Context) error {
 	var nodes storagev1.CSINodeList
 	err := c.api.Get(ctx, "/apis/storage.k8s.io/v1/csinodes", &nodes)
-	registered := slices.DeleteFunc(nodes.Items, func(node storagev1.CSINode) bool { return len(node.Spec.Drivers) == 0 })
+	registered := slices.DeleteFunc(nodes.Items, func(n storagev1.CSINode) bool { return len(n.Spec.Drivers) == 0 })
 	if err == nil && len(registered) < len(c.nodes) {
 		return fmt.Errorf("the driver has registered on %d of %d nodes", len(registered), len(c.nodes))
 	}

@@ -86,7 +86,8 @@ func (c *Cluster) prepareKubeadm(ctx context.Context, node *Node, from release.V
 		if err != nil {
 			return err
 		}
-		return node.WriteFile(ctx, kubeadmConfig, advertiseAddress.ReplaceAllString(config, "${1}"+node.Address.String()))
+		own := advertiseAddress.ReplaceAllString(config, "${1}"+node.Address.String())
+		return node.WriteFile(ctx, kubeadmConfig, own)
 	}
 	if from.Minor < firstWithV1beta4 {
 		return nil

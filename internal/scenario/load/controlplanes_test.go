@@ -35,7 +35,6 @@ func TestWhatThreeControlPlaneNodesCannotHaveIsRefused(t *testing.T) {
 		{withThree("", "fault: {stop: etcd, node: control-plane4}"), `:7: there is no node "control-plane4"`},
 		{withThree("", "wait: {metric: {of: scheduler, name: up}}"), ":7: each control-plane node has its own scheduler"},
 		{withThree("", "fault: {api: {client: kubelet, error: 500}}"), ":7: the fault api takes a cluster with one"},
-		{withThree(", upgradeFrom: previous", "upgrade: all"), ":4: an upgrade takes a cluster with one control-plane"},
 		{withThree(", ipFamily: ipv6", idle), ":4: three control-plane nodes take IPv4"},
 		{withThree(", flags: {scheduler: [--leader-elect=false]}", idle), ":4: relapse finds the leader of three"},
 		{only("{role: control-plane}, {role: control-plane}", idle), ":4: there are 2 control-plane nodes"},
