@@ -75,6 +75,7 @@ func (c Cleaning) Clean(manifests []scenario.Manifest) (m Manifests, err error) 
 			"the objects of namespace "+strings.Join(m.Namespaces, ", ")+" go into the run's own namespace")
 		m.Namespaces = nil
 	}
+	m.Namespaces = NamespacesApart(m.Namespaces, manifests)
 	m.Notes = append(m.Notes, unusedSwaps(manifests, c.Images)...)
 	var objects []*yaml.Node
 	for _, manifest := range scenario.DefinitionsFirst(manifests) {
@@ -96,6 +97,14 @@ func (c Cleaning) Clean(manifests []scenario.Manifest) (m Manifests, err error) 
 	}
 	m.YAML, err = load.Marshal(objects...)
 	return m, err
+}
+
+// NamespacesApart leaves out `default` if a manifest names no namespace, since `kubectl apply` puts those together.
+func NamespacesApart(namespaces []string, manifests []scenario.Manifest) []string {
+	namesNone := func(m scenario.Manifest) bool { return m.Namespace == "" && m.Home == "" && !m.Ref().ClusterWide() }
+	return slices.DeleteFunc(namespaces, func(name string) bool {
+		return name == "default" && slices.ContainsFunc(manifests, namesNone)
+	})
 }
 
 // Overridden names what a person has written into a manifest, and Clean drops or replaces. In one that a cluster has
