@@ -77,6 +77,8 @@ func (d *Draft) work(apply scenario.Step, samples []scenario.Manifest) error {
 		step := scenario.Step{Settle: firstQuiet, Name: name, Timeout: scenario.Duration(time.Minute)}
 		d.Steps = append(d.Steps, step)
 	}
+	apply.Apply = new(*apply.Apply)
+	apply.Apply.AwaitWebhooks = true
 	create := func(name string) {
 		apply.Name = name
 		d.Steps = append(d.Steps, apply)

@@ -18,6 +18,8 @@ type Apply struct {
 	FieldManager   string `yaml:"fieldManager" doc:"With serverSide. Default: relapse."`
 	ForceConflicts bool   `yaml:"forceConflicts" doc:"With serverSide: takes fields that another manager owns."`
 	Verbatim       bool   `yaml:"verbatim" doc:"Leaves ((name)) in the manifests as it is."`
+
+	AwaitWebhooks bool `yaml:"awaitWebhooks" doc:"Sends an object again while the API server cannot reach a webhook for it."`
 	Delivery
 }
 

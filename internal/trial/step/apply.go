@@ -45,7 +45,7 @@ func (d *delivery) applyAll(ctx context.Context, manifests []scenario.Manifest) 
 			}})
 		}
 		own, warnings := kube.WithWarnings(ctx)
-		object, err := d.applyOne(own, m)
+		object, err := d.applyPatiently(own, m)
 		answer := timeline.Answer{Object: m.Ref().Kind + "/" + m.Name, Namespace: m.Home, Warnings: warnings.List()}
 		for _, warning := range answer.Warnings {
 			kube.Warn(ctx, warning)
@@ -67,6 +67,20 @@ func (d *delivery) applyAll(ctx context.Context, manifests []scenario.Manifest) 
 		d.rejections = append(d.rejections, err)
 	}
 	return nil
+}
+
+// applyPatiently serves awaitWebhooks. An operator's pod is often ready before its webhook has a certificate.
+func (d *delivery) applyPatiently(ctx context.Context, m scenario.Manifest) (*unstructured.Unstructured, error) {
+	var made *unstructured.Unstructured
+	var answer error
+	unreached := kube.Poll(ctx, time.Second, func() error {
+		made, answer = d.applyOne(ctx, m)
+		if answer != nil && d.how.AwaitWebhooks && strings.Contains(answer.Error(), "failed calling webhook") {
+			return answer
+		}
+		return nil
+	})
+	return made, cmp.Or(unreached, answer)
 }
 
 // locate returns a manifest as the API server takes it, and where it goes.

@@ -167,3 +167,28 @@ func TestOnlyAnAnswerToTheStepsOwnRequestIsARejection(t *testing.T) {
 		})
 	}
 }
+
+func TestApplyAwaitsOnlyAWebhookThatIsNotReached(t *testing.T) {
+	const unreached = `failed calling webhook "w": connection refused`
+	for _, c := range []struct {
+		await          bool
+		answer, ending string
+	}{
+		{true, unreached, "^exit 0: web$"},
+		{false, unreached, "^exit 1: .*connection refused"},
+		{true, `admission webhook "w" denied the request`, "^exit 1: .*denied"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			b, failures := fake.New(t), 3
+			b.Intercept = func(_ context.Context, call fake.Call) error {
+				if call.Name != "POST /apis/apps/v1/namespaces/run-1/deployments" || failures == 0 {
+					return nil
+				}
+				failures--
+				return apierrors.NewInternalError(errors.New(c.answer))
+			}
+			ending, _ := take(t, b, fmt.Sprintf("apply: {file: deployment.yaml, awaitWebhooks: %t}", c.await))
+			assert.Check(t, cmp.Regexp(c.ending, ending))
+		})
+	}
+}
