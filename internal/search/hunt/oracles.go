@@ -40,10 +40,11 @@ func (s *search) screen(ctx context.Context, v variant) (*scenario.Scenario, res
 }
 
 // counts says whether a deviation can be held against the controller. To exit is its right once a fault has taken
-// away its node, or the API server and so its lease.
+// away its node, or the API server and so its lease, and if a request fails while it starts.
 func (v variant) counts(d behaviour.Deviation) bool {
 	return d.Oracle != behaviour.Crash || !slices.ContainsFunc(v.faults, func(i Injection) bool {
-		return i.kind() != "api" && !scenario.IsPods(strings.TrimPrefix(i.Fault, "kill: "))
+		failsStart := i.After == 0 && (i.Cause == LostReply || i.Cause == RefusedWrite)
+		return failsStart || i.kind() != "api" && !scenario.IsPods(strings.TrimPrefix(i.Fault, "kill: "))
 	})
 }
 

@@ -157,3 +157,15 @@ func TestAPlanFromBeforeCausesGoesOnWithThoseAhead(t *testing.T) {
 	h.Plan = Plan(s, clean, 2, nil)
 	assert.ErrorContains(t, h.takePlan(causes, general), "name another folder with --out")
 }
+
+func TestAControllerMayExitIfARequestFailsWhileItStarts(t *testing.T) {
+	const api = "api: {client: deployment/operator}"
+	for fault, want := range map[Injection]bool{
+		{Fault: api, Cause: RefusedWrite}: false, {Fault: api, Cause: LostReply}: false,
+		{Fault: api, Cause: CrashAfterWrite}: true, {Fault: api, Cause: RefusedWrite, After: 3}: true,
+	} {
+		v := variant{faults: Candidate{fault}}
+		assert.Check(t, cmp.Equal(v.counts(behaviour.Deviation{Oracle: behaviour.Crash}), want), fault)
+		assert.Check(t, v.counts(behaviour.Deviation{Oracle: behaviour.NeverSettles}), fault)
+	}
+}

@@ -53,7 +53,7 @@ func disturbCSI(_ context.Context, in *Injector, r request) (*effect, error) {
 		var hits int
 		var lapsed string
 		for i, node := range nodes {
-			if in.isUp(node) {
+			if in.isUp(node) || node == in.leaving {
 				text, err := machines.Output(ctx, node, "sh", "-ec", countCSICallsScript, "sh", path)
 				if err != nil {
 					return sighting{}, err
@@ -66,7 +66,8 @@ func disturbCSI(_ context.Context, in *Injector, r request) (*effect, error) {
 			hits += rule.Hits(calls[i])
 		}
 		seen := counted("hit", hits, "call", "calls")
-		seen.lapsed, seen.advice = lapsed, "check its call and node, and that it comes before the step that leads to the call"
+		seen.lapsed = lapsed
+		seen.advice = "check its call and node, and that it comes before the step that leads to the call"
 		return seen, nil
 	}
 	return &effect{

@@ -46,6 +46,8 @@ type Injector struct {
 	spans map[string]span
 	// witnessed are the faults of which there is more to learn.
 	witnessed []*effect
+	// leaving is the node that a shutdown has not yet turned off.
+	leaving backend.Machine
 
 	mu sync.Mutex
 	// active is in effect, oldest first. changing is beginning or ending, and what it had down is not back yet.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,7 +37,10 @@ func shutDownNode(in *Injector, node backend.Machine) *effect {
 		})
 	}
 	awaitOff := func(ctx context.Context) error {
+		in.leaving = node
+		defer func() { in.leaving = nil }()
 		return kube.Poll(ctx, 2*pollPause, func() error {
+			in.countOn(ctx, node)
 			state, err := node.State(ctx)
 			if err == nil && state.Running {
 				return fmt.Errorf("%s is still shutting down; give the step a longer timeout", node.Info().Name)
@@ -55,4 +59,17 @@ func shutDownNode(in *Injector, node backend.Machine) *effect {
 		},
 		overlap: overlap{holds: wholeMachine, wipes: true},
 	})
+}
+
+// countOn notes what earlier faults meet while a node ends its pods. That they end with it is no news.
+func (in *Injector) countOn(ctx context.Context, node backend.Machine) {
+	for _, e := range in.witnessed {
+		if e.machine != node && !slices.Contains(e.others, node) {
+			continue
+		}
+		if seen, err := in.ask(ctx, e); err == nil && seen.met > e.seen.met {
+			e.seen.met, e.seen.text, e.seen.advice = seen.met, seen.text, ""
+			in.record(e, false)
+		}
+	}
 }
