@@ -100,7 +100,7 @@ func (b Baseline) Masked() (lines []string) {
 		for n := range c.clean[0].objects {
 			for path, e := range expect(c.clean, n) {
 				if e.varies {
-					lines = append(lines, n.kind()+" "+path)
+					lines = append(lines, n.kind()+" "+deepPath.ReplaceAllString(path, "$1…"))
 				}
 			}
 		}
@@ -108,6 +108,9 @@ func (b Baseline) Masked() (lines []string) {
 	slices.Sort(lines)
 	return slices.Compact(lines)
 }
+
+// deepPath matches one of over five keys. The schema in a definition has hundreds of those.
+var deepPath = regexp.MustCompile(`^((?:[^.[]+\.){5})[^[]+$`)
 
 func (c *checking) fields() {
 	for _, n := range keysOf(c.objects) {

@@ -33,6 +33,9 @@ func resume(ctx context.Context, spec protocol.NodeSpec) error {
 	})
 	if err == nil {
 		go dropAPIServerLeases(ctx, spec)
+		if spec.Balanced() && spec.Name == protocol.ControlPlane {
+			go dropLeaderLeases(ctx, spec)
+		}
 	}
 	return err
 }
@@ -57,5 +60,17 @@ func dropAPIServerLeases(ctx context.Context, spec protocol.NodeSpec) {
 		if !spec.IsAPIServer(strings.TrimPrefix(string(lease.Key), prefix)) {
 			_ = etcd.call(ctx, "kv/deleterange", keyRange{From: lease.Key}, nil)
 		}
+	}
+}
+
+// dropLeaderLeases lets a candidate lead at its first try. If it fails, the saved Leases run out after 15 seconds.
+func dropLeaderLeases(ctx context.Context, spec protocol.NodeSpec) {
+	etcd, err := localEtcd(spec)
+	if err != nil {
+		return
+	}
+	for _, name := range []string{"kube-controller-manager", "kube-scheduler"} {
+		lease := keyRange{From: []byte("/registry/leases/kube-system/" + name)}
+		_ = poll(ctx, 100*time.Millisecond, func() bool { return etcd.call(ctx, "kv/deleterange", lease, nil) == nil })
 	}
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/command"
@@ -103,13 +101,11 @@ func (c *Cluster) awaitBalanced(ctx context.Context) error {
 	})
 }
 
-// checkLeader deletes a Lease from before the start, which would keep all from leading for 15 seconds.
+// checkLeader does not count a Lease from before the start.
 func (c *Cluster) checkLeader(ctx context.Context, component string, started time.Time) error {
 	lease, _, err := backend.Lease(ctx, c.api, component)
 	if err != nil || lease.Spec.RenewTime.After(started) {
 		return err
 	}
-	unchanged := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &lease.ResourceVersion}}
-	return errors.Join(fmt.Errorf("the %s has no leader", component),
-		c.api.Typed.CoordinationV1().Leases(lease.Namespace).Delete(ctx, lease.Name, unchanged))
+	return fmt.Errorf("the %s has no leader", component)
 }

@@ -169,3 +169,11 @@ func TestAControllerMayExitIfARequestFailsWhileItStarts(t *testing.T) {
 		assert.Check(t, v.counts(behaviour.Deviation{Oracle: behaviour.NeverSettles}), fault)
 	}
 }
+
+func TestTheQuietAfterARebootIsNotSettling(t *testing.T) {
+	s, _ := operatorHunt(t)
+	settle := slices.IndexFunc(s.Steps, func(step scenario.Step) bool { return step.Name == "created" })
+	built, err := variant{faults: Candidate{{After: settle, Fault: "reboot: node/control-plane"}}}.of(s)
+	assert.NilError(t, err)
+	assert.Equal(t, built.Steps[settle+1].Sleep, scenario.Duration(rebootRecovery))
+}

@@ -23,6 +23,10 @@ const (
 	podRecovery   = time.Minute
 )
 
+// rebootRecovery comes before a settle step. After a reboot, pods are ready some seconds before they reach the API
+// server, and that quiet would pass for having settled.
+const rebootRecovery = 15 * time.Second
+
 // patience is how long a controller gets to put right what differs from the clean runs. It is above a lease's time,
 // the kubelet's first back-offs, and the common requeue after 30 seconds.
 const patience = scenario.Duration(45 * time.Second)
@@ -104,8 +108,11 @@ func (v variant) layout(s *scenario.Scenario) (slots []slot) {
 			continue
 		}
 		checking := checks(s, s.Steps[after])
+		reboots := func(i Injection) bool { return i.After == after && i.kind() == "reboot" }
 		if checking && disturbed && after > 0 {
 			pause(after, fullRecovery)
+		} else if s.Steps[after].Settle > 0 && slices.ContainsFunc(v.faults, reboots) {
+			pause(after, rebootRecovery)
 		}
 		slots, disturbed = append(slots, slot{written: after + 1}), disturbed || armed && !checking
 	}

@@ -1,0 +1,41 @@
+apiVersion: relapse/v1
+kind: Scenario
+name: ephemeral-volume-stats
+summary: The kubelet has no kubelet_volume_stats metrics for a generic ephemeral volume
+references: [https://github.com/kubernetes/kubernetes/pull/105569, https://github.com/kubernetes/kubernetes/issues/107218]
+fidelity: exact
+tags: [kubelet, storage, csi, metrics]
+requires: {kubernetes: ">=1.21"}
+cluster:
+  addons: [csi]
+  kubelet: {volumeStatsAggPeriod: 1s}
+steps:
+  - apply: claim.yaml
+  - {apply: pod.yaml, trigger: true}
+  - wait: {pod: {name: web, ready: true}}
+  # The kubelet measures all volumes of a pod in one pass.
+  - wait: &ordinary
+      metric: {of: kubelet, name: kubelet_volume_stats_capacity_bytes, labels: {persistentvolumeclaim: data}}
+bug:
+  - *ordinary
+  - metric: {of: kubelet, name: kubelet_volume_stats_capacity_bytes, labels: {persistentvolumeclaim: web-scratch}}
+    absent: true
+    for: 10s
+fixed:
+  - metric:
+      of: kubelet
+      name: kubelet_volume_stats_capacity_bytes
+      labels: {persistentvolumeclaim: web-scratch}
+      cel: value > 0
+phrases:
+  - message: 'kubelet_volume_stats|volume.{0,12}(metrics|stats)|metrics.{0,24}volume'
+    about:
+      - 'generic ephemeral|ephemeral.{0,40}volumeClaimTemplate'
+      - '(not|never|n.t).{0,16}(report|expos|emit|publish|show)|missing'
+    hint: the claim was made for a pod's ephemeral volume, and other claims of the same driver have these metrics
+identify:
+  component: kubelet
+  releases: "<1.23"
+cases:
+  - {kubernetes: 1.21.2, expect: bug}
+  - {kubernetes: 1.34.3, expect: fixed}

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: fresh
+spec:
+  selector: {app: web}
+  ports: [{port: 80}]
