@@ -86,6 +86,8 @@ func TestReplays(t *testing.T) {
 func TestRealOutputIsIdentified(t *testing.T) {
 	// Its message is in the scheduler's log, which a run on a shared cluster does not record.
 	unrecorded := []string{"scheduling-event-lost"}
+	// Their messages are those of the drivers in the reports.
+	unrecorded = append(unrecorded, "csi-shared-handle", "dra-admin-same-device")
 	// These print no message. Their phrases are a person's words, which identify's own tests have.
 	unrecorded = append(unrecorded, "cronjob-every-late", "endpoints-mirror-ready", "job-deadline-lost",
 		"log-timestamps", "phase-during-reinit", "pod-ip-vanishes", "ready-before-startup", "sidecar-term-late",

@@ -24,15 +24,11 @@ bug:
 fixed:
   - log: {pod: client, message: 'pod: ending, service: .*Connection refused, pod: ending'}
 phrases:
-  - message: Pod was terminated in response to imminent node shutdown
-    from: kubelet
-    generic: true
-    hint: &hint the pod was still a ready endpoint of its Service while the shutdown was ending it
   - message: '(not|never|n''t).{0,30}(update|remove).{0,40}endpoint|(stay|remain|still).{0,40}(endpoint|traffic)'
     about:
       - 'graceful.{0,10}shut.?down'
       - 'node'
-    hint: *hint
+    hint: the pod was still a ready endpoint of its Service while the shutdown was ending it
 identify:
   component: kubelet
   releases: ">=1.22"
