@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/relapse-project/relapse/fixtures/provisioner"
-	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
@@ -146,7 +145,7 @@ func awaitsProvisioner(o *object) bool {
 			return false
 		case "ExternalProvisioning":
 			awaits = !strings.Contains(event.Message, provisioner.Name) &&
-				!strings.Contains(event.Message, protocol.CSIDriver)
+				!strings.Contains(event.Message, scenario.CSIDriver)
 		case "ProvisioningFailed":
 			awaits = awaits || strings.HasSuffix(event.Message, "not found")
 		}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -123,7 +122,7 @@ func (m *journal) covers(now time.Duration) coverage {
 	switch {
 	case m.unit == "" || m.read > 0 || m.unit == "kubelet" || m.unit == "systemd":
 	case isRuntime && !slices.Contains(m.units, other):
-	case m.unit == protocol.CSIUnit && m.run.scenario.Cluster.Has(scenario.CSI):
+	case m.unit == scenario.CSIUnit && m.run.scenario.Cluster.Has(scenario.CSI):
 	case !isRuntime && m.run.makes().Says(m.unit):
 	default:
 		cover.blind = fmt.Sprintf("the journal has no line of a unit %q%s", m.unit, scenario.Suggest(m.unit, m.units))

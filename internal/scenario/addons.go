@@ -3,6 +3,8 @@ package scenario
 import (
 	"fmt"
 	"slices"
+
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 )
 
 // The add-ons.
@@ -16,6 +18,10 @@ const (
 const (
 	// CSIClass is the StorageClass of the add-on csi.
 	CSIClass = "csi"
+	// CSIDriver is the name of its driver.
+	CSIDriver = protocol.CSIDriver
+	// CSIUnit is that driver's unit in a node's journal.
+	CSIUnit = protocol.CSIUnit
 	// DeviceClass is that of the add-on dra, and its driver's name. Most reports use it, after Kubernetes' example.
 	DeviceClass = "gpu.example.com"
 )

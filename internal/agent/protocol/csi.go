@@ -3,8 +3,9 @@ package protocol
 import "time"
 
 const (
-	// CSIDriver is the driver's name in a StorageClass or a PersistentVolume, and CSIFilesystem that of its volumes.
-	CSIDriver     = "disk.csi.relapse"
+	// CSIDriver is the driver's name in a StorageClass or a PersistentVolume.
+	CSIDriver = "disk.csi.relapse"
+	// CSIFilesystem is that of its volumes.
 	CSIFilesystem = "xfs"
 	// CSIDir has the driver's disks on the first node, and its faults on each.
 	CSIDir = "/var/lib/relapse-csi"
