@@ -37,7 +37,7 @@ func TestSearchFindsAPlantedBug(t *testing.T) {
 		{"brittle", "crash: true", "crash", "deployment/operator crashes by itself"},
 		{"restless", "crash: true", "never-settles", "it does not settle"},
 		{"trusting", "viewFrom", "writes", "configmap/first is deleted while in use, and made again"},
-		{"memo", "missChanges: true", "end-state", "ticket/first has another status.issued"},
+		{"memo", "missChanges: true", "end-state", "ticket/first has no status.issued"},
 	} {
 		t.Run(c.flaw, func(t *testing.T) {
 			answer := huntOperator(t, 1, c.flaw, "--first")

@@ -156,6 +156,7 @@ func (c *checking) field(n name, path string, was, is []value) {
 	}
 	switch lost, gained := lacking(was, is), lacking(is, was); {
 	case is == nil:
+		d.Symptom = fmt.Sprintf("%s has no %s", n, path)
 		d.shown = new(not(c.line(n, isSet(was[0]))))
 	case was == nil:
 		d.shown = new(c.line(n, isSet(is[0])))

@@ -20,7 +20,7 @@ import (
 )
 
 // clusterLag is how long the cluster may take over its own part: to show that a container was killed, to let a lease
-// run out, or to have the garbage collector learn of a new kind.
+// run out, to empty a namespace, or to have the garbage collector learn of a new kind.
 const clusterLag = 40 * time.Second
 
 func (t *Trial) settle(ctx context.Context, quiet, limit time.Duration) (*judge.Unmet, error) {
@@ -56,6 +56,8 @@ type settling struct {
 	// owners has those of each object that is not being deleted, and gone the UIDs of what is.
 	owners map[string][]metav1.OwnerReference
 	gone   map[string]bool
+	// emptying has the namespaces that are being deleted, and when each last changed.
+	emptying map[string]time.Duration
 }
 
 func newSettling(quiet, limit, clusterLag time.Duration) *settling {
@@ -64,6 +66,7 @@ func newSettling(quiet, limit, clusterLag time.Duration) *settling {
 		writes: map[timeline.Request]bool{}, timed: map[int]bool{}, gaps: map[timeline.Source]bool{},
 		pods: map[string]*corev1.Pod{}, earlier: map[string]bool{}, leaders: map[string]bool{},
 		deposed: map[string]time.Duration{}, owners: map[string][]metav1.OwnerReference{}, gone: map[string]bool{},
+		emptying: map[string]time.Duration{},
 	}
 }
 
@@ -139,6 +142,9 @@ func (s *settling) observeObject(o *timeline.Object, at time.Duration) {
 	if delete(s.owners, o.UID); len(object.OwnerReferences) > 0 && object.DeletionTimestamp == nil {
 		s.owners[o.UID] = object.OwnerReferences
 	}
+	if delete(s.emptying, o.UID); o.Kind == "Namespace" && object.DeletionTimestamp != nil && s.began > 0 {
+		s.emptying[o.UID] = at
+	}
 	if o.Kind == "Pod" {
 		s.observePod(o, at)
 	}
@@ -171,8 +177,8 @@ func restartsOf(pod *corev1.Pod) (count int32) {
 // excused says whether the time is not the application's to answer for.
 func (s *settling) excused(now time.Duration) bool {
 	recent := func(at time.Duration) bool { return at > 0 && now-at < s.clusterLag }
-	restarting := recent(s.killed) || slices.ContainsFunc(slices.Collect(maps.Values(s.deposed)), recent)
-	if len(s.timed) > 0 || s.recovering || restarting {
+	lags := slices.AppendSeq(slices.Collect(maps.Values(s.deposed)), maps.Values(s.emptying))
+	if len(s.timed) > 0 || s.recovering || recent(s.killed) || slices.ContainsFunc(lags, recent) {
 		return true
 	}
 	exists := func(owner metav1.OwnerReference) bool { return !s.gone[string(owner.UID)] }

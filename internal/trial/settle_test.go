@@ -31,6 +31,7 @@ func TestWhenThingsHaveSettled(t *testing.T) {
 	fault := func(f timeline.Fault) timeline.Entry { return timeline.Entry{Fault: &f} }
 	kill := fault(timeline.Fault{Text: "kill deployment/operator"})
 	note, child := object("ConfigMap", "note", "{}"), `{"metadata": {"ownerReferences": [{"uid": "note"}]}}`
+	const dying = `{"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}`
 	always := func(e timeline.Entry) map[int]timeline.Entry {
 		all := map[int]timeline.Entry{}
 		for second := range 60 {
@@ -59,6 +60,10 @@ func TestWhenThingsHaveSettled(t *testing.T) {
 				25: object("Secret", "child", "")},
 			"settled at 28",
 		},
+		"a namespace is emptied": {
+			at{2: object("Namespace", "tenant", dying), 15: object("Namespace", "tenant", "")}, "settled at 18",
+		},
+		"a namespace is stuck":   {at{2: object("Namespace", "tenant", dying)}, "settled at 42"},
 		"no lease is seen again": {at{2: pod("True", 0), 3: write("leases"), 4: pod("True", 1)}, "settled at 44"},
 		"a watch is lost":        {at{2: {Gap: &timeline.Gap{Source: timeline.Source{Kind: "Pod"}}}}, "expired at 11"},
 	} {

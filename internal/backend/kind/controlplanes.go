@@ -73,8 +73,7 @@ func (n *Node) join(ctx context.Context, config, keys string) error {
 	return nil
 }
 
-// awaitBalanced waits until each component has a leader, and all API servers are in use.
-func (c *Cluster) awaitBalanced(ctx context.Context) error {
+func (c *Cluster) awaitLeaders(ctx context.Context) error {
 	state, err := c.nodes[0].State(ctx)
 	if err != nil {
 		return err
@@ -83,13 +82,17 @@ func (c *Cluster) awaitBalanced(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("reading when %s started: %w", c.nodes[0].Name, err)
 	}
-	err = kube.Poll(ctx, 200*time.Millisecond, func() (err error) {
+	return kube.Poll(ctx, 100*time.Millisecond, func() (err error) {
 		for _, component := range backend.LeasedComponents {
 			err = errors.Join(err, c.checkLeader(ctx, component, started))
 		}
-		return errors.Join(err, c.checkAPIEndpoint(ctx))
+		return err
 	})
-	if err != nil {
+}
+
+// awaitBalanced waits until all API servers are in use.
+func (c *Cluster) awaitBalanced(ctx context.Context) error {
+	if err := kube.Poll(ctx, 100*time.Millisecond, func() error { return c.checkAPIEndpoint(ctx) }); err != nil {
 		return err
 	}
 	return kube.Poll(ctx, 200*time.Millisecond, func() error {

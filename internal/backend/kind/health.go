@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
@@ -130,13 +131,26 @@ func isReady(nodes []corev1.Node, name, machineID string) error {
 // awaitReady waits on the API first, because asking the nodes takes processor time from their start.
 // It waits as long as ctx lasts, so call it under whileProgressing.
 func (c *Cluster) awaitReady(ctx context.Context) error {
+	var waits errgroup.Group
+	waits.Go(func() error { return c.awaitNodes(ctx) })
 	if c.shape.balanced() {
-		if err := c.awaitBalanced(ctx); err != nil {
-			return err
-		}
+		waits.Go(func() error { return c.awaitLeaders(ctx) })
+		waits.Go(func() error { return c.awaitBalanced(ctx) })
 	}
+	if err := waits.Wait(); err != nil {
+		return err
+	}
+	err := kube.Poll(ctx, 100*time.Millisecond,
+		func() error { return c.checkSince(ctx, time.Now(), 2*time.Second).Err() })
+	if err != nil {
+		return err
+	}
+	return c.readRuntimes(ctx)
+}
+
+func (c *Cluster) awaitNodes(ctx context.Context) error {
 	ids := make([]string, len(c.nodes))
-	err := kube.Poll(ctx, 100*time.Millisecond, func() error {
+	return kube.Poll(ctx, 100*time.Millisecond, func() error {
 		nodes, err := c.listNodes(ctx)
 		if err != nil {
 			return fmt.Errorf("the API server %w", err)
@@ -151,13 +165,4 @@ func (c *Cluster) awaitReady(ctx context.Context) error {
 			return isReady(nodes, node.NodeName, ids[i])
 		})
 	})
-	if err != nil {
-		return err
-	}
-	err = kube.Poll(ctx, 100*time.Millisecond,
-		func() error { return c.checkSince(ctx, time.Now(), 2*time.Second).Err() })
-	if err != nil {
-		return err
-	}
-	return c.readRuntimes(ctx)
 }

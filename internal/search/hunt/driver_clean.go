@@ -16,6 +16,7 @@ import (
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
+	"github.com/relapse-project/relapse/internal/timeline"
 )
 
 // cleanRuns is how many runs show what varies by itself.
@@ -108,8 +109,8 @@ func (h *hunting) makePlan(ctx context.Context) error {
 	general, clean := Plan(h.scenario, first, h.Seed, h.Kinds), []Activity{first}
 	if h.application {
 		if !slices.ContainsFunc(first.Phases[1:], func(p *Phase) bool { return len(p.Writes) > 0 }) {
-			return errors.New("the application has no controller to hunt in: none of its pods wrote to the API " +
-				"server when the sample was created or deleted; check the sample, and the logs of the run")
+			clean := h.shown[len(h.shown)-1]
+			return noController(judge.File(clean.Recording), clean.Dir)
 		}
 		general = AfterWork(general, first)
 	}
@@ -241,4 +242,16 @@ func (h *hunting) learn(ctx context.Context, first Activity) (activities []Activ
 		h.Uncompared = []string{secrets.Text("what varies by itself: " + strings.Join(masked, ", "))}
 	}
 	return activities, nil
+}
+
+// noController quotes a pod that RBAC has refused, which is the likeliest cause.
+func noController(recording judge.Recording, dir string) error {
+	advice := "check the sample, and the logs in " + dir
+	_ = recording(func(e *timeline.Entry) { // it has been read before
+		if e.Log != nil && strings.Contains(e.Log.Message, " is forbidden: ") {
+			advice = fmt.Sprintf("check its roles, since pod/%s logs: %.400s", e.Log.Pod, e.Log.Message)
+		}
+	})
+	return errors.New("the application has no controller to hunt in: none of its pods wrote to the API server when " +
+		"the sample was created or deleted; " + advice)
 }

@@ -128,7 +128,7 @@ func (s *search) pursue(ctx context.Context, v variant) (finding *Finding, fate 
 			continue
 		}
 		if controlling.Wait(); control.Verdict != judge.Fixed {
-			return nil, Unconfirmed, "without the fault, the scenario gives " + string(control.Verdict)
+			return nil, Unconfirmed, "the same steps without the fault do not end like the clean runs either"
 		}
 		s.Oracles.Discard(control)
 		return &Finding{

@@ -177,3 +177,16 @@ func TestTheQuietAfterARebootIsNotSettling(t *testing.T) {
 	assert.NilError(t, err)
 	assert.Equal(t, built.Steps[settle+1].Sleep, scenario.Duration(rebootRecovery))
 }
+
+func TestAControllerThatRBACRefusesIsToldFromNone(t *testing.T) {
+	for line, want := range map[string]string{
+		"starting":                      "check the sample, and the logs in results/a",
+		"vaults is forbidden: User ...": "check its roles, since pod/operator logs: vaults is forbidden",
+	} {
+		recording := func(visit func(*timeline.Entry), _ ...string) error {
+			visit(&timeline.Entry{Log: &timeline.Line{Pod: "operator", Message: line}})
+			return nil
+		}
+		assert.Check(t, cmp.ErrorContains(noController(recording, "results/a"), want))
+	}
+}
