@@ -1,6 +1,7 @@
 package inert
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ type supply struct {
 	flags            map[string][]string
 	enforcesPolicies bool
 	addons           []string
-	// lacksDeviceClass is set if a claim names one that neither the add-on nor a manifest has.
+	// lacksDeviceClass is set if a claim names one that cannot have the add-on's devices.
 	lacksDeviceClass bool
 }
 
@@ -95,11 +96,18 @@ func lacksDeviceClass(manifests []scenario.Manifest) (lacks bool) {
 	for _, m := range manifests {
 		scenario.EachValue(m.Body.Node(), func(node *yaml.Node) {
 			class := scenario.Child(node, "deviceClassName").Value
-			defines := func(other scenario.Manifest) bool { return other.Kind == "DeviceClass" && other.Name == class }
+			defines := func(other scenario.Manifest) bool {
+				return other.Kind == "DeviceClass" && other.Name == class && !picksAnotherDriver(other)
+			}
 			lacks = lacks || class != "" && class != scenario.DeviceClass && !slices.ContainsFunc(manifests, defines)
 		})
 	}
 	return lacks
+}
+
+func picksAnotherDriver(class scenario.Manifest) bool {
+	body, _ := class.Body.JSON() // checked on loading
+	return bytes.Contains(body, []byte("device.driver")) && !bytes.Contains(body, []byte(scenario.DeviceClass))
 }
 
 // writesStatusOf says whether the scenario plays the controller's part itself.

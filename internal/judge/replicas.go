@@ -74,7 +74,9 @@ func (m *occurrences) isPeer(o, shown *object) bool {
 	case shownFate != present: // last words
 		return fate == deleted && o.left >= since && len(o.ran) > 0 && o.twinOf(shown.PodView)
 	case o.Status.Phase == "Succeeded":
-		return kind != "" && o.twinOf(shown.PodView) && o.ended > m.run.begunAt[m.Since]
+		// A shutdown ends a workload's pod in that way, and its successor then speaks for it.
+		replaced := kind != "Job" && shown.born > o.born && !shown.finished()
+		return kind != "" && !replaced && o.twinOf(shown.PodView) && o.ended > m.run.begunAt[m.Since]
 	case fate != present || !o.lives():
 		return false
 	}

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"regexp"
@@ -167,11 +166,13 @@ func (c Cluster) RuntimeOf(index int, override string) string {
 	return cmp.Or(own, override, c.Runtime, Containerd)
 }
 
+var ownGracePeriod = regexp.MustCompile(`"shutdownGracePeriod(ByPodPriority)?"`)
+
 // KubeletConfig has cluster.kubelet as a JSON object, or nil. A kubelet takes no part in a shutdown unless it has a
 // grace period, so a scenario with that fault gets one.
 func (s *Scenario) KubeletConfig() ([]byte, error) {
 	own, err := s.Cluster.Kubelet.JSON()
-	if err != nil || !s.ShutsDown() || bytes.Contains(own, []byte(`"shutdownGracePeriod`)) {
+	if err != nil || !s.ShutsDown() || ownGracePeriod.Match(own) {
 		return own, err
 	}
 	graceful := []byte(`{"shutdownGracePeriod":"30s","shutdownGracePeriodCriticalPods":"10s"}`)

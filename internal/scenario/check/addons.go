@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -15,13 +16,33 @@ func (v validator) checkAddons() {
 	if v.Cluster.Has(scenario.MetricsServer) && !v.NeedsServices() {
 		v.Addf(line, "the API server reaches metrics-server through a Service; remove `services: false`")
 	}
+	v.checkFirstNodeStays()
 	if !v.Cluster.Has(scenario.CSI) {
 		return
 	}
 	for _, m := range v.Manifests() {
 		if what := beyondCSIDriver(m); what != "" {
-			v.Addf(line, "%s/%s asks for %s, and the add-on csi only mounts %s; remove that",
+			v.Addf(line, "%s/%s asks for %s, and the add-on csi only has empty, persistent volumes of %s; remove that",
 				m.Kind, m.Name, what, protocol.CSIFilesystem)
+		}
+	}
+}
+
+// checkFirstNodeStays is for a cluster that outlives that node, while the controllers of its add-ons do not.
+func (v validator) checkFirstNodeStays() {
+	for _, step := range v.AllSteps() {
+		if step.Fault == nil || step.Fault.For > 0 || v.Cluster.ControlPlanes() == 1 {
+			continue
+		}
+		verb, target := step.Fault.Action()
+		if target == "node" {
+			target += "/" + cmp.Or(step.Fault.Node, v.Cluster.DefaultNode())
+		}
+		for _, addon := range []string{scenario.CSI, scenario.MetricsServer} {
+			if v.Cluster.Has(addon) && target == "node/"+protocol.ControlPlane && verb != "reboot" && verb != "drain" {
+				v.Addf(step.Line, "the add-on %s runs on %s, and would stay down with it; name another node, "+
+					"or give the fault a `for`", addon, target)
+			}
 		}
 	}
 }
@@ -44,6 +65,12 @@ func beyondCSIDriver(m scenario.Manifest) (what string) {
 			what = "the filesystem " + types[at]
 		} else if text(node, "volumeMode") == "Block" {
 			what = "volumeMode: Block"
+		} else if csi := scenario.Child(node, "csi"); text(csi, "driver") == protocol.CSIDriver &&
+			text(csi, "volumeHandle") == "" {
+			what = "an inline volume"
+		} else if text(scenario.Child(node, "dataSource"), "name")+
+			text(scenario.Child(node, "dataSourceRef"), "name") != "" {
+			what = "a dataSource"
 		}
 	})
 	return what

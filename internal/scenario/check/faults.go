@@ -65,6 +65,9 @@ var faultRules = map[string]faultRule{
 
 func (v validator) checkFaultStep(s scenario.Step, earlier []scenario.Step) {
 	v.checkFault(*s.Fault)
+	if c := s.Fault.CSI; c != nil && c.Times == 0 && s.Fault.Keys["csi.times"] != 0 {
+		v.Addf(s.Fault.LineOf("csi.times"), "times must be 1 or more; leave it out to hit every call")
+	}
 	names := scenario.StepNames(earlier[:len(earlier)-1])
 	if a := s.Fault.API; a != nil && a.ViewFrom != "" && !slices.Contains(names, a.ViewFrom) {
 		v.Addf(s.Fault.LineOf("api"), "no step before this is named %q%s", a.ViewFrom,
