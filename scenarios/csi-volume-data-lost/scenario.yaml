@@ -38,7 +38,7 @@ phrases:
     hint: *hint
 identify:
   component: kubelet
-  releases: ">=1.25"
+  releases: ">=1.26"
   needs:
     - fact: a kubelet restarted
       match: 'kube?let.{0,30}restart|restart.{0,30}kubelet|reboot|Starting kubelet'
