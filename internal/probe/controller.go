@@ -39,8 +39,10 @@ func (c Controller) Scenario() (*scenario.Scenario, error) {
 	// Only then are the pods and logs of such as kube-system recorded.
 	d.Namespaces = union(nil, slices.DeleteFunc(Namespaces(read), scenario.IsOwnNamespace))
 	d.Namespaces = app.NamespacesApart(d.Namespaces, read.Manifests())
-	if read, err = d.Load(c.Dir); err != nil {
-		return nil, err
+	if !slices.Equal(d.Namespaces, read.Namespaces) { // the list says where each manifest lands
+		if read, err = d.Load(c.Dir); err != nil {
+			return nil, err
+		}
 	}
 	d.Steps = d.Steps[:1]
 	d.awaitInstall(read.Steps[0].Manifests)

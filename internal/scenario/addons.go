@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 )
@@ -44,6 +45,9 @@ type CSIFault struct {
 	Latency   Duration `yaml:"latency" action:"true" doc:"The call waits so long, or until the fault is undone."`
 	LoseReply bool     `yaml:"loseReply" action:"true" doc:"The call does its work, and the caller gets DeadlineExceeded."`
 }
+
+// OnNodes says whether its call goes to the driver on each node, and not to the controller.
+func (c CSIFault) OnNodes() bool { return strings.HasPrefix(c.Call, "Node") }
 
 func describeCSI(f Fault) string {
 	c := f.CSI

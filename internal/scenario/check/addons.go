@@ -61,15 +61,16 @@ func beyondCSIDriver(m scenario.Manifest) (what string) {
 			types = []string{text(parameters, "fsType"), text(parameters, "csi.storage.k8s.io/fstype")}
 		}
 		other := func(name string) bool { return name != "" && name != protocol.CSIFilesystem }
-		if at := slices.IndexFunc(types, other); at >= 0 {
+		at, csi := slices.IndexFunc(types, other), scenario.Child(node, "csi")
+		names := func(key string) bool { return text(scenario.Child(node, key), "name") != "" }
+		switch {
+		case at >= 0:
 			what = "the filesystem " + types[at]
-		} else if text(node, "volumeMode") == "Block" {
+		case text(node, "volumeMode") == "Block":
 			what = "volumeMode: Block"
-		} else if csi := scenario.Child(node, "csi"); text(csi, "driver") == protocol.CSIDriver &&
-			text(csi, "volumeHandle") == "" {
+		case text(csi, "driver") == protocol.CSIDriver && text(csi, "volumeHandle") == "":
 			what = "an inline volume"
-		} else if text(scenario.Child(node, "dataSource"), "name")+
-			text(scenario.Child(node, "dataSourceRef"), "name") != "" {
+		case names("dataSource") || names("dataSourceRef"):
 			what = "a dataSource"
 		}
 	})

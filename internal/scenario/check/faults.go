@@ -171,7 +171,7 @@ func csiMistake(f scenario.Fault) string {
 	switch c := f.CSI; {
 	case c.After < 0 || c.Times < 0:
 		return "after and times cannot be negative"
-	case f.Node != "" && !strings.HasPrefix(c.Call, "Node"):
+	case f.Node != "" && !c.OnNodes():
 		return c.Call + " goes to the driver's controller, and to no node; remove node"
 	}
 	return ""

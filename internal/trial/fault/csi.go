@@ -31,7 +31,7 @@ func disturbCSI(_ context.Context, in *Injector, r request) (*effect, error) {
 	nodes := in.cluster.Nodes()
 	if r.Node != "" {
 		nodes = []backend.Machine{r.node}
-	} else if !strings.HasPrefix(c.Call, "Node") {
+	} else if !c.OnNodes() {
 		nodes = nodes[:1]
 	}
 	if at := slices.IndexFunc(nodes, func(node backend.Machine) bool { return !in.isUp(node) }); at >= 0 {
