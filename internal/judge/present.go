@@ -114,7 +114,7 @@ func (o *object) lacksPods() bool {
 // observeKill marks the pods whose containers a fault is about to end. Their status shows that only later.
 func (r *runState) observeKill(f *scenario.Fault, at time.Duration) {
 	target := f.Pods(r.vars.Expand(f.Kill))
-	node := nodeOf(f, cmp.Or(f.Reboot, f.Shutdown, f.Kill), r.scenario.Cluster)
+	node := f.NodeOf(cmp.Or(f.Reboot, f.Shutdown, f.Kill), r.scenario.Cluster)
 	for _, pod := range r.ownPods() {
 		aimedAt := target.Owner.Kind == "" && scenario.MatchName(target.Ref.Name, pod.name) ||
 			pod.belongsTo(target.Owner)
@@ -127,15 +127,6 @@ func (r *runState) observeKill(f *scenario.Fault, at time.Duration) {
 			pod.killed = at
 		}
 	}
-}
-
-// nodeOf is the node that a fault's target is, or is empty.
-func nodeOf(f *scenario.Fault, target string, cluster scenario.Cluster) string {
-	kind, name, _ := strings.Cut(target, "/")
-	if kind != "node" {
-		return ""
-	}
-	return cmp.Or(name, f.Node, cluster.DefaultNode())
 }
 
 // silence is a fault under which a node reports nothing of its pods or, with no node, the controller manager nothing
@@ -164,7 +155,7 @@ func (r *runState) observeSilence(fault *timeline.Fault, at time.Duration) {
 	if target == "kubelet" || target == "runtime" {
 		target = "node"
 	}
-	switch node := nodeOf(written, target, r.scenario.Cluster); {
+	switch node := written.NodeOf(target, r.scenario.Cluster); {
 	case r.hasSuccessor(written):
 	case target == "etcd":
 		r.silences = append(r.silences, silence{everything, fault.Text, never})

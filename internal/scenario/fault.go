@@ -168,6 +168,15 @@ func (f *Fault) target() *string { return faultKinds[ActionsOf(*f)[0]].target(f)
 // Action is the key that says what the fault does, and what it does it to.
 func (f Fault) Action() (verb, target string) { return ActionsOf(f)[0], *f.target() }
 
+// NodeOf is the node that a target of the fault is, or is empty.
+func (f Fault) NodeOf(target string, cluster Cluster) string {
+	kind, name, _ := strings.Cut(target, "/")
+	if kind != "node" {
+		return ""
+	}
+	return cmp.Or(name, f.Node, cluster.DefaultNode())
+}
+
 // OnProxy says whether it ends kube-proxy's process.
 func (f Fault) OnProxy() bool { return f.Ends() == KubeProxy }
 

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -35,13 +34,11 @@ func (v validator) checkFirstNodeStays() {
 			continue
 		}
 		verb, target := step.Fault.Action()
-		if target == "node" {
-			target += "/" + cmp.Or(step.Fault.Node, v.Cluster.DefaultNode())
-		}
+		node := step.Fault.NodeOf(target, v.Cluster)
 		for _, addon := range []string{scenario.CSI, scenario.MetricsServer} {
-			if v.Cluster.Has(addon) && target == "node/"+protocol.ControlPlane && verb != "reboot" && verb != "drain" {
-				v.Addf(step.Line, "the add-on %s runs on %s, and would stay down with it; name another node, "+
-					"or give the fault a `for`", addon, target)
+			if v.Cluster.Has(addon) && node == protocol.ControlPlane && verb != "reboot" && verb != "drain" {
+				v.Addf(step.Line, "the add-on %s runs on node/%s, and would stay down with it; name another node, "+
+					"or give the fault a `for`", addon, node)
 			}
 		}
 	}
