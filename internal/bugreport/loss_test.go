@@ -73,22 +73,22 @@ func TestSettings(t *testing.T) {
 
 func TestWhatIsNotCarriedOverIsListed(t *testing.T) {
 	for text, want := range map[string]string{
-		"### Steps\n1. Restart the kubelet twice.":                                                    "a step in words: Restart the kubelet twice.",
-		"### Steps\n1. kubectl apply the map with two keys":                                           "a step in words",
-		"### Steps\nDelete its node, and see:\n~~~\nNotReady\n~~~":                                    "a step in words",
-		"### Steps\nThen apply it again.":                                                             "a step in words",
-		"Then ´systemctl restart kubelet´ does it.":                                                   "only kubectl",
-		"### Anything else?\nTry ´kubectl delete cm a´.":                                              `under "Anything else?"`,
-		"### Expected\n~~~\n" + configMap("b") + "~~~":                                                `under "Expected"`,
-		"It works with the FooBar feature gate disabled.":                                             "FooBar=false",
-		"~~~python\nimport time\nfor x in watch(a,\n  b=1):\n~~~":                                     "a program in python",
-		"~~~\nkubectl exec -it web -- /bin/sh\n~~~":                                                   "it opens a shell",
-		"~~~\napiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n~~~":                  "with -k",
-		"It needs an alpha feature gate.":                                                             "names none",
-		"The kubelet runs with ´--cpu-manager-policy=static´.":                                        "--cpu-manager-policy",
-		"Ours has:\n~~~\nlivenessProbe:\n  exec: {}\n~~~":                                             "a part of a manifest",
-		"![the error](https://example.invalid/a.png)":                                                 "a picture",
-		"~~~\napiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 3\n~~~": "maxPods",
+		"### Steps\n1. Restart the kubelet twice.":                                                   "a step in words: Restart the kubelet twice.",
+		"### Steps\n1. kubectl apply the map with two keys":                                          "a step in words",
+		"### Steps\nDelete its node, and see:\n~~~\nNotReady\n~~~":                                   "a step in words",
+		"### Steps\nThen apply it again.":                                                            "a step in words",
+		"Then ´systemctl restart kubelet´ does it.":                                                  "only kubectl",
+		"### Anything else?\nTry ´kubectl delete cm a´.":                                             `under "Anything else?"`,
+		"### Expected\n~~~\n" + configMap("b") + "~~~":                                               `under "Expected"`,
+		"It works with the FooBar feature gate disabled.":                                            "FooBar=false",
+		"~~~python\nimport time\nfor x in watch(a,\n  b=1):\n~~~":                                    "a program in python",
+		"~~~\nkubectl exec -it web -- /bin/sh\n~~~":                                                  "it opens a shell",
+		"~~~\napiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n~~~":                 "with -k",
+		"It needs an alpha feature gate.":                                                            "names none",
+		"The kubelet runs with ´--cpu-manager-policy=static´.":                                       "--cpu-manager-policy",
+		"Ours has:\n~~~\nlivenessProbe:\n  exec: {}\n~~~":                                            "a part of a manifest",
+		"![the error](https://example.invalid/a.png)":                                                "a picture",
+		"~~~\napiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nport: 300\n~~~": "port",
 	} {
 		d := prepared(t, "~~~\n"+configMap("a")+"~~~\n"+getPods+"\n"+text+"\n")
 		assert.Check(t, cmp.Equal(stepsOf(t, d), "apply -f 1.yaml (a); get pods"), text)

@@ -42,20 +42,22 @@ func (r *Report) Recipe(name string, watch time.Duration, images map[string]stri
 	recipe := &Recipe{Report: r, name: name, watch: watch}
 	recipe.installed = app.Application{Files: fstest.MapFS{}}
 	written := map[*File][]scenario.Manifest{}
+	var all []scenario.Manifest
 	for _, file := range r.Files {
 		if manifests, err := r.load(file); err != nil {
 			r.dropFile(file, err)
 		} else {
-			written[file] = manifests
+			written[file], all = manifests, append(all, manifests...)
 		}
 	}
 	cleaning := app.Cleaning{Images: images}
-	all := slices.Concat(slices.Collect(maps.Values(written))...)
 	r.nameObjects(all)
 	cleaning.Merged, recipe.installed.Namespaces = r.placeNamespaces(all)
 	r.serveKinds(all)
 	r.addFamilies(all)
 	r.placeNodes(all)
+	r.placeHost(all)
+	r.placeClasses(all)
 	r.placePods(all)
 	r.addMetrics(all)
 	if r.Cluster.Has(scenario.MetricsServer) {

@@ -145,6 +145,8 @@ type reader struct {
 	// section is the last heading, and lastName the last file that the prose named.
 	section, lastName string
 	vars              map[string]string
+	// rounds counts those of the loops that have been read.
+	rounds int
 	// corrects is set if the last sentence says that what follows does not have the bug.
 	corrects bool
 	// last is the command whose output may follow, and printed says how the output is to be taken.
@@ -175,6 +177,7 @@ func Parse(source []byte) *Report {
 	r.dropAnnouncements()
 	r.order()
 	slices.SortStableFunc(r.LeftOut, func(a, b Note) int { return cmp.Compare(a.Line, b.Line) })
+	r.LeftOut = slices.Compact(r.LeftOut) // each round of a loop has the same
 	return &r.Report
 }
 

@@ -156,7 +156,7 @@ func TestCommandsAreListedAndNeverRun(t *testing.T) {
 		"kubectl get cm $(touch " + marker + ")":                 "needs a shell",
 		"kubectl apply -f <(touch " + marker + ")":               "needs a shell",
 		"kubectl apply -f - <<EOF\n$(touch " + marker + ")\nEOF": "needs a shell",
-		"for i in 1 2; do\n  kubectl get cm\ndone":               "needs a shell",
+		"for i in $X; do\n  kubectl get cm\ndone":                "needs a shell",
 		"kubectl get cm $OF_THE_HOST":                            "is not in the report",
 		"kubectl apply -f /etc/passwd":                           "is not in the report",
 		"kubectl apply -f https://example.invalid/a.yaml":        "no network",

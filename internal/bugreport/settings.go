@@ -1,12 +1,9 @@
 package bugreport
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -26,8 +23,10 @@ var (
 	gateInWords = regexp.MustCompile(`\b(` + gateName + `)\W{1,4}(?:(?:alpha|beta) )?` + featureGate + `|` +
 		featureGate + `\W{1,4}(` + gateName + `)`)
 	// gateTag is how Kubernetes' own tracker marks a title.
-	gateTag  = regexp.MustCompile(`\[FG: ?(` + gateName + `)\]`)
-	turnsOff = regexp.MustCompile(`(?i)disabl|\boff\b|\bwithout\b|\bfalse\b`)
+	gateTag = regexp.MustCompile(`\[FG: ?(` + gateName + `)\]`)
+	// enabledByName is a whole step. Kubernetes has nothing else that is switched on by such a name.
+	enabledByName = regexp.MustCompile("^[Ee]nable (?:the )?`?(" + gateName + ")`?(?: feature)?\\.?\\s*$")
+	turnsOff      = regexp.MustCompile(`(?i)disabl|\boff\b|\bwithout\b|\bfalse\b`)
 
 	// apiServerFlag is one that names no file or address, and so means the same in any cluster.
 	apiServerFlag = regexp.MustCompile(`\b((?i:(?:en|dis)able[-_]admission[-_]plugins|runtime[-_]config))` +
@@ -37,10 +36,6 @@ var (
 		`)\W? admission (?:plugin|controller)`)
 	component = regexp.MustCompile(`(?i)\b(?:api.?server|kubelet|controller.manager|scheduler|kube-proxy)\b`)
 	anyFlag   = regexp.MustCompile("(?:^|[\\s`\"'(])(--[a-z]+(?:-[a-z0-9]+)+)")
-
-	// configuration is a file of kind's, kubeadm's or a component's, which no API server takes.
-	configuration = regexp.MustCompile(`(?m)^"?apiVersion"?: *"?(?:kind\.(?:x-k8s|sigs\.k8s)|(?:kubeadm|audit)\.k8s|` +
-		`(?:kubelet|kubeproxy|kubescheduler|apiserver|kustomize)\.config\.k8s)\.io/`)
 )
 
 // readSettings takes the feature gates and the flags of any block of the report.
@@ -56,6 +51,9 @@ func (r *reader) readSettings(content string, first int, prose bool) {
 			r.setGate(set[1], strings.EqualFold(set[2], "true"), lineAt(list[0]), prose)
 			found = true
 		}
+	}
+	if gate := enabledByName.FindStringSubmatch(content); prose && gate != nil {
+		r.setGate(gate[1], true, first, true)
 	}
 	if prose && !found && namesGates.MatchString(content) {
 		r.readGateInWords(content, first)
@@ -143,58 +141,5 @@ func (r *Report) addMetrics(manifests []scenario.Manifest) {
 	}
 	if slices.ContainsFunc(manifests, isAutoscaler) || slices.ContainsFunc(r.Actions, asks) {
 		r.Cluster.Addons = []string{scenario.MetricsServer}
-	}
-}
-
-// takeConfigurations removes the blocks that configure a cluster from those that are applied to it.
-func (r *reader) takeConfigurations() {
-	r.Files = slices.DeleteFunc(r.Files, func(file *File) bool {
-		if file.used || !configuration.MatchString(file.Text) {
-			return false
-		}
-		r.readConfiguration(file)
-		return true
-	})
-}
-
-func (r *reader) readConfiguration(file *File) {
-	var config struct {
-		Kind          string                 `yaml:"kind"`
-		Nodes         []map[string]yaml.Node `yaml:"nodes"`
-		RuntimeConfig map[string]string      `yaml:"runtimeConfig"`
-		Others        map[string]yaml.Node   `yaml:",inline"`
-	}
-	if err := yaml.Unmarshal([]byte(file.Text), &config); err != nil {
-		r.leaveOut(file.Line, "a configuration that cannot be read: %v", err)
-		return
-	}
-	if config.Kind == "Kustomization" {
-		r.leaveOut(file.Line, "a Kustomization; save its files as they are, and draft from them with -k")
-		return
-	}
-	for _, key := range slices.Sorted(maps.Keys(config.RuntimeConfig)) {
-		r.addToFlag("runtime-config", key+"="+config.RuntimeConfig[key])
-	}
-	others := slices.Collect(maps.Keys(config.Others))
-	nodes, controlPlanes := []scenario.Node{{Role: "control-plane"}}, 0
-	for _, node := range config.Nodes {
-		others = slices.AppendSeq(others, maps.Keys(node))
-		if node["role"].Value == "worker" {
-			nodes = append(nodes, scenario.Node{Role: "worker"})
-		} else {
-			controlPlanes++
-		}
-	}
-	if len(nodes) > 1 {
-		r.Cluster.Nodes = nodes
-	}
-	if controlPlanes > 1 {
-		others = append(others, "more than one control plane")
-	}
-	taken := []string{"apiVersion", "name", "featureGates", "role"}
-	others = slices.DeleteFunc(others, func(key string) bool { return slices.Contains(taken, key) })
-	if slices.Sort(others); len(others) > 0 {
-		r.leaveOut(file.Line, "of this %s: %s; put what the bug needs under cluster", config.Kind,
-			shortened(strings.Join(slices.Compact(others), ", ")))
 	}
 }

@@ -42,6 +42,10 @@ func (r *reader) readStatement(statement *syntax.Stmt, line int) {
 			r.readStatement(command.X, line)
 			return
 		}
+	case *syntax.ForClause:
+		if r.readLoop(command, line) {
+			return
+		}
 	case *syntax.DeclClause:
 		r.assign(command.Args)
 		return

@@ -61,7 +61,7 @@ func (r *reader) readWords(content string, line int) bool {
 	action := &Action{Line: line, aside: !r.inRecipe()}
 	restart, pause := restartInWords.FindStringSubmatch(words), pauseInWords.FindStringSubmatch(words)
 	switch deletion := deleteInWords.FindStringSubmatch(words); {
-	case doneAnyway.MatchString(words):
+	case doneAnyway.MatchString(words), enabledByName.MatchString(content):
 		return true
 	case restart != nil && components[restart[1]] != "":
 		action.Restart = components[restart[1]]
