@@ -296,7 +296,7 @@ func (m *occurrences) truth() (truth, string) {
 
 func (m *occurrences) quote() string {
 	if m.Count > 1 {
-		return fmt.Sprintf("%d times, %s", m.count, m.describeMatch())
+		return fmt.Sprintf("%d times, such as %s", m.count, m.describeMatch())
 	}
 	return m.describeMatch()
 }

@@ -177,8 +177,8 @@ func (r *runState) observeKill(f *scenario.Fault, at time.Duration) {
 		hit := scenario.IsPods(f.Kill) && aimedAt && r.inScope(f.Namespace, pod.namespace) ||
 			node != "" && node == pod.Spec.NodeName
 		if hit && len(pod.ran) > 0 && pod.ended == never && !pod.crashed() {
-			pod.killed, pod.restartsAtKill = at, pod.restarts()
-			r.stopwatch.killed = append(r.stopwatch.killed, pod)
+			pod.killed = at
+			r.stopwatch.excuseBackOff(pod, at)
 		}
 	}
 }

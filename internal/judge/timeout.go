@@ -29,10 +29,8 @@ type stopwatch struct {
 	// recovered.
 	recovering bool
 	recovered  time.Duration
-	// backingOff has the restarts of each pod that was down then.
-	backingOff map[*object]int
-	// killed are those whose containers a fault has ended. The kubelet holds them back for longer each time.
-	killed []*object
+	// backOffs are those of the pods that a fault has killed, or that were down when one was over.
+	backOffs []backOff
 	// strict is set for a wait whose running out is an answer: it may be there to time a fault.
 	strict bool
 	// leftovers counts the absences that wait for something to go.
@@ -40,6 +38,18 @@ type stopwatch struct {
 }
 
 type span struct{ from, to time.Duration }
+
+// backOff is the kubelet's pause before a pod's next restart, which is longer each time.
+type backOff struct {
+	pod      *object
+	restarts int
+	from     time.Duration
+}
+
+// excuseBackOff stops the timeout for as long as a pod is down with the restarts that it has now.
+func (w *stopwatch) excuseBackOff(pod *object, now time.Duration) {
+	w.backOffs = append(w.backOffs, backOff{pod, pod.restarts(), now})
+}
 
 // stoppedUntil is how long the timeout stands still if nothing more happens.
 func (r *runState) stoppedUntil() (until time.Duration, creating bool) {
@@ -50,14 +60,9 @@ func (r *runState) stoppedUntil() (until time.Duration, creating bool) {
 	if w.recovering && !w.strict {
 		return never, false
 	}
-	for pod, restarts := range w.backingOff {
-		if pod.crashed() && pod.restarts() == restarts && pod.lives() && !w.strict {
-			until = w.recovered + backOffLimit
-		}
-	}
-	for _, pod := range w.killed {
-		if pod.crashed() && pod.restarts() == pod.restartsAtKill && pod.lives() && !w.strict {
-			until = max(until, pod.killed+backOffLimit)
+	for _, b := range w.backOffs {
+		if b.pod.crashed() && b.pod.restarts() == b.restarts && b.pod.lives() && !w.strict {
+			until = max(until, b.from+backOffLimit)
 		}
 	}
 	if w.leftovers > 0 && r.scenario.Timeout == 0 {
@@ -97,10 +102,10 @@ func (r *runState) observeRecovery(e *timeline.Entry) {
 	if w.recovering = !e.Recovery.Over; w.recovering {
 		return
 	}
-	w.recovered, w.backingOff = e.At, map[*object]int{}
+	w.recovered = e.At
 	for _, pod := range r.ownPods() {
 		if pod.crashed() {
-			w.backingOff[pod] = pod.restarts()
+			w.excuseBackOff(pod, e.At)
 		}
 	}
 }
@@ -286,7 +291,7 @@ func (j *Judge) recoveries() (clauses []string) {
 	for _, l := range j.other.lines {
 		if l.For > 0 && l.brokeUnderFault() {
 			clauses = append(clauses,
-				fmt.Sprintf("line %d stopped holding under a fault, and its `for` began again later", l.Line))
+				fmt.Sprintf("line %d stopped holding after a fault had begun, and its `for` began again later", l.Line))
 		}
 	}
 	return clauses

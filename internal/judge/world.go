@@ -47,8 +47,6 @@ type object struct {
 	// killed is when a fault or a new image last set out to end its containers, and reported when a status last showed
 	// an end.
 	killed, reported time.Duration
-	// restartsAtKill is how many it had had when a fault last did.
-	restartsAtKill int
 	// turned is when a pod came, or last became ready or ceased to be.
 	turned time.Duration
 	// selector is that of a Service.
