@@ -58,6 +58,20 @@ func TestEvictionTakesTheLeastRecentlyUsedThatIsFree(t *testing.T) {
 	assert.DeepEqual(t, removed, []string{"old"})
 }
 
+func TestAFolderCountsWithWhatItsFilesTake(t *testing.T) {
+	c := open(t)
+	lease := c.NewLease()
+	_, err := lease.Folder(t.Context(), "workloads/a", func(dir string) error {
+		assert.NilError(t, WriteFile(filepath.Join(dir, "blobs", "layer"), make([]byte, 1000)))
+		return WriteFile(filepath.Join(dir, "tag"), make([]byte, 24))
+	})
+	assert.NilError(t, err)
+	assert.Check(t, cmp.Len(c.Evict(0, nil), 0), "it is held")
+	lease.Close()
+	assert.Check(t, cmp.Len(c.Evict(1024, nil), 0))
+	assert.Check(t, cmp.Len(c.Evict(1023, nil), 1))
+}
+
 func TestAFolderOfTheUsersIsNoCache(t *testing.T) {
 	dir := t.TempDir()
 	assert.NilError(t, os.WriteFile(filepath.Join(dir, "thesis"), nil, 0o600))

@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -45,6 +47,26 @@ func (c *Cache) Record(entry Entry) error {
 		return err
 	}
 	return WriteFile(c.entryPath(entry.Name), content)
+}
+
+// EntryFolder is Folder for one that counts towards the size limit, with what its files take.
+func (c *Cache) EntryFolder(ctx context.Context, name string, fill func(dir string) error) (string, error) {
+	return c.Folder(ctx, name, func(dir string) error {
+		if err := fill(dir); err != nil {
+			return err
+		}
+		entry := Entry{Name: name}
+		err := filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+			if err == nil && !info.IsDir() {
+				entry.Bytes += info.Size()
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return c.Record(entry)
+	})
 }
 
 // Entries lists what is cached, least recently used first.
@@ -119,6 +141,14 @@ func (l *Lease) Hold(ctx context.Context, name string) error {
 		_ = lock.Unlock()
 	})
 	return nil
+}
+
+// Folder holds an entry, and returns its EntryFolder.
+func (l *Lease) Folder(ctx context.Context, name string, fill func(dir string) error) (string, error) {
+	if err := l.Hold(ctx, name); err != nil {
+		return "", err
+	}
+	return l.cache.EntryFolder(ctx, name, fill)
 }
 
 // Names lists what has been held.

@@ -110,15 +110,13 @@ func (s snapshotStore) write(ctx context.Context, saved *snapshot) error {
 	if err := os.RemoveAll(s.cache.Path(s.entry)); err != nil {
 		return err
 	}
-	_, err := s.cache.Folder(ctx, s.entry, func(dir string) error {
+	_, err := s.cache.EntryFolder(ctx, s.entry, func(dir string) error {
 		index, err := json.Marshal(saved)
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, snapshotIndex), index, 0o600))
-		entry := cache.Entry{Name: s.entry}
 		for i, state := range saved.states {
 			err = errors.Join(err, os.WriteFile(stateFile(dir, i), state, 0o600))
-			entry.Bytes += int64(len(state))
 		}
-		return errors.Join(err, s.cache.Record(entry))
+		return err
 	})
 	return err
 }

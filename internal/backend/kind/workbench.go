@@ -83,20 +83,8 @@ func (c *Cluster) hostKubectl(ctx context.Context) (string, error) {
 			return release.DownloadKubectl(ctx, rel.Version, runtime.GOOS, runtime.GOARCH, target)
 		}
 	}
-	entry := "programs/kubectl-" + key
-	if err := c.plan.lease.Hold(ctx, entry); err != nil {
-		return "", err
-	}
-	dir, err := c.site.Engine.Cache.Folder(ctx, entry, func(dir string) error {
-		if err := fetch(filepath.Join(dir, "kubectl")); err != nil {
-			return err
-		}
-		info, err := os.Stat(filepath.Join(dir, "kubectl"))
-		if err != nil {
-			return err
-		}
-		return c.site.Engine.Cache.Record(cache.Entry{Name: entry, Bytes: info.Size()})
-	})
+	dir, err := c.plan.lease.Folder(ctx, "programs/kubectl-"+key,
+		func(dir string) error { return fetch(filepath.Join(dir, "kubectl")) })
 	return filepath.Join(dir, "kubectl"), err
 }
 

@@ -57,27 +57,15 @@ func thirdParty(name, pkg string) program {
 }
 
 func (b Builder) compile(ctx context.Context, p program) (string, error) {
-	c := b.Engine.Cache
 	entry := fmt.Sprintf("programs/%s-%s", p.name, cache.Key(p.key, p.tags, b.Engine.Arch()))
-	if err := b.Lease.Hold(ctx, entry); err != nil {
-		return "", err
-	}
-	dir, err := c.Folder(ctx, entry, func(result string) error {
-		binary, err := filepath.Join(result, p.name), fs.ErrNotExist
+	dir, err := b.Lease.Folder(ctx, entry, func(result string) error {
+		binary := filepath.Join(result, p.name)
 		if p.ready != nil {
-			err = p.ready(b.Engine.Arch(), binary)
+			if err := p.ready(b.Engine.Arch(), binary); !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
 		}
-		if errors.Is(err, fs.ErrNotExist) {
-			err = b.goBuild(ctx, p, binary)
-		}
-		if err != nil {
-			return err
-		}
-		info, err := os.Stat(binary)
-		if err != nil {
-			return err
-		}
-		return c.Record(cache.Entry{Name: entry, Bytes: info.Size()})
+		return b.goBuild(ctx, p, binary)
 	})
 	if err != nil {
 		return "", fmt.Errorf("compiling %s: %w", p.name, err)

@@ -71,7 +71,8 @@ func (b Builder) withDownload(node *recipe, tool release.Tool) *recipe {
 		name: "release", doing: fmt.Sprintf("adding %s to the node image", tool), label: node.label,
 		parents: map[string]*recipe{"BASE": node}, inputs: []string{key},
 		stage: func(ctx context.Context, dir, _ string) error {
-			programs, err := b.download(ctx, tool, "programs/"+tool.Name+"-"+key)
+			programs, err := b.Lease.Folder(ctx, "programs/"+tool.Name+"-"+key,
+				func(dir string) error { return b.download(ctx, tool, dir) })
 			if err != nil {
 				return err
 			}
@@ -83,50 +84,37 @@ func (b Builder) withDownload(node *recipe, tool release.Tool) *recipe {
 	}
 }
 
-// download returns a folder of the cache that has the tool's programs.
-func (b Builder) download(ctx context.Context, tool release.Tool, entry string) (string, error) {
-	if err := b.Lease.Hold(ctx, entry); err != nil {
-		return "", err
+// download puts the tool's programs into dir.
+func (b Builder) download(ctx context.Context, tool release.Tool, dir string) error {
+	if !tool.Packed() {
+		return tool.Download(ctx, b.Engine.Arch(), filepath.Join(dir, tool.Name))
 	}
-	return b.Engine.Cache.Folder(ctx, entry, func(dir string) error {
-		file := filepath.Join(dir, tool.Name)
-		if tool.Packed() {
-			file += ".tar.gz"
-			defer os.Remove(file)
-		}
-		if err := tool.Download(ctx, b.Engine.Arch(), file); err != nil {
-			return err
-		}
-		info, err := os.Stat(file)
-		if err != nil {
-			return err
-		}
-		size := info.Size()
-		if tool.Packed() {
-			size, err = unpackPrograms(file, dir, toolFiles[tool.Name])
-		}
-		if err != nil {
-			return fmt.Errorf("unpacking %s: %w", tool, err)
-		}
-		return b.Engine.Cache.Record(cache.Entry{Name: entry, Bytes: size})
-	})
+	archive := filepath.Join(dir, tool.Name+".tar.gz")
+	defer os.Remove(archive)
+	if err := tool.Download(ctx, b.Engine.Arch(), archive); err != nil {
+		return err
+	}
+	if err := unpackPrograms(archive, dir, toolFiles[tool.Name]); err != nil {
+		return fmt.Errorf("unpacking %s: %w", tool, err)
+	}
+	return nil
 }
 
 // unpackPrograms takes the files that are named like targets out of a .tar.gz, in whatever folder they are.
-func unpackPrograms(archive, dir string, targets []string) (size int64, err error) {
+func unpackPrograms(archive, dir string, targets []string) error {
 	packed, err := os.Open(archive)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer packed.Close()
 	unpacked, err := gzip.NewReader(packed)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	for files, left := tar.NewReader(unpacked), slices.Clone(targets); len(left) > 0; {
 		header, err := files.Next()
 		if err != nil {
-			return 0, fmt.Errorf("looking for %s: %w", path.Base(left[0]), err)
+			return fmt.Errorf("looking for %s: %w", path.Base(left[0]), err)
 		}
 		name := path.Base(header.Name)
 		at := slices.IndexFunc(left, func(target string) bool { return path.Base(target) == name })
@@ -134,12 +122,11 @@ func unpackPrograms(archive, dir string, targets []string) (size int64, err erro
 			continue
 		}
 		if err := writeProgram(filepath.Join(dir, name), files); err != nil {
-			return 0, err
+			return err
 		}
 		left = slices.Delete(left, at, at+1)
-		size += header.Size
 	}
-	return size, nil
+	return nil
 }
 
 func writeProgram(path string, content io.Reader) error {

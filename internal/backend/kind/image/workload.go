@@ -42,7 +42,7 @@ func (b Builder) storeAs(ctx context.Context, name, repository, tag string) (str
 	if err != nil {
 		return "", err
 	}
-	return b.storeFolder(ctx, cache.Key(repository+":"+tag, info.ID), info.Size, func(s store.Store) error {
+	return b.storeFolder(ctx, cache.Key(repository+":"+tag, info.ID), func(s store.Store) error {
 		if err := b.export(ctx, info.ID, s, repository, tag); err != nil {
 			return fmt.Errorf("exporting image %s: %w", name, err)
 		}
@@ -106,11 +106,7 @@ func (b Builder) programImage(ctx context.Context, p program) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	info, err := os.Stat(binary)
-	if err != nil {
-		return "", err
-	}
-	return b.storeFolder(ctx, cache.Key(binary), info.Size(), func(s store.Store) error {
+	return b.storeFolder(ctx, cache.Key(binary), func(s store.Store) error {
 		archive := engine.Archive(filepath.Dir(binary))
 		defer archive.Close()
 		layer, err := s.AddLayer(archive)
@@ -130,17 +126,7 @@ func (b Builder) NetworkPolicies(ctx context.Context) (string, error) {
 	return filepath.Dir(binary), err
 }
 
-func (b Builder) storeFolder(
-	ctx context.Context, key string, size int64, fill func(store.Store) error,
-) (string, error) {
-	entry := "workloads/" + key
-	if err := b.Lease.Hold(ctx, entry); err != nil {
-		return "", err
-	}
-	return b.Engine.Cache.Folder(ctx, entry, func(dir string) error {
-		if err := fill(store.Store(filepath.Join(dir, protocol.StoreDir))); err != nil {
-			return err
-		}
-		return b.Engine.Cache.Record(cache.Entry{Name: entry, Bytes: size})
-	})
+func (b Builder) storeFolder(ctx context.Context, key string, fill func(store.Store) error) (string, error) {
+	return b.Lease.Folder(ctx, "workloads/"+key,
+		func(dir string) error { return fill(store.Store(filepath.Join(dir, protocol.StoreDir))) })
 }
