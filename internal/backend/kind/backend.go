@@ -19,8 +19,12 @@ import (
 
 // Backend makes kind clusters on one engine.
 type Backend struct {
-	Engine   *engine.Engine
-	starter  Starter
+	Engine *engine.Engine
+
+	cold bool
+	// cores limits how many clusters start at once, since a start starves the pods of those that run.
+	cores    *semaphore.Weighted
+	nodes    nodeRoom
 	findings hostFindings
 }
 
@@ -45,15 +49,12 @@ func Open(ctx context.Context, c *cache.Cache, options Options) (*Backend, error
 	} else if len(removed) > 0 {
 		progress.Sayf(ctx, "removed what an earlier command left: %s", strings.Join(removed, ", "))
 	}
-	b := &Backend{Engine: e}
-	b.starter = Starter{
-		Engine: e, Cold: options.Cold, Cores: semaphore.NewWeighted(int64(max(2, b.cores()))),
-		nodes: newNodeRoom(e.Room().Nodes()),
-	}
-	return b, nil
+	cores := max(2, cmp.Or(e.Info().NCPU, runtime.NumCPU())) // one start may take two
+	return &Backend{
+		Engine: e, cold: options.Cold, cores: semaphore.NewWeighted(int64(cores)), nodes: newNodeRoom(e.Room().Nodes()),
+		findings: hostFindings{known: map[string]error{}},
+	}, nil
 }
-
-func (b *Backend) cores() int { return cmp.Or(b.Engine.Info().NCPU, runtime.NumCPU()) }
 
 // Abilities implements backend.Backend.
 func (b *Backend) Abilities() backend.Abilities { return backend.AllAbilities }

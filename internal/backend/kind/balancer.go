@@ -4,14 +4,11 @@ import (
 	"context"
 	"encoding/csv"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/api/types/network"
-	"github.com/moby/moby/client"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
@@ -67,10 +64,7 @@ func (c *Cluster) startBalancer(ctx context.Context) error {
 	if err := publishAPI(ctx, config, host); err != nil {
 		return err
 	}
-	creating, done := c.site.Engine.Creating(ctx)
-	defer done()
-	options := client.ContainerCreateOptions{Name: c.balancer.Name, Config: config, HostConfig: host}
-	_, err := c.site.Engine.API.ContainerCreate(creating, options)
+	err := c.balancer.Create(ctx, config, host)
 	if err == nil {
 		err = c.balancer.Deliver(ctx,
 			engine.File{Path: "/etc/haproxy/haproxy.cfg", Content: []byte(c.balancerConfig())})
@@ -88,14 +82,6 @@ func (c *Cluster) findBalancer(ctx context.Context) (err error) {
 	if c.balancer != nil {
 		c.balancer.addresses, err = c.balancer.FindAddresses(ctx, c.shape.IPFamily)
 	}
-	return err
-}
-
-// publishAPI names the port itself, since the engine would pick another after a reboot.
-func publishAPI(ctx context.Context, config *container.Config, host *container.HostConfig) error {
-	port, err := freePort(ctx)
-	config.ExposedPorts = network.PortSet{apiPort: {}}
-	host.PortBindings = network.PortMap{apiPort: {{HostIP: netip.MustParseAddr("127.0.0.1"), HostPort: port}}}
 	return err
 }
 

@@ -54,29 +54,6 @@ type Cluster struct {
 	late sync.Map
 }
 
-// Node is one node.
-type Node struct {
-	engine.Container
-	// NodeName is its name in the cluster; Name is its container's.
-	NodeName string
-	protocol.Addresses
-	Runtime string
-	// RuntimeVersion is known once the cluster is ready.
-	RuntimeVersion string
-}
-
-// Info implements backend.Machine.
-func (n *Node) Info() backend.MachineInfo {
-	info := backend.MachineInfo{
-		Name: n.NodeName, Container: n.Name, Addresses: n.Addresses,
-		RuntimeUnit: "containerd", RuntimeVersion: n.RuntimeVersion,
-	}
-	if n.Runtime == scenario.CRIO {
-		info.RuntimeUnit = "crio"
-	}
-	return info
-}
-
 var apiPort = network.MustParsePort("6443/tcp")
 
 func newCluster(site *engine.Site, shape Shape, origin backend.Origin) *Cluster {

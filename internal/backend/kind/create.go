@@ -25,7 +25,6 @@ import (
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/command"
 	"github.com/relapse-project/relapse/internal/kube"
-	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // kind's Create cannot be cancelled, and takes its engine, network and proxy from the environment.
@@ -172,16 +171,12 @@ func (c *Cluster) assignPodRanges(ctx context.Context) error {
 }
 
 func (c *Cluster) removeStockDNS(ctx context.Context) error {
-	for _, ref := range []scenario.Ref{
-		{Kind: "deployment", Group: "apps", Name: "coredns"}, {Kind: "service", Name: "kube-dns"},
-	} {
-		r, err := c.api.Resolve(ctx, ref)
-		if err == nil {
-			err = c.api.In(r, "kube-system").Delete(ctx, ref.Name, metav1.DeleteOptions{})
-		}
-		if kube.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("removing kubeadm's CoreDNS: %w", err)
-		}
+	api, options := c.api.Typed, metav1.DeleteOptions{}
+	err := errors.Join(
+		kube.IgnoreNotFound(api.AppsV1().Deployments(metav1.NamespaceSystem).Delete(ctx, "coredns", options)),
+		kube.IgnoreNotFound(api.CoreV1().Services(metav1.NamespaceSystem).Delete(ctx, "kube-dns", options)))
+	if err != nil {
+		return fmt.Errorf("removing kubeadm's CoreDNS: %w", err)
 	}
 	return nil
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/command"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -68,18 +70,12 @@ func (c *Cluster) unlessRejected(ctx context.Context, flags map[string][]string,
 	watched, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	for component, own := range flags {
-		go func() {
-			for watched.Err() == nil {
-				if said := c.nodes[0].lastWords(watched, component); said != "" {
-					cancel(fmt.Errorf("%s %s does not start with %s. It says:\n%s",
-						protocol.ProgramOf(component), c.shape.Version, strings.Join(own, " "), said))
-				}
-				select {
-				case <-watched.Done():
-				case <-time.After(time.Second):
-				}
+		go wait.UntilWithContext(watched, func(ctx context.Context) {
+			if said := c.nodes[0].lastWords(ctx, component); said != "" {
+				cancel(fmt.Errorf("%s %s does not start with %s. It says:\n%s",
+					protocol.ProgramOf(component), c.shape.Version, strings.Join(own, " "), said))
 			}
-		}()
+		}, time.Second)
 	}
 	err := do(watched)
 	if err != nil && ctx.Err() == nil && watched.Err() != nil {

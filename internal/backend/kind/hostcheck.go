@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/client"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
@@ -64,14 +63,9 @@ func (b *Backend) tryHost(
 	}
 	defer func() { err = errors.Join(err, site.Remove(ctx)) }()
 	trial := site.Container("trial")
-	creating, done := b.Engine.Creating(ctx)
-	defer done()
 	host.NetworkMode = container.NetworkMode(site.Name)
-	_, err = b.Engine.API.ContainerCreate(creating, client.ContainerCreateOptions{
-		Name: trial.Name, HostConfig: &host,
-		Config: &container.Config{Image: node.ID, Entrypoint: []string{"sleep", "3600"}},
-	})
-	if err != nil {
+	config := &container.Config{Image: node.ID, Entrypoint: []string{"sleep", "3600"}}
+	if err := trial.Create(ctx, config, &host); err != nil {
 		return err
 	}
 	if err := trial.Start(ctx); err != nil {
@@ -92,9 +86,6 @@ func (f *hostFindings) once(what string, try func() error) error {
 	defer f.mu.Unlock()
 	if found, known := f.known[what]; known {
 		return found
-	}
-	if f.known == nil {
-		f.known = map[string]error{}
 	}
 	err := try()
 	if err == nil || failure.Is[*failure.Unsupported](err) {

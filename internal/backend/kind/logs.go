@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -60,14 +59,4 @@ func (c *Cluster) ExportLogs(ctx context.Context, dir string, since time.Time, a
 		}
 		return nil
 	})
-}
-
-func (c *Cluster) saveBootLogs(ctx context.Context, dir string) {
-	c.ExportLogs(ctx, dir, time.Time{}, true)
-	if output, err := os.ReadFile(filepath.Join(c.site.Dir(), kindLog)); err == nil {
-		backend.SaveLog(filepath.Join(dir, kindLog), func(out io.Writer) error {
-			_, err := out.Write(output)
-			return err
-		})
-	}
 }

@@ -103,7 +103,7 @@ func (b *Backend) TrimParked(ctx context.Context, keep int) (err error) {
 // build of an image: a node would go on using that.
 func (p *Plan) Unpark(ctx context.Context, used bool) (backend.Cluster, bool) {
 	candidates := p.backend.claimParked(func(found parking) bool {
-		return found.Names == p.names() && (used || found.Spare && !p.backend.starter.Cold)
+		return found.Names == p.names() && (used || found.Spare && !p.backend.cold)
 	})
 	var taken *Cluster
 	for _, found := range candidates {

@@ -2,7 +2,6 @@ package kind
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -180,7 +179,7 @@ func (p *Plan) buildNodes(ctx context.Context, builder image.Builder) error {
 			return err
 		}
 	} else if !foreign {
-		p.notes = append(p.notes, Tuning)
+		p.notes = append(p.notes, tuning)
 	}
 	if !foreign {
 		if p.Shape.Etcd, err = etcdFor(spec, release.ToolSource() != ""); err != nil {
@@ -230,17 +229,14 @@ func (p *Plan) Close() { p.lease.Close() }
 
 // Create implements backend.Plan.
 func (p *Plan) Create(ctx context.Context, logDir string) (backend.Cluster, error) {
-	c, err := p.backend.starter.Start(ctx, p.Shape, logDir)
+	c, err := p.backend.startCluster(ctx, p.Shape, logDir)
 	if err != nil {
 		return nil, err
 	}
 	c.plan = p
 	c.shareClock(ctx)
 	if err := p.install(ctx, c); err != nil {
-		if ctx.Err() == nil {
-			c.saveBootLogs(ctx, logDir)
-		}
-		return nil, errors.Join(err, c.Delete(ctx))
+		return nil, c.giveUp(ctx, logDir, err)
 	}
 	return c, nil
 }

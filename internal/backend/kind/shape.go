@@ -47,11 +47,11 @@ type NodeShape struct {
 	Labels  map[string]string
 }
 
-// Tuning names what is set for speed and that a scenario could conceivably notice.
-const Tuning = "tuned for speed: no leader election or pod range allocator, GOGC=400 in the control plane, " +
+// tuning names what is set for speed and that a scenario could conceivably notice.
+const tuning = "tuned for speed: no leader election or pod range allocator, GOGC=400 in the control plane, " +
 	"no fsync or TLS in etcd, and a default kubeAPIQPS of 50"
 
-// balancedTuning is Tuning for several control-plane nodes.
+// balancedTuning is tuning for several control-plane nodes.
 const balancedTuning = "tuned for speed: no pod range allocator, GOGC=400 in the control plane, no fsync in etcd, " +
 	"and a default kubeAPIQPS of 50"
 

@@ -7,15 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"time"
-
-	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/client"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/cache"
@@ -136,67 +130,4 @@ func (c *Cluster) restore(ctx context.Context, saved *snapshot) error {
 		return err
 	}
 	return c.awaitReady(ctx)
-}
-
-// onDeviceMapper matches the storage on which a kubelet may have to find its disk under /dev/mapper.
-var onDeviceMapper = regexp.MustCompile(`btrfs|zfs|xfs|devicemapper`)
-
-// runNode starts a node's container as kind does.
-func (c *Cluster) runNode(ctx context.Context, index int) error {
-	node := c.nodes[index]
-	config := &container.Config{
-		Image: c.shape.Nodes[index].Image.ID, Hostname: node.Name, Tty: true, Volumes: map[string]struct{}{"/var": {}},
-	}
-	role := "worker"
-	if index == 0 {
-		role = "control-plane"
-	}
-	// By these, `kind load` finds the nodes. kind would not make a cluster that has any already.
-	if !c.shape.joinsLater(index) {
-		config.Labels = map[string]string{"io.x-k8s.kind.cluster": c.site.Name, "io.x-k8s.kind.role": role}
-	}
-	host := &container.HostConfig{
-		Privileged: true, SecurityOpt: []string{"seccomp=unconfined", "apparmor=unconfined"}, Init: new(false),
-		UsernsMode:   "host",
-		CgroupnsMode: container.CgroupnsModePrivate, NetworkMode: container.NetworkMode(c.site.Name),
-		Tmpfs: map[string]string{"/tmp": "", "/run": ""}, Binds: []string{"/lib/modules:/lib/modules:ro"},
-	}
-	if c.shape.IPFamily.HasIPv6() {
-		host.Sysctls = map[string]string{"net.ipv6.conf.all.disable_ipv6": "0"}
-	}
-	if info := c.site.Engine.Info(); onDeviceMapper.MatchString(fmt.Sprint(info.Driver, info.DriverStatus)) {
-		host.Binds = append(host.Binds, "/dev/mapper:/dev/mapper")
-	}
-	if protocol.IsControlPlane(node.NodeName) {
-		config.Env = []string{"KUBECONFIG=" + protocol.AdminKubeconfig}
-	}
-	if index == 0 {
-		if err := publishAPI(ctx, config, host); err != nil {
-			return err
-		}
-	}
-	creating, done := c.site.Engine.Creating(ctx)
-	defer done()
-	if c.site.Engine.Podman {
-		// An anonymous volume of Podman's allows no devices or setuid programs, and every pod's files are in this one.
-		volume, err := node.CreateVolume(creating)
-		if err != nil {
-			return err
-		}
-		config.Volumes, config.Env = nil, append(config.Env, "container=podman")
-		host.Binds = append(host.Binds, volume+":/var:suid,exec,dev")
-	}
-	options := client.ContainerCreateOptions{Name: node.Name, Config: config, HostConfig: host}
-	if _, err := c.site.Engine.API.ContainerCreate(creating, options); err != nil {
-		return err
-	}
-	return node.Start(ctx)
-}
-
-func freePort(ctx context.Context) (string, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
 }

@@ -4,35 +4,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/relapse-project/relapse/internal/backend"
-	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/backend/kind/image"
 	"github.com/relapse-project/relapse/internal/progress"
 )
 
-// Starter starts clusters.
-type Starter struct {
-	Engine *engine.Engine
-	// Cold goes without snapshots.
-	Cold bool
-	// Cores limits how many clusters start at once, since a start starves the pods of those that run. It has at least
-	// two.
-	Cores *semaphore.Weighted
-	nodes nodeRoom
-}
-
-// Start returns a clean cluster. If it fails, the nodes' logs are in logDir.
-func (s Starter) Start(ctx context.Context, shape Shape, logDir string) (*Cluster, error) {
-	leave, err := s.nodes.enter(ctx, len(shape.Nodes))
+// startCluster returns a clean cluster. If it fails, the nodes' logs are in logDir.
+func (b *Backend) startCluster(ctx context.Context, shape Shape, logDir string) (*Cluster, error) {
+	leave, err := b.nodes.enter(ctx, len(shape.Nodes))
 	if err != nil {
 		return nil, err
 	}
-	c, err := s.start(ctx, shape, logDir)
+	c, err := b.start(ctx, shape, logDir)
 	if err != nil {
 		leave()
 		return nil, err
@@ -41,17 +29,17 @@ func (s Starter) Start(ctx context.Context, shape Shape, logDir string) (*Cluste
 	return c, nil
 }
 
-func (s Starter) start(ctx context.Context, shape Shape, logDir string) (*Cluster, error) {
+func (b *Backend) start(ctx context.Context, shape Shape, logDir string) (*Cluster, error) {
 	create := func(c *Cluster) error {
 		defer progress.Busyf(ctx, "creating a %s cluster with kind", shape.Version)()
 		return c.unlessRejected(ctx, shape.ownSettings(),
 			func(ctx context.Context) error { return c.whileProgressing(ctx, c.create) })
 	}
-	if s.Cold || shape.Foreign {
-		return s.boot(ctx, shape, backend.Cold, logDir, create)
+	if b.cold || shape.Foreign {
+		return b.boot(ctx, shape, backend.Cold, logDir, create)
 	}
-	store := snapshotStore{cache: s.Engine.Cache, entry: "snapshots/" + shape.Version.String() + "-" + shape.Key()}
-	lease := s.Engine.Cache.NewLease()
+	store := snapshotStore{cache: b.Engine.Cache, entry: "snapshots/" + shape.Version.String() + "-" + shape.Key()}
+	lease := b.Engine.Cache.NewLease()
 	defer lease.Close()
 	if err := lease.Hold(ctx, store.entry); err != nil {
 		return nil, err
@@ -59,7 +47,7 @@ func (s Starter) start(ctx context.Context, shape Shape, logDir string) (*Cluste
 	var failed time.Time
 	for {
 		// Whoever finds no snapshot makes it, and the others wait for that.
-		unlock, err := s.Engine.Cache.Lock(ctx, store.entry)
+		unlock, err := b.Engine.Cache.Lock(ctx, store.entry)
 		if err != nil {
 			return nil, err
 		}
@@ -69,19 +57,19 @@ func (s Starter) start(ctx context.Context, shape Shape, logDir string) (*Cluste
 			if err != nil && !errors.Is(err, errNoSnapshot) {
 				progress.Sayf(ctx, "rebuilding the snapshot: %v", err)
 			}
-			return s.boot(ctx, shape, backend.Cold, logDir, func(c *Cluster) error {
+			return b.boot(ctx, shape, backend.Cold, logDir, func(c *Cluster) error {
 				if err := create(c); err != nil {
 					return err
 				}
 				// The cluster is good for this run, whether or not it could be saved.
-				if err := errors.Join(store.save(ctx, c), image.Evict(ctx, s.Engine)); err != nil && ctx.Err() == nil {
+				if err := errors.Join(store.save(ctx, c), image.Evict(ctx, b.Engine)); err != nil && ctx.Err() == nil {
 					progress.Sayf(ctx, "could not save a snapshot: %v", err)
 				}
 				return nil
 			})
 		}
 		unlock()
-		c, err := s.boot(ctx, shape, backend.Snapshot, filepath.Join(logDir, "failed-snapshot"),
+		c, err := b.boot(ctx, shape, backend.Snapshot, filepath.Join(logDir, "failed-snapshot"),
 			func(c *Cluster) error {
 				defer progress.Busyf(ctx, "starting a %s cluster from its snapshot", shape.Version)()
 				return c.whileProgressing(ctx, func(ctx context.Context) error { return c.restore(ctx, saved) })
@@ -94,7 +82,7 @@ func (s Starter) start(ctx context.Context, shape Shape, logDir string) (*Cluste
 	}
 }
 
-func (s Starter) boot(
+func (b *Backend) boot(
 	ctx context.Context, shape Shape, origin backend.Origin, logDir string, start func(*Cluster) error,
 ) (*Cluster, error) {
 	// kubeadm spends half of its time waiting, and so does a kubelet before 1.24, which looks for Docker.
@@ -102,20 +90,31 @@ func (s Starter) boot(
 	if origin == backend.Snapshot && shape.Version.Minor >= 24 {
 		cores = 2
 	}
-	if err := s.Cores.Acquire(ctx, cores); err != nil {
+	if err := b.cores.Acquire(ctx, cores); err != nil {
 		return nil, err
 	}
-	defer s.Cores.Release(cores)
-	site, err := s.Engine.NewSite(ctx, shape.IPFamily)
+	defer b.cores.Release(cores)
+	site, err := b.Engine.NewSite(ctx, shape.IPFamily)
 	if err != nil {
 		return nil, err
 	}
 	c := newCluster(site, shape, origin)
 	if err := start(c); err != nil {
-		if ctx.Err() == nil {
-			c.saveBootLogs(ctx, logDir)
-		}
-		return nil, errors.Join(fmt.Errorf("starting the cluster: %w", err), c.Delete(ctx))
+		return nil, c.giveUp(ctx, logDir, fmt.Errorf("starting the cluster: %w", err))
 	}
 	return c, nil
+}
+
+// giveUp deletes a cluster that has failed to start, and first saves its logs unless the command was interrupted.
+func (c *Cluster) giveUp(ctx context.Context, logDir string, cause error) error {
+	if ctx.Err() == nil {
+		c.ExportLogs(ctx, logDir, time.Time{}, true)
+		if output, err := os.ReadFile(filepath.Join(c.site.Dir(), kindLog)); err == nil {
+			backend.SaveLog(filepath.Join(logDir, kindLog), func(out io.Writer) error {
+				_, err := out.Write(output)
+				return err
+			})
+		}
+	}
+	return errors.Join(cause, c.Delete(ctx))
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/client"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
@@ -104,11 +103,6 @@ func (c *Cluster) upgradeSource(ctx context.Context, index int) (engine.Containe
 	if _, err := source.Inspect(ctx); err == nil {
 		return source, nil
 	}
-	creating, done := c.site.Engine.Creating(ctx)
-	defer done()
-	_, err := c.site.Engine.API.ContainerCreate(creating, client.ContainerCreateOptions{
-		Name: source.Name, Config: &container.Config{Image: c.plan.upgrades[index], Cmd: []string{"true"}},
-		HostConfig: &container.HostConfig{NetworkMode: "none"},
-	})
-	return source, err
+	config := &container.Config{Image: c.plan.upgrades[index], Cmd: []string{"true"}}
+	return source, source.Create(ctx, config, &container.HostConfig{NetworkMode: "none"})
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/relapse-project/relapse/internal/backend/machines"
 	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/failure"
-	"github.com/relapse-project/relapse/internal/imageref"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -50,12 +49,11 @@ func (c *Cluster) Equip(ctx context.Context, dir string) (tools backend.Tools, e
 // pullImages does what `kind load` would have, so that imagePullPolicy: Never finds them.
 func (c *Cluster) pullImages(ctx context.Context) error {
 	return c.eachNode(func(_ int, node *Node) error {
+		if node.Runtime == scenario.CRIO {
+			return nil
+		}
 		for _, name := range c.plan.spec.Images {
-			ref, err := imageref.Parse(name)
-			if err == nil && node.Runtime != scenario.CRIO {
-				err = node.pull(ctx, ref)
-			}
-			if err != nil {
+			if err := node.pull(ctx, name); err != nil {
 				return fmt.Errorf("loading image %s: %w", name, err)
 			}
 		}

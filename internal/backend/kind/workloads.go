@@ -59,14 +59,10 @@ func (c *Cluster) LoadImage(ctx context.Context, name string) error {
 
 // ImportImage implements backend.Importer.
 func (c *Cluster) ImportImage(ctx context.Context, name string) error {
-	ref, err := imageref.Parse(name)
-	if err == nil {
-		err = c.LoadImage(ctx, name)
-	}
-	if err != nil {
+	if err := c.LoadImage(ctx, name); err != nil {
 		return err
 	}
-	return c.eachNode(func(_ int, node *Node) error { return node.pull(ctx, ref) })
+	return c.eachNode(func(_ int, node *Node) error { return node.pull(ctx, name) })
 }
 
 // ImportArchive implements backend.Importer.
@@ -128,10 +124,6 @@ func load(ctx context.Context, builder image.Builder, site *engine.Site, images 
 		}
 	}
 	for _, name := range images {
-		ref, err := imageref.Parse(name)
-		if err != nil {
-			return err
-		}
 		folder, err := builder.Workload(ctx, name)
 		if err != nil {
 			return err
@@ -140,7 +132,7 @@ func load(ctx context.Context, builder image.Builder, site *engine.Site, images 
 			return fmt.Errorf("loading image %s: %w", name, err)
 		}
 		// With IfNotPresent, a node would go on using the build that it has.
-		if err := c.eachNode(func(_ int, node *Node) error { return node.pull(ctx, ref) }); err != nil {
+		if err := c.eachNode(func(_ int, node *Node) error { return node.pull(ctx, name) }); err != nil {
 			return fmt.Errorf("replacing image %s: %w", name, err)
 		}
 	}
@@ -165,12 +157,15 @@ func (c *Cluster) nameByDigest(ctx context.Context, name string) error {
 		if ref.Digest == "" || node.Runtime == scenario.CRIO {
 			return nil
 		}
-		return node.pull(ctx, ref)
+		return node.pull(ctx, name)
 	})
 }
 
-func (n *Node) pull(ctx context.Context, ref imageref.Ref) error {
-	_, err := n.Run(ctx, "sh", "-ec", pullScript, "sh", ref.Stored().String(), ref.String())
+func (n *Node) pull(ctx context.Context, name string) error {
+	ref, err := imageref.Parse(name)
+	if err == nil {
+		_, err = n.Run(ctx, "sh", "-ec", pullScript, "sh", ref.Stored().String(), ref.String())
+	}
 	return err
 }
 

@@ -24,6 +24,15 @@ type Container struct {
 	Clock *clock.Member
 }
 
+// Create makes the container, and does not start it. host may be nil.
+func (c Container) Create(ctx context.Context, config *container.Config, host *container.HostConfig) error {
+	creating, done := c.Engine.Creating(ctx)
+	defer done()
+	options := client.ContainerCreateOptions{Name: c.Name, Config: config, HostConfig: host}
+	_, err := c.Engine.API.ContainerCreate(creating, options)
+	return err
+}
+
 // Exec runs a command as the container's user and returns its exit code.
 func (c Container) Exec(ctx context.Context, streams machines.Streams, command ...string) (int, error) {
 	created, err := c.Engine.API.ExecCreate(ctx, c.Name, client.ExecCreateOptions{
@@ -73,10 +82,24 @@ func (c Container) Unpack(ctx context.Context, archive io.Reader) error {
 	return err
 }
 
+// CopyTo copies a file into a folder of another container. This one need not be running.
+func (c Container) CopyTo(ctx context.Context, path string, to Container, folder string) error {
+	source, err := c.Engine.API.CopyFromContainer(ctx, c.Name, client.CopyFromContainerOptions{SourcePath: path})
+	if err != nil {
+		return err
+	}
+	defer source.Content.Close()
+	options := client.CopyToContainerOptions{DestinationPath: folder, Content: source.Content}
+	_, err = c.Engine.API.CopyToContainer(ctx, to.Name, options)
+	return err
+}
+
 // CreateVolume makes a volume that is removed with the container's site. It is labelled as kind labels its own.
 func (c Container) CreateVolume(ctx context.Context) (name string, err error) {
+	creating, done := c.Engine.Creating(ctx)
+	defer done()
 	options := client.VolumeCreateOptions{Name: c.Name, Labels: map[string]string{c.Name: "true"}}
-	if _, err := c.Engine.API.VolumeCreate(ctx, options); err != nil {
+	if _, err := c.Engine.API.VolumeCreate(creating, options); err != nil {
 		return "", fmt.Errorf("creating a volume: %w", err)
 	}
 	return c.Name, nil

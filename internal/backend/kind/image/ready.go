@@ -44,15 +44,11 @@ func readFile(ctx context.Context, e *engine.Engine, reference, path string) (te
 		return "", err
 	}
 	defer func() { err = errors.Join(err, site.Remove(ctx)) }()
-	creating, done := e.Creating(ctx)
-	defer done()
-	created, err := e.API.ContainerCreate(creating, client.ContainerCreateOptions{
-		Name: site.Container("reader").Name, Config: &container.Config{Image: reference, Cmd: []string{"true"}},
-	})
-	if err != nil {
+	reader := site.Container("reader")
+	if err := reader.Create(ctx, &container.Config{Image: reference, Cmd: []string{"true"}}, nil); err != nil {
 		return "", err
 	}
-	copied, err := e.API.CopyFromContainer(ctx, created.ID, client.CopyFromContainerOptions{SourcePath: path})
+	copied, err := e.API.CopyFromContainer(ctx, reader.Name, client.CopyFromContainerOptions{SourcePath: path})
 	if err != nil {
 		return "", err
 	}
