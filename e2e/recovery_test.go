@@ -69,7 +69,7 @@ func newSite(t *testing.T, e *engine.Engine, before []string) *engine.Site {
 func TestHarnessABuildThatIsCutShortLeavesNothing(t *testing.T) {
 	t.Parallel()
 	builder := newBuilder(t)
-	base, err := builder.ModernHost(t.Context())
+	base, err := builder.Base(t.Context())
 	assert.NilError(t, err)
 	e, dir, label := builder.Engine, t.TempDir(), "relapse.test="+cache.NewID()
 	recipe := "FROM " + base.Reference + "\nLABEL " + label + "\nRUN touch /step\nRUN sleep 600\n"

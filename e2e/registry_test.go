@@ -133,7 +133,7 @@ func (r *registry) logIn(t *testing.T, login string) {
 func (r *registry) publish(t *testing.T, repository string) (name string) {
 	t.Helper()
 	name, e, dir := r.host+"/"+repository, r.builder.Engine, t.TempDir()
-	base, err := r.builder.ModernHost(t.Context())
+	base, err := r.builder.Base(t.Context())
 	assert.NilError(t, err)
 	dockerfile := strings.Join([]string{
 		"FROM " + base.Reference + " AS base",

@@ -121,30 +121,20 @@ func (e *Engine) RemoveSites(ctx context.Context, names []string) error {
 	}
 	var sites []*Site
 	for _, name := range names {
-		site, err := e.claimKnown(name, known)
-		if err != nil {
-			for _, claimed := range sites {
-				claimed.Release()
-			}
-			return err
+		if !slices.Contains(known, name) {
+			return NoSuchSite(name, known)
 		}
+		site, free := e.ClaimSite(name)
+		if !free {
+			return failure.Inputf("a running command uses the cluster %s; end that command first", name)
+		}
+		defer site.Release() // which does nothing once it is removed
 		sites = append(sites, site)
 	}
 	for _, site := range sites {
 		err = errors.Join(err, site.Remove(ctx))
 	}
 	return err
-}
-
-func (e *Engine) claimKnown(name string, known []string) (*Site, error) {
-	if !slices.Contains(known, name) {
-		return nil, NoSuchSite(name, known)
-	}
-	site, free := e.ClaimSite(name)
-	if !free {
-		return nil, failure.Inputf("a running command uses the cluster %s; end that command first", name)
-	}
-	return site, nil
 }
 
 // NoSuchSite refuses a name, and lists the known ones.

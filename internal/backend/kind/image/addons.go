@@ -23,10 +23,9 @@ func (b Builder) Addon(ctx context.Context, name string) (string, error) {
 		p.name = name
 		return b.programImage(ctx, p)
 	}
-	built, err := b.ensure(ctx, &recipe{
-		name: name, doing: "building the image of " + name, parents: map[string]*recipe{"DEBIAN": b.debian()},
-		inputs: []string{agentKey()}, stage: b.stageAgent,
-	})
+	r := b.onDebian(name, "building the image of "+name)
+	r.inputs, r.stage = []string{agentKey()}, b.stageAgent
+	built, err := b.ensure(ctx, r)
 	if err != nil {
 		return "", err
 	}

@@ -37,8 +37,10 @@ type Builder struct {
 }
 
 // These keep builds, and the downloads and compilers for them, from starving the clusters that run beside them.
-var buildSlots, stageSlots = semaphore.NewWeighted(int64(runtime.NumCPU())), semaphore.NewWeighted(
-	int64(runtime.NumCPU()))
+var (
+	buildSlots = semaphore.NewWeighted(int64(runtime.NumCPU()))
+	stageSlots = semaphore.NewWeighted(int64(runtime.NumCPU()))
+)
 
 type recipe struct {
 	// name is the folder under images/.

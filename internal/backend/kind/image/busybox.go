@@ -37,10 +37,7 @@ func (b Builder) BusyboxStandIn(ctx context.Context) (folder, what string, err e
 	name, official := b.OfficialBusybox(ctx, standInTag)
 	what = name
 	if !official {
-		compiled, err := b.ensure(ctx, &recipe{
-			name: "busybox", doing: "compiling busybox, since " + name + " cannot be pulled",
-			parents: map[string]*recipe{"DEBIAN": b.debian()},
-		})
+		compiled, err := b.ensure(ctx, b.onDebian("busybox", "compiling busybox, since "+name+" cannot be pulled"))
 		if err != nil {
 			return "", "", err
 		}

@@ -26,6 +26,11 @@ func (b Builder) debian() *recipe {
 	return r
 }
 
+// onDebian is the recipe of an image that starts from it.
+func (b Builder) onDebian(name, doing string) *recipe {
+	return &recipe{name: name, doing: doing, parents: map[string]*recipe{"DEBIAN": b.debian()}}
+}
+
 // adopt adds a layer of our own to an image, so that evicting the result never removes the user's image.
 func (b Builder) adopt(ctx context.Context, name, scratch, reference string) error {
 	info, err := b.Engine.Obtain(ctx, name)

@@ -78,10 +78,7 @@ func checkArch(e *engine.Engine, reference, arch string) error {
 func (b Builder) Base(ctx context.Context) (Image, error) { return b.ensure(ctx, b.base()) }
 
 func (b Builder) base() *recipe {
-	return &recipe{
-		name: "base", doing: "building the base image (systemd, containerd, etcd)",
-		parents: map[string]*recipe{"DEBIAN": b.debian()},
-	}
+	return b.onDebian("base", "building the base image (systemd, containerd, etcd)")
 }
 
 // binaries lays the named programs of a release over parent.
@@ -125,6 +122,11 @@ func (b Builder) stageAgent(ctx context.Context, dir, _ string) error {
 		return err
 	}
 	return place(agent, dir, protocol.AgentPath)
+}
+
+// Release returns the image that has a release's binaries, and is no node yet.
+func (b Builder) Release(ctx context.Context, rel release.Release) (Image, error) {
+	return b.ensure(ctx, binaries(b.base(), rel, release.Binaries))
 }
 
 // HasRelease says whether the engine has a release's binaries, so that its node image needs no download.

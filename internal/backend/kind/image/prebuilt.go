@@ -33,5 +33,5 @@ func unpackAgent(arch, path string) error {
 	if err != nil {
 		return err
 	}
-	return writeProgram(path, content)
+	return writeFile(path, content)
 }

@@ -35,11 +35,10 @@ var agentKey = sync.OnceValue(func() string { return hashFiles(append([]string{"
 
 // Agent returns the path of the agent, the one binary of ours that runs inside containers.
 func (b Builder) Agent(ctx context.Context) (string, error) {
-	return b.compile(ctx,
-		program{name: "agent", pkg: "./cmd/relapse-agent", key: agentKey(), ready: unpackAgent,
-			unpack: func(dir string) error {
-				return os.CopyFS(dir, relapse.Files)
-			}})
+	return b.compile(ctx, program{
+		name: "agent", pkg: "./cmd/relapse-agent", key: agentKey(), ready: unpackAgent,
+		unpack: func(dir string) error { return os.CopyFS(dir, relapse.Files) },
+	})
 }
 
 // thirdParty is a program whose module files are in images/NAME/module, each with .txt added,

@@ -13,27 +13,18 @@ const centos, loggerPath = "centos:7", "/usr/bin/logger"
 
 // NFS returns the NFS server's image.
 func (b Builder) NFS(ctx context.Context) (Image, error) {
-	return b.ensure(ctx,
-		&recipe{name: "nfs", doing: "building the NFS server image", parents: map[string]*recipe{"DEBIAN": b.debian()}})
+	return b.ensure(ctx, b.onDebian("nfs", "building the NFS server image"))
 }
 
 // Registry returns the image of a registry.
 func (b Builder) Registry(ctx context.Context) (Image, error) {
-	return b.ensure(ctx, &recipe{
-		name: "registry", doing: "building the registry's image", parents: map[string]*recipe{"DEBIAN": b.debian()},
-	})
+	return b.ensure(ctx, b.onDebian("registry", "building the registry's image"))
 }
 
 // LoadBalancer returns the image of what stands before several API servers.
 func (b Builder) LoadBalancer(ctx context.Context) (Image, error) {
-	return b.ensure(ctx, &recipe{
-		name: "load-balancer", doing: "building the load balancer's image",
-		parents: map[string]*recipe{"DEBIAN": b.debian()},
-	})
+	return b.ensure(ctx, b.onDebian("load-balancer", "building the load balancer's image"))
 }
-
-// ModernHost returns an image with a current logger and journald.
-func (b Builder) ModernHost(ctx context.Context) (Image, error) { return b.Base(ctx) }
 
 // EL7Host returns centos:7 or, where that cannot be pulled or run, an image with a logger as old and a note that says
 // so.

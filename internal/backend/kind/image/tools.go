@@ -30,11 +30,7 @@ func (b Builder) withRuntime(node *recipe, tool release.Tool) *recipe {
 	if release.ToolSource() != "" {
 		return b.withDownload(node, tool)
 	}
-	packages := &recipe{
-		name: "debian-runtime", doing: "fetching containerd 2 and runc",
-		parents: map[string]*recipe{"DEBIAN": b.debian()},
-	}
-	return withPackage(node, packages, tool.Name)
+	return withPackage(node, b.onDebian("debian-runtime", "fetching containerd 2 and runc"), tool.Name)
 }
 
 func withPackage(node, packages *recipe, tool string) *recipe {
@@ -50,10 +46,9 @@ func (b Builder) withContainerd(node *recipe, version string) *recipe {
 	if release.ToolSource() != "" {
 		return b.withDownload(node, tool)
 	}
-	return withPackage(node, &recipe{
-		name: "debian-containerd", doing: "fetching " + tool.String(),
-		parents: map[string]*recipe{"DEBIAN": b.debian()}, args: map[string]string{"VERSION": version},
-	}, tool.Name)
+	packages := b.onDebian("debian-containerd", "fetching "+tool.String())
+	packages.args = map[string]string{"VERSION": version}
+	return withPackage(node, packages, tool.Name)
 }
 
 // explainContainerd returns a *failure.Unsupported if a build has failed because nobody has that version.
@@ -121,7 +116,7 @@ func unpackPrograms(archive, dir string, targets []string) error {
 		if at < 0 || header.Typeflag != tar.TypeReg {
 			continue
 		}
-		if err := writeProgram(filepath.Join(dir, name), files); err != nil {
+		if err := writeFile(filepath.Join(dir, name), files); err != nil {
 			return err
 		}
 		left = slices.Delete(left, at, at+1)
@@ -129,7 +124,8 @@ func unpackPrograms(archive, dir string, targets []string) error {
 	return nil
 }
 
-func writeProgram(path string, content io.Reader) error {
+// writeFile makes a file that only its owner may read and run.
+func writeFile(path string, content io.Reader) error {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o700)
 	if err != nil {
 		return err

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -61,15 +59,11 @@ func (b Builder) export(ctx context.Context, id string, s store.Store, repositor
 		return err
 	}
 	defer saved.Close()
-	file, err := os.Create(filepath.Join(scratch, "image.tar"))
-	if err != nil {
+	file := filepath.Join(scratch, "image.tar")
+	if err := writeFile(file, saved); err != nil {
 		return err
 	}
-	_, err = io.Copy(file, saved)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	loaded, err := tarball.ImageFromPath(file.Name(), nil)
+	loaded, err := tarball.ImageFromPath(file, nil)
 	if err != nil {
 		return err
 	}

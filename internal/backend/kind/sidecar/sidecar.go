@@ -77,7 +77,7 @@ func Prepare(ctx context.Context, b image.Builder, spec scenario.Sidecar) (Plan,
 			built, err = b.Registry(ctx)
 		}
 	case spec.Host == "modern":
-		built, err = b.ModernHost(ctx)
+		built, err = b.Base(ctx) // it has a current logger and journald
 	case spec.Host == "el7":
 		built, plan.StandIn, err = b.EL7Host(ctx)
 	default:
