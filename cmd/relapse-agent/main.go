@@ -19,20 +19,19 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/relapse-project/relapse/fixtures/udp"
-	"github.com/relapse-project/relapse/fixtures/webhook"
-	"github.com/relapse-project/relapse/internal/agent/probe"
-
 	"github.com/relapse-project/relapse/fixtures/configdaemon"
 	"github.com/relapse-project/relapse/fixtures/csidriver"
 	"github.com/relapse-project/relapse/fixtures/deviceplugin"
 	"github.com/relapse-project/relapse/fixtures/kubeapi"
 	"github.com/relapse-project/relapse/fixtures/provisioner"
+	"github.com/relapse-project/relapse/fixtures/udp"
+	"github.com/relapse-project/relapse/fixtures/webhook"
 	"github.com/relapse-project/relapse/internal/agent/apiproxy"
 	"github.com/relapse-project/relapse/internal/agent/chaos"
 	"github.com/relapse-project/relapse/internal/agent/follow"
 	"github.com/relapse-project/relapse/internal/agent/nfs"
 	"github.com/relapse-project/relapse/internal/agent/node"
+	"github.com/relapse-project/relapse/internal/agent/probe"
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/agent/seal"
 	"github.com/relapse-project/relapse/internal/agent/store"
@@ -58,6 +57,17 @@ func exit(name string, code int, err error) {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
 		os.Exit(code)
 	}
+}
+
+// conversations talk with relapse until their input ends.
+var conversations = map[string]func(context.Context, io.Reader, io.Writer) error{
+	"follow": follow.Run, "probe": probe.Serve, "traffic": probe.Traffic, "api-proxy": apiproxy.Serve,
+}
+
+// podPrograms are the fixtures that end with status 0 when their pod is deleted.
+var podPrograms = map[string]func(context.Context, []string, io.Writer) error{
+	"webhook": webhook.Run, "device-plugin": deviceplugin.Run, "csi-driver": csidriver.Run,
+	"udp-server": udp.Serve, "udp-client": udp.Ask,
 }
 
 func dispatch(ctx context.Context, argv []string) error {
@@ -97,37 +107,22 @@ func dispatch(ctx context.Context, argv []string) error {
 		return node.SuspendEtcd()
 	case command == "save":
 		return node.Save(os.Stdout)
-	case command == "status" && len(args) > 0:
-		return printStatus(ctx, args)
-	case command == "follow":
+	case command == "status" && len(args) == 2:
+		return printStatus(ctx, args[0], args[1])
+	case conversations[command] != nil:
 		node.LeaveRootCgroup()
-		return follow.Run(ctx, os.Stdin, os.Stdout)
-	case command == "probe":
-		node.LeaveRootCgroup()
-		return probe.Serve(ctx, os.Stdin, os.Stdout)
-	case command == "traffic":
-		node.LeaveRootCgroup()
-		return probe.Traffic(ctx, os.Stdin, os.Stdout)
+		return conversations[command](ctx, os.Stdin, os.Stdout)
 	case command == "chaos" && len(args) > 0:
 		if args[0] != "burn" {
 			node.LeaveRootCgroup()
 		}
 		return chaos.Run(ctx, args)
-	case command == "api-proxy":
-		node.LeaveRootCgroup()
-		return apiproxy.Serve(ctx, os.Stdin, os.Stdout)
 	case command == "upgrade" && len(args) >= 2:
 		return node.Upgrade(ctx, args[0], args[1], args[2:])
-	case command == "webhook":
-		return untilTerminated(ctx, webhook.Run, args)
-	case command == "device-plugin":
-		return untilTerminated(ctx, deviceplugin.Run, args)
-	case command == "csi-driver":
-		return untilTerminated(ctx, csidriver.Run, args)
-	case command == "udp-server":
-		return untilTerminated(ctx, udp.Serve, args)
-	case command == "udp-client":
-		return untilTerminated(ctx, udp.Ask, args)
+	case podPrograms[command] != nil:
+		ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM)
+		defer stop()
+		return podPrograms[command](ctx, args, os.Stdout)
 	case command == "seal" && len(args) > 0:
 		return seal.Exec(ctx, args)
 	case command == "dial" && len(args) == 1:
@@ -146,29 +141,15 @@ func dispatch(ctx context.Context, argv []string) error {
 	return fmt.Errorf("unknown command or wrong arguments: %q", argv)
 }
 
-// printStatus takes how long to wait for a component that has a problem and, optionally, for one answer.
-func printStatus(ctx context.Context, args []string) error {
-	wait, err := time.ParseDuration(args[0])
-	if err != nil {
+// printStatus takes how long to wait for a component that has a problem, and how long for one answer.
+func printStatus(ctx context.Context, waitText, timeoutText string) error {
+	wait, waitErr := time.ParseDuration(waitText)
+	timeout, timeoutErr := time.ParseDuration(timeoutText)
+	if err := errors.Join(waitErr, timeoutErr); err != nil {
 		return err
-	}
-	timeout := protocol.ProbeTimeout
-	if len(args) > 1 {
-		if timeout, err = time.ParseDuration(args[1]); err != nil {
-			return err
-		}
 	}
 	node.LeaveRootCgroup()
 	return json.NewEncoder(os.Stdout).Encode(node.Status(ctx, wait, timeout))
-}
-
-// untilTerminated lets a fixture end with status 0 when its pod is deleted.
-func untilTerminated(
-	ctx context.Context, fixture func(context.Context, []string, io.Writer) error, args []string,
-) error {
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM)
-	defer stop()
-	return fixture(ctx, args, os.Stdout)
 }
 
 func runFixture(ctx context.Context, command string, args []string) error {

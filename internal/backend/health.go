@@ -64,17 +64,13 @@ func (h Health) Err() error {
 // NodeStatus asks a node about its components. The node itself waits up to wait for those that have
 // a problem, which costs far less than asking again.
 func NodeStatus(ctx context.Context, node machines.Execer, wait time.Duration) (protocol.Status, error) {
-	return nodeStatus(ctx, node, wait.String())
+	return SlowNodeStatus(ctx, node, wait, protocol.ProbeTimeout)
 }
 
 // SlowNodeStatus is NodeStatus for a node whose components may each take up to timeout to answer.
 func SlowNodeStatus(ctx context.Context, node machines.Execer, wait, timeout time.Duration) (protocol.Status, error) {
-	return nodeStatus(ctx, node, wait.String(), timeout.String())
-}
-
-func nodeStatus(ctx context.Context, node machines.Execer, args ...string) (protocol.Status, error) {
 	var status protocol.Status
-	text, err := machines.Output(ctx, node, append([]string{protocol.AgentPath, "status"}, args...)...)
+	text, err := machines.Output(ctx, node, protocol.AgentPath, "status", wait.String(), timeout.String())
 	if err != nil {
 		return status, err
 	}

@@ -65,7 +65,8 @@ func (p *proxy) obey(command protocol.ProxyCommand) {
 			return r.ID == command.Remove
 		})
 	}
-	if p.mu.Unlock(); command.Crashed == 0 {
+	p.mu.Unlock()
+	if command.Crashed == 0 {
 		p.emit(protocol.ProxyEvent{Done: true})
 	}
 }

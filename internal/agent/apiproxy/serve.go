@@ -53,15 +53,10 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		_ = exec.CommandContext(ctx, "ss", "--kill", "sport", "=", ":6443", "dst", source.String()).Run()
 	}
 	p.emit(protocol.ProxyEvent{Done: true})
-	for {
-		var command protocol.ProxyCommand
-		if err := commands.Decode(&command); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+	return protocol.ReadEach(commands, func(command protocol.ProxyCommand) error {
 		p.obey(command)
-	}
+		return nil
+	})
 }
 
 func (p *proxy) listen(ctx context.Context) error {

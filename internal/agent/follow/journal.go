@@ -75,13 +75,10 @@ func (j *journal) open(ctx context.Context, cursor string) (err error) {
 	j.lines = make(chan protocol.Line)
 	go func() {
 		defer close(j.lines)
-		for decoder := json.NewDecoder(output); ; {
-			var entry journalEntry
-			if decoder.Decode(&entry) != nil {
-				return
-			}
+		_ = protocol.ReadEach(json.NewDecoder(output), func(entry journalEntry) error { // the closing reports it
 			j.lines <- entry.line()
-		}
+			return nil
+		})
 	}()
 	return nil
 }

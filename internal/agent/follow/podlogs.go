@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -24,7 +25,6 @@ type podLogs struct {
 }
 
 type logFile struct {
-	file   *os.File
 	info   os.FileInfo
 	reader *bufio.Reader
 	line   protocol.Line
@@ -56,13 +56,8 @@ func (p *podLogs) read(send func(protocol.Line)) {
 
 func (p *podLogs) open(path string) {
 	info, err := os.Stat(path)
-	if err != nil {
+	if err != nil || slices.ContainsFunc(p.files, func(known *logFile) bool { return os.SameFile(known.info, info) }) {
 		return
-	}
-	for _, known := range p.files {
-		if os.SameFile(known.info, info) {
-			return
-		}
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -70,7 +65,7 @@ func (p *podLogs) open(path string) {
 	}
 	container := filepath.Dir(path)
 	pod := strings.Split(filepath.Base(filepath.Dir(container)), "_")
-	p.files = append(p.files, &logFile{file: file, info: info, reader: bufio.NewReader(file), line: protocol.Line{
+	p.files = append(p.files, &logFile{info: info, reader: bufio.NewReader(file), line: protocol.Line{
 		Kind: protocol.LogLine, Namespace: pod[0], Pod: pod[1], Container: filepath.Base(container),
 		File: fmt.Sprint(path, "@", info.Sys().(*syscall.Stat_t).Ino),
 	}})

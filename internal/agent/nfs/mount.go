@@ -76,9 +76,8 @@ func (r request) open(ctx context.Context) (file, error) {
 	deadline := time.Now().Add(r.retry)
 	for pause := time.Second; ; pause = min(2*pause, 10*time.Second) {
 		root, err := r.openOnce(ctx)
-		var unresolved *net.DNSError
-		if err == nil || errors.As(err, new(refusal)) || errors.Is(err, errAuth) || errors.As(err, &unresolved) ||
-			!time.Now().Before(deadline) {
+		final := errors.As(err, new(refusal)) || errors.Is(err, errAuth) || errors.As(err, new(*net.DNSError))
+		if err == nil || final || !time.Now().Before(deadline) {
 			return root, err
 		}
 		select {
@@ -120,18 +119,15 @@ func (r request) locate(ctx context.Context, number uint32) (program, error) {
 
 // word puts a failure in the words that nfs-utils has for it.
 func (r request) word(err error) string {
-	var (
-		status     refusal
-		unresolved *net.DNSError
-		errno      syscall.Errno
-	)
+	var status refusal
+	var errno syscall.Errno
 	switch {
 	case errors.Is(err, errAuth), errors.Is(err, refusal(syscall.EACCES)):
 		return "access denied by server while mounting " + r.source()
 	case errors.As(err, &status):
 		return fmt.Sprintf("mounting %s failed, reason given by server: %s", r.source(),
 			strerror(toErrno(uint32(status))))
-	case errors.As(err, &unresolved):
+	case errors.As(err, new(*net.DNSError)):
 		return fmt.Sprintf("Failed to resolve server %s: Name or service not known", r.host)
 	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, context.DeadlineExceeded):
 		return strerror(syscall.ETIMEDOUT)

@@ -31,46 +31,41 @@ func resume(ctx context.Context, spec protocol.NodeSpec) error {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", "127.0.0.1:6443")
 		return err == nil && conn.Close() == nil
 	})
-	if err == nil {
-		go dropAPIServerLeases(ctx, spec)
+	if err != nil {
+		return err
+	}
+	// If any of this fails, the saved leases run out by themselves, which relapse waits for.
+	if etcd, err := localEtcd(spec); err == nil {
+		go etcd.dropAPIServerLeases(ctx, spec)
 		if spec.Balanced() && spec.Name == protocol.ControlPlane {
-			go dropLeaderLeases(ctx, spec)
+			go etcd.dropLeaderLeases(ctx)
 		}
 	}
-	return err
+	return nil
 }
 
-// dropAPIServerLeases takes the saved addresses out of the `kubernetes` Service. If it fails, the
-// leases run out by themselves, which relapse waits for.
-func dropAPIServerLeases(ctx context.Context, spec protocol.NodeSpec) {
-	etcd, err := localEtcd(spec)
-	if err != nil {
-		return
-	}
+// dropAPIServerLeases takes the saved addresses out of the `kubernetes` Service.
+func (g etcdGateway) dropAPIServerLeases(ctx context.Context, spec protocol.NodeSpec) {
 	const prefix = "/registry/masterleases/"
 	all := keyRange{From: []byte(prefix), To: []byte("/registry/masterleases0")}
 	if !spec.Balanced() {
-		_ = etcd.call(ctx, "kv/deleterange", all, nil)
+		_ = g.call(ctx, "kv/deleterange", all, nil)
 		return
 	}
 	// The other API servers may have written theirs by now. etcd answers once most of its members are there.
 	var found struct{ Kvs []struct{ Key []byte } }
-	_ = poll(ctx, 100*time.Millisecond, func() bool { return etcd.call(ctx, "kv/range", all, &found) == nil })
+	_ = poll(ctx, 100*time.Millisecond, func() bool { return g.call(ctx, "kv/range", all, &found) == nil })
 	for _, lease := range found.Kvs {
 		if !spec.IsAPIServer(strings.TrimPrefix(string(lease.Key), prefix)) {
-			_ = etcd.call(ctx, "kv/deleterange", keyRange{From: lease.Key}, nil)
+			_ = g.call(ctx, "kv/deleterange", keyRange{From: lease.Key}, nil)
 		}
 	}
 }
 
-// dropLeaderLeases lets a candidate lead at its first try. If it fails, the saved Leases run out after 15 seconds.
-func dropLeaderLeases(ctx context.Context, spec protocol.NodeSpec) {
-	etcd, err := localEtcd(spec)
-	if err != nil {
-		return
-	}
+// dropLeaderLeases lets a candidate lead at its first try, and not after 15 seconds.
+func (g etcdGateway) dropLeaderLeases(ctx context.Context) {
 	for _, name := range []string{"kube-controller-manager", "kube-scheduler"} {
 		lease := keyRange{From: []byte("/registry/leases/kube-system/" + name)}
-		_ = poll(ctx, 100*time.Millisecond, func() bool { return etcd.call(ctx, "kv/deleterange", lease, nil) == nil })
+		_ = poll(ctx, 100*time.Millisecond, func() bool { return g.call(ctx, "kv/deleterange", lease, nil) == nil })
 	}
 }

@@ -3,7 +3,6 @@
 package node
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -74,14 +73,14 @@ func configureRuntimes() error {
 		manager = "systemd"
 	}
 	restricted := !mayLowerOOMScore()
-	var flags []string
+	var flags string
 	if restricted {
-		flags = append(flags, "--oom-score-adj=0")
+		flags = "--oom-score-adj=0"
 	}
 	return errors.Join(
 		writeFile("/etc/containerd/config.toml", fmt.Sprintf(containerdConfig, restricted, systemdDriver)),
 		writeFile("/etc/crio/crio.conf.d/10-relapse.conf", fmt.Sprintf(crioConfig, manager, "/relapse/runc")),
-		writeFile("/run/relapse/host.env", "KUBELET_HOST_ARGS="+strings.Join(flags, " ")+"\n"),
+		writeFile("/run/relapse/host.env", "KUBELET_HOST_ARGS="+flags+"\n"),
 	)
 }
 
@@ -108,7 +107,7 @@ func fitBundle(path string) error {
 		return err
 	}
 	var spec specs.Spec
-	if err := json.NewDecoder(bytes.NewReader(content)).Decode(&spec); err != nil {
+	if err := json.Unmarshal(content, &spec); err != nil {
 		return err
 	}
 	if p := spec.Process; p != nil && p.OOMScoreAdj != nil && *p.OOMScoreAdj < 0 && !mayLowerOOMScore() {

@@ -10,12 +10,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -78,7 +79,7 @@ func suspend(pid int) error {
 	for _, thread := range threads {
 		tid, _ := strconv.Atoi(filepath.Base(thread)) // the kernel names them by number
 		for exists(thread) && !isSuspended(tid) {
-			_ = unix.Nanosleep(&unix.Timespec{Nsec: 1e6}, nil)
+			time.Sleep(time.Millisecond)
 		}
 	}
 	return err
@@ -163,29 +164,23 @@ func restoreFile(header *tar.Header, content io.Reader) error {
 
 // readdress rewrites the saved address. Clients are pointed at the node's name, which
 // its certificate carries, so no certificate has to be issued again.
-func readdress(saved, now protocol.NodeSpec) error {
-	for i, peer := range saved.Nodes {
-		if peer.Name != saved.Name {
-			continue
-		}
-		var err error
-		for _, address := range peer.AllAddresses() {
-			old, current := addressPattern(address), now.Nodes[i].AddressIn(protocol.StackOf(address)).String()
-			inURL := regexp.MustCompile(`\[` + old.String() + `\]|` + old.String())
-			err = errors.Join(err,
-				replaceIn("/etc/kubernetes/*.conf", inURL, saved.Name),
-				replaceIn("/etc/kubernetes/manifests/*", old, current),
-				replaceIn("/var/lib/kubelet/kubeadm-flags.env", old, current),
-				replaceIn("/kind/kubeadm.conf", old, current),
-			)
-		}
-		return err
+func readdress(saved, now protocol.NodeSpec) (err error) {
+	i := slices.IndexFunc(saved.Nodes, func(peer protocol.Peer) bool { return peer.Name == saved.Name })
+	if i < 0 {
+		return errors.New("the snapshot does not say which node it is of")
 	}
-	return errors.New("the snapshot does not say which node it is of")
-}
-
-func addressPattern(address netip.Addr) *regexp.Regexp {
-	return regexp.MustCompile(`\b` + regexp.QuoteMeta(address.String()) + `\b`)
+	for _, address := range saved.Nodes[i].AllAddresses() {
+		old := regexp.MustCompile(`\b` + regexp.QuoteMeta(address.String()) + `\b`)
+		inURL := regexp.MustCompile(`\[` + old.String() + `\]|` + old.String())
+		current := now.Nodes[i].AddressIn(protocol.StackOf(address)).String()
+		err = errors.Join(err,
+			replaceIn("/etc/kubernetes/*.conf", inURL, saved.Name),
+			replaceIn("/etc/kubernetes/manifests/*", old, current),
+			replaceIn("/var/lib/kubelet/kubeadm-flags.env", old, current),
+			replaceIn("/kind/kubeadm.conf", old, current),
+		)
+	}
+	return err
 }
 
 func replaceIn(pattern string, old *regexp.Regexp, replacement string) error {

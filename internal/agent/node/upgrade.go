@@ -182,8 +182,7 @@ func allowCgroupV1(version string) error {
 	const path, firstRefusing = "/var/lib/kubelet/config.yaml", 35
 	var minor int
 	_, _ = fmt.Sscanf(version, "v1.%d", &minor) // relapse has parsed it
-	if minor < firstRefusing || exists("/sys/fs/cgroup/cgroup.controllers") ||
-		strings.Contains(readText(path), "failCgroupV1:") {
+	if minor < firstRefusing || cgroupV2() || strings.Contains(readText(path), "failCgroupV1:") {
 		return nil
 	}
 	return writeFile(path, readText(path)+"\nfailCgroupV1: false\n")

@@ -83,15 +83,16 @@ func Wake(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	awaitAPI := func(ctx context.Context) error { return awaitEndpoint(ctx, spec.Name, readyPath()) }
-	prepare := awaitAPI
+	awaitAPI := func() error { return awaitEndpoint(ctx, spec.Name, readyPath()) }
 	if exists(restoredPath) {
-		prepare = func(ctx context.Context) error { return resume(ctx, spec) }
+		err = resume(ctx, spec)
+	} else {
+		err = awaitAPI()
 	}
-	if err := prepare(ctx); err != nil {
+	if err != nil {
 		return err
 	}
-	if err := errors.Join(os.Remove(standaloneEnv), restartKubelet(ctx), awaitAPI(ctx)); err != nil {
+	if err := errors.Join(os.Remove(standaloneEnv), restartKubelet(ctx), awaitAPI()); err != nil {
 		return err
 	}
 	// The controller manager exits unless the API server's last hooks are done ten seconds after its

@@ -20,18 +20,9 @@ import (
 
 // Serve answers each request on its input, until that ends.
 func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	requests, answers := json.NewDecoder(in), json.NewEncoder(out)
-	for {
-		var request protocol.Request
-		if err := requests.Decode(&request); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if err := answers.Encode(getAll(ctx, request)); err != nil {
-			return err
-		}
-	}
+	return protocol.ReadEach(json.NewDecoder(in), func(request protocol.Request) error {
+		return json.NewEncoder(out).Encode(getAll(ctx, request))
+	})
 }
 
 // pace is the time between two GETs of one URL, in which a server that takes one at a time can listen again.

@@ -38,15 +38,10 @@ func Traffic(ctx context.Context, in io.Reader, out io.Writer) error {
 	s.current.Store(&protocol.Routes{})
 	s.dialer = net.Dialer{Control: markAsProbe, Resolver: &net.Resolver{PreferGo: true, Dial: s.dialClusterDNS}}
 	go s.run(ctx)
-	for lines := json.NewDecoder(in); ; {
-		var routes protocol.Routes
-		if err := lines.Decode(&routes); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+	return protocol.ReadEach(json.NewDecoder(in), func(routes protocol.Routes) error {
 		s.current.Store(&routes)
-	}
+		return nil
+	})
 }
 
 func (s *sender) dialClusterDNS(ctx context.Context, network, _ string) (net.Conn, error) {

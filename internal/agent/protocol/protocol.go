@@ -2,6 +2,9 @@
 package protocol
 
 import (
+	"encoding/json"
+	"errors"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -134,4 +137,19 @@ type Export struct {
 	Path    string            `json:"path"`
 	Clients []string          `json:"clients,omitempty"`
 	Files   map[string]string `json:"files,omitempty"`
+}
+
+// ReadEach hands each value of a stream to do, until the stream ends or do fails.
+func ReadEach[T any](stream *json.Decoder, do func(T) error) error {
+	for {
+		var value T
+		if err := stream.Decode(&value); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := do(value); err != nil {
+			return err
+		}
+	}
 }

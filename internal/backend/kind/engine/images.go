@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/moby/moby/api/types/jsonstream"
 	"github.com/moby/moby/client"
 
+	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/command"
 )
 
@@ -62,17 +62,12 @@ func (e *Engine) RemoveImage(ctx context.Context, reference string) error {
 func drain(stream io.ReadCloser, each func(text string)) error {
 	defer stream.Close()
 	var output strings.Builder
-	for decoder := json.NewDecoder(stream); ; {
-		var message jsonstream.Message
-		if err := decoder.Decode(&message); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+	return protocol.ReadEach(json.NewDecoder(stream), func(message jsonstream.Message) error {
 		if message.Error != nil {
 			return fmt.Errorf("%s\n%s", message.Error.Message, command.Tail(output.String(), 12))
 		}
 		each(message.Stream)
 		output.WriteString(message.Stream)
-	}
+		return nil
+	})
 }
