@@ -148,10 +148,10 @@ func (h host) checkRootless() Check {
 	})
 	if len(missing) > 0 {
 		const folder = "/etc/systemd/system/user@.service.d"
-		return Check{"rootless", Fail, "systemd does not delegate these controllers to you: " + strings.Join(missing,
-			", "),
-			"sudo mkdir -p " + folder + ` && printf '[Service]\nDelegate=yes\n' | sudo tee ` + folder +
-				"/delegate.conf && sudo reboot"}
+		detail := "systemd does not delegate these controllers to you: " + strings.Join(missing, ", ")
+		const fix = "sudo mkdir -p " + folder + ` && printf '[Service]\nDelegate=yes\n' | sudo tee ` + folder +
+			"/delegate.conf && sudo reboot"
+		return Check{"rootless", Fail, detail, fix}
 	}
 	return ok("rootless", "releases before 1.22 and NFS servers are skipped, since they need the host's root")
 }

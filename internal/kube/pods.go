@@ -33,15 +33,11 @@ func (c *Client) PickPod(ctx context.Context, pods scenario.Subject, namespace s
 // FindPods returns all of a subject's pods, and fails if it has none.
 func (c *Client) FindPods(ctx context.Context, pods scenario.Subject, namespace string) ([]*corev1.Pod, error) {
 	namespace = cmp.Or(pods.Namespace, namespace)
-	options := metav1.ListOptions{LabelSelector: pods.Selector}
-	if pods.Owner.Kind != "" {
-		selector, err := c.selectorOf(ctx, pods.Owner, namespace)
-		if err != nil {
-			return nil, err
-		}
-		options.LabelSelector = selector
+	selector, err := c.selectorOf(ctx, pods, namespace)
+	if err != nil {
+		return nil, err
 	}
-	list, err := c.In(Pods, namespace).List(ctx, options)
+	list, err := c.In(Pods, namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, err
 	}
@@ -65,19 +61,21 @@ func (c *Client) FindPods(ctx context.Context, pods scenario.Subject, namespace 
 // Picks says whether a pod is one that FindPods would return, once it exists.
 func (c *Client) Picks(ctx context.Context, pods scenario.Subject, namespace string, pod *corev1.Pod) bool {
 	namespace = cmp.Or(pods.Namespace, namespace)
-	text := pods.Selector
-	if pods.Owner.Kind != "" {
-		var err error
-		if text, err = c.selectorOf(ctx, pods.Owner, namespace); err != nil {
-			return false
-		}
+	text, err := c.selectorOf(ctx, pods, namespace)
+	if err != nil {
+		return false
 	}
 	selector, err := labels.Parse(text)
 	return err == nil && selector.Matches(labels.Set(pod.Labels)) && pod.Namespace == namespace &&
 		scenario.MatchName(pods.Ref.Name, pod.Name)
 }
 
-func (c *Client) selectorOf(ctx context.Context, owner scenario.Ref, namespace string) (string, error) {
+// selectorOf is the subject's own, or that of its owner.
+func (c *Client) selectorOf(ctx context.Context, pods scenario.Subject, namespace string) (string, error) {
+	owner := pods.Owner
+	if owner.Kind == "" {
+		return pods.Selector, nil
+	}
 	resource, err := c.Resolve(ctx, owner)
 	if err != nil {
 		return "", err

@@ -20,15 +20,6 @@ func WithWarnings(ctx context.Context) (context.Context, *Warnings) {
 	return context.WithValue(ctx, warningsKey{}, w), w
 }
 
-// Add enters a warning, unless it is there already.
-func (w *Warnings) Add(text string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !slices.Contains(w.texts, text) {
-		w.texts = append(w.texts, text)
-	}
-}
-
 // List returns the warnings so far.
 func (w *Warnings) List() []string {
 	w.mu.Lock()
@@ -36,10 +27,16 @@ func (w *Warnings) List() []string {
 	return slices.Clone(w.texts)
 }
 
-// Warn enters a warning for whoever gathers those of ctx.
+// Warn enters a warning for whoever gathers those of ctx, unless it is there already.
 func Warn(ctx context.Context, text string) {
-	if w, gathered := ctx.Value(warningsKey{}).(*Warnings); gathered {
-		w.Add(text)
+	w, gathered := ctx.Value(warningsKey{}).(*Warnings)
+	if !gathered {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !slices.Contains(w.texts, text) {
+		w.texts = append(w.texts, text)
 	}
 }
 

@@ -20,14 +20,9 @@ import (
 // error is a *failure.Unsupported too.
 var ErrUnknown = errors.New("no such release")
 
-type lister interface {
-	ID() string
-	list(ctx context.Context) ([]Version, error)
-}
-
 type publisher interface {
 	Source
-	lister
+	list(ctx context.Context) ([]Version, error)
 }
 
 // Catalogue finds published releases. If micromamba is on PATH, those that conda-forge has are taken from there.
@@ -46,9 +41,7 @@ type Catalogue struct {
 func NewCatalogue(c *cache.Cache, arch string) *Catalogue {
 	catalogue := &Catalogue{cache: c, unreachable: map[string]error{}}
 	if _, err := exec.LookPath("micromamba"); err == nil {
-		catalogue.conda = &conda{arch: arch, cache: c, clients: func(ctx context.Context) ([]Version, error) {
-			return catalogue.versions(ctx, condaClients{catalogue.conda})
-		}}
+		catalogue.conda = &conda{arch: arch, catalogue: catalogue}
 	}
 	if downloads := siteOf("RELAPSE_RELEASE_URL", officialURL); downloads != nil {
 		catalogue.official = &official{site: *downloads, arch: arch}
@@ -75,7 +68,7 @@ func (c *Catalogue) List(ctx context.Context) ([]Release, error) {
 	var releases []Release
 	var problems error
 	for _, source := range c.sources() {
-		versions, err := c.versions(ctx, source)
+		versions, err := c.versions(ctx, source.ID(), source.list)
 		problems = errors.Join(problems, err)
 		for _, v := range versions {
 			releases = append(releases, Release{Version: v, Source: source})
@@ -109,7 +102,7 @@ func (c *Catalogue) Resolve(ctx context.Context, v Version) (Release, error) {
 		return Release{}, failure.Unsupportedf(
 			"%w: Kubernetes %s is not among %v; pick one of those, or set RELAPSE_RELEASE_URL", ErrUnknown, v, all)
 	}
-	if _, err := c.versions(ctx, c.official); err != nil {
+	if _, err := c.versions(ctx, c.official.ID(), c.official.list); err != nil {
 		return Release{}, fmt.Errorf("looking for Kubernetes %s: %w", v, err)
 	}
 	return Release{}, fmt.Errorf("%w: Kubernetes %s is not published; the newest is %s", ErrUnknown, v, all[len(all)-1])
@@ -118,7 +111,8 @@ func (c *Catalogue) Resolve(ctx context.Context, v Version) (Release, error) {
 // resolveExact asks for one release and remembers that it exists, so that a cached one needs no network.
 func (c *Catalogue) resolveExact(ctx context.Context, v Version) (Release, error) {
 	if c.conda != nil {
-		if versions, _ := c.versions(ctx, c.conda); slices.Contains(versions, v) { // the downloads have it too
+		versions, _ := c.versions(ctx, c.conda.ID(), c.conda.list) // the downloads have it too
+		if slices.Contains(versions, v) {
 			return Release{Version: v, Source: c.conda}, nil
 		}
 	}
@@ -138,29 +132,31 @@ func (c *Catalogue) resolveExact(ctx context.Context, v Version) (Release, error
 }
 
 // versions asks a source at most once a day, and makes do with an old answer when it cannot.
-func (c *Catalogue) versions(ctx context.Context, source lister) ([]Version, error) {
+func (c *Catalogue) versions(
+	ctx context.Context, id string, list func(context.Context) ([]Version, error),
+) ([]Version, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	path := c.cache.Path("releases", cache.Key(source.ID())+".json")
+	path := c.cache.Path("releases", cache.Key(id)+".json")
 	saved, age := savedVersions(path)
 	if saved != nil && age < 24*time.Hour {
 		return saved, nil
 	}
-	if c.unreachable[source.ID()] == nil {
-		versions, err := source.list(ctx)
+	if c.unreachable[id] == nil {
+		versions, err := list(ctx)
 		if err == nil {
 			return saveVersions(path, versions)
 		}
 		if ctx.Err() != nil {
 			return nil, err
 		}
-		c.unreachable[source.ID()] = err
-		progress.Sayf(ctx, "warning: releases may be missing, since %s cannot be listed: %v", source.ID(), err)
+		c.unreachable[id] = err
+		progress.Sayf(ctx, "warning: releases may be missing, since %s cannot be listed: %v", id, err)
 	}
 	if saved != nil {
 		return saved, nil
 	}
-	return nil, c.unreachable[source.ID()]
+	return nil, c.unreachable[id]
 }
 
 // savedVersions is nil for a file that is missing or damaged.

@@ -7,34 +7,25 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/relapse-project/relapse/internal/cache"
 	"github.com/relapse-project/relapse/internal/command"
 )
 
 // conda is conda-forge's builds, through micromamba.
 type conda struct {
-	arch  string
-	cache *cache.Cache
-	// clients lists the releases that have a kubectl package, which a few lack.
-	clients func(context.Context) ([]Version, error)
+	arch      string
+	catalogue *Catalogue
 }
 
-// condaClients lists conda-forge's builds of kubectl.
-type condaClients struct{ conda *conda }
-
-func (c condaClients) ID() string { return c.conda.ID() + "/clients" }
-
-func (c condaClients) list(ctx context.Context) ([]Version, error) {
-	root, remove, err := c.conda.cache.TempDir()
-	defer remove()
-	if err != nil {
-		return nil, err
-	}
-	return c.conda.search(ctx, root, "kubernetes-client")
-}
-
+// hasKubectl says whether a release has a package of it, which a few lack.
 func (c *conda) hasKubectl(ctx context.Context, v Version) (bool, error) {
-	versions, err := c.clients(ctx)
+	versions, err := c.catalogue.versions(ctx, c.ID()+"/clients", func(ctx context.Context) ([]Version, error) {
+		root, remove, err := c.catalogue.cache.TempDir()
+		defer remove()
+		if err != nil {
+			return nil, err
+		}
+		return c.search(ctx, root, "kubernetes-client")
+	})
 	if err != nil {
 		return false, fmt.Errorf("looking for kubectl %s: %w", v, err)
 	}
@@ -56,7 +47,7 @@ func Micromamba(ctx context.Context, root, arch string, args ...string) (string,
 
 // list leaves out a release that lacks one of its packages, as a few do.
 func (c *conda) list(ctx context.Context) ([]Version, error) {
-	root, remove, err := c.cache.TempDir()
+	root, remove, err := c.catalogue.cache.TempDir()
 	defer remove()
 	if err != nil {
 		return nil, err

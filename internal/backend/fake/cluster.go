@@ -172,10 +172,8 @@ func (c *Cluster) Health(ctx context.Context, _ time.Time) backend.Health {
 			components = []protocol.Component{{Name: backend.ComponentNode, Problem: "does not answer: " + err.Error()}}
 		}
 		for _, component := range components {
-			health.Components = append(
-				health.Components,
-				backend.ComponentStatus{Node: m.info.Name, Component: component},
-			)
+			health.Components = append(health.Components,
+				backend.ComponentStatus{Node: m.info.Name, Component: component})
 		}
 	}
 	return health

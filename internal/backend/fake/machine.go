@@ -88,6 +88,17 @@ func (m *Machine) call(ctx context.Context, name string) error {
 	return m.Cluster.call(ctx, m.info.Name+" "+name)
 }
 
+// callRunning also fails while the machine is stopped or paused.
+func (m *Machine) callRunning(ctx context.Context, name string) error {
+	if err := m.call(ctx, name); err != nil {
+		return err
+	}
+	if problem := m.snapshot().Problem(); problem != "" {
+		return fmt.Errorf("%s %s", m.info.Container, problem)
+	}
+	return nil
+}
+
 // Info has an address on the loopback network.
 func (m *Machine) Info() backend.MachineInfo { return m.info }
 
@@ -105,11 +116,8 @@ func (m *Machine) whileRunning(ctx context.Context) (context.Context, func()) {
 
 // Exec refuses a command while the machine is stopped or paused, as an engine does.
 func (m *Machine) Exec(ctx context.Context, streams machines.Streams, command ...string) (int, error) {
-	if err := m.call(ctx, strings.Join(command, " ")); err != nil {
+	if err := m.callRunning(ctx, strings.Join(command, " ")); err != nil {
 		return 0, err
-	}
-	if problem := m.snapshot().Problem(); problem != "" {
-		return 0, fmt.Errorf("%s %s", m.info.Container, problem)
 	}
 	ctx, cancel := m.whileRunning(ctx)
 	defer cancel()
@@ -237,12 +245,4 @@ func (m *Machine) SetPaused(ctx context.Context, paused bool) error {
 }
 
 // WaitReady finds a side container ready as soon as it runs.
-func (m *Machine) WaitReady(ctx context.Context) error {
-	if err := m.call(ctx, "WaitReady"); err != nil {
-		return err
-	}
-	if problem := m.snapshot().Problem(); problem != "" {
-		return fmt.Errorf("%s %s", m.info.Container, problem)
-	}
-	return nil
-}
+func (m *Machine) WaitReady(ctx context.Context) error { return m.callRunning(ctx, "WaitReady") }
