@@ -121,16 +121,23 @@ func (a *audience) find(ctx context.Context, servers []endpoint) (added []netip.
 	return added, nil
 }
 
-// withAddresses returns its pods among some clients. A node's own connection, such as a mount, may be for any pod.
-func (a *audience) withAddresses(clients []netip.Addr) (pods []types.UID, hasNode bool) {
+// refresh is find for a witness that goes on without the API server: what cannot be seen does not count.
+func (a *audience) refresh(ctx context.Context) { _, _ = a.find(ctx, nil) }
+
+// qualifyClients is qualify for the addresses that have met a fault. A node's own connection, such as a mount, may be
+// for any pod.
+func (a *audience) qualifyClients(seen sighting, clients []netip.Addr) sighting {
+	var pods []types.UID
 	for _, client := range clients {
+		hasIt := func(node backend.Machine) bool { return slices.Contains(node.Info().AllAddresses(), client) }
+		if slices.ContainsFunc(a.in.cluster.Nodes(), hasIt) {
+			return seen
+		}
 		if uid := a.at[client]; uid != "" {
 			pods = append(pods, uid)
 		}
-		hasNode = hasNode || slices.ContainsFunc(a.in.cluster.Nodes(),
-			func(node backend.Machine) bool { return slices.Contains(node.Info().AllAddresses(), client) })
 	}
-	return pods, hasNode
+	return a.qualify(seen, pods)
 }
 
 // qualify takes those of its pods that have met the fault. With none, it takes the sighting back.

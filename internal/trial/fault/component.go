@@ -48,10 +48,8 @@ func stopComponent(in *Injector, c component) *effect {
 }
 
 func restartComponent(in *Injector, c component) *effect {
-	return in.ofComponent(
-		c,
-		&effect{apply: c.restart, witness: done("gave it a new process"), overlap: overlap{starts: c.name}},
-	)
+	e := &effect{apply: c.restart, witness: done("gave it a new process"), overlap: overlap{starts: c.name}}
+	return in.ofComponent(c, e)
 }
 
 func killComponent(in *Injector, c component) *effect {
@@ -149,9 +147,11 @@ func (c component) endProcess(ctx context.Context, pid int, grace time.Duration)
 	})
 }
 
-func (c component) systemctl(ctx context.Context, verb string) error {
-	_, err := machines.Output(ctx, c.node, "systemctl", verb, c.unit)
-	return err
+func (c component) systemctl(verb string) operation {
+	return func(ctx context.Context) error {
+		_, err := machines.Output(ctx, c.node, "systemctl", verb, c.unit)
+		return err
+	}
 }
 
 func (c component) restart(ctx context.Context) error {
@@ -162,7 +162,7 @@ func (c component) restart(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.systemctl(ctx, "restart"); err != nil {
+	if err := c.systemctl("restart")(ctx); err != nil {
 		return err
 	}
 	after, err := c.status(ctx)
@@ -198,7 +198,7 @@ const removalLimit = 30 * time.Second
 
 func (c component) stop(ctx context.Context) error {
 	if c.unit != "" {
-		return inOrder(func(ctx context.Context) error { return c.systemctl(ctx, "stop") }, c.endAll)(ctx)
+		return inOrder(c.systemctl("stop"), c.endAll)(ctx)
 	}
 	// With etcd's manifest gone, the kubelet would wait for the API server for minutes, and not see it come back.
 	if c.name == "etcd" && shell(c.node, holdEtcdScript, protocol.EtcdHold)(ctx) == nil {
@@ -208,7 +208,7 @@ func (c component) stop(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	pod, err := machines.Output(ctx, c.node, "sh", "-ec", podScript, "sh", fmt.Sprint(pid))
+	pod, err := runScript(ctx, c.node, podScript, fmt.Sprint(pid))
 	if err != nil {
 		return err
 	}
@@ -254,5 +254,5 @@ func (c component) start(ctx context.Context) error {
 	if live, parked := c.manifests(); c.unit == "" {
 		return shell(c.node, moveManifestScript, parked, live)(ctx)
 	}
-	return c.systemctl(ctx, "start")
+	return c.systemctl("start")(ctx)
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
-	"github.com/relapse-project/relapse/internal/backend/machines"
 )
 
 // The scripts take the path of a rule without its ending. The driver never sees half a rule.
@@ -53,8 +52,8 @@ func disturbCSI(_ context.Context, in *Injector, r request) (*effect, error) {
 		var hits []string
 		var lapsed string
 		for i, node := range nodes {
-			if in.isUp(node) || node == in.leaving {
-				text, err := machines.Output(ctx, node, "sh", "-ec", listCSICallsScript, "sh", path)
+			if in.isUp(node) || node == in.shuttingDown {
+				text, err := runScript(ctx, node, listCSICallsScript, path)
 				if err != nil {
 					return sighting{}, err
 				}

@@ -38,14 +38,10 @@ func (r request) file(path string) nodeFile {
 
 func (f nodeFile) run(script string) operation { return shell(f.node, script, f.path, f.backup) }
 
-func (f nodeFile) read(ctx context.Context) (string, error) {
-	return machines.Output(ctx, f.node, "sh", "-ec", readScript, "sh", f.path)
-}
-
 // edit returns an operation that replaces the file's content with what change makes of it.
 func (f nodeFile) edit(change func(string) (string, error)) operation {
 	return func(ctx context.Context) error {
-		text, err := f.read(ctx)
+		text, err := runScript(ctx, f.node, readScript, f.path)
 		if err != nil {
 			return err
 		}
@@ -104,7 +100,7 @@ func removeFile(ctx context.Context, _ *Injector, r request) (*effect, error) {
 
 // lookAtRemoved is the witness of `remove`. A kernel keeps no note of who has looked for a file in vain.
 func (f nodeFile) lookAtRemoved(ctx context.Context) (sighting, error) {
-	there, err := machines.Output(ctx, f.node, "sh", "-ec", isThereScript, "sh", f.path)
+	there, err := runScript(ctx, f.node, isThereScript, f.path)
 	if there != "" {
 		return sighting{met: 1, text: "took away what something then made again"}, err
 	}

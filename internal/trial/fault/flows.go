@@ -27,10 +27,8 @@ func parseFlows(text string) (flows []flow) {
 			client, _ := netip.ParseAddrPort(net.JoinHostPort(m[1], "0"+m[3]))
 			asked, _ := netip.ParseAddrPort(net.JoinHostPort(m[2], "0"+m[4]))
 			server, _ := netip.ParseAddr(m[5])
-			flows = append(
-				flows,
-				flow{client, asked, server, strings.Contains(line, "ESTABLISHED") || !strings.HasPrefix(line, "tcp")},
-			)
+			open := strings.Contains(line, "ESTABLISHED") || !strings.HasPrefix(line, "tcp")
+			flows = append(flows, flow{client, asked, server, open})
 		}
 	}
 	return flows

@@ -41,7 +41,7 @@ func (in *Injector) onFolder(r request, folder string, spec protocol.Chaos, one,
 		if err != nil || report.By[protocol.TheNode] > 0 {
 			return seen, err
 		}
-		_, _ = asked.find(ctx, nil) // what cannot be seen does not count
+		asked.refresh(ctx)
 		var met []types.UID
 		var haveIt bool
 		for pod := range asked.pods {

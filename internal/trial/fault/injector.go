@@ -46,8 +46,8 @@ type Injector struct {
 	spans map[string]span
 	// witnessed are the faults of which there is more to learn.
 	witnessed []*effect
-	// leaving is the node that a shutdown has not yet turned off.
-	leaving backend.Machine
+	// shuttingDown is the node that a shutdown has not yet turned off.
+	shuttingDown backend.Machine
 
 	mu sync.Mutex
 	// active is in effect, oldest first. changing is beginning or ending, and what it had down is not back yet.
@@ -302,58 +302,8 @@ func (in *Injector) update(change func()) {
 	for _, e := range in.changing {
 		in.touched = slices.Concat(in.touched, e.down, e.restarts, e.doubts)
 	}
-	if lost := (Outage{Component: "etcd"}); in.balancer != nil && slices.Contains(in.downNow(doubtsOf), lost) {
+	if lost := (Outage{Component: "etcd"}); in.balancer != nil && slices.Contains(in.downNow(true), lost) {
 		in.touched = append(in.touched, lost)
 	}
 	in.changes++
-}
-
-// State is what the faults are doing to the cluster.
-type State struct {
-	// Down is what is expected to be down now, and Touched all that any fault has had down.
-	Down, Touched Outages
-	// Changes grows whenever a fault begins or ends.
-	Changes int
-	// Pending is set while a fault is beginning, ending, or waiting for the end of its `for`.
-	Pending bool
-	// Err is the failure to undo a fault whose time was up.
-	Err error
-}
-
-// State returns the present state.
-func (in *Injector) State() State {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	down := in.downNow(doubtsOf)
-	pending := len(in.changing) > 0 ||
-		slices.ContainsFunc(in.active, func(e *effect) bool { return e.timed && !e.over })
-	return State{Down: down, Touched: slices.Clone(in.touched), Changes: in.changes, Pending: pending, Err: in.failure}
-}
-
-func doubtsOf(e *effect) Outages { return e.doubts }
-
-// downNow is what is expected to be down, with what more picks of each fault. The caller has the lock.
-func (in *Injector) downNow(more func(*effect) Outages) Outages {
-	down := slices.Clone(in.declared)
-	for _, e := range in.active {
-		down = slices.Concat(down, e.down, more(e))
-	}
-	for _, e := range in.changing {
-		down = slices.Concat(down, e.down, e.restarts, more(e))
-	}
-	return down.withQuorum(in.controlPlanes)
-}
-
-// Excuses says whether the faults may have made the recorder lose a source.
-func (in *Injector) Excuses(source timeline.Source) bool {
-	return in.State().Down.coverSource(source, in.controlPlanes)
-}
-
-// held is what will not come back by itself, and so is not waited for.
-func (in *Injector) held() Outages {
-	down := slices.Clone(in.declared)
-	for _, e := range in.activeNow() {
-		down = slices.Concat(down, e.down, e.doubts)
-	}
-	return down.withQuorum(in.controlPlanes)
 }

@@ -31,11 +31,6 @@ func (k keeper) start(ctx context.Context) error {
 	return err
 }
 
-func (k keeper) stop(ctx context.Context) error {
-	_, err := askAgent(ctx, k.node, "stop", k.id)
-	return err
-}
-
 // keepers are those of one fault.
 type keepers []keeper
 
@@ -50,7 +45,8 @@ func (all keepers) start(ctx context.Context) error {
 
 func (all keepers) stop(ctx context.Context) (problems error) {
 	for _, k := range all {
-		problems = errors.Join(problems, k.stop(ctx))
+		_, err := askAgent(ctx, k.node, "stop", k.id)
+		problems = errors.Join(problems, err)
 	}
 	return problems
 }

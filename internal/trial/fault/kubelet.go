@@ -21,12 +21,8 @@ import (
 func changeKubelet(_ context.Context, in *Injector, r request) (*effect, error) {
 	kubelet := in.component(r.node, "kubelet")
 	config, flags := r.file("/var/lib/kubelet/config.yaml"), r.file("/etc/default/kubelet")
-	stopped := func() bool {
-		return slices.ContainsFunc(
-			in.activeNow(),
-			func(e *effect) bool { return e.machine == r.node && e.holds == kubelet.name },
-		)
-	}
+	stops := func(e *effect) bool { return e.machine == r.node && e.holds == kubelet.name }
+	stopped := func() bool { return slices.ContainsFunc(in.activeNow(), stops) }
 	reload := func(ctx context.Context) error {
 		if stopped() {
 			return nil // it reads the files when that fault ends

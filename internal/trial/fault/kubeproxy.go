@@ -124,7 +124,7 @@ func (in *Injector) aimedAtSenders(node backend.Machine, e *effect) *effect {
 	}
 	look := e.witness
 	e.witness = func(ctx context.Context) (sighting, error) {
-		_, _ = clients.find(ctx, nil) // what cannot be seen does not count
+		clients.refresh(ctx)
 		from := sets.New(senders...)
 		for _, pod := range clients.pods {
 			from.Insert(pod.Spec.NodeName)

@@ -55,15 +55,6 @@ func (in *Injector) awaitLeader(ctx context.Context, component string) (node str
 	return node, nil
 }
 
-// keptDown says whether a fault surely keeps a component of a node from working. `breaks` only allows for that.
-func (in *Injector) keptDown(node, component string) bool {
-	var down Outages
-	for _, e := range in.activeNow() {
-		down = append(down, e.down...)
-	}
-	return down.withQuorum(in.controlPlanes).Cover(node, component)
-}
-
 const etcdMetricsScript = getOnLoopback + ":2381/metrics"
 
 func (in *Injector) etcdLeader(ctx context.Context) (string, error) {

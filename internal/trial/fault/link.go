@@ -59,8 +59,8 @@ func (p *peer) ranges() []netip.Prefix {
 	return ranges
 }
 
-// in returns the part of the peer that is of one stack.
-func (p *peer) in(stack protocol.Stack) peer {
+// ofStack returns the part of the peer that is of one stack.
+func (p *peer) ofStack(stack protocol.Stack) peer {
 	part := *p
 	part.fixed = slices.DeleteFunc(slices.Clone(p.fixed), func(r netip.Prefix) bool { return !stack.Has(r.Addr()) })
 	part.pods = slices.DeleteFunc(slices.Clone(p.pods), func(pod endpoint) bool { return !stack.Has(pod.address) })
@@ -75,8 +75,10 @@ func (p *peer) has(address netip.Addr) bool {
 // link is the traffic that a fault is on. Its rules are on the nodes of the near end.
 type link struct{ near, far peer }
 
-// in returns the part of the link that is of one stack.
-func (l *link) in(stack protocol.Stack) *link { return &link{l.near.in(stack), l.far.in(stack)} }
+// ofStack returns the part of the link that is of one stack.
+func (l *link) ofStack(stack protocol.Stack) *link {
+	return &link{l.near.ofStack(stack), l.far.ofStack(stack)}
+}
 
 func (in *Injector) linkOf(ctx context.Context, r request) (l link, err error) {
 	t := r.Traffic()
@@ -266,15 +268,8 @@ func (l *link) knocks(node backend.Machine) (commands []string) {
 	}
 	for _, pod := range l.near.pods {
 		if pod.node == node {
-			commands = append(
-				commands,
-				fmt.Sprintf(
-					"nsenter --net --target $(%s chaos pid %s) %s",
-					protocol.AgentPath,
-					pod.UID,
-					knock(pod.address),
-				),
-			)
+			enter := fmt.Sprintf("nsenter --net --target $(%s chaos pid %s) ", protocol.AgentPath, pod.UID)
+			commands = append(commands, enter+knock(pod.address))
 		}
 	}
 	return commands

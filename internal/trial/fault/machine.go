@@ -14,10 +14,7 @@ import (
 
 func killNode(in *Injector, node backend.Machine) *effect {
 	return in.ofNode(node, &effect{
-		apply: stop(
-			node,
-			0,
-		),
+		apply:   stop(node, 0),
 		undo:    start(node),
 		witness: staysDown(node),
 		overlap: overlap{holds: wholeMachine, wipes: true},

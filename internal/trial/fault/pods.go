@@ -1,7 +1,6 @@
 package fault
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,43 +93,6 @@ func (in *Injector) podsOf(ctx context.Context, f scenario.Fault, target string)
 		err = fmt.Errorf("%s has no running pod; check its name, or wait for one before the fault", target)
 	}
 	return pods, err
-}
-
-// followPods calls adjust whenever a pod of the fault's namespace changes, or wake is nudged, until ctx ends.
-// A failure is left for the fault's witness, which adjusts too.
-func (in *Injector) followPods(ctx context.Context, f scenario.Fault, wake chan struct{}, adjust operation) {
-	in.timers.Go(func() {
-		_ = kube.Poll(ctx, lookPause, func() error { // it ends only with ctx
-			pods := in.cluster.API().In(kube.Pods, cmp.Or(f.Namespace, in.Namespace))
-			changes, err := pods.Watch(ctx, metav1.ListOptions{})
-			if err != nil {
-				return err
-			}
-			defer changes.Stop()
-			for range changes.ResultChan() {
-				nudge(wake)
-			}
-			return errors.New("the watch has ended")
-		})
-	})
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-wake:
-		}
-		// What has been begun on a node is finished, so that undoing it leaves nothing.
-		limited, cancel := context.WithTimeout(in.life, in.scenario.Stretch(lookLimit))
-		_ = adjust(limited)
-		cancel()
-	}
-}
-
-func nudge(wake chan struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default: // it has been nudged already
-	}
 }
 
 // statusLag is how long a pod's status may take to show a container that has started.

@@ -46,7 +46,8 @@ func (in *Injector) aimedAtPulls(registry string, e *effect) *effect {
 // not count.
 func (a *audience) pulls(ctx context.Context, registry string) []corev1.Event {
 	var events corev1.EventList
-	if _, _ = a.find(ctx, nil); len(a.pods) > 0 && a.in.hasAPI() {
+	a.refresh(ctx)
+	if len(a.pods) > 0 && a.in.hasAPI() {
 		_ = a.in.cluster.API().Get(ctx, "/api/v1/events", &events)
 	}
 	return slices.DeleteFunc(events.Items, func(event corev1.Event) bool {

@@ -41,10 +41,8 @@ func shutDownNode(in *Injector, node backend.Machine) *effect {
 		return shell(node, powerOffScript)(ctx)
 	}
 	awaitOff := func(ctx context.Context) error {
-		in.leaving = node
-		defer func() { in.leaving = nil }()
 		return kube.Poll(ctx, 2*pollPause, func() error {
-			in.countOn(ctx, node)
+			in.countDuringShutdown(ctx, node)
 			state, err := node.State(ctx)
 			if err == nil && state.Running {
 				return fmt.Errorf("%s is still shutting down; give the step a longer timeout", node.Info().Name)
@@ -65,8 +63,11 @@ func shutDownNode(in *Injector, node backend.Machine) *effect {
 	})
 }
 
-// countOn notes what earlier faults meet while a node ends its pods. That they end with it is no news.
-func (in *Injector) countOn(ctx context.Context, node backend.Machine) {
+// countDuringShutdown notes what earlier faults meet while a node ends its pods. That they end with it is no news.
+// The node counts as down by now, so only a witness that knows of shuttingDown still asks it.
+func (in *Injector) countDuringShutdown(ctx context.Context, node backend.Machine) {
+	in.shuttingDown = node
+	defer func() { in.shuttingDown = nil }()
 	for _, e := range in.witnessed {
 		if e.machine != node && !slices.Contains(e.others, node) {
 			continue

@@ -13,15 +13,9 @@ import (
 )
 
 func stopSidecar(in *Injector, s backend.Sidecar) *effect {
-	return in.ofSidecar(
-		s,
-		&effect{
-			apply:   stop(s, time.Second),
-			undo:    start(s),
-			witness: staysDown(s),
-			overlap: overlap{holds: wholeMachine},
-		},
-	)
+	return in.ofSidecar(s, &effect{
+		apply: stop(s, time.Second), undo: start(s), witness: staysDown(s), overlap: overlap{holds: wholeMachine},
+	})
 }
 
 func pauseSidecar(in *Injector, s backend.Sidecar) *effect { return in.ofSidecar(s, pause(s)) }
@@ -78,9 +72,9 @@ func (in *Injector) aimedAtClients(s backend.Sidecar, e *effect) *effect {
 		for f := range met {
 			clients = append(clients, f.client.Addr())
 		}
-		_, _ = asked.find(ctx, nil) // what cannot be seen does not count
-		if pods, hasNode := asked.withAddresses(clients); !hasNode && !isRegistry {
-			seen = asked.qualify(seen, pods)
+		asked.refresh(ctx)
+		if !isRegistry {
+			seen = asked.qualifyClients(seen, clients)
 		}
 		return seen, err
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -21,12 +20,7 @@ const hostShare = 4 << 30
 
 // stress is kept up in one container of each pod of its target, also after that restarts.
 type stress struct {
-	in *Injector
-	r  request
-
-	// turn guards the rest, and is held while nodes are asked.
-	turn    *semaphore.Weighted
-	undone  bool
+	*pursuit
 	workers keepers
 	// exhausted has the pods that it has run out of memory. It leaves those alone, so that they can recover.
 	exhausted map[types.UID]bool
@@ -38,7 +32,7 @@ func stressPods(ctx context.Context, in *Injector, r request) (*effect, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &stress{in: in, r: r, turn: semaphore.NewWeighted(1), exhausted: map[types.UID]bool{}}
+	s := &stress{pursuit: in.newPursuit(r), exhausted: map[types.UID]bool{}}
 	for _, pod := range pods {
 		worker, running := s.workerFor(pod)
 		if !running {
@@ -57,11 +51,10 @@ func stressPods(ctx context.Context, in *Injector, r request) (*effect, error) {
 			len(pods),
 		)
 	}
-	return &effect{
+	return s.pursue(&effect{
 		machine: pods[0].node, apply: s.workers.start, undo: s.undo, witness: s.look, overlap: overlap{volatile: true},
 		realTime: "works on processors and memory, which take real time",
-		follow:   func(ctx context.Context) { in.followPods(ctx, r.Fault, make(chan struct{}, 1), s.adjust) },
-	}, nil
+	}, s.adjust), nil
 }
 
 func (s *stress) tooMany(pods []placedPod) bool {
@@ -87,13 +80,6 @@ func (s *stress) isIn(container string) bool {
 
 // adjust starts it in the containers that have come since.
 func (s *stress) adjust(ctx context.Context) (problems error) {
-	if err := s.turn.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer s.turn.Release(1)
-	if s.undone || !s.in.hasAPI() {
-		return nil
-	}
 	pods, err := s.in.placed(ctx, s.r.Fault, s.r.Stress.In)
 	if err != nil {
 		return err
@@ -130,13 +116,6 @@ func (s *stress) noteExhaustion(pod placedPod) {
 }
 
 func (s *stress) look(ctx context.Context) (sighting, error) {
-	if err := s.adjust(ctx); err != nil {
-		return sighting{}, err
-	}
-	if err := s.turn.Acquire(ctx, 1); err != nil {
-		return sighting{}, err
-	}
-	defer s.turn.Release(1)
 	report, err := s.workers.report(ctx, s.in)
 	seen := counted("ran in", len(s.workers), "container", "containers")
 	if seen.lapsed, seen.spared = report.Lapsed, s.spared; len(s.exhausted) > 0 {
@@ -145,11 +124,4 @@ func (s *stress) look(ctx context.Context) (sighting, error) {
 	return seen, err
 }
 
-func (s *stress) undo(ctx context.Context) error {
-	if err := s.turn.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer s.turn.Release(1)
-	s.undone = true
-	return s.workers.stop(ctx)
-}
+func (s *stress) undo(ctx context.Context) error { return s.workers.stop(ctx) }

@@ -167,10 +167,15 @@ func (b byTarget) plan(ctx context.Context, in *Injector, r request) (*effect, e
 	return nil, fmt.Errorf("the fault cannot take %q", target)
 }
 
-// shell returns an operation that runs a script, with args as $1 and so on.
+// runScript returns what a script prints. It gets args as $1 and so on.
+func runScript(ctx context.Context, m backend.Machine, script string, args ...string) (string, error) {
+	return machines.Output(ctx, m, append([]string{"sh", "-ec", script, "sh"}, args...)...)
+}
+
+// shell is runScript as an operation.
 func shell(m backend.Machine, script string, args ...string) operation {
 	return func(ctx context.Context) error {
-		_, err := machines.Output(ctx, m, append([]string{"sh", "-ec", script, "sh"}, args...)...)
+		_, err := runScript(ctx, m, script, args...)
 		return err
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
@@ -19,18 +18,13 @@ import (
 
 // traffic is a fault on a link. It follows the pods at the link's ends as they come and go.
 type traffic struct {
-	in *Injector
-	r  request
+	*pursuit
 	// stacks has the chains of each, which share any process that holds packets.
 	stacks   []chains
 	onlyPods bool
 	hold     *protocol.Hold
-	wake     chan struct{}
 
-	// turn guards the rest, and is held while nodes are asked.
-	turn *semaphore.Weighted
 	link
-	undone bool
 	// armed are the nodes that have the chains, and aimed is what each was last told to pick.
 	armed   []backend.Machine
 	aimed   map[nodeStack]string
@@ -61,37 +55,35 @@ func trafficFault(treat func(request, protocol.Stack) treatment) planner {
 			return nil, err
 		}
 		t := &traffic{
-			in: in, r: r, link: l,
+			pursuit: in.newPursuit(r), link: l, asked: in.anyone(),
 			onlyPods: r.Traffic().From == "" && l.far.isPods() && !in.nodeIsAClient(r),
 			hold:     treat(r, protocol.IPv4).hold,
-			wake:     make(chan struct{}, 1), turn: semaphore.NewWeighted(1),
-			aimed: map[nodeStack]string{}, covered: map[podAddress]bool{}, early: map[types.UID]string{},
+			aimed:    map[nodeStack]string{}, covered: map[podAddress]bool{}, early: map[types.UID]string{},
 		}
 		for _, stack := range in.cluster.Info().IPFamily.NodeStacks() {
 			c := chains{treat(r, stack), stack, r.serial, t.onlyPods}
 			c.hold = t.hold
 			t.stacks = append(t.stacks, c)
 		}
-		t.asked = in.anyone()
 		if r.Traffic().From == "" && (l.far.isPods() || l.far.sidecar() != "") {
 			t.asked = in.audienceOf()
 		}
-		e := &effect{
+		e := t.pursue(&effect{
 			machine:  l.nodes()[0],
 			overlap:  overlap{volatile: true},
 			apply:    t.apply,
 			undo:     t.undo,
 			witness:  t.look,
 			realTime: "works on TCP, whose timers cannot jump",
-		}
+		}, t.adjust)
 		if t.hold != nil {
 			if e.mark, err = in.freeMark(); err != nil {
 				return nil, err
 			}
 			t.hold.Mark, t.hold.EachPod = e.mark, l.near.isPods()
 		}
-		if l.near.isPods() || l.far.isPods() {
-			e.follow = func(ctx context.Context) { in.followPods(ctx, r.Fault, t.wake, t.adjust) }
+		if !l.near.isPods() && !l.far.isPods() {
+			e.follow = nil // neither end can change
 		}
 		e.down, e.doubts = in.cutOffBy(l)
 		if in.isRegistry(l.far.sidecar()) && !l.near.isPods() {
@@ -149,10 +141,6 @@ func (in *Injector) freeMark() (uint32, error) {
 }
 
 func (t *traffic) apply(ctx context.Context) error {
-	if err := t.turn.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer t.turn.Release(1)
 	for _, pod := range slices.Concat(t.near.pods, t.far.pods) {
 		t.covered[podAddress{pod.UID, pod.address}] = true
 	}
@@ -177,7 +165,7 @@ func (t *traffic) apply(ctx context.Context) error {
 
 // knock fails unless the chains are in the way of a packet from each end that is on the node.
 func (t *traffic) knock(ctx context.Context, node backend.Machine, c chains) error {
-	knocks := t.link.in(c.stack).knocks(node)
+	knocks := t.link.ofStack(c.stack).knocks(node)
 	if len(knocks) == 0 {
 		return nil
 	}
@@ -229,11 +217,11 @@ func (t *traffic) countAudience(ctx context.Context) error {
 // aimAt brings a node's rules up to date. If that changes them, it returns the node's connections.
 func (t *traffic) aimAt(ctx context.Context, node backend.Machine) (flows []flow, err error) {
 	for _, c := range t.stacks {
-		rules, at := c.aim(t.link.in(c.stack).matches(node)), nodeStack{node, c.stack}
+		rules, at := c.aim(t.link.ofStack(c.stack).matches(node)), nodeStack{node, c.stack}
 		if t.aimed[at] == rules {
 			continue
 		}
-		text, err := machines.Output(ctx, node, "sh", "-ec", aimScript, "sh", c.stack.Name, c.stack.Iptables, rules)
+		text, err := runScript(ctx, node, aimScript, c.stack.Name, c.stack.Iptables, rules)
 		if err != nil {
 			return nil, err
 		}
@@ -249,13 +237,6 @@ func (c chains) count(ctx context.Context, node backend.Machine, first string) (
 }
 
 func (t *traffic) look(ctx context.Context) (sighting, error) {
-	if err := t.adjust(ctx); err != nil {
-		return sighting{}, err
-	}
-	if err := t.turn.Acquire(ctx, 1); err != nil {
-		return sighting{}, err
-	}
-	defer t.turn.Release(1)
 	held, err := t.holders.report(ctx, t.in)
 	if err != nil {
 		return sighting{}, err
@@ -286,19 +267,10 @@ func (t *traffic) look(ctx context.Context) (sighting, error) {
 		seen.text = counted("lost", packets, "packet", "packets").text
 		seen.advice += ", and enough for that percent"
 	}
-	pods, hasNode := t.asked.withAddresses(clients)
-	if hasNode {
-		return seen, nil
-	}
-	return t.asked.qualify(seen, pods), nil
+	return t.asked.qualifyClients(seen, clients), nil
 }
 
 func (t *traffic) undo(ctx context.Context) (problems error) {
-	if err := t.turn.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer t.turn.Release(1)
-	t.undone = true
 	for _, c := range t.stacks {
 		_, script := c.install()
 		for _, node := range t.armed {

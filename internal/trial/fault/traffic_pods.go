@@ -14,13 +14,6 @@ import (
 
 // adjust aims the rules at the pods as they are now, and notes a new pod that has been quicker.
 func (t *traffic) adjust(ctx context.Context) error {
-	if err := t.turn.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer t.turn.Release(1)
-	if t.undone || !t.in.hasAPI() {
-		return nil
-	}
 	if err := errors.Join(t.refresh(ctx, &t.near), t.refresh(ctx, &t.far)); err != nil {
 		return err
 	}

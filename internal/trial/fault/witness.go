@@ -10,7 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
 
@@ -89,7 +88,7 @@ func (in *Injector) forsake(e *effect) {
 	if e.unwatch != nil {
 		e.unwatch()
 	}
-	in.witnessed = slices.DeleteFunc(slices.Clone(in.witnessed), func(other *effect) bool { return other == e })
+	in.witnessed = without(slices.Clone(in.witnessed), e)
 }
 
 // look asks a fault's witness, and records what is news. Before a verdict may rest on it, a look is
@@ -150,16 +149,4 @@ func (in *Injector) isHidden(e *effect) bool {
 	return e.undo != nil && slices.ContainsFunc(in.activeNow(), func(later *effect) bool {
 		return later.id > e.id && later.machine == e.machine && later.holds == wholeMachine
 	})
-}
-
-// isUp says whether no fault keeps a node from running.
-func (in *Injector) isUp(node backend.Machine) bool {
-	return !in.held().Cover(node.Info().Name, backend.ComponentNode)
-}
-
-// hasAPI says whether no fault keeps every API server from answering.
-func (in *Injector) hasAPI() bool {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return !in.downNow(func(*effect) Outages { return nil }).coverAPI(in.controlPlanes)
 }

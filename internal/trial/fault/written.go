@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/relapse-project/relapse/internal/backend/machines"
 )
 
 // writtenFile is the witness of `write`. What others then do to the file is their answer to the fault, and no lapse.
@@ -28,7 +26,7 @@ if [ -e "$2.absent" ]; then echo new; fi
 if findmnt -n -o OPTIONS -T "$1" | grep -q noatime; then echo noatime; fi`
 
 func (w *writtenFile) times(ctx context.Context) (read, modified string, facts []string, err error) {
-	text, err := machines.Output(ctx, w.node, "sh", "-ec", timesScript, "sh", w.path, w.backup)
+	text, err := runScript(ctx, w.node, timesScript, w.path, w.backup)
 	fields := strings.Fields(text)
 	if err != nil {
 		return "", "", nil, err
