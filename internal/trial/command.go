@@ -104,14 +104,13 @@ func (w *exitWatch) Expired(time.Duration) bool { return false }
 
 // awaitCommand is conclude for a run whose judge is the command.
 func (t *Trial) awaitCommand(ctx context.Context) error {
-	defer progress.Phase(ctx, "verdict")()
 	t.out.Add(timeline.Entry{Judging: &timeline.Mark{Vars: maps.Clone(t.vars)}})
 	progress.Sayf(ctx, "waiting for the command")
 	if _, err := t.follow(ctx, &exitWatch{}, nil); err != nil {
 		return err
 	}
 	<-t.command.over
-	if err := t.confirm(ctx, true); err != nil {
+	if err := t.confirm(ctx); err != nil {
 		return err
 	}
 	// A scenario would wait for the cluster to come back. A command may have given up.

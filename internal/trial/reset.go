@@ -201,12 +201,14 @@ func (t *Trial) added(now inventory) (added []item) {
 	return added
 }
 
+// promptly gives a pod a second, and waits for nothing that an object owns.
+var promptly = metav1.DeleteOptions{
+	GracePeriodSeconds: new(int64(1)), PropagationPolicy: new(metav1.DeletePropagationBackground),
+}
+
 // deleteAll takes finalizers off, since their controller is going too. Pods are left to their kubelet, if they have
 // one.
 func deleteAll(ctx context.Context, api *kube.Client, items []item, before inventory) (problems error) {
-	options := metav1.DeleteOptions{
-		GracePeriodSeconds: new(int64(1)), PropagationPolicy: new(metav1.DeletePropagationBackground),
-	}
 	for _, i := range items {
 		in, name := api.In(i.resource, i.object.GetNamespace()), i.object.GetName()
 		emptied := !slices.ContainsFunc(items, func(other item) bool { return other.object.GetNamespace() == name })
@@ -215,13 +217,13 @@ func deleteAll(ctx context.Context, api *kube.Client, items []item, before inven
 		case i.resource == kube.Pods && len(i.object.GetFinalizers()) == 0 && !before.hasNodeOf(i.object):
 			err = in.Delete(ctx, name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))})
 		case !deleted, i.resource == kube.Pods && len(i.object.GetFinalizers()) == 0:
-			err = in.Delete(ctx, name, options)
+			err = in.Delete(ctx, name, promptly)
 		case len(i.object.GetFinalizers()) > 0 && i.resource.Kind != "CustomResourceDefinition":
 			_, err = in.Patch(ctx, name, types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`),
 				metav1.PatchOptions{})
 		case i.resource == kube.Namespaces && emptied:
 			// The namespace controller would first wait five seconds.
-			if err = api.In(kube.Events, name).DeleteCollection(ctx, options, metav1.ListOptions{}); err == nil {
+			if err = api.In(kube.Events, name).DeleteCollection(ctx, promptly, metav1.ListOptions{}); err == nil {
 				unstructured.RemoveNestedField(i.object.Object, "spec", "finalizers")
 				_, err = in.Update(ctx, i.object, metav1.UpdateOptions{}, "finalize")
 			}

@@ -38,23 +38,7 @@ func (t *Trial) setUp(ctx context.Context) error {
 	for _, node := range c.Nodes() {
 		t.noteAddresses("node", node.Info())
 	}
-	var err error
-	if t.config.Reset {
-		t.before, err = takeInventory(ctx, c.API())
-	}
-	if err == nil {
-		t.env.Namespace, t.begun, err = c.NewNamespace(ctx)
-	}
-	if own := s.OwnNamespace(); own != "" && err == nil {
-		t.env.Namespace = own
-	}
-	t.vars["namespace"] = t.env.Namespace
-	if err == nil {
-		err = t.createNamespaces(ctx)
-	}
-	if err == nil {
-		err = t.startSidecars(ctx)
-	}
+	err := inOrder(ctx, t.noteObjects, t.createNamespaces, t.startSidecars)
 	if err != nil && ctx.Err() == nil {
 		// Other runs may be on this cluster, and one's bad luck says nothing of it.
 		t.ClusterFailed = c.Health(ctx, time.Now()).Err() != nil
@@ -69,13 +53,25 @@ func (t *Trial) noteAddresses(kind string, machine backend.MachineInfo) {
 	}
 }
 
-func (t *Trial) createNamespaces(ctx context.Context) error {
+// noteObjects notes what Reset is to leave.
+func (t *Trial) noteObjects(ctx context.Context) (err error) {
+	if t.config.Reset {
+		t.before, err = takeInventory(ctx, t.config.Cluster.API())
+	}
+	return err
+}
+
+func (t *Trial) createNamespaces(ctx context.Context) (err error) {
+	if t.env.Namespace, t.begun, err = t.config.Cluster.NewNamespace(ctx); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(2*time.Minute))
 	defer cancel()
 	names := t.config.Scenario.KeptNamespaces()
 	if own := t.config.Scenario.OwnNamespace(); own != "" {
-		names = append(names, own)
+		t.env.Namespace, names = own, append(names, own)
 	}
+	t.vars["namespace"] = t.env.Namespace
 	for _, name := range names {
 		if err := t.config.Cluster.CreateNamespace(ctx, name); err != nil {
 			return fmt.Errorf("creating the namespace %s: %w", name, err)
@@ -135,11 +131,8 @@ func (t *Trial) CleanUp(ctx context.Context, deleteNamespace bool) error {
 	if deleteNamespace || t.env.Unlisted.Load() {
 		problems = api.In(kube.Namespaces, "").Delete(ctx, t.env.Namespace, metav1.DeleteOptions{})
 	}
-	options := metav1.DeleteOptions{
-		GracePeriodSeconds: new(int64(1)), PropagationPolicy: new(metav1.DeletePropagationBackground),
-	}
 	for _, kind := range slices.Concat(t.env.Applied, []kube.Resource{kube.Pods}) {
-		err := api.In(kind, t.env.Namespace).DeleteCollection(ctx, options, metav1.ListOptions{})
+		err := api.In(kind, t.env.Namespace).DeleteCollection(ctx, promptly, metav1.ListOptions{})
 		problems = errors.Join(problems, err)
 	}
 	return problems

@@ -111,9 +111,8 @@ func (t *Trial) finishStep(ctx context.Context, filled scenario.Step, entry time
 	}
 	// The judge must not get to a verdict from the end of a step that ends the run.
 	if err == nil || !filled.Background {
-		entry.Ended, entry.ExitCode, entry.Output, entry.Warnings, entry.Manifests = true, got.ExitCode,
-			got.Output, got.Warnings, ""
-		entry.Answers = got.Answers
+		entry.Ended, entry.Manifests = true, ""
+		entry.ExitCode, entry.Output, entry.Warnings, entry.Answers = got.ExitCode, got.Output, got.Warnings, got.Answers
 		t.out.Add(timeline.Entry{Step: &entry})
 	}
 	return got, err
@@ -121,10 +120,7 @@ func (t *Trial) finishStep(ctx context.Context, filled scenario.Step, entry time
 
 // catchUpBefore keeps what the earlier steps did from being taken for the next one's doing.
 func (t *Trial) catchUpBefore(ctx context.Context, next scenario.Step) error {
-	if err := t.env.Recorder.Discover(ctx); err != nil {
-		return err
-	}
-	if err := t.awaitPolicies(ctx); err != nil {
+	if err := inOrder(ctx, t.env.Recorder.Discover, t.awaitPolicies); err != nil {
 		return err
 	}
 	s, index := t.config.Scenario, t.current.Index

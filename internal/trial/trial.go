@@ -89,10 +89,8 @@ func Run(ctx context.Context, config Config) *Trial {
 	if lost := t.clock.Check(ctx); lost != nil && ctx.Err() == nil {
 		err, t.LostClock = lost, lost.Reason
 	}
-	if failure.Is[*failure.Unsupported](err) {
-		outcome = judge.Outcome{Verdict: judge.Skipped, Reason: err.Error()}
-	} else if err != nil {
-		outcome = judge.Outcome{Verdict: judge.Error, Reason: err.Error()}
+	if err != nil {
+		outcome = OutcomeOf(err)
 	}
 	outcome.Notes = slices.Concat(outcome.Notes, t.standIns, t.notes(), t.closeAccount(account))
 	t.Outcome = outcome
@@ -102,17 +100,22 @@ func Run(ctx context.Context, config Config) *Trial {
 	return t
 }
 
+// OutcomeOf is that of a run which an error has kept from a verdict.
+func OutcomeOf(err error) judge.Outcome {
+	if failure.Is[*failure.Unsupported](err) {
+		return judge.Outcome{Verdict: judge.Skipped, Reason: err.Error()}
+	}
+	return judge.Outcome{Verdict: judge.Error, Reason: err.Error()}
+}
+
 // inspectWorkloads saves the logs of the scenario's pods and, with explain, says what is wrong with them.
 func (t *Trial) inspectWorkloads(ctx context.Context, dir string, explain bool) {
-	s := t.config.Scenario
-	ctx, cancel := context.WithTimeout(ctx, s.Stretch(15*time.Second))
+	ctx, cancel := context.WithTimeout(ctx, t.config.Scenario.Stretch(15*time.Second))
 	defer cancel()
 	inspector := workload.Inspector{
 		API: t.env.Cluster.API(), Own: t.env.Namespace, Others: t.otherNamespaces(ctx), Since: t.begun, Dir: dir,
 	}
-	if found := inspector.Inspect(ctx, explain); explain {
-		t.Workloads = found
-	}
+	t.Workloads = inspector.Inspect(ctx, explain)
 }
 
 // Namespace is the trial's own, if it got so far.
@@ -216,27 +219,29 @@ func (t *Trial) act(ctx context.Context) error {
 	defer t.background.Wait()
 	defer t.abort(nil)
 	t.watchServices(ctx)
-	err := t.env.Faults.Prepare(ctx)
-	if err == nil {
-		err = t.env.Recorder.Start(ctx)
-	}
-	if err == nil {
-		err = t.takeSteps(ctx)
-	}
-	if err == nil && t.command != nil {
-		err = t.awaitCommand(ctx)
-	} else if err == nil {
-		err = t.conclude(ctx)
-	}
+	err := inOrder(ctx, t.env.Faults.Prepare, t.env.Recorder.Start, t.takeSteps, t.conclude)
 	if failed, ok := errors.AsType[*backgroundError](context.Cause(ctx)); ok && err != nil {
 		return failed
 	}
 	return err
 }
 
+// inOrder stops at the first of its parts to fail.
+func inOrder(ctx context.Context, parts ...func(context.Context) error) error {
+	for _, part := range parts {
+		if err := part(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // conclude waits until a verdict is safe or time is up, and ends the timeline.
 func (t *Trial) conclude(ctx context.Context) error {
 	defer progress.Phase(ctx, "verdict")()
+	if t.command != nil {
+		return t.awaitCommand(ctx)
+	}
 	s := t.config.Scenario
 	j, err := judge.New(s, t.vars)
 	if err != nil {
@@ -248,13 +253,7 @@ func (t *Trial) conclude(ctx context.Context) error {
 	if err := t.env.Recorder.Missing(); err != nil {
 		return err
 	}
-	if err := t.env.Faults.Examine(ctx); err != nil {
-		return err
-	}
-	if err := t.awaitPolicies(ctx); err != nil {
-		return err
-	}
-	if err := t.sync(ctx); err != nil {
+	if err := inOrder(ctx, t.env.Faults.Examine, t.awaitPolicies, t.sync); err != nil {
 		return err
 	}
 	t.out.Add(timeline.Entry{Judging: &timeline.Mark{Vars: maps.Clone(t.vars)}})
@@ -263,10 +262,8 @@ func (t *Trial) conclude(ctx context.Context) error {
 	return err
 }
 
-func (t *Trial) sync(ctx context.Context) error { return t.env.Recorder.Sync(ctx, t.excused) }
-
-func (t *Trial) excused(source timeline.Source) bool {
-	return t.env.Faults.Excuses(source)
+func (t *Trial) sync(ctx context.Context) error {
+	return t.env.Recorder.Sync(ctx, t.env.Faults.Excuses)
 }
 
 func (t *Trial) saveLogs(ctx context.Context, all bool) {

@@ -4,10 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/relapse-project/relapse/internal/backend"
@@ -82,8 +78,12 @@ func (t *Trial) follow(ctx context.Context, o observer, end *timeline.Entry) (se
 			}
 		case over:
 			// A wait that has run out is evidence too, and so needs a cluster that was working.
+			confirm := t.sync
+			if end != nil || !settled {
+				confirm = t.confirm
+			}
 			if err = t.awaitStatuses(ctx, o, now); err == nil {
-				err, confirmed = t.confirm(ctx, end != nil || !settled), true
+				err, confirmed = confirm(ctx), true
 			}
 		case t.clock.Since(repaired) > time.Second:
 			err, confirmed = t.repair(ctx), false
@@ -114,7 +114,7 @@ func (t *Trial) drain(reader *timeline.Reader, o observer) error {
 // awaitStatuses keeps a status that is out of date from giving a pass.
 func (t *Trial) awaitStatuses(ctx context.Context, o observer, now time.Duration) error {
 	j, isJudge := o.(*judge.Judge)
-	if !isJudge || !j.PassesByStatus(now) || t.excused(timeline.Source{Kind: "Pod"}) {
+	if !isJudge || !j.PassesByStatus(now) || t.env.Faults.Excuses(timeline.Source{Kind: "Pod"}) {
 		return nil
 	}
 	return t.env.Recorder.AwaitStatuses(ctx, func(node string) bool {
@@ -122,18 +122,13 @@ func (t *Trial) awaitStatuses(ctx context.Context, o observer, now time.Duration
 	})
 }
 
-func (t *Trial) confirm(ctx context.Context, health bool) error {
-	if health {
-		if err := t.env.Monitor.Confirm(ctx); err != nil {
-			return err
-		}
-		if err := t.env.Faults.Examine(ctx); err != nil {
-			return err
-		}
-		t.env.Recorder.AwaitAnswers(ctx)
-		return t.env.Recorder.SyncFeeds(ctx, t.excused)
+// confirm is sync that first sees that the cluster is well and the faults have held, and waits for slow answers.
+func (t *Trial) confirm(ctx context.Context) error {
+	if err := inOrder(ctx, t.env.Monitor.Confirm, t.env.Faults.Examine); err != nil {
+		return err
 	}
-	return t.sync(ctx)
+	t.env.Recorder.AwaitAnswers(ctx)
+	return t.env.Recorder.SyncFeeds(ctx, t.env.Faults.Excuses)
 }
 
 // repair starts on kinds that have appeared, and closes the gaps of sources that are back.
@@ -147,61 +142,4 @@ func (t *Trial) repair(ctx context.Context) error {
 		return t.sync(ctx)
 	}
 	return nil
-}
-
-var failedPull = regexp.MustCompile(`(?:Failed to pull image|Container image) "([^"]+)"(?::| is not present)`)
-
-// missingImage turns a failed pull into an error at once, unless the scenario is about pulls.
-func (t *Trial) missingImage(event *timeline.Event) error {
-	s, match := t.config.Scenario, failedPull.FindStringSubmatch(event.Message)
-	if match == nil || event.Namespace != t.env.Namespace && !slices.Contains(s.KeptNamespaces(), event.Namespace) ||
-		s.AboutPulls() {
-		return nil
-	}
-	if t.command != nil {
-		return nil // its tests may not need the pod to run, and the judge notes the image if they fail
-	}
-	name, info := match[1], t.config.Cluster.Info()
-	if registry, has := s.RegistryOf(name); has {
-		return nil // the pod may lack the login, which is the scenario's to judge
-	} else if registry != "" {
-		return fmt.Errorf("the side container %s has no %s; list it under registry.images, with its tag",
-			registry, name)
-	}
-	loaded := slices.ContainsFunc(info.Images, func(image string) bool { return scenario.SameImage(image, name) })
-	switch atHand := scenario.BuiltInImage(name) || loaded; {
-	case !info.Can.LoadImages:
-		return fmt.Errorf("the cluster cannot get the image %s: %s", name, event.Message)
-	case scenario.PinnedImage(name) && loaded:
-		return fmt.Errorf("image %s starts by its digest only on containerd and with imagePullPolicy: IfNotPresent; "+
-			"otherwise give the pod %s", name, scenario.StoredImage(name))
-	case scenario.PinnedImage(name):
-		return fmt.Errorf("image %s is not in the cluster, which has no network; "+
-			"list it under `images`, digest and all", name)
-	case atHand && strings.Contains(event.Message, "is not present"):
-		return fmt.Errorf("image %s is pulled from the node's own store, which imagePullPolicy: Never forbids; "+
-			"use IfNotPresent", name)
-	case atHand:
-		return nil // a fault may have made this pull fail, and the kubelet tries again
-	case slices.ContainsFunc(s.FoundImages(), func(image scenario.FoundImage) bool { return image.Name == name }):
-		return fmt.Errorf("image %s is not in the cluster, since the host's engine does not have it; check its name, "+
-			"or build or pull it", name)
-	case s.Generated:
-		return fmt.Errorf("image %s is not in the cluster, "+
-			"which has no network and gets only the images that the manifests name", name)
-	}
-	return fmt.Errorf("image %s is not in the cluster, which has no network; "+
-		"list it under `images` to load it from the host's engine", name)
-}
-
-// missingProxy ends a run in which a command has made a Service that relapse did not foresee. Nothing would reach it.
-func (t *Trial) missingProxy(object *timeline.Object) error {
-	s := t.config.Scenario
-	if object.Kind != "Service" || object.APIVersion != "v1" || object.Name == "kubernetes" ||
-		s.Cluster.Services != nil ||
-		!t.config.Cluster.Info().Can.ChooseServices || s.NeedsServices() {
-		return nil
-	}
-	return fmt.Errorf("something has made the Service %s, and this cluster has no kube-proxy or CoreDNS; "+
-		"add `cluster: {services: true}`", object.Name)
 }

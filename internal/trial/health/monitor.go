@@ -147,12 +147,11 @@ func (m *Monitor) checkSidecars(ctx context.Context, faults fault.State) error {
 }
 
 func (m *Monitor) broken(problem error) error {
-	if m.generated {
-		return &failure.Infrastructure{Err: fmt.Errorf("the cluster broke: %w", problem)}
+	err := fmt.Errorf("the cluster broke: %w", problem)
+	if !m.generated {
+		err = fmt.Errorf("%w; if the bug does that, declare it in `breaks`", err)
 	}
-	return &failure.Infrastructure{
-		Err: fmt.Errorf("the cluster broke: %w; if the bug does that, declare it in `breaks`", problem),
-	}
+	return &failure.Infrastructure{Err: err}
 }
 
 // Watch returns a context that ends, with the cause, if the cluster breaks.

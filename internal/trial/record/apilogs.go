@@ -37,10 +37,6 @@ type progressOfRun struct {
 	ended bool
 }
 
-func newAPILogs(r *Recorder) *apiLogs {
-	return &apiLogs{Recorder: r, read: map[containerRun]*progressOfRun{}}
-}
-
 func (a *apiLogs) listen(ctx context.Context, ready func()) error {
 	for first := true; ; first = false {
 		if err := a.sync(ctx); err != nil {

@@ -19,25 +19,31 @@ type asker struct {
 	hangUp context.CancelFunc
 }
 
-func (a *asker) open(r *Recorder, node backend.Machine, command string) {
-	ctx, cancel := context.WithCancel(r.life)
+// converse runs a command of the agent until ctx ends. Once the command has ended, both pipes say why.
+func converse(ctx context.Context, m backend.Machine, command string) (io.Writer, *json.Decoder) {
 	input, requests := io.Pipe()
 	answers, output := io.Pipe()
-	a.requests, a.answers, a.hangUp = json.NewEncoder(requests), json.NewDecoder(answers), cancel
 	context.AfterFunc(ctx, func() {
 		_ = requests.Close() // a pipe's Close cannot fail
 		_ = answers.Close()
 	})
 	go func() {
 		var stderr strings.Builder
-		code, err := node.Exec(ctx, machines.Streams{Stdin: input, Stdout: output, Stderr: &stderr}, protocol.AgentPath,
-			command)
+		streams := machines.Streams{Stdin: input, Stdout: output, Stderr: &stderr}
+		code, err := m.Exec(ctx, streams, protocol.AgentPath, command)
 		if err == nil {
 			err = &machines.ExitError{Code: code, Output: stderr.String()}
 		}
 		output.CloseWithError(err)
 		input.CloseWithError(err)
 	}()
+	return requests, json.NewDecoder(answers)
+}
+
+func (a *asker) open(r *Recorder, node backend.Machine, command string) {
+	ctx, cancel := context.WithCancel(r.life)
+	requests, answers := converse(ctx, node, command)
+	a.requests, a.answers, a.hangUp = json.NewEncoder(requests), answers, cancel
 }
 
 func (a *asker) ask(

@@ -12,7 +12,6 @@ import (
 
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend"
-	"github.com/relapse-project/relapse/internal/backend/machines"
 	"github.com/relapse-project/relapse/internal/clock"
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -41,19 +40,7 @@ func (r *Recorder) newFollower(m backend.Machine, request protocol.Follow, origi
 func (f *follower) listen(ctx context.Context, ready func()) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	input, requests := io.Pipe()
-	answers, output := io.Pipe()
-	defer answers.Close()
-	defer input.Close()
-	go func() {
-		var stderr strings.Builder
-		code, err := f.machine.Exec(ctx, machines.Streams{Stdin: input, Stdout: output, Stderr: &stderr},
-			protocol.AgentPath, "follow")
-		if err == nil {
-			err = &machines.ExitError{Code: code, Output: stderr.String()}
-		}
-		output.CloseWithError(err)
-	}()
+	requests, answers := converse(ctx, f.machine, "follow")
 	// Answers come in the order asked. A resumed stream is ready only once it has caught up.
 	waiting, resumed := make(chan func(), 64), !f.request.Since.IsZero()
 	request := f.request
@@ -66,9 +53,9 @@ func (f *follower) listen(ctx context.Context, ready func()) error {
 		opening = append(opening, '\n')
 	}
 	go f.ask(ctx, requests, opening, waiting)
-	for decoder := json.NewDecoder(answers); ; {
+	for {
 		var line protocol.Line
-		if err := decoder.Decode(&line); err != nil {
+		if err := answers.Decode(&line); err != nil {
 			return err
 		}
 		switch line.Kind {

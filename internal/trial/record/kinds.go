@@ -25,7 +25,7 @@ func watchOf(resource kube.Resource, namespace string) timeline.Listen {
 func (r *Recorder) find(ctx context.Context, kind wantedKind, late bool) error {
 	resource, err := r.Cluster.API().Resolve(ctx, kind.ref)
 	if err == nil {
-		return r.watch(ctx, resource, late)
+		return r.Watch(ctx, resource, late)
 	}
 	if ctx.Err() != nil {
 		return fmt.Errorf("finding the kind %s: %w", kind.ref.KindName(), err)
@@ -36,7 +36,8 @@ func (r *Recorder) find(ctx context.Context, kind wantedKind, late bool) error {
 	return nil
 }
 
-func (r *Recorder) watch(ctx context.Context, resource kube.Resource, late bool) error {
+// Watch starts on a kind, such as one that a step has just defined. Unless late is set, it has had no objects yet.
+func (r *Recorder) Watch(ctx context.Context, resource kube.Resource, late bool) error {
 	r.mu.Lock()
 	known := r.watched[resource.GroupResource()]
 	r.watched[resource.GroupResource()] = true
@@ -54,11 +55,6 @@ func (r *Recorder) watch(ctx context.Context, resource kube.Resource, late bool)
 		}
 	}
 	return nil
-}
-
-// Defined starts on a kind that a step has just defined. Unless late is set, it has had no objects yet.
-func (r *Recorder) Defined(ctx context.Context, resource kube.Resource, late bool) error {
-	return r.watch(ctx, resource, late)
 }
 
 // Discover starts on the kinds that something else has defined since the last call.

@@ -41,9 +41,11 @@ func needsOf(s *scenario.Scenario, vars scenario.Vars, can backend.Abilities) ne
 	for _, namespace := range namespaces {
 		n.want(scenario.Ref{Kind: "pod"}, namespace, true)
 	}
+	widest := own
 	if !can.GoClusterWide {
 		n.events = []string{own}
 	} else if !s.Shares() {
+		widest = allNamespaces
 		n.events, n.logs, n.journal = []string{allNamespaces}, namespaces, true
 		n.want(scenario.Ref{Kind: "node"}, own, true)
 	}
@@ -55,11 +57,7 @@ func needsOf(s *scenario.Scenario, vars scenario.Vars, can backend.Abilities) ne
 	// An operator, or a chart that asks the cluster, may make one that nothing would enforce.
 	hasChart := slices.ContainsFunc(s.AllSteps(), func(step scenario.Step) bool { return step.Helm != nil })
 	if hasChart || s.Makings().Anything {
-		if !can.GoClusterWide || s.Shares() {
-			n.want(scenario.Ref{Kind: "networkpolicy"}, own, false)
-		} else {
-			n.want(scenario.Ref{Kind: "networkpolicy"}, allNamespaces, false)
-		}
+		n.want(scenario.Ref{Kind: "networkpolicy"}, widest, false)
 	}
 	for _, kind := range s.Cluster.Record {
 		n.want(scenario.ParseRef(kind), allNamespaces, true)

@@ -28,16 +28,16 @@ func (p *probe) readPolicies(ctx context.Context) (policies, error) {
 	if !p.Cluster.Info().NetworkPolicies || p.need.Probe.Metric != "" {
 		return policies{}, nil
 	}
-	namespace := "/namespaces/" + cmp.Or(p.need.Namespace, p.Vars["namespace"])
+	api, namespace := p.Cluster.API(), p.namespace()
 	var all networkingv1.NetworkPolicyList
-	if err := p.Cluster.API().Get(ctx, "/apis/networking.k8s.io/v1"+namespace+"/networkpolicies", &all); err != nil {
+	if err := api.Get(ctx, "/apis/networking.k8s.io/v1/namespaces/"+namespace+"/networkpolicies", &all); err != nil {
 		return policies{}, fmt.Errorf("listing NetworkPolicies: %w", err)
 	}
-	var pods corev1.PodList
-	if err := p.Cluster.API().Get(ctx, "/api/v1"+namespace+"/pods", &pods); err != nil {
+	pods, err := api.ListPods(ctx, namespace)
+	if err != nil {
 		return policies{}, fmt.Errorf("listing pods: %w", err)
 	}
-	return policies{all.Items, pods.Items}, nil
+	return policies{all.Items, pods}, nil
 }
 
 // bypassed says which policy keeps clients from a TCP port of a pod. It is nil if anybody may connect.

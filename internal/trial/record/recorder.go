@@ -83,18 +83,17 @@ func (r *Recorder) Start(ctx context.Context) error {
 		add(listen, r.newWatcher(
 			r.Cluster.API().In(kube.Events, listen.Source.Namespace), newEventWriter(r.Out, r.Begun, r.clock)))
 	}
-	if request := (protocol.Follow{Journal: r.needs.journal, Namespaces: r.needs.logs}); request.Journal ||
-		len(request.Namespaces) > 0 {
+	if r.needs.journal || len(r.needs.logs) > 0 {
+		request := protocol.Follow{Journal: r.needs.journal, Namespaces: r.needs.logs}
 		for _, node := range r.Cluster.Nodes() {
 			name := node.Info().Name
-			add(timeline.Listen{
-				Source: timeline.Source{Node: name}, Namespaces: request.Namespaces, Journal: request.Journal,
-			},
+			add(timeline.Listen{Source: timeline.Source{Node: name}, Namespaces: r.needs.logs, Journal: r.needs.journal},
 				r.newFollower(node, request, timeline.Line{Node: name}))
 		}
 	}
 	if len(r.needs.logs) > 0 && len(r.Cluster.Nodes()) == 0 {
-		add(timeline.Listen{Source: timeline.Source{Node: throughAPI}, Namespaces: r.needs.logs}, newAPILogs(r))
+		add(timeline.Listen{Source: timeline.Source{Node: throughAPI}, Namespaces: r.needs.logs},
+			&apiLogs{Recorder: r, read: map[containerRun]*progressOfRun{}})
 	}
 	for i, side := range r.Sidecars {
 		name := side.Info().Name

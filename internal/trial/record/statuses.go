@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/backend/machines"
 	"github.com/relapse-project/relapse/internal/kube"
@@ -66,11 +64,11 @@ func (r *Recorder) awaitEnd(ctx context.Context, node, container string) error {
 func (r *Recorder) runningOn(ctx context.Context, node string) (map[string]string, error) {
 	running := map[string]string{}
 	for _, namespace := range append(r.Scenario.KeptNamespaces(), r.Vars["namespace"]) {
-		var list corev1.PodList
-		if err := r.Cluster.API().Get(ctx, "/api/v1/namespaces/"+namespace+"/pods", &list); err != nil {
+		pods, err := r.Cluster.API().ListPods(ctx, namespace)
+		if err != nil {
 			return nil, err
 		}
-		for _, pod := range list.Items {
+		for _, pod := range pods {
 			for _, status := range kube.Containers(&pod) {
 				_, id, _ := strings.Cut(status.ContainerID, "://")
 				stays := pod.Spec.NodeName == node && pod.DeletionTimestamp == nil

@@ -92,6 +92,8 @@ func (p *probe) locate(ctx context.Context) (err error) {
 	return err
 }
 
+func (p *probe) namespace() string { return cmp.Or(p.need.Namespace, p.Vars["namespace"]) }
+
 func (p *probe) urlOf(address string) string {
 	return p.need.Probe.Scheme + "://" + net.JoinHostPort(address, fmt.Sprint(p.need.Probe.Port)) + p.need.Probe.Path
 }
@@ -144,8 +146,7 @@ func (p *probe) familyToAsk(ctx context.Context) (corev1.IPFamily, error) {
 }
 
 func (p *probe) getService(ctx context.Context, name string) (service corev1.Service, _ error) {
-	namespace := cmp.Or(p.need.Namespace, p.Vars["namespace"])
-	if err := p.Cluster.API().Get(ctx, "/api/v1/namespaces/"+namespace+"/services/"+name, &service); err != nil {
+	if err := p.Cluster.API().Get(ctx, "/api/v1/namespaces/"+p.namespace()+"/services/"+name, &service); err != nil {
 		return service, fmt.Errorf("getting service %s: %w", name, err)
 	}
 	return service, nil
@@ -182,7 +183,7 @@ func (p *probe) memberOf(pod *corev1.Pod, family corev1.IPFamily, policies polic
 const requestsPerPod, maxRequests = 8, 128
 
 func (p *probe) findService(ctx context.Context) ([]member, error) {
-	name, namespace := p.need.Ref.Name, cmp.Or(p.need.Namespace, p.Vars["namespace"])
+	name := p.need.Ref.Name
 	service, err := p.getService(ctx, name)
 	if err != nil {
 		return nil, err
@@ -196,7 +197,7 @@ func (p *probe) findService(ctx context.Context) ([]member, error) {
 		return nil, fmt.Errorf("%w: service %s has no port %d", errNoAddress, name, p.need.Probe.Port)
 	}
 	found := member{id: string(service.UID), url: p.urlOf(service.Spec.ClusterIP), times: 1, declared: true}
-	pods, err := p.Cluster.API().FindPods(ctx, scenario.Subject{Owner: p.need.Ref}, namespace)
+	pods, err := p.Cluster.API().FindPods(ctx, scenario.Subject{Owner: p.need.Ref}, p.namespace())
 	if err != nil && !errors.Is(err, kube.ErrNoMatch) {
 		return nil, err
 	}

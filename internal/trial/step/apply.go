@@ -83,16 +83,21 @@ func (d *delivery) applyPatiently(ctx context.Context, m scenario.Manifest) (*un
 	return made, cmp.Or(unreached, answer)
 }
 
-// locate returns a manifest as the API server takes it, and where it goes.
-func (d *delivery) locate(ctx context.Context, m scenario.Manifest) (kube.Resource, *unstructured.Unstructured, error) {
-	if d.Cluster.Info().Can.LoadImages && !d.Scenario.AboutPulls() {
-		m = m.WithStoredImages()
+func objectOf(m scenario.Manifest) (*unstructured.Unstructured, error) {
+	body, err := m.Body.JSON()
+	if err != nil {
+		return nil, err
 	}
 	object := &unstructured.Unstructured{}
-	body, err := m.Body.JSON()
-	if err == nil {
-		err = object.UnmarshalJSON(body)
+	return object, object.UnmarshalJSON(body)
+}
+
+// locate returns a manifest as the API server takes it, and where it goes.
+func (d *delivery) locate(ctx context.Context, m scenario.Manifest) (kube.Resource, *unstructured.Unstructured, error) {
+	if d.loadsImages() {
+		m = m.WithStoredImages()
 	}
+	object, err := objectOf(m)
 	if err != nil {
 		return kube.Resource{}, nil, err
 	}
@@ -159,5 +164,5 @@ func waitForDefinition(ctx context.Context, env *Env, definition *unstructured.U
 	} else if err != nil {
 		return err
 	}
-	return env.Recorder.Defined(ctx, defined, late)
+	return env.Recorder.Watch(ctx, defined, late)
 }

@@ -63,10 +63,7 @@ func (r *cronRun) take(ctx context.Context, cronJob batchv1.CronJob, deadline ti
 	job := &batchv1.Job{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	// The controller numbers its own by the minute, so none of those has this name.
 	job.Name = fmt.Sprintf("%s-%010d", cronJob.Name, time.Now().UnixMilli()%1e10)
-	if job.Annotations == nil {
-		job.Annotations = map[string]string{}
-	}
-	job.Annotations["cronjob.kubernetes.io/instantiate"] = "manual"
+	metav1.SetMetaDataAnnotation(&job.ObjectMeta, "cronjob.kubernetes.io/instantiate", "manual")
 	job.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(&cronJob, cronJob.GroupVersionKind())}
 	r.job, err = jobs.Create(ctx, job, metav1.CreateOptions{})
 	if failure.Is[*failure.Rejected](kube.MarkRejection(err)) {

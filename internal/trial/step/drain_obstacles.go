@@ -24,15 +24,15 @@ import (
 // operator that reacts to the cordon could change that.
 const deadlockTime = 20 * time.Second
 
-type budget struct{ policyv1.PodDisruptionBudget }
+type budget = policyv1.PodDisruptionBudget
 
-func (b budget) covers(pod corev1.Pod) bool {
+func covers(b budget, pod corev1.Pod) bool {
 	selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
 	return err == nil && b.Namespace == pod.Namespace && selector.Matches(labels.Set(pod.Labels))
 }
 
 // deadlocked is false for a budget that an operator has made, since that may well change it.
-func (b budget) deadlocked() bool {
+func deadlocked(b budget) bool {
 	s := b.Status
 	return s.ObservedGeneration == b.Generation && s.DisruptionsAllowed == 0 && s.CurrentHealthy >= s.ExpectedPods &&
 		len(b.OwnerReferences) == 0
@@ -52,10 +52,7 @@ func (d *drainer) giveUp(
 	if err != nil {
 		return false, err
 	}
-	var budgets []budget
-	for _, item := range list.Items {
-		budgets = append(budgets, budget{item})
-	}
+	budgets := list.Items
 	if slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return waited < d.patienceWith(pod, budgets) }) {
 		return false, nil
 	}
@@ -72,7 +69,7 @@ func (d *drainer) patienceWith(pod corev1.Pod, budgets []budget) time.Duration {
 	if grace := pod.DeletionGracePeriodSeconds; grace != nil {
 		return d.limit + min(time.Duration(*grace)*time.Second, longestGrace)
 	}
-	if slices.ContainsFunc(budgets, func(b budget) bool { return b.covers(pod) && b.deadlocked() }) {
+	if slices.ContainsFunc(budgets, func(b budget) bool { return covers(b, pod) && deadlocked(b) }) {
 		return 0
 	}
 	return d.limit
@@ -86,7 +83,7 @@ func (d *drainer) explain(pod corev1.Pod, refusal error, budgets []budget, all [
 			Rejected: fmt.Sprintf("the drain of %s cannot finish, since pod/%s %s", d.node, pod.Name, why),
 		})
 	}
-	budgets = slices.DeleteFunc(slices.Clone(budgets), func(b budget) bool { return !b.covers(pod) })
+	budgets = slices.DeleteFunc(slices.Clone(budgets), func(b budget) bool { return !covers(b, pod) })
 	_, refused := refusal.(apierrors.APIStatus) //nolint:errorlint // client-go does not wrap it
 	switch {
 	case pod.DeletionTimestamp != nil && len(pod.Finalizers) > 0:
@@ -106,10 +103,7 @@ func (d *drainer) explain(pod corev1.Pod, refusal error, budgets []budget, all [
 		if len(budgets) > 1 {
 			why = "has more than one budget, and so cannot be evicted"
 		}
-		at := slices.IndexFunc(all, func(other corev1.Pod) bool {
-			return b.covers(other) &&
-				!readiness.WellPod(&other)
-		})
+		at := slices.IndexFunc(all, func(other corev1.Pod) bool { return covers(b, other) && !readiness.WellPod(&other) })
 		if at >= 0 && isTiedToNode(all[at]) {
 			return failure.Unsupportedf("pod %s cannot move, since a volume of the default StorageClass stays on its "+
 				"node, and its budget lets no other pod of %s go meanwhile", all[at].Name, d.node)

@@ -62,11 +62,6 @@ type chartObserver struct {
 	applied []kube.Resource
 }
 
-// loadsImages says whether pods get their images from the host's engine.
-func (o *chartObserver) loadsImages() bool {
-	return o.Cluster.Info().Can.LoadImages && !o.Scenario.AboutPulls()
-}
-
 func (o *chartObserver) Reading(ctx context.Context, object helm.Object) error {
 	if object.Resource.Namespaced && object.GetNamespace() == o.Namespace {
 		return nil

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 	"github.com/relapse-project/relapse/internal/kube"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -93,15 +91,11 @@ func waitForDefinitions(ctx context.Context, env *Env, manifests []scenario.Mani
 		if m.Kind != "CustomResourceDefinition" {
 			continue
 		}
-		body, err := m.Body.JSON()
+		definition, err := objectOf(m)
 		if err != nil {
 			return err
 		}
-		var definition unstructured.Unstructured
-		if err := definition.UnmarshalJSON(body); err != nil {
-			return err
-		}
-		if err := waitForDefinition(ctx, env, &definition, late); err != nil {
+		if err := waitForDefinition(ctx, env, definition, late); err != nil {
 			return err
 		}
 	}

@@ -17,20 +17,20 @@ func repeat(ctx context.Context, env *Env, step scenario.Step) (Result, error) {
 		if err := env.TakeRound(ctx, round); err != nil {
 			return Result{}, fmt.Errorf("round %d: %w", round, err)
 		}
+		rounds := fmt.Sprintf("%d rounds", round)
 		var unmet *judge.Unmet
 		if spec.Until != nil {
 			var err error
 			if unmet, err = env.Holds(ctx, *spec.Until); err != nil || unmet == nil {
-				return printed(fmt.Sprintf("%d rounds", round)), err
+				return printed(rounds), err
 			}
 		}
 		switch over := round == spec.Times || clock.Now().After(deadline); {
 		case !over:
 		case unmet != nil:
-			return unmetResult(step, unmet, fmt.Sprint("`until` on line ", spec.Until.Line),
-				fmt.Sprintf("%d rounds", round))
+			return unmetResult(step, unmet, fmt.Sprint("`until` on line ", spec.Until.Line), rounds)
 		case round == spec.Times:
-			return printed(fmt.Sprintf("%d rounds", round)), nil
+			return printed(rounds), nil
 		default:
 			return Result{}, fmt.Errorf("only %d of %d rounds were done within %s; raise its timeout",
 				round, spec.Times, limit)

@@ -91,6 +91,19 @@ func (e *Env) noteApplied(resource kube.Resource) {
 	}
 }
 
+// loadsImages says whether pods get their images from the host's engine.
+func (e *Env) loadsImages() bool {
+	return e.Cluster.Info().Can.LoadImages && !e.Scenario.AboutPulls()
+}
+
+// home is empty for the run's own namespace.
+func (e *Env) home(namespace string) string {
+	if namespace == e.Namespace {
+		return ""
+	}
+	return namespace
+}
+
 // Result is how a step ended, if it got as far as an answer.
 type Result struct {
 	ExitCode int
@@ -206,14 +219,6 @@ func answered(answers []timeline.Answer) (result Result) {
 	result.Output, result.Answers = strings.Join(lines, "\n"), answers
 	result.Value = result.Output
 	return result
-}
-
-// home is empty for the run's own namespace.
-func (e *Env) home(namespace string) string {
-	if namespace == e.Namespace {
-		return ""
-	}
-	return namespace
 }
 
 func inject(ctx context.Context, env *Env, step scenario.Step) (Result, error) {

@@ -48,3 +48,15 @@ func (t *Trial) unenforcedPolicy(object *timeline.Object) error {
 
 // NeedsPolicies says whether the trial must be run again on a cluster that enforces NetworkPolicies.
 func (t *Trial) NeedsPolicies() bool { return t.sawPod && t.sawPolicy }
+
+// missingProxy ends a run in which a command has made a Service that relapse did not foresee. Nothing would reach it.
+func (t *Trial) missingProxy(object *timeline.Object) error {
+	s := t.config.Scenario
+	if object.Kind != "Service" || object.APIVersion != "v1" || object.Name == "kubernetes" ||
+		s.Cluster.Services != nil ||
+		!t.config.Cluster.Info().Can.ChooseServices || s.NeedsServices() {
+		return nil
+	}
+	return fmt.Errorf("something has made the Service %s, and this cluster has no kube-proxy or CoreDNS; "+
+		"add `cluster: {services: true}`", object.Name)
+}
