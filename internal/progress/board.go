@@ -35,16 +35,7 @@ type boardKey struct{}
 // WithBoard shows the progress of everything under ctx on a terminal, until ctx ends.
 func WithBoard(ctx context.Context, out io.Writer, size func() (width, height int)) (context.Context, *Board) {
 	b := &Board{out: out, size: size}
-	go func() {
-		for ticks := time.Tick(time.Second); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticks:
-				b.change(func() {})
-			}
-		}
-	}()
+	go every(ctx, time.Second, func() { b.change(func() {}) })
 	return context.WithValue(WithSink(ctx, Printer(b.Above(out))), boardKey{}, b), b
 }
 

@@ -85,17 +85,20 @@ func Busyf(ctx context.Context, format string, args ...any) (done func()) {
 	text, start := fmt.Sprintf(format, args...), time.Now()
 	Sayf(ctx, "%s", text)
 	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(30 * time.Second):
-				Sayf(ctx, "still %s (%s)", text, time.Since(start).Round(time.Second))
-			}
-		}
-	}()
+	go every(ctx, 30*time.Second, func() { Sayf(ctx, "still %s (%s)", text, time.Since(start).Round(time.Second)) })
 	return cancel
+}
+
+// every calls do after each period, until ctx ends.
+func every(ctx context.Context, period time.Duration, do func()) {
+	for ticks := time.Tick(period); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			do()
+		}
+	}
 }
 
 // Phases adds up seconds by phase.

@@ -77,11 +77,8 @@ func (r *Runner) execute(ctx context.Context, job Job, slot *pool.Slot, mayReuse
 	defer e.secrets.Hide(&e.Result)
 	tracked, done := progress.Track(progress.WithLabel(ctx, e.Label()))
 	defer done()
-	switch err := e.run(tracked); {
-	case failure.Is[*failure.Unsupported](err):
-		e.SetOutcome(judge.Outcome{Verdict: judge.Skipped, Reason: err.Error()})
-	case err != nil:
-		e.Fail(err.Error())
+	if err := e.run(tracked); err != nil {
+		e.SetOutcome(trial.OutcomeOf(err))
 	}
 	if ctx.Err() != nil {
 		e.Kept = nil // an interrupted command leaves nothing
@@ -224,11 +221,12 @@ func (e *execution) attempt(ctx context.Context, dir string) (made attempt, clea
 	if err == nil {
 		cluster, err = e.slot.Get(ctx, e.plan, e.mayReuse, filepath.Join(dir, result.LogsDir))
 	}
-	if failure.Is[*failure.Unsupported](err) {
-		return attempt{outcome: judge.Outcome{Verdict: judge.Skipped, Reason: err.Error()}, dir: dir}, func() {}
-	} else if err != nil {
-		e.clusterFailed = errors.Is(err, pool.ErrUnfit)
-		return attempt{outcome: judge.Outcome{Verdict: judge.Error, Reason: err.Error()}, dir: dir}, func() {}
+	if err != nil {
+		made = attempt{outcome: trial.OutcomeOf(err), dir: dir}
+		if made.outcome.Verdict == judge.Error {
+			e.clusterFailed = errors.Is(err, pool.ErrUnfit)
+		}
+		return made, func() {}
 	}
 	if e.job.Underway != nil {
 		e.job.Underway()

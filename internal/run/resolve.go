@@ -63,12 +63,7 @@ func (r Resolver) Ends(ctx context.Context, good, bad string) ([]release.Release
 func (r Resolver) ReleaseList(ctx context.Context, words []string) ([]release.Release, error) {
 	var list []release.Release
 	for _, word := range words {
-		found, err := make([]release.Release, 1), error(nil)
-		if release.IsRange(word) {
-			found, err = r.releaseRange(ctx, word)
-		} else {
-			found[0], err = r.Release(ctx, word)
-		}
+		found, err := r.releasesOf(ctx, word)
 		if err != nil {
 			return nil, err
 		}
@@ -81,7 +76,11 @@ func (r Resolver) ReleaseList(ctx context.Context, words []string) ([]release.Re
 	return list, nil
 }
 
-func (r Resolver) releaseRange(ctx context.Context, word string) ([]release.Release, error) {
+func (r Resolver) releasesOf(ctx context.Context, word string) ([]release.Release, error) {
+	if !release.IsRange(word) {
+		one, err := r.Release(ctx, word)
+		return []release.Release{one}, err
+	}
 	all, err := r.Releases.List(ctx)
 	if err != nil {
 		return nil, err

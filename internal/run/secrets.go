@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/kube"
@@ -35,15 +36,7 @@ func watchSecrets(ctx context.Context, cluster backend.Cluster, atOnce *redact.R
 	if !cluster.Info().Can.GoClusterWide {
 		return c // relapse reads nothing there outside its namespace, which does not exist yet
 	}
-	c.watching.Go(func() {
-		for ctx.Err() == nil {
-			c.watch(ctx)
-			select {
-			case <-ctx.Done():
-			case <-time.After(time.Second):
-			}
-		}
-	})
+	c.watching.Go(func() { wait.UntilWithContext(ctx, c.watch, time.Second) })
 	return c
 }
 

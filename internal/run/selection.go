@@ -47,19 +47,14 @@ func (s Selection) Cases(scenarios []*scenario.Scenario) ([]*scenario.Scenario, 
 	var cases []*scenario.Scenario
 	var labels []string
 	for _, found := range scenarios {
-		variants := found.Variants()
-		if s.Case != "" {
-			variants = slices.DeleteFunc(slices.Clone(variants),
-				func(v *scenario.Scenario) bool { return !v.Case.Is(s.Case) })
-		}
+		variants := slices.DeleteFunc(slices.Clone(found.Variants()),
+			func(v *scenario.Scenario) bool { return s.Case != "" && !v.Case.Is(s.Case) })
 		// A case that is about another value of a variable is left out, unless no other is left.
-		if own := slices.DeleteFunc(slices.Clone(variants),
-			func(v *scenario.Scenario) bool { return v.Overridden(v.Case) }); len(own) > 0 {
+		own := slices.DeleteFunc(slices.Clone(variants), func(v *scenario.Scenario) bool { return v.Overridden(v.Case) })
+		if len(own) > 0 {
 			variants = own
-		} else {
-			variants = variants[:min(1, len(variants))]
 		}
-		if len(s.Releases) > 0 {
+		if len(own) == 0 || len(s.Releases) > 0 {
 			variants = variants[:min(1, len(variants))]
 		}
 		cases, labels = append(cases, variants...), append(labels, found.CaseLabels()...)

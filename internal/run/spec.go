@@ -69,27 +69,15 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 	}
 	spec.ControlPlanes, spec.Addons = s.Cluster.ControlPlanes(), s.Cluster.SortedAddons()
 	spec.RecentRuntime, spec.ReadsEtcd = len(s.RuntimeFeatures()) > 0, s.ReadsEtcd()
-	if err := checkRequires(s, job.Release); err != nil {
-		return spec, err
-	}
-	err := checkNamedRuntimes(job)
+	err := cmp.Or(checkRequires(s, job.Release), checkNamedRuntimes(job))
 	if err != nil {
 		return spec, err
 	}
 	if spec.Release, err = r.startingRelease(ctx, job); err != nil {
 		return spec, err
 	}
-	if spec.Release.Version.Minor < 21 && slices.ContainsFunc(s.AllSteps(), disturbsPodRequests) {
-		return spec, failure.Unsupportedf(
-			"an API fault on a pod takes Kubernetes 1.21, from which on a token names its pod")
-	}
-	if spec.Release.Version.Minor < 21 && len(s.Cluster.Record) > 0 {
-		return spec, failure.Unsupportedf("telling a pod's requests takes Kubernetes 1.21, from which on a " +
-			"token names its pod")
-	}
-	if spec.Release.Version.Minor < 19 && slices.ContainsFunc(s.APIFaults(), showsPast) {
-		return spec, failure.Unsupportedf("viewFrom takes Kubernetes 1.19, from which on a list can ask for an " +
-			"exact version")
+	if err := checkProxy(s, spec.Release.Version.Minor); err != nil {
+		return spec, err
 	}
 	if spec.Kubelet, err = s.KubeletConfig(); err != nil {
 		return spec, fmt.Errorf("reading cluster.kubelet: %w", err)
@@ -117,11 +105,20 @@ func (r Resolver) Spec(ctx context.Context, job Job) (backend.Spec, error) {
 	return spec, cmp.Or(checkRequires(s, spec.Release), unlessAllowed(s, checkUpgradeOrder(s, spec)))
 }
 
-func disturbsPodRequests(step scenario.Step) bool {
-	return step.Fault != nil && step.Fault.API != nil && scenario.IsPods(step.Fault.API.Client)
+// checkProxy refuses a release on which the API proxy cannot do what the scenario asks.
+func checkProxy(s *scenario.Scenario, minor int) error {
+	disturbsPods := func(a *scenario.APIFault) bool { return scenario.IsPods(a.Client) }
+	showsPast := func(a *scenario.APIFault) bool { return a.ViewFrom != "" }
+	switch {
+	case minor < 21 && slices.ContainsFunc(s.APIFaults(), disturbsPods):
+		return failure.Unsupportedf("an API fault on a pod takes Kubernetes 1.21, from which on a token names its pod")
+	case minor < 21 && len(s.Cluster.Record) > 0:
+		return failure.Unsupportedf("telling a pod's requests takes Kubernetes 1.21, from which on a token names its pod")
+	case minor < 19 && slices.ContainsFunc(s.APIFaults(), showsPast):
+		return failure.Unsupportedf("viewFrom takes Kubernetes 1.19, from which on a list can ask for an exact version")
+	}
+	return nil
 }
-
-func showsPast(a *scenario.APIFault) bool { return a.ViewFrom != "" }
 
 // checkNamedRuntimes spares the start of a cluster whose containerd is too old by its name alone.
 func checkNamedRuntimes(job Job) error {

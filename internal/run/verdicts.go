@@ -45,9 +45,8 @@ func (r *Runner) verdictPath(job Job, plan backend.Plan) string {
 	s := job.Scenario
 	key := verdictKey{
 		Build: BuildDigest(), Scenario: s.Hash, Cluster: plan.Key(), Vars: s.Case.Vars, Repeat: job.Repeat,
-		TimeScale: s.TimeScale(),
+		TimeScale: s.TimeScale(), Skips: r.skips(job),
 	}
-	key.Skips = r.skips(job)
 	if s.Case.IsControl() {
 		key.Control = s.Case.Name + "/" + s.Case.Kubernetes
 	}
