@@ -90,7 +90,7 @@ func (t test) withChainsaw(program string) func(context.Context, plainCluster, *
 			return err
 		}
 		return s.time("chainsaw", func() error {
-			_, _, err := timeCommand(command.New(ctx, []string{"KUBECONFIG=" + c.kubeconfig}, program,
+			_, err := timeCommand(command.New(ctx, []string{"KUBECONFIG=" + c.kubeconfig}, program,
 				"test", t.folder(), "--skip-delete", "--namespace=default", "--assert-timeout=2m"))
 			return err
 		})

@@ -128,15 +128,7 @@ func (b *bench) sampleUnderLoad(ctx context.Context, onReal timed) error {
 			}
 		}
 	}
-	loading, stop := context.WithCancel(ctx)
-	defer stop()
-	for range runtime.NumCPU() {
-		go func() {
-			for loading.Err() == nil {
-				runtime.Gosched()
-			}
-		}()
-	}
+	defer driver.LoadCores(ctx, runtime.NumCPU())()
 	loaded, err := b.runWith(ctx, scenario.SkipClock, slices.Sorted(maps.Keys(names))...)
 	if err != nil {
 		return err

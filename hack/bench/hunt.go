@@ -16,7 +16,7 @@ func (b *bench) hunt(ctx context.Context) error {
 	if _, err := driver.UseEngine(ctx, b.releases[0]); err != nil {
 		return err
 	}
-	if _, _, err := timeCommand(command.New(ctx, nil, "examples/operator/build.sh", "v1=")); err != nil {
+	if _, err := timeCommand(command.New(ctx, nil, "examples/operator/build.sh", "v1=")); err != nil {
 		return err
 	}
 	var answer result.Hunt

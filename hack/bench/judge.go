@@ -19,7 +19,7 @@ const longTimeline = 100_000
 func (b *bench) judge(ctx context.Context) error {
 	dir := b.newFolder()
 	run := driver.Command(ctx, "run", "env-multibyte", "-k", b.releases[0], "--results", dir)
-	if _, _, err := timeCommand(run); err != nil {
+	if _, err := timeCommand(run); err != nil {
 		return err
 	}
 	paths, _ := filepath.Glob(filepath.Join(dir, "*", "timeline.jsonl")) // the pattern is valid
@@ -30,8 +30,7 @@ func (b *bench) judge(ctx context.Context) error {
 		return fmt.Errorf("lengthening the timeline: %w", err)
 	}
 	return printWork(fmt.Sprintf("judging %d entries", longTimeline), b.rounds, func() (sample, error) {
-		took, _, err := timeCommand(driver.Command(ctx, "judge", filepath.Dir(paths[0]), "env-multibyte"))
-		return took, err
+		return timeCommand(driver.Command(ctx, "judge", filepath.Dir(paths[0]), "env-multibyte"))
 	})
 }
 

@@ -95,13 +95,13 @@ var errOtherOrigin = errors.New("the run had another sort of cluster")
 
 // timeRun times a whole `relapse run` of one case, which must give fixed on a cluster of that origin.
 func (b *bench) timeRun(ctx context.Context, origin backend.Origin, args ...string) (sample, error) {
-	s, output, err := timeCommand(
-		driver.Command(ctx, append([]string{"run", "-o", "json", "--results", b.newFolder()}, args...)...))
+	args = append([]string{"run", "-o", "json", "--results", b.newFolder()}, args...)
+	s, err := timeCommand(driver.Command(ctx, args...))
 	if err != nil {
 		return s, err
 	}
 	var answer struct{ Results [1]result.Result }
-	if err := json.Unmarshal([]byte(output), &answer); err != nil {
+	if err := json.Unmarshal([]byte(s.output), &answer); err != nil {
 		return s, fmt.Errorf("reading the results: %w", err)
 	}
 	r := answer.Results[0]
@@ -119,10 +119,7 @@ func (b *bench) timeRun(ctx context.Context, origin backend.Origin, args ...stri
 // commands times those that need no cluster.
 func (b *bench) commands(ctx context.Context) error {
 	quick := func(args ...string) *work {
-		return &work{name: args[0], measure: func() (sample, error) {
-			s, _, err := timeCommand(driver.Command(ctx, args...))
-			return s, err
-		}}
+		return &work{name: args[0], measure: func() (sample, error) { return timeCommand(driver.Command(ctx, args...)) }}
 	}
 	works := []*work{quick("list"), quick("validate", "scenarios/nfs-bad-export")}
 	if err := takeTurns(b.rounds, works...); err != nil {

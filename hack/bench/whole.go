@@ -23,8 +23,7 @@ func printWork(name string, rounds int, measure func() (sample, error)) error {
 // withImagesBuilt times a command's second run. The first builds the images and snapshots.
 func (b *bench) withImagesBuilt(ctx context.Context, name string, args ...string) error {
 	measure := func() (sample, error) {
-		took, _, err := timeCommand(driver.Command(ctx, append(args, "--results", b.newFolder())...))
-		return took, err
+		return timeCommand(driver.Command(ctx, append(args, "--results", b.newFolder())...))
 	}
 	if _, err := measure(); err != nil {
 		return err
@@ -45,9 +44,8 @@ func (b *bench) rehearsal(ctx context.Context) error {
 	}
 	for _, from := range []string{"1.33.4", "1.31.4"} {
 		err := printWork(fmt.Sprintf("a rehearsal from %s to 1.34.3", from), 1, func() (sample, error) {
-			took, _, err := timeCommand(driver.Command(ctx, "compare", "examples/upgrades/sound", "--upgrade",
+			return timeCommand(driver.Command(ctx, "compare", "examples/upgrades/sound", "--upgrade",
 				"--from", from, "--to", "1.34.3", "--results", b.newFolder()))
-			return took, err
 		})
 		if err != nil {
 			return err
@@ -68,9 +66,9 @@ func (b *bench) firstRun(ctx context.Context) error {
 			"RELAPSE_RESULTS=" + empty + "/results",
 			"GOCACHE=" + empty + "/build", "GOMODCACHE=" + empty + "/modules", "GOFLAGS=-modcacherw",
 		}
-		took, _, err := timeCommand(command.New(ctx, env, "make", "e2e", "SCENARIO=nfs-bad-export"))
+		took, err := timeCommand(command.New(ctx, env, "make", "e2e", "SCENARIO=nfs-bad-export"))
 		took.mebibytes = 0 // that of the largest compiler
-		_, _, cleanErr := timeCommand(command.New(context.WithoutCancel(ctx), env, "bin/relapse", "clean", "--all"))
+		_, cleanErr := timeCommand(command.New(context.WithoutCancel(ctx), env, "bin/relapse", "clean", "--all"))
 		return took, errors.Join(err, cleanErr, os.RemoveAll(empty))
 	})
 }

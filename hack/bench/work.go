@@ -20,6 +20,8 @@ type sample struct {
 	// mebibytes is the most memory that the command held, or 0 if that was not measured.
 	mebibytes float64
 	phases    map[string]float64
+	// output is what the command printed.
+	output string
 }
 
 func (s *sample) time(phase string, do func() error) error {
@@ -34,16 +36,16 @@ func (s *sample) time(phase string, do func() error) error {
 }
 
 // timeCommand runs a command that must succeed.
-func timeCommand(cmd *exec.Cmd) (s sample, output string, err error) {
+func timeCommand(cmd *exec.Cmd) (s sample, err error) {
 	start := time.Now()
-	if output, err = command.Output(cmd); err != nil {
-		return s, output, fmt.Errorf("%s: %w\n%s", cmd, err, command.Tail(output, 20))
+	if s.output, err = command.Output(cmd); err != nil {
+		return s, fmt.Errorf("%s: %w\n%s", cmd, err, command.Tail(s.output, 20))
 	}
 	s.seconds = time.Since(start).Seconds()
 	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok && runtime.GOOS == "linux" {
 		s.mebibytes = float64(usage.Maxrss) / 1024
 	}
-	return s, output, nil
+	return s, nil
 }
 
 // work is one row of a table.

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -11,7 +10,7 @@ import (
 type clocks struct{ system, hardware time.Time }
 
 func readClocks() (clocks, error) {
-	seconds, err := strconv.ParseInt(strings.TrimSpace(readText("/sys/class/rtc/rtc0/since_epoch")), 10, 64)
+	seconds, err := strconv.ParseInt(readText("/sys/class/rtc/rtc0/since_epoch"), 10, 64)
 	if err != nil {
 		return clocks{}, fmt.Errorf("reading the hardware clock: %w", err)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -109,34 +108,17 @@ func sharePrograms(relapse, shared string) error {
 	if path, err := exec.LookPath("micromamba"); err == nil {
 		programs["micromamba"] = path
 	}
+	if err := os.MkdirAll(filepath.Join(shared, binDir), 0o755); err != nil {
+		return err
+	}
 	for name, path := range programs {
-		if err := copyFile(path, filepath.Join(shared, binDir, name)); err != nil {
+		program, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(shared, binDir, name), program, 0o755); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func copyFile(from, to string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	return writeFile(to, source)
-}
-
-func writeFile(path string, content io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o755)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if _, err := io.Copy(file, content); err != nil {
-		return err
-	}
-	return file.Close()
 }

@@ -77,15 +77,7 @@ func main() {
 
 func repeat(ctx context.Context, selection []string, rounds, load int, c *count) {
 	log.Printf("running each case %d times, with %d cores loaded", rounds, load)
-	loadCtx, stop := context.WithCancel(ctx)
-	defer stop()
-	for range load {
-		go func() {
-			for loadCtx.Err() == nil {
-				runtime.Gosched()
-			}
-		}()
-	}
+	defer driver.LoadCores(ctx, load)()
 	before, listErr := inventory(ctx)
 	results, err := driver.Run(ctx, append(selection, fmt.Sprint("--repeat=", rounds))...)
 	c.add(results)

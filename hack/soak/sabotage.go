@@ -16,7 +16,6 @@ import (
 	"github.com/relapse-project/relapse/hack/internal/driver"
 	"github.com/relapse-project/relapse/internal/backend/kind/engine"
 	"github.com/relapse-project/relapse/internal/cache"
-	"github.com/relapse-project/relapse/internal/command"
 	"github.com/relapse-project/relapse/internal/report"
 )
 
@@ -167,7 +166,6 @@ func (s sabotage) strike(ctx context.Context, relapse *os.Process, before []stri
 		return errors.Join(
 			fmt.Errorf("cannot tell which of %v is this run's cluster; soak with no other relapse running", sites), err)
 	}
-	_, err = command.Output(
-		command.New(ctx, nil, "docker", strings.Fields(strings.ReplaceAll(s.docker, "SITE", sites[0]))...))
+	_, err = driver.Docker(ctx, strings.Fields(strings.ReplaceAll(s.docker, "SITE", sites[0]))...)
 	return err
 }

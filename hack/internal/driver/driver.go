@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/relapse-project/relapse/internal/cache"
@@ -67,4 +68,17 @@ func ForgetSnapshots(c *cache.Cache, release string) error {
 func Docker(ctx context.Context, args ...string) ([]string, error) {
 	output, err := command.Output(command.New(ctx, nil, "docker", args...))
 	return strings.Fields(output), err
+}
+
+// LoadCores keeps so many cores busy until stop is called.
+func LoadCores(ctx context.Context, cores int) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	for range cores {
+		go func() {
+			for ctx.Err() == nil {
+				runtime.Gosched()
+			}
+		}()
+	}
+	return stop
 }
