@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
 var (
@@ -27,7 +25,7 @@ func BusyboxVersion(name string) string {
 func (s *Scenario) BusyboxImages() (names []string) {
 	for _, step := range s.AllSteps() {
 		for _, m := range step.Manifests {
-			eachImage(m.Body.node, func(image *yaml.Node) { names = append(names, image.Value) })
+			names = append(names, m.Images()...)
 		}
 		for _, match := range imageInCommand.FindAllStringSubmatch(strings.Join(step.texts(), " "), -1) {
 			names = append(names, match[1])

@@ -18,6 +18,8 @@ type dialect struct {
 	condition bool
 	// fractional is set if its numbers are not whole ones.
 	fractional bool
+	// compiled has each Expression by its text, which saves compiling it again for each case.
+	compiled sync.Map
 }
 
 func newDialect(condition bool, names []string, more ...cel.EnvOption) *dialect {
@@ -46,35 +48,27 @@ func newTrafficDialect(gap *cel.Type) *dialect {
 		cel.Variable("answering", cel.BoolType), cel.Variable("longestGap", gap))
 }
 
-func objectCondition(ever bool) *dialect {
-	if ever {
-		return historyCondition
-	}
-	return stateCondition
-}
-
 // CompileCEL compiles a condition over self and, for a line with `ever`, oldSelf.
 func CompileCEL(text string, ever bool) (Expression, error) {
-	return compileOnce(text, objectCondition(ever))
+	if ever {
+		return historyCondition.compile(text)
+	}
+	return stateCondition.compile(text)
 }
 
 // CompileValue compiles an expression over self that may give any value.
-func CompileValue(text string) (Expression, error) {
-	return compileOnce(text, objectValue)
-}
+func CompileValue(text string) (Expression, error) { return objectValue.compile(text) }
 
 // CompileMetricCEL compiles a condition over the value and labels of a series.
-func CompileMetricCEL(text string) (Expression, error) {
-	return compileOnce(text, metricCondition)
-}
+func CompileMetricCEL(text string) (Expression, error) { return metricCondition.compile(text) }
 
 // CompileTrafficCEL compiles a condition over a traffic step's figures. inSeconds is set if it takes longestGap for
 // a number, and not for a duration.
 func CompileTrafficCEL(text string) (condition Expression, inSeconds bool, err error) {
-	if condition, err = compileOnce(text, trafficCondition); err == nil {
+	if condition, err = trafficCondition.compile(text); err == nil {
 		return condition, false, nil
 	}
-	condition, err = compileOnce(text, trafficInSeconds)
+	condition, err = trafficInSeconds.compile(text)
 	return condition, true, err
 }
 
@@ -92,25 +86,10 @@ type Expression struct {
 	Tree ast.Expr
 }
 
-// compiled saves compiling an expression again for each case.
-var compiled sync.Map
-
-func compileOnce(text string, in *dialect) (Expression, error) {
-	key := struct {
-		text string
-		in   *dialect
-	}{text, in}
-	if c, ok := compiled.Load(key); ok {
-		return c.(Expression), nil
-	}
-	c, err := in.compile(text)
-	if err == nil {
-		compiled.Store(key, c)
-	}
-	return c, err
-}
-
 func (d *dialect) compile(text string) (c Expression, err error) {
+	if known, ok := d.compiled.Load(text); ok {
+		return known.(Expression), nil
+	}
 	env, err := d.env()
 	if err != nil {
 		return c, err
@@ -128,5 +107,10 @@ func (d *dialect) compile(text string) (c Expression, err error) {
 			"whole numbers divide to a whole number, so 1 / 2 is 0; write it like double(a) / double(b)")
 	}
 	program, err := env.Program(checked, cel.CostLimit(1_000_000), cel.CustomDecoratorV2(strictEquality))
-	return Expression{program, checked.NativeRep().Expr()}, err
+	if err != nil {
+		return c, err
+	}
+	c = Expression{program, checked.NativeRep().Expr()}
+	d.compiled.Store(text, c)
+	return c, nil
 }

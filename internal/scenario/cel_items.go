@@ -12,7 +12,7 @@ import (
 
 // CompileItemByItem is CompileCEL, except that an item of a list that lacks a field only fails the test of that
 // item. In plain CEL it makes the whole of a filter or an exists fail.
-func CompileItemByItem(text string) (Expression, error) { return compileOnce(text, itemCondition) }
+func CompileItemByItem(text string) (Expression, error) { return itemCondition.compile(text) }
 
 var itemCondition = newDialect(true, []string{"self", "oldSelf"},
 	cel.Function(orFalse, cel.Overload(orFalse, []*cel.Type{cel.DynType}, cel.BoolType,
@@ -24,7 +24,7 @@ var itemCondition = newDialect(true, []string{"self", "oldSelf"},
 )
 
 // CompileAllOfSome is CompileCEL, except that `all` is false of an empty list.
-func CompileAllOfSome(text string) (Expression, error) { return compileOnce(text, allOfSome) }
+func CompileAllOfSome(text string) (Expression, error) { return allOfSome.compile(text) }
 
 var allOfSome = newDialect(true, []string{"self", "oldSelf"}, cel.Macros(cel.ReceiverMacro(operators.All, 2,
 	func(h parser.ExprHelper, list ast.Expr, args []ast.Expr) (ast.Expr, *common.Error) {

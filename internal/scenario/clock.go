@@ -46,10 +46,7 @@ func describeClock(f Fault) string {
 }
 
 // SetsAClock says whether a fault sets a node's clock wrong.
-func (s *Scenario) SetsAClock() bool {
-	return slices.ContainsFunc(s.AllSteps(),
-		func(step Step) bool { return step.Fault != nil && step.Fault.Clock != nil })
-}
+func (s *Scenario) SetsAClock() bool { return s.hasFault(func(f Fault) bool { return f.Clock != nil }) }
 
 // hostTime is a way to read a time that a cluster's own clock does not move.
 type hostTime struct {

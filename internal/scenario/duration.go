@@ -48,10 +48,8 @@ func (s *Scenario) Limit(step Step) time.Duration {
 
 // Deadline is how long after the last step a signature may take.
 func (s *Scenario) Deadline() time.Duration {
-	return cmp.Or(time.Duration(s.Timeout), s.longestFor()+s.Stretch(time.Minute))
+	return cmp.Or(time.Duration(s.Timeout), LongestFor(s.Signatures())+s.Stretch(time.Minute))
 }
-
-func (s *Scenario) longestFor() time.Duration { return LongestFor(s.Signatures()) }
 
 // LongestFor is the longest `for` among the observations.
 func LongestFor(observations []Observation) time.Duration {

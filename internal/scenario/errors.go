@@ -2,6 +2,8 @@ package scenario
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -25,8 +27,8 @@ func (e *Error) Error() string {
 func Suggest(word string, known []string) string {
 	best, bestDistance := "", max(2, len(word)/3)+1
 	for _, candidate := range known {
-		if distance := levenshtein.ComputeDistance(strings.ToLower(word),
-			strings.ToLower(candidate)); distance < bestDistance {
+		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate))
+		if distance < bestDistance {
 			best, bestDistance = candidate, distance
 		}
 	}
@@ -39,4 +41,9 @@ func Suggest(word string, known []string) string {
 		return ""
 	}
 	return "; the choices are " + strings.Join(known, ", ")
+}
+
+// SuggestKey is Suggest for the keys of a map.
+func SuggestKey[V any](word string, known map[string]V) string {
+	return Suggest(word, slices.Sorted(maps.Keys(known)))
 }

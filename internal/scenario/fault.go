@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -161,7 +162,7 @@ func (t Traffic) BitsPerSecond() int64 {
 }
 
 // FaultActions lists the kinds of fault.
-func FaultActions() []string { return actionKeys[Fault]() }
+func FaultActions() []string { return ActionKeys(reflect.TypeFor[Fault]()) }
 
 func (f *Fault) target() *string { return faultKinds[ActionsOf(*f)[0]].target(f) }
 
@@ -184,14 +185,15 @@ func (f Fault) OnProxy() bool { return f.Ends() == KubeProxy }
 func (f Fault) Ends() string { return cmp.Or(f.Stop, f.Restart, f.Kill) }
 
 // DisturbsProxy says whether a fault ends kube-proxy's process.
-func (s *Scenario) DisturbsProxy() bool {
-	return slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.Fault != nil && step.Fault.OnProxy() })
-}
+func (s *Scenario) DisturbsProxy() bool { return s.hasFault(Fault.OnProxy) }
 
 // ShutsDown says whether a fault shuts a node down gracefully.
 func (s *Scenario) ShutsDown() bool {
-	return slices.ContainsFunc(s.AllSteps(),
-		func(step Step) bool { return step.Fault != nil && step.Fault.Shutdown != "" })
+	return s.hasFault(func(f Fault) bool { return f.Shutdown != "" })
+}
+
+func (s *Scenario) hasFault(such func(Fault) bool) bool {
+	return slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return step.Fault != nil && such(*step.Fault) })
 }
 
 // Traffic returns the subject of a network fault, or nil.

@@ -56,10 +56,10 @@ func ActionsOf(value any) []string {
 	return set
 }
 
-// actionKeys lists a struct's mutually exclusive keys.
-func actionKeys[T any]() []string {
+// ActionKeys lists a struct's mutually exclusive keys.
+func ActionKeys(t reflect.Type) []string {
 	var keys []string
-	for _, f := range FieldsOf(reflect.TypeFor[T]()) {
+	for _, f := range FieldsOf(t) {
 		if f.Tag.Get("action") != "" {
 			keys = append(keys, f.Key)
 		}

@@ -102,11 +102,9 @@ func (s *Scenario) FoundImages() (found []FoundImage) {
 		for _, m := range step.Manifests {
 			eachImage(m.Body.node, func(image *yaml.Node) {
 				name := image.Value
-				if registry, _ := s.RegistryOf(name); registry != "" {
-					return
-				}
-				if !seen[name] && !BuiltInImage(name) && !HasVariable(name) && !slices.Contains(s.Images, name) &&
-					!step.Delivery().DryRun {
+				registry, _ := s.RegistryOf(name)
+				provided := registry != "" || BuiltInImage(name) || slices.Contains(s.Images, name)
+				if !provided && !seen[name] && !HasVariable(name) && !step.Delivery().DryRun {
 					found, seen[name] = append(found, FoundImage{name, m.File, image.Line, required}), true
 				}
 			})

@@ -51,14 +51,14 @@ func (s *Scenario) ResettableOnceUndone() bool {
 // LastingEffect names something that can change more than API objects, or that would show an earlier run, or is empty.
 func (s *Scenario) LastingEffect() string {
 	for _, step := range s.AllSteps() {
-		if scope := step.scope(); scope.machine {
+		scope := step.scope()
+		if scope.machine {
 			return cmp.Or(scope.beyond, "kubectl "+step.Kubectl.Verb())
 		}
 		// A reset overlooks the status of what the cluster had before, since Kubernetes keeps writing to that.
 		writesStatus := step.Patch != nil && step.Patch.Subresource == "status" ||
 			step.Acts() && step.Kubectl.Has("--subresource", "--raw")
-		if scope := step.scope(); writesStatus &&
-			(scope.beyond != "" || slices.ContainsFunc(scope.objects, Subject.preexists)) {
+		if writesStatus && (scope.beyond != "" || slices.ContainsFunc(scope.objects, Subject.preexists)) {
 			return "a step that writes a status outside its namespace"
 		}
 	}

@@ -60,9 +60,7 @@ func (s *Scenario) Makings() Makings {
 	return made
 }
 
-func withGlobs(text string) string {
-	return eachVariable(text, func(string, string) string { return "*" })
-}
+func withGlobs(text string) string { return withEach(text, "*") }
 
 func (m Manifest) shape() Shape {
 	labelsOf := func(holders ...*yaml.Node) map[string]string {
@@ -86,15 +84,12 @@ func (m Manifest) shape() Shape {
 
 // makesAnything says whether a step can lead to objects that neither its manifests nor its words show.
 func (s Step) makesAnything() bool {
-	empowers := func(kind string) bool {
-		return slices.Contains([]string{"RoleBinding", "ClusterRoleBinding", "MutatingWebhookConfiguration"}, kind)
-	}
-	if slices.ContainsFunc(s.Manifests, func(m Manifest) bool { return empowers(m.Kind) }) {
+	empowering := []string{"RoleBinding", "ClusterRoleBinding", "MutatingWebhookConfiguration"}
+	if slices.ContainsFunc(s.Manifests, func(m Manifest) bool { return slices.Contains(empowering, m.Kind) }) {
 		return true
 	}
 	if k := s.Kubectl; k != nil && s.scope().opaque {
-		binds := slices.ContainsFunc(k.words(),
-			func(word string) bool { return word == "rolebinding" || word == "clusterrolebinding" })
+		binds := slices.Contains(k.words(), "rolebinding") || slices.Contains(k.words(), "clusterrolebinding")
 		return binds || k.Verb() == "debug" || k.Has("--raw") || k.namesFiles() && len(s.Manifests) == 0
 	}
 	return s.scope().opaque

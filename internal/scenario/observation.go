@@ -143,7 +143,7 @@ var needs = map[string]func(Observation) Need{
 
 // ObservationActions lists the kinds of observation, apart from anyOf.
 func ObservationActions() []string {
-	return slices.DeleteFunc(actionKeys[Observation](), func(key string) bool { return key == "anyOf" })
+	return slices.DeleteFunc(ActionKeys(reflect.TypeFor[Observation]()), func(key string) bool { return key == "anyOf" })
 }
 
 // Action is the key that says what is observed.

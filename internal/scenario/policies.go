@@ -1,7 +1,5 @@
 package scenario
 
-import "go.yaml.in/yaml/v3"
-
 // NeedsPolicies says whether it is known beforehand that NetworkPolicies must be enforced: the manifests have one,
 // and a pod for it to act on.
 func (s *Scenario) NeedsPolicies() bool {
@@ -11,7 +9,7 @@ func (s *Scenario) NeedsPolicies() bool {
 	var policy, pod bool
 	for _, m := range s.Manifests() {
 		policy = policy || IsNetworkPolicy(m.APIVersion, m.Kind)
-		eachImage(m.Body.node, func(*yaml.Node) { pod = true })
+		pod = pod || len(m.Images()) > 0
 	}
 	return policy && pod
 }

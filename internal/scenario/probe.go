@@ -57,10 +57,7 @@ func httpNeed(o Observation) Need {
 	h := o.HTTP
 	target := podSubject(h.Pod, h.Selector, h.Namespace)
 	if h.Service != "" {
-		target = Subject{Ref: Ref{Kind: "service", Name: h.Service}, Namespace: h.Namespace}
-		if ref := ParseRef(h.Service); ref.IsKind("Service") && ref.Name != "" {
-			target.Ref.Name = ref.Name
-		}
+		target = Subject{Ref: Ref{Kind: "service", Name: nameOf(h.Service, "Service")}, Namespace: h.Namespace}
 	}
 	probe := Probe{
 		Scheme: cmp.Or(h.Scheme, "http"), Port: cmp.Or(h.Port, 80), Path: cmp.Or(h.Path, "/"), Timeout: h.Timeout,

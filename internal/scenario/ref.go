@@ -152,3 +152,11 @@ func BuiltInKinds() []string {
 	}
 	return kinds
 }
+
+// nameOf takes NAME or KIND/NAME.
+func nameOf(text, kind string) string {
+	if ref := ParseRef(text); ref.IsKind(kind) && ref.Name != "" {
+		return ref.Name
+	}
+	return text
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -118,7 +119,7 @@ var stepKinds = map[string]stepKind{
 }
 
 // StepActions lists the kinds of step.
-func StepActions() []string { return actionKeys[Step]() }
+func StepActions() []string { return ActionKeys(reflect.TypeFor[Step]()) }
 
 // Action is the key that says what the step does.
 func (s Step) Action() string { return ActionsOf(s)[0] }
@@ -156,13 +157,11 @@ func (s *Step) spellOutTargets() {
 	if s.Fault != nil {
 		targets = append(targets, s.Fault.targets()...)
 	}
+	kinds := []string{"pod", "node", "sidecar", "service", "deployment", "statefulset", "daemonset", "job"}
 	for _, target := range targets {
-		for _, kind := range []string{
-			"pod", "node", "sidecar", "service", "deployment", "statefulset", "daemonset", "job",
-		} {
-			if ref := ParseRef(*target); ref.IsKind(kind) && ref.Group == "" && ref.Name != "" {
-				*target = kind + "/" + ref.Name
-			}
+		ref := ParseRef(*target)
+		if at := slices.IndexFunc(kinds, ref.IsKind); at >= 0 && ref.Group == "" && ref.Name != "" {
+			*target = kinds[at] + "/" + ref.Name
 		}
 	}
 }
@@ -180,13 +179,12 @@ func (s *Scenario) Manifests() []Manifest {
 func (s Step) Contents() []byte {
 	var contents []byte
 	for _, step := range WithInner([]Step{s}) {
-		for _, m := range step.Manifests {
-			if step.Helm == nil { // a chart may render random values
+		if step.Helm == nil {
+			for _, m := range step.Manifests {
 				body, _ := m.Body.JSON() // checked on loading
 				contents = append(contents, body...)
 			}
-		}
-		if step.Helm != nil {
+		} else { // a chart may render random values, so its input counts instead
 			values, _ := step.Helm.Values.JSON() // checked on loading
 			contents = append(contents, values...)
 			for _, from := range slices.Sorted(maps.Keys(step.Helm.Images)) {

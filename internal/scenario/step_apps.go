@@ -1,11 +1,5 @@
 package scenario
 
-import (
-	"regexp"
-
-	"go.yaml.in/yaml/v3"
-)
-
 // Delivery says how a step hands its objects to the API server.
 type Delivery struct {
 	KeepGoing bool `yaml:"keepGoing" doc:"Goes on to the next object after a rejection, as kubectl does. The step still fails."`
@@ -37,25 +31,4 @@ func describeDelivery(text string, s Step) string {
 		return text + " (dry run)"
 	}
 	return text
-}
-
-var (
-	endsInZero = regexp.MustCompile(`^\d+\.\d+0$`)
-	// A chart prints 20240101 as 2.0240101e+07, and 0644 as 420.
-	misprinted = regexp.MustCompile(`^(-?\d{7,}|0\d+)$`)
-)
-
-// VersionsAsText keeps a chart from getting 1.1 for 1.10, or a variable in any other spelling than its own.
-func (d Document) VersionsAsText() Document {
-	if d.node == nil {
-		return d
-	}
-	d.node = Vars{}.ExpandNode(d.node)
-	EachValue(d.node, func(node *yaml.Node) {
-		if fromVariable := node.Tag == ""; endsInZero.MatchString(node.Value) ||
-			fromVariable && misprinted.MatchString(node.Value) {
-			keepAsText(node)
-		}
-	})
-	return d
 }

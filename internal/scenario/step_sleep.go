@@ -12,7 +12,7 @@ func describeSleep(s Step) string { return "sleep " + cmp.Or(s.SleepText, s.Slee
 // It fails if no such values would make a time of it.
 func SleepPlaceholder(text string) (Duration, error) {
 	for _, value := range []string{"1", "1s"} {
-		parsed, err := time.ParseDuration(eachVariable(text, func(string, string) string { return value }))
+		parsed, err := time.ParseDuration(withEach(text, value))
 		if err == nil && parsed > 0 {
 			return Duration(parsed), nil
 		}

@@ -19,14 +19,6 @@ func (t SendTraffic) Subject() Subject {
 	return Subject{Ref: Ref{Kind: "service", Name: nameOf(t.Service, "Service")}, Namespace: t.Namespace}
 }
 
-// nameOf takes NAME or KIND/NAME.
-func nameOf(text, kind string) string {
-	if ref := ParseRef(text); ref.IsKind(kind) && ref.Name != "" {
-		return ref.Name
-	}
-	return text
-}
-
 func (t SendTraffic) String() string {
 	text := "traffic to " + t.Subject().String()
 	if t.Port != 0 {

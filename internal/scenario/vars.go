@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	kyaml "sigs.k8s.io/yaml"
 )
 
 // Vars holds the values of variables. They are written ((name)), which means nothing to YAML,
@@ -46,8 +45,11 @@ func VariablesIn(text string) (names []string) {
 }
 
 // WithWildcards lets a pattern match whatever values its variables have.
-func WithWildcards(pattern string) string {
-	return eachVariable(pattern, func(string, string) string { return ".*" })
+func WithWildcards(pattern string) string { return withEach(pattern, ".*") }
+
+// withEach gives every variable one value.
+func withEach(text, value string) string {
+	return eachVariable(text, func(string, string) string { return value })
 }
 
 // Expand fills in the variables that it knows.
@@ -162,32 +164,5 @@ func FillIn[T Step | Observation](value T, vars Vars) (T, error) {
 // HasVariable says whether text has a variable that is not filled in.
 func HasVariable(text string) bool { return len(VariablesIn(text)) > 0 }
 
-// Document is YAML that is passed on to Kubernetes.
-type Document struct {
-	node *yaml.Node
-	// Verbatim is set if it has no variables, whatever it looks like.
-	Verbatim bool
-}
-
-// DocumentOf wraps a mapping, which must not be changed afterwards.
-func DocumentOf(node *yaml.Node) Document { return Document{node: node} }
-
-// Node is the document itself, which must not be changed.
-func (d Document) Node() *yaml.Node { return d.node }
-
-// JSON reads the document as kubectl would. An absent one is nil.
-func (d Document) JSON() ([]byte, error) {
-	if d.node == nil {
-		return nil, nil
-	}
-	text, err := yaml.Marshal(d.node)
-	if err != nil {
-		return nil, err
-	}
-	return kyaml.YAMLToJSON(text)
-}
-
 // WithPlaceholders lets text be checked before the run has given its variables values.
-func WithPlaceholders(text string) string {
-	return eachVariable(text, func(string, string) string { return "0" })
-}
+func WithPlaceholders(text string) string { return withEach(text, "0") }

@@ -25,11 +25,7 @@ type validator struct {
 func Case(p Problems, s *scenario.Scenario, written []scenario.Step, root *yaml.Node) {
 	v := validator{Problems: p, Scenario: s, written: written, root: root}
 	v.checkName(v.LineOf("name"), v.Name)
-	if v.Requires.Kubernetes != "" {
-		if _, err := (release.Version{}).Satisfies(v.Requires.Kubernetes); err != nil {
-			v.Addf(v.Requires.Line, "%v", err)
-		}
-	}
+	v.checkRange(v.Requires.Line, v.Requires.Kubernetes)
 	if v.Attempts < 0 || v.Attempts > 1000 {
 		v.Addf(v.LineOf("attempts"), "attempts must be from 1 to 1000")
 	}
@@ -64,14 +60,19 @@ func (v validator) checkName(line int, name string) {
 }
 
 func (v validator) checkImage(line int, image string) {
-	if _, err := imageref.Parse(image); err != nil {
-		v.Addf(line, "%v", err)
-	}
+	_, err := imageref.Parse(image)
+	v.add(line, err)
 }
 
 func (v validator) checkVersion(line int, text string) {
-	if _, err := release.ParseVersion(text); text != "" && err != nil {
-		v.Addf(line, "%v", err)
+	if _, err := release.ParseVersion(text); text != "" {
+		v.add(line, err)
+	}
+}
+
+func (v validator) checkRange(line int, text string) {
+	if _, err := (release.Version{}).Satisfies(text); text != "" {
+		v.add(line, err)
 	}
 }
 
@@ -122,9 +123,7 @@ func (v validator) checkIdentification() {
 	if id.Line != 0 && v.HasPhrases() && len(v.Phrases) == 0 {
 		v.Addf(v.LineOf("identify"), "identify is weighed only once a phrase has matched; add a phrase, or remove it")
 	}
-	if _, err := (release.Version{}).Satisfies(id.Releases); id.Releases != "" && err != nil {
-		v.Addf(id.LineOf("releases"), "%v", err)
-	}
+	v.checkRange(id.LineOf("releases"), id.Releases)
 	for _, fact := range slices.Concat(id.Needs, id.Against) {
 		v.checkPattern(fact.LineOf("match"), fact.Match)
 		if pattern, err := scenario.CompilePattern(fact.Match); err == nil && pattern.MatchString("") {

@@ -30,18 +30,13 @@ func (v validator) checkNodes() {
 }
 
 func (v validator) checkRuntimes() {
-	check := func(line int, name string) {
-		if err := scenario.CheckRuntime(name); err != nil {
-			v.Addf(line, "%v", err)
-		}
-	}
 	if v.Case.Runtime != "" {
-		check(v.Case.LineOf("runtime"), v.Case.Runtime)
+		v.add(v.Case.LineOf("runtime"), scenario.CheckRuntime(v.Case.Runtime))
 	} else {
-		check(v.Cluster.LineOf("runtime"), v.Cluster.Runtime)
+		v.add(v.Cluster.LineOf("runtime"), scenario.CheckRuntime(v.Cluster.Runtime))
 	}
 	for _, node := range v.Cluster.Nodes {
-		check(node.LineOf("runtime"), node.Runtime)
+		v.add(node.LineOf("runtime"), scenario.CheckRuntime(node.Runtime))
 	}
 }
 

@@ -68,10 +68,8 @@ func (v validator) checkFaultStep(s scenario.Step, earlier []scenario.Step) {
 	if c := s.Fault.CSI; c != nil && c.Times == 0 && s.Fault.Keys["csi.times"] != 0 {
 		v.Addf(s.Fault.LineOf("csi.times"), "times must be 1 or more; leave it out to hit every call")
 	}
-	names := scenario.StepNames(earlier[:len(earlier)-1])
-	if a := s.Fault.API; a != nil && a.ViewFrom != "" && !slices.Contains(names, a.ViewFrom) {
-		v.Addf(s.Fault.LineOf("api"), "no step before this is named %q%s", a.ViewFrom,
-			scenario.Suggest(a.ViewFrom, names))
+	if a := s.Fault.API; a != nil {
+		v.checkStepName(s.Fault.LineOf("api"), a.ViewFrom, earlier[:len(earlier)-1])
 	}
 }
 

@@ -3,7 +3,6 @@ package check
 import (
 	"maps"
 	"reflect"
-	"slices"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
@@ -72,7 +71,7 @@ func (c fieldChecker) field(t reflect.Type, name string) reflect.Type {
 		c.Addf(c.line, "a list has no field %q; take one item with [0], or try all with exists(x, x.%[1]s …)", name)
 	} else if len(fields) > 0 && fields[name] == nil {
 		c.Addf(c.line, "a %s has no field %q (write [%[2]q] for one that only some releases have)%s",
-			t.Name(), name, scenario.Suggest(name, slices.Sorted(maps.Keys(fields))))
+			t.Name(), name, scenario.SuggestKey(name, fields))
 	}
 	return fields[name]
 }

@@ -4,21 +4,20 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/relapse-project/relapse/internal/imageref"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 func (v validator) checkHelm(s scenario.Step, earlier []scenario.Step) {
 	h, line := s.Helm, s.LineOf("helm")
-	if name := h.ReleaseName(); !scenario.ValidName(name) && !scenario.HasVariable(name) {
+	if name := h.ReleaseName(); !scenario.HasVariable(name) {
 		v.checkName(s.LineOf("helm.release"), name)
 	}
 	if !scenario.IsOwnNamespace(h.Namespace) {
 		v.checkNamespaceName(s.LineOf("helm.namespace"), h.Namespace)
 	}
 	for _, image := range slices.Sorted(maps.Values(h.Images)) {
-		if _, err := imageref.Parse(image); err != nil && !scenario.HasVariable(image) {
-			v.Addf(s.LineOf("helm.images"), "%v", err)
+		if !scenario.HasVariable(image) {
+			v.checkImage(s.LineOf("helm.images"), image)
 		}
 	}
 	deploys, rollsBack := h.Chart != "", s.Keys["helm.rollback"] != 0

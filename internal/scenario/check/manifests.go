@@ -12,23 +12,20 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // apiTypes has the kinds whose fields are checked, by apiVersion.
 var apiTypes = sync.OnceValue(func() map[string]map[string]reflect.Type {
-	scheme, builder := runtime.NewScheme(), runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme,
-		batchv1.AddToScheme)
+	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme)
+	scheme := runtime.NewScheme()
 	_ = builder.AddToScheme(scheme) // they have no conflict with an empty scheme
-	types := map[string]map[string]reflect.Type{}
-	for _, version := range []kschema.GroupVersion{
-		corev1.SchemeGroupVersion, appsv1.SchemeGroupVersion, batchv1.SchemeGroupVersion,
-	} {
-		types[version.String()] = scheme.KnownTypes(version)
+	return map[string]map[string]reflect.Type{
+		"v1":       scheme.KnownTypes(corev1.SchemeGroupVersion),
+		"apps/v1":  scheme.KnownTypes(appsv1.SchemeGroupVersion),
+		"batch/v1": scheme.KnownTypes(batchv1.SchemeGroupVersion),
 	}
-	return types
 })
 
 // apiType finds the kind that a reference names, or returns nil.
@@ -99,8 +96,7 @@ func (p Problems) checkManifest(m scenario.Manifest) {
 	case t != nil && home != version.Value:
 		p.Addf(version.Line, "a %s has apiVersion %s", t.Name(), home)
 	default:
-		p.Addf(line, "%q is not a kind of %s%s",
-			m.Kind, version.Value, scenario.Suggest(m.Kind, slices.Sorted(maps.Keys(kinds))))
+		p.Addf(line, "%q is not a kind of %s%s", m.Kind, version.Value, scenario.SuggestKey(m.Kind, kinds))
 	}
 }
 
@@ -117,7 +113,7 @@ func (p Problems) checkKeys(node *yaml.Node, t reflect.Type, path string) {
 			key := pair[0]
 			if quoted := key.Style != 0; len(fields) > 0 && fields[key.Value] == nil && !quoted {
 				p.Addf(key.Line, "%s has no key %q (quote one that only some releases have)%s",
-					path, key.Value, scenario.Suggest(key.Value, slices.Sorted(maps.Keys(fields))))
+					path, key.Value, scenario.SuggestKey(key.Value, fields))
 			}
 			p.checkKeys(pair[1], fields[key.Value], path+"."+key.Value)
 		}

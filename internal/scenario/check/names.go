@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -22,9 +21,10 @@ var (
 
 // staticPodOf returns the control plane's pod that a component's name means, or nothing.
 func staticPodOf(component string) string {
-	if at := slices.IndexFunc(staticPods,
-		func(pod string) bool { return pod == component || pod == "kube-"+component }); at >= 0 {
-		return staticPods[at]
+	for _, pod := range staticPods {
+		if pod == component || pod == "kube-"+component {
+			return pod
+		}
 	}
 	return ""
 }
@@ -77,7 +77,7 @@ func Names(p Problems, variants []*scenario.Scenario) {
 
 func (made inventory) check(p Problems, line int, s scenario.Subject) {
 	if !scenario.IsOwnNamespace(s.Namespace) {
-		made.Namespace(p, line, s)
+		made.checkNamespace(p, line, s)
 		return
 	}
 	if elsewhere := made.elsewhere(cmp.Or(s.Owner, s.Ref)); elsewhere != "" {
@@ -112,7 +112,7 @@ func (made inventory) check(p Problems, line int, s scenario.Subject) {
 	case slices.Contains(staticPods, strings.TrimSuffix(base, "-")) && !made.has(base):
 		p.Addf(line, "the pod %s is in kube-system; add `namespace: kube-system`", name)
 	case !made.controlled && len(made.pods) > 0 && namesOne(s):
-		p.Addf(line, "no manifest has a pod %q%s", name, scenario.Suggest(name, slices.Sorted(maps.Keys(made.pods))))
+		p.Addf(line, "no manifest has a pod %q%s", name, scenario.SuggestKey(name, made.pods))
 	}
 }
 
@@ -154,8 +154,8 @@ func (made inventory) has(prefix string) bool {
 	})
 }
 
-// Namespace refuses a namespace that the manifests were moved out of, or that nothing makes.
-func (made inventory) Namespace(p Problems, line int, s scenario.Subject) {
+// checkNamespace refuses a namespace that the manifests were moved out of, or that nothing makes.
+func (made inventory) checkNamespace(p Problems, line int, s scenario.Subject) {
 	if s.Ref.ClusterWide() || scenario.HasVariable(s.Namespace) || made.opaque {
 		return
 	}

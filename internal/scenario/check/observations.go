@@ -52,18 +52,13 @@ func (v validator) checkObservation(o scenario.Observation, steps []scenario.Ste
 		return
 	}
 	v.checkModifiers(o)
-	for _, name := range []string{o.Since, need.Step} {
-		if name != "" && !slices.Contains(scenario.StepNames(steps), name) {
-			v.Addf(o.Line, "no step before this is named %q%s", name, scenario.Suggest(name, scenario.StepNames(steps)))
-		}
-	}
+	v.checkStepName(o.Line, o.Since, steps)
+	v.checkStepName(o.Line, need.Step, steps)
 	for _, option := range o.AnyOf {
 		v.checkObservation(option, steps)
 	}
 	v.checkPattern(patternLine(o), need.Pattern)
-	if err := need.Check(); err != nil {
-		v.Addf(o.Line, "%v", err)
-	}
+	v.add(o.Line, need.Check())
 	if len(o.AnyOf) == 0 {
 		observationRules[o.Action()](v, o)
 	}
@@ -198,8 +193,7 @@ func (v validator) checkStepMatch(o scenario.Observation) {
 }
 
 func (v validator) checkModifiers(o scenario.Observation) {
-	state := o.Need().IsState()
-	switch {
+	switch need := o.Need(); {
 	case o.Absent && o.For == 0:
 		v.Addf(o.LineOf("absent"), "absent needs `for`, to say how long the silence must last")
 	case o.Count < 0:
@@ -208,14 +202,14 @@ func (v validator) checkModifiers(o scenario.Observation) {
 		v.Addf(o.Line, "ever, count and since do not go beside anyOf; put them on its items")
 	case len(o.AnyOf) > 0 && o.For > 0 && scenario.LongestFor(o.AnyOf) > 0:
 		v.Addf(o.Line, "`for` goes beside anyOf or on its items, not both")
-	case o.Need().Source == scenario.Objects && o.Count > 1 && !o.Ever && namesOne(o.Need().Subject):
+	case need.Source == scenario.Objects && o.Count > 1 && !o.Ever && namesOne(need.Subject):
 		v.Addf(o.LineOf("count"),
 			"only one object can have that name at a time; add `ever: true` to count those that had it in turn")
-	case o.AtOnce != nil && (o.Need().Source != scenario.Objects || !o.Ever || o.Count < 2):
+	case o.AtOnce != nil && (need.Source != scenario.Objects || !o.Ever || o.Count < 2):
 		v.Addf(o.LineOf("atOnce"), "atOnce goes beside `ever: true` and a count of 2 or more, on a line about objects")
-	case o.AtOnce != nil && *o.AtOnce && namesOne(o.Need().Subject):
+	case o.AtOnce != nil && *o.AtOnce && namesOne(need.Subject):
 		v.Addf(o.LineOf("atOnce"), "only one object can have that name at a time; remove atOnce, or use a selector")
-	case state && o.Since != "" && !o.Ever:
+	case need.IsState() && o.Since != "" && !o.Ever:
 		v.Addf(o.LineOf("since"), "this line is about now, so since needs `ever: true`")
 	}
 }

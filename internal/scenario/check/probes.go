@@ -9,28 +9,26 @@ import (
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
-func (v validator) checkProbe(o scenario.Observation) {
-	key, probe := o.Action(), o.Need().Probe
-	if _, err := url.ParseRequestURI(scenario.WithPlaceholders(probe.Path)); err != nil ||
-		!strings.HasPrefix(probe.Path, "/") {
-		v.Addf(o.LineOf(key+".path"), "%q is not a path; write it like /healthz", probe.Path)
+// checkProbe takes the port as it was written, since the probe's has a default.
+func (v validator) checkProbe(o scenario.Observation, port int) {
+	key := o.Action()
+	if path := o.Need().Probe.Path; !isURLPath(path) {
+		v.Addf(o.LineOf(key+".path"), "%q is not a path; write it like /healthz", path)
 	}
-	written := o.Keys[key+".port"] != 0
-	if probe.Port < 0 || probe.Port > 65535 || written && portWritten(o) == 0 {
+	if port < 0 || port > 65535 || port == 0 && o.Keys[key+".port"] != 0 {
 		v.Addf(o.LineOf(key+".port"), "port must be from 1 to 65535")
 	}
 }
 
-func portWritten(o scenario.Observation) int {
-	if o.HTTP != nil {
-		return o.HTTP.Port
-	}
-	return o.Metric.Port
+func isURLPath(text string) bool {
+	_, err := url.ParseRequestURI(scenario.WithPlaceholders(text))
+	return err == nil && strings.HasPrefix(text, "/")
 }
 
 func (v validator) checkHTTP(o scenario.Observation) {
-	v.checkProbe(o)
-	switch h := o.HTTP; {
+	h := o.HTTP
+	v.checkProbe(o, h.Port)
+	switch {
 	case (h.Service == "") == (h.Pod+h.Selector == ""):
 		v.Addf(o.Line, "http needs one of service, pod and selector")
 	case h.Service == "":
@@ -40,7 +38,7 @@ func (v validator) checkHTTP(o scenario.Observation) {
 	case !v.NeedsServices():
 		v.Addf(o.LineOf("http.service"), "a Service answers only if kube-proxy runs; set `cluster: {services: true}`")
 	}
-	switch h := o.HTTP; {
+	switch {
 	case o.Keys["http.status"] != 0 && (h.Status < 100 || h.Status > 599):
 		v.Addf(o.LineOf("http.status"),
 			"status must be from 100 to 599; for a request that gets no answer, use `error`")
@@ -55,7 +53,7 @@ func (v validator) checkHTTP(o scenario.Observation) {
 var metricName = regexp.MustCompile(`^[A-Za-z_:][\w:]*$`)
 
 func (v validator) checkMetric(o scenario.Observation) {
-	v.checkProbe(o)
+	v.checkProbe(o, o.Metric.Port)
 	v.checkMetricSource(o)
 	if !metricName.MatchString(o.Metric.Name) && !scenario.HasVariable(o.Metric.Name) {
 		v.Addf(o.LineOf("metric.name"),

@@ -33,6 +33,13 @@ func (p Problems) Addf(line int, format string, args ...any) {
 	}
 }
 
+// add adds an error, if there is one.
+func (p Problems) add(line int, err error) {
+	if err != nil {
+		p.Addf(line, "%v", err)
+	}
+}
+
 // Count is the number of mistakes so far.
 func (p Problems) Count() int { return len(*p.list) }
 

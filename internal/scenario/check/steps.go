@@ -1,7 +1,6 @@
 package check
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -56,8 +55,7 @@ func (v validator) checkSteps() {
 	for _, step := range scenario.WithInner(v.written) {
 		for name := range step.When {
 			if _, ok := v.Values()[name]; !ok {
-				v.Addf(step.LineOf("when"), "%q is not in vars%s", name,
-					scenario.Suggest(name, slices.Sorted(maps.Keys(v.Values()))))
+				v.Addf(step.LineOf("when"), "%q is not in vars%s", name, scenario.SuggestKey(name, v.Values()))
 			}
 		}
 	}
@@ -81,9 +79,7 @@ func (v validator) checkSteps() {
 			v.Addf(step.LineOf("saveAs"), "%q is not a variable name; use letters, digits and dashes", step.SaveAs)
 		}
 		for _, subject := range step.Subjects() {
-			if err := subject.Check(); err != nil {
-				v.Addf(step.Line, "%v", err)
-			}
+			v.add(step.Line, subject.Check())
 		}
 		if check := stepRules[step.Action()].check; check != nil {
 			check(v, step, all[:i+1])

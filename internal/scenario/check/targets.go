@@ -63,3 +63,10 @@ func (v validator) checkPods(line int, key string, pods scenario.Subject) {
 		v.Addf(line, "%s/%s must name one object", pods.Owner.Kind, pods.Owner.Name)
 	}
 }
+
+// checkStepName checks the name of a step that must be among the earlier ones, if one is given.
+func (v validator) checkStepName(line int, name string, earlier []scenario.Step) {
+	if names := scenario.StepNames(earlier); name != "" && !slices.Contains(names, name) {
+		v.Addf(line, "no step before this is named %q%s", name, scenario.Suggest(name, names))
+	}
+}

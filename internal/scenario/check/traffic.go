@@ -1,19 +1,15 @@
 package check
 
 import (
-	"net/url"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 func (v validator) checkTraffic(s scenario.Step, _ []scenario.Step) {
-	t := s.Traffic
-	_, notPath := url.ParseRequestURI(scenario.WithPlaceholders(t.Path))
-	switch {
-	case t.Path != "" && (notPath != nil || !strings.HasPrefix(t.Path, "/")):
+	switch t := s.Traffic; {
+	case t.Path != "" && !isURLPath(t.Path):
 		v.Addf(s.LineOf("traffic.path"), "%q is not a path; write it like /healthz", t.Path)
 	case s.Keys["traffic.port"] != 0 && (t.Port < 1 || t.Port > 65535):
 		v.Addf(s.LineOf("traffic.port"), "port must be from 1 to 65535")

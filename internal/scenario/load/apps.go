@@ -36,8 +36,7 @@ func (l *loader) loadApply(step *scenario.Step, vars scenario.Vars) {
 	case render.IsChart(asFS(tree), name):
 		l.Addf(line, "%s is a Helm chart; write `helm: {chart: %[1]s}`", path.Clean(step.Apply.File))
 	default:
-		for _, file := range slices.DeleteFunc(slices.Sorted(maps.Keys(tree)),
-			func(file string) bool { return !IsManifestFile(file) }) {
+		for _, file := range manifestsAmong(slices.Sorted(maps.Keys(tree))) {
 			if documents, err := l.documents(file); err != nil || len(documents) > 0 {
 				step.Manifests = append(step.Manifests, l.manifests(line, file, vars)...)
 			}
@@ -60,6 +59,10 @@ func IsManifestFile(name string) bool {
 	return !hidden && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
 }
 
+func manifestsAmong(files []string) []string {
+	return slices.DeleteFunc(files, func(file string) bool { return !IsManifestFile(file) })
+}
+
 func asFS(tree map[string][]byte) fs.FS {
 	files := fstest.MapFS{}
 	for name, content := range tree {
@@ -67,6 +70,9 @@ func asFS(tree map[string][]byte) fs.FS {
 	}
 	return files
 }
+
+// kustomized comes before a folder's name, in trees, for the files that building it has read.
+const kustomized = "kustomize "
 
 func (l *loader) loadKustomize(step *scenario.Step, vars scenario.Vars) {
 	line, folder := step.LineOf("kustomize"), step.Locate(step.Kustomize.Folder)
@@ -82,7 +88,7 @@ func (l *loader) loadKustomize(step *scenario.Step, vars scenario.Vars) {
 	if step.Kustomize.Verbatim {
 		vars = nil
 	}
-	l.trees["kustomize "+folder], step.AsWritten = read, true
+	l.trees[kustomized+folder], step.AsWritten = read, true
 	output := l.In(filepath.Join(l.dir, folder) + " (as built)")
 	step.Manifests = scenario.DefinitionsFirst(l.manifestsIn(parseDocuments(text, output), output, vars))
 	if len(step.Manifests) == 0 && !l.Any() {
@@ -96,8 +102,7 @@ func Portable(m scenario.Manifest) *yaml.Node {
 	scenario.EachValue(object,
 		func(node *yaml.Node) { node.Value = strings.ReplaceAll(node.Value, runNamespace, "((namespace))") })
 	if m.Home != "" {
-		scenario.SetChild(scenario.Child(object, "metadata"), "namespace",
-			&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: m.Home})
+		scenario.SetChild(scenario.Child(object, "metadata"), "namespace", scenario.Encode(m.Home))
 	}
 	return object
 }

@@ -2,7 +2,6 @@ package load
 
 import (
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 
@@ -23,14 +22,8 @@ type budget struct {
 // affordsAll reports a scenario whose cases together are over the limit.
 func (l *loader) affordsAll(root *yaml.Node) bool {
 	b := budget{loader: *l, sizes: map[string]int{}}
-	cases := scenario.Child(root, "cases").Content
-	if len(cases) == 0 {
-		cases = []*yaml.Node{{}}
-	}
-	for _, c := range cases {
-		vars := l.vars(root)
-		maps.Copy(vars, l.vars(c))
-		maps.Copy(vars, l.overrides)
+	for _, c := range casesOf(root) {
+		vars := l.caseVars(scenario.Vars{}, root, c)
 		if !b.afford(b.Problems, root, vars) ||
 			!b.affordSteps(scenario.Child(root, "steps"), vars, scenario.Child(c, "control").Line != 0) {
 			return false
@@ -44,10 +37,9 @@ func (b *budget) affordSteps(steps *yaml.Node, vars scenario.Vars, isControl boo
 		if !whenHolds(scenario.Child(step, "when"), vars) || isControl && scenario.Child(step, "trigger").Line != 0 {
 			continue
 		}
-		name := scenario.Child(step, "apply").Value + scenario.Child(scenario.Child(step, "apply"), "file").Value
-		for _, file := range b.manifestFiles(path.Clean(vars.Expand(name)), name != "") {
-			if b.expanded += b.sizeOf(file); b.expanded > maxExpandedBytes {
-				b.in(file).Addf(1, overBudget, maxExpandedBytes>>20)
+		for _, file := range b.appliedFiles(scenario.Child(step, "apply"), vars) {
+			if b.expanded += b.sizeOf(file); b.expanded > limit.ExpandedBytes {
+				b.in(file).Addf(1, overBudget, limit.ExpandedBytes>>20)
 				return false
 			}
 		}
@@ -68,22 +60,24 @@ func whenHolds(when *yaml.Node, vars scenario.Vars) bool {
 	return true
 }
 
-func (b *budget) manifestFiles(name string, named bool) []string {
-	if !named {
+func (b *budget) appliedFiles(apply *yaml.Node, vars scenario.Vars) []string {
+	name := apply.Value + scenario.Child(apply, "file").Value
+	if name == "" {
 		return nil
 	}
+	name = path.Clean(vars.Expand(name))
 	if !b.isFolder(name) {
 		return []string{name}
 	}
 	files, _ := listTree(b.files, name, b.file) // loading the step reports it
-	return slices.DeleteFunc(files, func(file string) bool { return !IsManifestFile(file) })
+	return manifestsAmong(files)
 }
 
 func (b *budget) sizeOf(file string) int {
 	if _, known := b.sizes[file]; !known && fs.ValidPath(file) {
 		text, _ := readText(b.files, file) // loading the step reports each of these mistakes
 		if size, err := limit.Measure(text, false); err == nil {
-			b.sizes[file] = size.Values * valueBytes
+			b.sizes[file] = size.Values * limit.ValueBytes
 		} else {
 			b.sizes[file] = 0
 		}
@@ -94,7 +88,7 @@ func (b *budget) sizeOf(file string) int {
 // expandedSize is at least the bytes of ExpandNode's result, without making it.
 func expandedSize(root *yaml.Node, v scenario.Vars) (size int) {
 	scenario.EachValue(root, func(node *yaml.Node) {
-		size += valueBytes + len(node.Value)
+		size += limit.ValueBytes + len(node.Value)
 		for _, name := range scenario.VariablesIn(node.Value) {
 			size += len(v[name])
 		}

@@ -94,13 +94,6 @@ func holder(root *yaml.Node, key string, kind yaml.Kind) *yaml.Node {
 // encodeAt gives a value the line that a message about it should name.
 func encodeAt(line int, value any) *yaml.Node {
 	root := scenario.Encode(value)
-	var place func(*yaml.Node)
-	place = func(node *yaml.Node) {
-		node.Line = line
-		for _, inner := range node.Content {
-			place(inner)
-		}
-	}
-	place(root)
+	scenario.EachValue(root, func(node *yaml.Node) { node.Line = line })
 	return root
 }

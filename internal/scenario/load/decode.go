@@ -89,21 +89,16 @@ func (p decoder) decodeScalar(node *yaml.Node, target reflect.Value, key string)
 	fraction := target.CanInt() && unquoted.ShortTag() == "!!float"
 	if fraction || unquoted.Decode(target.Addr().Interface()) != nil {
 		want := map[reflect.Kind]string{reflect.Bool: "true or false", reflect.Float64: "a number"}[target.Kind()]
-		if want == "" {
-			want = "a whole number"
-		}
-		p.Addf(node.Line, "%s must be %s, not %q", key, want, node.Value)
+		p.Addf(node.Line, "%s must be %s, not %q", key, cmp.Or(want, "a whole number"), node.Value)
 	}
 }
 
 func (p decoder) decodeStruct(node *yaml.Node, target reflect.Value, name string) {
 	fields, before := scenario.FieldsOf(target.Type()), p.Count()
 	position := scenario.Position{Line: node.Line, Keys: map[string]int{}}
-	var keys, actions []string
+	var keys []string
 	for _, f := range fields {
-		if keys = append(keys, f.Key); f.Tag.Get("action") != "" {
-			actions = append(actions, f.Key)
-		}
+		keys = append(keys, f.Key)
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, value := pair[0], pair[1]
@@ -148,6 +143,7 @@ func (p decoder) decodeStruct(node *yaml.Node, target reflect.Value, name string
 			p.Addf(position.LineOf(f.Key), "%s needs %q", name, f.Key)
 		}
 	}
+	actions := scenario.ActionKeys(target.Type())
 	if set := scenario.ActionsOf(target.Interface()); len(actions) > 0 && len(set) == 0 {
 		p.Addf(node.Line, "%s needs one of %s", name, strings.Join(actions, ", "))
 	} else if len(set) > 1 {

@@ -175,7 +175,7 @@ func Standalone(s *scenario.Scenario, secret ...string) (*scenario.Scenario, err
 		vars := &yaml.Node{Kind: yaml.MappingNode}
 		for _, name := range slices.Sorted(maps.Keys(s.Values())) {
 			if name != scenario.WebhookCA && !slices.Contains(secret, name) {
-				scenario.SetChild(vars, name, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s.Values()[name]})
+				scenario.SetChild(vars, name, scenario.Encode(s.Values()[name]))
 			}
 		}
 		scenario.RemoveChild(files.Scenario, "cases")

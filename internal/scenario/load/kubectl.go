@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/relapse-project/relapse/internal/render"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/check"
@@ -131,15 +129,8 @@ func (l *loader) loadKubectlManifests(step *scenario.Step, name string, tree map
 			continue
 		}
 		addKubectlManifests(step, manifests)
-		if nodesHaveVariable(l.parsed[file]) {
+		if len(variablesIn(l.parsed[file])) > 0 {
 			delete(step.Attached, file)
 		}
 	}
-}
-
-func nodesHaveVariable(documents []*yaml.Node) (found bool) {
-	scenario.EachValue(&yaml.Node{Content: documents}, func(node *yaml.Node) {
-		found = found || scenario.HasVariable(node.Value)
-	})
-	return found
 }

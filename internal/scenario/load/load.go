@@ -41,10 +41,7 @@ func FileIn(dir string) string {
 // The limits on a whole scenario. Each case, and each step that applies a file, makes a copy with its variables
 // expanded.
 const (
-	maxCases         = 100
-	maxExpandedBytes = limit.ExpandedBytes
-	// valueBytes is what a value counts for, besides its text.
-	valueBytes = limit.ValueBytes
+	maxCases   = 100
 	overBudget = "with variables expanded for each case, the scenario is over the limit of %d MiB; simplify it"
 )
 
@@ -101,7 +98,7 @@ func sourceOf(s *scenario.Scenario) source { return s.Origin.(source) }
 // load returns the scenario once for each case.
 func (src source) load(files fs.FS) ([]*scenario.Scenario, error) {
 	l := loader{source: src, files: files, Problems: check.NewProblems(filepath.Join(src.dir, src.file))}
-	variants := l.load(src.file)
+	variants := l.variants()
 	if !l.Any() {
 		check.Names(l.Problems, variants)
 		l.checkCasesDiffer(l.parsed[src.file][0], variants)
@@ -147,7 +144,7 @@ type loader struct {
 	check.Problems
 	source
 	files fs.FS
-	// expanded counts towards maxExpandedBytes.
+	// expanded counts towards limit.ExpandedBytes.
 	expanded int
 }
 
@@ -160,19 +157,21 @@ func (l *loader) documents(file string) ([]*yaml.Node, error) {
 		return documents, nil
 	}
 	text, err := readText(l.files, file)
-	if pathErr := (*fs.PathError)(nil); errors.Is(err, fs.ErrNotExist) {
+	switch pathErr, isOfPath := errors.AsType[*fs.PathError](err); {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, l.noSuchFile(file)
-	} else if errors.As(err, &pathErr) {
+	case isOfPath:
 		return nil, fmt.Errorf("%w; %w", pathErr.Err, render.ErrOutside)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	l.parsed[file], l.texts[file] = parseDocuments(text, l.in(file)), text
 	return l.parsed[file], nil
 }
 
-func (l *loader) load(file string) []*scenario.Scenario {
-	documents, err := l.documents(file)
+// variants returns the scenario for each case that could be decoded.
+func (l *loader) variants() []*scenario.Scenario {
+	documents, err := l.documents(l.file)
 	switch {
 	case err != nil:
 		l.Addf(0, "%v", err)
@@ -192,17 +191,11 @@ func (l *loader) load(file string) []*scenario.Scenario {
 	root := documents[0]
 	if l.command != nil {
 		l.command.rewrite(root)
-		l.texts[file], _ = Marshal(root) // it fails only if the decoder does
+		l.texts[l.file], _ = Marshal(root) // it fails only if the decoder does
 	}
-	cases := scenario.Child(root, "cases").Content
 	var variants []*scenario.Scenario
-	for i := range max(1, len(cases)) {
-		vars := scenario.Vars{scenario.WebhookCA: webhook.CABundle()}
-		maps.Copy(vars, l.vars(root))
-		if len(cases) > 0 {
-			maps.Copy(vars, l.vars(cases[i]))
-		}
-		maps.Copy(vars, l.overrides)
+	for i, c := range casesOf(root) {
+		vars := l.caseVars(scenario.Vars{scenario.WebhookCA: webhook.CABundle()}, root, c)
 		if !l.afford(l.Problems, root, vars) {
 			break
 		}
@@ -215,21 +208,31 @@ func (l *loader) load(file string) []*scenario.Scenario {
 
 // afford says whether there is room to expand a node. It reports only the first that has none.
 func (l *loader) afford(p check.Problems, node *yaml.Node, vars scenario.Vars) bool {
-	if l.expanded > maxExpandedBytes {
+	if l.expanded > limit.ExpandedBytes {
 		return false
 	}
-	if l.expanded += expandedSize(node, vars); l.expanded > maxExpandedBytes {
-		p.Addf(node.Line, overBudget, maxExpandedBytes>>20)
+	if l.expanded += expandedSize(node, vars); l.expanded > limit.ExpandedBytes {
+		p.Addf(node.Line, overBudget, limit.ExpandedBytes>>20)
 	}
-	return l.expanded <= maxExpandedBytes
+	return l.expanded <= limit.ExpandedBytes
 }
 
-func (l *loader) vars(holder *yaml.Node) scenario.Vars {
-	var vars map[string]string
-	decoder{l.Problems}.decode(scenario.Child(holder, "vars"), reflect.ValueOf(&vars).Elem(), "vars")
-	if vars == nil {
-		return scenario.Vars{}
+// casesOf has one empty case for a scenario that has none.
+func casesOf(root *yaml.Node) []*yaml.Node {
+	if cases := scenario.Child(root, "cases").Content; len(cases) > 0 {
+		return cases
 	}
+	return []*yaml.Node{{}}
+}
+
+// caseVars lays the variables of the file, of a case and of the command line over vars, and returns that.
+func (l *loader) caseVars(vars scenario.Vars, root, c *yaml.Node) scenario.Vars {
+	for _, holder := range []*yaml.Node{root, c} {
+		var own scenario.Vars
+		decoder{l.Problems}.decode(scenario.Child(holder, "vars"), reflect.ValueOf(&own).Elem(), "vars")
+		maps.Copy(vars, own)
+	}
+	maps.Copy(vars, l.overrides)
 	return vars
 }
 
@@ -258,48 +261,6 @@ func (l *loader) variant(root *yaml.Node, vars scenario.Vars, index int) *scenar
 	s = previewed(l.Problems, s, cmp.Or(s.Cluster.UpgradeFrom, s.Case.Kubernetes), s.Case.Kubernetes)
 	check.Case(l.Problems, s, written, root)
 	return s
-}
-
-// manifests reads the file that a line of the scenario names. With nil vars, it is taken verbatim.
-func (l *loader) manifests(line int, file string, vars scenario.Vars) []scenario.Manifest {
-	documents, err := l.documents(file)
-	if err == nil && len(documents) == 0 && !l.Any() {
-		err = errors.New("it holds no manifest")
-	}
-	if err != nil {
-		l.Addf(line, "cannot apply %s: %v", file, err)
-	}
-	manifests := l.manifestsIn(documents, l.in(file), vars)
-	for i := range manifests {
-		manifests[i].Path = file
-	}
-	return manifests
-}
-
-func (l *loader) manifestsIn(
-	documents []*yaml.Node, p check.Problems, vars scenario.Vars,
-) (manifests []scenario.Manifest) {
-	for _, object := range objectsIn(documents, p) {
-		if !l.afford(p, object, vars) {
-			break
-		}
-		m := manifestOf(vars.ExpandNode(object), p.File)
-		m.Body.Verbatim = vars == nil
-		if _, err := m.Body.JSON(); err != nil {
-			p.Addf(m.Line, "this manifest cannot be read as Kubernetes would: %v", err)
-		}
-		manifests = append(manifests, m)
-	}
-	return manifests
-}
-
-func manifestOf(object *yaml.Node, file string) scenario.Manifest {
-	metadata := scenario.Child(object, "metadata")
-	return scenario.Manifest{
-		APIVersion: scenario.Child(object, "apiVersion").Value, Kind: scenario.Child(object, "kind").Value,
-		Name: scenario.Child(metadata, "name").Value, Namespace: scenario.Child(metadata, "namespace").Value,
-		Body: scenario.DocumentOf(object), File: file, Line: object.Line,
-	}
 }
 
 // Folder loads the scenario in one folder of files.

@@ -63,3 +63,45 @@ func objectsIn(documents []*yaml.Node, p check.Problems) (objects []*yaml.Node) 
 	}
 	return objects
 }
+
+// manifests reads the file that a line of the scenario names. With nil vars, it is taken verbatim.
+func (l *loader) manifests(line int, file string, vars scenario.Vars) []scenario.Manifest {
+	documents, err := l.documents(file)
+	if err == nil && len(documents) == 0 && !l.Any() {
+		err = errors.New("it holds no manifest")
+	}
+	if err != nil {
+		l.Addf(line, "cannot apply %s: %v", file, err)
+	}
+	manifests := l.manifestsIn(documents, l.in(file), vars)
+	for i := range manifests {
+		manifests[i].Path = file
+	}
+	return manifests
+}
+
+func (l *loader) manifestsIn(
+	documents []*yaml.Node, p check.Problems, vars scenario.Vars,
+) (manifests []scenario.Manifest) {
+	for _, object := range objectsIn(documents, p) {
+		if !l.afford(p, object, vars) {
+			break
+		}
+		m := manifestOf(vars.ExpandNode(object), p.File)
+		m.Body.Verbatim = vars == nil
+		if _, err := m.Body.JSON(); err != nil {
+			p.Addf(m.Line, "this manifest cannot be read as Kubernetes would: %v", err)
+		}
+		manifests = append(manifests, m)
+	}
+	return manifests
+}
+
+func manifestOf(object *yaml.Node, file string) scenario.Manifest {
+	metadata := scenario.Child(object, "metadata")
+	return scenario.Manifest{
+		APIVersion: scenario.Child(object, "apiVersion").Value, Kind: scenario.Child(object, "kind").Value,
+		Name: scenario.Child(metadata, "name").Value, Namespace: scenario.Child(metadata, "namespace").Value,
+		Body: scenario.DocumentOf(object), File: file, Line: object.Line,
+	}
+}
