@@ -165,22 +165,26 @@ func Select(words, tags []string, options load.Options) ([]*scenario.Scenario, e
 	if problems != nil {
 		return nil, problems
 	}
-	var known []string
-	for _, s := range selected {
-		known = append(known, TagsOf(s)...)
-	}
-	slices.Sort(known)
+	known := WordsOf(selected, TagsOf)
 	for _, tag := range tags {
 		if !slices.Contains(known, tag) {
-			return nil, fmt.Errorf("no scenario has the tag %q%s", tag, scenario.Suggest(tag, slices.Compact(known)))
+			return nil, fmt.Errorf("no scenario has the tag %q%s", tag, scenario.Suggest(tag, known))
 		}
-		selected = slices.DeleteFunc(slices.Clone(selected),
-			func(s *scenario.Scenario) bool { return !slices.Contains(TagsOf(s), tag) })
+		selected = slices.DeleteFunc(selected, func(s *scenario.Scenario) bool { return !slices.Contains(TagsOf(s), tag) })
 	}
 	if len(selected) == 0 {
 		return nil, fmt.Errorf("no scenario has all of the tags %s; leave one out", strings.Join(tags, ", "))
 	}
 	return selected, nil
+}
+
+// WordsOf gathers the distinct words of several scenarios.
+func WordsOf(scenarios []*scenario.Scenario, of func(*scenario.Scenario) []string) (words []string) {
+	for _, s := range scenarios {
+		words = append(words, of(s)...)
+	}
+	slices.Sort(words)
+	return slices.Compact(words)
 }
 
 // TagsOf returns a scenario's tags, with its fidelity.

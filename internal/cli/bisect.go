@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +11,6 @@ import (
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
-	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/search/bisect"
@@ -21,14 +18,12 @@ import (
 
 type bisectFlags struct {
 	bisect.Options
-	caseName, component string
-	fresh               bool
-	loadFlags
-	commandFlags
+	searchFlags
+	component string
+	fresh     bool
 	// on and variants are for a search over the values of a variable.
 	on       string
 	variants []*scenario.Scenario
-	options  run.Options
 }
 
 func bisectCommand() *cobra.Command {
@@ -59,17 +54,15 @@ func bisectCommand() *cobra.Command {
 			f.command.Stdout, f.command.Stderr, f.command.Labelled = cmd.ErrOrStderr(), cmd.ErrOrStderr(), true
 		}
 		learnSecrets(cmd.Context(), append(f.variants, s)...)
-		f.options.Saved, f.options.Dir = !f.fresh, cmp.Or(f.options.Dir, run.NewResultsDir())
-		results, err := f.run(cmd.Context(), s)
+		f.options.Saved = !f.fresh
+		answer, runs, err := f.run(cmd.Context(), s)
 		if failure.Is[*failure.Infrastructure](err) {
-			results = &report.Report{Version: report.Version, Results: []result.Result{}, Bisect: &result.Bisect{
-				Scenario: s.Name, Problem: err.Error(),
-			}}
+			answer, runs = &result.Bisect{Scenario: s.Name, Problem: err.Error()}, []result.Result{}
 		} else if err != nil {
 			return err
 		}
-		return finish(results,
-			errors.Join(saveReports(cmd.Context(), results, f.options.Dir), results.Write(cmd.OutOrStdout(), *format)))
+		results := &report.Report{Version: report.Version, Results: runs, Bisect: answer}
+		return finish(results, publish(cmd, results, f.options.Dir, *format))
 	}
 	addRunnerFlags(cmd, &f.options)
 	f.addCommandFlags(cmd)
@@ -109,9 +102,8 @@ func (f *bisectFlags) load(word string) (*scenario.Scenario, error) {
 	case f.ControlPlane != "" && f.component == "":
 		return nil, errors.New("--control-plane goes with --component kubelet")
 	}
-	words := slices.DeleteFunc(append([]string{f.Good, f.Bad, f.ControlPlane, f.on}, f.Versions...),
-		func(word string) bool { return word == "" })
-	if err = run.CheckReleases(words...); err != nil && f.variants == nil {
+	err = f.prepare(append([]string{f.Good, f.Bad, f.ControlPlane, f.on}, f.Versions...)...)
+	if err != nil && f.variants == nil {
 		return nil, fmt.Errorf(
 			"%w\nto search builds of your own, use a variable in the image's tag, and --var tag=v1,v2,v3", err)
 	}
@@ -140,17 +132,17 @@ func (f *bisectFlags) loadVariants(word string) (*scenario.Scenario, error) {
 	return f.variants[0], nil
 }
 
-func (f *bisectFlags) run(ctx context.Context, s *scenario.Scenario) (*report.Report, error) {
+func (f *bisectFlags) run(ctx context.Context, s *scenario.Scenario) (*result.Bisect, []result.Result, error) {
 	runner, err := local.Open(ctx, f.options)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer runner.Close()
 	if f.variants != nil {
 		answer, runs, err := bisect.Variants(ctx, runner.Runner, f.variants, f.on, f.Options)
-		return &report.Report{Version: report.Version, Results: runs, Bisect: answer}, failure.AsInfrastructure(err)
+		return answer, runs, failure.AsInfrastructure(err)
 	}
 	f.MoveKubelet = f.component != ""
 	answer, runs, err := bisect.Releases(ctx, runner.Runner, s, f.Options)
-	return &report.Report{Version: report.Version, Results: runs, Bisect: answer}, failure.AsInfrastructure(err)
+	return answer, runs, failure.AsInfrastructure(err)
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,7 +21,6 @@ import (
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/report"
-	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // exit ends a command with a code, and with a message if err is set.
@@ -146,50 +144,4 @@ func newRoot() *cobra.Command {
 		}
 	}
 	return root
-}
-
-// choice is a flag that takes one of a few words.
-type choice struct {
-	value *string
-	words []string
-}
-
-func (c choice) String() string { return *c.value }
-func (c choice) Type() string   { return strings.Join(c.words, "|") }
-
-func (c choice) Set(word string) error {
-	if !slices.Contains(c.words, word) {
-		return errors.New("it is not one of the choices" + scenario.Suggest(word, c.words))
-	}
-	*c.value = word
-	return nil
-}
-
-func choiceFlag(cmd *cobra.Command, value *string, name, short, usage string, words ...string) {
-	cmd.Flags().VarP(choice{value, words}, name, short, usage)
-	completeFlag(cmd, name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
-}
-
-// runtimeName is a choice that also takes an exact version.
-type runtimeName struct{ choice }
-
-func (r runtimeName) Set(name string) error {
-	*r.value = name
-	return scenario.CheckRuntime(name)
-}
-
-func runtimeFlag(cmd *cobra.Command, value *string, usage string) {
-	cmd.Flags().Var(runtimeName{choice{value, scenario.Runtimes}}, "runtime", usage)
-	completeFlag(cmd, "runtime", cobra.FixedCompletions(scenario.Runtimes, cobra.ShellCompDirectiveNoFileComp))
-}
-
-func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
-	_ = cmd.RegisterFlagCompletionFunc(name, complete) // the flag is there
-}
-
-// formatFlag adds -o, whose default is the first format.
-func formatFlag(cmd *cobra.Command, formats ...string) *string {
-	format := formats[0]
-	choiceFlag(cmd, &format, "output", "o", "the format of the answer", formats...)
-	return &format
 }

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +13,7 @@ import (
 	"github.com/relapse-project/relapse/internal/catalogue"
 	"github.com/relapse-project/relapse/internal/imageref"
 	"github.com/relapse-project/relapse/internal/redact"
+	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/suite"
@@ -63,19 +66,25 @@ func (f *commandFlags) takeWords(cmd *cobra.Command, args []string) error {
 
 // findScenario loads the one that word names, or makes one for the command alone.
 func (f *commandFlags) findScenario(word, caseName string, options load.Options) (*scenario.Scenario, error) {
-	if f.command != nil {
-		options.Command = &load.Command{Images: f.images}
-		if err := errors.Join(f.command.Check(options.Vars), f.checkImages(options.Vars)); err != nil {
-			return nil, err
-		}
-	}
+	var err error
+	options.Command, err = f.loadCommand(options.Vars)
 	switch {
+	case err != nil:
+		return nil, err
 	case word != "" || f.command == nil:
 		return catalogue.FindTriggered(word, caseName, options)
 	case caseName != "":
 		return nil, errors.New("--case needs a scenario; name one")
 	}
 	return options.Bare()
+}
+
+// loadCommand checks the command and its images. It returns nil if there is no command.
+func (f *commandFlags) loadCommand(vars scenario.Vars) (command *load.Command, err error) {
+	if f.command != nil {
+		command, err = &load.Command{Images: f.images}, errors.Join(f.command.Check(vars), f.checkImages(vars))
+	}
+	return command, err
 }
 
 func (f *commandFlags) checkImages(vars scenario.Vars) error {
@@ -85,4 +94,37 @@ func (f *commandFlags) checkImages(vars scenario.Vars) error {
 		}
 	}
 	return nil
+}
+
+// searchFlags are those that the searches and export have in common.
+type searchFlags struct {
+	caseName string
+	loadFlags
+	commandFlags
+	options run.Options
+}
+
+func (f *searchFlags) add(cmd *cobra.Command) {
+	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), completeScenario
+	addRunnerFlags(cmd, &f.options)
+	f.addLoadFlags(cmd)
+	cmd.Flags().StringVar(&f.caseName, "case", "", "use this case's variables (default: the first case's)")
+}
+
+// load checks all that needs no engine.
+func (f *searchFlags) load(word string, releases ...string) (*scenario.Scenario, error) {
+	options, err := f.loadOptions()
+	if err != nil {
+		return nil, err
+	}
+	s, err := f.findScenario(word, f.caseName, options)
+	if err != nil {
+		return nil, err
+	}
+	return s, f.prepare(releases...)
+}
+
+func (f *searchFlags) prepare(releases ...string) error {
+	f.options.Dir = cmp.Or(f.options.Dir, run.NewResultsDir())
+	return run.CheckReleases(slices.DeleteFunc(releases, func(word string) bool { return word == "" })...)
 }

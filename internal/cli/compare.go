@@ -1,17 +1,12 @@
 package cli
 
 import (
-	"context"
-	"errors"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/relapse-project/relapse/internal/compare"
 	"github.com/relapse-project/relapse/internal/local"
-	"github.com/relapse-project/relapse/internal/progress"
-	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/run"
 )
@@ -75,17 +70,5 @@ func (f *compareFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	return finish(results,
-		errors.Join(saveReports(ctx, results, runner.Dir), results.Write(cmd.OutOrStdout(), *f.format)))
-}
-
-// saveReports hides the secrets in what a search has made of its recordings. It writes every format into the results
-// folder, and says where.
-func saveReports(ctx context.Context, results *report.Report, dir string) error {
-	redact.FromContext(ctx).Hide(results)
-	err := results.Save(dir)
-	if err == nil {
-		progress.Sayf(ctx, "reports: %s", filepath.Join(dir, "report.html"))
-	}
-	return err
+	return finish(results, publish(cmd, results, runner.Dir, *f.format))
 }

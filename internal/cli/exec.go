@@ -118,13 +118,5 @@ func (f *execFlags) execute(ctx context.Context, remarks io.Writer, s *scenario.
 	if f.command.Labelled = len(jobs) > 1; len(jobs) == 1 {
 		f.command.Stdin = os.Stdin
 	}
-	show := func(r result.Result) {
-		if r.Reason != result.Interrupted {
-			report.WriteResult(remarks, r)
-		}
-	}
-	if f.warm {
-		return runner.Warm(ctx, jobs, show)
-	}
-	return runner.RunAll(ctx, jobs, show), nil
+	return runJobs(ctx, runner, jobs, f.warm, func(r result.Result) { report.WriteResult(remarks, r) })
 }

@@ -15,45 +15,10 @@ import (
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/local"
 	"github.com/relapse-project/relapse/internal/report"
-	"github.com/relapse-project/relapse/internal/run"
 	"github.com/relapse-project/relapse/internal/scenario"
-	"github.com/relapse-project/relapse/internal/scenario/load"
 	"github.com/relapse-project/relapse/internal/search/hunt"
 	"github.com/relapse-project/relapse/internal/wholefile"
 )
-
-// searchFlags are those that hunt and shrink have in common.
-type searchFlags struct {
-	caseName string
-	loadFlags
-	commandFlags
-	options run.Options
-}
-
-func (f *searchFlags) add(cmd *cobra.Command) {
-	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), completeScenario
-	addRunnerFlags(cmd, &f.options)
-	f.addLoadFlags(cmd)
-	cmd.Flags().StringVar(&f.caseName, "case", "", "use this case's variables (default: the first case's)")
-}
-
-// load checks all that needs no engine.
-func (f *searchFlags) load(word string, releases ...string) (*scenario.Scenario, error) {
-	options, err := f.loadOptions()
-	if err != nil {
-		return nil, err
-	}
-	s, err := f.findScenario(word, f.caseName, options)
-	if err != nil {
-		return nil, err
-	}
-	return s, f.prepare(releases...)
-}
-
-func (f *searchFlags) prepare(releases ...string) error {
-	f.options.Dir = cmp.Or(f.options.Dir, run.NewResultsDir())
-	return run.CheckReleases(slices.DeleteFunc(releases, func(word string) bool { return word == "" })...)
-}
 
 func huntCommand() *cobra.Command {
 	var f searchFlags
@@ -94,8 +59,7 @@ func huntCommand() *cobra.Command {
 			return failure.AsInfrastructure(err)
 		}
 		results := &report.Report{Version: report.Version, Results: shown, Hunt: answer}
-		return finish(results, errors.Join(err, saveReports(cmd.Context(), results, f.options.Dir),
-			results.Write(cmd.OutOrStdout(), *format)))
+		return finish(results, errors.Join(err, publish(cmd, results, f.options.Dir, *format)))
 	}
 	f.add(cmd)
 	f.addCommandFlags(cmd)
@@ -153,12 +117,9 @@ func (a *huntedApplication) orScenario(
 	if err := f.prepare(release); err != nil {
 		return nil, err
 	}
-	var command *load.Command
-	if f.command != nil {
-		command = &load.Command{Images: f.images}
-		if err := errors.Join(f.command.Check(nil), f.checkImages(nil)); err != nil {
-			return nil, err
-		}
+	command, err := f.loadCommand(nil)
+	if err != nil {
+		return nil, err
 	}
 	return hunt.Application(cmd.Context(), a.Source, a.samples, command)
 }

@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"context"
 	"errors"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/relapse-project/relapse/internal/interrupt"
+	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/redact"
 	"github.com/relapse-project/relapse/internal/report"
 )
 
@@ -32,4 +36,20 @@ func reportCommand() *cobra.Command {
 		return finish(merged, errors.Join(err, merged.Write(cmd.OutOrStdout(), *format)))
 	}
 	return cmd
+}
+
+// saveReports hides the secrets in what a search has made of its recordings. It writes every format into the results
+// folder, and says where.
+func saveReports(ctx context.Context, results *report.Report, dir string) error {
+	redact.FromContext(ctx).Hide(results)
+	err := results.Save(dir)
+	if err == nil {
+		progress.Sayf(ctx, "reports: %s", filepath.Join(dir, "report.html"))
+	}
+	return err
+}
+
+// publish saves the reports, and prints the answer even if that fails.
+func publish(cmd *cobra.Command, results *report.Report, dir, format string) error {
+	return errors.Join(saveReports(cmd.Context(), results, dir), results.Write(cmd.OutOrStdout(), format))
 }

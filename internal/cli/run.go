@@ -109,9 +109,7 @@ func (f *runFlags) run(ctx context.Context, out io.Writer, names []string) (*rep
 	case f.gitBisect && (len(f.cases) != 1 || len(f.Releases) != 1):
 		return nil, errors.New("--git-bisect takes one scenario and one -k, the folder of the build")
 	}
-	if f.options.Dir == "" {
-		f.options.Dir = run.NewResultsDir()
-	}
+	f.options.Dir = cmp.Or(f.options.Dir, run.NewResultsDir())
 	results := &report.Report{Version: report.Version, Shard: shard}
 	results.Results, err = f.execute(ctx, out, shard)
 	if failure.Is[*failure.Infrastructure](err) {
@@ -155,17 +153,26 @@ func (f *runFlags) execute(ctx context.Context, out io.Writer, shard *report.Sha
 	if shard != nil {
 		shard.Plan, jobs = run.PlanKey(jobs), run.Shard(jobs, shard.Index, shard.Count)
 	}
-	show := func(r result.Result) {
-		switch {
-		case r.Reason == result.Interrupted:
-		case *f.format == "text":
+	return runJobs(ctx, runner, jobs, f.warm, func(r result.Result) {
+		if *f.format == "text" {
 			report.WriteResult(out, r)
-		default:
+		} else {
 			progress.Sayf(progress.WithLabel(ctx, r.Label()), "%s", r.Verdict)
 		}
+	})
+}
+
+// runJobs shows each result that was not interrupted. With warm, it leaves a spare cluster.
+func runJobs(
+	ctx context.Context, runner *local.Runner, jobs []run.Job, warm bool, show func(result.Result),
+) ([]result.Result, error) {
+	each := func(r result.Result) {
+		if r.Reason != result.Interrupted {
+			show(r)
+		}
 	}
-	if f.warm && len(jobs) > 0 {
-		return runner.Warm(ctx, jobs, show)
+	if warm && len(jobs) > 0 {
+		return runner.Warm(ctx, jobs, each)
 	}
-	return runner.RunAll(ctx, jobs, show), nil
+	return runner.RunAll(ctx, jobs, each), nil
 }

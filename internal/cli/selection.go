@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -81,20 +80,11 @@ func parseVars(settings []string) (vars scenario.Vars, err error) {
 	return vars, nil
 }
 
-// wordsOf gathers the distinct words of several scenarios.
-func wordsOf(scenarios []*scenario.Scenario, of func(*scenario.Scenario) []string) (words []string) {
-	for _, s := range scenarios {
-		words = append(words, of(s)...)
-	}
-	slices.Sort(words)
-	return slices.Compact(words)
-}
-
 func completeFrom(of func(*scenario.Scenario) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, names []string, _ string) ([]string, cobra.ShellCompDirective) {
 		root, _ := cmd.Flags().GetString("root")
 		scenarios, _ := catalogue.Select(names, nil, load.Options{Root: root}) // a mistake leaves nothing to offer
-		return wordsOf(scenarios, of), cobra.ShellCompDirectiveNoFileComp
+		return catalogue.WordsOf(scenarios, of), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
