@@ -112,7 +112,7 @@ func picksAnotherDriver(class scenario.Manifest) bool {
 
 // writesStatusOf says whether the scenario plays the controller's part itself.
 func (s *supply) writesStatusOf(o *object) bool {
-	return slices.ContainsFunc(s.patched, func(ref scenario.Ref) bool { return o.is(ref) })
+	return slices.ContainsFunc(s.patched, o.is)
 }
 
 func has(kinds ...string) func(*supply) bool {

@@ -139,10 +139,7 @@ func (r *Redactor) enter(value string) {
 }
 
 // Text hides the secrets in a message, a log or any other free text. It keeps the line breaks.
-func (r *Redactor) Text(text string) string {
-	var inKey bool
-	return r.text(text, &inKey)
-}
+func (r *Redactor) Text(text string) string { return r.text(text, new(false)) }
 
 // Stream returns Text for the lines of one stream, in order.
 func (r *Redactor) Stream() func(line string) string {
@@ -240,10 +237,7 @@ func (r *Redactor) holds(value string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	decoded, _ := base64.StdEncoding.DecodeString(value) // most values are not base64
-	if r.isCommon(value) || r.values[value] || r.values[string(decoded)] {
-		return !r.isCommon(value)
-	}
-	return len(value) >= shortest &&
-		slices.ContainsFunc(slices.Collect(maps.Keys(r.values)),
-			func(secret string) bool { return strings.Contains(secret, value) })
+	isPart := func(secret string) bool { return len(value) >= shortest && strings.Contains(secret, value) }
+	return !r.isCommon(value) &&
+		(r.values[value] || r.values[string(decoded)] || slices.ContainsFunc(slices.Collect(maps.Keys(r.values)), isPart))
 }

@@ -34,8 +34,8 @@ func eachString(value reflect.Value, key string, change func(key, text string) s
 		for name, item := range value.Seq2() {
 			copied := reflect.New(item.Type()).Elem()
 			copied.Set(item)
-			if eachString(copied, key+"."+name.String(), change); !reflect.DeepEqual(copied.Interface(),
-				item.Interface()) {
+			eachString(copied, key+"."+name.String(), change)
+			if !reflect.DeepEqual(copied.Interface(), item.Interface()) {
 				value.SetMapIndex(name, copied)
 			}
 		}

@@ -211,10 +211,11 @@ func (sp *splitter) parts() (parts []map[string]bool) {
 		for name := range part {
 			done[name], size = true, size+len(sp.byName[name])
 		}
-		if parts, work = append(parts,
-			part), work+size*size+len(sp.folders)*folderCost*folderCost; work > sp.count*sp.count {
+		work += size*size + len(sp.folders)*folderCost*folderCost
+		if work > sp.count*sp.count {
 			return nil
 		}
+		parts = append(parts, part)
 	}
 	return parts
 }
@@ -270,8 +271,7 @@ func inOrder(built map[resid.ResId][]byte) []byte {
 		if _, known := rank[id.Gvk]; !known {
 			rank[id.Gvk] = 0
 			samples = fmt.Appendf(samples, "---\n{apiVersion: %q, kind: %q, metadata: {name: sample}}\n",
-				id.ApiVersion(),
-				id.Kind)
+				id.ApiVersion(), id.Kind)
 		}
 	}
 	sorted, _, err := build(fstest.MapFS{"kustomization.yaml": {Data: []byte("resources: [all.yaml]")},

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -73,9 +74,8 @@ func (r Release) Preview(ctx context.Context, revision int, kubernetes string) (
 	if err := measure(files, preview.CRDs); err != nil {
 		return Preview{}, err
 	}
-	if err := preview.sort(files); err != nil && preview.Failure == nil {
-		preview.Failure = err
-	}
+	unsorted := preview.sort(files)
+	preview.Failure = cmp.Or(preview.Failure, unsorted)
 	return preview, nil
 }
 

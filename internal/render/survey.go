@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"path"
@@ -36,12 +37,13 @@ type cost struct{ files, bytes int }
 var errKustomizationSize = fmt.Errorf("with aliases expanded, and a base counted each time that it is used, "+
 	"it is over the limit of %d MiB or %d files; simplify it", limit.TreeBytes>>20, limit.TreeFiles)
 
-func (c *cost) add(more cost) error {
-	if c.files, c.bytes = c.files+more.files, c.bytes+more.bytes; c.files > limit.TreeFiles ||
-		c.bytes > limit.TreeBytes {
+// add takes what addFile or addFolder returns.
+func (c *cost) add(more cost, err error) error {
+	c.files, c.bytes = c.files+more.files, c.bytes+more.bytes
+	if err == nil && (c.files > limit.TreeFiles || c.bytes > limit.TreeBytes) {
 		return errKustomizationSize
 	}
-	return nil
+	return err
 }
 
 // surveyOf refuses a kustomization that is over the limits.
@@ -53,11 +55,7 @@ func surveyOf(files fs.FS, dir string) (*survey, error) {
 }
 
 func (s *survey) addFolder(dir string) (cost, error) {
-	at := slices.IndexFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool {
-		_, err := fs.Stat(s.files, path.Join(dir, name))
-		return err == nil
-	})
-	file := path.Join(dir, konfig.RecognizedKustomizationFileNames()[max(0, at)])
+	file := cmp.Or(kustomizationIn(s.files, dir), path.Join(dir, konfig.DefaultKustomizationFileName()))
 	if known := s.folders[file]; known != nil {
 		return known.cost, nil
 	}
@@ -75,24 +73,17 @@ func (s *survey) addFolder(dir string) (cost, error) {
 		if info, err := fs.Stat(s.files, path.Join(dir, name)); err == nil && info.IsDir() {
 			add = s.addFolder
 		}
-		if err := total.addFrom(add(path.Join(dir, name))); err != nil {
+		if err := total.add(add(path.Join(dir, name))); err != nil {
 			return total, err
 		}
 	}
 	for _, name := range k.patchFiles() {
-		if err := total.addFrom(s.addFile(path.Join(dir, name), s.patches)); err != nil {
+		if err := total.add(s.addFile(path.Join(dir, name), s.patches)); err != nil {
 			return total, err
 		}
 	}
 	k.cost = total
 	return total, nil
-}
-
-func (c *cost) addFrom(more cost, err error) error {
-	if err != nil {
-		return err
-	}
-	return c.add(more)
 }
 
 //nolint:staticcheck // kustomize still reads the fields that it has deprecated

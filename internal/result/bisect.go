@@ -1,5 +1,7 @@
 package result
 
+import "fmt"
+
 // Bisect is a bisect's answer. Before and After are nil if it found none, and Problem says why.
 type Bisect struct {
 	Scenario string  `json:"scenario"`
@@ -22,4 +24,16 @@ type Rate struct {
 	CleanRuns int `json:"cleanRuns"`
 	// Confidence is the least chance that the boundary is real, if the bug is as frequent wherever it is.
 	Confidence float64 `json:"confidence"`
+}
+
+// OtherChanges names what differs between the clusters of two runs, besides Kubernetes.
+func OtherChanges(before, after Result) (changes []string) {
+	if before.RuntimeVersion != after.RuntimeVersion {
+		changes = append(changes,
+			fmt.Sprintf("%s from %s to %s", after.Runtime, before.RuntimeVersion, after.RuntimeVersion))
+	}
+	if before.EtcdVersion != after.EtcdVersion && before.EtcdVersion != "" && after.EtcdVersion != "" {
+		changes = append(changes, fmt.Sprintf("etcd from %s to %s", before.EtcdVersion, after.EtcdVersion))
+	}
+	return changes
 }
