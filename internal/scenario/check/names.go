@@ -66,13 +66,28 @@ func Names(p Problems, variants []*scenario.Scenario) {
 	for _, s := range variants {
 		for _, step := range s.AllSteps() {
 			for _, subject := range step.Subjects() {
-				made.check(p, step.Line, subject)
+				if step.Fault != nil && made.meansTheComponent(subject) {
+					p.Addf(step.Line, "the scenario has no DaemonSet kube-proxy; name the component, like "+
+						"`kill: kube-proxy`, `stop: kube-proxy` or `api: {client: kube-proxy}`")
+				} else {
+					made.check(p, step.Line, subject)
+				}
 			}
 		}
 		for _, o := range s.Observations() {
 			made.check(p, o.Line, o.Need().Subject)
 		}
 	}
+}
+
+// meansTheComponent says whether s looks for the cluster's kube-proxy among the scenario's workloads. A command could
+// make a DaemonSet of that name, but that is far less likely than this mistake.
+func (made inventory) meansTheComponent(s scenario.Subject) bool {
+	mayBeIt := func(m scenario.Manifest) bool {
+		return m.Kind == "DaemonSet" && (m.Name == scenario.KubeProxy || scenario.HasVariable(m.Name))
+	}
+	return s.Owner.IsKind("DaemonSet") && s.Owner.Name == scenario.KubeProxy && scenario.IsOwnNamespace(s.Namespace) &&
+		!slices.ContainsFunc(made.manifests, mayBeIt)
 }
 
 func (made inventory) check(p Problems, line int, s scenario.Subject) {

@@ -93,3 +93,22 @@ func TestWhatOnlyAShellWouldReadIsRefused(t *testing.T) {
 		assert.Check(t, cmp.Equal(strings.Contains(fmt.Sprint(err), "no shell reads"), refused), "%s: %v", step, err)
 	}
 }
+
+func TestAFaultOnKubeProxyNamesTheComponent(t *testing.T) {
+	withFault := func(fault string) string {
+		// The command could make any object, so other names are not checked.
+		return strings.Replace(clean, "bug:", "  - exec: {in: node, command: [date]}\n  - fault: {"+fault+"}\nbug:", 1)
+	}
+	for _, fault := range []string{"kill: daemonset/kube-proxy", "api: {client: ds/kube-proxy, error: 500}"} {
+		_, err := loadText(withFault(fault), pod)
+		assert.Check(t, cmp.ErrorContains(err,
+			":7: the scenario has no DaemonSet kube-proxy; name the component, like `kill: kube-proxy`"))
+		_, err = loadText(withFault(fault), object("apps/v1", "DaemonSet", "name: kube-proxy")+pod)
+		assert.Check(t, err, fault)
+	}
+	// A ready image has kubeadm's DaemonSet.
+	for _, fault := range []string{"kill: kube-proxy", "kill: daemonset/kube-proxy, namespace: kube-system"} {
+		_, err := loadText(withFault(fault), pod)
+		assert.Check(t, err, fault)
+	}
+}
