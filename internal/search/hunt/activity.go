@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -110,9 +111,8 @@ func Observe(s *scenario.Scenario, recording judge.Recording) (Activity, error) 
 	for _, r := range o.requests {
 		o.enter(r)
 	}
-	slices.Sort(o.Nodes)
-	slices.Sort(o.Written)
-	o.Written = slices.Compact(o.Written)
+	o.Nodes = slices.Compact(slices.Sorted(slices.Values(o.Nodes)))
+	o.Written = slices.Compact(slices.Sorted(slices.Values(o.Written)))
 	return o.Activity, err
 }
 
@@ -171,16 +171,20 @@ func (o *observer) observe(e *timeline.Entry) {
 	}
 }
 
+func hasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
 func (o *observer) ready() []string {
 	isReady := func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }
-	starting := map[string]bool{}
+	all, starting := sets.New[string](), sets.New[string]()
 	for key, pod := range o.pods {
-		ended, namespace := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
-			o.targets[key].Namespace
-		starting[namespace] = starting[namespace] || !ended && !slices.ContainsFunc(pod.Status.Conditions, isReady)
+		all.Insert(o.targets[key].Namespace)
+		if !hasEnded(pod) && !slices.ContainsFunc(pod.Status.Conditions, isReady) {
+			starting.Insert(o.targets[key].Namespace)
+		}
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(starting)),
-		func(namespace string) bool { return starting[namespace] })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), starting.Has)
 }
 
 func (o *observer) observePod(object *timeline.Object) {
@@ -188,31 +192,30 @@ func (o *observer) observePod(object *timeline.Object) {
 	if delete(o.pods, key); json.Unmarshal(object.State, pod) != nil {
 		return // it has been deleted
 	}
-	if owner := metav1.GetControllerOf(pod); !o.begun || owner != nil && owner.Kind == "Node" || o.earlier[key] {
+	owner := metav1.GetControllerOf(pod)
+	if !o.begun || owner != nil && owner.Kind == "Node" || o.earlier[key] {
 		o.earlier[key] = true
 		return
 	}
 	target := Target{Name: "pod/" + pod.Name}
 	if deployment, found := scenario.DeploymentOf(pod); found {
 		target.Name = deployment
-	} else if owner := metav1.GetControllerOf(pod); pod.GenerateName != "" &&
-		(owner == nil || owner.Kind != "StatefulSet") {
+	} else if pod.GenerateName != "" && (owner == nil || owner.Kind != "StatefulSet") {
 		target.Name = "pod/" + pod.GenerateName + "*"
 	}
 	if pod.Namespace != o.own {
 		target.Namespace = pod.Namespace
 	}
 	o.pods[key], o.targets[key] = pod, target
-	if node := pod.Spec.NodeName; node != "" && !slices.Contains(o.Nodes, node) {
-		o.Nodes = append(o.Nodes, node)
+	if pod.Spec.NodeName != "" {
+		o.Nodes = append(o.Nodes, pod.Spec.NodeName)
 	}
 }
 
 func (o *observer) boundary() (b Boundary) {
 	for _, key := range slices.Sorted(maps.Keys(o.pods)) {
 		switch pod := o.pods[key]; {
-		case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed ||
-			pod.DeletionTimestamp != nil:
+		case hasEnded(pod) || pod.DeletionTimestamp != nil:
 		case pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
 			b.Fragile = true
 		case pod.Status.Phase == corev1.PodRunning && !slices.Contains(b.Restartable, o.targets[key]):

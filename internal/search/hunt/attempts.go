@@ -62,31 +62,31 @@ func Enter(attempts []Attempt, attempt Attempt) []Attempt {
 // Coverage says, by sort of fault, how many candidates got an answer and how many were not reached.
 // untried also has each candidate that got no answer.
 func Coverage(plan []Candidate, attempts []Attempt) (tried, untried []string) {
-	type counts struct{ planned, answered, left int }
 	var kinds, unanswered []string
-	all, made := map[string]*counts{}, byCandidate(attempts)
+	planned, answered, left := map[string]int{}, map[string]int{}, map[string]int{}
+	made := byCandidate(attempts)
 	for _, candidate := range plan {
 		kind := candidate.Kind()
-		if all[kind] == nil {
-			all[kind], kinds = &counts{}, append(kinds, kind)
+		if planned[kind] == 0 {
+			kinds = append(kinds, kind)
 		}
-		all[kind].planned++
+		planned[kind]++
 		switch attempt, begun := made[candidate.String()]; {
 		case !begun || attempt.Inherited:
-			all[kind].left++
+			left[kind]++
 		case attempt.Fate == Untested:
 			unanswered = append(unanswered, fmt.Sprintf("%s: %s", candidate, attempt.Why))
 		case attempt.Fate != Unconfirmed:
-			all[kind].answered++
+			answered[kind]++
 		}
 	}
 	tried, untried = []string{}, []string{}
 	for _, kind := range kinds {
-		if c := all[kind]; c.answered > 0 {
-			tried = append(tried, fmt.Sprintf(cmp.Or(covered[Cause(kind)], kind+": %d of %d"), c.answered, c.planned))
+		if n := answered[kind]; n > 0 {
+			tried = append(tried, fmt.Sprintf(cmp.Or(covered[Cause(kind)], kind+": %d of %d"), n, planned[kind]))
 		}
-		if c := all[kind]; c.left > 0 {
-			untried = append(untried, fmt.Sprintf("%s: %d of %d", kind, c.left, c.planned))
+		if n := left[kind]; n > 0 {
+			untried = append(untried, fmt.Sprintf("%s: %d of %d", kind, n, planned[kind]))
 		}
 	}
 	return tried, append(untried, unanswered...)

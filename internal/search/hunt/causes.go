@@ -2,12 +2,12 @@ package hunt
 
 import (
 	"cmp"
-	"maps"
-	"net/http"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/relapse-project/relapse/internal/failure"
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -47,13 +47,8 @@ const (
 
 // Controllers lists the scenario's pods that write. With names, it lists only those, and each must be one.
 func (a Activity) Controllers(names []string) ([]Target, error) {
-	all := map[Target]bool{}
-	for write := range a.Writes {
-		if scenario.IsPods(write.Client.Name) {
-			all[write.Client] = true
-		}
-	}
-	targets := slices.SortedFunc(maps.Keys(all), func(a, b Target) int {
+	targets := slices.DeleteFunc(a.writers().UnsortedList(), func(t Target) bool { return !scenario.IsPods(t.Name) })
+	slices.SortFunc(targets, func(a, b Target) int {
 		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 	})
 	if len(names) == 0 {
@@ -66,8 +61,7 @@ func (a Activity) Controllers(names []string) ([]Target, error) {
 	for _, name := range names {
 		if !slices.ContainsFunc(targets, func(t Target) bool { return t.goesBy(name) }) {
 			return nil, failure.Inputf("--target %s wrote nothing to the API server in a run with no fault; "+
-				"those that did: %s",
-				name, cmp.Or(strings.Join(known, ", "), "none"))
+				"those that did: %s", name, cmp.Or(strings.Join(known, ", "), "none"))
 		}
 	}
 	return slices.DeleteFunc(targets, func(t Target) bool { return !slices.ContainsFunc(names, t.goesBy) }), nil
@@ -108,11 +102,7 @@ func Causes(s *scenario.Scenario, clean []Activity, targets []Target, kinds []st
 	slices.SortStableFunc(a.plan, func(x, y Candidate) int {
 		return slices.Index(causeOrder, x[0].Cause) - slices.Index(causeOrder, y[0].Cause)
 	})
-	return slices.DeleteFunc(a.plan, func(c Candidate) bool {
-		return len(kinds) > 0 && slices.ContainsFunc(c, func(i Injection) bool {
-			return !slices.Contains(kinds, i.kind())
-		})
-	})
+	return ofKinds(a.plan, kinds)
 }
 
 func (a *aiming) fault(cause Cause, after int, api scenario.APIFault, lasting scenario.Duration) Injection {
@@ -161,9 +151,7 @@ func (a *aiming) atWrites(i int) {
 		if write.Client != a.target || seen[write] >= most {
 			continue
 		}
-		which := scenario.APIFault{Verb: write.Verb, Resource: write.Resource, Times: 1, After: seen[write]}
-		crash, lost, refused := which, which, which
-		crash.Crash, lost.LoseReply, refused.Error = true, true, http.StatusInternalServerError
+		crash, lost, refused := faultsAt(write, seen[write])
 		a.add(a.fault(CrashAfterWrite, phase.From, crash, 0))
 		a.add(a.fault(LostReply, phase.From, lost, 0))
 		a.add(a.fault(RefusedWrite, phase.From, refused, 0))
@@ -194,8 +182,8 @@ func (a *aiming) atViews(i int, resource string) {
 	}
 	a.oldViews(i, resource, a.Steps[step].Name)
 	// What a finalizer keeps cannot be missed, and the next step would meet the old object.
-	leaving := func(c Change) bool { return c.Leaving }
-	if i+1 < len(a.Phases) && !phase.has(resource, leaving) {
+	leaving := func(c Change) bool { return c.isOf(resource) && c.Leaving }
+	if i+1 < len(a.Phases) && !slices.ContainsFunc(phase.Changes, leaving) {
 		next := a.Phases[i+1]
 		if next.From == phase.To+1 && phase.settledAt(a.Scenario) == next.From &&
 			next.toucher(a.Scenario, resource) >= 0 {
@@ -223,16 +211,15 @@ func (a *aiming) oldViews(i int, resource, step string) {
 
 // Join puts the candidates that have a cause ahead of the others, and drops those of the others that they cover.
 func Join(causes, others []Candidate) []Candidate {
-	var clients []string
+	aimedAt := sets.New[string]()
 	for _, c := range causes {
-		if client, _, found := strings.Cut(c[0].Fault, " verb: "); found {
-			clients = append(clients, client+" verb: ")
+		if client, _, isWrite := strings.Cut(c[0].Fault, " verb: "); isWrite {
+			aimedAt.Insert(client)
 		}
 	}
 	covers := func(c Candidate) bool {
-		return len(c) == 1 && slices.ContainsFunc(clients, func(client string) bool {
-			return strings.HasPrefix(c[0].Fault, client)
-		})
+		client, _, isWrite := strings.Cut(c[0].Fault, " verb: ")
+		return len(c) == 1 && isWrite && aimedAt.Has(client)
 	}
 	return slices.Concat(causes, slices.DeleteFunc(slices.Clone(others), covers))
 }

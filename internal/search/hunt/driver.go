@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,10 +92,8 @@ func Scenario(
 ) (*result.Hunt, []result.Result, error) {
 	h := &hunting{Options: options, runner: r, application: s.Generated, shown: []result.Result{}}
 	var err error
-	if options.Release == "" {
-		options.Release, _ = run.CaseRelease(s, judge.Fixed)
-	}
-	if h.release, err = r.Release(ctx, options.Release); err != nil {
+	known, _ := run.CaseRelease(s, judge.Fixed)
+	if h.release, err = r.Release(ctx, cmp.Or(options.Release, known)); err != nil {
 		return nil, nil, err
 	}
 	keptOut := redact.SecretVars(s)

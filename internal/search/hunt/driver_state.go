@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/relapse-project/relapse/internal/behaviour"
 	"github.com/relapse-project/relapse/internal/cache"
@@ -81,10 +82,8 @@ func (h *hunting) resume(ctx context.Context) error {
 	default:
 		progress.Sayf(ctx, "going on from %s, where %d of %d candidates have been tried", h.path(), len(h.Attempts),
 			len(h.Plan))
-		for _, candidate := range h.Plan {
-			if candidate.Check(h.scenario) != nil {
-				return h.otherQuestion()
-			}
+		if slices.ContainsFunc(h.Plan, func(c Candidate) bool { return c.Check(h.scenario) != nil }) {
+			return h.otherQuestion()
 		}
 		if h.Question != key.Question {
 			Inherit(h.Attempts, h.Version == 1)

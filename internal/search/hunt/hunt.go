@@ -3,6 +3,7 @@
 package hunt
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -83,17 +84,21 @@ const confirmTries = 3
 
 type search struct {
 	Config
-	mu sync.Mutex
-	// confirming has a lock for each symptom, so that only one candidate at a time is confirmed for it.
-	confirming map[string]*sync.Mutex
-	found      map[string]bool
+	mu       sync.Mutex
+	symptoms map[string]*lead
+}
+
+// lead is a symptom that some candidate has shown. Its lock is held while one is confirmed for it.
+type lead struct {
+	sync.Mutex
+	found bool
 }
 
 // Run tries the plan's candidates in order, until ctx ends. known lists the symptoms that an earlier hunt has found.
 func Run(ctx context.Context, config Config, known ...string) {
-	s := &search{Config: config, confirming: map[string]*sync.Mutex{}, found: map[string]bool{}}
+	s := &search{Config: config, symptoms: map[string]*lead{}}
 	for _, symptom := range known {
-		s.found[symptom] = true
+		s.symptoms[symptom] = &lead{found: true}
 	}
 	var group errgroup.Group
 	group.SetLimit(max(1, config.Width))
@@ -102,8 +107,9 @@ func Run(ctx context.Context, config Config, known ...string) {
 			break
 		}
 		group.Go(func() error {
+			attempt := s.attempt(ctx, variant{faults: candidate, ready: s.Ready})
+			attempt.Candidate = candidate
 			// One that was cut short is tried again by the next hunt, but a bug that it gave is not forgotten.
-			attempt := s.attempt(ctx, candidate)
 			if (ctx.Err() == nil || attempt.Fate == Found || attempt.Fate == Unconfirmed) && s.Tried != nil {
 				s.mu.Lock()
 				defer s.mu.Unlock()
@@ -123,8 +129,7 @@ func (s *search) run(ctx context.Context, v variant, try int) (*scenario.Scenari
 	return built, s.Test(ctx, built, try)
 }
 
-func (s *search) attempt(ctx context.Context, candidate Candidate) Attempt {
-	v := variant{faults: candidate, ready: s.Ready}
+func (s *search) attempt(ctx context.Context, v variant) Attempt {
 	built, first := s.screen(ctx, v)
 	if attempt, deviates := s.compare(ctx, v, built, first); deviates {
 		return attempt
@@ -132,7 +137,7 @@ func (s *search) attempt(ctx context.Context, candidate Candidate) Attempt {
 	symptom := first.Symptom()
 	switch wait := v.writtenStep(s.Scenario, first.UnmetStep); {
 	case first.Verdict == judge.Fixed:
-		return Attempt{Candidate: candidate, Fate: Survived}
+		return Attempt{Fate: Survived}
 	case first.Verdict == judge.Bug:
 	case wait > 0 && s.Scenario.Steps[wait-1].Wait != nil:
 		v.wait, symptom = wait, fmt.Sprintf("the wait of step %d does not hold", wait)
@@ -140,56 +145,50 @@ func (s *search) attempt(ctx context.Context, candidate Candidate) Attempt {
 		len(s.Scenario.Bug) > 0:
 		v.fixedOnly, symptom = true, "neither signature holds"
 	default:
-		return Attempt{Candidate: candidate, Fate: Untested, Why: first.Reason}
-	}
-	defer s.lock(symptom)()
-	if s.isFound(symptom) {
-		return Attempt{Candidate: candidate, Fate: Merged, Symptom: symptom}
+		return Attempt{Fate: Untested, Why: first.Reason}
 	}
 	v.confirming = true
-	c := confirmation{verdicts: []judge.Verdict{first.Verdict}}
-	finding := s.confirm(ctx, v, &c)
-	switch gaveBug := slices.Contains(c.verdicts, judge.Bug); {
-	case finding != nil:
-	case gaveBug && ctx.Err() != nil:
-		return Attempt{
-			Candidate: candidate, Fate: Unconfirmed, Why: "the hunt ended first", CutShort: true, Run: &first,
+	return s.confirmOnce(symptom, func() Attempt {
+		c := confirmation{verdicts: []judge.Verdict{first.Verdict}}
+		finding := s.confirm(ctx, v, &c)
+		switch gaveBug := slices.Contains(c.verdicts, judge.Bug); {
+		case finding != nil:
+			finding.Symptom, finding.Oracle = symptom, behaviour.Signature
+			return s.enter(finding)
+		case gaveBug && ctx.Err() != nil:
+			return Attempt{Fate: Unconfirmed, Why: "the hunt ended first", CutShort: true, Run: &first}
+		case gaveBug:
+			return Attempt{Fate: Unconfirmed, Why: c.why, Run: &first}
+		case slices.Contains(c.verdicts, judge.Fixed):
+			return Attempt{Fate: Dismissed, Why: c.why}
 		}
-	case gaveBug:
-		return Attempt{Candidate: candidate, Fate: Unconfirmed, Why: c.why, Run: &first}
-	case slices.Contains(c.verdicts, judge.Fixed):
-		return Attempt{Candidate: candidate, Fate: Dismissed, Why: c.why}
-	default:
-		return Attempt{Candidate: candidate, Fate: Untested, Why: c.why}
-	}
-	finding.Symptom, finding.Oracle = symptom, behaviour.Signature
-	return s.enter(candidate, finding)
+		return Attempt{Fate: Untested, Why: c.why}
+	})
 }
 
-func (s *search) enter(candidate Candidate, finding *Finding) Attempt {
+// confirmOnce lets one candidate at a time be confirmed for a symptom, and merges those that come after its finding.
+func (s *search) confirmOnce(symptom string, confirm func() Attempt) Attempt {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.found[finding.Symptom] = true; s.Found != nil {
-		s.Found(finding)
-	}
-	return Attempt{Candidate: candidate, Fate: Found, Symptom: finding.Symptom}
-}
-
-func (s *search) lock(symptom string) (unlock func()) {
-	s.mu.Lock()
-	if s.confirming[symptom] == nil {
-		s.confirming[symptom] = new(sync.Mutex)
-	}
-	own := s.confirming[symptom]
+	own := cmp.Or(s.symptoms[symptom], &lead{})
+	s.symptoms[symptom] = own
 	s.mu.Unlock()
 	own.Lock()
-	return own.Unlock
+	defer own.Unlock()
+	if own.found {
+		return Attempt{Fate: Merged, Symptom: symptom}
+	}
+	attempt := confirm()
+	own.found = attempt.Fate == Found
+	return attempt
 }
 
-func (s *search) isFound(symptom string) bool {
+func (s *search) enter(finding *Finding) Attempt {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.found[symptom]
+	if s.Found != nil {
+		s.Found(finding)
+	}
+	return Attempt{Fate: Found, Symptom: finding.Symptom}
 }
 
 // confirmation is the runs that follow one that went wrong.
@@ -207,10 +206,8 @@ func (s *search) confirm(ctx context.Context, v variant, c *confirmation) *Findi
 		return nil
 	}
 	// A scenario that is flaky by itself must not have its misses blamed on a fault.
-	control := v
-	control.control = true
 	for try := range confirmTries - 1 {
-		if _, made := s.run(ctx, control, try); made.Verdict != judge.Fixed {
+		if _, made := s.run(ctx, v.withoutFaults(), try); made.Verdict != judge.Fixed {
 			c.why = "without the fault, the scenario gives " + string(made.Verdict)
 			return nil
 		}

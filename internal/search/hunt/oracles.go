@@ -71,48 +71,43 @@ func (s *search) compare(
 	at, found := s.deviations(v, run)
 	switch {
 	case err != nil:
-		return Attempt{Candidate: v.faults, Fate: Untested, Why: err.Error()}, true
+		return Attempt{Fate: Untested, Why: err.Error()}, true
 	case at == nil:
 		s.Oracles.Discard(first)
 		return Attempt{}, false
 	case !at.Faulted:
 		why := "before any fault, it differed from the clean runs: " + found[0].Symptom
-		return Attempt{Candidate: v.faults, Fate: Untested, Why: why}, true
+		return Attempt{Fate: Untested, Why: why}, true
 	}
 	v.shows = &found[0]
-	defer s.lock(v.shows.Symptom)()
-	if s.isFound(v.shows.Symptom) {
-		return Attempt{Candidate: v.faults, Fate: Merged, Symptom: v.shows.Symptom}, true
-	}
-	finding, fate, why := s.pursue(ctx, v)
-	if finding != nil {
-		return s.enter(v.faults, finding), true
-	}
-	attempt := Attempt{Candidate: v.faults, Fate: fate, Why: v.shows.Symptom + ", but " + why}
-	if attempt.CutShort = ctx.Err() != nil; attempt.CutShort {
-		attempt.Fate, attempt.Why = Unconfirmed, v.shows.Symptom+", but the hunt ended first"
-	}
-	if attempt.Fate == Unconfirmed {
-		attempt.Run = &first
-	}
-	return attempt, true
+	return s.confirmOnce(v.shows.Symptom, func() Attempt {
+		attempt := s.pursue(ctx, v)
+		if attempt.Fate == Found {
+			return attempt
+		}
+		if ctx.Err() != nil {
+			attempt = Attempt{Fate: Unconfirmed, Why: "the hunt ended first", CutShort: true}
+		}
+		attempt.Why = v.shows.Symptom + ", but " + attempt.Why
+		if attempt.Fate == Unconfirmed {
+			attempt.Run = &first
+		}
+		return attempt
+	}), true
 }
 
 // pursue writes a deviation as a signature. For a finding, a fresh cluster must give bug with the fault and show the
 // same deviation, and another must give fixed after the same steps without it.
-func (s *search) pursue(ctx context.Context, v variant) (finding *Finding, fate Fate, why string) {
-	bug, _ := v.shows.Signatures(lastStep(v.shows))
+func (s *search) pursue(ctx context.Context, v variant) Attempt {
+	bug, _ := v.signatures()
 	if bug == nil || s.Oracles.IsSecret(fmt.Sprint(bug)) {
-		return nil, Unconfirmed, "no signature can show that without a secret in it"
+		return Attempt{Fate: Unconfirmed, Why: "no signature can show that without a secret in it"}
 	}
+	var why string
 	var control result.Result
 	var controlling sync.WaitGroup
 	defer controlling.Wait()
-	controlling.Go(func() {
-		without := v
-		without.control = true
-		_, control = s.run(ctx, without, 0)
-	})
+	controlling.Go(func() { _, control = s.run(ctx, v.withoutFaults(), 0) })
 	for try := 0; try < deviationTries && ctx.Err() == nil; try++ {
 		built, made := s.run(ctx, v, try)
 		if !made.Verdict.Decided() {
@@ -122,21 +117,22 @@ func (s *search) pursue(ctx context.Context, v variant) (finding *Finding, fate 
 		showed, lasting := s.showsAgain(v, built, made)
 		switch {
 		case showed && lasting == nil && made.Verdict == judge.Fixed:
-			return nil, Dismissed, fmt.Sprint("it was put right within ", patience)
+			return Attempt{Fate: Dismissed, Why: fmt.Sprint("it was put right within ", patience)}
 		case !showed || lasting == nil || made.Verdict == judge.Fixed:
 			why = "that did not show again on a fresh cluster"
 			continue
 		}
 		if controlling.Wait(); control.Verdict != judge.Fixed {
-			return nil, Unconfirmed, "the same steps without the fault do not end like the clean runs either"
+			why = "the same steps without the fault do not end like the clean runs either"
+			break
 		}
 		s.Oracles.Discard(control)
-		return &Finding{
+		return s.enter(&Finding{
 			Faults: v.faults, Symptom: v.shows.Symptom, Oracle: v.shows.Oracle, Diff: diff(lasting),
 			Scenario: built, Result: made,
-		}, Found, ""
+		})
 	}
-	return nil, Unconfirmed, why
+	return Attempt{Fate: Unconfirmed, Why: why}
 }
 
 // showsAgain says whether a run met its faults, and was like the clean ones until it had the deviation. lasting has

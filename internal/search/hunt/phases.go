@@ -38,13 +38,14 @@ func (o *observer) observePhase(e *timeline.Entry) {
 	switch {
 	case e.Step != nil && !e.Step.Ended && e.Step.Round == 0 && e.Step.Index < len(o.steps):
 		at := e.Step.Index
-		if o.stirred = e.At; !slices.ContainsFunc(scenario.WithInner(o.steps[at:at+1]), scenario.Step.Acts) {
-			return
-		} else if phase != nil && phase.To == at {
+		o.stirred = e.At
+		switch {
+		case !slices.ContainsFunc(scenario.WithInner(o.steps[at:at+1]), scenario.Step.Acts):
+		case phase != nil && phase.To == at:
 			phase.To++
-			return
+		default:
+			o.Phases = append(o.Phases, &Phase{From: at, To: at + 1})
 		}
-		o.Phases = append(o.Phases, &Phase{From: at, To: at + 1})
 	case e.Request != nil:
 		r := request{Request: *e.Request, phase: phase}
 		isNew := !slices.ContainsFunc(o.requests, func(old request) bool {
@@ -83,21 +84,16 @@ func (p *Phase) states(resource string) (all, most int) {
 	return all, most
 }
 
-func (p *Phase) has(resource string, test func(Change) bool) bool {
-	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.isOf(resource) && test(c) })
-}
-
 // toucher is the index of the last of its steps that acts on a resource, or -1.
 func (p *Phase) toucher(s *scenario.Scenario, resource string) int {
 	means := func(kind string) bool {
 		return strings.EqualFold(kind, resource) || scenario.ParseRef(resource).IsKind(kind)
 	}
+	inManifest := func(m scenario.Manifest) bool { return means(m.Kind) }
+	inSubject := func(subject scenario.Subject) bool { return means(subject.Ref.Kind) }
 	for at := p.To - 1; at >= p.From; at-- {
 		step := s.Steps[at]
-		if slices.ContainsFunc(step.Manifests, func(m scenario.Manifest) bool { return means(m.Kind) }) ||
-			slices.ContainsFunc(step.Subjects(), func(subject scenario.Subject) bool {
-				return means(subject.Ref.Kind)
-			}) {
+		if slices.ContainsFunc(step.Manifests, inManifest) || slices.ContainsFunc(step.Subjects(), inSubject) {
 			return at
 		}
 	}

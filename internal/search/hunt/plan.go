@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/scenario/load"
@@ -40,7 +41,7 @@ func (i Injection) String() string {
 	return fmt.Sprintf("{%s} after step %d", i.Fault, i.After)
 }
 
-// inject words a fault as HuntFile stores it.
+// inject words a fault as File stores it.
 func inject(after int, fault scenario.Fault) Injection {
 	text, _ := load.Marshal(scenario.Encode(fault)) // it is made of plain values
 	return Injection{After: after, Fault: strings.TrimSuffix(strings.TrimPrefix(string(text), "{"), "}\n")}
@@ -119,8 +120,7 @@ const maxPairs = 5000
 // Plan lists what to try, in order: each plain fault at each boundary, then faults on API writes, and then pairs.
 // kinds, if set, leaves the other faults out.
 func Plan(s *scenario.Scenario, a Activity, seed uint64, kinds []string) []Candidate {
-	unwanted := func(c Candidate) bool { return len(kinds) > 0 && !slices.Contains(kinds, c[0].kind()) }
-	byDraw := func(a, b Candidate) int { return cmp.Compare(a.draw(seed), b.draw(seed)) }
+	inOrder := func(group []Candidate) []Candidate { return shuffled(ofKinds(group, kinds), seed) }
 	var plain []Candidate
 	addAt := func(after int, into time.Duration, b Boundary) {
 		var here []Candidate
@@ -132,33 +132,45 @@ func Plan(s *scenario.Scenario, a Activity, seed uint64, kinds []string) []Candi
 			injection.Into = into
 			here = append(here, Candidate{injection})
 		}
-		plain = append(plain, slices.SortedFunc(slices.Values(slices.DeleteFunc(here, unwanted)), byDraw)...)
+		plain = append(plain, inOrder(here)...)
 	}
 	for _, moment := range a.Moments {
 		addAt(len(s.Steps), moment.Into, moment.Boundary)
 	}
 	// Late boundaries come first, since more has been built up by then.
-	for after := len(a.Boundaries); after > 0; after-- {
-		addAt(after, 0, a.Boundaries[after-1])
+	for step, boundary := range slices.Backward(a.Boundaries) {
+		addAt(step+1, 0, boundary)
 	}
-	var api []Candidate
+	single := slices.Clone(plain)
 	for _, group := range apiFaults(a) {
-		api = append(api, slices.SortedFunc(slices.Values(slices.DeleteFunc(group, unwanted)), byDraw)...)
+		single = append(single, inOrder(group)...)
 	}
-	single := slices.Concat(plain, api)
 	var pairs []Candidate
-	draws := map[*Injection]uint64{}
 	for i, first := range plain {
 		for _, second := range single[i+1:] {
 			// A reboot would end the other fault before its time.
 			if first[0].kind() != "reboot" && second[0].kind() != "reboot" {
-				pair := Candidate{second[0], first[0]}
-				pairs, draws[&pair[0]] = append(pairs, pair), pair.draw(seed)
+				pairs = append(pairs, Candidate{second[0], first[0]})
 			}
 		}
 	}
-	slices.SortFunc(pairs, func(a, b Candidate) int { return cmp.Compare(draws[&a[0]], draws[&b[0]]) })
-	return append(single, pairs[:min(len(pairs), maxPairs)]...)
+	return append(single, shuffled(pairs, seed)[:min(len(pairs), maxPairs)]...)
+}
+
+// shuffled sorts candidates by their draws, each of which it makes only once.
+func shuffled(plan []Candidate, seed uint64) []Candidate {
+	draws := map[*Injection]uint64{}
+	for _, c := range plan {
+		draws[&c[0]] = c.draw(seed)
+	}
+	slices.SortFunc(plan, func(a, b Candidate) int { return cmp.Compare(draws[&a[0]], draws[&b[0]]) })
+	return plan
+}
+
+// ofKinds drops the candidates that have a fault of another kind. With no kinds, it keeps all.
+func ofKinds(plan []Candidate, kinds []string) []Candidate {
+	unwanted := func(i Injection) bool { return len(kinds) > 0 && !slices.Contains(kinds, i.kind()) }
+	return slices.DeleteFunc(plan, func(c Candidate) bool { return slices.ContainsFunc(c, unwanted) })
 }
 
 // cutsOffCommand says whether a fault takes the API server from the user's command. A test that then fails has found
@@ -167,25 +179,26 @@ func cutsOffCommand(f scenario.Fault) bool {
 	return f.Restart == "apiserver" || f.Kill == "etcd" || f.Reboot == "node/"+scenario.NodeName(0, 1)
 }
 
-func (a Activity) writes(client Target) bool {
+// writers has all who wrote.
+func (a Activity) writers() sets.Set[Target] {
+	all := sets.New[Target]()
 	for write := range a.Writes {
-		if write.Client == client {
-			return true
-		}
+		all.Insert(write.Client)
 	}
-	return false
+	return all
 }
 
 // plainFaults are those that Kubernetes and its workloads are meant to come through.
 func plainFaults(s *scenario.Scenario, a Activity, b Boundary) []scenario.Fault {
 	faults := []scenario.Fault{{Restart: "apiserver"}, {Kill: "etcd"}}
+	writers := a.writers()
 	add := func(fault scenario.Fault) { faults = append(faults, fault) }
 	for _, component := range []string{"controller-manager", "scheduler"} {
-		if a.writes(Target{Name: component}) {
+		if writers.Has(Target{Name: component}) {
 			add(scenario.Fault{Kill: component})
 		}
 	}
-	if a.writes(Target{Name: "controller-manager"}) {
+	if writers.Has(Target{Name: "controller-manager"}) {
 		add(scenario.Fault{Stop: "controller-manager", For: outage})
 	}
 	several := len(s.Cluster.NodeNames()) > 1
@@ -206,7 +219,7 @@ func plainFaults(s *scenario.Scenario, a Activity, b Boundary) []scenario.Fault 
 	}
 	for _, pods := range b.Restartable {
 		add(scenario.Fault{Kill: pods.Name, Namespace: pods.Namespace})
-		if a.writes(pods) {
+		if writers.Has(pods) {
 			add(scenario.Fault{
 				Drop: &scenario.Traffic{From: pods.Name, To: "apiserver"}, Namespace: pods.Namespace, For: outage,
 			})
@@ -221,6 +234,14 @@ func plainFaults(s *scenario.Scenario, a Activity, b Boundary) []scenario.Fault 
 // repeats is how many of a pod's writes of one sort are each tried. Of a component's, only the first is.
 const repeats = 3
 
+// faultsAt has the ways to strike the write that follows so many of its sort.
+func faultsAt(write Write, after int) (crash, lost, refused scenario.APIFault) {
+	which := scenario.APIFault{Verb: write.Verb, Resource: write.Resource, Times: 1, After: after}
+	crash, lost, refused = which, which, which
+	crash.Crash, lost.LoseReply, refused.Error = true, true, http.StatusInternalServerError
+	return crash, lost, refused
+}
+
 // apiFaults returns groups of candidates, the most promising first.
 func apiFaults(a Activity) (groups [5][]Candidate) {
 	add := func(group int, client Target, fault scenario.APIFault, lasting scenario.Duration) {
@@ -231,22 +252,20 @@ func apiFaults(a Activity) (groups [5][]Candidate) {
 		}
 	}
 	for write, count := range a.Writes {
-		crashes, others, tried := 0, 1, min(count, repeats)
+		crashes, others, stale, tried := 0, 1, 2, min(count, repeats)
 		if !scenario.IsPods(write.Client.Name) {
-			crashes, others, tried = 3, 4, 1
+			crashes, others, stale, tried = 3, 4, 4, 1
 		}
 		for after := range tried {
-			which := scenario.APIFault{Verb: write.Verb, Resource: write.Resource, Times: 1, After: after}
-			crash, lost, failed := which, which, which
-			crash.Crash, lost.LoseReply, failed.Error = true, true, http.StatusInternalServerError
+			crash, lost, refused := faultsAt(write, after)
 			if write.Client.Name != scenario.KubeProxy {
 				add(crashes, write.Client, crash, 0)
 			}
 			add(others, write.Client, lost, 0)
-			add(others, write.Client, failed, 0)
+			add(others, write.Client, refused, 0)
 		}
 		if write.Client.Name != "kubelet" {
-			add(others+1-crashes/3, write.Client, scenario.APIFault{Resource: write.resource(), Stale: true}, outage)
+			add(stale, write.Client, scenario.APIFault{Resource: write.resource(), Stale: true}, outage)
 		}
 	}
 	return groups

@@ -34,11 +34,15 @@ const patience = scenario.Duration(45 * time.Second)
 const podStarting = `self.status.phase in ["Pending", "Running"] && ` +
 	`!(has(self.status.conditions) && self.status.conditions.exists(c, c.type == "Ready" && c.status == "True"))`
 
-// slot is a step of a variant: the scenario's with that number, or else a fault or a pause.
+// slot is a step of a variant: the scenario's with that number, or else a fault or a step that the hunt adds.
 type slot struct {
 	written int
 	fault   *Injection
-	pause   scenario.Step
+	added   scenario.Step
+}
+
+func sleep(length time.Duration) slot {
+	return slot{added: scenario.Step{Sleep: scenario.Duration(length)}}
 }
 
 // checks says whether a verdict can rest on what a step finds.
@@ -59,13 +63,14 @@ func (v variant) layout(s *scenario.Scenario) (slots []slot) {
 	if v.wait > 0 {
 		last = v.wait - 1
 	}
-	// An API fault is armed, and may strike during any later step.
+	// disturbed is set if a fault may have struck since the last pause, and down is how long that lasts. An API fault
+	// is armed, and may strike during any later step.
 	var disturbed, armed bool
 	var down time.Duration
 	pause := func(after int, length time.Duration) {
 		add := func(step scenario.Step) {
 			step.Name = fmt.Sprint(shrink.RecoveryStep, len(slots)+1)
-			slots = append(slots, slot{pause: step})
+			slots = append(slots, slot{added: step})
 		}
 		add(scenario.Step{Sleep: scenario.Duration(length + down)})
 		for _, namespace := range v.ready.after(after) {
@@ -85,14 +90,14 @@ func (v variant) layout(s *scenario.Scenario) (slots []slot) {
 				continue
 			}
 			if injection.Into > slept {
-				slots = append(slots, slot{pause: scenario.Step{Sleep: scenario.Duration(injection.Into - slept)}})
+				slots = append(slots, sleep(injection.Into-slept))
 				slept = injection.Into
 			}
 			if !v.control {
 				slots = append(slots, slot{fault: &injection})
 			}
 			if injection.Cause == OldView {
-				slots = append(slots, slot{pause: settleAs(s.Steps[after-1], behaviour.AgainSuffix)})
+				slots = append(slots, settleAs(s.Steps[after-1], behaviour.AgainSuffix))
 			}
 			disturbed, armed = true, armed || injection.kind() == "api"
 			if strings.HasSuffix(injection.Fault, "for: "+outage.String()) {
@@ -104,7 +109,7 @@ func (v variant) layout(s *scenario.Scenario) (slots []slot) {
 		}
 		hurries := func(i Injection) bool { return i.After <= after && after < i.Hurries }
 		if s.Steps[after].Settle > 0 && slices.ContainsFunc(v.faults, hurries) {
-			slots = append(slots, slot{pause: scenario.Step{Sleep: scenario.Duration(time.Second)}})
+			slots = append(slots, sleep(time.Second))
 			continue
 		}
 		checking := checks(s, s.Steps[after])
@@ -129,26 +134,26 @@ func (v variant) layout(s *scenario.Scenario) (slots []slot) {
 }
 
 // settleAs is another settle step for the same point of the work.
-func settleAs(step scenario.Step, suffix string) scenario.Step {
-	return scenario.Step{Settle: step.Settle, Timeout: step.Timeout, Name: step.Name + suffix, AllowFailure: true}
+func settleAs(step scenario.Step, suffix string) slot {
+	again := scenario.Step{Settle: step.Settle, Timeout: step.Timeout, Name: step.Name + suffix, AllowFailure: true}
+	return slot{added: again}
 }
 
 // endAtDeviation drops what follows its checkpoint, and looks again once the controller has had time.
 func (v variant) endAtDeviation(s *scenario.Scenario, slots []slot) []slot {
 	for i, at := range slots {
-		step := at.pause
+		step := at.added
 		if at.written > 0 {
 			step = s.Steps[at.written-1]
 		}
 		if step.Name != v.shows.Step {
 			continue
 		}
-		slots = append(slots[:i], slot{pause: settleAs(step, "")})
+		slots = append(slots[:i], settleAs(step, ""))
 		if v.shows.Final {
 			return slots
 		}
-		return append(slots, slot{pause: scenario.Step{Sleep: patience}},
-			slot{pause: settleAs(step, behaviour.LaterSuffix)})
+		return append(slots, sleep(time.Duration(patience)), settleAs(step, behaviour.LaterSuffix))
 	}
 	return slots
 }

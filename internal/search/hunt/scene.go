@@ -2,6 +2,7 @@ package hunt
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -60,9 +61,6 @@ func ReadScene(recording judge.Recording) (scene Scene, err error) {
 	for _, e := range slices.Concat(before[max(0, len(before)-linesBefore):], after[:min(len(after), linesAfter)]) {
 		scene.Log = append(scene.Log, fmt.Sprintf("%.1fs %s", e.At.Seconds(), e.Log.Message))
 	}
-	scene.Met = len(met) > 0
-	for _, wasMet := range met {
-		scene.Met = scene.Met && wasMet
-	}
+	scene.Met = len(met) > 0 && !slices.Contains(slices.Collect(maps.Values(met)), false)
 	return scene, err
 }

@@ -31,19 +31,24 @@ type variant struct {
 	shows *behaviour.Deviation
 }
 
-// lastStep names the settle step at which a deviation is judged.
-func lastStep(d *behaviour.Deviation) string {
-	if d.Final {
-		return d.Step
+func (v variant) withoutFaults() variant {
+	v.control = true
+	return v
+}
+
+// signatures are those of its deviation, at the last settle step that endAtDeviation leaves.
+func (v variant) signatures() (bug, fixed []scenario.Observation) {
+	if v.shows.Final {
+		return v.shows.Signatures(v.shows.Step)
 	}
-	return d.Step + behaviour.LaterSuffix
+	return v.shows.Signatures(v.shows.Step + behaviour.LaterSuffix)
 }
 
 func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
 	slots := v.layout(s)
 	nodes := make([]*yaml.Node, len(slots))
 	for i, slot := range slots {
-		if nodes[i] = scenario.Encode(slot.pause); slot.fault != nil {
+		if nodes[i] = scenario.Encode(slot.added); slot.fault != nil {
 			var err error
 			if nodes[i], err = slot.fault.step(); err != nil {
 				return nil, err
@@ -78,7 +83,7 @@ func (v variant) of(s *scenario.Scenario) (*scenario.Scenario, error) {
 		}
 		steps.Content, steps.Style = nodes, 0
 		if v.shows != nil {
-			bug, fixed := v.shows.Signatures(lastStep(v.shows))
+			bug, fixed := v.signatures()
 			scenario.RemoveChild(root, "given", "bug", "fixed", "attempts")
 			scenario.SetChild(root, "timeout", scenario.Encode(3*lasting))
 			scenario.SetChild(root, "bug", scenario.Encode(bug))
