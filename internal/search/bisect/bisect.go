@@ -3,6 +3,7 @@
 package bisect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -57,6 +58,9 @@ type search struct {
 // and then the patches of the minor in which the change falls.
 func Run(ctx context.Context, config Config) (*Result, error) {
 	s := &search{Config: config, Result: Result{After: len(config.Minors) - 1, Verdicts: map[int]judge.Verdict{}}}
+	if s.Ahead == nil {
+		s.Ahead = func([]int) {}
+	}
 	if err := s.confirmEnds(ctx); err != nil {
 		return &s.Result, err
 	}
@@ -72,7 +76,6 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 			s.Before = release
 		case s.Verdicts[s.After]:
 			s.After = release
-		default:
 		}
 		if ctx.Err() != nil {
 			return &s.Result, ctx.Err()
@@ -90,24 +93,15 @@ func (s *search) confirmEnds(ctx context.Context) error {
 	if s.FindFix {
 		bad, good = good, bad
 	}
-	if s.Ahead != nil {
-		s.Ahead([]int{good})
-	}
-	if got := s.measure(ctx, bad); got != judge.Bug {
-		return s.endError(ctx, bad, judge.Bug)
+	s.Ahead([]int{good})
+	if s.measure(ctx, bad) != judge.Bug {
+		return cmp.Or[error](ctx.Err(), &EndError{Release: bad, Want: judge.Bug, Got: s.Verdicts[bad]})
 	}
 	s.lookAhead([2]int{s.Before, s.After})
-	if got := s.classify(ctx, good); got != judge.Fixed {
-		return s.endError(ctx, good, judge.Fixed)
+	if s.classify(ctx, good) != judge.Fixed {
+		return cmp.Or[error](ctx.Err(), &EndError{Release: good, Want: judge.Fixed, Got: s.Verdicts[good]})
 	}
 	return nil
-}
-
-func (s *search) endError(ctx context.Context, release int, want judge.Verdict) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return &EndError{Release: release, Want: want, Got: s.Verdicts[release]}
 }
 
 // pick returns the untested release nearest the middle of a range, and a minor's first if there is one.
@@ -133,7 +127,7 @@ func (s *search) lookAhead(ranges ...[2]int) {
 			next = append(next, release)
 		}
 	}
-	if s.Ahead != nil && len(next) > 0 {
+	if len(next) > 0 {
 		s.Ahead(next)
 	}
 }

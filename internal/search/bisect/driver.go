@@ -181,20 +181,26 @@ func (b *bisection) test(ctx context.Context, index, repeat int) judge.Verdict {
 		again := b.runOnce(ctx, index, repeat+1)
 		if again.Verdict == judge.Bug || again.StoppedAtWait() && again.FailsLike(made) {
 			verdict = judge.Bug
-		} else if !b.hit[index] {
-			b.latest[index] = made // the two runs disagree, and this one says why there is no answer
+		} else {
+			b.settleBy(index, made) // the two runs disagree, and this one says why there is no answer
 		}
 	}
 	if made.ExitCode != nil && verdict == judge.Bug && made.Connections == 0 && b.failureConnected() {
 		verdict = judge.Inconclusive
 		made.SetOutcome(judge.Outcome{Verdict: verdict, Evidence: made.Evidence,
 			Reason: "the command failed before it connected to the cluster, which is not how it fails at the bad end"})
-		if b.runs[len(b.runs)-1] = made; !b.hit[index] {
-			b.latest[index] = made
-		}
+		b.runs[len(b.runs)-1] = made
+		b.settleBy(index, made)
 	}
 	b.hit[index] = b.hit[index] || verdict == judge.Bug
 	return verdict
+}
+
+// settleBy lets a run speak for its release, unless an earlier one has shown the bug.
+func (b *bisection) settleBy(index int, made result.Result) {
+	if !b.hit[index] {
+		b.latest[index] = made
+	}
 }
 
 // failureConnected says whether the first failure of the user's command, which is the bad end's, used the cluster.
@@ -224,9 +230,7 @@ func (b *bisection) runOnce(ctx context.Context, index, repeat int) result.Resul
 		made = b.runner.Run(ctx, job)
 	}
 	b.runs = append(b.runs, made)
-	if !b.hit[index] {
-		b.latest[index] = made
-	}
+	b.settleBy(index, made)
 	source := ""
 	if made.Saved {
 		source = " (a saved verdict)"
@@ -249,9 +253,8 @@ func (b *bisection) search(ctx context.Context) *result.Bisect {
 	defer b.startGoodEnd(ctx, len(config.Minors))()
 	found, err := Run(ctx, config)
 	answer := &result.Bisect{Scenario: b.template.Scenario.Name, Rate: found.Rate}
-	var end *EndError
-	switch {
-	case errors.As(err, &end):
+	switch end, wrongEnd := errors.AsType[*EndError](err); {
+	case wrongEnd:
 		last := &b.runs[len(b.runs)-1]
 		last.Expected = end.Want
 		advice := "check --good and --bad, or try every release with `relapse run -k all`"
@@ -277,33 +280,29 @@ func (b *bisection) describe(found *Result, answer *result.Bisect) {
 	for _, index := range found.Untried {
 		answer.Untried = append(answer.Untried, b.latest[index])
 	}
+	note := func(format string, args ...any) { answer.Notes = append(answer.Notes, fmt.Sprintf(format, args...)) }
 	if b.variants != nil {
 		if end := b.latest[len(b.variants)-1]; end.StoppedAtWait() && !answer.After.FailsLike(end) {
-			answer.Notes = append(answer.Notes, fmt.Sprintf("%s fails in another way: %s", end.Tested(), end.Reason))
+			note("%s fails in another way: %s", end.Tested(), end.Reason)
 		}
 		return
 	}
-	before, after := b.releases[found.Before], b.releases[found.After]
-	if before.Version.Suffix+after.Version.Suffix == "" && before.Version != after.Version {
-		answer.Compare = fmt.Sprintf("https://github.com/kubernetes/kubernetes/compare/v%s...v%s",
-			before.Version, after.Version)
+	before, after := b.releases[found.Before].Version, b.releases[found.After].Version
+	if before.Suffix+after.Suffix == "" && before != after {
+		answer.Compare = fmt.Sprintf("https://github.com/kubernetes/kubernetes/compare/v%s...v%s", before, after)
 	}
-	if unlisted := release.Between(before.Version, after.Version); unlisted != "" {
-		answer.Notes = append(answer.Notes,
-			"upstream releases between the two that are not in the list, and so were not tried: "+unlisted)
+	if unlisted := release.Between(before, after); unlisted != "" {
+		note("upstream releases between the two that are not in the list, and so were not tried: %s", unlisted)
 	}
-	if before.Version.Minor == after.Version.Minor {
-		answer.Notes = append(answer.Notes,
-			"the change came in a patch release, so other minors may have had it backported too")
+	if before.Minor == after.Minor {
+		note("the change came in a patch release, so other minors may have had it backported too")
 	}
 	for _, index := range found.Contrary {
-		answer.Notes = append(answer.Notes,
-			fmt.Sprintf("history is not monotonic: the older %s is %s as well, which points to a backport or a relapse",
-				b.releases[index], found.Verdicts[index]))
+		note("history is not monotonic: the older %s is %s as well, which points to a backport or a relapse",
+			b.releases[index], found.Verdicts[index])
 	}
 	if b.MoveKubelet {
-		answer.Notes = append(answer.Notes,
-			fmt.Sprintf("only a worker's kubelet moved, under control plane %s", b.template.Release))
+		note("only a worker's kubelet moved, under control plane %s", b.template.Release)
 	}
 }
 

@@ -22,8 +22,8 @@ const (
 func (s *search) answer(ctx context.Context, release, run int) (verdict judge.Verdict) {
 	for range tries {
 		verdict = s.Test(ctx, release, run)
-		if again := verdict == judge.Error || (verdict == judge.Inconclusive && s.Repeat > 1); !again ||
-			ctx.Err() != nil {
+		again := verdict == judge.Error || verdict == judge.Inconclusive && s.Repeat > 1
+		if !again || ctx.Err() != nil {
 			break
 		}
 	}

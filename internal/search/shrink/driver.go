@@ -1,6 +1,7 @@
 package shrink
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/progress"
@@ -31,17 +34,12 @@ type Options struct {
 func Scenario(ctx context.Context, r *run.Runner, s *scenario.Scenario, options Options) (result.Shrink, error) {
 	job := shrinking{runner: r, out: options.Out}
 	var err error
-	if options.Bad == "" {
-		options.Bad, _ = run.CaseRelease(s, judge.Bug)
-	}
-	if job.bad, err = r.Release(ctx, options.Bad); err != nil {
+	bad, _ := run.CaseRelease(s, judge.Bug)
+	if job.bad, err = r.Release(ctx, cmp.Or(options.Bad, bad)); err != nil {
 		return result.Shrink{}, err
 	}
 	if known, found := run.CaseRelease(s, judge.Fixed); options.Good != "" || found {
-		if options.Good == "" {
-			options.Good = known
-		}
-		good, err := r.Release(ctx, options.Good)
+		good, err := r.Release(ctx, cmp.Or(options.Good, known))
 		if err != nil {
 			return result.Shrink{}, err
 		}
@@ -159,9 +157,7 @@ func Needs(s *scenario.Scenario) []string { return slices.Sorted(maps.Keys(s.Ove
 func replaceScenario(old, s *scenario.Scenario, dir string) error {
 	var stale []string
 	if old != nil {
-		stale = slices.DeleteFunc(load.FileNames(old), func(name string) bool {
-			return slices.Contains(load.FileNames(s), name)
-		})
+		stale = slices.DeleteFunc(load.FileNames(old), sets.New(load.FileNames(s)...).Has)
 	}
 	err := load.Save(s, dir)
 	for _, name := range stale {

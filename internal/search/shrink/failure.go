@@ -9,6 +9,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/result"
@@ -21,30 +22,24 @@ import (
 // The verdict alone will not do. What never came true also never does if its subject is removed or broken.
 type failure struct {
 	// facts has all that a run shows, and needed those without which it would be another failure.
-	facts, needed map[string]bool
+	facts, needed sets.Set[string]
 }
 
 // like says whether a candidate's run has all that makes this failure what it is.
-func (f failure) like(candidate failure) bool {
-	for fact := range f.needed {
-		if !candidate.facts[fact] {
-			return false
-		}
-	}
-	return true
-}
+func (f failure) like(candidate failure) bool { return candidate.facts.IsSuperset(f.needed) }
 
 func (f failure) note(needed bool, format string, args ...any) {
 	fact := fmt.Sprintf(format, args...)
-	if f.facts[fact] = true; needed {
-		f.needed[fact] = true
+	f.facts.Insert(fact)
+	if needed {
+		f.needed.Insert(fact)
 	}
 }
 
 // failureOf reads a run of s that gave bug. controlled says that each candidate must also give fixed somewhere,
 // which shows that it still has all that `fixed` needs.
 func failureOf(s *scenario.Scenario, made result.Result, controlled bool) (failure, error) {
-	f := failure{facts: map[string]bool{}, needed: map[string]bool{}}
+	f := failure{facts: sets.New[string](), needed: sets.New[string]()}
 	f.note(true, "%s", made.Symptom())
 	if made.Recording == "" {
 		return f, nil

@@ -18,8 +18,8 @@ func minimize(
 		left = slices.DeleteFunc(left, func(item int) bool { return slices.Contains(chunk, item) })
 		improved(removed)
 	}
-	for size := (len(left) + width - 1) / width; len(left) > 0 &&
-		ctx.Err() == nil; size = (min(size, len(left)) + width - 1) / width {
+	for size := len(left); len(left) > 0 && ctx.Err() == nil; {
+		size = (min(size, len(left)) + width - 1) / width
 		chunks := slices.Collect(slices.Chunk(slices.Clone(left), size))
 		for len(chunks) > 0 && ctx.Err() == nil {
 			batch := chunks[:min(width, len(chunks))]

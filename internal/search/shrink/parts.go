@@ -20,13 +20,12 @@ type lister func(*load.Files) []*yaml.Node
 // RecoveryStep starts the names of the waits that a hunt adds after a fault. They are never taken out.
 const RecoveryStep = "hunt-recovery-"
 
-func keysOf(mapping *yaml.Node, wanted func(string) bool) (keys []*yaml.Node) {
-	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
-		if wanted(mapping.Content[i].Value) {
-			keys = append(keys, mapping.Content[i])
-		}
+// partsOf has each key of a mapping with its value, or each item of a list alone.
+func partsOf(node *yaml.Node) [][]*yaml.Node {
+	if node.Kind == yaml.MappingNode {
+		return slices.Collect(slices.Chunk(node.Content, 2))
 	}
-	return keys
+	return slices.Collect(slices.Chunk(node.Content, 1))
 }
 
 // settings lists steps, workers, side containers, images, namespaces and the cluster's settings.
@@ -40,9 +39,14 @@ func settings(files *load.Files) (parts []*yaml.Node) {
 		parts = append(append(parts, step), scenario.Child(scenario.Child(step, "repeat"), "steps").Content...)
 	}
 	nodes := scenario.Child(cluster, "nodes").Content
-	return slices.Concat(parts, nodes[min(1, len(nodes)):], scenario.Child(root, "sidecars").Content,
-		scenario.Child(root, "images").Content,
-		scenario.Child(root, "namespaces").Content, keysOf(cluster, func(key string) bool { return key != "nodes" }))
+	parts = slices.Concat(parts, nodes[min(1, len(nodes)):], scenario.Child(root, "sidecars").Content,
+		scenario.Child(root, "images").Content, scenario.Child(root, "namespaces").Content)
+	for _, pair := range partsOf(cluster) {
+		if pair[0].Value != "nodes" {
+			parts = append(parts, pair[0])
+		}
+	}
+	return parts
 }
 
 func documents(files *load.Files) (parts []*yaml.Node) {
@@ -58,34 +62,27 @@ var needed = strings.Fields("apiVersion kind metadata name image spec template s
 // fieldsAt lists the keys and the items of lists that are so deep in a manifest. Containers are among those.
 // What is needed does not count as a level, so that the first is a pod's own fields.
 func fieldsAt(depth int) lister {
-	var below func(node *yaml.Node, depth int) []*yaml.Node
-	below = func(node *yaml.Node, depth int) (parts []*yaml.Node) {
-		for i, item := range node.Content {
-			part := item
-			if node.Kind == yaml.MappingNode {
-				if i%2 == 0 {
-					continue
-				}
-				part = node.Content[i-1]
-			}
-			switch {
-			case node.Kind == yaml.MappingNode && slices.Contains(needed, part.Value),
-				node.Kind == yaml.SequenceNode && len(node.Content) == 1:
-				parts = append(parts, below(item, depth)...)
-			case depth == 0:
-				parts = append(parts, part)
-			default:
-				parts = append(parts, below(item, depth-1)...)
-			}
-		}
-		return parts
-	}
 	return func(files *load.Files) (parts []*yaml.Node) {
 		for _, document := range documents(files) {
 			parts = append(parts, below(document, depth)...)
 		}
 		return parts
 	}
+}
+
+func below(node *yaml.Node, depth int) (parts []*yaml.Node) {
+	for _, part := range partsOf(node) {
+		switch key, value := part[0], part[len(part)-1]; {
+		case node.Kind == yaml.MappingNode && slices.Contains(needed, key.Value),
+			node.Kind == yaml.SequenceNode && len(node.Content) == 1:
+			parts = append(parts, below(value, depth)...)
+		case depth == 0:
+			parts = append(parts, key)
+		default:
+			parts = append(parts, below(value, depth-1)...)
+		}
+	}
+	return parts
 }
 
 // without returns the scenario without some parts of a list. It fails if that is no longer valid.
@@ -106,12 +103,12 @@ func without(s *scenario.Scenario, list lister, removed []int) (*scenario.Scenar
 			}
 		}
 		prune(files.Scenario, gone)
-		for _, key := range keysOf(files.Scenario, func(string) bool { return true }) {
-			if value := scenario.Child(files.Scenario, key.Value); value.Kind != yaml.ScalarNode &&
-				len(value.Content) == 0 {
-				scenario.RemoveChild(files.Scenario, key.Value)
+		for _, pair := range partsOf(files.Scenario) {
+			if key, value := pair[0], pair[1]; value.Kind != yaml.ScalarNode && len(value.Content) == 0 {
+				gone[key] = true
 			}
 		}
+		prune(files.Scenario, gone) // the keys that have been left with nothing
 	})
 }
 
@@ -121,14 +118,10 @@ func appliedFile(step *yaml.Node) string {
 }
 
 func prune(node *yaml.Node, gone map[*yaml.Node]bool) {
-	width := 1
-	if node.Kind == yaml.MappingNode {
-		width = 2
-	}
 	var kept []*yaml.Node
-	for part := range slices.Chunk(node.Content, width) {
+	for _, part := range partsOf(node) {
 		if !gone[part[0]] {
-			prune(part[width-1], gone)
+			prune(part[len(part)-1], gone)
 			kept = append(kept, part...)
 		}
 	}
