@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/relapse-project/relapse/internal/timeline"
 )
@@ -70,9 +71,12 @@ type event struct {
 	about string
 }
 
-func (s *Behaviour) names() []name {
-	return namesOf(keysOf(s.sent), keysOf(s.objects), keysOf(s.fates), keysOf(s.answers))
+func (s *Behaviour) names() sets.Set[name] {
+	return sets.New(slices.Concat(keysOf(s.sent), keysOf(s.objects), keysOf(s.fates), keysOf(s.answers))...)
 }
+
+// allPods has a workload's pods, with those that have ended and are gone.
+func (s *Behaviour) allPods(n name) []*corev1.Pod { return slices.Concat(s.pods[n], s.ended[n]) }
 
 // rename gives objects other names. Where several get the same, the worst fate stands for all, and
 // their fields are not compared, since it is not known which is which.

@@ -122,7 +122,7 @@ func (r *conductReader) observeState(state timeline.Object, at time.Duration) {
 		return
 	}
 	if parsed := r.parse(state); r.isApplications(n, parsed) {
-		n = r.lastingName(n, parsed)
+		n.object = n.kind() + "/" + cmp.Or(parsed.namePattern(), parsed.GetName()) // with a stand-in for the namespace
 		r.counted[state.UID], r.now.refs[n] = n, parsed.ref()
 		r.now.made[n]++
 	}
@@ -143,15 +143,6 @@ func (r *conductReader) isApplications(n name, o *object) bool {
 	byScenario := func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == scenario.FieldManager }
 	return n.kind() == "persistentvolumeclaim" || slices.ContainsFunc(managers, byScenario) ||
 		!slices.ContainsFunc(managers, byKubernetes)
-}
-
-func (r *conductReader) lastingName(n name, o *object) name {
-	if prefix := o.GetGenerateName(); prefix != "" && o.controller() != "StatefulSet" {
-		n.object = n.kind() + "/" + prefix + "*"
-	} else {
-		n.object = n.kind() + "/" + o.GetName() // with a stand-in for the run's namespace
-	}
-	return n
 }
 
 // crashedItself is true of a pod with a container that has failed, and was not killed.

@@ -40,9 +40,11 @@ func (c *comparison) where(so func(*Behaviour) bool) string {
 	var met []string
 	always := true
 	for _, moment := range c.all {
-		if !moment.interim && so(moment) {
+		switch {
+		case moment.interim:
+		case so(moment):
 			met = append(met, cmp.Or(moment.when, "on the first release"))
-		} else if !moment.interim {
+		default:
 			always = false
 		}
 	}
@@ -61,7 +63,7 @@ func (c *comparison) where(so func(*Behaviour) bool) string {
 func (c *comparison) coverage() {
 	tried := c.triedWorkloads()
 	for _, group := range keysOf(tried) {
-		for _, n := range used(group, slices.Concat(c.to.pods[group], c.to.ended[group])) {
+		for _, n := range used(group, c.to.allPods(group)) {
 			if c.to.installed[n] != nil && c.to.objects[n] != nil {
 				tried[n] = cmp.Or(tried[n], "was used by "+group.object)
 			}
@@ -104,13 +106,11 @@ func (c *comparison) triedWorkloads() map[name]string {
 		case to.outcome == completed && c.keptPod(n):
 		case to.outcome == completed:
 			tried[n] = "completed " + where
-		case c.to.move != probe.UpgradeStep:
+		case c.to.move != probe.UpgradeStep, len(c.to.pods[n]) == 0:
 			tried[n] = "was ready " + where
 		case c.keptPod(n):
 			tried[n] = "was ready " + where
 			c.Untried = append(c.Untried, fmt.Sprintf("%s: a pod of it did not have to start on the new release", n))
-		case len(c.to.pods[n]) == 0:
-			tried[n] = "was ready " + where
 		default:
 			tried[n] = "was drained, and became ready again " + where
 		}
@@ -126,12 +126,12 @@ func (c *comparison) triedWorkloads() map[name]string {
 
 // keptPod says whether a workload's latest pods are, in part, still those from before the move.
 func (c *comparison) keptPod(n name) bool {
-	before, now := slices.Concat(c.from.pods[n], c.from.ended[n]), c.to.pods[n]
+	before, now := c.from.allPods(n), c.to.pods[n]
 	isOld := func(pod *corev1.Pod) bool {
 		return slices.ContainsFunc(before, func(old *corev1.Pod) bool { return old.UID == pod.UID })
 	}
 	if c.to.fates[n].outcome == completed { // one new run is enough
-		return c.to.move != "" && len(slices.DeleteFunc(slices.Concat(now, c.to.ended[n]), isOld)) == 0
+		return c.to.move != "" && len(slices.DeleteFunc(c.to.allPods(n), isOld)) == 0
 	}
 	return slices.ContainsFunc(now, isOld)
 }
@@ -148,7 +148,7 @@ func (c *comparison) triedSteps() {
 }
 
 func (s *Behaviour) isTest(n name) bool {
-	return slices.ContainsFunc(slices.Concat(s.pods[n], s.ended[n]), func(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(s.allPods(n), func(pod *corev1.Pod) bool {
 		return strings.Contains(pod.Annotations["helm.sh/hook"], "test")
 	})
 }

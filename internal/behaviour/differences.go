@@ -37,7 +37,7 @@ type Difference struct {
 func Diff(from, to *Behaviour) Findings {
 	c := &comparison{from: from, to: to}
 	matchNames(from, to)
-	c.names = namesOf(from.names(), to.names())
+	c.names = from.names().Union(to.names())
 	checks := []func(){c.obstacles, c.rejections, c.workloads, c.replacements, c.restarts}
 	if !to.interim {
 		checks = append(checks, c.presence, c.warnings, c.events, c.conditions, c.fields)
@@ -57,16 +57,15 @@ func Compare(all []*Behaviour, allowed time.Duration) Findings {
 	}
 	c.traffic(allowed)
 	c.coverage()
-	slices.SortStableFunc(c.Differences, func(a, b Difference) int { return cmp.Compare(a.rank(), b.rank()) })
+	// What does not work goes ahead of what is only different.
+	c.Differences = putFirst(c.Differences, func(d Difference) bool { return d.failure })
 	return c.Findings
 }
 
-// rank puts what does not work ahead of what is only different.
-func (d Difference) rank() int {
-	if d.failure {
-		return 0
-	}
-	return 1
+// putFirst keeps the order among those that it moves, and among the others.
+func putFirst[T any](list []T, first func(T) bool) []T {
+	other := func(item T) bool { return !first(item) }
+	return slices.Concat(slices.DeleteFunc(slices.Clone(list), other), slices.DeleteFunc(list, first))
 }
 
 // merge keeps a difference as it first showed. A sign of a state holds only if that lasts to the end.
@@ -85,7 +84,8 @@ func (f *Findings) merge(later Findings, last bool) {
 			first.sign, first.Normal = cmp.Or(first.sign, d.sign), first.Normal && d.Normal
 		}
 	}
-	if f.names = namesOf(f.names, later.names); last {
+	f.names = f.names.Union(later.names)
+	if last {
 		f.Broken = later.Broken
 	}
 }
@@ -134,8 +134,8 @@ func (o *object) blocksDrains() bool {
 func (c *comparison) obstacles() {
 	for _, n := range keysOf(c.to.objects) {
 		if c.to.move != probe.UpgradeStep && c.to.objects[n].blocksDrains() && !c.from.objects[n].blocksDrains() {
-			c.add(n, "blocks a drain", "", "it did not", "it needs all of its pods, and so would let none go").
-				failure = true
+			d := c.add(n, "blocks a drain", "", "it did not", "it needs all of its pods, and so would let none go")
+			d.failure = true
 		}
 	}
 	for _, n := range keysOf(c.to.obstacles) {
@@ -222,10 +222,7 @@ func (c *comparison) event(n name, kind eventKind) {
 	now := c.to.events[n][kind]
 	before, known := c.from.events[n][kind]
 	match := &scenario.EventMatch{Object: now.about, Namespace: n.namespace, Type: kind.severity, Reason: kind.reason}
-	shown := &sign{shown: scenario.Observation{Event: match}}
-	if c.to.move != "" {
-		shown = sinceMove(shown, c.to.move)
-	}
+	shown := c.sinceMove(&sign{shown: scenario.Observation{Event: match}})
 	if kind.severity != corev1.EventTypeWarning {
 		if !known {
 			c.hints = append(c.hints, shown)
@@ -263,7 +260,7 @@ func (s *Behaviour) hasOutgrown(n name, reason string) bool {
 	default:
 		return false
 	}
-	pods := slices.Concat(s.pods[n], s.ended[n])
+	pods := s.allPods(n)
 	return len(pods) > 0 && !slices.ContainsFunc(pods, held)
 }
 
@@ -273,15 +270,18 @@ func lacksSandbox(pod *corev1.Pod) bool {
 		waiting := status.State.Waiting
 		return waiting == nil || waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing"
 	}
-	return !slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), tried)
+	return !slices.ContainsFunc(containersOf(pod), tried)
 }
 
 func describeCondition(c readiness.Condition) string {
 	if c.Type == "" {
 		return "none"
 	}
-	return strings.TrimSuffix(strings.TrimSuffix(fmt.Sprintf("%s (%s: %s)", c.Status, c.Reason, c.Message), " (: )"),
-		" ")
+	return strings.TrimSuffix(fmt.Sprintf("%s (%s: %s)", c.Status, c.Reason, c.Message), " (: )")
+}
+
+func hasCondition(kind, status string) string {
+	return fmt.Sprintf("self.status.conditions.exists(c, c.type == %q && c.status == %q)", kind, status)
 }
 
 // addedConditions are the types that some release added, and that only repeat what an older field says.
@@ -294,9 +294,7 @@ func (c *comparison) conditions() {
 			continue
 		}
 		from, to := c.from.objects[n].conditions(), object.conditions()
-		types := slices.Concat(slices.Collect(maps.Keys(from)), slices.Collect(maps.Keys(to)))
-		slices.Sort(types)
-		for _, kind := range slices.Compact(types) {
+		for _, kind := range keysOfBoth(from, to) {
 			endsJob := n.kind() == "job" && object.ref().BuiltIn() && (kind == "Complete" || kind == "Failed")
 			if from[kind].Status == to[kind].Status || endsJob { // that is its fate
 				continue
@@ -305,9 +303,7 @@ func (c *comparison) conditions() {
 			d.Normal = (from[kind].Type == "" || to[kind].Type == "") && object.ref().BuiltIn() &&
 				slices.Contains(addedConditions, kind)
 			if to[kind].Type != "" {
-				d.sign = objectSign(object.ref().KindName()+"/"+n.own(), n,
-					fmt.Sprintf("self.status.conditions.exists(c, c.type == %q && c.status == %q)",
-						kind, to[kind].Status))
+				d.sign = objectSign(object.calledBy(n), n, hasCondition(kind, to[kind].Status))
 			}
 		}
 	}

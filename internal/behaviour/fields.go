@@ -25,14 +25,14 @@ func (c *comparison) madeOnOneSide(n name) bool {
 }
 
 func (c *comparison) presence() {
-	for _, n := range namesOf(c.from.names(), c.to.names()) {
+	for _, n := range keysOf(c.names) {
 		switch {
 		case c.anyRejected || !c.madeOnOneSide(n): // a chart stops at a hook that fails
 		case c.ownRelease() && c.from.sent[n].isHook():
 		case c.to.sent[n] == nil && c.to.objects[n] == nil, c.from.sent[n] != nil:
 			d := c.add(n, "no longer made", "", "made", "not made")
 			if stored := c.from.objects[n]; stored != nil && c.to.objects[n] == nil {
-				there := objectSign(stored.ref().KindName()+"/"+n.own(), n, "").shown
+				there := objectSign(stored.calledBy(n), n, "").shown
 				d.sign = &sign{shown: not(there), opposite: &there, passing: true}
 			}
 		default:
@@ -42,9 +42,7 @@ func (c *comparison) presence() {
 }
 
 func differing(from, to map[string]string) []string {
-	paths := slices.Concat(slices.Collect(maps.Keys(from)), slices.Collect(maps.Keys(to)))
-	slices.Sort(paths)
-	paths = slices.Compact(paths)
+	paths := keysOfBoth(from, to)
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 		// A mapping that is empty on one side differs by what it has on the other.
 		return from[path] == to[path] || from[path]+to[path] == "{}" &&
@@ -105,8 +103,7 @@ func storedFields(o *object) map[string]string {
 
 func (c *comparison) addField(n name, path, from, to string) *Difference {
 	const longest = 200
-	show := func(value string) string { return cmp.Or(value, notSet) }
-	d := c.add(n, "field "+path, "", show(from), show(to))
+	d := c.add(n, "field "+path, "", cmp.Or(from, notSet), cmp.Or(to, notSet))
 	d.values = &[2]string{from, to}
 	if n.kind() == "secret" && !strings.HasPrefix(path, "metadata") && path != "type" {
 		d.From, d.To = describeSecret(from, "one value"), describeSecret(to, "another value")
@@ -115,7 +112,7 @@ func (c *comparison) addField(n name, path, from, to string) *Difference {
 	stored := c.to.objects[n]
 	if stored != nil && to != "" && len(to) < longest && to != "{}" && storedFields(stored)[path] == to {
 		cel := fmt.Sprintf("string(self.%s) == %q", path, to)
-		d.sign = objectSign(stored.ref().KindName()+"/"+n.own(), n, cel)
+		d.sign = objectSign(stored.calledBy(n), n, cel)
 	}
 	return d
 }

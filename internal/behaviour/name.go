@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/relapse-project/relapse/internal/result"
 )
 
@@ -39,23 +41,19 @@ func (n name) sameSort(other name) bool {
 
 func keysOf[V any](m map[name]V) []name { return slices.SortedFunc(maps.Keys(m), compareNames) }
 
+// keysOfBoth has each key once, in order.
+func keysOfBoth[A, B any](a map[string]A, b map[string]B) []string {
+	return sets.List(sets.KeySet(a).Union(sets.KeySet(b)))
+}
+
 func namesOf(lists ...[]name) []name {
 	return slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(lists...)), compareNames))
-}
-
-func has(sorted []name, n name) bool {
-	_, found := slices.BinarySearchFunc(sorted, n, compareNames)
-	return found
-}
-
-func without(names, sorted []name) []name {
-	return slices.DeleteFunc(slices.Clone(names), func(n name) bool { return has(sorted, n) })
 }
 
 // matchNames gives one name to the objects of a kind that each side calls differently, as those with random names.
 func matchNames(from, to *Behaviour) {
 	fromNames, toNames := from.names(), to.names()
-	onlyFrom, onlyTo := without(fromNames, toNames), without(toNames, fromNames)
+	onlyFrom, onlyTo := keysOf(fromNames.Difference(toNames)), keysOf(toNames.Difference(fromNames))
 	from.rename(patterns(onlyFrom, onlyTo))
 	to.rename(patterns(onlyTo, onlyFrom))
 }

@@ -39,14 +39,18 @@ func (o *object) ref() scenario.Ref {
 	return scenario.Ref{Kind: strings.ToLower(o.GetKind()), Group: scenario.GroupOf(o.GetAPIVersion())}
 }
 
+// calledBy is how an observation names it, if it goes by that name or pattern.
+func (o *object) calledBy(n name) string { return o.ref().KindName() + "/" + n.own() }
+
 func (o *object) isHook() bool { return o != nil && o.GetAnnotations()["helm.sh/hook"] != "" }
 
-// controller is the kind of its owner, if it has one.
-func (o *object) controller() string {
-	if owner := metav1.GetControllerOf(o); owner != nil {
-		return owner.Kind
+// namePattern stands for a name that the API server has made up. It is empty for any other.
+func (o *object) namePattern() string {
+	owner := metav1.GetControllerOf(o)
+	if o.GetGenerateName() == "" || owner != nil && owner.Kind == "StatefulSet" {
+		return ""
 	}
-	return ""
+	return o.GetGenerateName() + "*"
 }
 
 func (o *object) conditions() map[string]readiness.Condition {

@@ -84,9 +84,7 @@ func (b Baseline) At(run Conduct, c *Checkpoint) []Deviation {
 	check.presence()
 	check.fields()
 	check.writes()
-	signed := func(d Deviation) bool { return d.shown != nil }
-	unsigned := func(d Deviation) bool { return d.shown == nil }
-	return slices.Concat(slices.DeleteFunc(slices.Clone(check.found), unsigned), slices.DeleteFunc(check.found, signed))
+	return putFirst(check.found, func(d Deviation) bool { return d.shown != nil })
 }
 
 // checking compares a checkpoint with the same of the clean runs.
@@ -161,7 +159,7 @@ func (c *checking) madeUp() (names []name) {
 func (c *checking) presence() {
 	madeUp := c.madeUp()
 	isMadeUp := func(n name) bool {
-		return has(madeUp, n) || c.clean[0].objects[n] == nil && slices.ContainsFunc(madeUp, n.sameSort)
+		return slices.Contains(madeUp, n) || c.clean[0].objects[n] == nil && slices.ContainsFunc(madeUp, n.sameSort)
 	}
 	all := namesOf(keysOf(c.objects), keysOf(c.clean[0].objects), madeUp)
 	var pooled []name

@@ -2,7 +2,6 @@ package behaviour
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -119,9 +118,7 @@ func (c *checking) fields() {
 			continue
 		}
 		got := valuesOf(c.objects[n])
-		paths := slices.Concat(slices.Collect(maps.Keys(expected)), slices.Collect(maps.Keys(got)))
-		slices.Sort(paths)
-		for _, path := range slices.Compact(paths) {
+		for _, path := range keysOfBoth(expected, got) {
 			switch e, is := expected[path], got[path]; {
 			case e.sometimes, e.varies && is != nil, textOf(e.values) == textOf(is):
 			// A status may say more after a fault, and any object may get a time or an id.
@@ -171,7 +168,7 @@ func (c *checking) field(n name, path string, was, is []value) {
 
 func equals(v value) string {
 	if kind, isCondition := strings.CutPrefix(v.path, conditionsPath); isCondition {
-		return fmt.Sprintf("self.status.conditions.exists(c, c.type == %q && c.status == %q)", kind, v.text)
+		return hasCondition(kind, v.text)
 	} else if v.text == `""` {
 		v.text = ""
 	}

@@ -133,13 +133,13 @@ func (c *comparison) judgeOutages(n name, p, before *port, allowed time.Duration
 	}
 	failedBefore, longestBefore := timeline.Sum(earlier)
 	failed, longest := timeline.Sum(outages)
+	if failed == 0 {
+		return
+	}
 	from := "no request failed"
 	if failedBefore > 0 {
 		from = fmt.Sprintf("%d requests failed, and the longest gap was %.1fs", failedBefore,
 			longestBefore.Length().Seconds())
-	}
-	if failed == 0 {
-		return
 	}
 	counts := func(o timeline.Outage) bool {
 		isFigure := p.first.Pods == 1 || run.during(o.From) == stageTexts[probe.RestartStep]
@@ -156,10 +156,9 @@ func (c *comparison) judgeOutages(n name, p, before *port, allowed time.Duration
 			run.during(last.From), p, last.Error), "answering")
 	case stuck >= 0:
 		gap := outages[stuck]
-		c.addTraffic(n, p, "stops answering", from,
-			fmt.Sprintf("requests failed from the %s on, until it was %s (%s: %s)",
-				run.during(gap.From), c.revival(gap), p, gap.Error), fmt.Sprintf("longestGap < duration(%q)",
-				gap.Length()/2))
+		to := fmt.Sprintf("requests failed from the %s on, until it was %s (%s: %s)",
+			run.during(gap.From), c.revival(gap), p, gap.Error)
+		c.addTraffic(n, p, "stops answering", from, to, fmt.Sprintf("longestGap < duration(%q)", gap.Length()/2))
 	case !slices.ContainsFunc(outages, counts):
 	case c.to.move == "" && longestBefore.Length() > allowed: // so it does on both releases
 	case len(slices.DeleteFunc(slices.Clone(outages), run.mayBeTheHosts)) == 0:
@@ -201,9 +200,6 @@ func (c *comparison) addTraffic(n name, p *port, what, from, to, well string) {
 		match := &scenario.TrafficMatch{Step: p.first.Step, Service: n.own(), Port: p.first.Port, CEL: cel}
 		return scenario.Observation{Traffic: match}
 	}
-	d.sign = &sign{shown: line("!(" + well + ")"), opposite: new(line(well))}
-	if c.to.move != "" {
-		d.sign.shown.Since = firstMove(c.to.move)
-		d.sign.opposite.Since = d.sign.shown.Since
-	}
+	d.sign = c.sinceMove(&sign{shown: line("!(" + well + ")"), opposite: new(line(well))})
+	d.sign.opposite.Since = d.sign.shown.Since
 }

@@ -36,10 +36,6 @@ type life struct {
 	restarts          int32
 }
 
-func newPodHistory() podHistory {
-	return podHistory{lives: map[types.UID]life{}, upsets: map[name]upset{}}
-}
-
 func isBatch(group name) bool { return group.kind() == "job" || group.kind() == "cronjob" }
 
 func (h *podHistory) notePod(group name, pod *corev1.Pod) {
@@ -48,7 +44,7 @@ func (h *podHistory) notePod(group name, pod *corev1.Pod) {
 		return
 	}
 	before, so := h.lives[pod.UID], h.upsets[group]
-	_, restarts := restartsOf([]*corev1.Pod{pod})
+	_, restarts := restartsOf(pod)
 	if before.wasReady {
 		so.running += restarts - before.restarts
 	} else {
@@ -90,22 +86,20 @@ func (c *comparison) replacements() {
 			d.To = "it was deleted after the upgrade, though the same deployment had left it alone before"
 		}
 		if c.from.minor >= firstMarkingEvictions {
-			d.sign = sinceMove(objectSign(podPattern(n), n, unevicted), c.to.move)
+			d.sign = c.sinceMove(objectSign(podPattern(n), n, unevicted))
 		}
 	}
 }
 
-// firstMove names the step with which the moves of a run began.
-func firstMove(move string) string {
-	if move == probe.RollbackStep {
-		return probe.NextStep
+// sinceMove makes a sign one of any moment since the moves of a run began, if it has any.
+func (c *comparison) sinceMove(s *sign) *sign {
+	if c.to.move == "" {
+		return s
 	}
-	return move
-}
-
-// sinceMove makes a sign one of any moment since then.
-func sinceMove(s *sign, move string) *sign {
-	s.shown.Since, s.shown.Ever = firstMove(move), s.shown.Object != nil
+	s.shown.Since, s.shown.Ever = c.to.move, s.shown.Object != nil
+	if c.to.move == probe.RollbackStep {
+		s.shown.Since = probe.NextStep
+	}
 	return s
 }
 
@@ -120,11 +114,10 @@ func (c *comparison) restarts() {
 		d := c.add(n, "container restarted", "",
 			fmt.Sprint("restart count ", from.starting),
 			fmt.Sprint("restart count ", from.starting+to.starting+to.running))
-		most, _ := restartsOf(c.from.pods[n])
+		most, _ := restartsOf(c.from.pods[n]...)
 		d.sign = objectSign(podPattern(n), n,
 			fmt.Sprintf("self.status.containerStatuses.exists(c, c.restartCount > %d)", most))
-		if d.sign.passing = false; c.to.move != "" {
-			d.sign = sinceMove(d.sign, c.to.move)
-		}
+		d.sign.passing = false
+		d.sign = c.sinceMove(d.sign)
 	}
 }

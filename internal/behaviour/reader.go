@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/relapse-project/relapse/internal/inert"
 	"github.com/relapse-project/relapse/internal/probe"
@@ -56,7 +57,9 @@ func newReader(s *scenario.Scenario) *reader {
 		probe: s, namespaces: probe.Namespaces(s), earlier: map[name]bool{},
 		answers: map[string]map[name]answer{}, sent: map[string][]timeline.Object{},
 		states: map[name]timeline.Object{}, ended: map[name]timeline.Object{},
-		groups: map[name]name{}, wasReady: map[name]bool{}, podHistory: newPodHistory(), traffic: newTraffic(s),
+		groups: map[name]name{}, wasReady: map[name]bool{},
+		podHistory: podHistory{lives: map[types.UID]life{}, upsets: map[name]upset{}},
+		traffic:    &traffic{probe: s, services: map[name][]*port{}},
 	}
 }
 
@@ -189,8 +192,8 @@ func (r *reader) behaviour() *Behaviour {
 			state = r.ended[n]
 		}
 		parsed := r.parse(state)
-		if prefix := parsed.GetGenerateName(); prefix != "" && parsed.controller() != "StatefulSet" {
-			lasting[n] = name{n.kind() + "/" + prefix + "*", n.namespace}
+		if pattern := parsed.namePattern(); pattern != "" {
+			lasting[n] = name{n.kind() + "/" + pattern, n.namespace}
 		}
 		switch group := r.groups[n]; {
 		case state.Kind == "Pod" && exists:

@@ -3,6 +3,8 @@ package behaviour
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/relapse-project/relapse/internal/result"
 )
 
@@ -16,8 +18,8 @@ type Findings struct {
 	// Traffic has the figures of each Service, along Stages.
 	Traffic []result.Traffic
 	Stages  []result.Stage
-	// names lists every object of the round.
-	names []name
+	// names has every object of the round.
+	names sets.Set[name]
 	// hints are signs of what is no difference, such as a reworded warning, the most telling first.
 	hints []*sign
 }
@@ -46,7 +48,7 @@ func (f Findings) Settle(again Findings) (s Settled) {
 				continue
 			}
 			// An object that each round has under a name of its own has a random one.
-			random := !has(again.names, d.name) && !has(f.names, other.name) && d.name.sameSort(other.name)
+			random := !again.names.Has(d.name) && !f.names.Has(other.name) && d.name.sameSort(other.name)
 			if d.name == other.name || random {
 				if matched[i] = true; at < 0 || d.repeats(other) {
 					at = i

@@ -76,8 +76,8 @@ func Bisectable(differences []Difference) (first Difference, bug, fixed []scenar
 		shown.shown.Event.Message = "" // the releases in between may word it otherwise
 	}
 	watched := probe.Ended(probe.WatchStep)
-	bug, fixed = signature([]*sign{&shown}, 2*time.Second, watched), signature([]*sign{shown.reverse()},
-		5*time.Second, watched)
+	bug = signature([]*sign{&shown}, 2*time.Second, watched)
+	fixed = signature([]*sign{shown.reverse()}, 5*time.Second, watched)
 	return differences[at], bug, fixed, nil
 }
 

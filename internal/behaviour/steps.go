@@ -98,8 +98,8 @@ const runOf = "run/"
 func (r *reader) latestAnswers() map[name]answer {
 	all := map[name]answer{}
 	maps.Copy(all, r.answers[probe.InstallStep])
-	for n := range r.manifests(probe.DeployStep) {
-		if r.move != "" {
+	if r.move != "" {
+		for n := range r.manifests(probe.DeployStep) {
 			delete(all, n)
 		}
 	}

@@ -53,10 +53,6 @@ var stageTexts = map[string]string{
 	probe.WatchStep: "last watch",
 }
 
-func newTraffic(s *scenario.Scenario) *traffic {
-	return &traffic{probe: s, services: map[name][]*port{}}
-}
-
 func (t *traffic) observe(e *timeline.Entry) {
 	switch t.end = e.At; {
 	case e.Start != nil:

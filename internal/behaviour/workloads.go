@@ -65,10 +65,10 @@ func (s *Behaviour) fateOf(n name) fate {
 	if _, ran := s.answers[name{runOf + n.own(), n.namespace}]; ran && n.kind() == "cronjob" {
 		return fate{} // that run speaks for it
 	}
-	if isBatch(n) || len(pods) == 0 {
-		if pods = slices.Concat(pods, s.ended[n]); isBatch(n) {
-			return batchFate(n, stored, pods)
-		}
+	if isBatch(n) {
+		return batchFate(n, stored, s.allPods(n))
+	} else if len(pods) == 0 {
+		pods = s.ended[n]
 	}
 	unwell := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return !readiness.WellPod(pod) })
 	var own readiness.State
@@ -102,7 +102,7 @@ func batchFate(n name, job *object, pods []*corev1.Pod) fate {
 		end = job.jobEnd()
 	}
 	failed := slices.IndexFunc(pods, func(pod *corev1.Pod) bool {
-		_, restarts := restartsOf([]*corev1.Pod{pod})
+		_, restarts := restartsOf(pod)
 		return !succeeded(pod) && (hasEnded(pod) || restarts > 0)
 	})
 	switch {
@@ -140,9 +140,13 @@ func (s *Behaviour) ownsPods(n name) bool {
 	return false
 }
 
-func restartsOf(pods []*corev1.Pod) (most, sum int32) {
+func containersOf(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+func restartsOf(pods ...*corev1.Pod) (most, sum int32) {
 	for _, pod := range pods {
-		for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		for _, container := range containersOf(pod) {
 			most, sum = max(most, container.RestartCount), sum+container.RestartCount
 		}
 	}
@@ -199,7 +203,7 @@ func (s *Behaviour) readyLine(n name) scenario.Observation {
 	case stored.ref().BuiltIn() && n.kind() != "cronjob":
 		match.Ref = n.object
 	case len(s.pods[n]) == 0:
-		match.Ref = stored.ref().KindName() + "/" + n.own()
+		match.Ref = stored.calledBy(n)
 	}
 	// A Job may be deleted as soon as it has completed.
 	return scenario.Observation{Ready: match, Ever: n.kind() == "job"}
