@@ -16,9 +16,8 @@ import (
 var serverSet = map[string][][]string{
 	"": {
 		{"status"}, {"metadata", "uid"}, {"metadata", "resourceVersion"}, {"metadata", "creationTimestamp"},
-		{"metadata", "generation"},
-		{"metadata", "selfLink"}, {"metadata", "managedFields"}, {"metadata", "ownerReferences"},
-		{"metadata", "finalizers"},
+		{"metadata", "generation"}, {"metadata", "selfLink"}, {"metadata", "managedFields"},
+		{"metadata", "ownerReferences"}, {"metadata", "finalizers"},
 		{"metadata", "deletionTimestamp"}, {"metadata", "deletionGracePeriodSeconds"},
 		{"metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"},
 		{"metadata", "annotations", "deployment.kubernetes.io/revision"},

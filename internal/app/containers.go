@@ -15,21 +15,14 @@ import (
 // tokenVolume matches the volume that admission adds for a service account's token.
 var tokenVolume = regexp.MustCompile(`^(kube-api-access|[a-z0-9-]+-token)-[a-z0-9]{5}$`)
 
-// eachList visits each list that is the value of one of the keys, at any depth.
-func eachList(node *yaml.Node, keys []string, visit func(list *yaml.Node)) {
-	for i, item := range node.Content {
-		if node.Kind == yaml.MappingNode && i%2 == 1 && item.Kind == yaml.SequenceNode &&
-			slices.Contains(keys, node.Content[i-1].Value) {
-			visit(item)
-		}
-		eachList(item, keys, visit)
-	}
-}
-
 func dropTokenVolumes(object *yaml.Node) {
-	eachList(object, []string{"volumes", "volumeMounts"}, func(list *yaml.Node) {
-		list.Content = slices.DeleteFunc(list.Content,
-			func(item *yaml.Node) bool { return tokenVolume.MatchString(at(item, "name").Value) })
+	isToken := func(item *yaml.Node) bool { return tokenVolume.MatchString(at(item, "name").Value) }
+	scenario.EachValue(object, func(node *yaml.Node) {
+		for _, list := range []*yaml.Node{at(node, "volumes"), at(node, "volumeMounts")} {
+			if list.Kind == yaml.SequenceNode {
+				list.Content = slices.DeleteFunc(list.Content, isToken)
+			}
+		}
 	})
 }
 

@@ -2,7 +2,6 @@ package probe
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -27,9 +26,7 @@ type Controller struct {
 // Scenario gives fixed if things settle after each part of the work, whatever has become of it.
 func (c Controller) Scenario() (*scenario.Scenario, error) {
 	d := NewDraft(c.Name, c.App)
-	d.files = maps.Clone(d.files)
-	maps.Copy(d.files, c.Sample.Files)
-	d.Images, d.Namespaces = union(d.Images, c.Sample.Images), union(d.Namespaces, c.Sample.Namespaces)
+	d.include(c.Sample)
 	d.Steps[0].Name = InstallStep
 	d.Steps, d.Fixed = append(d.Steps, c.Sample.Steps...), []scenario.Observation{Ended(InstallStep)}
 	read, err := d.Load(c.Dir)
@@ -37,8 +34,8 @@ func (c Controller) Scenario() (*scenario.Scenario, error) {
 		return nil, err
 	}
 	// Only then are the pods and logs of such as kube-system recorded.
-	d.Namespaces = union(nil, slices.DeleteFunc(Namespaces(read), scenario.IsOwnNamespace))
-	d.Namespaces = app.NamespacesApart(d.Namespaces, read.Manifests())
+	others := union(slices.DeleteFunc(Namespaces(read), scenario.IsOwnNamespace))
+	d.Namespaces = app.NamespacesApart(others, read.Manifests())
 	if !slices.Equal(d.Namespaces, read.Namespaces) { // the list says where each manifest lands
 		if read, err = d.Load(c.Dir); err != nil {
 			return nil, err
@@ -52,12 +49,7 @@ func (c Controller) Scenario() (*scenario.Scenario, error) {
 	if err := d.work(c.Sample.Steps[0], read.Steps[1].Manifests); err != nil {
 		return nil, err
 	}
-	s, err := d.Load(c.Dir)
-	if err != nil {
-		return nil, err
-	}
-	s.Generated = true
-	return s, nil
+	return d.generate(c.Dir)
 }
 
 func (d *Draft) awaitInstall(manifests []scenario.Manifest) {
@@ -67,8 +59,7 @@ func (d *Draft) awaitInstall(manifests []scenario.Manifest) {
 		return
 	}
 	for _, m := range manifests {
-		if m.Ref().BuiltIn() && slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, m.Kind) &&
-			!held(m) {
+		if m.Ref().BuiltIn() && rollsOut(m) && !held(m) {
 			d.Steps = append(d.Steps, scenario.Step{Wait: new(ready(m))})
 		}
 	}
@@ -105,7 +96,7 @@ func (d *Draft) work(apply scenario.Step, samples []scenario.Manifest) error {
 	settle("deleted")
 	create("recreate")
 	settle("recreated")
-	d.Summary, d.Fixed = "Creates the sample, deletes it and creates it again",
-		[]scenario.Observation{Ended("recreated")}
+	d.Summary = "Creates the sample, deletes it and creates it again"
+	d.Fixed = []scenario.Observation{Ended("recreated")}
 	return nil
 }

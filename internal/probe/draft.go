@@ -33,6 +33,13 @@ func NewDraft(name string, a app.Application) *Draft {
 	}
 }
 
+// include adds what the steps of another application need.
+func (d *Draft) include(a app.Application) {
+	d.files = maps.Clone(d.files)
+	maps.Copy(d.files, a.Files)
+	d.Images, d.Namespaces = union(d.Images, a.Images), union(d.Namespaces, a.Namespaces)
+}
+
 // Expect adds a case.
 func (d *Draft) Expect(version release.Version, verdict judge.Verdict) {
 	d.Cases = append(d.Cases, scenario.Case{Kubernetes: version.String(), Expect: string(verdict)})
@@ -59,6 +66,16 @@ func (d *Draft) folder() fstest.MapFS {
 // Load checks it as a file would be, and writes nothing. dir names its files in messages.
 func (d *Draft) Load(dir string) (*scenario.Scenario, error) {
 	return load.File(d.folder(), dir, load.FileName)
+}
+
+// generate loads it as a scenario that nobody has written.
+func (d *Draft) generate(dir string) (*scenario.Scenario, error) {
+	s, err := d.Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	s.Generated = true
+	return s, nil
 }
 
 // Save writes it into a folder, even if it has mistakes.

@@ -3,7 +3,6 @@ package probe
 import (
 	"bytes"
 	"errors"
-	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -19,9 +18,7 @@ func (s script) moveAndRollBack(old, next version) error {
 		return errors.New(
 			"only one of the two releases is a chart; give two charts, or render that one with helm template")
 	}
-	s.files = maps.Clone(s.files)
-	maps.Copy(s.files, next.Files)
-	s.Images, s.Namespaces = union(s.Images, next.Images), union(s.Namespaces, next.Namespaces)
+	s.include(next.Application)
 	back := Tolerant(old.Steps, RollbackStep)[0]
 	if old.IsChart() {
 		back = scenario.Step{Helm: &scenario.Helm{Namespace: back.Helm.Namespace, Rollback: 1}}
@@ -76,11 +73,10 @@ func keptWorkloads(old, next *scenario.Scenario) []scenario.Manifest {
 		return text
 	}
 	return slices.DeleteFunc(workloads(next), func(m scenario.Manifest) bool {
-		rolls := slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, m.Kind)
 		if waitsForDeletion(m) {
 			return selectorOf(m) == ""
 		}
-		return !rolls || !slices.ContainsFunc(old.Manifests(), func(before scenario.Manifest) bool {
+		return !rollsOut(m) || !slices.ContainsFunc(old.Manifests(), func(before scenario.Manifest) bool {
 			return before.Ref() == m.Ref() && before.Name == m.Name && before.Home == m.Home &&
 				bytes.Equal(template(before), template(m))
 		})

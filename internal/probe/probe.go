@@ -62,19 +62,14 @@ func (p Probe) Scenario() (*scenario.Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := d.Load(p.Dir)
-	if err != nil {
-		return nil, err
-	}
-	s.Generated = true
-	return s, nil
+	return d.generate(p.Dir)
 }
 
 // Draft is the probe, to be given other signatures.
 func (p Probe) Draft() (*Draft, error) {
 	d := NewDraft(p.Name, p.App)
-	d.Summary, d.Breaks, d.Fixed = "Installs the application and watches it", p.Breaks,
-		[]scenario.Observation{p.watched()}
+	d.Summary = "Installs the application and watches it"
+	d.Breaks, d.Fixed = p.Breaks, []scenario.Observation{p.watched()}
 	d.Steps = Tolerant(p.App.Steps, InstallStep)
 	if p.Rehearsal != nil {
 		if err := p.rehearse(d); err != nil {

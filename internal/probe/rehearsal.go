@@ -46,13 +46,12 @@ func (v version) namespacesWith(kind string) (namespaces []string) {
 	}
 	for _, m := range v.installed.Manifests() {
 		// An operator may make one for its custom object.
-		if mayMake := install.Preview.AsksCluster || !m.Ref().BuiltIn(); m.Kind == kind || mayMake &&
-			!m.Ref().ClusterWide() {
+		mayMake := install.Preview.AsksCluster || !m.Ref().BuiltIn()
+		if m.Kind == kind || mayMake && !m.Ref().ClusterWide() {
 			namespaces = append(namespaces, m.Home)
 		}
 	}
-	slices.Sort(namespaces)
-	return slices.Compact(namespaces)
+	return union(namespaces)
 }
 
 func (v version) hasTests() bool {
@@ -83,7 +82,7 @@ func (p Probe) rehearse(d *Draft) error {
 	if err := s.startTraffic(old, next); err != nil {
 		return err
 	}
-	s.deploy(old, DeployStep)
+	s.deploy(old)
 	switch {
 	case s.Next != nil:
 		return s.moveAndRollBack(old, next)
@@ -121,13 +120,14 @@ func (s script) startTraffic(old, next version) error {
 	return nil
 }
 
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+// union is sorted, and has each once.
+func union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
 
 // deploy does what the next weeks would: a real deployment, each CronJob, and the chart's tests.
-func (s script) deploy(v version, kind string) {
-	s.add(kind, Tolerant(v.Steps, kind)[0])
+func (s script) deploy(v version) {
+	s.add(DeployStep, Tolerant(v.Steps, DeployStep)[0])
 	s.exercise(v)
 }
 
@@ -151,7 +151,7 @@ func (s script) upgrade(v version) {
 			Nodes: scenario.AllNodes, Drain: true, To: minor, PodTimeout: scenario.Duration(s.Timeout),
 		}})
 		s.awaitAnswers()
-		s.deploy(v, DeployStep)
+		s.deploy(v)
 	}
 }
 

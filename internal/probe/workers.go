@@ -31,7 +31,7 @@ func workersFor(s *scenario.Scenario) int {
 // needsNodeEach says whether the replicas cannot share a node, or cannot leave theirs as their volumes are on it.
 func needsNodeEach(m scenario.Manifest) bool {
 	pod := field(m, "spec", "template", "spec")
-	apart := scenario.Child(scenario.Child(pod, "affinity"), "podAntiAffinity")
+	apart := field(m, "spec", "template", "spec", "affinity", "podAntiAffinity")
 	needs := len(field(m, "spec", "volumeClaimTemplates").Content) > 0 ||
 		len(scenario.Child(apart, "requiredDuringSchedulingIgnoredDuringExecution").Content) > 0
 	scenario.EachValue(pod, func(node *yaml.Node) { needs = needs || scenario.Child(node, "hostPort").Value != "" })

@@ -23,6 +23,10 @@ func field(m scenario.Manifest, path ...string) *yaml.Node {
 	return node
 }
 
+func rollsOut(m scenario.Manifest) bool {
+	return m.Kind == "Deployment" || m.Kind == "StatefulSet" || m.Kind == "DaemonSet"
+}
+
 func held(m scenario.Manifest) bool {
 	stopped := field(m, "spec", "suspend").Value == "true" || field(m, "spec", "paused").Value == "true"
 	return stopped && slices.Contains(workloadKinds, m.Kind)
@@ -57,11 +61,10 @@ func Check(s *scenario.Scenario) (lines []scenario.Observation) {
 		if line.Ever = field(m, "spec", "ttlSecondsAfterFinished").Value != ""; !line.Ever {
 			line.For = steady
 		}
-		switch at := slices.IndexFunc(lines,
-			func(other scenario.Observation) bool { return *other.Ready == *line.Ready }); {
-		case at < 0:
+		same := func(other scenario.Observation) bool { return *other.Ready == *line.Ready }
+		if at := slices.IndexFunc(lines, same); at < 0 {
 			lines = append(lines, line)
-		case line.Ever:
+		} else if line.Ever {
 			lines[at] = line
 		}
 	}
@@ -76,8 +79,7 @@ func Namespaces(s *scenario.Scenario) []string {
 			namespaces = append(namespaces, m.Home)
 		}
 	}
-	slices.Sort(namespaces)
-	return slices.Compact(namespaces)
+	return union(namespaces)
 }
 
 // What a probe waits for the end of. It does not wait for `ready`, since what has failed stays so. A Job's next try
