@@ -27,11 +27,7 @@ func (p *page) say(format string, args ...any) { fmt.Fprintf(p, format+"\n\n", a
 
 // quote fences text, whatever fences it has itself.
 func (p *page) quote(language string, lines ...string) {
-	text, fence := strings.TrimRight(strings.Join(lines, "\n"), "\n"), "```"
-	for strings.Contains(text, fence) {
-		fence += "`"
-	}
-	p.say("%s%s\n%s\n%[1]s", fence, language, text)
+	p.WriteString(report.Fenced(language, strings.TrimRight(strings.Join(lines, "\n"), "\n")) + "\n")
 }
 
 func issue(from Source, r *Reproduction, secrets *redact.Redactor) []byte {

@@ -32,9 +32,10 @@ func (s *script) line(role string, o scenario.Observation) (string, error) {
 	if len(o.AnyOf) > 0 {
 		return s.anyOf(role, o)
 	}
-	look := map[string]func(string, scenario.Observation) (string, error){
-		"pod": s.pods, "object": s.objects, "ready": s.ready, "event": s.events, "log": s.logs, "journal": s.journal,
-		"step": s.ended,
+	look := map[string]func(scenario.Observation) (string, error){
+		"pod":    func(o scenario.Observation) (string, error) { return s.inState(o, podCondition(role, o)) },
+		"object": func(o scenario.Observation) (string, error) { return s.inState(o, o.Object.CEL) },
+		"ready":  s.ready, "event": s.events, "log": s.logs, "journal": s.journal, "step": s.ended,
 	}[o.Action()]
 	if look == nil {
 		return "", noWayTo(o.Action())
@@ -46,7 +47,7 @@ func (s *script) line(role string, o scenario.Observation) (string, error) {
 	if o.Ever && o.Absent {
 		return "", errors.New("the script looks once a second, and so cannot say that something never was")
 	}
-	command, err := look(role, o)
+	command, err := look(o)
 	if err != nil {
 		return "", err
 	}
@@ -149,7 +150,8 @@ func (s *script) stepNamed(name string) (int, error) {
 	return at, nil
 }
 
-func (s *script) inState(subject scenario.Subject, condition string) (string, error) {
+func (s *script) inState(o scenario.Observation, condition string) (string, error) {
+	subject := o.Need().Subject
 	template, err := conditionTemplate(condition)
 	if err != nil {
 		return "", err
@@ -157,14 +159,6 @@ func (s *script) inState(subject scenario.Subject, condition string) (string, er
 	words, err := s.words(subject.Ref.KindName(), cmp.Or(subject.Namespace, s.namespace), subject.Ref.Name,
 		subject.Selector, template)
 	return "objects " + words, err
-}
-
-func (s *script) objects(_ string, o scenario.Observation) (string, error) {
-	return s.inState(o.Need().Subject, o.Object.CEL)
-}
-
-func (s *script) pods(role string, o scenario.Observation) (string, error) {
-	return s.inState(o.Need().Subject, podCondition(role, o))
 }
 
 func hasCondition(name string) string {
@@ -225,13 +219,13 @@ func staysReady(o scenario.Observation) bool {
 	return slices.ContainsFunc([]string{"Pod", "Deployment", "StatefulSet", "DaemonSet"}, o.Need().Ref.IsKind)
 }
 
-func (s *script) ready(_ string, o scenario.Observation) (string, error) {
+func (s *script) ready(o scenario.Observation) (string, error) {
 	if o.Ever {
 		return "", noWayTo("ever")
 	}
 	for kind, condition := range readiness {
 		if ref := o.Need().Ref; ref.IsKind(kind) && ref.BuiltIn() {
-			return s.inState(o.Need().Subject, condition)
+			return s.inState(o, condition)
 		}
 	}
 	return "", errors.New("the script does not know when that kind is ready")
@@ -252,7 +246,7 @@ func (s *script) properKind(ref scenario.Ref) (string, error) {
 	return "", fmt.Errorf("no manifest says how an event spells the kind %s", ref.Kind)
 }
 
-func (s *script) events(_ string, o scenario.Observation) (string, error) {
+func (s *script) events(o scenario.Observation) (string, error) {
 	need, fields := o.Need(), []string{}
 	if need.Selector != "" && o.Absent {
 		return "", errors.New("the script cannot tell the labels of an object that is gone")
@@ -299,7 +293,7 @@ func (s *script) selectorOf(pods scenario.Subject) (string, error) {
 	return "", fmt.Errorf("no manifest has the selector of %s", pods)
 }
 
-func (s *script) logs(_ string, o scenario.Observation) (string, error) {
+func (s *script) logs(o scenario.Observation) (string, error) {
 	deletes := func(step scenario.Step) bool { return step.Delete != nil || step.Kubectl.Verb() == "delete" }
 	need := o.Need()
 	if o.Absent && !s.outlivesSteps(need.Subject) && slices.ContainsFunc(s.AllSteps(), deletes) {
@@ -320,7 +314,7 @@ func (s *script) outlivesSteps(pods scenario.Subject) bool {
 	return len(slices.DeleteFunc(s.Manifests(), others)) == 1
 }
 
-func (s *script) journal(_ string, o scenario.Observation) (string, error) {
+func (s *script) journal(o scenario.Observation) (string, error) {
 	nodes := s.Cluster.NodeNames()
 	if o.Journal.Node != "" {
 		nodes = []string{o.Journal.Node}
@@ -342,7 +336,7 @@ func (s *script) turnNamed(name string) (turn, error) {
 	return turn{Step: s.Steps[at], id: fmt.Sprint(at + 1)}, err
 }
 
-func (s *script) ended(_ string, o scenario.Observation) (string, error) {
+func (s *script) ended(o scenario.Observation) (string, error) {
 	step, err := s.turnNamed(o.Step.Name)
 	if err != nil {
 		return "", err

@@ -150,7 +150,7 @@ func (s *script) helm(t turn) ([]string, error) {
 		return nil, errors.New("the chart may render something else on a cluster")
 	case slices.ContainsFunc(t.Manifests, isHook):
 		return nil, errors.New("it takes Helm to run the chart's hooks")
-	case t.AllowFailure || t.Name != "" && s.readsOutputOf(t.Name):
+	case t.AllowFailure || s.readsOutputOf(t):
 		return nil, errors.New("it takes Helm to say how the step ends")
 	case len(scenario.VariablesOf(t.Step)) > 0:
 		return nil, errors.New("the chart is rendered before a step has saved its values")

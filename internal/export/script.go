@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"regexp"
@@ -59,7 +60,7 @@ func newScript(from Source) *script {
 		Scenario: from.Scenario, cluster: from.Cluster, namespace: cmp.Or(from.Scenario.OwnNamespace(), "reproduce"),
 		saved: scenario.Vars{}, marks: map[int][]string{}, files: map[string][]byte{}, hasSecret: map[string]bool{},
 	}
-	s.fixed = scenario.Vars{"namespace": s.namespace, "kubernetes": from.Kubernetes, "node": s.defaultNode()}
+	s.fixed = scenario.Vars{"namespace": s.namespace, "kubernetes": from.Kubernetes, "node": s.Cluster.DefaultNode()}
 	s.declareVariables()
 	s.writeSettings()
 	s.writeSetUp()
@@ -86,8 +87,6 @@ func function(name string, body []string) string {
 	}
 	return name + "() {\n  " + strings.Join(body, "\n  ") + "\n}\n"
 }
-
-func (s *script) defaultNode() string { return s.Cluster.DefaultNode() }
 
 var notInName = regexp.MustCompile(`\W`)
 
@@ -185,15 +184,10 @@ func (s *script) stockImageLacks() string {
 	})
 }
 
+// listed names the conditions that hold.
 func listed(conditions map[string]bool) string {
-	var holding []string
-	for text, holds := range conditions {
-		if holds {
-			holding = append(holding, text)
-		}
-	}
-	slices.Sort(holding)
-	return strings.Join(holding, ", ")
+	maps.DeleteFunc(conditions, func(_ string, holds bool) bool { return !holds })
+	return strings.Join(slices.Sorted(maps.Keys(conditions)), ", ")
 }
 
 func (s *script) writeSetUp() {

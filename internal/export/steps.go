@@ -25,14 +25,6 @@ type turn struct {
 	repeated bool
 }
 
-// writerFor returns what writes the commands for a kind of step, or nil.
-func (s *script) writerFor(action string) func(turn) ([]string, error) {
-	return map[string]func(turn) ([]string, error){
-		"apply": s.apply, "kustomize": s.apply, "helm": s.helm, "patch": s.patch, "delete": s.delete, "get": s.get,
-		"kubectl": s.kubectl, "exec": s.exec, "fault": s.fault, "wait": s.wait, "sleep": s.sleep, "repeat": s.repeat,
-	}[action]
-}
-
 func (s *script) writeSteps() {
 	written := make([][]string, len(s.Steps))
 	for i, step := range s.Steps { // a wait may add a mark to an earlier step
@@ -92,7 +84,10 @@ func (s *script) commands(t turn) []string {
 }
 
 func (s *script) translate(t turn) ([]string, error) {
-	write := s.writerFor(t.Action())
+	write := map[string]func(turn) ([]string, error){
+		"apply": s.apply, "kustomize": s.apply, "helm": s.helm, "patch": s.patch, "delete": s.delete, "get": s.get,
+		"kubectl": s.kubectl, "exec": s.exec, "fault": s.fault, "wait": s.wait, "sleep": s.sleep, "repeat": s.repeat,
+	}[t.Action()]
 	if write == nil {
 		return nil, noWayTo(t.Action())
 	}
@@ -174,7 +169,7 @@ func (s *script) delete(t turn) ([]string, error) {
 }
 
 func (s *script) get(t turn) ([]string, error) {
-	if t.Name != "" && s.readsOutputOf(t.Name) {
+	if s.readsOutputOf(t) {
 		return nil, errors.New("kubectl would print the value in another form than the one that a line asks for")
 	}
 	template, err := valueTemplate(t.Get.CEL)
@@ -184,10 +179,9 @@ func (s *script) get(t turn) ([]string, error) {
 	return s.onTarget(t, t.Get.Target, "get", "--output=go-template="+template)
 }
 
-func (s *script) readsOutputOf(name string) bool {
-	return slices.ContainsFunc(s.Observations(), func(o scenario.Observation) bool {
-		return o.Step != nil && o.Step.Name == name
-	})
+func (s *script) readsOutputOf(t turn) bool {
+	reads := func(o scenario.Observation) bool { return o.Step != nil && o.Step.Name == t.Name }
+	return t.Name != "" && slices.ContainsFunc(s.Observations(), reads)
 }
 
 func (s *script) kubectl(t turn) ([]string, error) {
@@ -252,7 +246,7 @@ func (s *script) exec(t turn) ([]string, error) {
 		if kind != "node" {
 			return nil, errors.New("the script starts no side container")
 		}
-		return s.take(t, "on_node", append([]string{cmp.Or(name, s.defaultNode())}, t.Exec.Command...)...)
+		return s.take(t, "on_node", append([]string{cmp.Or(name, s.Cluster.DefaultNode())}, t.Exec.Command...)...)
 	}
 	selector, err := s.selectorOf(pod)
 	if err != nil {
@@ -262,7 +256,7 @@ func (s *script) exec(t turn) ([]string, error) {
 		return nil, errors.New("kubectl takes no pattern for a pod's name")
 	}
 	pods := "any"
-	if t.Name != "" && s.readsOutputOf(t.Name) {
+	if s.readsOutputOf(t) {
 		pods = "one" // it must not pass for others
 	}
 	where := []string{cmp.Or(pod.Namespace, s.namespace), pod.Ref.Name, selector, pod.Container, pods}
@@ -273,7 +267,7 @@ func (s *script) fault(t turn) ([]string, error) {
 	if t.Fault.Restart != "kubelet" {
 		return nil, errors.New("of the faults, the script has only a restart of the kubelet")
 	}
-	return s.take(t, "on_node", cmp.Or(t.Fault.Node, s.defaultNode()), "systemctl", "restart", "kubelet")
+	return s.take(t, "on_node", cmp.Or(t.Fault.Node, s.Cluster.DefaultNode()), "systemctl", "restart", "kubelet")
 }
 
 func (s *script) sleep(t turn) ([]string, error) {

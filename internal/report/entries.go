@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/result"
@@ -19,7 +18,7 @@ func (t *tracer) observe(e *timeline.Entry) {
 	t.Length = e.At.Milliseconds()
 	quote := func(row traceRow) {
 		row.Text = judge.Describe(e)
-		t.add(e.At, row, row.Text, "")
+		t.add(row, row.Text, "")
 	}
 	switch {
 	case e.Start != nil:
@@ -27,12 +26,12 @@ func (t *tracer) observe(e *timeline.Entry) {
 	case e.Step != nil:
 		t.observeStep(e)
 	case e.Fault != nil && e.Fault.Undone:
-		t.begin("fault "+e.Fault.Text, e.At, nil)
-		t.add(e.At, traceRow{Kind: "fault", Tone: "fault", Text: "undone: " + e.Fault.Text}, "", "")
+		t.begin("fault "+e.Fault.Text, nil)
+		t.say("fault", "fault", "undone: "+e.Fault.Text)
 	case e.Fault != nil:
-		t.observeFault(e)
+		t.observeFault(e.Fault)
 	case e.Effect != nil:
-		t.add(e.At, traceRow{Kind: "fault", Tone: "fault", Text: e.Effect.String()}, "", "")
+		t.say("fault", "fault", e.Effect.String())
 	case e.Event != nil:
 		row := traceRow{Kind: "event", Tone: strings.ToLower(e.Event.Type)}
 		row.about, row.namespace = t.objectOf(e.Event.Kind, e.Event.Name, e.Event.Namespace)
@@ -41,7 +40,7 @@ func (t *tracer) observe(e *timeline.Entry) {
 		}
 		quote(row)
 	case e.Object != nil:
-		t.observeObject(e.At, e.Object)
+		t.observeObject(e.Object)
 	case e.Journal != nil:
 		quote(traceRow{Kind: "journal"})
 	case e.Log != nil:
@@ -55,33 +54,31 @@ func (t *tracer) observe(e *timeline.Entry) {
 	case e.Probe != nil:
 		t.observeProbe(e)
 	case e.Upgrade != nil && e.Upgrade.Stage != "":
-		t.add(e.At, traceRow{Kind: "step", Text: e.Upgrade.Stage}, "", "")
+		t.say("step", "", e.Upgrade.Stage)
 	case e.Traffic != nil:
-		t.observeTraffic(e.At, e.Traffic)
+		t.observeTraffic(e.Traffic)
 	case e.Asked != nil: // it comes with every round, and says only that nothing has changed
 	case e.Recovery != nil && e.Recovery.Over:
-		t.add(e.At, traceRow{Kind: "recorder", Text: "the cluster has recovered"}, "", "")
+		t.say("recorder", "", "the cluster has recovered")
 	case e.Recovery != nil:
-		t.add(e.At, traceRow{Kind: "recorder", Text: "a fault is on, or the cluster has yet to recover"}, "", "")
+		t.say("recorder", "", "a fault is on, or the cluster has yet to recover")
 	case e.StandIn != nil:
-		t.add(e.At, traceRow{Kind: "recorder", Text: "the userspace NFS helper has served a mount"}, "", "")
+		t.say("recorder", "", "the userspace NFS helper has served a mount")
 	case e.Gap != nil && e.Gap.Closed:
-		t.add(e.At, traceRow{Kind: "recorder", Text: fmt.Sprintf("a gap in %s ends", e.Gap.Source)}, "", "")
+		t.say("recorder", "", fmt.Sprintf("a gap in %s ends", e.Gap.Source))
 	case e.Gap != nil:
-		t.add(e.At, traceRow{Kind: "recorder", Tone: "warning", Text: fmt.Sprintf("a gap in %s begins: %s",
-			e.Gap.Source, e.Gap.Reason)}, "", "")
+		t.say("recorder", "warning", fmt.Sprintf("a gap in %s begins: %s", e.Gap.Source, e.Gap.Reason))
 	case e.Slow != nil:
-		t.add(e.At, traceRow{Kind: "recorder", Tone: "warning", Text: fmt.Sprintf("the host was %.1f times too slow",
-			e.Slow.Factor)}, "", "")
+		t.say("recorder", "warning", fmt.Sprintf("the host was %.1f times too slow", e.Slow.Factor))
 	case e.Exit != nil:
-		t.add(e.At, traceRow{Kind: "step", Text: e.Exit.String()}, e.Exit.String(), "")
+		t.add(traceRow{Kind: "step", Text: e.Exit.String()}, e.Exit.String(), "")
 	case e.Judging != nil:
 		t.judging = len(t.Rows)
-		t.add(e.At, traceRow{Kind: "step", Text: "the steps are done, and the signatures count from here"}, "", "")
+		t.say("step", "", "the steps are done, and the signatures count from here")
 	case e.End != nil:
 		why := e.End.Broken + e.End.Unmet
 		text := strings.TrimSuffix("the run ends: "+why, ": ")
-		t.add(e.At, traceRow{Kind: "step", Text: text, key: text}, why, "")
+		t.add(traceRow{Kind: "step", Text: text, key: text}, why, "")
 	}
 }
 
@@ -92,14 +89,14 @@ func (t *tracer) objectOf(kind, name, namespace string) (about, otherNamespace s
 	return strings.ToLower(kind) + "/" + name, namespace
 }
 
-func (t *tracer) observeFault(e *timeline.Entry) {
-	text := e.Fault.Text
+func (t *tracer) observeFault(fault *timeline.Fault) {
+	text := fault.Text
 	if t.strike < 0 {
 		t.strike = len(t.Rows)
 	}
-	t.faults[text] = t.add(e.At, traceRow{Kind: "fault", Tone: "fault", Text: text, key: text}, "", "")
-	if !e.Fault.Momentary {
-		t.begin("fault "+text, e.At, t.faults[text])
+	t.faults[text] = t.add(traceRow{Kind: "fault", Tone: "fault", Text: text, key: text}, "", "")
+	if !fault.Momentary {
+		t.begin("fault "+text, t.faults[text])
 	}
 }
 
@@ -139,20 +136,20 @@ func (t *tracer) observeProbe(e *timeline.Entry) {
 			quote = row.Text
 		}
 	}
-	t.add(e.At, row, quote, "")
+	t.add(row, quote, "")
 }
 
 // observeTraffic leaves out the seconds in which all was well, and a port that has never answered.
-func (t *tracer) observeTraffic(at time.Duration, sent *timeline.Traffic) {
+func (t *tracer) observeTraffic(sent *timeline.Traffic) {
 	switch {
 	case sent.Lost != "":
-		t.add(at, traceRow{Kind: "recorder", Tone: "warning", Text: sent.Lost}, sent.Lost, "")
+		t.add(traceRow{Kind: "recorder", Tone: "warning", Text: sent.Lost}, sent.Lost, "")
 	case len(sent.Failures) > 0 && !sent.Mute:
 		text := fmt.Sprintf("service/%s, port %d: %d of %d requests failed: %s",
 			sent.Name, sent.Port, len(sent.Failures), sent.Requests, sent.Failures[0].Error)
 		row := traceRow{Kind: "probe", Tone: "warning", Text: text}
 		row.about, row.namespace = t.objectOf("Service", sent.Name, sent.Namespace)
-		t.add(at, row, "", "")
+		t.add(row, "", "")
 	}
 }
 
@@ -162,10 +159,10 @@ func (t *tracer) observeStep(e *timeline.Entry) {
 	key := t.stepKey(step)
 	if !step.Ended {
 		t.steps[step.Name] = len(t.Rows)
-		t.begin(name, e.At, t.add(e.At, traceRow{Kind: "step", Tone: "step", Text: title, key: key}, "", ""))
+		t.begin(name, t.add(traceRow{Kind: "step", Tone: "step", Text: title, key: key}, "", ""))
 		return
 	}
-	t.begin(name, e.At, nil)
+	t.begin(name, nil)
 	row := traceRow{
 		Kind: "step", Text: fmt.Sprintf("step %d exited with %d", step.Index+1, step.ExitCode),
 		Detail: cut(strings.Join(append([]string{step.Output}, step.Warnings...), "\nwarning: ")),
@@ -173,7 +170,7 @@ func (t *tracer) observeStep(e *timeline.Entry) {
 	if step.ExitCode != 0 || len(step.Warnings) > 0 {
 		row.Tone, row.key = "warning", fmt.Sprint(key, step.ExitCode, len(step.Warnings) > 0)
 	}
-	t.add(e.At, row, strings.TrimSpace(judge.Describe(e)), "")
+	t.add(row, strings.TrimSpace(judge.Describe(e)), "")
 }
 
 // stepKey goes by what a step does, since a run with a fault has more steps than one without.
@@ -188,7 +185,7 @@ func (t *tracer) stepKey(step *timeline.Step) string {
 	return t.stepKeys[step.Index]
 }
 
-func (t *tracer) observeObject(at time.Duration, object *timeline.Object) {
+func (t *tracer) observeObject(object *timeline.Object) {
 	subject, namespace := t.objectOf(object.Kind, object.Name, object.Namespace)
 	name := result.Place(subject, namespace)
 	row, before := traceRow{Kind: "object", about: subject, namespace: namespace}, t.fields[name]
@@ -209,23 +206,23 @@ func (t *tracer) observeObject(at time.Duration, object *timeline.Object) {
 		row.Text = name + " changes"
 	}
 	if more := len(changes) - maxChanges; more > 0 {
-		changes = append(changes[:maxChanges], fmt.Sprintf("… and %d more lines, which are in the timeline's file",
-			more))
+		changes = append(changes[:maxChanges],
+			fmt.Sprintf("… and %d more lines, which are in the timeline's file", more))
 	}
 	if row.Detail = strings.Join(changes, "\n"); object.Kind != "Pod" || object.State == nil {
-		t.begin(name, at, nil)
-		t.add(at, row, "", subject)
+		t.begin(name, nil)
+		t.add(row, "", subject)
 		return
 	}
 	view := judge.ViewPod(object.State)
 	row.Text, row.Lane, row.Tone = name+" "+view.String(), name, podTone(view, now)
 	if last := t.open[name]; last != nil && last.Text == row.Text && last.Tone == row.Tone {
 		row.Text, row.Lane, row.Tone = name+" changes", "", ""
-		t.add(at, row, "", subject)
+		t.add(row, "", subject)
 		return
 	}
 	row.key = lastingName(object.Name) + view.String()
-	t.begin(name, at, t.add(at, row, subject+" "+view.String(), subject))
+	t.begin(name, t.add(row, subject+" "+view.String(), subject))
 }
 
 // podTone tells a pod that works from one that only has the phase Running.

@@ -2,9 +2,10 @@ package report
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // flatten gives each value of an object by its path. It leaves out the bookkeeping, which changes with every write.
@@ -30,13 +31,11 @@ func flatten(path string, value any, into map[string]string) {
 func itemNames(list []any) []string {
 	names := make([]string, len(list))
 	for _, key := range []string{"name", "type"} {
-		seen := map[string]bool{}
 		for i, item := range list {
 			fields, _ := item.(map[string]any)
 			names[i], _ = fields[key].(string)
-			seen[names[i]] = true
 		}
-		if len(seen) == len(list) && !seen[""] {
+		if seen := sets.New(names...); len(seen) == len(list) && !seen.Has("") {
 			return names
 		}
 	}
@@ -48,10 +47,8 @@ func itemNames(list []any) []string {
 
 // changedFields is a diff with a line for each field.
 func changedFields(before, now map[string]string) (lines []string) {
-	paths := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(now))
-	paths = slices.DeleteFunc(paths, func(path string) bool { return before[path] == now[path] })
-	slices.Sort(paths)
-	for _, path := range slices.Compact(paths) {
+	paths := sets.List(sets.KeySet(before).Union(sets.KeySet(now)))
+	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return before[path] == now[path] }) {
 		if old, had := before[path]; had {
 			lines = append(lines, "- "+path+": "+cut(old))
 		}

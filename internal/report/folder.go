@@ -63,8 +63,7 @@ func readFolder(dir string) *folder {
 	f.check(File, func(content []byte) bool {
 		var found listing
 		if json.Unmarshal(content, &found) == nil && found.Report != nil && found.Version > 0 &&
-			found.Version <= Version &&
-			found.Results != nil {
+			found.Version <= Version && found.Results != nil {
 			f.earlier = found
 		}
 		return f.earlier.Report != nil
@@ -98,10 +97,8 @@ func (f *folder) check(name string, isOwn func(content []byte) bool) {
 
 func (f *folder) refusal() (err error) {
 	for _, name := range f.foreign {
-		err = errors.Join(err,
-			fmt.Errorf(
-				"%s is not as relapse wrote it, and is never replaced; move it, or name another folder with --results",
-				filepath.Join(f.dir, name)))
+		err = errors.Join(err, fmt.Errorf("%s is not as relapse wrote it, and is never replaced; "+
+			"move it, or name another folder with --results", filepath.Join(f.dir, name)))
 	}
 	return err
 }
@@ -160,8 +157,7 @@ func (r *Report) after(earlier *Report) (joined *Report, fits bool) {
 		text, _ := json.Marshal(r) // plain data
 		return string(text)
 	}
-	isSearch := r.Bisect != nil || r.answer() != nil
-	if besides(*r) != besides(*earlier) || isSearch && len(kept) > 0 {
+	if besides(*r) != besides(*earlier) || r.isSearch() && len(kept) > 0 {
 		return r, false
 	}
 	all := *r

@@ -15,13 +15,15 @@ var verdictOrder = []judge.Verdict{
 	judge.Bug, judge.Fixed, judge.Healthy, judge.Inconclusive, judge.Error, judge.Skipped,
 }
 
+func needsALook(run result.Result) bool { return run.Contradicts() || run.Undecided() }
+
 type tally struct {
 	verdicts                map[judge.Verdict]int
 	contradicted, undecided int
 }
 
 func (r *Report) tally() tally {
-	t := tally{verdicts: map[judge.Verdict]int{}}
+	t := tally{verdicts: map[judge.Verdict]int{}, undecided: countFunc(r.Results, result.Result.Undecided)}
 	// Among repeats of a flaky bug, a miss beside a hit contradicts nothing.
 	hit := map[string]bool{}
 	for _, run := range r.Results {
@@ -32,9 +34,6 @@ func (r *Report) tally() tally {
 		t.verdicts[run.Verdict]++
 		if run.Contradicts() && (run.Expected != judge.Bug || !hit[run.Name()+run.Target()]) {
 			t.contradicted++
-		}
-		if run.Undecided() {
-			t.undecided++
 		}
 	}
 	return t
@@ -107,14 +106,8 @@ func (c cell) Lead() result.Result {
 }
 
 func (c cell) hits() (hits, answers int) {
-	for _, run := range c.Runs {
-		if run.Verdict == judge.Bug {
-			hits++
-		}
-		if run.Verdict.Decided() {
-			answers++
-		}
-	}
+	hits = countFunc(c.Runs, func(run result.Result) bool { return run.Verdict == judge.Bug })
+	answers = countFunc(c.Runs, func(run result.Result) bool { return run.Verdict.Decided() })
 	return hits, answers
 }
 

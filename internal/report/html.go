@@ -86,8 +86,8 @@ func (r *Report) pageAnswer() (*answer, judge.Verdict) {
 			return a, judge.Healthy
 		}
 	}
-	return a, map[int]judge.Verdict{0: judge.Fixed, ExitContradicted: judge.Bug,
-		ExitUndecided: judge.Inconclusive}[a.exitCode()]
+	tones := map[int]judge.Verdict{0: judge.Fixed, ExitContradicted: judge.Bug, ExitUndecided: judge.Inconclusive}
+	return a, tones[a.exitCode()]
 }
 
 func (r *Report) writeHTML(out io.Writer) error {
@@ -173,8 +173,7 @@ func (s section) pairs() (found []*pair) {
 	}
 	if b := s.Bisect; b != nil && b.Before != nil && b.After != nil {
 		runs = slices.DeleteFunc(slices.Clone(runs), func(run *runView) bool {
-			return run.ID != anchor(*b.Before) &&
-				run.ID != anchor(*b.After)
+			return run.ID != anchor(*b.Before) && run.ID != anchor(*b.After)
 		})
 	}
 	return pairs(runs)
@@ -182,10 +181,7 @@ func (s section) pairs() (found []*pair) {
 
 // readTraces gives the page's room first to the runs that need a look.
 func (p *page) readTraces(telling []*runView) {
-	order := slices.DeleteFunc(slices.Clone(p.Runs), func(run *runView) bool {
-		return !run.Contradicts() &&
-			!run.Undecided()
-	})
+	order := slices.DeleteFunc(slices.Clone(p.Runs), func(run *runView) bool { return !needsALook(run.Result) })
 	order = append(telling, order...)
 	for _, both := range p.Pairs {
 		order = append(order, both.Bug, both.Fixed)

@@ -51,11 +51,10 @@ func details(r result.Result) string {
 	return printable.Text(strings.Join(lines, "\n"))
 }
 
-func (r *Report) suite() junitSuite {
+func (r *Report) junitCases() (cases []junitCase) {
 	if a := r.answer(); a != nil {
-		return a.suite()
+		return a.junitCases()
 	}
-	suite := junitSuite{Name: "relapse"}
 	contradicted := r.tally().contradicted > 0
 	for _, run := range r.Results {
 		c := junitCase{
@@ -65,31 +64,31 @@ func (r *Report) suite() junitSuite {
 		switch {
 		case run.Contradicts() && contradicted:
 			c.Failure = &junitProblem{fmt.Sprintf("expected %s, got %s", run.Expected, run.Verdict)}
-			suite.Failures++
 		case run.StoppedAtWait() && r.Bisect != nil && r.ExitCode() == 0: // the bisect took it for an answer
 		case run.Undecided():
 			c.Error = &junitProblem{printable.Text(fmt.Sprintf("%s: %s", run.Verdict, run.Reason))}
-			suite.Errors++
 		case run.Verdict == judge.Skipped:
 			c.Skipped = &junitProblem{printable.Text(run.Reason)}
-			suite.Skipped++
 		}
-		suite.Cases = append(suite.Cases, c)
+		cases = append(cases, c)
 	}
 	for _, shard := range r.Missing {
-		suite.Cases = append(suite.Cases,
+		cases = append(cases,
 			junitCase{Class: "shards", Name: "shard " + shard, Error: &junitProblem{"its results are missing"}})
-		suite.Errors++
 	}
-	return suite
+	return cases
 }
 
 func (r *Report) writeJUnit(out io.Writer) error {
 	var suites []junitSuite
 	for _, part := range r.parts() {
-		suite := part.suite()
-		suite.Tests = len(suite.Cases)
-		suites = append(suites, suite)
+		cases := part.junitCases()
+		suites = append(suites, junitSuite{
+			Name: "relapse", Cases: cases, Tests: len(cases),
+			Failures: countFunc(cases, func(c junitCase) bool { return c.Failure != nil }),
+			Errors:   countFunc(cases, func(c junitCase) bool { return c.Error != nil }),
+			Skipped:  countFunc(cases, func(c junitCase) bool { return c.Skipped != nil }),
+		})
 	}
 	content, err := xml.MarshalIndent(struct {
 		XMLName xml.Name `xml:"testsuites"`

@@ -108,8 +108,7 @@ func read(path string) (*Report, error) {
 	err = json.Unmarshal(content, &file)
 	if err == nil && file.Version > Version {
 		return nil, fmt.Errorf("%s has format version %d and this relapse reads %d; upgrade relapse",
-			path, file.Version,
-			Version)
+			path, file.Version, Version)
 	}
 	switch {
 	case err != nil:

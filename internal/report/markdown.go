@@ -20,13 +20,13 @@ func inline(text string) string {
 	return markup.ReplaceAllString(strings.Join(strings.Fields(printable.Text(text)), " "), `\$0`)
 }
 
-// fenced puts text in a block that nothing in it can close.
-func fenced(text string) string {
+// Fenced puts text in a block that nothing in it can close.
+func Fenced(language, text string) string {
 	fence := "```"
 	for strings.Contains(text, fence) {
 		fence += "`"
 	}
-	return fence + "text\n" + text + "\n" + fence + "\n"
+	return fence + language + "\n" + text + "\n" + fence + "\n"
 }
 
 func (r *Report) writeMarkdown(out io.Writer) error {
@@ -68,12 +68,11 @@ func (r *Report) writeMarkdown(out io.Writer) error {
 	leftOut := 0
 	for _, urgent := range []bool{true, false} {
 		for _, run := range r.Results {
-			if (run.Contradicts() || run.Undecided()) != urgent ||
-				(run.Verdict == judge.Skipped && len(r.Results) > 50) {
+			if needsALook(run) != urgent || run.Verdict == judge.Skipped && len(r.Results) > 50 {
 				continue
 			}
-			if section := fmt.Sprintf("\n### %s\n\n%s",
-				inline(headline(run)), fenced(details(run))); page.Len()+len(section) < markdownBudget {
+			section := fmt.Sprintf("\n### %s\n\n%s", inline(headline(run)), Fenced("text", details(run)))
+			if page.Len()+len(section) < markdownBudget {
 				page.WriteString(section)
 			} else {
 				leftOut++

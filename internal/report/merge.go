@@ -158,12 +158,7 @@ func (r *Report) writeParts(out io.Writer, format string) error {
 func (r *Report) mergedAnswer() *answer {
 	code, parts := r.ExitCode(), r.parts()
 	merged := &answer{Failed: code == ExitContradicted, Unknown: code == ExitUndecided}
-	unwell := 0
-	for _, part := range parts {
-		if part.ExitCode() != 0 {
-			unwell++
-		}
-	}
+	unwell := countFunc(parts, func(part *Report) bool { return part.ExitCode() != 0 })
 	merged.Headline = fmt.Sprintf("%d reports, %d of them in need of a look", len(parts), unwell)
 	return merged
 }

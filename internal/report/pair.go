@@ -37,8 +37,7 @@ func lastingName(name string) string { return generatedSuffix.ReplaceAllString(n
 // pairs picks, for each scenario, the bug run and the fixed run that are nearest each other.
 func pairs(runs []*runView) (found []*pair) {
 	sorted := slices.DeleteFunc(slices.Clone(runs), func(r *runView) bool {
-		return r.Verdict != judge.Bug &&
-			r.Verdict != judge.Fixed
+		return r.Verdict != judge.Bug && r.Verdict != judge.Fixed
 	})
 	slices.SortStableFunc(sorted, func(a, b *runView) int { return release.CompareText(a.Kubernetes, b.Kubernetes) })
 	last, paired := map[string]*runView{}, map[string]bool{}

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,12 +36,17 @@ type answer struct {
 // maxListed is how many lines of a list a person is shown.
 const maxListed = 30
 
-func (a *answer) list(title string, lines []string) {
-	if more := len(lines) - maxListed; more > 0 {
-		lines = append(slices.Clone(lines[:maxListed]), fmt.Sprintf("and %d more, which %s has", more, File))
+// listed cuts a list to that length. more tells of the rest, if there is any.
+func listed[T any](all []T) (shown []T, more []string) {
+	if len(all) <= maxListed {
+		return all, nil
 	}
+	return all[:maxListed], []string{fmt.Sprintf("and %d more, which %s has", len(all)-maxListed, File)}
+}
+
+func (a *answer) list(title string, lines []string) {
 	if len(lines) > 0 {
-		a.Lists = append(a.Lists, item{title, lines})
+		a.Lists = append(a.Lists, item{title, slices.Concat(listed(lines))})
 	}
 }
 
@@ -60,6 +66,15 @@ func count(n int, thing string) string {
 		return "1 " + thing
 	}
 	return fmt.Sprintf("%d %ss", n, thing)
+}
+
+func countFunc[T any](list []T, counts func(T) bool) (n int) {
+	for _, item := range list {
+		if counts(item) {
+			n++
+		}
+	}
+	return n
 }
 
 func huntAnswer(h *result.Hunt) *answer {
@@ -87,14 +102,13 @@ func huntAnswer(h *result.Hunt) *answer {
 		lines = append(lines, "to see it again, run: "+runCommand(f.Folder, f.Needs, f.Command))
 		a.Items = append(a.Items, item{strings.Join(f.Faults, " and "), lines})
 	}
-	var fates, counts []string
+	fates := map[string]int{}
 	for _, attempt := range h.Attempts {
-		fates = append(fates, attempt.Fate)
+		fates[attempt.Fate]++
 	}
-	slices.Sort(fates)
-	for _, fate := range slices.Compact(slices.Clone(fates)) {
-		counts = append(counts, fmt.Sprintf("%s: %d",
-			fate, len(slices.DeleteFunc(slices.Clone(fates), func(other string) bool { return other != fate }))))
+	var counts []string
+	for _, fate := range slices.Sorted(maps.Keys(fates)) {
+		counts = append(counts, fmt.Sprintf("%s: %d", fate, fates[fate]))
 	}
 	if len(h.Attempts) > 0 {
 		a.Notes = append(a.Notes, fmt.Sprintf("Tried %d of %d candidates with seed %d (%s).",
@@ -157,8 +171,8 @@ func (a *answer) writeMarkdown(out io.Writer) error {
 	var page strings.Builder
 	body := func(found item) string {
 		// Backticks would make the fence longer.
-		return fenced(
-			within(backticks.ReplaceAllString(printable.Text(strings.Join(found.Lines, "\n")), "```"), sectionBudget))
+		text := backticks.ReplaceAllString(printable.Text(strings.Join(found.Lines, "\n")), "```")
+		return Fenced("text", within(text, sectionBudget))
 	}
 	fmt.Fprintf(&page, "## relapse: %s\n", within(inline(a.Headline), sectionBudget))
 	for i, found := range a.Items {
@@ -182,7 +196,7 @@ func (a *answer) writeMarkdown(out io.Writer) error {
 
 var backticks = regexp.MustCompile("`{4,}")
 
-func (a *answer) suite() junitSuite {
+func (a *answer) junitCases() []junitCase {
 	headline := printable.Text(a.Headline)
 	var lines []string
 	for _, list := range slices.Concat(a.Traffic.items(), a.Lists) {
@@ -191,17 +205,16 @@ func (a *answer) suite() junitSuite {
 	c := junitCase{
 		Class: "relapse", Name: headline, Output: printable.Text(strings.Join(append(lines, a.Notes...), "\n")),
 	}
-	suite := junitSuite{Name: "relapse", Failures: len(a.Items)}
 	if a.Unknown {
-		c.Error, suite.Errors = &junitProblem{headline}, 1
+		c.Error = &junitProblem{headline}
 	}
-	suite.Cases = append(suite.Cases, c)
+	cases := []junitCase{c}
 	for _, found := range a.Items {
 		title := printable.Text(found.Title)
-		suite.Cases = append(suite.Cases, junitCase{Class: "relapse", Name: title, Failure: &junitProblem{title},
+		cases = append(cases, junitCase{Class: "relapse", Name: title, Failure: &junitProblem{title},
 			Output: printable.Text(strings.Join(found.Lines, "\n"))})
 	}
-	return suite
+	return cases
 }
 
 // WriteShrink prints a shrink's answer.

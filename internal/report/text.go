@@ -218,12 +218,7 @@ func (r *Report) writeBisect(out io.Writer) {
 	} else if len(r.Results) > 0 {
 		WriteResult(out, r.Results[len(r.Results)-1])
 	}
-	saved := 0
-	for _, run := range r.Results {
-		if run.Saved {
-			saved++
-		}
-	}
+	saved := countFunc(r.Results, func(run result.Result) bool { return run.Saved })
 	indented(out, "", "", fmt.Sprintf("%s (%d runs, %d from saved verdicts)", bisectAnswer(b), len(r.Results), saved))
 	for _, line := range bisectDetails(b) {
 		indented(out, "  ", "    ", line)

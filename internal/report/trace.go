@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/result"
@@ -112,29 +111,34 @@ func readTrace(r result.Result, room *int) *trace {
 
 func cut(text string) string {
 	if len(text) > maxText {
-		text = fmt.Sprintf("%s … (%d more bytes are in the timeline's file)", strings.ToValidUTF8(text[:maxText],
-			""), len(text)-maxText)
+		kept := strings.ToValidUTF8(text[:maxText], "")
+		text = fmt.Sprintf("%s … (%d more bytes are in the timeline's file)", kept, len(text)-maxText)
 	}
 	return printable.Text(text)
 }
 
-// add enters a row. Evidence that has quote, or failing that names subject, is about it.
-func (t *tracer) add(at time.Duration, row traceRow, quote, subject string) *traceRow {
+// add enters a row for the present entry. Evidence that has quote, or failing that names subject, is about it.
+func (t *tracer) add(row traceRow, quote, subject string) *traceRow {
 	quoted := t.noteMoments(row, quote, subject)
 	if *t.room <= 0 && !quoted && row.Kind != "step" && row.Kind != "fault" {
 		t.skipped++
 		return &row
 	}
-	row.At, row.Text, row.Detail = at.Milliseconds(), cut(row.Text), printable.Text(row.Detail)
+	row.At, row.Text, row.Detail = t.Length, cut(row.Text), printable.Text(row.Detail)
 	*t.room -= rowBytes + len(row.Text) + len(row.Detail)
 	t.Rows = append(t.Rows, &row)
 	return &row
 }
 
+// say enters a row that no evidence is about.
+func (t *tracer) say(kind, tone, text string) {
+	t.add(traceRow{Kind: kind, Tone: tone, Text: text}, "", "")
+}
+
 // begin ends the bar of that name, if there is one, and puts another in its place unless that is nil.
-func (t *tracer) begin(name string, at time.Duration, row *traceRow) {
+func (t *tracer) begin(name string, row *traceRow) {
 	if before := t.open[name]; before != nil {
-		before.Until = at.Milliseconds()
+		before.Until = t.Length
 	}
 	if delete(t.open, name); row != nil {
 		t.open[name] = row

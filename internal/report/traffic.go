@@ -99,26 +99,16 @@ func (s serviceView) lines() string {
 	return strings.TrimSpace(strings.Join(append(lines, s.Shorter()), "\n"))
 }
 
-func (v *trafficView) listed() (services []serviceView, more string) {
-	if len(v.Services) > maxListed {
-		return v.Services[:maxListed], fmt.Sprintf("and %d more, which %s has", len(v.Services)-maxListed, File)
-	}
-	return v.Services, ""
-}
-
 func (v *trafficView) items() []item {
 	if v == nil {
 		return nil
 	}
 	var lines []string
-	services, more := v.listed()
+	services, more := listed(v.Services)
 	for _, s := range services {
 		lines = append(lines, s.lines())
 	}
-	if more != "" {
-		lines = append(lines, more)
-	}
-	return []item{{"Traffic", lines}}
+	return []item{{"Traffic", append(lines, more...)}}
 }
 
 func (v *trafficView) markdown() string {
@@ -126,7 +116,7 @@ func (v *trafficView) markdown() string {
 		return ""
 	}
 	table := "\n### Traffic\n\n| Service | requests | failed | longest gap |\n| --- | --: | --: | --- |\n"
-	services, more := v.listed()
+	services, more := listed(v.Services)
 	for _, s := range services {
 		gap := "none"
 		if len(s.Gaps) > 0 {
@@ -138,8 +128,8 @@ func (v *trafficView) markdown() string {
 		}
 		table += fmt.Sprintf("| %s | %d | %d | %s |\n", inline(s.Name), s.Requests, s.Failed, inline(gap))
 	}
-	if more != "" {
-		table += "\n" + more + "\n"
+	for _, line := range more {
+		table += "\n" + line + "\n"
 	}
 	return table
 }
