@@ -39,11 +39,14 @@ func (a account) find() (symptom hit, told bool) {
 		return hit{}, false
 	}
 	// A manifest or an event may have the same words, but tells of nothing.
-	at := slices.IndexFunc(a.symptom.hits, func(h hit) bool { return h.inProse })
-	if at < 0 {
-		return hit{}, false
+	return firstHit(a.symptom.hits, func(h hit) bool { return h.inProse })
+}
+
+func firstHit(hits []hit, fits func(hit) bool) (hit, bool) {
+	if at := slices.IndexFunc(hits, fits); at >= 0 {
+		return hits[at], true
 	}
-	return a.symptom.hits[at], true
+	return hit{}, false
 }
 
 func (a account) isTold() bool {
@@ -74,12 +77,7 @@ func (a account) findTitle() (title hit, named bool) {
 	if !a.hasTopics() || len(a.symptom.denials) > 0 || a.inTitle() < 2 {
 		return hit{}, false
 	}
-	for _, h := range mentions(a.topics[0]) {
-		if h.isInTitle() && h.length >= termLength {
-			return h, true
-		}
-	}
-	return hit{}, false
+	return firstHit(mentions(a.topics[0]), func(h hit) bool { return h.isInTitle() && h.length >= termLength })
 }
 
 // weighAccount gives at most Possible, since the same words may be put together to say something else.

@@ -201,11 +201,14 @@ func (s *Search) readText(f file, input io.Reader) error {
 	return err
 }
 
+// isPasted is false for a passage from a dump, which may also come as one text with the logs of pods in it.
+func (f file) isPasted(p *passage) bool { return f.inDump == "" && p.log.pod.Name == "" }
+
 func (s *Search) scan(f file, p *passage) {
 	s.reduced.set(p.text)
 	s.sawText = s.sawText || len(s.reduced.text) > 0
-	s.sawDump = s.sawDump || f.inDump != "" || p.log.pod.Name != ""
-	pasted := f.inDump == "" && p.log.pod.Name == ""
+	pasted := f.isPasted(p)
+	s.sawDump = s.sawDump || !pasted
 	if p.log.writer != anyPod { // an application's log may name the release of another cluster
 		s.versions.read(p, f.name, pasted && p.line <= maxThreadLines)
 	}
@@ -258,7 +261,7 @@ func (s *Search) keepHits(x *index, reading *reduced, f file, p *passage) {
 // It notes the denials.
 func (b *branch) find(part reduced, f file, p *passage, wholeWords bool) (hit, bool) {
 	const mostDenials = 16
-	pasted := f.inDump == "" && p.log.pod.Name == ""
+	pasted := f.isPasted(p)
 	byPerson, tries := pasted && p.form == prose && p.line <= maxThreadLines, 1
 	if byPerson || wholeWords {
 		tries = mostDenials

@@ -100,8 +100,7 @@ func weighVersion(of *scenario.Scenario, version release.Version) reason {
 		return reason{Unlikely, false, "which was not measured, and is far from each release that has the bug"}
 	case older != nil || newer != nil:
 		return reason{Possible, false, "which was not measured; the nearest releases that were do not have the bug"}
-	}
-	if upstream != "" {
+	case upstream != "":
 		return reason{Likely, true, fmt.Sprintf("which was not measured, but is inside the bug's range (%s)", upstream)}
 	}
 	return reason{Likely, false, "which was not measured"}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/relapse-project/relapse/internal/release"
 )
@@ -126,7 +127,7 @@ func (v *versions) readText(text []byte, path string, byPerson bool) {
 		}
 		near := before[max(0, len(before)-96):]
 		switch {
-		case bytes.HasSuffix([]byte(path), []byte("kubernetes-version.txt")): // of kind export logs
+		case strings.HasSuffix(path, "kubernetes-version.txt"): // of kind export logs
 			v.add(ofKubelet, number)
 		case !byPerson && !mayBeStated(near):
 		case clientBefore.Match(before):
@@ -153,12 +154,7 @@ var statingWords = []string{"etVersion", "et Version", "itVersion", "er Version"
 
 // mayBeStated spares the expressions the image tags and labels of a dump.
 func mayBeStated(before []byte) bool {
-	for _, word := range statingWords {
-		if bytes.Contains(before, []byte(word)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(statingWords, func(word string) bool { return bytes.Contains(before, []byte(word)) })
 }
 
 // readProse returns how many further bytes it has dealt with.

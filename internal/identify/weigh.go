@@ -84,8 +84,7 @@ func (s *Search) rank() []Match {
 	var matches []Match
 	for _, c := range s.candidates {
 		m, found := s.best(c)
-		// Any large dump has a few common errors. One that is ruled out, or that nothing speaks for, is not worth a
-		// line.
+		// Any large dump has a few common errors. One that is ruled out, or that nothing speaks for, is only noise.
 		noise := s.sawDump && m.Generic && (m.Confidence == Unlikely || !m.supported)
 		if found && !noise {
 			matches = append(matches, m)
@@ -139,6 +138,10 @@ type weighing struct {
 	reasons []reason
 }
 
+func (w *weighing) give(allows Confidence, supports bool, text string) {
+	w.reasons = append(w.reasons, reason{allows, supports, text})
+}
+
 func (c candidate) weigh(first phrase, anchor hit, ofRelease reason) (Match, bool) {
 	w := weighing{anchor: anchor, subject: anchor.Object}
 	w.Match = Match{Scenario: c.Scenario, Generic: true, post: anchor.post}
@@ -159,9 +162,9 @@ func (c candidate) weigh(first phrase, anchor hit, ofRelease reason) (Match, boo
 	switch {
 	case !w.Generic:
 		w.Hints = nil
-		w.reasons = append(w.reasons, reason{Likely, true, "the message is typical of this bug"})
+		w.give(Likely, true, "the message is typical of this bug")
 	case len(c.needs) == 0:
-		w.reasons = append(w.reasons, reason{Possible, false, "other failures print the same message"})
+		w.give(Possible, false, "other failures print the same message")
 	}
 	return w.finish(ofRelease), true
 }
@@ -174,8 +177,7 @@ func (w *weighing) weighFacts(c candidate) {
 		w.weighObjection(f)
 	}
 	if at, _, cited := c.cited(); cited {
-		text := fmt.Sprintf("the text cites an upstream thread of it (%s:%d)", at.File, at.Line)
-		w.reasons = append(w.reasons, reason{Likely, true, text})
+		w.give(Likely, true, fmt.Sprintf("the text cites an upstream thread of it (%s:%d)", at.File, at.Line))
 	}
 }
 
@@ -185,13 +187,12 @@ func (w *weighing) weighNeed(f fact) {
 		w.addFact(f, hits[0], reason{Likely, true, f.Fact.Fact})
 		return
 	}
-	for _, h := range f.match.denials {
-		if w.belongs(&h) && h.bearingOn(&w.anchor) == direct {
-			w.addFact(f, h, reason{Unlikely, false, "the text denies that " + f.Fact.Fact})
-			return
-		}
+	bears := func(h hit) bool { return w.belongs(&h) && h.bearingOn(&w.anchor) == direct }
+	if h, denied := firstHit(f.match.denials, bears); denied {
+		w.addFact(f, h, reason{Unlikely, false, "the text denies that " + f.Fact.Fact})
+		return
 	}
-	w.reasons = append(w.reasons, reason{Possible, false, "nothing shows that " + f.Fact.Fact})
+	w.give(Possible, false, "nothing shows that "+f.Fact.Fact)
 }
 
 // weighObjection lets a fact rule the bug out only if it is told of the same failure.
@@ -274,12 +275,11 @@ func (w *weighing) weighWriter(p phrase) {
 	case p.From == "":
 	case h.contradicts(p.From):
 		text := fmt.Sprintf("%s wrote the line, and with this bug %s does", programName(h.writer), programName(p.From))
-		w.reasons = append(w.reasons, reason{Unlikely, false, text})
+		w.give(Unlikely, false, text)
 	case h.writer == p.From || slices.Contains(h.signs, p.From):
-		w.reasons = append(w.reasons, reason{Likely, true, programName(p.From) + " wrote the line"})
+		w.give(Likely, true, programName(p.From)+" wrote the line")
 	case w.Generic:
-		text := "nothing shows that " + programName(p.From) + " wrote the line"
-		w.reasons = append(w.reasons, reason{Possible, false, text})
+		w.give(Possible, false, "nothing shows that "+programName(p.From)+" wrote the line")
 	}
 }
 
