@@ -123,8 +123,8 @@ func Run(ctx context.Context, config Config, known ...string) {
 
 func (s *search) run(ctx context.Context, v variant, try int) (*scenario.Scenario, result.Result) {
 	built, err := v.of(s.Scenario)
-	if err != nil || ctx.Err() != nil {
-		return nil, result.Result{Verdict: judge.Error, Reason: fmt.Sprint(err, ctx.Err())}
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return nil, result.Result{Verdict: judge.Error, Reason: err.Error()}
 	}
 	return built, s.Test(ctx, built, try)
 }

@@ -186,6 +186,16 @@ func TestARunThatGaveBugIsNeverForgotten(t *testing.T) {
 	}
 }
 
+func TestAFaultThatCannotBeBuiltGivesOnlyItsError(t *testing.T) {
+	unfit := Candidate{{After: 1, Fault: "kill: nothing"}}
+	s := mustLoad(t)
+	_, err := variant{faults: unfit}.of(s)
+	var got Attempt
+	Run(t.Context(), Config{Scenario: s, Plan: []Candidate{unfit}, Tried: func(a Attempt) { got = a }})
+	assert.Equal(t, got.Fate, Untested)
+	assert.Error(t, err, got.Why)
+}
+
 func TestAResumedHuntConfirmsFirstWhatWasCutShort(t *testing.T) {
 	plan := []Candidate{
 		{{After: 1, Fault: "kill: etcd"}}, {{After: 2, Fault: "kill: etcd"}}, {{After: 3, Fault: "kill: etcd"}},
