@@ -14,6 +14,7 @@ import (
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/relapse-project/relapse/internal/behaviour"
+	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/scenario"
 	"github.com/relapse-project/relapse/internal/timeline"
@@ -242,6 +243,8 @@ func TestTheSignatureIsWhatTheReportQuotes(t *testing.T) {
 			refused, step(0, ""), `Error from server.*is invalid: must be\W+even`},
 		"a comment": {command + "# Error from server: is invalid: must be even\n~~~", refused, step(0, ""),
 			"what differs"},
+		"refused in other words": {command + "Error from server: is invalid: must be even\n~~~", refused,
+			step(1, "Error from server: odd values are not taken"), `Error from server.*is invalid: must be\W+even (other words)`},
 		"another one": {command + "Error from server: the quota is exceeded in this namespace\n~~~", refused,
 			step(0, ""), "none"},
 		"expected": {command + "~~~\n### Expected\n´Error from server: is invalid: must be even´", refused, step(0, ""),
@@ -258,7 +261,7 @@ func TestTheSignatureIsWhatTheReportQuotes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := prepared(t, c.report)
-			inBoth, err := d.Learn(recorded(t, d, c.other), recorded(t, d, c.reported))
+			ofOther, err := d.Learn(recorded(t, d, c.other), recorded(t, d, c.reported))
 			if c.want == "none" {
 				assert.ErrorIs(t, err, ErrNotShown)
 				return
@@ -268,9 +271,7 @@ func TestTheSignatureIsWhatTheReportQuotes(t *testing.T) {
 			if !d.Quoted() {
 				got = "what differs"
 			}
-			if inBoth {
-				got += " (both)"
-			}
+			got += map[judge.Verdict]string{judge.Bug: " (both)", judge.Inconclusive: " (other words)"}[ofOther]
 			assert.Equal(t, got, c.want)
 		})
 	}

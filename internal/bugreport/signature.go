@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/relapse-project/relapse/internal/behaviour"
+	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/probe"
 	"github.com/relapse-project/relapse/internal/scenario"
 )
@@ -54,20 +55,20 @@ func sightingsOf(run *behaviour.Behaviour) (all []sighting) {
 }
 
 // Learn takes, of the report's quotes that the probe showed on the reported release, the most telling for the
-// signature. It says whether the other release showed it too. If the report quotes no error, it takes what differs
+// signature. It says what the other release should then give. If the report quotes no error, it takes what differs
 // between the two. good is nil if that release could not be watched.
-func (r *Recipe) Learn(good, bad *behaviour.Behaviour) (inBoth bool, err error) {
+func (r *Recipe) Learn(good, bad *behaviour.Behaviour) (ofGood judge.Verdict, err error) {
 	reported, other := sightingsOf(bad), sightingsOf(good)
-	if found, inBoth := r.bestQuote(reported, other); found != nil {
+	if found, ofOther := r.bestQuote(reported, other); found != nil {
 		r.finding = found
-		return inBoth, nil
+		return ofOther, nil
 	}
 	// A report may tell of a panic without quoting it. No sound release has one, so any is taken.
 	at := slices.IndexFunc(reported, func(s sighting) bool { return strings.HasPrefix(s.Text, "panic: ") })
 	if r.panicLine() > 0 && at >= 0 {
 		pattern := patternOf(reported[at].words, reported[at].Text)
 		r.finding = r.findingOf(Quote{Line: r.panicLine()}, reported[at], pattern)
-		return shows(other, reported[at], pattern), nil
+		return verdictOn(other, reported[at], pattern), nil
 	}
 	if r.finding.line == 0 && good != nil {
 		bug, fixed, err := behaviour.Signatures(good, bad, r.watch, false)
@@ -76,7 +77,7 @@ func (r *Recipe) Learn(good, bad *behaviour.Behaviour) (inBoth bool, err error) 
 			r.finding.bug, r.finding.fixed, r.finding.guessed = bug, fixed, false
 			r.finding.comment = "The report quotes no error, so this is what only the reported release showed. " +
 				"Check that it is what the report describes."
-			return false, nil
+			return judge.Fixed, nil
 		}
 	}
 	r.troubles = bad.Troubles()
@@ -84,7 +85,7 @@ func (r *Recipe) Learn(good, bad *behaviour.Behaviour) (inBoth bool, err error) 
 		const hint = "only the other release printed what line %d quotes; to take that one, give it as --bad"
 		r.troubles = append(r.troubles, fmt.Sprintf(hint, found.line))
 	}
-	return false, r.notShown()
+	return "", r.notShown()
 }
 
 func isWarning(line scenario.Observation) bool {
@@ -99,8 +100,8 @@ func (r *Recipe) tellsOfWarning() bool {
 		slices.ContainsFunc(r.Quotes, func(q Quote) bool { return warningWord.MatchString(q.Text) })
 }
 
-// bestQuote returns the most telling of the quotes that one run showed, or nil, and whether the other showed it too.
-func (r *Recipe) bestQuote(run, other []sighting) (found *finding, inBoth bool) {
+// bestQuote returns the most telling of the quotes that one run showed, or nil, and the other run's verdict by it.
+func (r *Recipe) bestQuote(run, other []sighting) (found *finding, ofOther judge.Verdict) {
 	best := 0
 	for _, quote := range r.Quotes {
 		quoted, tells := wordsOf(quote.message()), r.mayBeBug(quote)
@@ -116,7 +117,8 @@ func (r *Recipe) bestQuote(run, other []sighting) (found *finding, inBoth bool) 
 				continue
 			}
 			pattern := patternOf(words, s.Text)
-			also := shows(other, s, pattern)
+			verdict := verdictOn(other, s, pattern)
+			also := verdict == judge.Bug
 			// Ordinary output is a sign of the bug only if the other release has printed something else there.
 			if !isError && (also || !slices.ContainsFunc(other, func(o sighting) bool { return o.Step == s.Step })) {
 				continue
@@ -135,11 +137,11 @@ func (r *Recipe) bestQuote(run, other []sighting) (found *finding, inBoth bool) 
 				score += 2000
 			}
 			if score > best {
-				best, inBoth, found = score, also, r.findingOf(quote, s, pattern)
+				best, ofOther, found = score, verdict, r.findingOf(quote, s, pattern)
 			}
 		}
 	}
-	return found, inBoth
+	return found, ofOther
 }
 
 // leadsToError says whether the command that has printed a warning went on to fail, which is then the bug.
@@ -180,13 +182,19 @@ func (r *Recipe) notShown() error {
 	return fmt.Errorf("%w:\n  %s", ErrNotShown, strings.Join(missing, "\n  "))
 }
 
-// shows says whether a run has a line of the same source as s that matches.
-func shows(run []sighting, s sighting, pattern string) bool {
-	compiled := regexp.MustCompile(pattern) // it is made of quoted words
-	return slices.ContainsFunc(run, func(o sighting) bool {
-		return o.Source == s.Source &&
-			compiled.MatchString(o.Text)
-	})
+// verdictOn is Bug if a run has a line of the same source as s that matches. If the same command is refused in other
+// words, only a reader can tell whether that is the fix.
+func verdictOn(run []sighting, s sighting, pattern string) judge.Verdict {
+	prints := func(text *regexp.Regexp) bool {
+		return slices.ContainsFunc(run, func(o sighting) bool { return o.Source == s.Source && text.MatchString(o.Text) })
+	}
+	switch {
+	case prints(regexp.MustCompile(pattern)): // it is made of quoted words
+		return judge.Bug
+	case s.Step != "" && prints(refusal):
+		return judge.Inconclusive
+	}
+	return judge.Fixed
 }
 
 // TellsOfPanic says whether the report does.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/relapse-project/relapse/internal/app"
 	"github.com/relapse-project/relapse/internal/behaviour"
+	"github.com/relapse-project/relapse/internal/judge"
 	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/probe"
 	"github.com/relapse-project/relapse/internal/run"
@@ -91,14 +92,14 @@ func (a *application) Probe() probe.Probe {
 	return probe.Probe{App: a.Application, Name: a.name, Watch: a.watch}
 }
 
-func (a *application) Learn(good, bad *behaviour.Behaviour) (bool, error) {
+func (a *application) Learn(good, bad *behaviour.Behaviour) (judge.Verdict, error) {
 	bug, fixed, err := behaviour.Signatures(good, bad, a.watch, true)
 	if err != nil {
-		return false, fmt.Errorf("%w between the two releases within %s; try a longer --watch, or add the steps "+
+		return "", fmt.Errorf("%w between the two releases within %s; try a longer --watch, or add the steps "+
 			"that trigger the bug", err, a.watch)
 	}
 	a.bug, a.fixed, a.learned = bug, fixed, true
-	return false, nil
+	return judge.Fixed, nil
 }
 
 func (a *application) Draft() *probe.Draft {

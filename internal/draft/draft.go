@@ -21,6 +21,7 @@ import (
 	"github.com/relapse-project/relapse/internal/printable"
 	"github.com/relapse-project/relapse/internal/probe"
 	"github.com/relapse-project/relapse/internal/progress"
+	"github.com/relapse-project/relapse/internal/release"
 	"github.com/relapse-project/relapse/internal/report"
 	"github.com/relapse-project/relapse/internal/result"
 	"github.com/relapse-project/relapse/internal/run"
@@ -48,8 +49,8 @@ type subject interface {
 	// Probe watches it, and Draft is the scenario as far as it is known.
 	Probe() probe.Probe
 	Draft() *probe.Draft
-	// Learn takes the signatures from two runs of the probe. inBoth says that the good release shows the bug too.
-	Learn(good, bad *behaviour.Behaviour) (inBoth bool, err error)
+	// Learn takes the signatures from two runs of the probe, and says what the good release should give by them.
+	Learn(good, bad *behaviour.Behaviour) (ofGood judge.Verdict, err error)
 }
 
 // Drafter is one `relapse new`.
@@ -58,8 +59,8 @@ type Drafter struct {
 	subject subject
 	// recipe is the subject, if that is a report.
 	recipe *bugreport.Recipe
-	// older, if set, is the release to try if the one that stands in for the reported one does not show the bug.
-	older string
+	// older are the releases to try in turn if the one that stands in for the reported one does not show the bug.
+	older []release.Version
 }
 
 // Start reads what the draft is about, and checks all that needs no engine. Unless it says that releases are to be
@@ -143,7 +144,7 @@ func (d *Drafter) Run(ctx context.Context, runner *run.Runner) (*report.Report, 
 	return results, nil
 }
 
-// learn returns a job for the bad release and one for the good, each with the verdict that it should give.
+// learn returns a job for the bad release and, if its verdict is known, one for the good.
 func (d *Drafter) learn(ctx context.Context, runner *run.Runner) ([]run.Job, error) {
 	said := d.reportedCases()
 	if d.recipe != nil {
@@ -159,20 +160,18 @@ func (d *Drafter) learn(ctx context.Context, runner *run.Runner) ([]run.Job, err
 	if watcher.Probe, err = d.probe(); err != nil {
 		return nil, err
 	}
-	jobs := []run.Job{{Release: ends[1], Expected: judge.Bug}, {Release: ends[0], Expected: judge.Fixed}}
-	var inBoth bool
+	withBug, other := run.Job{Release: ends[1], Expected: judge.Bug}, run.Job{Release: ends[0]}
 	seen, err := watcher.Watch(ctx, ends[1], ends[0])
 	switch {
 	case err == nil:
-		inBoth, err = d.subject.Learn(seen[1], seen[0])
+		other.Expected, err = d.subject.Learn(seen[1], seen[0])
 		if errors.Is(err, bugreport.ErrNotShown) {
-			if older, shown := d.tryOlder(ctx, watcher, seen[0]); shown {
-				jobs[0].Release, jobs[1].Release, err = older, ends[1], nil
+			if older, ofNewer := d.tryOlder(ctx, watcher, seen[0]); ofNewer != "" {
+				withBug.Release, other, err = older, run.Job{Release: ends[1], Expected: ofNewer}, nil
 			}
 		}
 	case len(seen) == 1 && d.recipe != nil && ctx.Err() == nil: // the other may lack a feature gate
 		fmt.Fprintln(d.Out, "note:", printable.Text(err.Error()))
-		jobs = jobs[:1]
 		_, err = d.subject.Learn(nil, seen[0])
 	}
 	switch {
@@ -184,10 +183,14 @@ func (d *Drafter) learn(ctx context.Context, runner *run.Runner) ([]run.Job, err
 		err = fmt.Errorf("%w\n%s holds the draft, and %s what was seen", err, d.Dir, runner.Dir)
 		return nil, errors.Join(err, writeErr, probes.Save(runner.Dir))
 	}
-	if inBoth {
-		jobs[1].Expected = judge.Bug
+	if other.Expected == judge.Inconclusive {
+		fmt.Fprintf(d.Out, "%s refuses the same command in other words; if that is the fix, write them under `fixed`\n",
+			other.Release)
 	}
-	return jobs, nil
+	if !other.Expected.Decided() {
+		return []run.Job{withBug}, nil
+	}
+	return []run.Job{withBug, other}, nil
 }
 
 func (d *Drafter) probe() (*scenario.Scenario, error) {

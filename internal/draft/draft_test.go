@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -76,7 +77,7 @@ func TestWhichOlderReleaseIsTried(t *testing.T) {
 		assert.NilError(t, err)
 		d := Drafter{recipe: recipe}
 		d.pickOlder(available, available[2])
-		assert.Check(t, cmp.Equal(d.older, want), text)
+		assert.Check(t, cmp.Equal(fmt.Sprint(d.older), "["+want+"]"), text)
 	}
 }
 

@@ -116,39 +116,42 @@ func (d *Drafter) pickReleases(ctx context.Context, runner *run.Runner) error {
 // pickOlder looks further back where the release that is taken may have the fix. An error that only an older release
 // prints may also be the right behaviour, so with a reported release that is done only for a panic.
 func (d *Drafter) pickOlder(available []release.Version, taken release.Version) {
-	const aYear = 3
-	minors := aYear
+	var minorsBack []int
 	switch reported := d.recipe.Releases; {
 	case !d.recipe.Quoted() || len(d.recipe.Sound) > 0:
-		return
 	case len(reported) == 0:
+		minorsBack = []int{3, 6, 12} // one, two and four years
 	case d.recipe.TellsOfPanic() && reported[0].Compare(taken) < 0:
-		minors = 1
-	default:
-		return
+		minorsBack = []int{1}
 	}
-	if older, found := bugreport.Older(available, taken, minors); found {
-		d.older = older.String()
+	for _, minors := range minorsBack {
+		if older, found := bugreport.Older(available, taken, minors); found {
+			d.older = slices.Compact(append(d.older, older))
+		}
 	}
 }
 
-// tryOlder says whether the older release shows what the report quotes. sound is what the first one showed.
+// tryOlder returns the first older release that shows what the report quotes, and the verdict that the newer one then
+// has. With none, that is empty.
 func (d *Drafter) tryOlder(
-	ctx context.Context, watcher *compare.Watcher, sound *behaviour.Behaviour,
-) (_ release.Release, shown bool) {
-	if d.older == "" {
-		return release.Release{}, false
+	ctx context.Context, watcher *compare.Watcher, newer *behaviour.Behaviour,
+) (release.Release, judge.Verdict) {
+	tried := d.Bad
+	for _, version := range d.older {
+		fmt.Fprintf(d.Out, "%s does not show the bug, and may have the fix, so %s is tried\n", tried, version)
+		tried = version.String()
+		older, err := watcher.Runner.Release(ctx, tried)
+		var seen []*behaviour.Behaviour
+		if err == nil {
+			seen, err = watcher.Watch(ctx, older)
+		}
+		if err != nil {
+			fmt.Fprintln(d.Out, "note:", printable.Text(err.Error()))
+			break
+		}
+		if ofNewer, err := d.recipe.Learn(newer, seen[0]); err == nil {
+			return older, ofNewer
+		}
 	}
-	fmt.Fprintf(d.Out, "%s does not show the bug, and may have the fix, so %s is tried\n", d.Bad, d.older)
-	older, err := watcher.Runner.Release(ctx, d.older)
-	var seen []*behaviour.Behaviour
-	if err == nil {
-		seen, err = watcher.Watch(ctx, older)
-	}
-	if err != nil {
-		fmt.Fprintln(d.Out, "note:", printable.Text(err.Error()))
-		return older, false
-	}
-	_, err = d.recipe.Learn(sound, seen[0])
-	return older, err == nil
+	return release.Release{}, ""
 }
