@@ -112,6 +112,8 @@ func faultEdges() []Entry {
 			question{about: neighbour, steps: []string{faultStep("dns: {name: shop, answer: nxdomain}")}}),
 		settings.entry("remove", "unnoticed", judge.Inconclusive, steps(
 			"{exec: {in: node, command: [touch, /srv/shop/spare]}}", faultStep("remove: /srv/shop/spare"))),
+		// A slow disk does not give a lock to a second process.
+		locks.entry("io", "cuts-a-lock", judge.Inconclusive, steps(faultStep("io: {path: /srv/shop, latency: 1ms}"))),
 		downloads.entry("drop", "rules-removed", judge.Inconclusive, steps(
 			faultStep(drop), "{exec: {in: node, command: [iptables, -w, -D, FORWARD, -j, RELAPSE-LINK-1]}}")),
 		lateDownloads.entry("reject", "later-pod", judge.Bug, steps(

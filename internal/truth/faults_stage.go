@@ -72,6 +72,9 @@ var (
 		pod: volume, container: mount, prepare: "echo good >/data/setting", check: "grep -q good /data/setting",
 	}
 	ledgers = stage{pod: volume, container: mount, check: "head -c 5000 /dev/zero >>/data/ledger"}
+	locks   = stage{
+		pod: volume, container: mount, prepare: "exec 9>/data/lock; flock 9", check: "! flock -n /data/lock true",
+	}
 
 	servers   = []string{service("db"), server("db"), server("db-spare")}
 	downloads = stage{check: download, others: servers, otherPods: 2}

@@ -28,6 +28,7 @@ type covering struct {
 	users, covered []user
 	// bypasses were open before, and so lead past the new filesystem.
 	bypasses []handle
+	ties     []tie
 	// parts has, for each pod that has had the new filesystem, the paths in it that the pod has mounted.
 	parts map[string][]string
 }
@@ -55,9 +56,9 @@ func (c *covering) spread(reads bool) (err error) {
 	if c.covered, err = coverAll(c.users, c.folder); err != nil {
 		return err
 	}
-	c.bypasses = slices.DeleteFunc(handlesUnder(c.folder, c.users), func(h handle) bool {
-		return h.stat.Dev == c.device || !reads && !h.isFolder() && !h.writes()
-	})
+	earlier := slices.DeleteFunc(handlesUnder(c.folder, c.users), func(h handle) bool { return h.stat.Dev == c.device })
+	c.ties = tiesOf(earlier, c.users)
+	c.bypasses = slices.DeleteFunc(earlier, func(h handle) bool { return !reads && !h.isFolder() && !h.writes() })
 	return nil
 }
 
@@ -89,6 +90,8 @@ func (c *covering) remove() (err error) {
 
 // briefly is how long a file may stay open that was only being read or written as the fault began.
 const briefly = time.Second
+
+const beginEarlier = "inject the fault before the pod starts, or follow it with a `kill` of the pod"
 
 func (c *covering) isOnDevice(m *mountinfo.Info) bool {
 	return unix.Mkdev(uint32(m.Major), uint32(m.Minor)) == c.device
@@ -124,7 +127,7 @@ func (c *covering) podsWith(name string) (pods []string) {
 }
 
 func (c *covering) report(met int, by map[string]int) protocol.Report {
-	report := protocol.Report{Met: met, By: map[string]int{}}
+	report := protocol.Report{Met: met, By: map[string]int{}, Lapsed: c.cutTie()}
 	for pod := range c.parts {
 		report.By[pod] = 0
 	}
@@ -134,8 +137,7 @@ func (c *covering) report(met int, by map[string]int) protocol.Report {
 		report.Lapsed = c.folder + " was unmounted"
 	}
 	if at := slices.IndexFunc(c.bypasses, handle.isOpen); at >= 0 && time.Since(c.since) > briefly {
-		report.Spared = fmt.Sprintf("%s from before it began, and so does not feel it; "+
-			"inject the fault before the pod starts, or follow it with a `kill` of the pod", c.bypasses[at])
+		report.Spared = fmt.Sprintf("%s from before it began, and so does not feel it; %s", c.bypasses[at], beginEarlier)
 	}
 	return report
 }

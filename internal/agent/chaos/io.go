@@ -27,7 +27,9 @@ func spoilFolder(spec protocol.IO) (fault, error) {
 	}
 	options := fs.Options{NullPermissions: true, MountOptions: fuse.MountOptions{
 		AllowOther: true, DirectMountStrict: true, FsName: "relapse-io", Options: []string{"default_permissions"},
-		DisabledCapabilities: fuse.CAP_PASSTHROUGH, ExtraCapabilities: fuse.CAP_DIRECT_IO_ALLOW_MMAP,
+		DisabledCapabilities: fuse.CAP_PASSTHROUGH,
+		// A flock that is passed on outlasts the fault. The library cannot keep fcntl's locks apart by their process.
+		ExtraCapabilities: fuse.CAP_DIRECT_IO_ALLOW_MMAP | fuse.CAP_FLOCK_LOCKS,
 	}}
 	spoiled := &spoiledFiles{RawFileSystem: fs.NewNodeFS(root, &options), spec: spec}
 	server, err := fuse.NewServer(spoiled, spec.Path, &options.MountOptions)

@@ -86,6 +86,20 @@ func (s *spoiledFiles) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.O
 	return status
 }
 
+// SetLkw waits for a lock in a way that a signal to the caller can end.
+func (s *spoiledFiles) SetLkw(cancel <-chan struct{}, in *fuse.LkIn) fuse.Status {
+	for {
+		if status := s.SetLk(cancel, in); status != fuse.EAGAIN {
+			return status
+		}
+		select {
+		case <-cancel:
+			return fuse.EINTR
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
 func (s *spoiledFiles) Read(cancel <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
 	if status := s.spoil(reading, in.Pid); !status.Ok() {
 		return nil, status

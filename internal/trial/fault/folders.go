@@ -10,7 +10,7 @@ import (
 	"github.com/relapse-project/relapse/internal/agent/protocol"
 )
 
-const pathAdvice = "its path is the node's, such as a volume's hostPath, and not the one that a container sees"
+const pathAdvice = "its path is the node's, such as a volume's hostPath, and not a device or what a container sees"
 
 func spoilIO(ctx context.Context, in *Injector, r request) (*effect, error) {
 	folder, err := realPath(ctx, r.node, r.IO.Path)
