@@ -72,6 +72,7 @@ func newMatcher(c claim, o scenario.Observation) (matcher, error) {
 		return newSinceSetUp(build, c, o)
 	}
 	var all anyMatcher
+	c.takesTurns = true
 	for _, item := range o.AnyOf {
 		item.Absent, item.For = o.Absent, o.For // each needs more of a witness
 		m, err := newMatcher(c, item)

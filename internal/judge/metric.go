@@ -67,6 +67,9 @@ func (m metric) test(scrape *timeline.Probe) (all reply) {
 		if all.count(found.truth); i == 0 || found.truth > all.truth {
 			all.finding = found
 		}
+		if found.truth == yes {
+			all.matching = append(all.matching, fmt.Sprint(series.Labels))
+		}
 	}
 	over := slices.IndexFunc(scrape.Series, func(series timeline.Series) bool {
 		return (m.ofAll || m.ofGauges && scrape.Gauge) && m.like(series) == same && m.weigh(series).truth == no

@@ -121,6 +121,13 @@ func (v PodView) isReplica() bool {
 	return slices.Contains(replicaKeepers, kind)
 }
 
+// siblingOf says whether two pods are replicas of one workload, whatever their templates.
+func (v PodView) siblingOf(other PodView) bool {
+	kind, name := v.controller()
+	otherKind, otherName := other.controller()
+	return v.isReplica() && kind == otherKind && name == otherName
+}
+
 // twinOf says whether two pods were made of one template, as far as their labels and owners tell.
 func (v PodView) twinOf(other PodView) bool {
 	same := func(label string) bool { return v.Metadata.Labels[label] == other.Metadata.Labels[label] }

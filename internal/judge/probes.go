@@ -40,6 +40,7 @@ type samples struct {
 	askedAt  time.Duration
 	requests int
 	asked    map[string]int
+	streaks  streaks
 }
 
 // reply is how one answer compares with a line.
@@ -52,6 +53,8 @@ type reply struct {
 	starting, failed bool
 	// mixed is set if only some of its series match.
 	mixed bool
+	// matching names the series that match.
+	matching []string
 }
 
 func newSamples(c claim, o scenario.Observation, test func(*timeline.Entry) reply) *samples {
@@ -61,7 +64,7 @@ func newSamples(c claim, o scenario.Observation, test func(*timeline.Entry) repl
 	every = every && (!o.Ever || c.role == showsPass && works && !c.run.hasty)
 	return &samples{
 		Observation: o, sources: newSources(c.run, o.Need()), test: test, every: every, asked: map[string]int{},
-		ofAll: c.role == showsPass && !o.Ever && (o.Absent || works),
+		ofAll: c.role == showsPass && !o.Ever && (o.Absent || works), streaks: newStreaks(c, o),
 	}
 }
 
@@ -104,7 +107,21 @@ func (m *samples) take(e *timeline.Entry) {
 	if m.arriving = append(m.arriving, one); !e.Probe.More {
 		m.round, m.arriving, m.answered = m.arriving, nil, true
 		m.now = m.sum()
+		m.streaks.keepOnly(m.matching(), e.At)
 	}
+}
+
+// matching names each pod, or each series of a pod, that matches in the latest round.
+func (m *samples) matching() (names []string) {
+	for _, one := range m.round {
+		if m.HTTP != nil && one.truth == yes {
+			names = append(names, one.pod)
+		}
+		for _, series := range one.matching {
+			names = append(names, one.pod+series)
+		}
+	}
+	return names
 }
 
 func (m *samples) tally(e *timeline.Entry) {
@@ -180,6 +197,7 @@ func (m *samples) truth() (truth, string) {
 
 func (m *samples) covers(time.Duration) coverage {
 	cover := coverage{until: m.askedAt, starting: m.starting() && (!m.Ever || !m.answered)}
+	cover.current = m.streaks.oldest(m.Count)
 	// One replica may be meant to differ in what it counts or says, as a leader does. None is meant to fail.
 	differs := m.Metric != nil ||
 		m.HTTP.Body != "" && !slices.ContainsFunc(m.round, func(one reply) bool { return one.failed })

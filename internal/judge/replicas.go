@@ -51,7 +51,7 @@ func (m *occurrences) silentPeer(r roll) *object {
 		return nil
 	}
 	for _, o := range m.subject.members {
-		if r.standing[o.name] != nil || m.subject.hasLost(o) {
+		if p := r.standing[o.name]; r.objects[o] || p != nil && p.of == nil || m.subject.hasLost(o) {
 			continue
 		}
 		for _, p := range r.standing {
@@ -77,7 +77,10 @@ func (m *occurrences) isPeer(o, shown *object) bool {
 	cause := m.run.causeOf(m.Observation)
 	switch shownFate, since := m.run.fateOf(shown, never); {
 	case shownFate != present: // last words
-		return fate == deleted && o.left >= since && len(o.ran) > 0 && o.twinOf(shown.PodView)
+		spoke := slices.ContainsFunc(m.printers, func(p *printer) bool { return p.of == o && p.counts })
+		leftWithIt := o.left >= since && o.twinOf(shown.PodView)
+		leftSince := m.Since != "" && o.leftIn >= cause && !spoke && shownFate == deleted && o.siblingOf(shown.PodView)
+		return fate == deleted && len(o.ran) > 0 && (leftWithIt || leftSince)
 	case o.Status.Phase == "Succeeded":
 		// A shutdown ends a workload's pod in that way, and its successor then speaks for it.
 		replaced := kind != "Job" && shown.born > o.born && !shown.finished()
@@ -87,10 +90,21 @@ func (m *occurrences) isPeer(o, shown *object) bool {
 	case fate != present || !o.lives():
 		return false
 	}
-	// What each shows as it starts is not asked again of one that the step has left running.
+	// What each shows as it starts is not asked again of one that the steps have left running, and have given no cause.
 	renewed := func(o *object) bool { return max(o.born, o.restarted, o.killed) >= cause }
 	once := slices.ContainsFunc(m.printers, func(p *printer) bool { return p.of == o && !p.steady() })
-	return !once || renewed(o) || !renewed(shown)
+	return !once || renewed(o) || !renewed(shown) || m.subject.surroundingsChanged(cause)
+}
+
+// surroundingsChanged says whether the steps have changed or ended anything since then but its members and their
+// workloads. A member that they left running may have to react to that.
+func (s *subject) surroundingsChanged(since time.Duration) bool {
+	world := &s.run.world
+	return slices.ContainsFunc(world.all, func(o *object) bool {
+		keepsMember := func(member *object) bool { return world.workloadOf(member) == o }
+		return max(o.changedIn, o.leftIn, o.killed) >= since && s.run.owns(o) && o.namespace != "" && !s.known[o] &&
+			!slices.ContainsFunc(histories, o.shape().Ref.IsKind) && !slices.ContainsFunc(s.members, keepsMember)
+	})
 }
 
 // refutes says whether a silent pod has failed, where one of the same template has not.
@@ -148,8 +162,11 @@ func (m *states) poll() (p poll) {
 		fate, _ := m.run.fateOf(o, o.reported)
 		past := up && (fate == deleted || fate == outdated && !passes) || fate == killed && m.howPodsFare ||
 			fate == deleted && passes && m.asksOfSuccessors(o)
-		// A pod that has ended has had its say, unless it is a failure that nothing has made up for.
-		spent := o.ended != never && !m.subject.failedForGood(o)
+		// A pod that has ended has had its say, unless it is a failure that nothing has made up for. One that has done
+		// its work still has its spec and its labels.
+		stillCounts := o.Status.Phase == "Succeeded" && !o.isReplica() && m.Object != nil &&
+			!strings.Contains(m.Object.CEL, "status")
+		spent := o.ended != never && !m.subject.failedForGood(o) && !stillCounts
 		switch {
 		case state.truth == yes && past && ofNow:
 			p.past, p.why = p.past+1, fmt.Sprintf("%s, but has been %s", state.text, fate)

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -58,6 +59,26 @@ func (r *runState) asksAboutEachPodOf(workload *object) bool {
 		several := fitsSeveral(need.Ref.Name) && !strings.Contains(need.Selector, "pod-name")
 		return several && r.wanted(need.Subject, selector).from(shape, nil) == derived
 	})
+}
+
+var hostLabel = regexp.MustCompile(`[\w-]+`)
+
+// serviceOfOldPods returns a Service that a command names, and whose ready pods all have an old template. That is
+// nothing to doubt in a scenario which expects the rollout to be stuck.
+func (r *runState) serviceOfOldPods(command string) *object {
+	if r.hasty || slices.ContainsFunc(r.expected(), asksAboutTrouble) {
+		return nil
+	}
+	names := hostLabel.FindAllString(r.vars.Expand(command), -1)
+	for _, o := range r.world.all {
+		if o.kind != "Service" || !o.lives() || !slices.Contains(names, o.name) {
+			continue
+		}
+		if r.world.haveOldTemplate(slices.DeleteFunc(r.podsOf(o), func(pod *object) bool { return !pod.Ready() })) {
+			return o
+		}
+	}
+	return nil
 }
 
 // handover says until when old pods were there, after the step under test. Each time is never while they still are.

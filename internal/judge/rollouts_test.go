@@ -53,3 +53,55 @@ func TestABugFromBeforeARolloutWaitsForIt(t *testing.T) {
 		assert.Check(t, cmp.Equal(j.Settled(9*time.Second), settled), text)
 	}
 }
+
+func TestNoPodIsLeftOutOfAPass(t *testing.T) {
+	const (
+		judged    = act + "5 judge; "
+		saysUp    = "{log: {selector: app=shop, message: up}, since: act}"
+		newPod    = "5.2 pod shop-1 ready a; 5.3 log shop-1 up; "
+		saysBye   = "{log: {selector: app=shop, message: bye}, since: act}"
+		firstGoes = "4 pod shop-0 gone; 4 reborn shop-1 ready x; " + judged + "5.5 reborn shop-1 leaving x; "
+		nextGoes  = "6 pod shop-1 gone; 6 reborn shop-1 ready y; 7 reborn shop-1 leaving y; 7.1 log shop-1 bye; " +
+			"8 pod shop-1 gone; 8 reborn shop-1 ready z; 99 end"
+		withDone = judged + "5.1 pod shop-1 done; "
+	)
+	for _, c := range []struct {
+		name, fixed, story string
+		want               Verdict
+	}{
+		{"an old pod need not start again", saysUp, judged + newPod + "9 end", Fixed},
+		{"unless its database has gone", saysUp, judged + "5.1 pod store gone; " + newPod + "99 end", Inconclusive},
+		{"or its settings have changed", saysUp, "1 setting; " + judged + "5.1 setting; " + newPod + "99 end", Inconclusive},
+		{"each of one name has last words", saysBye, firstGoes + "5.6 log shop-1 bye; " + nextGoes, Fixed},
+		{"one of them has none", saysBye, firstGoes + nextGoes, Inconclusive},
+		{"a pod that is done has a spec", "{object: {ref: pod, selector: app=shop, cel: 'self.metadata.name != \"shop-1\"'}, " +
+			"for: 1s}", withDone + "99 end", Inconclusive},
+		{"and no status that counts", "{object: {ref: pod, selector: app=shop, cel: 'self.status.phase == \"Running\"'}, " +
+			"for: 1s}", withDone + "9 end", Fixed},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := loadWith(t, stepsUpTo(restart)+"fixed: ["+c.fixed+"]", shop)
+			got := replay(t, s, story(s, setUp+c.story))
+			assert.Check(t, cmp.Equal(got.Verdict, c.want), says(got))
+		})
+	}
+}
+
+func TestACheckThatReachedOnlyOldPods(t *testing.T) {
+	const changed = "1 template 1 old; 1 endpoints; " + act + "5.1 template 2 new; "
+	for _, c := range []struct {
+		name, address, story string
+		want                 Verdict
+	}{
+		{"through the Service", "shop:80", "", Inconclusive},
+		{"after the rollout", "shop:80", "5.2 pod shop-0 gone; 5.2 pod shop-1 ready b; ", Fixed},
+		{"of something else", "shopping", "", Fixed},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			check := "{exec: {in: pod/store, command: [wget, '" + c.address + "']}, name: check}"
+			s := loadWith(t, stepsUpTo(restart+", "+check)+"fixed: [{step: {name: check, exitCode: 0}}]", shop)
+			got := replay(t, s, story(s, setUp+changed+c.story+"6 begin 3; 6 finish 3; 6 judge; 99 end"))
+			assert.Check(t, cmp.Equal(got.Verdict, c.want), says(got))
+		})
+	}
+}

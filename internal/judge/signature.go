@@ -91,7 +91,11 @@ func (s *signature) refuted() bool { return slices.ContainsFunc(s.lines, (*line)
 func (s *signature) lacksOnlyTime(now, limit time.Duration) bool {
 	return s.status(now).state == waiting && !slices.ContainsFunc(s.lines, func(l *line) bool {
 		best := l.best(now)
-		inTime := !l.run.hasty && l.run.elapsed(l.run.from, best.since)-l.run.stopped(now) < limit
+		began := best.since
+		if best.role == showsBug { // its objects may take turns for good
+			began = max(began, best.matcher.covers(now).current)
+		}
+		inTime := !l.run.hasty && l.run.elapsed(l.run.from, began)-l.run.stopped(now) < limit
 		return !best.Absent && !inTime && l.status(now).state != holding
 	})
 }

@@ -48,6 +48,7 @@ type states struct {
 	wasUnset string
 	// condition is nil unless it has an expression.
 	condition *condition
+	streaks   streaks
 }
 
 type objectState struct {
@@ -91,6 +92,7 @@ func newStates(c claim, o scenario.Observation, test stateTest) (*states, error)
 	m := &states{
 		Observation: o, sources: newSources(c.run, o.Need()), test: test, howPodsFare: asksHowPodsFare(o),
 		present: map[string]objectState{}, counted: tally{findings: map[string]finding{}},
+		streaks: newStreaks(c, o),
 	}
 	var err error
 	if m.selector, err = labels.Parse(m.need.Selector); err == nil {
@@ -121,6 +123,8 @@ func (m *states) observe(e *timeline.Entry) {
 	}
 	if e.Object != nil && m.need.Ref.IsKind(e.Object.Kind) && m.run.inScope(m.need.Namespace, e.Object.Namespace) {
 		m.observeObject(*e.Object)
+		name := strings.ToLower(e.Object.Kind) + "/" + e.Object.Name
+		m.streaks.note(name, m.present[name].truth == yes, e.At)
 	}
 }
 
@@ -274,6 +278,7 @@ func (m *states) covers(now time.Duration) coverage {
 		cover.mixed = m.swept
 	}
 	m.coversPods(&cover, now)
+	cover.current = max(cover.current, m.streaks.oldest(m.Count))
 	if m.condition != nil && m.condition.unset+m.wasUnset != "" && !m.recorded() {
 		cover.blind = fmt.Sprintf("%s\nit is not known what it means that %s is not set; "+
 			"ask first whether it is, as in `!has(self.a.b) || …`, or give it a default, as in `self.a.?b.orValue(0)`",

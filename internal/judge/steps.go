@@ -43,8 +43,10 @@ type steps struct {
 	oddRow string
 	// among counts the pods that an exec step picked, of which it ran in one.
 	among int
-	// inOldPod is set if those were all from before a change of their template.
-	inOldPod bool
+	// inOldPod is set if those were all from before a change of their template, and oldService if that is so of the
+	// pods behind a Service which the command names.
+	inOldPod   bool
+	oldService *object
 	// lines and ends count those of the step. It last ended at ended.
 	lines, ends int
 	ended       time.Duration
@@ -69,6 +71,7 @@ func (m *steps) observe(e *timeline.Entry) {
 		m.ofJob = scenario.ParseRef(m.run.step.Kubectl.Operand()).IsKind("Job")
 		if exec := m.run.step.Exec; exec != nil && !m.background {
 			m.inOldPod = m.run.world.haveOldTemplate(m.run.podsFor(*exec))
+			m.oldService = m.run.serviceOfOldPods(m.run.scenario.Script(exec.Command))
 		}
 		if m.neverRan(e.Step) {
 			m.slip = fmt.Sprintf(
@@ -194,15 +197,19 @@ var nothingFound = regexp.MustCompile(`(?i)not ?found|no such|can't (?:open|stat
 // A line with a `count` says that this one pod is meant.
 func (m *steps) unrepresentative() string {
 	counts := func(o scenario.Observation) bool { return o.Step != nil && o.Step.Name == m.Step.Name && o.Count > 0 }
-	if m.among <= 1 && !m.inOldPod || slices.ContainsFunc(m.run.scenario.Observations(), counts) {
-		return ""
-	}
-	if m.among > 1 {
+	const rollFirst = "wait for the rollout first, or add `count: 1` if the old pod is meant"
+	switch {
+	case slices.ContainsFunc(m.run.scenario.Observations(), counts):
+	case m.among > 1:
 		return fmt.Sprintf("the step %s ran in only one of the %d pods that it picks; "+
 			"give each pod a step of its own, or add `count: 1` if one is enough", m.Step.Name, m.among)
+	case m.inOldPod:
+		return fmt.Sprintf("the step %s ran in a pod from before its template was changed; %s", m.Step.Name, rollFirst)
+	case m.oldService != nil:
+		return fmt.Sprintf("the step %s could reach only pods of %s from before their template was changed; %s",
+			m.Step.Name, m.oldService, rollFirst)
 	}
-	return fmt.Sprintf("the step %s ran in a pod from before its template was changed; "+
-		"wait for the rollout first, or add `count: 1` if the old pod is meant", m.Step.Name)
+	return ""
 }
 
 // covers needs a step in the background to go on, unless the scenario asks about its end and so expects that.

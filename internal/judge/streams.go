@@ -164,19 +164,23 @@ type roll struct {
 	// standing has the latest printer of each object whose lines stand. doubt says why the others' do not.
 	standing map[string]*printer
 	doubt    finding
+	// objects has each of those, of which a StatefulSet may have had several with one name.
+	objects map[*object]bool
 	// past is set if some are of the past.
 	past bool
 }
 
 func (m *occurrences) roll() roll {
-	r := roll{standing: map[string]*printer{}}
+	r := roll{standing: map[string]*printer{}, objects: map[*object]bool{}}
 	for _, p := range m.printers {
 		if !p.counts || m.subject.byLabels() && !m.subject.known[p.of] && !m.subject.has(p.name) {
 			continue
 		}
 		why := m.pastOf(p)
 		r.past = r.past || why.text != ""
-		switch why = cmp.Or(why, m.doubtOf(p)); {
+		why = cmp.Or(why, m.doubtOf(p))
+		r.objects[p.of] = r.objects[p.of] || why.text == ""
+		switch {
 		case why.text != "" && why.truth >= r.doubt.truth:
 			r.doubt = why
 		case why.text == "" && (r.standing[p.name] == nil || r.standing[p.name].last <= p.last):
@@ -198,7 +202,11 @@ func (m *occurrences) objection() finding {
 			counted(m.count, "such line"), stands, pods)
 	}
 	if silent := m.silentPeer(r); silent != nil {
-		return finding{no, fmt.Sprintf("%s, but that is not so of %s", Describe(m.first), silent)}
+		who := silent.String()
+		if r.standing[silent.name] != nil {
+			who = "another pod of that name"
+		}
+		return finding{no, fmt.Sprintf("%s, but that is not so of %s", Describe(m.first), who)}
 	}
 	return finding{}
 }

@@ -125,7 +125,7 @@ func (m twoReadings) truth() (truth, string) {
 		if m.late.recorded() && lateDoubt != "" {
 			return maybe, lateDoubt
 		}
-		return maybe, fmt.Sprintf("this was seen only before step %d: %s\n"+
+		return maybe, fmt.Sprintf("this is true only with what was seen before step %d: %s\n"+
 			"say with `since` from which step on it counts; to count the whole run, name the first",
 			m.run.tested.first+1, m.quote())
 	}

@@ -25,6 +25,8 @@ type claim struct {
 	role role
 	// expectsWaiting is set if another line of its signature asks for a pod that has not started.
 	expectsWaiting bool
+	// takesTurns is set for an item of an anyOf that has a `for` beside it.
+	takesTurns bool
 }
 
 // coverage is rule 6 for one matcher: how far its "no" is evidence. The zero value says that it is, at all times.

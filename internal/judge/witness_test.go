@@ -114,6 +114,13 @@ func told(s *scenario.Scenario, probe, what string, args []string) (entries []ti
 		*state = bytes.Replace(*state, []byte(`"ownerReferences": []`),
 			[]byte(`"ownerReferences": [{"kind": "StatefulSet", "name": "shop", "controller": true}]`), 1)
 		return entries
+	case "reborn": // a pod of a StatefulSet, with its state and a UID of its own
+		entries = told(s, probe, "member", args[:2])
+		state := &entries[0].Object.State
+		*state = bytes.Replace(*state, fmt.Appendf(nil, `"uid": %q`, args[0]), fmt.Appendf(nil, `"uid": %q`, args[2]), 1)
+		return entries
+	case "setting":
+		e.Object = &timeline.Object{APIVersion: "v1", Kind: "ConfigMap", Namespace: "own", Name: "a", State: []byte(`{}`)}
 	case "demoted": // a pod has lost its label
 		entries = told(s, probe, "pod", []string{args[0], "ready"})
 		state := &entries[0].Object.State

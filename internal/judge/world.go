@@ -104,6 +104,9 @@ func (r *runState) observeWorld(e *timeline.Entry) {
 	}
 }
 
+// settings are the kinds that have no generation, and change only when somebody writes them.
+var settings = []string{"ConfigMap", "Secret", "Service"}
+
 func (w *world) take(state *timeline.Object, view PodView, at, actedAt time.Duration) *object {
 	key := objectKey{scenario.GroupOf(state.APIVersion), state.Kind, state.Namespace, state.Name}
 	known := w.present[key]
@@ -124,7 +127,7 @@ func (w *world) take(state *timeline.Object, view PodView, at, actedAt time.Dura
 		known = &object{objectKey: key, apiVersion: state.APIVersion, born: at, left: never, ended: never}
 		known.restartedAt, known.ran = map[string]time.Duration{}, map[string]time.Duration{}
 		w.all, w.present[key] = append(w.all, known), known
-	} else if view.Metadata.Generation > known.Metadata.Generation {
+	} else if view.Metadata.Generation > known.Metadata.Generation || slices.Contains(settings, known.kind) {
 		known.changedIn = actedAt
 		if !bytes.Equal(view.Spec.Template.Spec, known.Spec.Template.Spec) {
 			known.formerTemplates = append(known.formerTemplates, formerTemplate{known.Spec.Template.Spec, actedAt})
