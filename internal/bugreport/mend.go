@@ -12,8 +12,10 @@ var (
 	// elision is a line that stands for what the reporter has cut.
 	elision = regexp.MustCompile(`^[ \t-]*(?:[(\[]?(?:\.{3,}|…)[)\]]?|<[\w .-]{1,30}>),?\s*$`)
 	// remark is a comment as other languages write it, and caption a separator with words in it.
-	remark  = regexp.MustCompile(`^// `)
+	remark  = regexp.MustCompile(`(?:^|,? +)// .*`)
 	caption = regexp.MustCompile(`^(?:-{4,}|-{3,} *[A-Za-z][\w .-]*?-{2,})\s*$`)
+	// startsYAML is a line with which a manifest can begin. One before that is a prompt or a caption.
+	startsYAML = regexp.MustCompile(`^\s*(?:$|[#{-]|"?\w+"?:(?: |$))`)
 	// spannedManifest has the marks of a code span, which keeps no lines, in place of a fence.
 	spannedManifest = regexp.MustCompile("(?m)^`{1,2}((?:apiVersion|kind):.*\n[^`]*)`{1,2}[ \t]*$")
 )
@@ -33,11 +35,14 @@ func (r *Report) mended(file *File) string {
 	lines := strings.Split(file.Text, "\n")
 	for i, line := range lines {
 		switch {
+		case i == 0 && !startsYAML.MatchString(line) && !remark.MatchString(line) && !elision.MatchString(line):
+			lines[i] = ""
+			r.LeftOut = append(r.LeftOut, Note{file.Line, "`" + shortened(line) + "`, which is no part of the manifest"})
 		case elision.MatchString(line):
 			lines[i] = ""
 			r.LeftOut = append(r.LeftOut, Note{file.Line + i, "what `" + strings.TrimSpace(line) + "` stands for"})
 		case remark.MatchString(line):
-			lines[i] = ""
+			lines[i] = remark.ReplaceAllString(line, "")
 		case caption.MatchString(line):
 			lines[i] = "---"
 		}

@@ -110,5 +110,16 @@ func patternOf(words []string, text string) string {
 	return pattern.String()
 }
 
+// fieldName is where a refusal says what it is about.
+var fieldName = regexp.MustCompile(`field "[^"]+"|\b(?:metadata|spec|status)\.[\w.]*\w`)
+
+// namesOtherFields says whether two refusals each name fields, and none the same. Their other words are then alike
+// for any mistake.
+func namesOtherFields(quoted, seen string) bool {
+	named := fieldName.FindAllString(quoted, -1)
+	return named != nil && fieldName.MatchString(seen) &&
+		!slices.ContainsFunc(named, func(field string) bool { return strings.Contains(seen, field) })
+}
+
 // covers says whether the shared words are four fifths of a text's.
 func covers(shared, text []string) bool { return len(shared) > 0 && len(shared)*5 >= len(text)*4 }

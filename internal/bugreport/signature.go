@@ -116,6 +116,9 @@ func (r *Recipe) bestQuote(run, other []sighting) (found *finding, ofOther judge
 			if !covers(words, quoted) && (!isError || len(words) < 5 || !covers(words, s.words)) {
 				continue
 			}
+			if namesOtherFields(quote.message(), s.Text) {
+				continue
+			}
 			pattern := patternOf(words, s.Text)
 			verdict := verdictOn(other, s, pattern)
 			also := verdict == judge.Bug
