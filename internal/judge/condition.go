@@ -88,7 +88,8 @@ func (c *condition) evaluate(state, old json.RawMessage) finding {
 	for err != nil && addOmittedZero(self, err, c.text) {
 		result, _, err = c.program.Eval(input)
 	}
-	if err != nil && scenario.NotThereYet(err) && otherCase(err, state) == "" {
+	// An item that lacks a field may well be one for which that field is "other than" some value.
+	if err != nil && scenario.NotThereYet(err) && otherCase(err, state) == "" && unsetSwitch(c.text, err) == "" {
 		if again, _, againErr := c.byItem.Eval(input); againErr == nil && again == types.True {
 			result, err = again, nil
 		}

@@ -180,7 +180,7 @@ func TestObjectsAreToldApart(t *testing.T) {
 		{"object: {ref: cm/web}\never: true\ncount: 3", thrice, Bug, ""},
 		{"object: {ref: cm/web}\never: true\ncount: 2", entries{configMap("1", one), configMap("1", two)}, Fixed, ""},
 		{changed, entries{configMap("1", one), configMap("1", two)}, Bug, ""},
-		{changed, entries{configMap("1", one), configMap("2", two)}, Fixed, ""},
+		{changed, entries{configMap("1", one), configMap("2", two)}, Inconclusive, "made again"},
 		{changed + "\nsince: last", entries{configMap("1", one), configMap("1", two), lastStep}, Fixed, ""},
 
 		{"object: {ref: service/web}", services, Fixed, ""},

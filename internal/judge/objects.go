@@ -23,6 +23,9 @@ func newPods(c claim, o scenario.Observation) (matcher, error) {
 			return finding{no, view.String() + ", but a container has crashed"}
 		case like == same && view.Status.Phase == "Succeeded" && asksForUnready(o) && !run.hasty:
 			return finding{no, view.String()}
+		case like == same && c.role == showsBug && !o.Absent && asksForUnready(o) && !run.hasty &&
+			view.Metadata.DeletionTimestamp != "" && view.isReplica():
+			return maybef("%s, but is being deleted; if that is the bug, ask with `cel` for its deletionTimestamp", view)
 		case like == same && asksExistence(o):
 			return c.exists(o, view, view.String())
 		case like == same:

@@ -139,7 +139,7 @@ func (m *occurrences) nearlyMatches(text string) bool {
 	if m.relaxed == nil {
 		return false
 	}
-	at := m.relaxed.FindStringIndex(text)
+	at := m.relaxed.FindStringIndex(strings.ReplaceAll(text, "\r", "\n")) // a terminal starts the line anew
 	return at != nil && at[0] < len(text)
 }
 

@@ -11,7 +11,8 @@ import (
 )
 
 // addOmittedZero puts in a number, a switch or a list that an expression has missed, wherever Kubernetes leaves it out
-// while it is 0, false or empty. A list must be of the metadata, or one whose size is asked. It says whether it did.
+// while it is 0, false or empty. A list or a map must be of the metadata, or one whose size is asked or that is
+// searched. It says whether it did.
 func addOmittedZero(state any, missed error, expression string) (added bool) {
 	key := missedKey(missed)
 	content, _ := state.(map[string]any)
@@ -24,7 +25,7 @@ func addOmittedZero(state any, missed error, expression string) (added bool) {
 	if err != nil || strings.HasSuffix(strings.ToLower(key), "generation") { // an old release may have none
 		return false
 	}
-	want := omitted{key, asksForSize(expression, key)}
+	want := omitted{key, asksForSize(expression, key) || searches(expression, key)}
 	// Until the controller has written the status, a missing counter says nothing.
 	_, hasStatus := reflect.TypeOf(typed).Elem().FieldByName("Status")
 	if status, _ := content["status"].(map[string]any); status["observedGeneration"] == nil &&
@@ -43,7 +44,17 @@ func asksForSize(expression, key string) bool {
 		slices.ContainsFunc(sizeOf.FindAllStringSubmatch(expression, -1), isOfKey)
 }
 
-// omitted is a field that an expression has missed. sized is set if it asks for its size.
+// searched has the last key of a path in which something is looked for.
+var searched = regexp.MustCompile(`(\w+)\.(?:exists|exists_one|filter)\(|\sin\s+[\w.\[\]]*\b(\w+)`)
+
+// searches is false for a status, which may only not have been written yet.
+func searches(expression, key string) bool {
+	isOfKey := func(found []string) bool { return found[1]+found[2] == key }
+	return !strings.Contains(expression, "status") &&
+		slices.ContainsFunc(searched.FindAllStringSubmatch(expression, -1), isOfKey)
+}
+
+// omitted is a field that an expression has missed. sized is set if an empty list or map will do for it.
 type omitted struct {
 	key   string
 	sized bool
@@ -78,6 +89,8 @@ func addField(content map[string]any, field reflect.StructField, want omitted) b
 		content[name] = int64(0)
 	case field.Type.Kind() == reflect.Slice && want.sized:
 		content[name] = []any{}
+	case field.Type.Kind() == reflect.Map && want.sized:
+		content[name] = map[string]any{}
 	default:
 		return false
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -243,6 +244,22 @@ func (m *states) coversPods(cover *coverage, now time.Duration) {
 	for _, pod := range m.run.ownPods() {
 		if m.subject.known[pod] || m.subject.known[m.run.world.workloadOf(pod)] {
 			m.coversPod(cover, pod, now)
+		}
+	}
+}
+
+var endOfPod = regexp.MustCompile(`\.state\.\??terminated`)
+
+// coversEnds does not let "no pod ends so" pass while one is on its way out.
+func (m *states) coversEnds(cover *coverage) {
+	aboutEnds := m.Object != nil && endOfPod.MatchString(m.Object.CEL)
+	seeksFailure := m.Absent && m.subject.role == showsPass || !m.Absent && m.subject.role == showsBug
+	if !aboutEnds || !seeksFailure || m.run.hasty {
+		return
+	}
+	for _, pod := range m.subject.members {
+		if pod.isPod() && pod.left != never && pod.ended == never {
+			cover.blind = fmt.Sprintf("%s is still shutting down, and may yet end so; allow a longer `timeout`", pod)
 		}
 	}
 }

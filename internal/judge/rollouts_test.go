@@ -105,3 +105,29 @@ func TestACheckThatReachedOnlyOldPods(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatAPodDoesOnItsWayOut(t *testing.T) {
+	const (
+		leaves = act + "5 judge; 5.1 pod shop-0 leaving a; 5.2 pod shop-1 ready b; "
+		isUp   = "{pod: {name: store, ready: true}, for: 1s}"
+		killed = "{object: {ref: pod, selector: app=shop, cel: 'self.status.containerStatuses.exists(c, " +
+			"c.state.terminated.exitCode == 137)'}, ever: true"
+		unready = "bug: [{pod: {selector: app=shop, ready: false}, for: 2s}]\nfixed: [{pod: {name: store, phase: Failed}}]"
+	)
+	for _, c := range []struct {
+		name, lines, story string
+		want               Verdict
+	}{
+		{"it may still be killed", "fixed: [" + isUp + ", " + killed + ", absent: true, for: 1s}]", "9 end", Inconclusive},
+		{"and so under bug", "fixed: [" + isUp + "]\nbug: [" + killed + "}]", "9 end", Inconclusive},
+		{"it has gone", "fixed: [" + isUp + "]\nbug: [" + killed + "}]", "8 pod shop-0 gone; 9 end", Fixed},
+		{"it is meant to be unready", unready, "9 end", Inconclusive},
+		{"the new one is not", unready, "6 pod shop-1 unready b; 99 end", Bug},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := loadWith(t, stepsUpTo(restart)+c.lines, shop)
+			got := replay(t, s, story(s, setUp+leaves+c.story))
+			assert.Check(t, cmp.Equal(got.Verdict, c.want), says(got))
+		})
+	}
+}

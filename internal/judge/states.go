@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +32,8 @@ type states struct {
 
 	// present has each object that exists, by name.
 	present map[string]objectState
+	// last has the last state of each name, for a transition.
+	last map[string]objectState
 	// counted has the objects that match or may, by name. With `ever`, once counting has begun, it is by name and UID.
 	counted  tally
 	counting bool
@@ -92,7 +95,7 @@ func newStates(c claim, o scenario.Observation, test stateTest) (*states, error)
 	m := &states{
 		Observation: o, sources: newSources(c.run, o.Need()), test: test, howPodsFare: asksHowPodsFare(o),
 		present: map[string]objectState{}, counted: tally{findings: map[string]finding{}},
-		streaks: newStreaks(c, o),
+		last: map[string]objectState{}, streaks: newStreaks(c, o),
 	}
 	var err error
 	if m.selector, err = labels.Parse(m.need.Selector); err == nil {
@@ -153,6 +156,9 @@ func (m *states) observeObject(object timeline.Object) {
 		if m.condition != nil && m.Ever && m.counting && m.Absent {
 			m.wasUnset = cmp.Or(m.condition.unset, m.wasUnset)
 		}
+		if now.truth == no && m.changedByReplacing(m.last[name], now) {
+			now.finding = maybef("has changed so by being deleted and made again; to count that, compare with `saveAs`")
+		}
 		now.text = name + " " + now.text
 		m.latest = now.text
 		if now.truth != no && like == near {
@@ -169,9 +175,21 @@ func (m *states) observeObject(object timeline.Object) {
 		m.discounted = m.run.world.latest
 	}
 	m.present[name] = now
+	if m.transition {
+		m.last[name] = now
+	}
 	m.count(name, now)
 	m.noteAtOnce()
 }
+
+// changedByReplacing says whether a transition is true from one object to the next of its name. That is not asked of
+// a status or of metadata, which each new object has anew.
+func (m *states) changedByReplacing(before, now objectState) bool {
+	return m.transition && before.state != nil && before.uid != now.uid && !m.run.hasty &&
+		!setAnew.MatchString(m.Object.CEL) && m.test(now.state, before.state).truth == yes
+}
+
+var setAnew = regexp.MustCompile(`\bstatus\b|metadata\.(?:uid|generation|resourceVersion|\w+Timestamp)`)
 
 // asksAboutStart says whether the line asks for a state that every pod has at first.
 func (m *states) asksAboutStart() bool {
@@ -278,10 +296,12 @@ func (m *states) covers(now time.Duration) coverage {
 		cover.mixed = m.swept
 	}
 	m.coversPods(&cover, now)
+	m.coversEnds(&cover)
 	cover.current = max(cover.current, m.streaks.oldest(m.Count))
 	if m.condition != nil && m.condition.unset+m.wasUnset != "" && !m.recorded() {
 		cover.blind = fmt.Sprintf("%s\nit is not known what it means that %s is not set; "+
-			"ask first whether it is, as in `!has(self.a.b) || …`, or give it a default, as in `self.a.?b.orValue(0)`",
+			"ask first whether it is, as in `!has(self.a.b) || …`, "+
+			"or give it a default such as 0, false or [], as in `self.a.?b.orValue(0)`",
 			m.latest, cmp.Or(m.condition.unset, m.wasUnset))
 	}
 	runsByHand := func(step scenario.Step) bool { return step.RunCronJob != nil }

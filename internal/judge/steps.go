@@ -90,6 +90,9 @@ func (m *steps) observe(e *timeline.Entry) {
 	}
 }
 
+// templateOf matches an output format that goes through all objects.
+var templateOf = regexp.MustCompile(`(?:jsonpath|template)=.*(?:\*|range|\.\.).*`)
+
 // findOddRow passes over a pattern that asks for an object by its name, which starts its row.
 func (m *steps) findOddRow(command scenario.Kubectl, output string) (odd string) {
 	subject, known := command.Subject()
@@ -97,13 +100,18 @@ func (m *steps) findOddRow(command scenario.Kubectl, output string) (odd string)
 	if !known || !ofPods || subject.Ref.Name != "" || command.Verb() != "get" || strings.Contains(output, "apiVersion") {
 		return ""
 	}
+	template := templateOf.FindString(strings.Join(command, " "))
+	if template != "" && !strings.Contains(strings.TrimSpace(output), "\n") { // it has a word for each object
+		output = strings.Join(strings.Fields(output), "\n")
+	}
+	onlyNames := subject.Selector == "" && (template == "" || strings.Contains(template, "name"))
 	matched := false
 	for row := range strings.Lines(strings.TrimSpace(output)) {
 		switch at := m.pattern.Find(row); {
 		case strings.HasPrefix(row, "NAME"), strings.TrimSpace(row) == "":
 		case at == nil:
 			odd = strings.TrimSpace(row)
-		case at[0] < strings.IndexAny(row, " \t") || subject.Selector == "" && !strings.ContainsAny(row, " \t"):
+		case at[0] < strings.IndexAny(row, " \t") || onlyNames && !strings.ContainsAny(row, " \t"):
 			return ""
 		default:
 			matched = true

@@ -202,11 +202,13 @@ func (m *occurrences) objection() finding {
 			counted(m.count, "such line"), stands, pods)
 	}
 	if silent := m.silentPeer(r); silent != nil {
-		who := silent.String()
+		but := fmt.Sprint("that is not so of ", silent)
 		if r.standing[silent.name] != nil {
-			who = "another pod of that name"
+			but = "that is not so of another pod of that name"
+		} else if objectOf(m.first) == silent.name {
+			but = "that is an old line, and only other pods have a new one"
 		}
-		return finding{no, fmt.Sprintf("%s, but that is not so of %s", Describe(m.first), who)}
+		return finding{no, Describe(m.first) + ", but " + but}
 	}
 	return finding{}
 }

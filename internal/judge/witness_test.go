@@ -121,6 +121,9 @@ func told(s *scenario.Scenario, probe, what string, args []string) (entries []ti
 		return entries
 	case "setting":
 		e.Object = &timeline.Object{APIVersion: "v1", Kind: "ConfigMap", Namespace: "own", Name: "a", State: []byte(`{}`)}
+	case "remade": // a ticket with this UID and colour
+		e.Object = &timeline.Object{APIVersion: "example.com/v1", Kind: "Ticket", Namespace: "own", Name: "a", UID: args[0]}
+		e.Object.State = fmt.Appendf(nil, `{"metadata": {"uid": %q}, "spec": {"colour": %q}}`, args[0], args[1])
 	case "demoted": // a pod has lost its label
 		entries = told(s, probe, "pod", []string{args[0], "ready"})
 		state := &entries[0].Object.State
@@ -468,7 +471,7 @@ func TestAStickyServiceShowsOnlyOnePod(t *testing.T) {
 
 func TestAnExpressionMeansWhatItSeemsTo(t *testing.T) {
 	const deployment = `{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"resourceVersion": "7", "generation": 1},
-		"spec": {"port": "http"}, "status": {%s}}`
+		"spec": {"port": "http", "template": {"metadata": {}, "spec": {}}}, "status": {%s}}`
 	const reported = `"observedGeneration": 1, "conditions": [{"status": "False"}]`
 	for _, c := range []struct {
 		text, status string
@@ -493,6 +496,10 @@ func TestAnExpressionMeansWhatItSeemsTo(t *testing.T) {
 		{`self.status.conditions.filter(c, c.reason == "Late").size() == 0`, reported, yes},
 		{`!self.status.conditions.exists(c, c.reason == "Late")`, reported, yes},
 		{`self.status.conditions.all(c, c.reason == "Late")`, reported, no},
+		{`self.status.conditions.filter(c, c.reason != "Fine").size() == 0`, reported, no},
+		{`!self.spec.template.spec.volumes.exists(v, v.name == "a")`, "", yes},
+		{`!("debug" in self.spec.template.metadata.annotations)`, "", yes},
+		{`!self.status.conditions.exists(c, c.reason == "Late")`, `"observedGeneration": 1`, no},
 		{`!self.status.conditions.exists(c, c.Status == "False")`, reported, maybe},
 	} {
 		condition, err := newCondition(c.text, false, false)

@@ -114,6 +114,10 @@ func faultEdges() []Entry {
 			"{exec: {in: node, command: [touch, /srv/shop/spare]}}", faultStep("remove: /srv/shop/spare"))),
 		// A slow disk does not give a lock to a second process.
 		locks.entry("io", "cuts-a-lock", judge.Inconclusive, steps(faultStep("io: {path: /srv/shop, latency: 1ms}"))),
+		groups.entry("io", "keeps-groups", judge.Fixed, steps(faultStep("io: {path: /srv/shop, latency: 1ms}"))),
+		// Another pod with the shop's label meets this one.
+		lookupsOfNode.entry("dns", "misses-host-network", judge.Inconclusive,
+			steps(faultStep("dns: {name: shop, answer: nxdomain}"))),
 		downloads.entry("drop", "rules-removed", judge.Inconclusive, steps(
 			faultStep(drop), "{exec: {in: node, command: [iptables, -w, -D, FORWARD, -j, RELAPSE-LINK-1]}}")),
 		lateDownloads.entry("reject", "later-pod", judge.Bug, steps(

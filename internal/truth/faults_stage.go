@@ -72,7 +72,11 @@ var (
 		pod: volume, container: mount, prepare: "echo good >/data/setting", check: "grep -q good /data/setting",
 	}
 	ledgers = stage{pod: volume, container: mount, check: "head -c 5000 /dev/zero >>/data/ledger"}
-	locks   = stage{
+	groups  = stage{
+		pod: volume, container: mount, prepare: "chgrp 2000 /data; chmod g+s /data",
+		check: "rm -rf /data/new; mkdir /data/new; touch /data/new/file; test $(stat -c %g /data/new/file) = 2000",
+	}
+	locks = stage{
 		pod: volume, container: mount, prepare: "exec 9>/data/lock; flock 9", check: "! flock -n /data/lock true",
 	}
 
@@ -97,6 +101,11 @@ var (
 	lookups = stage{
 		check:  "nslookup -type=a APP.((namespace)).svc.cluster.local >/dev/null",
 		others: []string{service(shop), service(neighbour)},
+	}
+	lookupsOfNode = stage{
+		pod: ", hostNetwork: true, dnsPolicy: ClusterFirstWithHostNet", check: lookups.check, otherPods: 1,
+		others: append([]string{strings.NewReplacer("app: client", "app: shop", "head -c",
+			"while sleep 1; do nslookup shop; done & head -c").Replace(server("client"))}, lookups.others...),
 	}
 	listings = askingAPI("", "sleep 1; "+getConfigMaps+" >/dev/null")
 	// These list only as they start, as an informer does, and break if they find the note.

@@ -72,6 +72,15 @@ func (s *spoiledFiles) spoilName(a access, pid uint32) fuse.Status {
 	return s.spoil(a, pid)
 }
 
+// inheritGroup gives what is made in a setgid folder that folder's group, as a pod's fsGroup needs. The library would
+// give it the caller's.
+func (s *spoiledFiles) inheritGroup(cancel <-chan struct{}, in *fuse.InHeader) {
+	var folder fuse.AttrOut
+	if s.GetAttr(cancel, &fuse.GetAttrIn{InHeader: *in}, &folder).Ok() && folder.Mode&syscall.S_ISGID != 0 {
+		in.Gid = folder.Gid
+	}
+}
+
 // Open keeps the kernel's cache from answering in the filesystem's place.
 func (s *spoiledFiles) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	if in.Flags&syscall.O_TRUNC != 0 {
@@ -153,6 +162,7 @@ func (s *spoiledFiles) Create(cancel <-chan struct{}, in *fuse.CreateIn, name st
 	if status := s.spoil(writing, in.Pid); !status.Ok() {
 		return status
 	}
+	s.inheritGroup(cancel, &in.InHeader)
 	return s.RawFileSystem.Create(cancel, in, name, out)
 }
 
@@ -160,6 +170,7 @@ func (s *spoiledFiles) Tmpfile(cancel <-chan struct{}, in *fuse.CreateIn, out *f
 	if status := s.spoil(writing, in.Pid); !status.Ok() {
 		return status
 	}
+	s.inheritGroup(cancel, &in.InHeader)
 	return s.RawFileSystem.Tmpfile(cancel, in, out)
 }
 
@@ -181,6 +192,7 @@ func (s *spoiledFiles) Mkdir(cancel <-chan struct{}, in *fuse.MkdirIn, name stri
 	if status := s.spoilName(writing, in.Pid); !status.Ok() {
 		return status
 	}
+	s.inheritGroup(cancel, &in.InHeader)
 	return s.RawFileSystem.Mkdir(cancel, in, name, out)
 }
 
@@ -188,6 +200,7 @@ func (s *spoiledFiles) Mknod(cancel <-chan struct{}, in *fuse.MknodIn, name stri
 	if status := s.spoilName(writing, in.Pid); !status.Ok() {
 		return status
 	}
+	s.inheritGroup(cancel, &in.InHeader)
 	return s.RawFileSystem.Mknod(cancel, in, name, out)
 }
 
@@ -204,6 +217,7 @@ func (s *spoiledFiles) Symlink(
 	if status := s.spoilName(writing, in.Pid); !status.Ok() {
 		return status
 	}
+	s.inheritGroup(cancel, in)
 	return s.RawFileSystem.Symlink(cancel, in, to, name, out)
 }
 
