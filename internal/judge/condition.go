@@ -2,6 +2,7 @@ package judge
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/relapse-project/relapse/internal/scenario"
@@ -102,6 +104,8 @@ func (c *condition) evaluate(state, old json.RawMessage) finding {
 	switch {
 	case slip != "":
 		return maybef("has %s, which nearly matches the expression; check its spelling", slip)
+	case c.searchesEncoded(self):
+		return maybef("has that text in its data, but a Secret's data is in base64; read it in a pod, or compare all of it")
 	case masks.read:
 		return maybef("is in a state in which the expression reads a value that a secret was taken out of")
 	case err != nil && otherCase(err, state) != "":
@@ -118,6 +122,21 @@ func (c *condition) evaluate(state, old json.RawMessage) finding {
 		return finding{yes, "satisfies " + c.text + c.values(input)}
 	}
 	return finding{no, "does not satisfy " + c.text + c.values(input)}
+}
+
+var searchInData = regexp.MustCompile(
+	`\.data(?:\.(\w+)|\[["']([^"']+)["']\])\.(?:contains|startsWith|endsWith|matches)\(r?["'](.+?)["']\)`)
+
+// searchesEncoded says whether the expression looks for text in a Secret's value, which has it once it is decoded.
+func (c *condition) searchesEncoded(state any) bool {
+	content, _ := state.(map[string]any)
+	return content["kind"] == "Secret" &&
+		slices.ContainsFunc(searchInData.FindAllStringSubmatch(c.text, -1), func(search []string) bool {
+			encoded, _, _ := unstructured.NestedString(content, "data", search[1]+search[2])
+			decoded, _ := base64.StdEncoding.DecodeString(encoded) // one that is masked has no text
+			matches, _ := regexp.Match(search[3], decoded)         // plain text may be no pattern
+			return matches || bytes.Contains(decoded, []byte(search[3]))
+		})
 }
 
 // negated matches an `all` that says what no item may be, or an expression that has thought of an empty list.

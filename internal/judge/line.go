@@ -152,10 +152,14 @@ func (l *line) standing(now time.Duration) (known truth, doubt string, over span
 		return maybe, l.doubted, over
 	case l.known == maybe:
 		return maybe, l.doubt, over
-	case l.known == yes && l.For == 0 && l.settle() == 0:
+	case l.known == yes && l.For == 0 && l.settle() == 0 && !l.showsStatusAsBefore():
 		return yes, "", over
 	}
 	cover := l.matcher.covers(now)
+	if need := l.Need(); l.role == showsPass && l.For > 0 && !l.Ever && need.Source == scenario.Probes &&
+		need.Probe.Component == "" {
+		cover.current = max(cover.current, l.run.handover.renewed) // the old pods' answers say nothing of the new
+	}
 	if leaned := l.run.handover.leaning; leaned != never && l.role == showsPass && !l.run.hasty &&
 		asksForASum(l.Observation) {
 		cover.current = max(cover.current, leaned)
@@ -207,11 +211,20 @@ func (l *line) status(now time.Duration) status {
 // settle is how long a line with no `for` must have been true. That pods work as they did before the step under
 // test is no pass until the step has had time to change that. A run does not end before then.
 func (l *line) settle() time.Duration {
-	asBefore := l.role == showsPass && !l.Ever && l.since <= l.run.tested.began && l.run.tested.last >= 0
-	if asBefore && !l.run.hasty && !l.run.over && (l.HTTP != nil || l.Metric != nil || asksHowPodsFare(l.Observation)) {
+	if !l.run.over && (l.passesAsBefore() && (l.HTTP != nil || l.Metric != nil) || l.showsStatusAsBefore()) {
 		return readySettle
 	}
 	return settleOf(l.Observation)
+}
+
+// passesAsBefore says whether a line of a pass has not changed since the step under test began.
+func (l *line) passesAsBefore() bool {
+	return l.role == showsPass && !l.Ever && l.since <= l.run.tested.began && l.run.tested.last >= 0 && !l.run.hasty
+}
+
+// showsStatusAsBefore is for such a line about a status, which may only be so because nothing keeps it up.
+func (l *line) showsStatusAsBefore() bool {
+	return l.passesAsBefore() && (asksHowPodsFare(l.Observation) || asksHowAWorkloadFares(l.Observation))
 }
 
 // holdsAtOnce says whether the line holds by something that has no `for`.

@@ -43,3 +43,68 @@ func TestALineThatWasPrintedOverNearlyMatches(t *testing.T) {
 	entries[len(entries)-2].Log.Message = "checking 2/2\r\x1b[KFAILED"
 	assert.Check(t, cmp.Contains(says(replay(t, s, entries)), "nearly matches"))
 }
+
+func TestAFailedCommandHasReadNothing(t *testing.T) {
+	const noLeak = "{step: {name: a, output: password}, absent: true, for: 1s}"
+	for _, c := range []struct {
+		code         int
+		output, more string
+		want         Verdict
+	}{
+		{0, "a page", "", Fixed},
+		{1, "", "", Fixed},
+		{1, "connection refused", "", Inconclusive},
+		{1, "connection refused", ", {step: {name: a, exitCode: 1}}", Fixed},
+	} {
+		s := loadWith(t, "steps: [{apply: made.yaml}, {exec: {in: pod/store, command: [a]}, name: a, allowFailure: true}]\n"+
+			"fixed: [{pod: {name: store, ready: true}}, "+noLeak+c.more+"]", shop)
+		entries := story(s, "0 begin 0; 0 pod store ready; 1 begin 1; 1 finish 1; 1 judge; 99 end")
+		end := entries[len(entries)-3].Step
+		end.ExitCode, end.Output = c.code, c.output
+		assert.Check(t, cmp.Equal(replay(t, s, entries).Verdict, c.want), "%+v", c)
+	}
+}
+
+func TestASearchInASecretsBase64IsUnknown(t *testing.T) {
+	const secret = `{"kind": "Secret", "data": {"url": "YXBwOmNoYW5nZW1lQGRi"}}` // app:changeme@db
+	for text, want := range map[string]truth{
+		`!self.data.url.contains("changeme")`: maybe, `self.data["url"].matches("^app:.*@")`: maybe,
+		`!self.data.url.contains("hunter")`: yes, `self.data.url.startsWith("YXBw")`: yes,
+	} {
+		condition, err := newCondition(text, false, false)
+		assert.NilError(t, err)
+		assert.Check(t, cmp.Equal(condition.evaluate([]byte(secret), nil).truth, want), text)
+	}
+}
+
+func TestWhatWasSoBeforeTheStepIsNoPass(t *testing.T) {
+	const (
+		monitor = "{exec: {in: pod/store, command: [sh, -c, 'while :; do a; done']}, background: true, name: check}, "
+		isUp    = "{step: {name: check, output: ^up$}, since: act}"
+		began   = "5 begin 2; 5.1 begin 3; 5.2 finish 3; 5.2 judge; 5.3 prints up; 5.8 prints up; 6.3 prints up; "
+		counted = "{step: {name: act, exitCode: 0}}, {object: {ref: deployment/shop, cel: self.status.readyReplicas >= 1}}"
+		killed  = "1 template 1 old; " + act + "5 kill; 5 judge; "
+		answers = "{http: {selector: app=shop, status: 200}, for: 4s}"
+		rolled  = "1 template 1 old; 2 answers 200; " + act + "5 judge; 5.1 template 2 new; 8 pod shop-1 ready b; " +
+			"8 pod shop-0 gone; "
+	)
+	for _, c := range []struct {
+		name, steps, fixed, story string
+		want                      Verdict
+	}{
+		{"a monitor that had just begun", monitor + restart, isUp, began + "7 prints down; 99 end", Inconclusive},
+		{"and goes on", monitor + restart, isUp, began + "7 end", Fixed},
+		{"a count of pods that are killed", "{fault: {kill: deployment/shop}, name: act}", counted, killed + "99 end",
+			Inconclusive},
+		{"and are back", "{fault: {kill: deployment/shop}, name: act}", counted, killed + "6 pod shop-0 again a; 99 end",
+			Fixed},
+		{"the answers of an old pod", restart, answers, rolled + "10 again; 10 end", Inconclusive},
+		{"and then of the new one", restart, answers, rolled + "12 again; 12 end", Fixed},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := loadWith(t, stepsUpTo(c.steps)+"fixed: ["+c.fixed+"]", shop)
+			got := replay(t, s, story(s, setUp+c.story))
+			assert.Check(t, cmp.Equal(got.Verdict, c.want), says(got))
+		})
+	}
+}

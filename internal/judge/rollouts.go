@@ -87,6 +87,8 @@ type handover struct {
 	rolling, leaning time.Duration
 	// leaner is the workload or the Service of that pod.
 	leaner *object
+	// renewed is when the last pod of a new template first became ready, or is 0.
+	renewed time.Duration
 }
 
 func (r *runState) observeHandover(e *timeline.Entry) {
@@ -99,6 +101,9 @@ func (r *runState) observeHandover(e *timeline.Entry) {
 		workload := r.world.workloadOf(pod)
 		if workload != nil && pod.ended == never && (pod.left != never || workload.replacing()) {
 			h.rolling = never
+		}
+		if workload != nil && len(workload.formerTemplates) > 0 && pod.born >= r.tested.began && !r.hasty {
+			h.renewed = max(h.renewed, pod.firstReady)
 		}
 		if h.leaning == never || pod.left == never || pod.ended != never || !pod.Ready() {
 			continue

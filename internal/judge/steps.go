@@ -50,6 +50,9 @@ type steps struct {
 	// lines and ends count those of the step. It last ended at ended.
 	lines, ends int
 	ended       time.Duration
+	// failures counts the ends with an exit code and a message, of which failure is the last.
+	failures int
+	failure  *timeline.Entry
 }
 
 func newSteps(c claim, o scenario.Observation) (matcher, error) {
@@ -66,6 +69,9 @@ func (m *steps) observe(e *timeline.Entry) {
 		m.notePartial(*e.Text())
 	case e.Step != nil && e.Step.Name == name && e.Step.Ended:
 		m.ends, m.ended = m.ends+1, e.At
+		if e.Step.ExitCode != 0 && strings.TrimSpace(e.Step.Output) != "" { // grep finds nothing in silence
+			m.failures, m.failure = m.failures+1, e
+		}
 		m.notePartial(e.Step.Output)
 		m.oddRow = m.findOddRow(m.run.step.Kubectl, e.Step.Output)
 		m.ofJob = scenario.ParseRef(m.run.step.Kubectl.Operand()).IsKind("Job")
@@ -232,7 +238,7 @@ func (m *steps) covers(now time.Duration) coverage {
 	}
 	seeksFailure := m.Absent && m.role == showsPass || !m.Absent && m.role == showsBug
 	if seeksFailure {
-		cover.blind = cmp.Or(m.unrepresentative(), cover.blind)
+		cover.blind = cmp.Or(m.unrepresentative(), m.unread(), cover.blind)
 	}
 	if m.background && m.ends == 0 && seeksFailure && !m.run.hasty {
 		m.coversRunning(&cover, now)
@@ -251,6 +257,16 @@ func (m *steps) covers(now time.Duration) coverage {
 	cover.endedWhy = fmt.Sprintf("the step %s ended before the `for` did, so its silence shows nothing; "+advice,
 		m.Step.Name, m.Step.Name)
 	return cover
+}
+
+// unread says why a step's output may lack something only because its command failed, or is empty.
+func (m *steps) unread() string {
+	isAbout := func(o scenario.Observation) bool { return o.Step != nil && o.Step.Name == m.Step.Name }
+	if m.background || m.failure == nil || m.failures < m.ends || !m.Step.ByLine() || m.run.hasty ||
+		slices.ContainsFunc(m.run.sightings(m.run.expected()), isAbout) {
+		return ""
+	}
+	return Describe(m.failure) + "\nthat is a failure, so nothing was read; if it is meant, add a line with its `exitCode`"
 }
 
 // coversRunning says how far it is evidence that a command which is still running has not failed.

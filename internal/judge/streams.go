@@ -154,6 +154,18 @@ func (m *occurrences) noteFlow() {
 	}
 }
 
+// flowOf is flow, or else the pace of a quick stream that had only just begun by then.
+func (m *occurrences) flowOf(p *printer) time.Duration {
+	began := p.first
+	if started := m.run.begunAt[m.need.Step]; m.need.Step != "" && p.first-started < leastWork {
+		began = started
+	}
+	if m.flow == 0 && m.run.tested.began != never && began < m.run.tested.began && p.steady() && p.longest < leastQuiet {
+		return p.longest
+	}
+	return m.flow
+}
+
 // keepsComing says whether the line's `for` asks for text that comes again and again.
 func (m *occurrences) keepsComing() bool {
 	return m.For > 0 && m.Count == 0 && !m.Absent && m.all.beats > 0 && !m.run.hasty && m.role.inSignature()
@@ -229,11 +241,12 @@ func (m *occurrences) doubtOf(p *printer) finding {
 		return finding{}
 	}
 	// One line may have been on its way. A second shows that a whole round has been made since.
-	wentOn := p.previous > max(run.tested.ended, run.stopwatch.recovered) && !p.quiet(run, m.now, 3*m.flow)
+	flow := m.flowOf(p)
+	wentOn := p.previous > max(run.tested.ended, run.stopwatch.recovered) && !p.quiet(run, m.now, 3*flow)
 	switch {
 	case m.keepsComing() && p.steady() && p.quiet(run, m.now, time.Duration(m.For)):
 		return finding{no, "it kept coming, and has stopped: " + Describe(m.first)}
-	case m.flow > 0 && !wentOn && m.role == showsPass && !m.Absent && cause >= run.tested.began:
+	case flow > 0 && !wentOn && m.role == showsPass && !m.Absent && cause >= run.tested.began:
 		return maybef("that line kept coming until the step under test, and has not gone on after it" + goOn)
 	case m.role == showsPass && !m.Absent && m.Since != "" && cause >= run.tested.began && run.faulted &&
 		p.first < cause && p.last-delivery <= run.tested.ended && m.Count > 1:

@@ -218,11 +218,20 @@ func (s *subject) coversStarts(now time.Duration) (c coverage) {
 		case !o.isPod() || s.expectsWaiting || s.straggles(o):
 		case s.beingCreated(o, now):
 			c.blind = fmt.Sprintf("%s is still being created", o)
+		case s.initializes(o, now):
+			c.blind = fmt.Sprintf("%s still runs its init containers", o)
 		default:
-			c.from = max(c.from, o.created)
+			c.from = max(c.from, o.created, o.lastStart())
 		}
 	}
 	return c
+}
+
+// initializes says whether a pod is on its way to its containers, with no trouble so far.
+func (s *subject) initializes(pod *object, now time.Duration) bool {
+	return pod.Status.Phase == "Pending" && len(pod.ran) > 0 && len(pod.Spec.InitContainers) > 0 && pod.lives() &&
+		!pod.crashed() && pod.restarts() == 0 && !s.run.world.reported[pod.objectKey] && !s.run.obstructed() &&
+		!s.run.hasty && now-pod.born < s.run.scenario.Stretch(creationLimit)
 }
 
 // coversLogs needs each container to have run, and one of them to have been there for the trigger.

@@ -47,8 +47,8 @@ type object struct {
 	// killed is when a fault or a new image last set out to end its containers, and reported when a status last showed
 	// an end.
 	killed, reported time.Duration
-	// turned is when a pod came, or last became ready or ceased to be.
-	turned time.Duration
+	// turned is when a pod came, or last became ready or ceased to be, and firstReady when it first was.
+	turned, firstReady time.Duration
 	// selector is that of a Service.
 	selector labels.Selector
 	// ran has when each container of a pod was first known to have run, and started is when an event last said so.
@@ -139,6 +139,9 @@ func (w *world) take(state *timeline.Object, view PodView, at, actedAt time.Dura
 	if known.born == at || known.Ready() != view.Ready() {
 		known.turned = at
 	}
+	if known.firstReady == 0 && view.Ready() {
+		known.firstReady = at
+	}
 	known.noteEnds(view, at)
 	known.PodView = view
 	if view.Metadata.DeletionTimestamp != "" {
@@ -181,6 +184,14 @@ func (o *object) noteEnds(next PodView, at time.Duration) {
 	if o.restarted == at || next.finished() || next.crashed() || o.Ready() && !next.Ready() {
 		o.reported = at
 	}
+}
+
+// lastStart is when the last of a pod's containers that has run first did. Init containers come before that.
+func (o *object) lastStart() (at time.Duration) {
+	for _, container := range o.Spec.Containers {
+		at = max(at, o.ran[container.Name])
+	}
+	return at
 }
 
 // noteRan says whether that is news.

@@ -23,6 +23,7 @@ func readMetric(text []byte, name string) (series []timeline.Series, similar []s
 	var own bytes.Buffer
 	var previous []byte
 	for line := range bytes.Lines(text) {
+		line, _, _ = bytes.Cut(line, []byte(" # {")) // the rest is an exemplar of OpenMetrics
 		line = bytes.TrimSpace(line)
 		if len(line) == 0 || line[0] == '#' {
 			continue

@@ -14,3 +14,9 @@ func TestACountMayBeAGauge(t *testing.T) {
 		assert.Check(t, isGauge([]byte(text), "up_count") == want, text)
 	}
 }
+
+func TestAnExemplarIsNoPartOfASeries(t *testing.T) {
+	series, _, err := readMetric([]byte(`jobs_total{a="b"} 7 # {trace_id="c"} 1.0 1700000000.5`+"\n"), "jobs_total")
+	assert.NilError(t, err)
+	assert.Assert(t, len(series) == 1 && series[0].Value == "7", "%v", series)
+}
