@@ -26,6 +26,7 @@ func TestHarnessVerdicts(t *testing.T) {
 		verdict judge.Verdict
 		says    string
 	}{
+		"apply-keeps-patch":         {judge.Fixed, ""},
 		"autoscaler-no-metrics":     {judge.Inconclusive, "no source of metrics"},
 		"background-ended":          {judge.Inconclusive, "ended"},
 		"background-no-newline":     {judge.Bug, "request failed"},
@@ -33,9 +34,11 @@ func TestHarnessVerdicts(t *testing.T) {
 		"busybox-nc-z":              {judge.Fixed, ""},
 		"busybox-pgrep":             {judge.Fixed, ""},
 		"busybox-wget-timeout":      {judge.Fixed, ""},
+		"canary-shares-labels":      {judge.Fixed, ""},
 		"cel-early-error":           {judge.Fixed, ""},
 		"claim-no-provisioner":      {judge.Inconclusive, "no provisioner"},
 		"default-namespace-split":   {judge.Fixed, ""},
+		"delay-between-peers":       {judge.Fixed, ""},
 		"dns-same-name":             {judge.Fixed, ""},
 		"empty-saved-name":          {judge.Error, ""},
 		"event-selector-typo":       {judge.Inconclusive, "did you mean app=web"},

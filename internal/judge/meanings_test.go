@@ -5,6 +5,8 @@ import (
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
+
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 func TestAChangeByReplacingIsNoPass(t *testing.T) {
@@ -106,5 +108,12 @@ func TestWhatWasSoBeforeTheStepIsNoPass(t *testing.T) {
 			got := replay(t, s, story(s, setUp+c.story))
 			assert.Check(t, cmp.Equal(got.Verdict, c.want), says(got))
 		})
+	}
+}
+
+func TestEachOfAnApplicationsLeasesMustMatch(t *testing.T) {
+	for namespace, want := range map[string]bool{"": true, "shop": true, "kube-node-lease": false} {
+		line := scenario.Observation{Object: &scenario.ObjectMatch{Ref: "lease", Namespace: namespace, CEL: "true"}}
+		assert.Check(t, cmp.Equal(saysItWorks(line), want), namespace)
 	}
 }

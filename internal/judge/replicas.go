@@ -29,12 +29,13 @@ func saysItWorks(o scenario.Observation) bool {
 		return false
 	}
 	need := o.Need()
+	ownLeases := need.Ref.IsKind("Lease") && !scenario.KeepsNamespace(need.Namespace)
 	switch several := need.Selector != "" || strings.Contains(need.Ref.Name, "*"); {
 	case o.Pod != nil:
 		return (asksIfUp(o) || o.Pod.Phase == "Succeeded") && (several || !o.Ever)
 	case o.Object != nil:
 		return o.Object.CEL != "" && !strings.Contains(o.Object.CEL, "oldSelf") &&
-			(several || need.Ref.Name == "") && !slices.ContainsFunc(histories, need.Ref.IsKind)
+			(several || need.Ref.Name == "") && (!slices.ContainsFunc(histories, need.Ref.IsKind) || ownLeases)
 	case o.Event != nil:
 		return several && !asksAboutTrouble(o)
 	}
@@ -92,9 +93,12 @@ func (m *occurrences) isPeer(o, shown *object) bool {
 		return false
 	}
 	// What each shows as it starts is not asked again of one that the steps have left running, and have given no cause.
+	// The members of a StatefulSet know each other, so the loss of one is a cause.
 	renewed := func(o *object) bool { return max(o.born, o.restarted, o.killed) >= cause }
 	once := slices.ContainsFunc(m.printers, func(p *printer) bool { return p.of == o && !p.steady() })
-	return !once || renewed(o) || !renewed(shown) || m.subject.surroundingsChanged(cause)
+	lost := func(o *object) bool { return max(o.leftIn, o.killed) >= cause }
+	return !once || renewed(o) || !renewed(shown) || m.subject.surroundingsChanged(cause) ||
+		kind == "StatefulSet" && m.Since != "" && slices.ContainsFunc(m.subject.members, lost)
 }
 
 // surroundingsChanged says whether the steps have changed or ended anything since then but its members and their

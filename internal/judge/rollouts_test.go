@@ -72,6 +72,8 @@ func TestNoPodIsLeftOutOfAPass(t *testing.T) {
 		{"an old pod need not start again", saysUp, judged + newPod + "9 end", Fixed},
 		{"unless its database has gone", saysUp, judged + "5.1 pod store gone; " + newPod + "99 end", Inconclusive},
 		{"or its settings have changed", saysUp, "1 setting; " + judged + "5.1 setting; " + newPod + "99 end", Inconclusive},
+		{"or a peer has", saysUp, "1 pod shop-0 gone; 1 reborn shop-1 ready x; 1 reborn shop-2 ready y; 2 log shop-2 up; " +
+			judged + "5.1 pod shop-1 gone; 5.2 reborn shop-1 ready z; 5.3 log shop-1 up; 99 end", Inconclusive},
 		{"each of one name has last words", saysBye, firstGoes + "5.6 log shop-1 bye; " + nextGoes, Fixed},
 		{"one of them has none", saysBye, firstGoes + nextGoes, Inconclusive},
 		{"a pod that is done has a spec", "{object: {ref: pod, selector: app=shop, cel: 'self.metadata.name != \"shop-1\"'}, " +

@@ -83,6 +83,9 @@ func (s *subject) consider(o *object) {
 	if s.known[o] || s.selector == nil || !scenario.MatchName(s.need.Ref.Name, o.name) {
 		return
 	}
+	if kind, name := o.controller(); kind != "" && s.need.Disowns(strings.ToLower(kind)+"/"+name) {
+		return
+	}
 	selector := s.selector
 	if s.need.Source == scenario.Objects {
 		selector = labels.NewSelector().Add(identifying(selector)...)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/client-go/util/csaupgrade"
 	"k8s.io/client-go/util/exec"
@@ -86,25 +88,32 @@ func (c *Client) Apply(
 	if !apierrors.IsAlreadyExists(err) {
 		return created, err
 	}
-	// Old releases cannot create every object by applying it. So what was created is handed over to the
-	// apply, which then removes the fields that the manifest no longer has.
-	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		present, err := api.Get(ctx, object.GetName(), metav1.GetOptions{})
-		if err != nil {
+	if err := HandOver(ctx, api, object.GetName()); err != nil {
+		return nil, err
+	}
+	return api.Apply(ctx, object.GetName(), object,
+		metav1.ApplyOptions{FieldManager: scenario.FieldManager, Force: true})
+}
+
+// HandOver gives the fields with which Apply has created an object to its next apply, which then removes those that
+// the manifest no longer has. Old releases cannot create every object by applying it. This is done once, so that what
+// relapse patches afterwards stays.
+func HandOver(ctx context.Context, api dynamic.ResourceInterface, name string) error {
+	isApply := func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == scenario.FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply
+	}
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		present, err := api.Get(ctx, name, metav1.GetOptions{})
+		if err != nil || slices.ContainsFunc(present.GetManagedFields(), isApply) {
 			return err
 		}
 		patch, err := csaupgrade.UpgradeManagedFieldsPatch(present, sets.New(scenario.FieldManager),
 			scenario.FieldManager)
 		if patch != nil {
-			_, err = api.Patch(ctx, object.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{})
+			_, err = api.Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{})
 		}
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return api.Apply(ctx, object.GetName(), object,
-		metav1.ApplyOptions{FieldManager: scenario.FieldManager, Force: true})
 }
 
 // ApplyYAML applies relapse's own manifests.

@@ -43,7 +43,7 @@ func (c *Client) FindPods(ctx context.Context, pods scenario.Subject, namespace 
 	}
 	var found []*corev1.Pod
 	for _, item := range list.Items {
-		if !scenario.MatchName(pods.Ref.Name, item.GetName()) {
+		if !scenario.MatchName(pods.Ref.Name, item.GetName()) || pods.Disowns(scenario.WorkloadOf(&item)) {
 			continue
 		}
 		pod := new(corev1.Pod)
@@ -67,7 +67,7 @@ func (c *Client) Picks(ctx context.Context, pods scenario.Subject, namespace str
 	}
 	selector, err := labels.Parse(text)
 	return err == nil && selector.Matches(labels.Set(pod.Labels)) && pod.Namespace == namespace &&
-		scenario.MatchName(pods.Ref.Name, pod.Name)
+		scenario.MatchName(pods.Ref.Name, pod.Name) && !pods.Disowns(scenario.WorkloadOf(pod))
 }
 
 // selectorOf is the subject's own, or that of its owner.

@@ -35,6 +35,25 @@ func DeploymentOf(pod metav1.Object) (name string, found bool) {
 	return "deployment/" + strings.TrimSuffix(owner.Name, "-"+hash), true
 }
 
+// WorkloadOf names what a pod belongs to, such as deployment/web, or is empty.
+func WorkloadOf(pod metav1.Object) string {
+	if deployment, found := DeploymentOf(pod); found {
+		return deployment
+	}
+	if owner := metav1.GetControllerOf(pod); owner != nil {
+		return strings.ToLower(owner.Kind) + "/" + owner.Name
+	}
+	return ""
+}
+
+// Disowns says whether a pod of that workload is none of the subject's, whatever its labels. A workload's selector may
+// pick another's pods too, such as a canary's.
+func (s Subject) Disowns(workload string) bool {
+	kind, name, hasOne := strings.Cut(workload, "/")
+	ownsPods := slices.ContainsFunc([]string{"Deployment", "StatefulSet", "DaemonSet", "Job"}, s.Owner.IsKind)
+	return hasOne && ownsPods && kind != "replicaset" && (!s.Owner.IsKind(kind) || s.Owner.Name != name)
+}
+
 // PodSelector reads the selector of a workload or a Service. One that has none selects nothing.
 func PodSelector(object []byte) (labels.Selector, error) {
 	var plain struct {

@@ -10,8 +10,10 @@ import (
 // rewriter changes the values in a part of a scenario. A function that is nil changes nothing.
 type rewriter struct {
 	text, pattern func(string) string
-	document      func(*yaml.Node) *yaml.Node
-	duration      func(Duration) Duration
+	// expression is for CEL. Without it, that is text.
+	expression func(string) string
+	document   func(*yaml.Node) *yaml.Node
+	duration   func(Duration) Duration
 }
 
 // rewritten returns a deep copy with its values changed.
@@ -64,9 +66,12 @@ func (r rewriter) rewriteInside(value reflect.Value, text func(string) string) {
 			if f.Name == "Latency" || f.Name == "Jitter" {
 				continue // they are what a fault does, and no time to wait
 			}
-			if f.Tag.Get("pattern") != "" {
+			switch {
+			case f.Tag.Get("pattern") != "":
 				r.rewrite(member, r.pattern)
-			} else if f.IsExported() {
+			case f.Name == "CEL" && r.expression != nil:
+				r.rewrite(member, r.expression)
+			case f.IsExported():
 				r.rewrite(member, text)
 			}
 		}

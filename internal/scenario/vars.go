@@ -93,12 +93,27 @@ func keepAsText(node *yaml.Node) {
 }
 
 // Filled returns a copy of part of a scenario with the run's variables filled in. Their values
-// come from the cluster, so in a pattern they match literally.
+// come from the cluster, so in a pattern they match literally, and in a string of CEL they stay as they are.
 func Filled[T Step | Observation | Sidecar](value T, vars Vars) T {
 	return rewritten(value, rewriter{
 		text:     vars.Expand,
 		pattern:  func(text string) string { return vars.expand(text, regexp.QuoteMeta) },
-		document: vars.ExpandNode,
+		document: vars.ExpandNode, expression: vars.expandCEL,
+	})
+}
+
+var (
+	// celString matches a raw string, any other, or a variable outside of one.
+	celString = regexp.MustCompile(`\b[rR]"[^"]*"|\b[rR]'[^']*'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\$?\(\([\w.-]+\)\)`)
+	escapeCEL = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `'`, `\'`, "\n", `\n`, "\r", `\r`)
+)
+
+func (v Vars) expandCEL(text string) string {
+	return celString.ReplaceAllStringFunc(text, func(part string) string {
+		if part[0] == '"' || part[0] == '\'' {
+			return v.expand(part, escapeCEL.Replace)
+		}
+		return v.Expand(part)
 	})
 }
 

@@ -46,3 +46,24 @@ func TestASavedValueMustBeUsable(t *testing.T) {
 		assert.Check(t, cmp.ErrorContains(err, c.want))
 	}
 }
+
+func TestASavedValueStaysAsItIsInAStringOfCEL(t *testing.T) {
+	vars := Vars{"text": `a\t"b"`, "list": `["x"]`}
+	for written, want := range map[string]string{
+		`self.a == "((text))"`:            `self.a == "a\\t\"b\""`,
+		`self.a == r'((text))'`:           `self.a == r'a\t"b"'`,
+		`self.a == "\"" && b == ((list))`: `self.a == "\"" && b == ["x"]`,
+	} {
+		assert.Equal(t, Filled(Observation{Object: &ObjectMatch{CEL: written}}, vars).Object.CEL, want)
+	}
+}
+
+func TestAWorkloadDisownsAnothersPods(t *testing.T) {
+	web := Subject{Owner: Ref{Kind: "deployment", Name: "web"}}
+	for workload, want := range map[string]bool{
+		"deployment/web": false, "": false, "replicaset/web-by-hand": false, "deployment/canary": true, "job/web": true,
+	} {
+		assert.Check(t, web.Disowns(workload) == want, workload)
+	}
+	assert.Check(t, !Subject{Owner: Ref{Kind: "service", Name: "web"}}.Disowns("deployment/canary"))
+}

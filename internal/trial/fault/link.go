@@ -186,17 +186,19 @@ func (l *link) nodes() (nodes []backend.Machine) {
 // matches returns iptables' conditions on a node for the packets that leave the near end, and for those that arrive.
 // The link must be of one stack.
 func (l *link) matches(node backend.Machine) (leaving, arriving []string) {
-	add := func(from, to string) {
+	add := func(from, to string, alsoFar bool) {
 		for _, addresses := range l.far.ranges() {
 			out, in := fmt.Sprint(from, " -d ", addresses), fmt.Sprint(to, " -s ", addresses)
 			if l.far.port != 0 {
 				out += fmt.Sprint(" -p tcp --dport ", l.far.port)
 				in += fmt.Sprint(" -p tcp --sport ", l.far.port)
 			}
-			// Between two pods that are both at both ends, a packet is met once, as it leaves.
-			if leaving = append(leaving, out); !l.near.isPods() || !l.far.isPods() || !l.near.has(addresses.Addr()) {
-				arriving = append(arriving, in)
+			// Between two pods that are both at both ends, a packet is met once, as it leaves. The one that has opened the
+			// connection is then the near end, so that a round trip is delayed once.
+			if alsoFar && l.near.has(addresses.Addr()) {
+				out, in = out+" -m conntrack --ctdir ORIGINAL", out+" -m conntrack --ctdir REPLY"
 			}
+			leaving, arriving = append(leaving, out), append(arriving, in)
 		}
 		for _, address := range l.asked() {
 			connection := " -m conntrack --ctorigdst " + address + " --ctdir "
@@ -207,13 +209,13 @@ func (l *link) matches(node backend.Machine) (leaving, arriving []string) {
 	case l.near.isPods():
 		for _, pod := range l.near.pods {
 			if pod.node == node {
-				add(fmt.Sprint("-s ", pod.address), fmt.Sprint("-d ", pod.address))
+				add(fmt.Sprint("-s ", pod.address), fmt.Sprint("-d ", pod.address), l.far.isPods() && l.far.has(pod.address))
 			}
 		}
 	case l.far.isPods(): // which may be on this node, and have clients on others
-		add("! -i eth0", "! -o eth0")
+		add("! -i eth0", "! -o eth0", false)
 	default:
-		add("-o eth0", "-i eth0")
+		add("-o eth0", "-i eth0", false)
 	}
 	return leaving, arriving
 }

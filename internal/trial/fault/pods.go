@@ -9,7 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/relapse-project/relapse/internal/backend"
 	"github.com/relapse-project/relapse/internal/kube"
@@ -50,17 +50,6 @@ func containerID(withRuntime string) string {
 	return id
 }
 
-// workloadOf names what a pod belongs to, such as deployment/web.
-func workloadOf(pod *corev1.Pod) string {
-	if deployment, found := scenario.DeploymentOf(pod); found {
-		return deployment
-	}
-	if owner := metav1.GetControllerOf(pod); owner != nil {
-		return strings.ToLower(owner.Kind) + "/" + owner.Name
-	}
-	return ""
-}
-
 func isWorkload(target string) bool {
 	return scenario.IsPods(target) && !strings.HasPrefix(target, "pod/") && !strings.HasPrefix(target, "service/")
 }
@@ -78,16 +67,23 @@ func (in *Injector) placed(ctx context.Context, f scenario.Fault, target string)
 	}
 	for _, pod := range pods {
 		node, err := backend.FindNode(in.cluster, pod.Spec.NodeName)
-		if err == nil && pod.Spec.NodeName != "" && (!isWorkload(target) || workloadOf(pod) == target) {
+		if err == nil && pod.Spec.NodeName != "" && (!isWorkload(target) || scenario.WorkloadOf(pod) == target) {
 			placed = append(placed, placedPod{pod, node})
 		}
 	}
 	return placed, nil
 }
 
-// podsOf returns the pods of a target that have started and not ended, and fails if there is none.
-func (in *Injector) podsOf(ctx context.Context, f scenario.Fault, target string) ([]placedPod, error) {
-	pods, err := in.placed(ctx, f, target)
+// podsOf returns the pods of a target that have started and not ended, and fails if there is none. A pod may have
+// printed what a step waits for before its status shows that it runs.
+func (in *Injector) podsOf(ctx context.Context, f scenario.Fault, target string) (pods []placedPod, err error) {
+	waiting, cancel := context.WithTimeout(ctx, in.scenario.Stretch(statusLag))
+	defer cancel()
+	isShown := func(pod placedPod) bool { return pod.Status.PodIP != "" || pod.hasEnded() }
+	_ = wait.PollUntilContextCancel(waiting, pollPause, true, func(context.Context) (bool, error) { // err says more
+		pods, err = in.placed(ctx, f, target)
+		return len(pods) == 0 || slices.ContainsFunc(pods, isShown), nil
+	})
 	pods = slices.DeleteFunc(pods, func(pod placedPod) bool { return pod.Status.PodIP == "" || pod.hasEnded() })
 	if err == nil && len(pods) == 0 {
 		err = fmt.Errorf("%s has no running pod; check its name, or wait for one before the fault", target)
