@@ -43,6 +43,9 @@ func (r *Report) mended(file *File) string {
 			r.LeftOut = append(r.LeftOut, Note{file.Line + i, "what `" + strings.TrimSpace(line) + "` stands for"})
 		case remark.MatchString(line):
 			lines[i] = remark.ReplaceAllString(line, "")
+			if lines[i] != "" { // in a script, it may have been meant
+				r.LeftOut = append(r.LeftOut, Note{file.Line + i, "the remark after `//`"})
+			}
 		case caption.MatchString(line):
 			lines[i] = "---"
 		}

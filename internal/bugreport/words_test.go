@@ -76,7 +76,7 @@ func TestManifestsAsPeopleAbridgeThem(t *testing.T) {
 		{"~~~\n" + a + "  ...\ndata: {}\n~~~", "apply -f 1.yaml (a)", "[{6 what `...` stands for}]"},
 		{"~~~\n" + a + "  <censored>\n~~~", "apply -f 1.yaml (a)", "[{6 what `<censored>` stands for}]"},
 		{"~~~\n// a.yaml\n" + a + "--- the other---\n" + b + "~~~", "apply -f 1.yaml (a) (b)", "[]"},
-		{"~~~\n" + a + "  finalizers: [a], // why not b?\n~~~", "apply -f 1.yaml (a)", "[]"},
+		{"~~~\n" + a + "  finalizers: [a], // why not b?\n~~~", "apply -f 1.yaml (a)", "[{6 the remark after `//`}]"},
 		{"~~~\nme on cloud > kg a\n" + a + "~~~", "apply -f 1.yaml (a)",
 			"[{2 `me on cloud > kg a`, which is no part of the manifest}]"},
 		{"Mine:\n´" + a + "---\n" + strings.TrimSpace(b) + "´\n\nIt fails.", "apply -f 1.yaml (a) (b)", "[]"},
