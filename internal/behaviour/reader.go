@@ -153,15 +153,12 @@ var (
 )
 
 func groupOf(n name, pod *corev1.Pod) name {
-	deployment, deployed := scenario.DeploymentOf(pod)
 	switch owner := metav1.GetControllerOf(pod); {
 	case owner == nil, owner.Kind == "StatefulSet", pod.GenerateName == "":
-	case deployed:
-		n.object = deployment
 	case owner.Kind == "Job" && scheduleTime.MatchString(owner.Name):
 		n.object = "cronjob/" + scheduleTime.ReplaceAllString(owner.Name, "")
 	default:
-		n.object = strings.ToLower(owner.Kind) + "/" + owner.Name
+		n.object = scenario.WorkloadOf(pod)
 	}
 	return n
 }

@@ -82,7 +82,7 @@ func (m *logs) covers(now time.Duration) coverage {
 		return cover
 	}
 	for _, pod := range m.subject.members {
-		if pod.left != never && pod.ended == never && m.spoke[pod.name] > pod.left-delivery {
+		if pod.shuttingDown() && m.spoke[pod.name] > pod.left-delivery {
 			cover.stale = fmt.Sprintf("%s is still shutting down, and may yet print that; allow a longer `timeout`", pod)
 		}
 	}

@@ -107,7 +107,9 @@ func (m *samples) take(e *timeline.Entry) {
 	if m.arriving = append(m.arriving, one); !e.Probe.More {
 		m.round, m.arriving, m.answered = m.arriving, nil, true
 		m.now = m.sum()
-		m.streaks.keepOnly(m.matching(), e.At)
+		if m.streaks != nil {
+			m.streaks.keepOnly(m.matching(), e.At)
+		}
 	}
 }
 

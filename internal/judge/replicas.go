@@ -257,12 +257,11 @@ var endOfPod = regexp.MustCompile(`\.state\.\??terminated`)
 // coversEnds does not let "no pod ends so" pass while one is on its way out.
 func (m *states) coversEnds(cover *coverage) {
 	aboutEnds := m.Object != nil && endOfPod.MatchString(m.Object.CEL)
-	seeksFailure := m.Absent && m.subject.role == showsPass || !m.Absent && m.subject.role == showsBug
-	if !aboutEnds || !seeksFailure || m.run.hasty {
+	if !aboutEnds || !m.subject.role.seeksFailure(m.Observation) || m.run.hasty {
 		return
 	}
 	for _, pod := range m.subject.members {
-		if pod.isPod() && pod.left != never && pod.ended == never {
+		if pod.isPod() && pod.shuttingDown() {
 			cover.blind = fmt.Sprintf("%s is still shutting down, and may yet end so; allow a longer `timeout`", pod)
 		}
 	}

@@ -125,13 +125,11 @@ func (m *states) observe(e *timeline.Entry) {
 			e.Listen.Source)
 	}
 	if e.Object != nil && m.need.Ref.IsKind(e.Object.Kind) && m.run.inScope(m.need.Namespace, e.Object.Namespace) {
-		m.observeObject(*e.Object)
-		name := strings.ToLower(e.Object.Kind) + "/" + e.Object.Name
-		m.streaks.note(name, m.present[name].truth == yes, e.At)
+		m.observeObject(*e.Object, e.At)
 	}
 }
 
-func (m *states) observeObject(object timeline.Object) {
+func (m *states) observeObject(object timeline.Object, at time.Duration) {
 	like := likeName(m.need.Ref.Name, object.Name)
 	if like == different || !m.need.Ref.Means(object.APIVersion, object.Kind) {
 		return
@@ -144,6 +142,7 @@ func (m *states) observeObject(object timeline.Object) {
 			m.swept = "was true of " + name + " until that was removed; add `ever: true`"
 		}
 		delete(m.present, name)
+		delete(m.streaks, name)
 		m.count(name, objectState{})
 		return
 	}
@@ -175,6 +174,7 @@ func (m *states) observeObject(object timeline.Object) {
 		m.discounted = m.run.world.latest
 	}
 	m.present[name] = now
+	m.streaks.note(name, now.truth == yes, at)
 	if m.transition {
 		m.last[name] = now
 	}

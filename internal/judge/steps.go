@@ -236,7 +236,7 @@ func (m *steps) covers(now time.Duration) coverage {
 		cover.blind = fmt.Sprintf("the step %s sends its output through a filter, which holds it back; "+
 			"leave the filtering to `output`", m.Step.Name)
 	}
-	seeksFailure := m.Absent && m.role == showsPass || !m.Absent && m.role == showsBug
+	seeksFailure := m.role.seeksFailure(m.Observation)
 	if seeksFailure {
 		cover.blind = cmp.Or(m.unrepresentative(), m.unread(), cover.blind)
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/relapse-project/relapse/internal/scenario"
 )
 
 // role is what a line's author uses it for. That decides which mistake would be the dangerous one.
@@ -18,6 +20,11 @@ const (
 )
 
 func (r role) inSignature() bool { return r == showsBug || r == showsPass }
+
+// seeksFailure says whether a line in that role lets a run pass by finding nothing.
+func (r role) seeksFailure(o scenario.Observation) bool {
+	return o.Absent && r == showsPass || !o.Absent && r == showsBug
+}
 
 // claim is where a line stands.
 type claim struct {

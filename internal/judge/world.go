@@ -65,6 +65,9 @@ func (o *object) isPod() bool { return o.kind == "Pod" && o.group == "" }
 // lives says whether it has neither ended nor begun to.
 func (o *object) lives() bool { return min(o.left, o.ended) == never }
 
+// shuttingDown says whether it is being deleted, and has not ended yet.
+func (o *object) shuttingDown() bool { return o.left != never && o.ended == never }
+
 func (o *object) selects(pod *object) bool {
 	return o.selector != nil && o.selector.Matches(labels.Set(pod.Metadata.Labels))
 }

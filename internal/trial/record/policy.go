@@ -69,10 +69,8 @@ func (p policies) shutOut(servers []corev1.Pod, port intstr.IntOrString) (worklo
 			guard := alone.bypassed(&server, port)
 			return server.UID == client.UID || guard == nil || !guard.Closed
 		})
-		if deployment, deployed := scenario.DeploymentOf(&client); !reaches && deployed {
-			workloads = append(workloads, deployment)
-		} else if owner := metav1.GetControllerOf(&client); !reaches && owner != nil && owner.Kind != "Job" {
-			workloads = append(workloads, strings.ToLower(owner.Kind)+"/"+owner.Name)
+		if workload := scenario.WorkloadOf(&client); !reaches && workload != "" && !strings.HasPrefix(workload, "job/") {
+			workloads = append(workloads, workload)
 		}
 	}
 	slices.Sort(workloads)
